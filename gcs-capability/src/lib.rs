@@ -1,0 +1,114 @@
+//! Lets an AI agent use any tool without being trusted with any.
+//!
+//! Every operation, whatever its protocol, becomes one [`CapabilityContract`], which a person
+//! approves by its hash. A model only proposes calls. Each then takes one road:
+//!
+//! ```text
+//! proposal → route → arguments → plan → policy → approval → intent → execute → sanitize → attest
+//! ```
+//!
+//! # Two handles
+//!
+//! A [`Builder`] makes an [`Intermediary`], which makes calls, and an [`Admin`], which decides what
+//! may be called. Code that holds only the first cannot approve anything.
+//!
+//! ```
+//! use gcs_capability::{
+//!     Answer, Builder, CallRequest, CallStatus, Caller, NativeConnector, Pattern, Reviewer,
+//!     ToolIntermediary, ToolProposal,
+//! };
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Lamp {
+//!     on: bool,
+//! }
+//!
+//! async fn switch(lamp: Lamp) -> Result<bool, std::io::Error> {
+//!     Ok(lamp.on)
+//! }
+//!
+//! # #[tokio::main] async fn main() -> gcs_capability::Result<()> {
+//! let (tools, admin) = Builder::new().build()?;
+//! admin.add_connector(NativeConnector::new("house")?.write("lamp.switch", "Switches the lamp.", switch)).await?;
+//!
+//! let proposal = ToolProposal::new("lamp.switch", serde_json::json!({ "on": true }));
+//! let request = CallRequest::new(Caller::new("agent"), proposal);
+//! assert_eq!(tools.call(request.clone()).await.status, CallStatus::Denied);
+//!
+//! // A person approves the contract...
+//! admin.approve(&admin.proposed(&Pattern::all()).await?, &Reviewer::admin("owner")).await?;
+//! assert_eq!(tools.call(request.clone()).await.status, CallStatus::ApprovalPending);
+//!
+//! // ...and, because it changes something, this one call.
+//! let waiting = &admin.approvals().await?[0];
+//! admin.answer(&waiting.approval_id, &Answer::allow("owner")).await?;
+//! assert_eq!(tools.call(request).await.status, CallStatus::Completed);
+//! # Ok(()) }
+//! ```
+//!
+//! # What a host can plug in
+//!
+//! | trait | does | ships with |
+//! | --- | --- | --- |
+//! | [`Connector`] | speaks a protocol | OpenAPI, files, native functions |
+//! | [`PolicyEngine`] | allows, asks or denies | [`DefaultPolicy`] |
+//! | [`Store`] | keeps records and the log | memory, SQLite |
+//! | [`Approver`] | asks a person | |
+//! | [`SecretSource`] | resolves credential references | [`SystemSecrets`] |
+//! | [`Signer`], [`Clock`], [`Resolver`] | sign, tell the time, look up names | Ed25519, the system's |
+//!
+//! # Features
+//!
+//! All are on by default, and none changes how a call is judged.
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `openapi` | `OpenApiConnector` |
+//! | `files` | `FilesConnector` |
+//! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
+//! | `sqlite` | `SqliteStore` and `Home` |
+//! | `http` | the client behind [`Http`] |
+
+pub use async_trait::async_trait;
+#[cfg(feature = "config")]
+pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds};
+#[cfg(feature = "files")]
+pub use gcs_connectors::{FilesConnector, FilesSettings};
+pub use gcs_connectors::{NativeConnector, NativeFunction};
+#[cfg(feature = "openapi")]
+pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
+pub use gcs_contract::{
+    ApprovalId, ApprovalRule, ApprovalRules, AttestationClaims, Authority, Body, CallStatus,
+    CallSubject, Caller, Capability, CapabilityContract, CapabilityId, CapabilityProvider,
+    ChainHead, Checkpoint, ConnectorId, ConnectorRecord, Cost, CredentialAccess,
+    CredentialReference, CredentialUse, Delivery, Destination, DeterminismClass, Digest,
+    DocumentSource, Domain, DryRun, Ed25519Signer, Effect, Envelope, Error, ErrorKind, EventRecord,
+    Execution, Export, FileAccess, FileMode, FilesystemAccess, Finding, FolderReference, FolderUse,
+    FormatVersion, HttpRequest, Inference, LogEvent, LogFault, LogFaultKind, LogPosition,
+    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
+    Operation, OperationClass, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
+    Problem, Problems, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach, Replication,
+    Resources, Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, Rule,
+    Salt, SanitizedData, Sealed, SecretLocation, Severity, SideEffectClass, Signature, Signer,
+    SimulatedEffects, Source, Step, StripReport, TenantId, ToolAttestation, ToolProposal, Training,
+    TrustClass, ValidContract, Version, canonical, json, wire_schemas,
+};
+pub use gcs_intermediary::{
+    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AuditLog, Batch,
+    Builder, CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Connection,
+    Connector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant,
+    Health, Http, HttpResponse, Inspection, Intermediary, Limits, Listing, LogEntry, LogRange,
+    MemoryStore, NetworkSettings, Output, Permit, PlanRequest, Progress, Proposal,
+    REDACTION_MARKER, Record, Resolver, Reviewer, SANITIZER_VERSION, Scan, SecretRequest,
+    SecretSource, Skipped, Store, SystemClock, SystemSecrets, ToolIntermediary, Write, blocking,
+    sanitize_text,
+};
+#[cfg(feature = "sqlite")]
+pub use gcs_intermediary::{Home, SqliteStore};
+pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};
+pub use secrecy::SecretString;
+
+/// Ways to take a safeguard away.
+pub mod danger {
+    pub use gcs_policy::danger::AllowAll;
+}

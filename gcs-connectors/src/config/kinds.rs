@@ -1,0 +1,75 @@
+//! Making connectors from their configuration.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
+use gcs_intermediary::Connector;
+
+use super::model::ConnectorConfig;
+
+type Factory = dyn Fn(&str, &ConnectorConfig) -> Result<Arc<dyn Connector>> + Send + Sync;
+
+/// The kinds that a configuration may use: those of this build, and any that the host registers.
+#[derive(Clone)]
+pub struct ConnectorKinds(BTreeMap<String, Arc<Factory>>);
+
+impl ConnectorKinds {
+    /// The kinds whose features are enabled.
+    pub fn builtin() -> Self {
+        let kinds = Self(BTreeMap::new());
+        #[cfg(feature = "files")]
+        let kinds = kinds.register("files", |name, config| {
+            let mut settings: crate::FilesSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::FilesConnector::new(name, settings)
+        });
+        #[cfg(feature = "openapi")]
+        let kinds = kinds.register("openapi", |name, config| {
+            let mut settings: crate::OpenApiSettings = config.settings()?;
+            if !settings.source_is_url() {
+                settings.source = config.resolve(&settings.source).display().to_string();
+            }
+            if let Some(gcs_contract::SecretLocation::File(path)) =
+                settings.credential.as_mut().map(|it| &mut it.location)
+            {
+                *path = config.resolve(&path);
+            }
+            crate::OpenApiConnector::new(name, settings)
+        });
+        kinds
+    }
+
+    /// Adds or replaces a kind. `make` is given the connector's name and configuration.
+    #[must_use]
+    pub fn register<C: Connector>(
+        mut self,
+        kind: &str,
+        make: impl Fn(&str, &ConnectorConfig) -> Result<C> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.insert(
+            kind.to_owned(),
+            Arc::new(move |name, config| Ok(Arc::new(make(name, config)?))),
+        );
+        self
+    }
+
+    /// Makes a connector. Fails if its kind is unknown or its settings do not fit.
+    pub fn make(&self, name: &ConnectorId, config: &ConnectorConfig) -> Result<Arc<dyn Connector>> {
+        let make = self.0.get(&config.kind).ok_or_else(|| {
+            let known = self.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("the kind {:?} is not one of: {known}", config.kind),
+            )
+        })?;
+        make(name.as_str(), config)
+    }
+}
+
+impl fmt::Debug for ConnectorKinds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}

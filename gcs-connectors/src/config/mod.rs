@@ -1,0 +1,9 @@
+//! Declarative configuration: the content of `gcs.toml`, which any host can load.
+
+mod file;
+mod kinds;
+mod model;
+
+pub use file::ConfigFile;
+pub use kinds::ConnectorKinds;
+pub use model::{Config, ConnectorConfig};

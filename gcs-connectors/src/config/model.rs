@@ -1,0 +1,94 @@
+//! What a configuration says.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use gcs_contract::{ConnectorId, Error, Result};
+use gcs_intermediary::Limits;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Limits and connectors. It never holds a secret, only references to them.
+///
+/// ```
+/// let config = gcs_connectors::Config::from_toml(r#"
+///     limits.call_timeout_ms = 5000
+///
+///     [connectors.docs]
+///     kind = "files"
+///     path = "documents"
+/// "#, "/srv/agent")?;
+/// assert_eq!(config.connectors["docs"].kind, "files");
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The limits.
+    pub limits: Limits,
+    /// The connectors by name.
+    pub connectors: BTreeMap<ConnectorId, ConnectorConfig>,
+}
+
+impl Config {
+    /// Reads TOML, whose relative paths start at `base`. Fails with the line that is wrong.
+    pub fn from_toml(text: &str, base: impl AsRef<Path>) -> Result<Self> {
+        let mut config: Self = toml_edit::de::from_str(text)
+            .map_err(|error| syntax_error(text, error.span(), error.message()))?;
+        for connector in config.connectors.values_mut() {
+            connector.base = base.as_ref().to_owned();
+        }
+        Ok(config)
+    }
+}
+
+/// Names the line without quoting it, in case somebody pasted a secret there.
+pub(super) fn syntax_error(
+    text: &str,
+    span: Option<std::ops::Range<usize>>,
+    message: &str,
+) -> Error {
+    match span.and_then(|span| text.get(..span.start)) {
+        Some(before) => {
+            Error::invalid(format!("line {}: {}", before.matches('\n').count() + 1, message.trim()))
+        }
+        None => Error::invalid(message.trim()),
+    }
+}
+
+/// One connector: its kind, and the settings that the kind defines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConnectorConfig {
+    /// Its kind, such as `openapi`.
+    pub kind: String,
+    #[serde(flatten)]
+    settings: Map<String, Value>,
+    #[serde(skip)]
+    base: PathBuf,
+}
+
+impl ConnectorConfig {
+    /// A connector of `kind`. Fails unless `settings` serialize as a table.
+    pub fn new(kind: &str, settings: &impl Serialize) -> Result<Self> {
+        match serde_json::to_value(settings) {
+            Ok(Value::Object(settings)) => {
+                Ok(Self { kind: kind.to_owned(), settings, base: PathBuf::new() })
+            }
+            Ok(_) => Err(Error::invalid("a connector's settings must be a table")),
+            Err(error) => Err(Error::invalid(error.to_string())),
+        }
+    }
+
+    /// The settings as the kind's own type. Fails with the name of the one that does not fit.
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_path_to_error::deserialize(Value::Object(self.settings.clone()))
+            .map_err(|error| Error::invalid(error.to_string()))
+    }
+
+    /// `path` as it is meant: a relative one starts at the configuration's folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.base.join(path)
+    }
+}

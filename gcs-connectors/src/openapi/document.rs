@@ -1,0 +1,126 @@
+//! Reading a description, and following the references inside it.
+
+use gcs_contract::{Error, ErrorKind, Result, json};
+use gcs_intermediary::Limits;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::text;
+
+/// References that only lead to other references are followed this far.
+const MAX_HOPS: usize = 32;
+
+/// An OpenAPI 3 document.
+pub(super) struct Document(Value);
+
+impl Document {
+    pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Self> {
+        let text = text::decode(bytes, None)
+            .ok_or_else(|| unusable("it is a binary file, not JSON or YAML"))?;
+        let root = match text.trim_start().chars().next() {
+            None => return Err(unusable("it is empty")),
+            Some('<') => {
+                return Err(unusable(
+                    "it is an HTML or XML page, perhaps a sign-in or documentation page",
+                ));
+            }
+            // YAML's flow style also starts like this, and forgives comments and trailing commas.
+            Some('{' | '[') => {
+                json::parse(text.as_bytes(), limits.max_nesting).or_else(|error| {
+                    match error.kind() {
+                        ErrorKind::LimitExceeded => Err(error),
+                        _ if error.message().starts_with("EOF") => {
+                            Err(unusable(&format!("its JSON is cut short: {error}")))
+                        }
+                        _ => parse_yaml(&text, limits)
+                            .map_err(|_| unusable(&format!("it is not valid JSON: {error}"))),
+                    }
+                })?
+            }
+            Some(_) => parse_yaml(&text, limits)?,
+        };
+        check_format(&root)?;
+        Ok(Self(root))
+    }
+
+    pub(super) fn root(&self) -> &Value {
+        &self.0
+    }
+
+    /// What `reference` points to.
+    pub(super) fn target(&self, reference: &str) -> Result<&Value> {
+        let Some(pointer) = reference.strip_prefix('#') else {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!(
+                    "it refers to another document, {reference:?}; bundle the description into one file"
+                ),
+            ));
+        };
+        let target = self.0.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
+        target.ok_or_else(|| {
+            Error::invalid(format!("it refers to {reference:?}, which the document does not have"))
+        })
+    }
+
+    /// `value` itself, or what its `$ref` finally leads to.
+    pub(super) fn follow<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value> {
+        for _ in 0..MAX_HOPS {
+            match value.get("$ref").and_then(Value::as_str) {
+                Some(reference) => value = self.target(reference)?,
+                None => return Ok(value),
+            }
+        }
+        Err(Error::invalid("its references go round in a circle"))
+    }
+}
+
+fn parse_yaml(text: &str, limits: &Limits) -> Result<Value> {
+    // Aliases may expand a document, but not beyond what its size limit would allow written out.
+    let nodes = (text.len() * 4).clamp(1 << 20, limits.max_description_bytes.max(1 << 20));
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_nodes: nodes,
+            max_events: nodes * 2,
+            max_depth: limits.max_nesting,
+            max_total_scalar_bytes: limits.max_description_bytes,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let parsed = serde_saphyr::from_str_with_options::<super::yaml::Node>(text, options);
+    parsed.map(|node| node.0).map_err(|error| match error.to_string() {
+        message if message.to_lowercase().contains("depth") => {
+            Error::limit("the description is nested too deeply", "max_nesting", limits.max_nesting)
+        }
+        message => unusable(&format!("it is not valid YAML: {message}")),
+    })
+}
+
+fn check_format(root: &Value) -> Result<()> {
+    let version =
+        |key| root.get(key).map(|version: &Value| version.to_string().trim_matches('"').to_owned());
+    let unsupported = |what: String| {
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            format!("the description is {what}, and only OpenAPI 3 is read; convert it first"),
+        ))
+    };
+    match (version("openapi"), version("swagger")) {
+        (Some(version), _) if version.starts_with('3') => Ok(()),
+        (Some(version), _) => unsupported(format!("OpenAPI {version}")),
+        (_, Some(version)) => unsupported(format!("Swagger {version}")),
+        _ if root.get("item").is_some() && root.get("info").is_some() => {
+            unsupported("a Postman collection".into())
+        }
+        _ => Err(unusable("it has no `openapi` field")),
+    }
+}
+
+fn unusable(why: &str) -> Error {
+    Error::invalid(format!("the description is not an OpenAPI document: {why}"))
+}

@@ -1,0 +1,137 @@
+//! Building the one request that a contract and its arguments stand for.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use gcs_contract::{Body, CapabilityContract, Error, ErrorKind, HttpRequest, Result, canonical};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::binding::{self, Binding, BodySource, Encoding, Location, Parameter, Style};
+use super::style;
+
+pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<HttpRequest> {
+    let binding = Binding::deserialize(&contract.binding).map_err(|error| {
+        Error::new(ErrorKind::Integrity, format!("the contract's binding is malformed: {error}"))
+    })?;
+    let base = contract.execution.destinations.first().ok_or_else(|| {
+        Error::invalid(
+            "the description names no usable server: set the connector's base URL (base_url)",
+        )
+    })?;
+    let mut request = HttpRequest::new(&binding.method, "");
+    let (template, fixed_query) = binding.path.split_once('?').unwrap_or((&binding.path, ""));
+    let mut query: Vec<_> =
+        Some(fixed_query.to_owned()).into_iter().filter(|fixed| !fixed.is_empty()).collect();
+    let mut cookies = Vec::new();
+    for parameter in &binding.parameters {
+        let Some(value) = arguments.get(&parameter.argument).filter(|value| !value.is_null())
+        else {
+            continue;
+        };
+        match parameter.location {
+            Location::Path => {}
+            Location::Query => query.extend(style::pairs(parameter, value)?),
+            Location::Cookie => cookies.extend(style::pairs(parameter, value)?),
+            Location::Header => {
+                request = request.with_header(&parameter.name, style::inline(parameter, value)?)
+            }
+        }
+    }
+    let path = fill_path(template.trim_start_matches('/'), &binding.parameters, arguments)?;
+    let mut url = url::Url::parse(&format!("{base}/{path}"))
+        .map_err(|error| invalid(format!("the URL is malformed: {error}")))?;
+    if !query.is_empty() {
+        url.set_query(Some(&query.join("&")));
+    }
+    request.url = url.into();
+    if !cookies.is_empty() {
+        request = request.with_header("cookie", cookies.join("; "));
+    }
+    if let Some(accept) = binding.accept {
+        request = request.with_header("accept", accept);
+    }
+    if let Some(declared) = binding.body
+        && let Some(value) = body_value(&declared, arguments)
+    {
+        request = request.with_body(declared.content_type, encode(declared.encoding, &value)?);
+    }
+    request.credentials =
+        contract.execution.credential_uses.iter().map(|used| used.name.clone()).collect();
+    Ok(request)
+}
+
+/// Each value stays inside its segment, and no segment may vanish or climb.
+fn fill_path(template: &str, parameters: &[Parameter], arguments: &Value) -> Result<String> {
+    let mut segments = Vec::new();
+    for pattern in template.split('/') {
+        let mut segment = pattern.to_owned();
+        for parameter in parameters.iter().filter(|parameter| parameter.location == Location::Path)
+        {
+            let placeholder = format!("{{{}}}", parameter.name);
+            if !segment.contains(&placeholder) {
+                continue;
+            }
+            let value = style::inline(parameter, &arguments[&parameter.argument])?;
+            segment = segment.replace(&placeholder, &value);
+            // Some servers decode `%2F` before they resolve dots.
+            let climbs = segment.replace("%5C", "%2F").split("%2F").any(|part| part == "..");
+            if value.is_empty() || segment == "." || climbs {
+                return Err(invalid(format!(
+                    "{} is part of a path, so it cannot be empty, `.` or `..`",
+                    parameter.argument
+                )));
+            }
+        }
+        segments.push(segment);
+    }
+    Ok(segments.join("/"))
+}
+
+fn body_value(body: &binding::Body, arguments: &Value) -> Option<Value> {
+    match &body.source {
+        BodySource::Argument(name) => arguments.get(name).cloned(),
+        BodySource::Fields(fields) => {
+            let given = fields
+                .iter()
+                .filter_map(|(field, name)| Some((field.clone(), arguments.get(name)?.clone())));
+            let members: Map<_, _> = given.collect();
+            (body.required || !members.is_empty()).then(|| members.into())
+        }
+    }
+}
+
+fn encode(encoding: Encoding, value: &Value) -> Result<Body> {
+    Ok(match (encoding, value) {
+        (Encoding::Json, _) => Body::Text(canonical::to_string(value)?),
+        (Encoding::Form, Value::Object(members)) => {
+            let mut pairs = Vec::new();
+            for (name, value) in style::sorted(members).filter(|(_, value)| !value.is_null()) {
+                pairs.extend(style::pairs(&form_field(name, value), value)?);
+            }
+            Body::Text(pairs.join("&"))
+        }
+        (Encoding::Binary, Value::String(text)) => {
+            let compact: String = text.split_ascii_whitespace().collect();
+            let decoded = STANDARD.decode(&compact).or_else(|_| STANDARD_NO_PAD.decode(&compact));
+            Body::Binary(decoded.map_err(|_| invalid("the body must be Base64".into()))?)
+        }
+        (_, Value::String(text)) => Body::Text(text.clone()),
+        _ => return Err(invalid("the body cannot be sent in the operation's media type".into())),
+    })
+}
+
+/// By OpenAPI's defaults an array's items repeat the name, and an object travels as JSON.
+fn form_field(name: &str, value: &Value) -> Parameter {
+    Parameter {
+        argument: String::new(),
+        name: name.to_owned(),
+        location: Location::Query,
+        style: if value.is_object() { Style::Json } else { Style::Form },
+        explode: true,
+        allow_reserved: false,
+    }
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidArguments, message)
+}

@@ -1,0 +1,77 @@
+//! Reading a response as JSON, text or media.
+
+use gcs_contract::{ErrorKind, Media, Result, json};
+use gcs_intermediary::{HttpResponse, Limits, Output, blocking};
+
+use crate::text;
+
+/// A larger body is decoded off the async runtime.
+const MAX_INLINE_BYTES: usize = 256 * 1024;
+
+/// A media type without its parameters, in lower case.
+pub(super) fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+pub(super) fn is_json(essence: &str) -> bool {
+    essence.ends_with("/json") || essence.ends_with("+json")
+}
+
+pub(super) fn is_text(essence: &str) -> bool {
+    let endings = [
+        "xml",
+        "yaml",
+        "json",
+        "jsonl",
+        "json-seq",
+        "javascript",
+        "graphql",
+        "sql",
+        "toml",
+        "urlencoded",
+    ];
+    essence.starts_with("text/") || endings.iter().any(|ending| essence.ends_with(ending))
+}
+
+pub(super) async fn read(response: HttpResponse, limits: &Limits) -> Result<Output> {
+    let is_success = response.is_success();
+    if let (300..400, Some(location)) = (response.status(), response.header("location")) {
+        return Ok(Output::text(format!(
+            "The provider redirects to {location}, which was not followed."
+        ))
+        .into_error());
+    }
+    let content_type = response.header("content-type").unwrap_or_default().to_owned();
+    let (body, max_nesting) = (response.bytes().await?, limits.max_nesting);
+    let output = match body.len() {
+        ..=MAX_INLINE_BYTES => decode(&content_type, body, max_nesting)?,
+        _ => blocking(move || decode(&content_type, body, max_nesting)).await?,
+    };
+    Ok(if is_success { output } else { output.into_error() })
+}
+
+fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Output> {
+    let essence = essence(content_type);
+    if body.is_empty() {
+        return Ok(Output::text(""));
+    }
+    let charset = content_type.split(';').find_map(|part| {
+        let (name, value) = part.split_once('=')?;
+        name.trim().eq_ignore_ascii_case("charset").then(|| value.trim().trim_matches('"'))
+    });
+    let text =
+        (essence.is_empty() || is_text(&essence)).then(|| text::decode(&body, charset)).flatten();
+    let Some(text) = text else {
+        let media_type = if essence.is_empty() { "application/octet-stream" } else { &essence };
+        return Ok(Output::media(Media::new(media_type, body)));
+    };
+    let output = match is_json(&essence).then(|| json::parse(text.as_bytes(), max_nesting)) {
+        Some(Ok(value)) => Output::json(value),
+        Some(Err(error)) if error.kind() == ErrorKind::LimitExceeded => {
+            return Err(error.context("the response"));
+        }
+        // Servers mislabel error pages, and the text still tells the model something.
+        _ => Output::text(text),
+    };
+    Ok(if essence.is_empty() { output } else { output.with_content_type(essence) })
+}

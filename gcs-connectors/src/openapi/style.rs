@@ -1,0 +1,139 @@
+//! Writing a value in one of OpenAPI's parameter styles, which follow RFC 6570.
+
+use gcs_contract::{Result, canonical};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use super::binding::{Location, Parameter, Style};
+
+const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// For `allowReserved`. What would end a value or add a parameter (`#&=+;`) is still escaped.
+const RESERVED_KEPT: &AsciiSet = &UNRESERVED
+    .remove(b':')
+    .remove(b'/')
+    .remove(b'?')
+    .remove(b'@')
+    .remove(b'!')
+    .remove(b'$')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'*')
+    .remove(b',');
+
+/// A value as escaped text: one item, several, or pairs.
+enum Parts {
+    Items(Vec<String>),
+    Pairs(Vec<(String, String)>),
+}
+
+impl Parts {
+    fn of(parameter: &Parameter, value: &Value) -> Result<Self> {
+        let escape = |text: &str| match parameter.location {
+            Location::Header => text.to_owned(),
+            _ if parameter.allow_reserved => utf8_percent_encode(text, RESERVED_KEPT).to_string(),
+            _ => escape(text),
+        };
+        let item = |value: &Value| Ok(escape(&scalar(value)?));
+        Ok(match value {
+            _ if parameter.style == Style::Json => {
+                Self::Items(vec![escape(&canonical::to_string(value)?)])
+            }
+            Value::Array(items) => Self::Items(items.iter().map(item).collect::<Result<_>>()?),
+            Value::Object(members) => {
+                let pair = |(key, value): (&String, &Value)| Ok((escape(key), item(value)?));
+                Self::Pairs(sorted(members).map(pair).collect::<Result<_>>()?)
+            }
+            _ => Self::Items(vec![item(value)?]),
+        })
+    }
+
+    /// All of it in one run, with `inner` between a key and its value.
+    fn joined(self, separator: &str, inner: &str) -> String {
+        match self {
+            Self::Items(items) => items.join(separator),
+            Self::Pairs(pairs) => pairs
+                .into_iter()
+                .map(|(key, value)| key + inner + &value)
+                .collect::<Vec<_>>()
+                .join(separator),
+        }
+    }
+}
+
+/// The value for a path or a header.
+pub(super) fn inline(parameter: &Parameter, value: &Value) -> Result<String> {
+    let inner = if parameter.explode { "=" } else { "," };
+    Ok(match parameter.style {
+        Style::Matrix => pairs(parameter, value)?
+            .iter()
+            .map(|pair| format!(";{}", pair.trim_end_matches('=')))
+            .collect(),
+        Style::Label => format!(
+            ".{}",
+            Parts::of(parameter, value)?.joined(if parameter.explode { "." } else { "," }, inner)
+        ),
+        _ => Parts::of(parameter, value)?.joined(",", inner),
+    })
+}
+
+/// The `name=value` pairs for a query, a cookie or a form.
+pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Result<Vec<String>> {
+    let name = escape(&parameter.name);
+    if parameter.style == Style::DeepObject {
+        let mut pairs = Vec::new();
+        deep_pairs(name, value, &mut pairs)?;
+        return Ok(pairs);
+    }
+    let separator = match parameter.style {
+        Style::SpaceDelimited => "%20",
+        Style::PipeDelimited => "%7C",
+        _ => ",",
+    };
+    Ok(match Parts::of(parameter, value)? {
+        Parts::Items(items) if parameter.explode => {
+            items.iter().map(|item| format!("{name}={item}")).collect()
+        }
+        Parts::Pairs(pairs) if parameter.explode => {
+            pairs.iter().map(|(key, value)| format!("{key}={value}")).collect()
+        }
+        parts => vec![format!("{name}={}", parts.joined(separator, separator))],
+    })
+}
+
+/// OpenAPI defines one level; deeper ones follow the convention of the servers that use this style.
+fn deep_pairs(name: String, value: &Value, pairs: &mut Vec<String>) -> Result<()> {
+    let child = |key: &str| format!("{name}%5B{}%5D", escape(key));
+    match value {
+        Value::Object(members) => {
+            sorted(members).try_for_each(|(key, value)| deep_pairs(child(key), value, pairs))
+        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, item)| deep_pairs(child(&index.to_string()), item, pairs)),
+        _ => {
+            pairs.push(format!("{name}={}", escape(&scalar(value)?)));
+            Ok(())
+        }
+    }
+}
+
+/// A host may make maps keep their order, and a plan must not depend on that.
+pub(super) fn sorted(
+    members: &serde_json::Map<String, Value>,
+) -> impl Iterator<Item = (&String, &Value)> {
+    members.iter().collect::<std::collections::BTreeMap<_, _>>().into_iter()
+}
+
+fn scalar(value: &Value) -> Result<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Null => Ok(String::new()),
+        _ => canonical::to_string(value),
+    }
+}
+
+fn escape(text: &str) -> String {
+    utf8_percent_encode(text, UNRESERVED).to_string()
+}

@@ -1,0 +1,152 @@
+//! The two halves of a request: what a model proposes, and who the host says is asking.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::id::TenantId;
+use crate::privacy::PrivacyScope;
+use crate::wire::wire_enum;
+
+/// A call that a model would like to make. All of it is untrusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ToolProposal {
+    /// The model's own name for this call. If it is empty, the request id stands in.
+    pub tool_call_id: String,
+    /// A capability id, or `capability@connector`.
+    pub tool_name: String,
+    /// A JSON object that fits the contract's `input_schema`.
+    #[serde(default)]
+    pub arguments: Value,
+    /// Why the model wants the call, shown to the person who is asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the model expects the call to change, shown to the person who is asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_side_effects: Vec<String>,
+}
+
+impl ToolProposal {
+    /// Proposes calling `tool_name` with `arguments`.
+    pub fn new(tool_name: impl Into<String>, arguments: Value) -> Self {
+        Self {
+            tool_call_id: String::new(),
+            tool_name: tool_name.into(),
+            arguments,
+            reason: None,
+            expected_side_effects: Vec::new(),
+        }
+    }
+
+    /// Sets the model's name for the call.
+    #[must_use]
+    pub fn with_id(mut self, tool_call_id: impl Into<String>) -> Self {
+        self.tool_call_id = tool_call_id.into();
+        self
+    }
+
+    /// Sets the model's stated reason.
+    #[must_use]
+    pub fn with_reason(mut self, reason: impl Into<String>) -> Self {
+        self.reason = Some(reason.into());
+        self
+    }
+}
+
+wire_enum! {
+    /// Where the model that will read the result runs.
+    #[derive(Default)]
+    ModelLocation {
+        /// On this device.
+        Local = "local",
+        /// On a node of the user's or tenant's own.
+        PrivateNode = "private_node",
+        /// Anywhere else.
+        #[default]
+        Remote = "remote",
+    }
+}
+
+/// Who is calling. The host fills this in from its own authentication, never from a model's words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Caller {
+    /// The user on whose behalf the call is made.
+    pub user: String,
+    /// The user's roles, for policy.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub roles: BTreeSet<String>,
+    /// The tenant whose catalog and log are used.
+    pub tenant: TenantId,
+    /// The workspace within the tenant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    /// The conversation that the call belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The scope in which the call must run. Without one, the contract's default applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub privacy_scope: Option<PrivacyScope>,
+    /// Where the caller's model runs.
+    pub model_location: ModelLocation,
+}
+
+impl Caller {
+    /// A user of the default tenant, with no roles and a remote model.
+    pub fn new(user: impl Into<String>) -> Self {
+        Self {
+            user: user.into(),
+            roles: BTreeSet::new(),
+            tenant: TenantId::default(),
+            workspace: None,
+            session: None,
+            privacy_scope: None,
+            model_location: ModelLocation::default(),
+        }
+    }
+
+    /// Adds a role.
+    #[must_use]
+    pub fn with_role(mut self, role: impl Into<String>) -> Self {
+        self.roles.insert(role.into());
+        self
+    }
+
+    /// Sets the tenant.
+    #[must_use]
+    pub fn in_tenant(mut self, tenant: TenantId) -> Self {
+        self.tenant = tenant;
+        self
+    }
+
+    /// Sets the workspace.
+    #[must_use]
+    pub fn in_workspace(mut self, workspace: impl Into<String>) -> Self {
+        self.workspace = Some(workspace.into());
+        self
+    }
+
+    /// Sets the session.
+    #[must_use]
+    pub fn in_session(mut self, session: impl Into<String>) -> Self {
+        self.session = Some(session.into());
+        self
+    }
+
+    /// Sets the privacy scope.
+    #[must_use]
+    pub fn in_scope(mut self, scope: PrivacyScope) -> Self {
+        self.privacy_scope = Some(scope);
+        self
+    }
+
+    /// Says where the model runs.
+    #[must_use]
+    pub fn with_model(mut self, location: ModelLocation) -> Self {
+        self.model_location = location;
+        self
+    }
+}

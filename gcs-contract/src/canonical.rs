@@ -1,0 +1,188 @@
+//! Canonical JSON: RFC 8785, except that 64-bit integers keep all their digits.
+//!
+//! The RFC reads every number as a double, which would give two different 64-bit ids one hash.
+//! For integers up to 2^53, and for all other values, the output is the RFC's.
+//!
+//! The bytes do not depend on `serde_json`'s `preserve_order` or `arbitrary_precision` features.
+//!
+//! ```
+//! use serde_json::json;
+//!
+//! let text = gcs_contract::canonical::to_string(&json!({ "z": 4.50, "id": 9007199254740993_u64 }))?;
+//! assert_eq!(text, r#"{"id":9007199254740993,"z":4.5}"#);
+//! # Ok::<(), gcs_contract::Error>(())
+//! ```
+
+use std::cell::RefCell;
+use std::cmp::Ordering;
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{CompactFormatter, Formatter, Serializer};
+
+use crate::error::{Error, Result};
+
+/// The canonical bytes of `value`. Fails if it has no JSON form, or repeats a key.
+pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
+    let output = RefCell::new(Vec::with_capacity(2048));
+    let formatter = Canonical {
+        output: &output,
+        members: Vec::with_capacity(32),
+        objects: Vec::new(),
+        scratch: Vec::new(),
+    };
+    value
+        .serialize(&mut Serializer::with_formatter(Shared(&output), formatter))
+        .map_err(|error| Error::invalid(format!("the value has no canonical JSON: {error}")))?;
+    Ok(output.into_inner())
+}
+
+/// The canonical text of `value`. Fails as [`to_vec`] does.
+pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String> {
+    String::from_utf8(to_vec(value)?).map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// The serializer writes here while the formatter, which sees no buffer of its own, reorders it.
+struct Shared<'a>(&'a RefCell<Vec<u8>>);
+
+impl Write for Shared<'_> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.borrow_mut().extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Where one `"key":value` lies in the output.
+#[derive(Clone, Copy)]
+struct Member {
+    start: usize,
+    key_end: usize,
+    end: usize,
+    /// The key is ASCII without escapes, so its bytes sort as its UTF-16 code units do.
+    plain: bool,
+}
+
+/// `serde_json` already escapes strings as the RFC asks; this adds key order and numbers.
+struct Canonical<'a> {
+    output: &'a RefCell<Vec<u8>>,
+    members: Vec<Member>,
+    /// For each open object, the index of its first member.
+    objects: Vec<usize>,
+    scratch: Vec<u8>,
+}
+
+impl Canonical<'_> {
+    fn sort_members(&mut self, first: usize) -> io::Result<()> {
+        let mut output = self.output.borrow_mut();
+        let members = &mut self.members[first..];
+        let ascending = |output: &[u8], members: &[Member]| {
+            members.is_sorted_by(|a, b| compare_keys(output, a, b).is_lt())
+        };
+        if ascending(&output, members) {
+            return Ok(());
+        }
+        let start = members.first().map_or(output.len(), |member| member.start);
+        members.sort_unstable_by(|a, b| compare_keys(&output, a, b));
+        if !ascending(&output, members) {
+            return Err(io::Error::other("an object repeats a key"));
+        }
+        self.scratch.clear();
+        self.scratch.extend_from_slice(&output[start..]);
+        output.truncate(start);
+        for member in members {
+            output.extend_from_slice(&self.scratch[member.start - start..member.end - start]);
+            output.push(b',');
+        }
+        output.pop();
+        Ok(())
+    }
+}
+
+fn compare_keys(output: &[u8], a: &Member, b: &Member) -> Ordering {
+    if a.plain && b.plain {
+        return output[a.start + 1..a.key_end - 1].cmp(&output[b.start + 1..b.key_end - 1]);
+    }
+    let text = |member: &Member| {
+        serde_json::from_slice::<String>(&output[member.start..member.key_end]).unwrap_or_default()
+    };
+    text(a).encode_utf16().cmp(text(b).encode_utf16())
+}
+
+impl Formatter for Canonical<'_> {
+    fn write_f32<W: ?Sized + Write>(&mut self, writer: &mut W, value: f32) -> io::Result<()> {
+        self.write_f64(writer, value.into())
+    }
+
+    fn write_f64<W: ?Sized + Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
+        writer.write_all(ryu_js::Buffer::new().format(value).as_bytes())
+    }
+
+    /// Reached only under `arbitrary_precision`. Reads the digits as the default build would.
+    fn write_number_str<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        match (text.parse::<u64>(), text.parse::<i64>(), text.parse::<f64>()) {
+            (Ok(number), ..) => CompactFormatter.write_u64(writer, number),
+            (_, Ok(number), _) => CompactFormatter.write_i64(writer, number),
+            (.., Ok(number)) if number.is_finite() => self.write_f64(writer, number),
+            _ => Err(io::Error::other("a number is out of range")),
+        }
+    }
+
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, _: &mut W, _: &str) -> io::Result<()> {
+        Err(io::Error::other("raw JSON must be parsed first"))
+    }
+
+    fn begin_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        self.objects.push(self.members.len());
+        writer.write_all(b"{")
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        if !first {
+            writer.write_all(b",")?;
+        }
+        let start = self.output.borrow().len();
+        self.members.push(Member { start, key_end: start, end: start, plain: true });
+        Ok(())
+    }
+
+    fn end_object_key<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+        let output = self.output.borrow();
+        if let Some(member) = self.members.last_mut() {
+            member.key_end = output.len();
+            member.plain = output[member.start..].iter().all(|&byte| byte < 0x80 && byte != b'\\');
+        }
+        Ok(())
+    }
+
+    fn end_object_value<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+        if let Some(member) = self.members.last_mut() {
+            member.end = self.output.borrow().len();
+        }
+        Ok(())
+    }
+
+    fn end_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        let first = self.objects.pop().unwrap_or_default();
+        self.sort_members(first)?;
+        self.members.truncate(first);
+        writer.write_all(b"}")
+    }
+}

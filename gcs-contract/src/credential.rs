@@ -1,0 +1,95 @@
+//! References to credentials. None of these types can hold secret material.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::destination::Destination;
+use crate::id::Permission;
+
+/// Says where a secret is kept, where it goes in a request, and who may use it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CredentialReference {
+    /// Where the secret is kept.
+    pub location: SecretLocation,
+    /// Where it goes in a request.
+    #[serde(default)]
+    pub placement: Placement,
+    /// The widest audience that a contract may name for it. Without one, review alone decides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audience: Option<Destination>,
+    /// The only user whose calls may use it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// If not empty, the only permissions that a contract which uses it may need.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub scopes: BTreeSet<Permission>,
+    /// When it stops being used, in milliseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at_ms: Option<u64>,
+}
+
+impl CredentialReference {
+    /// A secret at `location` that is sent as `placement` says.
+    pub fn new(location: SecretLocation, placement: Placement) -> Self {
+        Self {
+            location,
+            placement,
+            audience: None,
+            owner: None,
+            scopes: BTreeSet::new(),
+            expires_at_ms: None,
+        }
+    }
+
+    /// A bearer token in the environment variable `variable`.
+    pub fn bearer_env(variable: impl Into<String>) -> Self {
+        Self::new(SecretLocation::Env(variable.into()), Placement::Bearer)
+    }
+}
+
+/// Where a secret is kept.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SecretLocation {
+    /// In the environment variable of this name.
+    Env(String),
+    /// In this file.
+    File(PathBuf),
+    /// Under this key in the host's own secret source.
+    Host(String),
+}
+
+impl fmt::Display for SecretLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Env(variable) => write!(f, "environment variable {variable}"),
+            Self::File(path) => write!(f, "file {}", path.display()),
+            Self::Host(key) => write!(f, "the host's secret {key}"),
+        }
+    }
+}
+
+/// Where a secret goes in an HTTP request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Placement {
+    /// `Authorization: Bearer <secret>`.
+    #[default]
+    Bearer,
+    /// `Authorization: Basic …`, from a secret of the form `user:password`.
+    Basic,
+    /// The whole value of this header.
+    Header(String),
+    /// This query parameter.
+    Query(String),
+    /// This cookie.
+    Cookie(String),
+}

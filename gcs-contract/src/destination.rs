@@ -1,0 +1,218 @@
+//! Where a request may go: one origin, a path prefix, and the kind of address behind the name.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::error::{Error, Result};
+use crate::wire::wire_enum;
+
+wire_enum! {
+    /// The kind of address that a destination may resolve to.
+    Reach {
+        /// Only addresses on the public internet.
+        Public = "public",
+        /// Only this machine.
+        Loopback = "loopback",
+        /// Any address, those of a private network included.
+        Private = "private",
+    }
+}
+
+impl Reach {
+    /// The kind of `address`. Whatever is not known to be public counts as private.
+    pub fn of(address: IpAddr) -> Self {
+        match address.to_canonical() {
+            address if address.is_loopback() => Self::Loopback,
+            IpAddr::V4(address) if is_public_v4(address) => Self::Public,
+            IpAddr::V6(address) if is_public_v6(address) => Self::Public,
+            _ => Self::Private,
+        }
+    }
+
+    /// Whether a destination with this reach may connect to `address`.
+    pub fn admits(self, address: IpAddr) -> bool {
+        self == Self::Private || self == Self::of(address)
+    }
+}
+
+// The standard library's `is_global` is unstable, so these follow IANA's special-purpose registries.
+fn is_public_v4(address: Ipv4Addr) -> bool {
+    let special = matches!(
+        address.octets(),
+        [0 | 224.., ..]
+            | [100, 64..=127, ..]
+            | [192, 0, 0, _]
+            | [192, 88, 99, _]
+            | [198, 18 | 19, ..]
+    );
+    !(special
+        || address.is_private()
+        || address.is_loopback()
+        || address.is_link_local()
+        || address.is_documentation())
+}
+
+fn is_public_v6(address: Ipv6Addr) -> bool {
+    let v4 = |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
+    match address.segments() {
+        // NAT64 and 6to4 lead to the IPv4 address that they embed.
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            is_public_v4(v4(high, low))
+        }
+        [0x2001, 0..=0x1ff | 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => false,
+        [first, ..] => (0x2000..=0x3fff).contains(&first),
+    }
+}
+
+/// An exact origin and a path prefix, which ends at a segment boundary.
+///
+/// ```
+/// use gcs_contract::{Destination, Reach};
+///
+/// let api = Destination::parse("https://api.example.com/v1")?;
+/// assert_eq!(api.reach(), Reach::Public);
+/// assert!(api.contains("https://api.example.com/v1/items?page=2"));
+/// assert!(!api.contains("https://api.example.com/v10"));
+/// assert!(!api.contains("https://api.example.com/v1/../admin"));
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(try_from = "Fields", into = "Fields")]
+pub struct Destination {
+    /// The origin and path, without a slash at the end.
+    prefix: String,
+    reach: Reach,
+}
+
+/// An exact origin and a path prefix.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    url: String,
+    reach: Reach,
+}
+
+impl Destination {
+    /// Reads an `http` or `https` URL. A host name is public; an address or `localhost` is what it is.
+    ///
+    /// Fails on other schemes, and on a user name, password, query or fragment.
+    pub fn parse(text: &str) -> Result<Self> {
+        let url = parse_web_url(text)?;
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err(Error::invalid("a destination has no query or fragment"));
+        }
+        if climbs(url.path()) {
+            return Err(Error::invalid("a destination's path has no encoded `..`"));
+        }
+        Ok(Self::of(&url, url.path()))
+    }
+
+    /// The whole origin of a URL. Fails on other schemes, and on a user name or password.
+    pub fn origin_of(text: &str) -> Result<Self> {
+        Ok(Self::of(&parse_web_url(text)?, ""))
+    }
+
+    fn of(url: &Url, path: &str) -> Self {
+        let reach = match url.host() {
+            Some(Host::Ipv4(address)) => Reach::of(address.into()),
+            Some(Host::Ipv6(address)) => Reach::of(address.into()),
+            Some(Host::Domain("localhost")) => Reach::Loopback,
+            _ => Reach::Public,
+        };
+        let origin = &url[..url::Position::BeforePath];
+        Self { prefix: format!("{origin}{}", path.trim_end_matches('/')), reach }
+    }
+
+    /// Lets a host name resolve to a private network. Loopback destinations stay as they are.
+    #[must_use]
+    pub fn on_private_network(mut self) -> Self {
+        if self.reach == Reach::Public {
+            self.reach = Reach::Private;
+        }
+        self
+    }
+
+    /// The origin and path prefix, without a slash at the end.
+    pub fn as_str(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The kind of address that it may resolve to.
+    pub fn reach(&self) -> Reach {
+        self.reach
+    }
+
+    /// Whether requests to it are encrypted.
+    pub fn is_tls(&self) -> bool {
+        self.prefix.starts_with("https:")
+    }
+
+    /// Whether `url` has this origin and lies under this path.
+    pub fn contains(&self, url: &str) -> bool {
+        parse_web_url(url).is_ok_and(|url| {
+            let rest = url[..url::Position::AfterPath].strip_prefix(&self.prefix);
+            rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with('/')) && !climbs(rest))
+        })
+    }
+
+    /// Whether everything that `other` allows, this allows too.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.contains(&other.prefix) && (self.reach == other.reach || self.reach == Reach::Private)
+    }
+}
+
+fn parse_web_url(text: &str) -> Result<Url> {
+    // The text is not repeated in these messages, because it may hold a password.
+    let url = Url::parse(text).map_err(|error| {
+        Error::invalid(format!("not a URL that starts with http:// or https:// ({error})"))
+    })?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::invalid("not a URL that starts with http:// or https://"));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(Error::invalid(
+            "a URL must not hold a user name or password; use a credential",
+        ));
+    }
+    Ok(url)
+}
+
+/// Some servers decode a path, or drop `;parameters`, before they resolve its dot segments.
+fn climbs(path: &str) -> bool {
+    percent_decode_str(path)
+        .decode_utf8_lossy()
+        .split(['/', '\\'])
+        .any(|segment| segment.split(';').next() == Some(".."))
+}
+
+impl TryFrom<Fields> for Destination {
+    type Error = Error;
+
+    fn try_from(Fields { url, reach }: Fields) -> Result<Self> {
+        let parsed = Self::parse(&url)?;
+        match (parsed.reach, reach) {
+            (found, stated) if found == stated => Ok(parsed),
+            (Reach::Public, Reach::Private) => Ok(parsed.on_private_network()),
+            (found, stated) => Err(Error::invalid(format!("{parsed} is {found}, not {stated}"))),
+        }
+    }
+}
+
+impl From<Destination> for Fields {
+    fn from(Destination { prefix, reach }: Destination) -> Self {
+        Self { url: prefix, reach }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.prefix)
+    }
+}

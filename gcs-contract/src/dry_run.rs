@@ -1,0 +1,164 @@
+//! The dry run: a plan, what is risky about it, and what policy made of it.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::{
+    CapabilityContract, FilesystemAccess, NetworkAccess, OperationClass, SideEffectClass,
+};
+use crate::destination::Reach;
+use crate::digest::Digest;
+use crate::id::{CapabilityId, ConnectorId, Name};
+use crate::plan::{FileAccess, HttpRequest, Plan};
+use crate::wire::wire_enum;
+
+wire_enum! {
+    /// What policy decides about a call, most permissive first.
+    Effect {
+        /// It runs.
+        Allow = "allow",
+        /// It runs if a person agrees.
+        Ask = "ask",
+        /// It does not run.
+        Deny = "deny",
+    }
+}
+
+/// A rule that took part in a decision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rule {
+    /// Its stable name, which goes into the log.
+    pub id: Cow<'static, str>,
+    /// Why it applies, for a person.
+    pub explanation: Cow<'static, str>,
+}
+
+impl Rule {
+    /// The rule `id`, with its explanation.
+    pub fn new(
+        id: impl Into<Cow<'static, str>>,
+        explanation: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { id: id.into(), explanation: explanation.into() }
+    }
+}
+
+wire_enum! {
+    /// Something about a call that a person or a policy should weigh.
+    RiskFlag {
+        /// It changes something.
+        Mutation = "mutation",
+        /// The change may not be undone.
+        Destructive = "destructive",
+        /// It runs code or a command.
+        ExecutesCode = "executes_code",
+        /// It sends something to other people.
+        Communication = "communication",
+        /// It moves or spends money.
+        Financial = "financial",
+        /// It carries a credential.
+        UsesCredential = "uses_credential",
+        /// It leaves this machine unencrypted.
+        PlainHttp = "plain_http",
+        /// It may reach a private network.
+        PrivateNetwork = "private_network",
+        /// Nothing confines its use of the network or of files.
+        Unconfined = "unconfined",
+        /// Its contract is deprecated.
+        Deprecated = "deprecated",
+    }
+}
+
+impl RiskFlag {
+    /// The flags that follow from a contract's terms.
+    pub fn of(contract: &CapabilityContract) -> BTreeSet<Self> {
+        let CapabilityContract { operation, execution, .. } = contract;
+        let effect = operation.side_effect_class;
+        let remote = || execution.destinations.iter().filter(|to| to.reach() != Reach::Loopback);
+        let unconfined = execution.network == NetworkAccess::Unrestricted
+            || execution.filesystem == FilesystemAccess::Unrestricted;
+        let destructive =
+            effect == SideEffectClass::Destructive || operation.class == OperationClass::Delete;
+        [
+            (Self::Mutation, !contract.is_read()),
+            (Self::Destructive, destructive),
+            (Self::ExecutesCode, operation.class == OperationClass::Execute),
+            (Self::Communication, effect == SideEffectClass::Communication),
+            (Self::Financial, effect == SideEffectClass::Financial),
+            (Self::UsesCredential, !execution.credential_uses.is_empty()),
+            (Self::PlainHttp, remote().any(|to| !to.is_tls())),
+            (Self::PrivateNetwork, remote().any(|to| to.reach() == Reach::Private)),
+            (Self::Unconfined, unconfined),
+        ]
+        .into_iter()
+        .filter_map(|(flag, applies)| applies.then_some(flag))
+        .collect()
+    }
+}
+
+/// What a call would do, and whether it may.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct DryRun {
+    /// Whether the call could run, given a person's approval where that is required.
+    pub dry_run_ok: bool,
+    /// The capability that would run.
+    pub capability_id: CapabilityId,
+    /// The connector that would run it.
+    pub connector_id: ConnectorId,
+    /// The plan's effects, by kind.
+    pub simulated_effects: SimulatedEffects,
+    /// What is risky about it.
+    pub risk_flags: BTreeSet<RiskFlag>,
+    /// Whether a person must approve it.
+    pub human_approval_required: bool,
+    /// The rules that decided.
+    pub rules: Vec<Rule>,
+    /// The plan.
+    pub plan: Plan,
+    /// The plan's hash, to which an approval is bound.
+    pub plan_hash: Digest,
+}
+
+impl DryRun {
+    /// Describes `plan`, which has the hash `plan_hash` and met `effect` under `rules`.
+    pub fn new(
+        contract: &CapabilityContract,
+        plan: Plan,
+        plan_hash: Digest,
+        effect: Effect,
+        rules: Vec<Rule>,
+    ) -> Self {
+        Self {
+            dry_run_ok: effect != Effect::Deny,
+            capability_id: contract.capability_id.clone(),
+            connector_id: contract.provider.connector_id.clone(),
+            simulated_effects: SimulatedEffects {
+                network_requests: plan.requests().cloned().collect(),
+                filesystem_access: plan.files().cloned().collect(),
+                secrets_required: plan.credentials(),
+            },
+            risk_flags: RiskFlag::of(contract),
+            human_approval_required: effect == Effect::Ask,
+            rules,
+            plan,
+            plan_hash,
+        }
+    }
+}
+
+/// A plan's effects, by kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SimulatedEffects {
+    /// The exact requests. A read's plan may have an envelope besides.
+    pub network_requests: Vec<HttpRequest>,
+    /// The paths that are used.
+    pub filesystem_access: Vec<FileAccess>,
+    /// The names of the credentials that are used.
+    pub secrets_required: BTreeSet<Name>,
+}

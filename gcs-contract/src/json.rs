@@ -1,0 +1,70 @@
+//! Reading JSON from outside without letting its nesting exhaust the stack.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+
+/// The deepest nesting that any setting can allow in a document, argument or result.
+pub const NESTING_CEILING: usize = 256;
+
+/// A record wraps such values in a few levels of its own.
+const RECORD_NESTING: usize = NESTING_CEILING + 16;
+
+/// Parses JSON nested at most `max_nesting` deep. Fails if it is deeper or malformed.
+pub fn parse(bytes: &[u8], max_nesting: usize) -> Result<Value> {
+    let mut parser = parser(bytes, max_nesting.min(NESTING_CEILING))?;
+    let value = Value::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
+    value.map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// Parses one of this library's records. Fails with the path of the field that does not fit.
+pub fn parse_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let mut parser = parser(bytes, RECORD_NESTING)?;
+    let record = serde_path_to_error::deserialize(&mut parser)
+        .map_err(|error| Error::invalid(error.to_string()))?;
+    parser.end().map_err(|error| Error::invalid(error.to_string()))?;
+    Ok(record)
+}
+
+/// Whether `value` has more than `levels` arrays and objects inside one another.
+pub fn is_deeper_than(value: &Value, levels: usize) -> bool {
+    let deeper = |child| is_deeper_than(child, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(deeper),
+        Value::Object(members) => levels == 0 || members.values().any(deeper),
+        _ => false,
+    }
+}
+
+fn parser(
+    bytes: &[u8],
+    max_nesting: usize,
+) -> Result<serde_json::Deserializer<serde_json::de::SliceRead<'_>>> {
+    if nests_deeper_than(bytes, max_nesting) {
+        return Err(Error::limit("the JSON is nested too deeply", "max_nesting", max_nesting));
+    }
+    let mut parser = serde_json::Deserializer::from_slice(bytes);
+    parser.disable_recursion_limit();
+    Ok(parser)
+}
+
+fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
+    let mut depth = 0_usize;
+    let mut bytes = bytes.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => {
+                while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+                    bytes.next();
+                }
+            }
+            b'[' | b'{' if depth == limit => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}

@@ -1,0 +1,67 @@
+//! The vocabulary of the GCS Capability System.
+//!
+//! Contracts, proposals, plans and attestations, with the rules by which they are hashed, signed
+//! and validated. Nothing here does I/O or needs an async runtime, so an auditor can verify a log
+//! with this crate alone.
+
+mod attestation;
+mod caller;
+pub mod canonical;
+mod chain;
+mod connector;
+mod contract;
+mod credential;
+mod destination;
+mod digest;
+mod dry_run;
+mod error;
+mod id;
+pub mod json;
+mod json_schema;
+mod log;
+mod log_verifier;
+mod pattern;
+mod plan;
+mod privacy;
+mod review;
+mod sanitized;
+mod signing;
+mod validate;
+mod wire;
+mod wire_schemas;
+
+pub use attestation::{AttestationClaims, CallStatus, CallSubject, Salt, ToolAttestation};
+pub use caller::{Caller, ModelLocation, ToolProposal};
+pub use chain::{ChainHead, Checkpoint, LogPosition};
+pub use connector::{
+    Authority, CapabilityProvider, ConnectorRecord, DocumentSource, FolderReference, Resources,
+    TrustClass,
+};
+pub use contract::{
+    ApprovalRule, ApprovalRules, Capability, CapabilityContract, Cost, CredentialAccess,
+    CredentialUse, DeterminismClass, Execution, FilesystemAccess, FolderUse, NetworkAccess,
+    Operation, OperationClass, Privacy, ProviderRef, ProviderSignature, ReviewRule,
+    SideEffectClass, Source,
+};
+pub use credential::{CredentialReference, Placement, SecretLocation};
+pub use destination::{Destination, Reach};
+pub use digest::Digest;
+pub use dry_run::{DryRun, Effect, RiskFlag, Rule, SimulatedEffects};
+pub use error::{Delivery, Error, ErrorKind, Result};
+pub use id::{
+    ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
+};
+pub use json_schema::SchemaValidator;
+pub use log::{EventRecord, LogEvent, LogRecord};
+pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
+pub use pattern::Pattern;
+pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
+pub use privacy::{
+    Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
+};
+pub use review::{Review, ReviewState, ReviewedItem};
+pub use sanitized::{Finding, Media, SanitizedData, Severity, StripReport};
+pub use signing::{Domain, Ed25519Signer, PublicKey, Sealed, Signature, Signer};
+pub use validate::{Problem, Problems, ValidContract};
+pub use wire::FormatVersion;
+pub use wire_schemas::wire_schemas;

@@ -1,0 +1,226 @@
+//! The plan: what a call will do, settled before it runs and free of secrets.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::destination::Destination;
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::id::Name;
+use crate::wire::{FormatVersion, base64_text, wire_enum};
+
+/// What policy judges, a person approves, and the lent handles hold a connector to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The record's format.
+    pub format_version: FormatVersion,
+    /// The exact steps. Requests are sent in this order, each at most once.
+    pub steps: Vec<Step>,
+    /// For reads only: bounds on requests that cannot be known beforehand, such as further pages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub envelope: Option<Envelope>,
+}
+
+impl Plan {
+    /// A plan of exact steps.
+    pub fn exact(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self {
+            format_version: FormatVersion::V1,
+            steps: steps.into_iter().collect(),
+            envelope: None,
+        }
+    }
+
+    /// A read's plan to stay within `envelope`.
+    pub fn bounded(envelope: Envelope) -> Self {
+        Self { envelope: Some(envelope), ..Self::exact([]) }
+    }
+
+    /// The BLAKE3 hash of the canonical JSON. Fails if a number is out of JSON's range.
+    pub fn hash(&self) -> Result<Digest> {
+        Digest::blake3_of(self)
+    }
+
+    /// The exact requests, in order.
+    pub fn requests(&self) -> impl Iterator<Item = &HttpRequest> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Http(request) => Some(request),
+            _ => None,
+        })
+    }
+
+    /// The paths that may be read.
+    pub fn files(&self) -> impl Iterator<Item = &FileAccess> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::File(access) => Some(access),
+            _ => None,
+        })
+    }
+
+    /// The credentials that requests may carry.
+    pub fn credentials(&self) -> BTreeSet<Name> {
+        let exact = self.requests().flat_map(|request| &request.credentials);
+        let bounded = self.envelope.iter().flat_map(|envelope| &envelope.credentials);
+        exact.chain(bounded).cloned().collect()
+    }
+}
+
+/// One thing that a call does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Step {
+    /// It sends this request.
+    Http(HttpRequest),
+    /// It reads this path.
+    File(FileAccess),
+    /// It does something that only the connector understands.
+    Payload {
+        /// What that is, for a person.
+        summary: String,
+        /// Its exact input.
+        payload: Value,
+    },
+}
+
+/// An HTTP request, complete but for its secrets.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HttpRequest {
+    /// The method, in upper case.
+    pub method: String,
+    /// The URL, exactly as it will be sent.
+    pub url: String,
+    /// The headers, as pairs of a lower-case name and a value.
+    pub headers: Vec<(String, String)>,
+    /// The body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<Body>,
+    /// The names of the credentials that the intermediary attaches.
+    pub credentials: BTreeSet<Name>,
+}
+
+impl HttpRequest {
+    /// A request with no headers, body or credentials.
+    pub fn new(method: &str, url: impl Into<String>) -> Self {
+        Self {
+            method: method.to_ascii_uppercase(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: None,
+            credentials: BTreeSet::new(),
+        }
+    }
+
+    /// Adds a header.
+    #[must_use]
+    pub fn with_header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.push((name.to_ascii_lowercase(), value.into()));
+        self
+    }
+
+    /// Sets the body and adds its `content-type` header.
+    #[must_use]
+    pub fn with_body(mut self, content_type: impl Into<String>, body: Body) -> Self {
+        self.body = Some(body);
+        self.with_header("content-type", content_type)
+    }
+
+    /// Asks for the credential `name` to be attached.
+    #[must_use]
+    pub fn with_credential(mut self, name: Name) -> Self {
+        self.credentials.insert(name);
+        self
+    }
+}
+
+/// The body of a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Body {
+    /// Text, sent as UTF-8.
+    #[serde(rename = "text")]
+    Text(String),
+    /// Any bytes, which are Base64 in JSON.
+    #[serde(rename = "base64")]
+    Binary(
+        #[serde(with = "base64_text")]
+        #[schemars(with = "String")]
+        Vec<u8>,
+    ),
+}
+
+impl Body {
+    /// The bytes that are sent.
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
+}
+
+/// A path in one of the contract's folders.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FileAccess {
+    /// The folder's name in the contract.
+    pub folder: Name,
+    /// A path inside it, with `/` between its parts. It is empty for the folder itself.
+    pub path: String,
+    /// What is done there.
+    pub mode: FileMode,
+}
+
+impl FileAccess {
+    /// Access to `path` in `folder`.
+    pub fn new(folder: Name, path: impl Into<String>, mode: FileMode) -> Self {
+        Self { folder, path: path.into(), mode }
+    }
+}
+
+wire_enum! {
+    /// What a call does with a path.
+    FileMode {
+        /// It reads this one file.
+        Read = "read",
+        /// It lists this folder and those below it, and reads no file.
+        List = "list",
+        /// It lists and reads anything at or below this path.
+        ReadTree = "read_tree",
+    }
+}
+
+/// Bounds on the requests of a read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Envelope {
+    /// The origins and path prefixes that requests may go to.
+    pub destinations: BTreeSet<Destination>,
+    /// The methods that they may use.
+    pub methods: BTreeSet<String>,
+    /// The credentials that they may carry.
+    pub credentials: BTreeSet<Name>,
+    /// How many there may be. Each redirect counts as one.
+    pub max_requests: u32,
+}
+
+impl Envelope {
+    /// Up to `max_requests` `GET` requests to `destination`, without credentials.
+    pub fn new(destination: Destination, max_requests: u32) -> Self {
+        Self {
+            destinations: BTreeSet::from([destination]),
+            methods: BTreeSet::from(["GET".to_owned()]),
+            credentials: BTreeSet::new(),
+            max_requests,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A person's decision about a contract.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::id::{CapabilityId, ConnectorId, TenantId};
+use crate::wire::{FormatVersion, wire_enum};
+
+wire_enum! {
+    /// Where a contract stands in review.
+    ReviewState {
+        /// It waits for a decision.
+        Proposed = "proposed",
+        /// It may run.
+        Approved = "approved",
+        /// It was turned down. If it changes, it is proposed again.
+        Rejected = "rejected",
+        /// It still runs, with a risk flag, but is no longer offered to models.
+        Deprecated = "deprecated",
+        /// It was withdrawn. Rediscovery does not bring it back, even if it changes.
+        Revoked = "revoked",
+    }
+}
+
+impl ReviewState {
+    /// Whether a contract in this state may run.
+    pub fn runs(self) -> bool {
+        matches!(self, Self::Approved | Self::Deprecated)
+    }
+}
+
+/// One contract, as it was when somebody decided on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ReviewedItem {
+    /// The capability.
+    pub capability_id: CapabilityId,
+    /// The connector.
+    pub connector_id: ConnectorId,
+    /// The contract that was shown.
+    pub contract_hash: Digest,
+    /// The values that its folders and credentials had on that machine.
+    pub resources_hash: Digest,
+}
+
+impl ReviewedItem {
+    /// Names `contract` with the resources that have the hash `resources_hash`.
+    pub fn new(contract: &crate::contract::CapabilityContract, resources_hash: Digest) -> Self {
+        Self {
+            capability_id: contract.capability_id.clone(),
+            connector_id: contract.provider.connector_id.clone(),
+            contract_hash: contract.contract_hash,
+            resources_hash,
+        }
+    }
+}
+
+/// Who decided what about which contract. The approver signs it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Review {
+    /// The record's format.
+    pub format_version: FormatVersion,
+    /// The tenant for which it holds.
+    pub tenant: TenantId,
+    /// What was decided on.
+    pub item: ReviewedItem,
+    /// The decision.
+    pub state: ReviewState,
+    /// Who made it.
+    pub decided_by: String,
+    /// When, in milliseconds since the Unix epoch.
+    pub timestamp_ms: u64,
+}
+
+impl Review {
+    /// The decision of `decided_by` to put `item` in `state`.
+    pub fn new(
+        tenant: TenantId,
+        item: ReviewedItem,
+        state: ReviewState,
+        decided_by: String,
+        timestamp_ms: u64,
+    ) -> Self {
+        Self { format_version: FormatVersion::V1, tenant, item, state, decided_by, timestamp_ms }
+    }
+}

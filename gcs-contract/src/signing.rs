@@ -1,0 +1,226 @@
+//! Ed25519 signatures, with a separate domain for each type of record.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ed25519_dalek::{Signer as _, SigningKey, VerifyingKey};
+use secrecy::{ExposeSecret, SecretBox};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::wire::{read_hex, wire_enum, wire_string, write_hex};
+use crate::{canonical, json};
+
+wire_enum! {
+    /// What a signature is for. A signature made in one domain never verifies in another.
+    Domain {
+        /// A provider vouches for a `manifest_hash`.
+        Manifest = "gcs/manifest/v1",
+        /// An approver decides on a contract.
+        Review = "gcs/review/v1",
+        /// A node attests the outcome of a call.
+        Attestation = "gcs/attestation/v1",
+        /// A node is about to send a mutation.
+        Intent = "gcs/intent/v1",
+        /// A node records a person's answer to a waiting call.
+        Answer = "gcs/answer/v1",
+        /// A node records a change to the catalog.
+        Catalog = "gcs/catalog/v1",
+        /// A node vouches for the heads of a log.
+        Checkpoint = "gcs/checkpoint/v1",
+    }
+}
+
+impl Domain {
+    /// The bytes that are signed: the domain's name, a line feed, and `payload`.
+    pub fn message(self, payload: &[u8]) -> Vec<u8> {
+        [self.as_str().as_bytes(), b"\n", payload].concat()
+    }
+}
+
+/// Holds a private key. A host implements this to keep the key in its own hardware or vault.
+pub trait Signer: Send + Sync {
+    /// The key that verifies this signer's signatures.
+    fn public_key(&self) -> PublicKey;
+
+    /// Signs `message` with plain Ed25519. It runs on the async runtime, so it must be quick.
+    fn sign(&self, message: &[u8]) -> Result<Signature>;
+}
+
+/// A signer whose key is in memory, and is wiped when it is dropped.
+pub struct Ed25519Signer(SigningKey);
+
+impl Ed25519Signer {
+    /// Makes a new key. Fails if the operating system has no randomness to give.
+    pub fn generate() -> Result<Self> {
+        Ok(Self::from_seed(&SecretBox::new(Box::new(random()?))))
+    }
+
+    /// Restores the key that has this seed.
+    pub fn from_seed(seed: &SecretBox<[u8; 32]>) -> Self {
+        Self(SigningKey::from_bytes(seed.expose_secret()))
+    }
+
+    /// The seed, for storing the key.
+    pub fn seed(&self) -> SecretBox<[u8; 32]> {
+        SecretBox::new(Box::new(self.0.to_bytes()))
+    }
+}
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Error::new(ErrorKind::Internal, format!("the system gave no random bytes: {error}"))
+    })?;
+    Ok(bytes)
+}
+
+impl Signer for Ed25519Signer {
+    fn public_key(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key().to_bytes())
+    }
+
+    fn sign(&self, message: &[u8]) -> Result<Signature> {
+        Ok(Signature(self.0.sign(message).to_bytes()))
+    }
+}
+
+impl fmt::Debug for Ed25519Signer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Ed25519Signer").field(&self.public_key()).finish()
+    }
+}
+
+/// An Ed25519 public key, written `ed25519:<hex>`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PublicKey([u8; 32]);
+
+impl PublicKey {
+    /// The key with these bytes. Bytes that are no key verify nothing.
+    pub fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
+    /// The `intermediary_node_id` of the node that signs with this key: its first 16 hex digits.
+    pub fn node_id(&self) -> String {
+        hex::encode(&self.0[..8])
+    }
+
+    /// Whether `signature` is this key's signature of `payload` in `domain`.
+    #[must_use]
+    pub fn verifies(&self, domain: Domain, payload: &[u8], signature: &Signature) -> bool {
+        let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
+        VerifyingKey::from_bytes(&self.0)
+            .and_then(|key| key.verify_strict(&domain.message(payload), &signature))
+            .is_ok()
+    }
+}
+
+/// An Ed25519 signature, written `ed25519:<hex>`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Signature([u8; 64]);
+
+impl Signature {
+    /// The signature with these bytes.
+    pub fn from_bytes(bytes: [u8; 64]) -> Self {
+        Self(bytes)
+    }
+}
+
+macro_rules! ed25519_text {
+    ($type:ident, $noun:literal, $digits:literal) => {
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write_hex(f, "ed25519:", &self.0)
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                read_hex(text, "ed25519:").map(Self).ok_or_else(|| {
+                    Error::invalid(concat!($noun, " is `ed25519:` and ", $digits, " hex digits"))
+                })
+            }
+        }
+
+        wire_string!($type, concat!("^ed25519:[0-9a-f]{", $digits, "}$"));
+    };
+}
+
+ed25519_text!(PublicKey, "a public key", 64);
+ed25519_text!(Signature, "a signature", 128);
+
+/// A record's canonical bytes with the signature over exactly those bytes.
+///
+/// It is stored and exported as one line, `{"record":…,"signature":"…"}`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sealed {
+    record: String,
+    signature: Signature,
+}
+
+impl Sealed {
+    /// Signs the canonical JSON of `record`. Fails if the signer does.
+    pub fn sign<T: Serialize>(domain: Domain, record: &T, signer: &dyn Signer) -> Result<Self> {
+        let record = canonical::to_string(record)?;
+        let signature = signer.sign(&domain.message(record.as_bytes()))?;
+        Ok(Self { record, signature })
+    }
+
+    pub(crate) fn from_parts(record: String, signature: Signature) -> Self {
+        Self { record, signature }
+    }
+
+    /// Reads a line that [`Sealed::to_line`] wrote, without verifying it.
+    pub fn from_line(line: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Line {
+            record: Box<RawValue>,
+            signature: Signature,
+        }
+        let Line { record, signature } = json::parse_record(line)?;
+        Ok(Self { record: record.get().to_owned(), signature })
+    }
+
+    /// The line that is stored or exported, without a line end.
+    pub fn to_line(&self) -> String {
+        let signature = self.signature.to_string();
+        ["{\"record\":", &self.record, ",\"signature\":\"", &signature, "\"}"].concat()
+    }
+
+    /// The signed text.
+    pub fn record(&self) -> &str {
+        &self.record
+    }
+
+    /// The signature.
+    pub fn signature(&self) -> Signature {
+        self.signature
+    }
+
+    /// Whether one of `keys` signed the record in `domain`.
+    #[must_use]
+    pub fn is_signed_by(&self, domain: Domain, keys: &[PublicKey]) -> bool {
+        keys.iter().any(|key| key.verifies(domain, self.record.as_bytes(), &self.signature))
+    }
+
+    /// Parses the record. Fails unless one of `keys` signed it in `domain`.
+    pub fn open<T: DeserializeOwned>(&self, domain: Domain, keys: &[PublicKey]) -> Result<T> {
+        if !self.is_signed_by(domain, keys) {
+            return Err(bad_signature());
+        }
+        json::parse_record(self.record.as_bytes())
+    }
+}
+
+pub(crate) fn bad_signature() -> Error {
+    Error::new(
+        ErrorKind::Integrity,
+        "the signature does not verify: the record was changed, or another key signed it",
+    )
+}

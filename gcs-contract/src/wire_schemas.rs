@@ -1,0 +1,39 @@
+//! The JSON Schemas of the wire formats.
+
+use schemars::schema_for;
+use serde_json::Value;
+
+use crate::attestation::ToolAttestation;
+use crate::caller::ToolProposal;
+use crate::chain::Checkpoint;
+use crate::connector::{CapabilityProvider, ConnectorRecord};
+use crate::contract::{Capability, CapabilityContract};
+use crate::credential::CredentialReference;
+use crate::dry_run::DryRun;
+use crate::id::Permission;
+use crate::log::EventRecord;
+use crate::plan::Plan;
+use crate::review::Review;
+use crate::sanitized::SanitizedData;
+
+/// The JSON Schema 2020-12 of every wire format, by the name of its file in `schemas/`.
+pub fn wire_schemas() -> Vec<(&'static str, Value)> {
+    [
+        ("capability", schema_for!(Capability)),
+        ("capability-contract", schema_for!(CapabilityContract)),
+        ("capability-provider", schema_for!(CapabilityProvider)),
+        ("checkpoint", schema_for!(Checkpoint)),
+        ("connector-record", schema_for!(ConnectorRecord)),
+        ("credential-reference", schema_for!(CredentialReference)),
+        ("dry-run", schema_for!(DryRun)),
+        ("event-record", schema_for!(EventRecord)),
+        ("permission", schema_for!(Permission)),
+        ("plan", schema_for!(Plan)),
+        ("review", schema_for!(Review)),
+        ("sanitized-data", schema_for!(SanitizedData)),
+        ("tool-attestation", schema_for!(ToolAttestation)),
+        ("tool-proposal", schema_for!(ToolProposal)),
+    ]
+    .map(|(name, schema)| (name, schema.to_value()))
+    .into()
+}

@@ -1,0 +1,187 @@
+//! The handle that decides what may be called.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gcs_contract::{
+    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Error, ErrorKind, OperationClass,
+    Pattern, Result, ReviewState, TenantId,
+};
+
+use crate::approval::{Answer, ApprovalRequest};
+use crate::audit::AuditLog;
+use crate::catalog::{Attachment, CatalogEntry, DiscoveryReport, Inspection, Listing, Reviewer};
+use crate::connector::Connector;
+use crate::events::Health;
+use crate::tenant::{Tenant, Tenants};
+
+/// Administers one tenant: its connectors, reviews, waiting calls and log.
+///
+/// Whoever holds it can approve anything, so keep it from code that a model steers. Every method
+/// can be used while calls run, and fails if the store does.
+#[derive(Clone)]
+pub struct Admin {
+    tenants: Arc<Tenants>,
+    tenant: Arc<Tenant>,
+}
+
+impl Admin {
+    pub(crate) fn new(tenants: Arc<Tenants>, tenant: &TenantId) -> Self {
+        Self { tenant: tenants.get(tenant), tenants }
+    }
+
+    /// The same powers over another tenant.
+    #[must_use]
+    pub fn for_tenant(&self, tenant: &TenantId) -> Self {
+        Self::new(Arc::clone(&self.tenants), tenant)
+    }
+
+    /// Discovers what `connector` offers, proposes it, and puts the connector to use in place of
+    /// any other of its name. Contracts that were approved before, and are unchanged, stay approved.
+    ///
+    /// Fails, and changes nothing, if the connector's folders cannot be lent or discovery fails.
+    pub async fn add_connector(&self, connector: impl Connector) -> Result<DiscoveryReport> {
+        let attachment = self.prepare(connector).await?;
+        let report = self.discover_with(&attachment).await;
+        match report {
+            Ok(_) => self.tenant.registry.attach(attachment).await,
+            Err(_) => attachment.retire().await,
+        }
+        report
+    }
+
+    /// Puts a connector to use with the contracts that are already stored, without contacting its
+    /// provider. Fails if its folders cannot be lent.
+    pub async fn attach_connector(&self, connector: impl Connector) -> Result<()> {
+        self.tenant.registry.attach(self.prepare(connector).await?).await;
+        Ok(())
+    }
+
+    /// Stops using a connector in this process and closes its connection. The catalog is unchanged.
+    pub async fn detach_connector(&self, id: &ConnectorId) {
+        self.tenant.registry.detach(id).await;
+    }
+
+    /// Removes a connector with its contracts and approvals; revocations stay, in case it returns.
+    ///
+    /// A request that is on its way finishes, and no further one is sent. Fails if it is unknown.
+    pub async fn remove_connector(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
+        self.tenant.registry.remove(id, by).await
+    }
+
+    /// What `connector` would propose. Nothing is stored. Fails if discovery does.
+    pub async fn inspect(&self, connector: impl Connector) -> Result<Inspection> {
+        let attachment = self.prepare(connector).await?;
+        let inspection = attachment.inspect().await;
+        attachment.retire().await;
+        inspection
+    }
+
+    /// Asks a connector again what it offers. Fails if it is not in use, or if discovery does.
+    pub async fn discover(&self, id: &ConnectorId) -> Result<DiscoveryReport> {
+        self.discover_with(&self.tenant.registry.attachment(id)?).await
+    }
+
+    /// Checks on a connector's provider. Fails if the connector is not in use.
+    pub async fn check_health(&self, id: &ConnectorId) -> Result<Health> {
+        Ok(self.tenant.registry.attachment(id)?.check_health(&self.tenant.events).await)
+    }
+
+    /// The connectors in the catalog, as they were configured when last discovered.
+    pub async fn connectors(&self) -> Result<Vec<ConnectorRecord>> {
+        self.tenant.registry.stored_connectors().await
+    }
+
+    /// The entries that `pattern` selects, in any state.
+    pub async fn list(&self, pattern: &Pattern) -> Result<Listing> {
+        self.tenant.registry.list(pattern).await
+    }
+
+    /// The entries that `pattern` selects and that wait for a decision.
+    pub async fn proposed(&self, pattern: &Pattern) -> Result<Vec<CatalogEntry>> {
+        let mut entries = self.list(pattern).await?.entries;
+        entries.retain(|entry| entry.state == ReviewState::Proposed && entry.available);
+        Ok(entries)
+    }
+
+    /// Up to three ids that somebody who wrote `name` may have meant.
+    pub async fn similar(&self, name: &str) -> Result<Vec<CapabilityId>> {
+        self.tenant.registry.similar(name, false).await
+    }
+
+    /// Approves exactly the contracts, folders and credentials that were shown: all, or none.
+    ///
+    /// Fails if one of them has changed since, or needs an administrator and `by` is none.
+    pub async fn approve(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
+        self.tenant.registry.decide(shown, ReviewState::Approved, by).await
+    }
+
+    /// Turns contracts down. Fails if one of them has changed since it was shown, or is revoked.
+    pub async fn reject(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
+        self.tenant.registry.decide(shown, ReviewState::Rejected, by).await
+    }
+
+    /// Stops offering contracts that still run. Fails if one of them is not approved.
+    pub async fn deprecate(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
+        self.tenant.registry.decide(shown, ReviewState::Deprecated, by).await
+    }
+
+    /// Withdraws contracts, from the next call on and in every process that shares the store.
+    pub async fn revoke(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
+        self.tenant.registry.decide(shown, ReviewState::Revoked, by).await
+    }
+
+    /// Proposes a contract anew with another class, which stands until its declaration changes.
+    ///
+    /// Fails unless `by` is an administrator and the corrected contract is valid.
+    pub async fn reclassify(
+        &self,
+        shown: &CatalogEntry,
+        class: OperationClass,
+        by: &Reviewer,
+    ) -> Result<CatalogEntry> {
+        self.tenant.registry.reclassify(shown, class, by).await
+    }
+
+    /// The calls that wait for an answer, or were allowed and have not run, oldest first.
+    pub async fn approvals(&self) -> Result<Vec<ApprovalRequest>> {
+        self.tenant.approvals.list().await
+    }
+
+    /// One call that waits or waited. Fails if the id is unknown.
+    pub async fn approval(&self, id: &ApprovalId) -> Result<ApprovalRequest> {
+        let unknown =
+            || Error::new(ErrorKind::NotFound, format!("no call waits under the id {id}"));
+        Ok(self.tenant.approvals.get(id).await?.ok_or_else(unknown)?.value)
+    }
+
+    /// Answers a waiting call. It runs when its caller resumes or repeats it.
+    ///
+    /// Fails if the call is unknown, has expired or was answered; but one that was allowed can be
+    /// denied until it runs.
+    pub async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
+        self.tenant.approvals.answer(id, answer).await
+    }
+
+    /// The tenant's log.
+    pub fn audit(&self) -> AuditLog {
+        AuditLog::new(Arc::clone(&self.tenant.journal))
+    }
+
+    async fn prepare(&self, connector: impl Connector) -> Result<Arc<Attachment>> {
+        Attachment::new(Arc::new(connector), Arc::clone(&self.tenant.services)).await
+    }
+
+    async fn discover_with(&self, attachment: &Arc<Attachment>) -> Result<DiscoveryReport> {
+        let inspection = attachment.inspect().await?;
+        self.tenant.registry.record_discovery(attachment.record(), &inspection).await
+    }
+}
+
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin")
+            .field("tenant", &self.tenant.approvals.tenant)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,149 @@
+//! Reading, verifying and exporting a tenant's log.
+
+use std::fmt;
+use std::io::Write;
+use std::sync::Arc;
+
+use gcs_contract::{
+    ChainHead, Checkpoint, Domain, Error, ErrorKind, LogFault, LogRecord, LogSummary, LogVerifier,
+    PublicKey, Result, Sealed,
+};
+
+use super::journal::{Journal, hash_of};
+use crate::store::{LogEntry, LogRange};
+
+const PAGE: usize = 256;
+
+/// One tenant's evidence.
+#[derive(Clone)]
+pub struct AuditLog {
+    journal: Arc<Journal>,
+}
+
+impl AuditLog {
+    pub(crate) fn new(journal: Arc<Journal>) -> Self {
+        Self { journal }
+    }
+
+    /// The key with which this node signs. A third party needs nothing else to verify an export.
+    pub fn public_key(&self) -> PublicKey {
+        self.journal.services.signer.public_key()
+    }
+
+    /// The last `limit` records, oldest first. Fails if one of them does not verify.
+    pub async fn recent(&self, limit: usize) -> Result<Vec<LogRecord>> {
+        let mut records = Vec::new();
+        for head in self.heads().await? {
+            let after = head.sequence.saturating_sub(limit as u64);
+            self.walk(&head, after, |entry| {
+                let opened = Sealed::from_line(&entry.value)
+                    .and_then(|sealed| LogRecord::open(&sealed, &self.journal.services.node_keys));
+                records.push(opened.map_err(|error| {
+                    let (sequence, writer) = (entry.sequence, self.writer_of(entry));
+                    Error::new(
+                        ErrorKind::Integrity,
+                        format!("record {sequence} of chain {writer}: {error}"),
+                    )
+                })?);
+                Ok(())
+            })
+            .await?;
+        }
+        records.sort_by_key(LogRecord::timestamp_ms);
+        Ok(records.split_off(records.len().saturating_sub(limit)))
+    }
+
+    /// Checks every signature and link. The outer error says that the check could not be made.
+    ///
+    /// A log whose tail was cut looks like a shorter log. A `checkpoint` that was kept elsewhere
+    /// reveals that too.
+    pub async fn verify(
+        &self,
+        checkpoint: Option<&Sealed>,
+    ) -> Result<Result<LogSummary, LogFault>> {
+        let mut verifier = LogVerifier::new(self.journal.services.node_keys.iter().copied());
+        if let Some(checkpoint) = checkpoint {
+            verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
+        }
+        for head in self.heads().await? {
+            self.walk(&head, 0, |entry| {
+                verifier.push_stored(&entry.value);
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(verifier.finish())
+    }
+
+    /// A signed note of how far every chain has got, to be kept somewhere else.
+    pub async fn checkpoint(&self) -> Result<Sealed> {
+        self.sign_checkpoint(&self.heads().await?)
+    }
+
+    /// Writes the log as JSON Lines that end in a checkpoint, and returns the number of records.
+    ///
+    /// [`LogVerifier::finish_export`] verifies it. Fails if the store or `output` does.
+    pub async fn export(&self, output: &mut (dyn Write + Send)) -> Result<u64> {
+        let mut write_line = |line: &[u8]| {
+            let written = output.write_all(line).and_then(|()| output.write_all(b"\n"));
+            written.map_err(|error| {
+                Error::new(ErrorKind::Store, format!("cannot write the export: {error}"))
+            })
+        };
+        let heads = self.heads().await?;
+        let mut count = 0;
+        for head in &heads {
+            self.walk(head, 0, |entry| {
+                count += 1;
+                write_line(&entry.value)
+            })
+            .await?;
+        }
+        write_line(self.sign_checkpoint(&heads)?.to_line().as_bytes())?;
+        Ok(count)
+    }
+
+    fn sign_checkpoint(&self, heads: &[LogEntry]) -> Result<Sealed> {
+        let Journal { services, tenant, .. } = &*self.journal;
+        let head = |entry| {
+            ChainHead::new(self.writer_of(entry).to_owned(), entry.sequence, hash_of(entry))
+        };
+        let checkpoint = Checkpoint::new(
+            tenant.clone(),
+            services.node_id.clone(),
+            services.clock.now_ms(),
+            heads.iter().map(head).collect(),
+        );
+        Sealed::sign(Domain::Checkpoint, &checkpoint, &*services.signer)
+    }
+
+    async fn heads(&self) -> Result<Vec<LogEntry>> {
+        self.journal.services.store.log_heads(&self.journal.chain("")).await
+    }
+
+    /// Visits a chain from after number `after` up to `head`, and ignores what is appended meanwhile.
+    async fn walk(
+        &self,
+        head: &LogEntry,
+        mut after: u64,
+        mut visit: impl FnMut(&LogEntry) -> Result<()>,
+    ) -> Result<()> {
+        while after < head.sequence {
+            let range = LogRange::new(&head.chain, after, PAGE);
+            let page = self.journal.services.store.read_log(range).await?;
+            page.iter().filter(|entry| entry.sequence <= head.sequence).try_for_each(&mut visit)?;
+            after = page.last().map_or(head.sequence, |last| last.sequence);
+        }
+        Ok(())
+    }
+
+    fn writer_of<'a>(&self, entry: &'a LogEntry) -> &'a str {
+        entry.chain.strip_prefix(&self.journal.chain("")).unwrap_or(&entry.chain)
+    }
+}
+
+impl fmt::Debug for AuditLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AuditLog").field(&self.journal.tenant).finish()
+    }
+}

@@ -1,0 +1,157 @@
+//! Putting an intermediary together.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gcs_contract::{Ed25519Signer, Error, PublicKey, Result, Signer, TenantId};
+use gcs_policy::{DefaultPolicy, PolicyEngine};
+
+use crate::admin::Admin;
+use crate::approval::Approver;
+use crate::clock::{Clock, SystemClock};
+use crate::intermediary::Intermediary;
+use crate::limits::Limits;
+use crate::network::NetworkSettings;
+use crate::secrets::{NoSecrets, SecretSource};
+use crate::services::Services;
+use crate::store::{MemoryStore, Store};
+use crate::tenant::Tenants;
+
+/// Makes an [`Intermediary`] and its [`Admin`]. Whatever is left unset is safe.
+///
+/// | part | default |
+/// | --- | --- |
+/// | store | in memory |
+/// | signer | a new key, which ends with the process |
+/// | policy | [`DefaultPolicy`] |
+/// | approver | none, so calls wait for [`Admin::answer`] |
+/// | secrets | none, so calls that need one fail |
+///
+/// The handles need a Tokio runtime with its timer and I/O drivers enabled.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    store: Option<Arc<dyn Store>>,
+    signer: Option<Arc<dyn Signer>>,
+    policy: Option<Arc<dyn PolicyEngine>>,
+    approver: Option<Arc<dyn Approver>>,
+    secrets: Option<Arc<dyn SecretSource>>,
+    clock: Option<Arc<dyn Clock>>,
+    approver_keys: Vec<PublicKey>,
+    limits: Limits,
+    network: NetworkSettings,
+    protected: Vec<PathBuf>,
+}
+
+impl Builder {
+    /// A builder with the defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the store. One that lasts needs a [`signer`](Self::signer) that lasts, because
+    /// approvals count only under the key that signed them.
+    pub fn store(self, store: impl Store + 'static) -> Self {
+        self.shared_store(Arc::new(store))
+    }
+
+    /// Sets a store that the host also uses elsewhere.
+    pub fn shared_store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(store);
+        self
+    }
+
+    /// Sets the node's key.
+    pub fn signer(mut self, signer: impl Signer + 'static) -> Self {
+        self.signer = Some(Arc::new(signer));
+        self
+    }
+
+    /// Sets the policy.
+    pub fn policy(mut self, policy: impl PolicyEngine + 'static) -> Self {
+        self.policy = Some(Arc::new(policy));
+        self
+    }
+
+    /// Sets who is asked about calls that bring no approver of their own.
+    pub fn approver(mut self, approver: impl Approver + 'static) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Sets where secrets come from.
+    pub fn secrets(mut self, secrets: impl SecretSource + 'static) -> Self {
+        self.secrets = Some(Arc::new(secrets));
+        self
+    }
+
+    /// Sets the clock.
+    pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
+        self.clock = Some(Arc::new(clock));
+        self
+    }
+
+    /// Also believes reviews that `key` signed.
+    pub fn trust_approver(mut self, key: PublicKey) -> Self {
+        self.approver_keys.push(key);
+        self
+    }
+
+    /// Sets the limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Sets how outgoing HTTP resolves names and whom it trusts.
+    pub fn network(mut self, network: NetworkSettings) -> Self {
+        self.network = network;
+        self
+    }
+
+    /// Never lends `folder`, one that contains it, or one inside it.
+    pub fn protect(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.protected.push(folder.into());
+        self
+    }
+
+    /// Makes the two handles; the second administers the default tenant.
+    ///
+    /// Fails if a limit is out of range, or a protected folder does not exist.
+    pub fn build(mut self) -> Result<(Intermediary, Admin)> {
+        self.limits.check()?;
+        for folder in &mut self.protected {
+            *folder = folder.canonicalize().map_err(|error| {
+                Error::invalid(format!("cannot protect {}: {error}", folder.display()))
+            })?;
+        }
+        let signer = match self.signer {
+            Some(signer) => signer,
+            None => Arc::new(Ed25519Signer::generate()?),
+        };
+        let key = signer.public_key();
+        self.approver_keys.insert(0, key);
+        let tenants = Arc::new(Tenants::new(Services {
+            store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
+            policy: self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy)),
+            approver: self.approver,
+            secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
+            clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
+            signer,
+            node_id: key.node_id(),
+            node_keys: vec![key],
+            approver_keys: self.approver_keys,
+            limits: self.limits,
+            network: self.network,
+            protected: self.protected,
+        }));
+        Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,110 @@
+//! The last gate: whatever happened is attested before the caller hears of it.
+
+use gcs_contract::{CallStatus, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity};
+use gcs_policy::Decision;
+
+use super::journey::Journey;
+use super::outcome::CallOutcome;
+use crate::events::Event;
+use crate::sanitize::{SANITIZER_VERSION, Sanitizer};
+
+pub(super) enum Ending {
+    /// A gate before execution stopped the call.
+    Stopped(Error),
+    Planned,
+    Pending,
+    Ran(Box<Ran>),
+}
+
+pub(super) struct Ran {
+    /// The sanitized result, and its hash.
+    pub(super) result: Option<(SanitizedData, Digest)>,
+    pub(super) error: Option<Error>,
+    pub(super) decision: Decision,
+    pub(super) is_read: bool,
+}
+
+impl Journey {
+    pub(super) async fn attest(mut self, ending: Ending) -> CallOutcome {
+        let sync = matches!(&ending, Ending::Ran(ran) if !ran.is_read);
+        let (status, reason, error, result) = match ending {
+            Ending::Planned => (CallStatus::Planned, "dry_run", None, None),
+            Ending::Pending => (CallStatus::ApprovalPending, "approval_required", None, None),
+            Ending::Stopped(error) => {
+                let error = Sanitizer::default().error(error).with_delivery(Delivery::NotSent);
+                (status_of_refusal(error.kind()), error.kind().as_str(), Some(error), None)
+            }
+            Ending::Ran(ran) => {
+                self.claim_result(&ran);
+                let result = ran.result.map(|(data, _)| data);
+                match ran.error {
+                    None => (CallStatus::Completed, "ok", None, result),
+                    Some(error) => (CallStatus::Failed, error.kind().as_str(), Some(error), result),
+                }
+            }
+        };
+        let claims = &mut self.claims;
+        (claims.outcome, claims.reason_code) = (status, reason.into());
+        claims.delivery = error.as_ref().map(Error::delivery);
+        claims.sanitizer_version = SANITIZER_VERSION.into();
+
+        let outcome = match self.tenant.journal.attest(claims, sync).await {
+            Ok(attestation) => CallOutcome {
+                status,
+                result,
+                attestation: Some(attestation),
+                dry_run: self.dry_run,
+                approval_id: claims.call.approval_id.clone(),
+                error,
+                salt: Some(self.salt),
+            },
+            Err(failure) => {
+                let ran =
+                    if claims.safe_to_execute { Delivery::Unknown } else { Delivery::NotSent };
+                let failure =
+                    failure.context("the call could not be recorded, so its outcome is withheld");
+                let failure = failure.with_delivery(claims.delivery.unwrap_or(ran)).never_retry();
+                CallOutcome::bare(CallStatus::Failed, Some(failure))
+            }
+        };
+        self.tenant.events.emit(|| Event::Completed {
+            request_id: claims.call.request_id.clone(),
+            tool_call_id: claims.call.tool_call_id.clone(),
+            status: outcome.status,
+        });
+        outcome
+    }
+
+    fn claim_result(&mut self, ran: &Ran) {
+        let claims = &mut self.claims;
+        claims.safe_to_execute = true;
+        let Some((data, hash)) = &ran.result else { return };
+        let clean = !data.is_error
+            && data.findings.iter().all(|finding| finding.severity == Severity::Info);
+        claims.safe_to_return = true;
+        claims.safe_to_memorize = clean && ran.decision.may_memorize;
+        claims.safe_to_train = clean && ran.decision.may_train;
+        claims.provenance_hash = Some(self.salt.apply(&data.source_hash));
+        claims.result_hash = Some(self.salt.apply(hash));
+    }
+}
+
+/// A call is denied when a gate said no, and has failed when it was malformed or something broke.
+fn status_of_refusal(kind: ErrorKind) -> CallStatus {
+    use ErrorKind as Kind;
+    match kind {
+        Kind::UnknownCapability
+        | Kind::AmbiguousCapability
+        | Kind::NotApproved
+        | Kind::Revoked
+        | Kind::Integrity
+        | Kind::PolicyDenied
+        | Kind::PolicyError
+        | Kind::ApprovalDenied
+        | Kind::ApprovalInvalid
+        | Kind::PlanViolation
+        | Kind::OutOfBounds
+        | Kind::SandboxUnavailable => CallStatus::Denied,
+        _ => CallStatus::Failed,
+    }
+}

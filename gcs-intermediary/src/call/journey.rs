@@ -1,0 +1,113 @@
+//! What one call carries along the road.
+
+use std::sync::Arc;
+
+use gcs_contract::{
+    ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Plan,
+    PrivacyScope, Result, ReviewState, RiskFlag, Salt, ToolProposal,
+};
+use gcs_policy::Decision;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::request::{CallRequest, Target};
+use crate::approval::Approver;
+use crate::catalog::Route;
+use crate::services::random_hex;
+use crate::tenant::Tenant;
+
+/// A model chooses `tool_call_id` and it goes into the log, so only a short plain one is kept.
+const MAX_TOOL_CALL_ID_BYTES: usize = 128;
+
+pub(super) struct Journey {
+    pub(super) tenant: Arc<Tenant>,
+    /// Its arguments have moved to `arguments`.
+    pub(super) proposal: ToolProposal,
+    pub(super) arguments: Arc<Value>,
+    pub(super) resuming: Option<ApprovalId>,
+    pub(super) only_plan: bool,
+    pub(super) approver: Option<Arc<dyn Approver>>,
+    pub(super) cancellation: CancellationToken,
+    pub(super) salt: Salt,
+    /// The attestation, filled in as the call gets further.
+    pub(super) claims: AttestationClaims,
+    /// Set when the call stops between planning and running.
+    pub(super) dry_run: Option<DryRun>,
+}
+
+/// A call that has its route, valid arguments, a plan within its contract, and policy's decision.
+pub(super) struct Planned {
+    pub(super) route: Route,
+    pub(super) arguments_hash: Digest,
+    pub(super) plan: Plan,
+    pub(super) plan_hash: Digest,
+    pub(super) decision: Decision,
+    pub(super) scope: PrivacyScope,
+}
+
+impl Journey {
+    pub(super) fn begin(
+        tenant: Arc<Tenant>,
+        request: CallRequest,
+        cancellation: CancellationToken,
+    ) -> Result<Self> {
+        let (mut proposal, resuming) = match request.target {
+            Target::Proposal(proposal) => (proposal, None),
+            Target::Approval(id) => (ToolProposal::new("", Value::Null), Some(id)),
+        };
+        let request_id = random_hex::<16>()?;
+        let given = &proposal.tool_call_id;
+        let is_plain = (1..=MAX_TOOL_CALL_ID_BYTES).contains(&given.len())
+            && given.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+        let tool_call_id = if is_plain { given.clone() } else { request_id.clone() };
+        let subject = CallSubject::new(request_id, tool_call_id, request.caller);
+        Ok(Self {
+            arguments: Arc::new(proposal.arguments.take()),
+            proposal,
+            resuming,
+            only_plan: request.dry_run,
+            approver: request.approver,
+            cancellation,
+            salt: Salt::generate()?,
+            claims: AttestationClaims::new(subject, tenant.services.policy.policy_hash()),
+            dry_run: None,
+            tenant,
+        })
+    }
+
+    /// Runs `work` unless the host cancels the call first.
+    pub(super) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        if self.cancellation.is_cancelled() {
+            return Err(cancelled());
+        }
+        tokio::select! {
+            biased;
+            done = work => done,
+            () = self.cancellation.cancelled() => Err(cancelled()),
+        }
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the call was cancelled")
+}
+
+impl Planned {
+    pub(super) fn dry_run(&self) -> DryRun {
+        let Decision { effect, rules, .. } = &self.decision;
+        let contract = &self.route.contract;
+        let mut dry_run =
+            DryRun::new(contract, self.plan.clone(), self.plan_hash, *effect, rules.clone());
+        if contract.review().state == ReviewState::Deprecated {
+            dry_run.risk_flags.insert(RiskFlag::Deprecated);
+        }
+        dry_run
+    }
+
+    pub(super) fn effect(&self) -> Effect {
+        self.decision.effect
+    }
+}

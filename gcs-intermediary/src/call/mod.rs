@@ -1,0 +1,14 @@
+//! One call, from proposal to attestation.
+
+mod arguments;
+mod clearance;
+mod ending;
+mod execution;
+mod journey;
+mod outcome;
+mod request;
+mod road;
+
+pub use outcome::CallOutcome;
+pub use request::{CallRequest, Cancellation};
+pub(crate) use road::call;

@@ -1,0 +1,46 @@
+//! What a host gets back.
+
+use gcs_contract::{ApprovalId, CallStatus, DryRun, Error, Salt, SanitizedData, ToolAttestation};
+use serde::{Deserialize, Serialize};
+
+/// How a call ended. Refusals and failures are outcomes too, and are attested like the rest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[must_use]
+pub struct CallOutcome {
+    /// How it ended.
+    pub status: CallStatus,
+    /// The sanitized result. A failed call has one if the provider explained its error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<SanitizedData>,
+    /// The signed evidence. It is missing only if the store could not record it, and the result
+    /// is then withheld.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attestation: Option<ToolAttestation>,
+    /// The plan, if the call was planned but did not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dry_run: Option<DryRun>,
+    /// The approval that the call waits for, used, or was denied by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<ApprovalId>,
+    /// Why it failed or was denied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    /// The salt of the attestation's hashes. It is kept nowhere else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub salt: Option<Salt>,
+}
+
+impl CallOutcome {
+    pub(super) fn bare(status: CallStatus, error: Option<Error>) -> Self {
+        Self {
+            status,
+            result: None,
+            attestation: None,
+            dry_run: None,
+            approval_id: None,
+            error,
+            salt: None,
+        }
+    }
+}

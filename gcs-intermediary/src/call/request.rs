@@ -1,0 +1,104 @@
+//! What a host asks of the intermediary.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gcs_contract::{ApprovalId, Caller, ToolProposal};
+use tokio_util::sync::CancellationToken;
+
+use crate::approval::Approver;
+
+/// One call to make, with who makes it.
+#[derive(Clone)]
+pub struct CallRequest {
+    pub(super) caller: Caller,
+    pub(super) target: Target,
+    pub(super) dry_run: bool,
+    pub(super) approver: Option<Arc<dyn Approver>>,
+    pub(super) cancellation: Option<Cancellation>,
+}
+
+#[derive(Clone)]
+pub(super) enum Target {
+    Proposal(ToolProposal),
+    Approval(ApprovalId),
+}
+
+impl CallRequest {
+    /// Makes the call that a model proposed.
+    ///
+    /// If a person has allowed the same call of the same caller, this runs that approval.
+    pub fn new(caller: Caller, proposal: ToolProposal) -> Self {
+        Self::of(caller, Target::Proposal(proposal))
+    }
+
+    /// Runs the stored plan of a call that waited, if a person has allowed it by now.
+    pub fn resume(caller: Caller, approval_id: ApprovalId) -> Self {
+        Self::of(caller, Target::Approval(approval_id))
+    }
+
+    fn of(caller: Caller, target: Target) -> Self {
+        Self { caller, target, dry_run: false, approver: None, cancellation: None }
+    }
+
+    /// Stops after the plan and policy: nothing is sent, and nobody is asked.
+    #[must_use]
+    pub fn dry_run(mut self) -> Self {
+        self.dry_run = true;
+        self
+    }
+
+    /// Asks `approver` about this call, instead of the builder's.
+    #[must_use]
+    pub fn with_approver(mut self, approver: impl Approver + 'static) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Lets `cancellation` end this call early.
+    #[must_use]
+    pub fn with_cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.cancellation = Some(cancellation.clone());
+        self
+    }
+
+    /// Who is calling.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// What the model proposed, unless this resumes a waiting call.
+    pub fn proposal(&self) -> Option<&ToolProposal> {
+        match &self.target {
+            Target::Proposal(proposal) => Some(proposal),
+            Target::Approval(_) => None,
+        }
+    }
+}
+
+/// The arguments are left out, so that logging a request does not log a user's data.
+impl fmt::Debug for CallRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallRequest")
+            .field("caller", &self.caller)
+            .field("tool_name", &self.proposal().map(|proposal| &proposal.tool_name))
+            .field("dry_run", &self.dry_run)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Ends calls early. A cancelled call still returns, with an attestation of how far it got.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(pub(super) CancellationToken);
+
+impl Cancellation {
+    /// A cancellation that has not happened.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Cancels every call that was, or later is, given this or a clone of it.
+    pub fn cancel(&self) {
+        self.0.cancel();
+    }
+}

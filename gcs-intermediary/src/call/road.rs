@@ -1,0 +1,227 @@
+//! The order of the gates. Every call goes through [`call`], and no gate can be moved or skipped.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use futures::future::BoxFuture;
+use gcs_contract::{
+    ApprovalRule, CallStatus, Digest, Effect, Error, ErrorKind, LogEvent, Plan, Result, Rule,
+};
+use gcs_policy::{Decision, PolicyRequest};
+use tokio_util::sync::CancellationToken;
+
+use super::arguments;
+use super::clearance::Clearance;
+use super::ending::Ending;
+use super::journey::{Journey, Planned};
+use super::outcome::CallOutcome;
+use super::request::CallRequest;
+use crate::approval::ApprovalRequest;
+use crate::catalog::{Registry, Route};
+use crate::connector::PlanRequest;
+use crate::lending::check_plan;
+use crate::store::records::{MAX_ROUNDS, Versioned, contended};
+use crate::store::{Batch, Commit};
+use crate::task::contained;
+use crate::tenant::Tenant;
+
+pub(crate) fn call(tenant: Arc<Tenant>, request: CallRequest) -> impl Future<Output = CallOutcome> {
+    let cancellation =
+        request.cancellation.as_ref().map(|given| given.0.child_token()).unwrap_or_default();
+    let token = cancellation.clone();
+    let journey = async move {
+        match Journey::begin(tenant, request, token) {
+            Ok(mut journey) => {
+                let ending = journey.travel().await.unwrap_or_else(Ending::Stopped);
+                journey.attest(ending).await
+            }
+            Err(error) => CallOutcome::bare(CallStatus::Failed, Some(error)),
+        }
+    };
+    FinishOnDrop { journey: Some(Box::pin(journey)), cancellation }
+}
+
+impl Journey {
+    /// Goes round again whenever the store changed under it, so that what runs is judged against
+    /// the catalog and the approvals as they stand at that moment.
+    async fn travel(&mut self) -> Result<Ending> {
+        for _ in 0..MAX_ROUNDS {
+            self.unless_cancelled(async { Ok(()) }).await?;
+            let resumed = self.load_resumed().await?;
+            let route = self.route().await?;
+            let arguments_hash = self.check_arguments(&route)?;
+            let plan = self.plan(&route, resumed.as_ref()).await?;
+            let planned = self.consult_policy(route, arguments_hash, plan).await?;
+            if self.only_plan {
+                self.dry_run = Some(planned.dry_run());
+                return Ok(Ending::Planned);
+            }
+            let approval = match self.seek_approval(&planned, resumed).await? {
+                Clearance::Cleared(approval) => approval,
+                Clearance::Pending => return Ok(Ending::Pending),
+                Clearance::Again => continue,
+            };
+            if self.record_intent(&planned, approval.as_deref()).await? == Commit::Applied {
+                return Ok(self.execute(planned).await);
+            }
+        }
+        Err(contended())
+    }
+
+    async fn route(&mut self) -> Result<Route> {
+        let call = &mut self.claims.call;
+        let route =
+            self.tenant.registry.resolve(&self.proposal.tool_name).await.inspect_err(|_| {
+                if let Some((capability, connector)) =
+                    Registry::parse_name(&self.proposal.tool_name)
+                {
+                    (call.capability_id, call.connector_id) = (Some(capability), connector);
+                }
+            })?;
+        let contract = &route.contract;
+        call.capability_id = Some(contract.capability_id.clone());
+        call.connector_id = Some(contract.provider.connector_id.clone());
+        call.capability_hash = Some(contract.contract_hash);
+        if let Some(scope) = call.caller.privacy_scope
+            && !contract.privacy.supported_scopes.contains(&scope)
+        {
+            let message =
+                format!("{} cannot run in the privacy scope {scope}", contract.capability_id);
+            return Err(Error::new(ErrorKind::PolicyDenied, message));
+        }
+        if contract.execution.requires_sandbox {
+            let message =
+                format!("{} requires a sandbox, and this host has none", contract.capability_id);
+            return Err(Error::new(ErrorKind::SandboxUnavailable, message));
+        }
+        Ok(route)
+    }
+
+    fn check_arguments(&mut self, route: &Route) -> Result<Digest> {
+        let limits = &self.tenant.services.limits;
+        let hash =
+            arguments::normalise(Arc::make_mut(&mut self.arguments), &route.contract, limits)?;
+        self.claims.call.arguments_hash = Some(self.salt.apply(&hash));
+        Ok(hash)
+    }
+
+    async fn plan(
+        &mut self,
+        route: &Route,
+        resumed: Option<&Versioned<ApprovalRequest>>,
+    ) -> Result<Plan> {
+        let plan = match resumed {
+            Some(approval) => approval.value.dry_run.plan.clone(),
+            None => {
+                let request = PlanRequest { contract: &route.contract, arguments: &self.arguments };
+                contained("the connector", async { route.attachment.connector.plan(&request) })
+                    .await?
+            }
+        };
+        check_plan(&plan, &route.contract, &route.attachment.record().authority)?;
+        Ok(plan)
+    }
+
+    async fn consult_policy(
+        &mut self,
+        route: Route,
+        arguments_hash: Digest,
+        plan: Plan,
+    ) -> Result<Planned> {
+        let plan_hash = plan.hash()?;
+        self.claims.call.plan_hash = Some(self.salt.apply(&plan_hash));
+        let contract = &route.contract;
+        let mut request =
+            PolicyRequest::new(&self.claims.call.caller, contract, &self.arguments, &plan);
+        request.review_state = contract.review().state;
+        request.trust_class = route.attachment.record().trust_class;
+        let scope = request.privacy_scope();
+        let deciding = async {
+            contained("the policy", async { self.tenant.services.policy.decide(&request).await })
+                .await
+                .map_err(|error| {
+                    Error::new(
+                        ErrorKind::PolicyError,
+                        format!("policy could not be evaluated: {error}"),
+                    )
+                })
+        };
+        let mut decision = self.unless_cancelled(deciding).await?;
+        let own_rule =
+            if contract.is_read() { contract.approval.read } else { contract.approval.mutation };
+        if own_rule == ApprovalRule::Required && decision.effect == Effect::Allow {
+            decision.effect = Effect::Ask;
+            decision.rules.push(Rule::new(
+                "contract.approval",
+                "the contract requires a person for every call",
+            ));
+        }
+        self.claims.rules = decision.rules.iter().map(|rule| rule.id.clone()).collect();
+        self.claims.dry_run_ok = decision.effect != Effect::Deny;
+        let planned = Planned { route, arguments_hash, plan, plan_hash, decision, scope };
+        if matches!(planned.effect(), Effect::Allow | Effect::Ask) {
+            return Ok(planned);
+        }
+        self.dry_run = Some(planned.dry_run());
+        Err(denial(&planned.decision))
+    }
+
+    /// Makes it durable that the call is about to be sent, and spends its approval in the same step.
+    async fn record_intent(
+        &mut self,
+        planned: &Planned,
+        approval: Option<&Versioned<ApprovalRequest>>,
+    ) -> Result<Commit> {
+        if planned.route.contract.is_read() && approval.is_none() {
+            return Ok(Commit::Applied);
+        }
+        let mut batch = Batch { expect_revision: Some(planned.route.revision), ..Batch::synced() };
+        let mut subject = self.claims.call.clone();
+        if let Some(approval) = approval {
+            self.tenant.approvals.spend(approval, &mut batch)?;
+            subject.approved_by.clone_from(&approval.value.decided_by);
+        }
+        let commit =
+            self.tenant.journal.record(LogEvent::Intent(Box::new(subject.clone())), batch).await?;
+        if commit == Commit::Applied {
+            self.claims.call = subject;
+        }
+        Ok(commit)
+    }
+}
+
+fn denial(decision: &Decision) -> Error {
+    let reasons: Vec<_> =
+        decision.rules.iter().map(|rule| format!("{} ({})", rule.explanation, rule.id)).collect();
+    Error::new(ErrorKind::PolicyDenied, format!("policy denies the call: {}", reasons.join("; ")))
+}
+
+/// If the host drops a call, it is cancelled and finished in the background, so it is still attested.
+struct FinishOnDrop {
+    journey: Option<BoxFuture<'static, CallOutcome>>,
+    cancellation: CancellationToken,
+}
+
+impl Future for FinishOnDrop {
+    type Output = CallOutcome;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<CallOutcome> {
+        let Some(journey) = &mut self.journey else { return Poll::Pending };
+        let outcome = ready!(journey.as_mut().poll(context));
+        self.journey = None;
+        Poll::Ready(outcome)
+    }
+}
+
+impl Drop for FinishOnDrop {
+    fn drop(&mut self) {
+        // A future that panicked must not be polled again.
+        if let Some(journey) = self.journey.take().filter(|_| !std::thread::panicking())
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.cancellation.cancel();
+            runtime.spawn(journey);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One tenant's catalog: its records in the store, and its connectors in this process.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use gcs_contract::{
+    CapabilityId, ConnectorId, ConnectorRecord, Digest, Error, ErrorKind, Result, TenantId,
+};
+
+use super::attachment::Attachment;
+use crate::approved::ApprovedContract;
+use crate::audit::Journal;
+use crate::events::{Event, EventHub};
+use crate::services::Services;
+use crate::store::{Batch, Store, records};
+
+pub(crate) struct Registry {
+    pub(super) services: Arc<Services>,
+    pub(super) tenant: TenantId,
+    pub(super) journal: Arc<Journal>,
+    events: Arc<EventHub>,
+    attachments: DashMap<ConnectorId, Arc<Attachment>>,
+    /// Verified routes by the name that was called. Only names that resolved are kept.
+    pub(super) routes: DashMap<String, Route>,
+}
+
+/// The way to one approved contract, as the catalog stood at `revision`.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub(crate) revision: u64,
+    pub(crate) contract: Arc<ApprovedContract>,
+    pub(crate) attachment: Arc<Attachment>,
+    /// The version of the stored entry. While that is the same, the contract needs no new check.
+    pub(super) entry_version: u64,
+}
+
+impl Registry {
+    pub(crate) fn new(
+        services: Arc<Services>,
+        tenant: TenantId,
+        journal: Arc<Journal>,
+        events: Arc<EventHub>,
+    ) -> Self {
+        Self {
+            services,
+            tenant,
+            journal,
+            events,
+            attachments: DashMap::new(),
+            routes: DashMap::new(),
+        }
+    }
+
+    /// Puts a connector to use, in place of any other of the same name.
+    pub(crate) async fn attach(&self, attachment: Arc<Attachment>) {
+        let id = attachment.id().clone();
+        let replaced = self.attachments.insert(id.clone(), attachment);
+        self.retire(&id, replaced).await;
+    }
+
+    /// Whether there was such a connector.
+    pub(crate) async fn detach(&self, id: &ConnectorId) -> bool {
+        let removed = self.attachments.remove(id).map(|(_, attachment)| attachment);
+        let existed = removed.is_some();
+        self.retire(id, removed).await;
+        existed
+    }
+
+    async fn retire(&self, id: &ConnectorId, old: Option<Arc<Attachment>>) {
+        if let Some(old) = old {
+            old.retire().await;
+            self.routes.retain(|_, route| !Arc::ptr_eq(&route.attachment, &old));
+        }
+        self.announce(id);
+    }
+
+    pub(crate) fn attachment(&self, id: &ConnectorId) -> Result<Arc<Attachment>> {
+        self.attachments.get(id).map(|found| Arc::clone(&found)).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unavailable,
+                format!("the connector {id} is not loaded in this process"),
+            )
+        })
+    }
+
+    /// The connectors that were discovered, as they were configured then.
+    pub(crate) async fn stored_connectors(&self) -> Result<Vec<ConnectorRecord>> {
+        let stored = records::scan_all(self.store(), format!("connector/{}/", self.tenant)).await?;
+        // Discovery rewrites a damaged record, and until then its contracts are not listed.
+        Ok(stored.iter().filter_map(|record| Some(records::decode(record).ok()?.value)).collect())
+    }
+
+    pub(super) fn announce(&self, id: &ConnectorId) {
+        self.events.emit(|| Event::CatalogChanged { connector_id: id.clone() });
+    }
+
+    pub(super) fn store(&self) -> &dyn Store {
+        &*self.services.store
+    }
+
+    /// A batch that every process notices at its next call.
+    pub(super) fn change() -> Batch {
+        Batch { advance_revision: true, ..Batch::synced() }
+    }
+
+    pub(super) fn entry_prefix(&self, capability_prefix: &str) -> String {
+        format!("catalog/{}/{capability_prefix}", self.tenant)
+    }
+
+    pub(super) fn entry_key(&self, capability: &CapabilityId, connector: &ConnectorId) -> String {
+        self.entry_prefix(&format!("{capability}@{connector}"))
+    }
+
+    pub(super) fn contract_prefix(&self, connector: &ConnectorId) -> String {
+        format!("contract/{}/{connector}/", self.tenant)
+    }
+
+    pub(super) fn contract_key(&self, connector: &ConnectorId, hash: &Digest) -> String {
+        format!("{}{hash}", self.contract_prefix(connector))
+    }
+
+    pub(super) fn connector_key(&self, connector: &ConnectorId) -> String {
+        format!("connector/{}/{connector}", self.tenant)
+    }
+
+    /// The stored entries of one connector, readable or not.
+    pub(super) async fn entries_of(
+        &self,
+        connector: &ConnectorId,
+    ) -> Result<Vec<crate::store::Record>> {
+        let mut entries = records::scan_all(self.store(), self.entry_prefix("")).await?;
+        let suffix = format!("@{connector}");
+        entries.retain(|record| record.key.ends_with(&suffix));
+        Ok(entries)
+    }
+}

@@ -1,0 +1,140 @@
+//! What a third party implements in order to bring a new protocol.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gcs_contract::{CapabilityContract, ConnectorRecord, Finding, Plan, Result};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::approved::ApprovedContract;
+use crate::events::Health;
+use crate::lending::{Connection, Grant, Permit};
+use crate::output::Output;
+
+/// Translates one provider's operations into contracts, and carries out approved plans.
+///
+/// A connector holds no authority of its own. It reaches the network, files and credentials through
+/// the [`Grant`] and [`Permit`] that it is lent. Deadlines, limits, retries, sanitizing and
+/// attestation are the intermediary's work, not the connector's.
+#[async_trait]
+pub trait Connector: Send + Sync + 'static {
+    /// Who it is, and the most that its configuration allows. It is asked once, when it is added.
+    fn record(&self) -> ConnectorRecord;
+
+    /// Opens whatever outlasts one call. The intermediary keeps the connection, lends it with each
+    /// grant and permit, and asks for another once it is no longer open.
+    async fn connect(&self, grant: Grant) -> Result<Option<Arc<dyn Connection>>> {
+        drop(grant);
+        Ok(None)
+    }
+
+    /// Proposes a contract for each operation. One bad operation is skipped, not an error.
+    async fn discover(&self, grant: Grant) -> Result<Discovery>;
+
+    /// Says what a call would do. It does no I/O, and the same request always gives the same plan.
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan>;
+
+    /// Carries out the permit's plan.
+    ///
+    /// What the provider answered is an [`Output`], even if that is an error. An `Err` says that
+    /// there is no answer, and never quotes the provider.
+    async fn execute(&self, permit: Permit) -> Result<Output>;
+
+    /// Checks on the provider without changing anything. By default, calls alone tell its health.
+    async fn health(&self, grant: Grant) -> Result<Health> {
+        drop(grant);
+        Ok(Health::Unknown)
+    }
+}
+
+/// What a plan is made from.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PlanRequest<'a> {
+    /// The contract.
+    pub contract: &'a ApprovedContract,
+    /// An object that fits the contract's `input_schema`.
+    pub arguments: &'a Value,
+}
+
+/// What a connector found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Discovery {
+    /// The operations that it could translate.
+    pub proposals: Vec<Proposal>,
+    /// Those that it could not.
+    pub skipped: Vec<Skipped>,
+}
+
+impl FromIterator<CapabilityContract> for Discovery {
+    fn from_iter<I: IntoIterator<Item = CapabilityContract>>(contracts: I) -> Self {
+        let proposals = contracts.into_iter().map(|contract| Proposal::new(contract, Vec::new()));
+        Self { proposals: proposals.collect(), skipped: Vec::new() }
+    }
+}
+
+/// A contract that waits to be validated and reviewed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// The contract. The intermediary sanitizes its descriptions and sets its `contract_hash`.
+    pub contract: CapabilityContract,
+    /// Why it has its class, for the reviewer.
+    pub evidence: Vec<String>,
+    /// What was noticed in its descriptions.
+    pub findings: Vec<Finding>,
+}
+
+impl Proposal {
+    /// Proposes `contract`, classed on `evidence`.
+    pub fn new(contract: CapabilityContract, evidence: Vec<String>) -> Self {
+        Self { contract, evidence, findings: Vec::new() }
+    }
+}
+
+/// One item that was left out, while the rest went on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its name at its source.
+    pub source: String,
+    /// Why it was left out.
+    pub reason: String,
+}
+
+impl Skipped {
+    /// `source` was left out because of `reason`.
+    pub fn new(source: impl Into<String>, reason: impl ToString) -> Self {
+        Self { source: source.into(), reason: reason.to_string() }
+    }
+}
+
+/// Lets a connector whose kind is chosen at run time be added like any other.
+#[async_trait]
+impl<T: Connector + ?Sized> Connector for Arc<T> {
+    fn record(&self) -> ConnectorRecord {
+        (**self).record()
+    }
+
+    async fn connect(&self, grant: Grant) -> Result<Option<Arc<dyn Connection>>> {
+        (**self).connect(grant).await
+    }
+
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        (**self).discover(grant).await
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        (**self).plan(request)
+    }
+
+    async fn execute(&self, permit: Permit) -> Result<Output> {
+        (**self).execute(permit).await
+    }
+
+    async fn health(&self, grant: Grant) -> Result<Health> {
+        (**self).health(grant).await
+    }
+}

@@ -1,0 +1,26 @@
+//! State that a connector keeps between calls.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gcs_contract::{Error, ErrorKind, Result};
+
+/// A session with a provider. The intermediary owns it, and never shares it between tenants.
+#[async_trait]
+pub trait Connection: Any + Send + Sync {
+    /// Whether it can still be used. If not, the connector is asked to connect again.
+    fn is_open(&self) -> bool {
+        true
+    }
+
+    /// Ends it, because the connector was removed or replaced.
+    async fn close(&self) {}
+}
+
+pub(super) fn downcast<T: Connection>(connection: Option<&Arc<dyn Connection>>) -> Result<Arc<T>> {
+    let any = connection.map(|connection| Arc::clone(connection) as Arc<dyn Any + Send + Sync>);
+    any.and_then(|any| any.downcast().ok()).ok_or_else(|| {
+        Error::new(ErrorKind::Internal, "the connector has no connection of the type it asked for")
+    })
+}

@@ -1,0 +1,191 @@
+//! The client that a connector is lent.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use gcs_contract::{
+    CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Name, Result,
+};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::response::HttpResponse;
+use super::wire::check_request;
+use crate::lending::loan::Loan;
+use crate::secrets::SecretRequest;
+
+const MAX_REDIRECTS: usize = 5;
+
+/// Sends what a plan or grant covers, attaching credentials that the connector never sees.
+#[derive(Clone)]
+pub struct Http {
+    loan: Arc<Loan>,
+}
+
+type Secrets<'a> = Vec<(&'a CredentialReference, SecretString)>;
+
+impl Http {
+    pub(crate) fn new(loan: Arc<Loan>) -> Self {
+        Self { loan }
+    }
+
+    /// Sends `request`. Any status but 401 and 403 is a response, not an error.
+    ///
+    /// Fails if the terms do not cover the request, which also fails the call. A redirect is
+    /// followed only by a `GET` or `HEAD` that has no credential, and only within an envelope or
+    /// a grant; otherwise it is the response.
+    pub async fn send(&self, request: &HttpRequest) -> Result<HttpResponse> {
+        let mut request = Cow::Borrowed(request);
+        for _ in 0..=MAX_REDIRECTS {
+            let admission = self.loan.admit(&request)?;
+            let response = self.send_admitted(&request, &admission.destination).await?;
+            let may_follow = admission.may_redirect && may_follow_redirects(&request);
+            match response.redirect_from(&request.url) {
+                Some(target) if may_follow && self.loan.covers_redirect(&target) => {
+                    request.to_mut().url = target;
+                }
+                _ => return Ok(response),
+            }
+        }
+        Err(too_many_redirects())
+    }
+
+    pub(crate) async fn fetch_document(
+        &self,
+        url: &str,
+        origin: &Destination,
+        limit: usize,
+        too_large: Error,
+    ) -> Result<Vec<u8>> {
+        let mut request = HttpRequest::new("GET", url);
+        for _ in 0..=MAX_REDIRECTS {
+            if !origin.contains(&request.url) {
+                let other = Destination::origin_of(&request.url)?;
+                let message =
+                    format!("{origin} redirects to {other}; give the final address instead");
+                return Err(Error::new(ErrorKind::OutOfBounds, message));
+            }
+            let mut response = self.send_admitted(&request, origin).await?;
+            match response.redirect_from(&request.url) {
+                Some(target) => request.url = target,
+                None if response.is_success() => {
+                    (response.allowance, response.too_large) = (limit, too_large);
+                    return response.bytes().await;
+                }
+                None => {
+                    let message = format!("{origin} answered HTTP {}", response.status());
+                    return Err(Error::new(ErrorKind::Provider, message));
+                }
+            }
+        }
+        Err(too_many_redirects())
+    }
+
+    async fn send_admitted(&self, request: &HttpRequest, to: &Destination) -> Result<HttpResponse> {
+        let secrets = self.resolve_all(request, false).await?;
+        let mut response = self.transmit(request, to, &secrets).await?;
+        // A 401 does not prove that a mutation had no effect, so only a read is sent again.
+        if response.status() == 401
+            && self.loan.call.as_ref().is_some_and(|call| call.contract.is_read())
+            && let Ok(fresh) = self.resolve_all(request, true).await
+            && fresh
+                .iter()
+                .zip(&secrets)
+                .any(|(new, old)| new.1.expose_secret() != old.1.expose_secret())
+        {
+            response = self.transmit(request, to, &fresh).await?;
+        }
+        let why = match (response.status(), secrets.is_empty()) {
+            (401, true) => "it wants a credential, and none is configured for this request",
+            (401, false) => "it did not accept the credential",
+            (403, _) => "it does not permit this request",
+            _ => return Ok(response),
+        };
+        // The body is dropped: such answers tend to quote the credential.
+        let message = format!("{to} answered HTTP {}: {why}", response.status());
+        Err(Error::new(ErrorKind::Unauthorized, message).with_delivery(Delivery::Rejected))
+    }
+
+    async fn transmit(
+        &self,
+        request: &HttpRequest,
+        to: &Destination,
+        secrets: &Secrets<'_>,
+    ) -> Result<HttpResponse> {
+        let lender = &self.loan.lender;
+        let mut wire = check_request(request, to, &lender.record.authority)?;
+        for (reference, secret) in secrets {
+            wire = wire.with_secret(&reference.placement, secret.expose_secret())?;
+            self.loan.note_secret(secret.expose_secret());
+        }
+        wire.body = request.body.as_ref().map(|body| Bytes::copy_from_slice(body.as_bytes()));
+        self.loan.check_open()?;
+        self.loan.note_sending();
+        let sent = lender.transport.send(wire, to, &lender.services).await;
+        match &sent {
+            Ok(response) => self.loan.note_finished(
+                response.delivery(),
+                Some((response.status(), response.retry_after())),
+            ),
+            Err(error) => self.loan.note_finished(error.delivery(), None),
+        }
+        sent
+    }
+
+    async fn resolve_all(&self, request: &HttpRequest, refresh: bool) -> Result<Secrets<'_>> {
+        let caller = self.loan.call.as_ref().map(|call| &call.subject.caller);
+        let mut secrets = Vec::with_capacity(request.credentials.len());
+        for name in &request.credentials {
+            let reference = self.reference_for(name, &request.url)?;
+            let wanted = SecretRequest { reference, caller, refresh };
+            let secret =
+                self.loan.lender.services.secrets.resolve(&wanted).await.map_err(|error| {
+                    Error::new(
+                        ErrorKind::Credential,
+                        format!("no secret for the credential {name}: {error}"),
+                    )
+                })?;
+            secrets.push((reference, secret));
+        }
+        Ok(secrets)
+    }
+
+    fn reference_for(&self, name: &Name, url: &str) -> Result<&CredentialReference> {
+        let lender = &self.loan.lender;
+        let refuse =
+            |why: &str| Error::new(ErrorKind::Credential, format!("the credential {name} {why}"));
+        let reference = (lender.record.authority.credentials.get(name))
+            .filter(|_| self.loan.may_present(name, url))
+            .ok_or_else(|| refuse("is not meant for this address"))?;
+        if reference.expires_at_ms.is_some_and(|expiry| expiry <= lender.services.clock.now_ms()) {
+            return Err(refuse("has expired"));
+        }
+        if let (Some(owner), Some(call)) = (&reference.owner, &self.loan.call)
+            && *owner != call.subject.caller.user
+        {
+            return Err(refuse("belongs to another user"));
+        }
+        Ok(reference)
+    }
+}
+
+fn may_follow_redirects(request: &HttpRequest) -> bool {
+    matches!(request.method.as_str(), "GET" | "HEAD")
+        && request.credentials.is_empty()
+        && !request.headers.iter().any(|(name, _)| name == "authorization" || name == "cookie")
+}
+
+fn too_many_redirects() -> Error {
+    Error::new(
+        ErrorKind::Provider,
+        format!("the provider redirected more than {MAX_REDIRECTS} times"),
+    )
+    .with_delivery(Delivery::Unknown)
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,164 @@
+//! The sockets under the guarded client. It follows no redirect, retries nothing, and connects
+//! only to addresses of the approved kind.
+
+use std::error::Error as StdError;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, StreamExt};
+use gcs_contract::{Delivery, Destination, Error, ErrorKind, Reach, Result};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::sync::OnceCell;
+
+use super::response::HttpResponse;
+use super::wire::WireRequest;
+use crate::network::{NetworkSettings, Resolver};
+use crate::services::Services;
+use crate::task::blocking;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+
+/// One client for each reach, so that a pooled connection is never reused under a stricter one;
+/// and for each scheme, so that plain HTTP does not wait for the trust store to load.
+#[derive(Default)]
+pub(crate) struct Transport {
+    clients: [[OnceCell<reqwest::Client>; 2]; 3],
+}
+
+impl Transport {
+    pub(super) async fn send(
+        &self,
+        wire: WireRequest,
+        to: &Destination,
+        services: &Services,
+    ) -> Result<HttpResponse> {
+        let mut request = reqwest::Request::new(wire.method, wire.url);
+        *request.headers_mut() = wire.headers;
+        // Some servers refuse a bodiless POST that does not say its length is zero.
+        if wire.body.is_none() && matches!(request.method().as_str(), "POST" | "PUT" | "PATCH") {
+            request.headers_mut().insert(http::header::CONTENT_LENGTH, 0.into());
+        }
+        *request.body_mut() = wire.body.map(Into::into);
+        let client = self.client(to, &services.network).await?;
+        let mut response = client.execute(request).await.map_err(|error| describe(&error, to))?;
+        let (status, headers) =
+            (response.status().as_u16(), std::mem::take(response.headers_mut()));
+        let body = stream::try_unfold((response, to.clone()), |(mut response, to)| async {
+            let chunk = response.chunk().await.map_err(|error| describe(&error, &to))?;
+            Ok(chunk.map(|chunk| (chunk, (response, to))))
+        });
+        Ok(HttpResponse {
+            status,
+            headers,
+            body: body.fuse().boxed(),
+            allowance: services.limits.max_response_bytes,
+            too_large: services.limits.response_too_large(),
+        })
+    }
+
+    async fn client(
+        &self,
+        to: &Destination,
+        settings: &NetworkSettings,
+    ) -> Result<&reqwest::Client> {
+        let (reach, tls) = (to.reach(), to.is_tls());
+        let row = match reach {
+            Reach::Loopback => 0,
+            Reach::Private => 1,
+            _ => 2,
+        };
+        let build = || {
+            let settings = settings.clone();
+            blocking(move || build_client(reach, tls, &settings))
+        };
+        self.clients[row][usize::from(tls)].get_or_try_init(build).await
+    }
+}
+
+fn build_client(reach: Reach, tls: bool, settings: &NetworkSettings) -> Result<reqwest::Client> {
+    let failed = |error: &dyn StdError| {
+        Error::new(ErrorKind::Internal, format!("cannot set up the HTTP client: {error}"))
+    };
+    reqwest::Client::builder()
+        .user_agent(concat!("gcs/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .dns_resolver(GuardedResolver { reach, custom: settings.resolver.clone() })
+        .tls_backend_preconfigured(tls_config(tls, settings).map_err(|error| failed(&*error))?)
+        .build()
+        .map_err(|error| failed(&error))
+}
+
+/// Names its own cryptography, so that it neither needs nor sets a process-wide default.
+fn tls_config(tls: bool, settings: &NetworkSettings) -> Result<ClientConfig, Box<dyn StdError>> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_safe_default_protocol_versions()?;
+    if !tls {
+        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
+    }
+    let roots =
+        CertificateDer::pem_slice_iter(&settings.extra_roots_pem).collect::<Result<Vec<_>, _>>()?;
+    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider)?;
+    let mut config = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
+}
+
+/// Filters the very addresses that are then dialled, so a name cannot change in between.
+struct GuardedResolver {
+    reach: Reach,
+    custom: Option<Arc<dyn Resolver>>,
+}
+
+impl Resolve for GuardedResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let (reach, custom) = (self.reach, self.custom.clone());
+        Box::pin(async move {
+            let host = name.as_str();
+            let mut addresses = match custom {
+                Some(resolver) => resolver.resolve(host).await?,
+                None => tokio::net::lookup_host((host, 0)).await?.map(|found| found.ip()).collect(),
+            };
+            let found = addresses.len();
+            addresses.retain(|address| reach.admits(*address));
+            if addresses.is_empty() && found > 0 {
+                let message = format!(
+                    "{host} was approved as {reach}, but has no such address; if it is on a private \
+                     network, set the connector's allow_private_network"
+                );
+                return Err(Error::new(ErrorKind::OutOfBounds, message).into());
+            }
+            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+        })
+    }
+}
+
+/// Uses only the innermost cause, because `reqwest`'s own text quotes the URL and so any secret in it.
+fn describe(error: &reqwest::Error, to: &Destination) -> Error {
+    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
+    if let Some(refusal) = causes().find_map(|cause| cause.downcast_ref::<Error>()) {
+        return refusal.clone();
+    }
+    let cause = causes().last().map_or_else(|| "unknown cause".to_owned(), ToString::to_string);
+    if !error.is_connect() {
+        return Error::new(
+            ErrorKind::Unavailable,
+            format!("the exchange with {to} broke off: {cause}"),
+        )
+        .with_delivery(Delivery::Unknown)
+        .retry_in(RETRY_DELAY);
+    }
+    Error::new(ErrorKind::Unavailable, format!("cannot connect to {to}: {cause}"))
+        .retry_in(RETRY_DELAY)
+}

@@ -1,0 +1,92 @@
+//! The authority of one connector in one tenant, from which its grants and permits are cut.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gcs_contract::{ConnectorRecord, Error, ErrorKind, Result};
+use parking_lot::RwLock;
+
+use super::http::Transport;
+use crate::sanitize::KnownSecret;
+use crate::services::Services;
+
+/// A provider may echo an earlier call's secret, so the last few stay known to the sanitizer.
+const REMEMBERED_SECRETS: usize = 8;
+
+pub(crate) struct Lender {
+    pub(crate) record: ConnectorRecord,
+    pub(super) services: Arc<Services>,
+    /// Its own, so that no connection is shared with another connector or tenant.
+    pub(super) transport: Transport,
+    revoked: AtomicBool,
+    secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
+}
+
+impl Lender {
+    /// Resolves the folders, so that an approval covers where they really are. It blocks.
+    pub(crate) fn new(mut record: ConnectorRecord, services: Arc<Services>) -> Result<Self> {
+        for folder in record.authority.folders.values_mut() {
+            let shown = folder.path.display().to_string();
+            folder.path = folder.path.canonicalize().map_err(|error| {
+                Error::new(ErrorKind::NotFound, format!("cannot use the folder {shown}: {error}"))
+            })?;
+            if !folder.path.is_dir() {
+                return Err(Error::invalid(format!("{shown} is not a folder")));
+            }
+            check_unprotected(&folder.path, &services)?;
+        }
+        Ok(Self {
+            record,
+            transport: Transport::default(),
+            services,
+            revoked: AtomicBool::new(false),
+            secrets: RwLock::default(),
+        })
+    }
+
+    /// From now on every handle that was lent refuses.
+    pub(crate) fn revoke(&self) {
+        self.revoked.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn is_revoked(&self) -> bool {
+        self.revoked.load(Ordering::Acquire)
+    }
+
+    pub(super) fn remember(&self, secret: &str) -> Arc<KnownSecret> {
+        if let Some(known) = self.secrets.read().iter().find(|known| known.is(secret)) {
+            return Arc::clone(known);
+        }
+        let known = Arc::new(KnownSecret::new(secret));
+        let mut secrets = self.secrets.write();
+        secrets.push_front(Arc::clone(&known));
+        secrets.truncate(REMEMBERED_SECRETS);
+        known
+    }
+
+    pub(super) fn remembered(&self) -> Vec<Arc<KnownSecret>> {
+        if self.record.authority.credentials.is_empty() {
+            return Vec::new();
+        }
+        self.secrets.read().iter().cloned().collect()
+    }
+}
+
+fn check_unprotected(folder: &Path, services: &Services) -> Result<()> {
+    let overlaps =
+        |kept: &&std::path::PathBuf| kept.starts_with(folder) || folder.starts_with(kept);
+    match services.protected.iter().find(overlaps) {
+        None => Ok(()),
+        Some(kept) => Err(Error::new(
+            ErrorKind::OutOfBounds,
+            format!(
+                "{} cannot be lent, because it overlaps {}, which holds keys and approvals; \
+                 choose a narrower folder",
+                folder.display(),
+                kept.display()
+            ),
+        )),
+    }
+}

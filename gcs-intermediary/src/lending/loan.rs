@@ -1,0 +1,213 @@
+//! One lending of authority: its terms, and a tally of what was done under them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::{
+    CallSubject, Delivery, Destination, Error, ErrorKind, HttpRequest, Name, Plan, Result,
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::lender::Lender;
+use crate::approved::ApprovedContract;
+use crate::sanitize::{KnownSecret, Sanitizer};
+
+/// What one call was cleared to do.
+pub(crate) struct CallTerms {
+    pub(crate) subject: CallSubject,
+    pub(crate) contract: Arc<ApprovedContract>,
+    pub(crate) arguments: Arc<Value>,
+    pub(crate) plan: Plan,
+}
+
+pub(crate) struct Loan {
+    pub(super) lender: Arc<Lender>,
+    /// A grant has none; the connector's configuration bounds it instead.
+    pub(super) call: Option<Arc<CallTerms>>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    closed: bool,
+    exact_requests: usize,
+    envelope_requests: u32,
+    /// The furthest that any finished request got.
+    delivery: Option<Delivery>,
+    in_flight: usize,
+    /// The status of the last response, and when it said that asking again could help.
+    last_response: Option<(u16, Option<Duration>)>,
+    violation: Option<Error>,
+    secrets: Vec<Arc<KnownSecret>>,
+}
+
+/// Leave to send one request.
+pub(super) struct Admission {
+    pub(super) destination: Destination,
+    /// An exact step names one URL, so only a request within bounds may follow a redirect.
+    pub(super) may_redirect: bool,
+}
+
+impl Loan {
+    pub(crate) fn new(lender: Arc<Lender>, call: Option<Arc<CallTerms>>) -> Arc<Self> {
+        Arc::new(Self { lender, call, tally: Mutex::default() })
+    }
+
+    /// Ends the loan, so that a handle which was kept is useless. Returns any departure from the plan.
+    pub(crate) fn close(&self) -> Option<Error> {
+        let mut tally = self.tally.lock();
+        tally.closed = true;
+        tally.violation.take()
+    }
+
+    pub(super) fn check_open(&self) -> Result<()> {
+        if self.lender.is_revoked() {
+            return Err(Error::new(ErrorKind::Revoked, "the connector was removed or replaced"));
+        }
+        if self.tally.lock().closed {
+            return Err(Error::new(ErrorKind::Cancelled, "the call is over"));
+        }
+        Ok(())
+    }
+
+    /// Remembers the departure, so that the call fails even if the connector ignores the error.
+    pub(super) fn violation(&self, what: &str) -> Error {
+        let message = format!("the connector departed from its plan: {what}");
+        let error = Error::new(ErrorKind::PlanViolation, message);
+        self.tally.lock().violation.get_or_insert_with(|| error.clone());
+        error
+    }
+
+    /// Spends the part of the terms that covers `request`.
+    pub(super) fn admit(&self, request: &HttpRequest) -> Result<Admission> {
+        self.check_open()?;
+        let Some(call) = &self.call else {
+            return self.admit_for_grant(request);
+        };
+        let mut tally = self.tally.lock();
+        let exact = call.plan.requests().nth(tally.exact_requests) == Some(request);
+        let bounded = call.plan.envelope.as_ref().is_some_and(|envelope| {
+            tally.envelope_requests < envelope.max_requests
+                && envelope.methods.contains(&request.method)
+                && request.credentials.is_subset(&envelope.credentials)
+                && envelope.destinations.iter().any(|to| to.contains(&request.url))
+        });
+        let declared = narrowest(&call.contract.execution.destinations, &request.url);
+        let Some(destination) = declared.filter(|_| exact || bounded) else {
+            let repeated =
+                call.plan.requests().take(tally.exact_requests).any(|sent| sent == request);
+            drop(tally);
+            return Err(self.violation(match repeated {
+                true => "it tried to send a request twice",
+                false => "it tried to send a request that the plan does not cover",
+            }));
+        };
+        if exact {
+            tally.exact_requests += 1;
+        } else {
+            tally.envelope_requests += 1;
+        }
+        Ok(Admission { destination, may_redirect: !exact })
+    }
+
+    fn admit_for_grant(&self, request: &HttpRequest) -> Result<Admission> {
+        let refuse = |why: &str| Err(Error::new(ErrorKind::OutOfBounds, why));
+        if !matches!(request.method.as_str(), "GET" | "HEAD") {
+            return refuse("outside a call, a connector may only send GET and HEAD");
+        }
+        match narrowest(&self.lender.record.authority.destinations, &request.url) {
+            Some(destination) => Ok(Admission { destination, may_redirect: true }),
+            None => refuse("the request leaves the connector's configured destinations"),
+        }
+    }
+
+    /// Whether the terms allow a redirect to `url`. Declining one is no departure.
+    pub(super) fn covers_redirect(&self, url: &str) -> bool {
+        let within = |to: &Destination| to.contains(url);
+        match &self.call {
+            None => self.lender.record.authority.destinations.iter().any(within),
+            Some(call) => call.plan.envelope.as_ref().is_some_and(|envelope| {
+                self.tally.lock().envelope_requests < envelope.max_requests
+                    && envelope.destinations.iter().any(within)
+            }),
+        }
+    }
+
+    /// Whether `url` is in the audience of the credential `name`.
+    pub(super) fn may_present(&self, name: &Name, url: &str) -> bool {
+        let authority = &self.lender.record.authority;
+        match &self.call {
+            Some(call) => (call.contract.execution.credential_uses.iter())
+                .any(|used| used.name == *name && used.audience.contains(url)),
+            None => authority.credentials.get(name).is_some_and(|reference| {
+                reference.audience.as_ref().is_none_or(|audience| audience.contains(url))
+            }),
+        }
+    }
+
+    pub(super) fn note_secret(&self, secret: &str) {
+        let known = self.lender.remember(secret);
+        // A grant lasts as long as its connector, whose own memory is bounded.
+        if self.call.is_some() {
+            self.tally.lock().secrets.push(known);
+        }
+    }
+
+    /// A request that never finishes, because it was cancelled or timed out, stays in flight.
+    pub(super) fn note_sending(&self) {
+        self.tally.lock().in_flight += 1;
+    }
+
+    pub(super) fn note_finished(
+        &self,
+        delivery: Delivery,
+        response: Option<(u16, Option<Duration>)>,
+    ) {
+        let mut tally = self.tally.lock();
+        tally.in_flight -= 1;
+        tally.delivery = tally.delivery.max(Some(delivery));
+        tally.last_response = response;
+    }
+
+    /// How far the requests got, as the handles saw it and whatever the connector claims.
+    pub(crate) fn delivery(&self) -> Delivery {
+        let tally = self.tally.lock();
+        if tally.in_flight > 0 {
+            Delivery::Unknown
+        } else {
+            tally.delivery.unwrap_or(Delivery::NotSent)
+        }
+    }
+
+    /// The facts that go with an answer which the connector marked as an error.
+    pub(crate) fn provider_error(&self) -> Error {
+        let response = self.tally.lock().last_response.filter(|(status, _)| *status >= 300);
+        let what =
+            response.map_or_else(|| "with an error".into(), |(status, _)| format!("HTTP {status}"));
+        let error = Error::new(
+            ErrorKind::Provider,
+            format!("the provider answered {what}; see the result"),
+        );
+        response.and_then(|(_, retry_after)| retry_after).into_iter().fold(error, Error::retry_in)
+    }
+
+    /// A sanitizer that knows this loan's secrets and the connector's recent ones.
+    pub(crate) fn sanitizer(&self) -> Sanitizer {
+        let mut secrets = self.lender.remembered();
+        for own in &self.tally.lock().secrets {
+            if !secrets.iter().any(|known| Arc::ptr_eq(known, own)) {
+                secrets.push(Arc::clone(own));
+            }
+        }
+        Sanitizer::redacting(secrets)
+    }
+}
+
+/// Of the destinations that contain `url`, the one with the least reach.
+pub(super) fn narrowest<'a>(
+    destinations: impl IntoIterator<Item = &'a Destination>,
+    url: &str,
+) -> Option<Destination> {
+    destinations.into_iter().filter(|to| to.contains(url)).min_by_key(|to| to.reach()).cloned()
+}

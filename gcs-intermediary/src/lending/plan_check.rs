@@ -1,0 +1,81 @@
+//! Holding a plan to its contract, before policy or a person sees it.
+
+use gcs_contract::{
+    Authority, CapabilityContract, Envelope, Error, ErrorKind, HttpRequest, Name, Plan, Result,
+};
+
+use super::folder::is_plain_path;
+use super::http::check_request;
+use super::loan::narrowest;
+
+/// Some servers act on these headers as if they were the method.
+const METHOD_OVERRIDES: [&str; 3] =
+    ["x-http-method-override", "x-http-method", "x-method-override"];
+
+/// Fails if `plan` would do anything that `contract` does not declare.
+pub(crate) fn check_plan(
+    plan: &Plan,
+    contract: &CapabilityContract,
+    authority: &Authority,
+) -> Result<()> {
+    if !contract.is_read() && (plan.envelope.is_some() || plan.steps.is_empty()) {
+        return Err(beyond("a mutation's plan must consist of exact steps"));
+    }
+    for request in plan.requests() {
+        check_exact_request(request, contract, authority)?;
+    }
+    for access in plan.files() {
+        if !contract.execution.folders.iter().any(|folder| folder.name == access.folder) {
+            return Err(beyond("it uses a folder that the contract does not name"));
+        }
+        if !is_plain_path(&access.path) {
+            return Err(beyond("it names a path that leaves its folder"));
+        }
+    }
+    plan.envelope.iter().try_for_each(|envelope| check_envelope(envelope, contract))
+}
+
+fn check_exact_request(
+    request: &HttpRequest,
+    contract: &CapabilityContract,
+    authority: &Authority,
+) -> Result<()> {
+    let execution = &contract.execution;
+    let destination = narrowest(&execution.destinations, &request.url)
+        .ok_or_else(|| beyond("a request leaves the contract's destinations"))?;
+    for name in &request.credentials {
+        let mut uses = execution.credential_uses.iter();
+        if !uses.any(|used| used.name == *name && used.audience.contains(&request.url)) {
+            return Err(beyond("a credential would go outside its audience"));
+        }
+    }
+    if contract.is_read()
+        && request.headers.iter().any(|(name, _)| METHOD_OVERRIDES.contains(&name.as_str()))
+    {
+        return Err(beyond("a read may not override its method"));
+    }
+    check_request(request, &destination, authority).map(drop)
+}
+
+fn check_envelope(envelope: &Envelope, contract: &CapabilityContract) -> Result<()> {
+    let execution = &contract.execution;
+    let declared = |wanted| execution.destinations.iter().any(|allowed| allowed.covers(wanted));
+    if !envelope.destinations.iter().all(declared) {
+        return Err(beyond("its envelope leaves the contract's destinations"));
+    }
+    // `POST` stays, because searches and queries use it.
+    let reads =
+        |method: &String| matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS" | "QUERY" | "POST");
+    if !envelope.methods.iter().all(reads) {
+        return Err(beyond("its envelope allows a method that is never a read"));
+    }
+    let named = |name: &Name| execution.credential_uses.iter().any(|used| used.name == *name);
+    if !envelope.credentials.iter().all(named) {
+        return Err(beyond("its envelope uses a credential that the contract does not name"));
+    }
+    Ok(())
+}
+
+fn beyond(what: &str) -> Error {
+    Error::new(ErrorKind::PlanViolation, format!("the plan goes beyond its contract: {what}"))
+}

@@ -1,0 +1,59 @@
+//! The Tool Intermediary of the GCS Capability System: the one road that every call takes.
+//!
+//! ```text
+//! proposal → route → arguments → plan → policy → approval → intent → execute → sanitize → attest
+//! ```
+//!
+//! This crate enforces, and knows no provider's protocol. A [`Builder`] makes two handles: an
+//! [`Intermediary`] that makes calls, and an [`Admin`] that decides what may be called.
+
+mod admin;
+mod approval;
+mod approval_desk;
+mod approved;
+mod audit;
+mod builder;
+mod call;
+mod catalog;
+mod clock;
+mod connector;
+mod events;
+#[cfg(feature = "sqlite")]
+mod home;
+mod intermediary;
+mod lending;
+mod limits;
+mod network;
+mod output;
+mod sanitize;
+mod secrets;
+mod services;
+mod store;
+mod task;
+mod tenant;
+
+pub use admin::Admin;
+pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver};
+pub use approved::ApprovedContract;
+pub use audit::AuditLog;
+pub use builder::Builder;
+pub use call::{CallOutcome, CallRequest, Cancellation};
+pub use catalog::{CatalogEntry, DiscoveryReport, Inspection, Listing, Reviewer};
+pub use clock::{Clock, SystemClock};
+pub use connector::{Connector, Discovery, PlanRequest, Proposal, Skipped};
+pub use events::{Event, Events, Health, Progress};
+#[cfg(feature = "sqlite")]
+pub use home::Home;
+pub use intermediary::{Intermediary, ToolIntermediary};
+pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
+pub use limits::Limits;
+pub use network::{NetworkSettings, Resolver};
+pub use output::Output;
+pub use sanitize::{REDACTION_MARKER, SANITIZER_VERSION, sanitize_text};
+pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
+#[cfg(feature = "sqlite")]
+pub use store::SqliteStore;
+pub use store::{
+    Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, Scan, Store, Write,
+};
+pub use task::blocking;

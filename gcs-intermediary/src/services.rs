@@ -1,0 +1,42 @@
+//! What the host plugged in, shared by every tenant.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gcs_contract::{Error, ErrorKind, PublicKey, Result, Signer};
+use gcs_policy::PolicyEngine;
+
+use crate::approval::Approver;
+use crate::clock::Clock;
+use crate::limits::Limits;
+use crate::network::NetworkSettings;
+use crate::secrets::SecretSource;
+use crate::store::Store;
+
+pub(crate) struct Services {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) policy: Arc<dyn PolicyEngine>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
+    pub(crate) secrets: Arc<dyn SecretSource>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) signer: Arc<dyn Signer>,
+    pub(crate) node_id: String,
+    /// The keys whose log records are believed: this node's first.
+    pub(crate) node_keys: Vec<PublicKey>,
+    /// The keys whose reviews are believed.
+    pub(crate) approver_keys: Vec<PublicKey>,
+    pub(crate) limits: Limits,
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client reads it"))]
+    pub(crate) network: NetworkSettings,
+    /// Canonical paths of folders that are never lent.
+    pub(crate) protected: Vec<PathBuf>,
+}
+
+/// `N` random bytes in hex.
+pub(crate) fn random_hex<const N: usize>() -> Result<String> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Error::new(ErrorKind::Internal, format!("the system gave no random bytes: {error}"))
+    })?;
+    Ok(hex::encode(bytes))
+}

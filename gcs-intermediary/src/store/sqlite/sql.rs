@@ -1,0 +1,224 @@
+//! The tables of the SQLite store, and the statements over them.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use gcs_contract::{Error, ErrorKind, Result};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
+
+use crate::store::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan};
+
+/// "GCSC", which marks the file as ours.
+const APPLICATION_ID: i32 = 0x4743_5343;
+const FORMAT: i32 = 1;
+/// How long to wait for another process's transaction.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+// Replacing a row gives it a new AUTOINCREMENT id, so a record's version never repeats.
+const TABLES: &str = "
+    CREATE TABLE records (
+        version INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL UNIQUE,
+        value BLOB NOT NULL
+    );
+    CREATE TABLE log (
+        chain TEXT NOT NULL,
+        sequence INTEGER NOT NULL,
+        value BLOB NOT NULL,
+        PRIMARY KEY (chain, sequence)
+    );
+    CREATE TABLE revision (value INTEGER NOT NULL);
+    INSERT INTO revision VALUES (0);
+";
+
+pub(super) fn failed(error: rusqlite::Error) -> Error {
+    Error::new(ErrorKind::Store, format!("the SQLite store failed: {error}"))
+}
+
+pub(super) fn open(path: &Path) -> Result<Connection> {
+    let mut connection = Connection::open(path).map_err(failed)?;
+    connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
+    let empty = is_empty(&connection)?;
+    use_write_ahead_log(&connection).map_err(failed)?;
+    if empty {
+        let setup =
+            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
+        // Another process may have got there first.
+        if is_empty(&setup)? {
+            let marks = format!(
+                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+            );
+            setup.execute_batch(&[TABLES, &marks].concat()).map_err(failed)?;
+        }
+        setup.commit().map_err(failed)?;
+    }
+    Ok(connection)
+}
+
+/// Fails unless the file is empty or a store that this release can read.
+fn is_empty(connection: &Connection) -> Result<bool> {
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                 FROM pragma_application_id, pragma_user_version";
+    let marks: (i32, i32, i64) =
+        connection.query_row(query, [], |row| row.try_into()).map_err(failed)?;
+    let refuse = |message: String| Err(Error::new(ErrorKind::Store, message));
+    match marks {
+        (0, 0, 0) => Ok(true),
+        (APPLICATION_ID, FORMAT, _) => Ok(false),
+        (APPLICATION_ID, format, _) => {
+            refuse(format!("the store has format {format}, and this release reads format {FORMAT}"))
+        }
+        _ => refuse("the file is another program's database".into()),
+    }
+}
+
+/// SQLite does not apply the busy timeout while it switches the journal mode.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "wal") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            done => return done,
+        }
+    }
+}
+
+/// `syncing` remembers the connection's setting, because changing it costs a statement.
+pub(super) fn commit_all(
+    connection: &mut Connection,
+    batches: &[Batch],
+    syncing: &mut Option<bool>,
+) -> rusqlite::Result<Vec<Commit>> {
+    let sync = batches.iter().any(|batch| batch.sync);
+    if *syncing != Some(sync) {
+        connection.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
+        *syncing = Some(sync);
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let commits =
+        batches.iter().map(|batch| apply(&transaction, batch)).collect::<Result<_, _>>()?;
+    transaction.commit()?;
+    Ok(commits)
+}
+
+fn apply(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
+    if !admits(connection, batch)? {
+        return Ok(Commit::Conflict);
+    }
+    for write in &batch.writes {
+        match &write.value {
+            Some(value) => connection
+                .prepare_cached("REPLACE INTO records (key, value) VALUES (?, ?)")?
+                .execute(params![write.key, value])?,
+            None => connection
+                .prepare_cached("DELETE FROM records WHERE key = ?")?
+                .execute([&write.key])?,
+        };
+    }
+    for entry in &batch.appends {
+        connection.prepare_cached("INSERT INTO log VALUES (?, ?, ?)")?.execute(params![
+            entry.chain,
+            integer(entry.sequence),
+            entry.value
+        ])?;
+    }
+    if batch.advance_revision {
+        connection.prepare_cached("UPDATE revision SET value = value + 1")?.execute([])?;
+    }
+    Ok(Commit::Applied)
+}
+
+fn admits(connection: &Connection, batch: &Batch) -> rusqlite::Result<bool> {
+    if let Some(expected) = batch.expect_revision
+        && revision(connection)? != expected
+    {
+        return Ok(false);
+    }
+    for write in batch.writes.iter().filter(|write| write.expect != Expect::Any) {
+        let mut query = connection.prepare_cached("SELECT version FROM records WHERE key = ?")?;
+        if !write.expect.holds(query.query_row([&write.key], |row| number(row, 0)).optional()?) {
+            return Ok(false);
+        }
+    }
+    for entry in &batch.appends {
+        let mut query =
+            connection.prepare_cached("SELECT 1 FROM log WHERE chain = ? AND sequence >= ?")?;
+        if query.exists(params![entry.chain, integer(entry.sequence)])? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub(super) fn revision(connection: &Connection) -> rusqlite::Result<u64> {
+    connection.prepare_cached("SELECT value FROM revision")?.query_row([], |row| number(row, 0))
+}
+
+pub(super) fn get(connection: &Connection, key: &str) -> rusqlite::Result<Option<Record>> {
+    let query = "SELECT key, version, value FROM records WHERE key = ?";
+    connection.prepare_cached(query)?.query_row([key], record).optional()
+}
+
+pub(super) fn scan(connection: &Connection, scan: &Scan) -> rusqlite::Result<Vec<Record>> {
+    let query = "SELECT key, version, value FROM records
+                 WHERE key >= ? AND key < ? AND key <> ? ORDER BY key LIMIT ?";
+    let Scan { prefix, after, limit } = scan;
+    let values = params![prefix.max(after), end_of(prefix), after, integer(*limit)];
+    connection.prepare_cached(query)?.query_map(values, record)?.collect()
+}
+
+/// Steps from head to head through the index, so the cost does not grow with the log.
+pub(super) fn log_heads(connection: &Connection, prefix: &str) -> rusqlite::Result<Vec<LogEntry>> {
+    let mut query = connection.prepare_cached(
+        "SELECT chain, sequence, value FROM log WHERE chain >= ? AND chain < ?
+         ORDER BY chain DESC, sequence DESC LIMIT 1",
+    )?;
+    let mut heads = Vec::new();
+    let mut before = end_of(prefix);
+    while let Some(head) = query.query_row([prefix, &before], entry).optional()? {
+        before.clone_from(&head.chain);
+        heads.push(head);
+    }
+    heads.reverse();
+    Ok(heads)
+}
+
+pub(super) fn read_log(
+    connection: &Connection,
+    range: &LogRange,
+) -> rusqlite::Result<Vec<LogEntry>> {
+    let query = "SELECT chain, sequence, value FROM log
+                 WHERE chain = ? AND sequence > ? ORDER BY sequence LIMIT ?";
+    let values = params![range.chain, integer(range.after), integer(range.limit)];
+    connection.prepare_cached(query)?.query_map(values, entry)?.collect()
+}
+
+fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
+    Ok(Record::new(row.get(0)?, number(row, 1)?, bytes(row, 2)?))
+}
+
+fn entry(row: &Row<'_>) -> rusqlite::Result<LogEntry> {
+    Ok(LogEntry::new(row.get(0)?, number(row, 1)?, bytes(row, 2)?))
+}
+
+/// A row that somebody edited may hold any type. It is read anyway, so that it can be reported.
+fn bytes(row: &Row<'_>, column: usize) -> rusqlite::Result<Vec<u8>> {
+    Ok(row.get_ref(column)?.as_bytes().unwrap_or_default().to_vec())
+}
+
+fn number(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
+    Ok(u64::try_from(row.get::<_, i64>(column)?).unwrap_or_default())
+}
+
+fn integer(value: impl TryInto<i64>) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}
+
+fn end_of(prefix: &str) -> String {
+    format!("{prefix}{}", char::MAX)
+}

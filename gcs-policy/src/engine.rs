@@ -1,0 +1,105 @@
+//! What a policy is asked, and what it answers.
+
+use async_trait::async_trait;
+use gcs_contract::{
+    Caller, CapabilityContract, Digest, Effect, Plan, PrivacyScope, Result, ReviewState, Rule,
+    TrustClass,
+};
+use serde_json::Value;
+
+/// Decides on calls. An error, or a panic, denies the call.
+///
+/// ```
+/// use gcs_contract::{Digest, Effect, Result, Rule};
+/// use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};
+///
+/// struct GuestsOnlyRead;
+///
+/// #[async_trait::async_trait]
+/// impl PolicyEngine for GuestsOnlyRead {
+///     async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision> {
+///         if request.caller.roles.contains("guest") && !request.contract.is_read() {
+///             return Ok(Decision::new(Effect::Deny, Rule::new("guests", "guests may only read")));
+///         }
+///         DefaultPolicy.decide(request).await
+///     }
+///
+///     fn policy_hash(&self) -> Digest {
+///         Digest::sha256(b"guests only read, version 1")
+///     }
+/// }
+/// ```
+#[async_trait]
+pub trait PolicyEngine: Send + Sync {
+    /// Allows, asks about or denies one planned call.
+    async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision>;
+
+    /// Identifies the rules in force. Every attestation carries it.
+    fn policy_hash(&self) -> Digest;
+}
+
+/// Everything that is known about a call before it runs.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PolicyRequest<'a> {
+    /// Who is calling.
+    pub caller: &'a Caller,
+    /// The whole contract.
+    pub contract: &'a CapabilityContract,
+    /// The normalised, validated arguments.
+    pub arguments: &'a Value,
+    /// What the call would do.
+    pub plan: &'a Plan,
+    /// Where the contract stands in review.
+    pub review_state: ReviewState,
+    /// How far the connector's provider is trusted.
+    pub trust_class: TrustClass,
+}
+
+impl<'a> PolicyRequest<'a> {
+    /// A request about a contract that is only proposed, from an unverified connector.
+    pub fn new(
+        caller: &'a Caller,
+        contract: &'a CapabilityContract,
+        arguments: &'a Value,
+        plan: &'a Plan,
+    ) -> Self {
+        Self {
+            caller,
+            contract,
+            arguments,
+            plan,
+            review_state: ReviewState::Proposed,
+            trust_class: TrustClass::Unverified,
+        }
+    }
+
+    /// The scope of the result: the narrower of the caller's and the contract's default.
+    ///
+    /// A caller in a wide scope therefore cannot make private data less private.
+    pub fn privacy_scope(&self) -> PrivacyScope {
+        let default = self.contract.privacy.default_scope;
+        self.caller.privacy_scope.map_or(default, |scope| scope.min(default))
+    }
+}
+
+/// A policy's answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Allow, ask or deny.
+    pub effect: Effect,
+    /// The rules that decided.
+    pub rules: Vec<Rule>,
+    /// Whether a clean result may be kept in memory.
+    pub may_memorize: bool,
+    /// Whether a clean result may be trained on.
+    pub may_train: bool,
+}
+
+impl Decision {
+    /// `effect` because of `rule`. The result may be neither memorized nor trained on.
+    pub fn new(effect: Effect, rule: Rule) -> Self {
+        Self { effect, rules: vec![rule], may_memorize: false, may_train: false }
+    }
+}
