@@ -74,7 +74,7 @@ pub use async_trait::async_trait;
 pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
-pub use gcs_connectors::{NativeConnector, NativeFunction};
+pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 pub use gcs_contract::{

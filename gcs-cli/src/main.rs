@@ -1,2 +1,45 @@
-//! x
-fn main() {}
+//! `gcs`, the reference host of the GCS Capability System.
+//!
+//! It parses arguments and talks to a person. Everything else is the library's public API.
+
+mod arguments;
+mod commands;
+mod failure;
+mod host;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::Arguments;
+use crate::failure::Failure;
+use crate::terminal::Ui;
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return bad_usage(&error),
+    };
+    let ui = Ui::new(arguments.json);
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => return Failure::io("cannot start", &error).report(&ui),
+    };
+    let code = runtime
+        .block_on(commands::run(arguments, &ui))
+        .unwrap_or_else(|failure| failure.report(&ui));
+    // A prompt that nobody answered, or a search that timed out, must not keep the process alive.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    ui.finish(code)
+}
+
+fn bad_usage(error: &clap::Error) -> ExitCode {
+    let wants_json =
+        std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+    if wants_json && error.use_stderr() {
+        let text = error.to_string();
+        return Failure::usage(text.trim().trim_start_matches("error: ")).report(&Ui::new(true));
+    }
+    error.exit()
+}

@@ -16,7 +16,6 @@ mod native;
 mod openapi;
 #[cfg(any(feature = "files", feature = "openapi"))]
 mod settings;
-#[cfg(any(feature = "config", feature = "files", feature = "openapi"))]
 mod text;
 mod typed;
 
@@ -28,3 +27,4 @@ pub use gcs_intermediary::Connector;
 pub use native::{NativeConnector, NativeFunction};
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
+pub use text::decode_text;

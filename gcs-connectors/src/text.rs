@@ -4,10 +4,15 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-/// The text, or `None` if the bytes are not text.
+/// A file's text, or `None` if its bytes are not text.
 ///
-/// A byte-order mark decides; then `charset`, if the source named one; then UTF-8; and what is
-/// left is UTF-16 if it looks so, or else Windows-1252, the usual legacy encoding.
+/// A byte-order mark decides. Without one it is UTF-16 if it looks so, UTF-8 if it is valid as
+/// that, and otherwise Windows-1252, the usual legacy encoding.
+pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    decode(bytes, None)
+}
+
+/// Like [`decode_text`], but a `charset` that the source named comes right after the mark.
 pub(crate) fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Option<Cow<'a, str>> {
     let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
     let named = || Encoding::for_label_no_replacement(charset?.as_bytes());

@@ -108,7 +108,7 @@ impl ConfigFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| self.unusable(&error))?,
         };
-        let text = crate::text::decode(&bytes, None);
+        let text = crate::text::decode_text(&bytes);
         text.map(Into::into)
             .ok_or_else(|| Error::invalid(format!("{} is not a text file", self.path.display())))
     }

@@ -60,7 +60,7 @@ fn describe(entry: &FolderEntry) -> Value {
 
 pub(super) fn read(folder: &Folder, path: &str, limits: &Limits) -> Result<Output> {
     let bytes = read_bytes(folder, path, limits)?;
-    Ok(match (binary_type(&bytes), text::decode(&bytes, None)) {
+    Ok(match (binary_type(&bytes), text::decode_text(&bytes)) {
         (None, Some(text)) => Output::text(text).with_content_type(text_type(path)),
         (known, _) => Output::media(Media::new(known.unwrap_or("application/octet-stream"), bytes)),
     })

@@ -63,7 +63,7 @@ fn search_file(
         read => read.unwrap_or_default(),
     };
     let text =
-        text::decode(&bytes, None).filter(|_| binary_type(&bytes).is_none()).unwrap_or_default();
+        text::decode_text(&bytes).filter(|_| binary_type(&bytes).is_none()).unwrap_or_default();
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let folded = fold(&text);
     if !words.iter().all(|word| folded.contains(word) || path.contains(word)) {

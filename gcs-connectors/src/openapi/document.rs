@@ -15,7 +15,7 @@ pub(super) struct Document(Value);
 
 impl Document {
     pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Self> {
-        let text = text::decode(bytes, None)
+        let text = text::decode_text(bytes)
             .ok_or_else(|| unusable("it is a binary file, not JSON or YAML"))?;
         let root = match text.trim_start().chars().next() {
             None => return Err(unusable("it is empty")),

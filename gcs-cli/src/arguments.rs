@@ -1,0 +1,282 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use gcs_capability::{
+    ApprovalId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState, TrustClass,
+};
+
+/// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
+const OVERVIEW: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+Start here:
+  add        Add a connector and propose its contracts
+  review     See the contracts that wait for a decision
+  approve    Let contracts run
+  call       Make one governed call
+  audit      List, verify and export the signed log
+
+The catalog:
+  list       List contracts and where they stand
+  show       Show one contract
+  inspect    Translate a description, and store nothing
+  refresh    Ask connectors again what they offer
+
+Decisions:
+  approvals  List and answer the calls that wait for a person
+  reject     Turn proposed contracts down
+  deprecate  Stop offering contracts that still run
+  revoke     Withdraw contracts
+  remove     Remove a connector with its contracts
+
+Options:
+{options}
+
+A PATTERN is a capability id, optionally with @connector, in which * and ? are wildcards.";
+
+/// Lets an AI agent use any tool without being trusted with any
+#[derive(Parser)]
+#[command(name = "gcs", version, help_template = OVERVIEW, arg_required_else_help = true)]
+pub(crate) struct Arguments {
+    /// The folder with the configuration, store and key
+    #[arg(long, global = true, env = "GCS_HOME", value_name = "DIR", display_order = 100)]
+    pub(crate) home: Option<PathBuf>,
+    /// Print one JSON value on stdout
+    #[arg(long, global = true, display_order = 101)]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Add a connector and propose its contracts
+    #[command(subcommand)]
+    Add(Add),
+    /// See the contracts that wait for a decision
+    Review {
+        /// Only these
+        pattern: Option<Pattern>,
+    },
+    /// Let contracts run
+    ///
+    /// A pattern with wildcards approves what is proposed. To approve a contract that was rejected
+    /// or revoked, name it exactly.
+    Approve(Approve),
+    /// Make one governed call
+    ///
+    /// Exit codes: 0 completed or planned, 1 failed, 2 bad usage, 3 denied, 4 waiting for approval.
+    Call(Call),
+    /// List, verify and export the signed log
+    #[command(subcommand)]
+    Audit(Audit),
+    /// List contracts and where they stand
+    List {
+        /// Only these
+        pattern: Option<Pattern>,
+        /// Only those that are proposed, approved, rejected, deprecated or revoked
+        #[arg(long)]
+        state: Option<ReviewState>,
+    },
+    /// Show one contract
+    Show {
+        /// A capability id, optionally with @connector
+        id: Pattern,
+    },
+    /// Translate a description, and store nothing
+    Inspect {
+        /// A file or URL
+        source: String,
+        #[command(flatten)]
+        api: Api,
+    },
+    /// Ask connectors again what they offer
+    Refresh {
+        /// Only this connector
+        name: Option<ConnectorId>,
+    },
+    /// List and answer the calls that wait for a person
+    Approvals {
+        #[command(subcommand)]
+        action: Option<Approvals>,
+    },
+    /// Turn proposed contracts down
+    Reject {
+        /// Which contracts
+        pattern: Pattern,
+    },
+    /// Stop offering contracts that still run
+    Deprecate {
+        /// Which contracts
+        pattern: Pattern,
+    },
+    /// Withdraw contracts, from the next call on
+    Revoke {
+        /// Which contracts
+        pattern: Pattern,
+    },
+    /// Remove a connector with its contracts
+    Remove {
+        /// The connector
+        name: ConnectorId,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Add {
+    /// An HTTP API, from its OpenAPI 3 description
+    Openapi {
+        /// A name for the connector, with which its capability ids begin
+        name: ConnectorId,
+        /// The description: a JSON or YAML file, or a URL
+        source: String,
+        #[command(flatten)]
+        api: Api,
+        /// Send the bearer token that this environment variable holds at the time of each call
+        #[arg(long, value_name = "VAR")]
+        bearer_env: Option<String>,
+        /// How far the provider is trusted: first_party, enterprise, local, community or unverified
+        #[arg(long, value_name = "CLASS")]
+        trust: Option<TrustClass>,
+    },
+    /// A folder, read-only
+    Files {
+        /// A name for the connector
+        name: ConnectorId,
+        /// The folder
+        path: PathBuf,
+        /// Also show names that start with a dot
+        #[arg(long)]
+        show_hidden: bool,
+        /// The provider's id [default: the connector's name]
+        #[arg(long, value_name = "ID")]
+        provider: Option<ProviderId>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Api {
+    /// Send requests here, not to the servers that the description names
+    #[arg(long, value_name = "URL")]
+    pub(crate) base_url: Option<String>,
+    /// Begin capability ids with this
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
+    /// Propose only the capabilities that match; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) include: Vec<Pattern>,
+    /// Allow unencrypted HTTP to other machines
+    #[arg(long)]
+    pub(crate) allow_plain_http: bool,
+    /// Allow host names to resolve to private addresses
+    #[arg(long)]
+    pub(crate) allow_private_network: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Approve {
+    /// Which contracts
+    pub(crate) pattern: Pattern,
+    /// Leave out those that change something
+    #[arg(long, conflicts_with = "class")]
+    pub(crate) reads_only: bool,
+    /// Correct their class first: read, write, delete or execute
+    #[arg(long = "as", value_name = "CLASS")]
+    pub(crate) class: Option<OperationClass>,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// A capability id, optionally with @connector
+    #[arg(required_unless_present = "resume")]
+    pub(crate) id: Option<String>,
+    /// The arguments: a JSON object, @FILE, or - for standard input
+    #[arg(long, value_name = "JSON")]
+    pub(crate) args: Option<String>,
+    /// Show what would be done, and do nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Approve this call, if it needs approval
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// The session that the call belongs to [default: a new one]
+    #[arg(long, value_name = "ID")]
+    pub(crate) session: Option<String>,
+    /// Why the call is made, for whoever approves it
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) reason: Option<String>,
+    /// Run the stored plan of a call that waited
+    #[arg(long, value_name = "APPROVAL", conflicts_with_all = ["id", "args", "reason"])]
+    pub(crate) resume: Option<ApprovalId>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Approvals {
+    /// List the calls that wait
+    List,
+    /// Show one call's exact plan
+    Show {
+        /// The approval's id
+        id: ApprovalId,
+    },
+    /// Let a call run once, when it is repeated or resumed
+    Allow {
+        /// The approval's id
+        id: ApprovalId,
+    },
+    /// Refuse a call
+    Deny {
+        /// The approval's id
+        id: ApprovalId,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Audit {
+    /// List the latest records
+    List {
+        /// How many
+        #[arg(long, short = 'n', default_value_t = 100)]
+        limit: usize,
+    },
+    /// Check every signature and link, and name the first record that is wrong
+    Verify {
+        /// An export to verify instead of this home's log
+        export: Option<PathBuf>,
+        /// The public key that signed the export, or a file that holds it [default: this home's]
+        #[arg(long, requires = "export")]
+        key: Option<String>,
+        /// A checkpoint that was kept elsewhere, which reveals a cut tail
+        #[arg(long, value_name = "FILE")]
+        checkpoint: Option<PathBuf>,
+    },
+    /// Write the log as JSON Lines, which verify with the public key alone
+    Export {
+        /// Write to this file instead of stdout
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print a signed checkpoint of the log, to keep somewhere else
+    Checkpoint,
+    /// Print this home's public key
+    Key,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::{Arguments, OVERVIEW};
+
+    #[test]
+    fn the_overview_names_every_command() {
+        Arguments::command().debug_assert();
+        for command in Arguments::command().get_subcommands() {
+            assert!(OVERVIEW.contains(&format!("\n  {} ", command.get_name())), "{command}");
+        }
+    }
+}

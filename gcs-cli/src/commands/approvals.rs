@@ -1,0 +1,70 @@
+//! `approvals`.
+
+use std::process::ExitCode;
+
+use gcs_capability::{Answer, ApprovalRequest, ApprovalState};
+
+use crate::arguments::Approvals;
+use crate::failure::Outcome;
+use crate::host::Location;
+use crate::terminal::text::table;
+use crate::terminal::{Ui, plan};
+
+pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome {
+    let host = home.open()?;
+    match action {
+        Approvals::List => list(ui, &host.admin.approvals().await?),
+        Approvals::Show { id } => {
+            let request = host.admin.approval(&id).await?;
+            ui.result(&request, || {
+                format!("{}\n\nIt is {}.", plan::approval(&request), state(&request))
+            });
+        }
+        Approvals::Allow { id } => {
+            let request = host.admin.answer(&id, &Answer::allow(&host.user)).await?;
+            ui.result(&request, || {
+                format!(
+                    "{}\n\nAllowed. It runs once, when it is repeated.",
+                    plan::approval(&request)
+                )
+            });
+            ui.hint(&format!("if the call was yours, `gcs call --resume {id}` runs it"));
+        }
+        Approvals::Deny { id } => {
+            let request = host.admin.answer(&id, &Answer::deny(&host.user)).await?;
+            ui.result(&request, || format!("Denied the call to {}.", request.route()));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(ui: &Ui, requests: &[ApprovalRequest]) {
+    let row = |request: &ApprovalRequest| {
+        [
+            request.approval_id.to_string(),
+            state(request).into(),
+            request.caller.user.clone(),
+            request.route(),
+            plan::summary(&request.dry_run),
+        ]
+    };
+    ui.result(&requests, || match requests {
+        [] => String::new(),
+        _ => table(["ID", "STATE", "CALLER", "CAPABILITY", "PLAN"], requests.iter().map(row)),
+    });
+    match requests {
+        [] => ui.note("No call is waiting."),
+        _ => ui.hint(
+            "`gcs approvals show ID` has the exact plan; answer with `allow ID` or `deny ID`",
+        ),
+    }
+}
+
+fn state(request: &ApprovalRequest) -> &'static str {
+    match request.state {
+        ApprovalState::Pending => "pending",
+        ApprovalState::Allowed => "allowed",
+        ApprovalState::Denied => "denied",
+        _ => "used",
+    }
+}

@@ -1,0 +1,225 @@
+//! `audit`.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use gcs_capability::{
+    AuditLog, CallSubject, ErrorKind, LogEvent, LogFault, LogRecord, LogSummary, LogVerifier,
+    PublicKey, Sealed, decode_text,
+};
+use serde_json::json;
+
+use crate::arguments::Audit;
+use crate::failure::{Failure, Outcome};
+use crate::host::Location;
+use crate::terminal::Ui;
+use crate::terminal::text::{count, table, time};
+
+pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
+    let log = || home.open().map(|host| host.admin.audit());
+    match action {
+        Audit::List { limit } => list(ui, &log()?.recent(limit).await?),
+        Audit::Verify { export, key, checkpoint } => {
+            let checkpoint = checkpoint.map(|path| read_checkpoint(&path)).transpose()?;
+            let verdict = match (export, key) {
+                (Some(path), Some(key)) => {
+                    verify_export(&path, read_key(&key)?, checkpoint.as_ref())?
+                }
+                (Some(path), None) => {
+                    verify_export(&path, log()?.public_key(), checkpoint.as_ref())?
+                }
+                (None, _) => ui.busy("Verifying", log()?.verify(checkpoint.as_ref())).await?,
+            };
+            return Ok(announce(ui, verdict));
+        }
+        Audit::Export { output } => export(ui, &log()?, output.as_deref()).await?,
+        Audit::Checkpoint => ui.print(&log()?.checkpoint().await?.to_line()),
+        Audit::Key => {
+            let key = log()?.public_key();
+            ui.result(&json!({ "public_key": key }), || key.to_string());
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(ui: &Ui, records: &[LogRecord]) {
+    let attested = records.iter().filter_map(|record| match record {
+        LogRecord::Attestation(attestation) => Some(attestation.call.request_id.as_str()),
+        _ => None,
+    });
+    let attested: HashSet<_> = attested.collect();
+    let row = |record: &LogRecord| {
+        let [who, what, outcome, detail] = describe(record, &attested);
+        [time(record.timestamp_ms()), who, what, outcome, detail]
+    };
+    ui.result(&records, || match records {
+        [] => String::new(),
+        _ => table(["TIME", "WHO", "WHAT", "OUTCOME", "DETAIL"], records.iter().map(row)),
+    });
+    if records.is_empty() {
+        ui.note("The log is empty.");
+    }
+}
+
+/// Who, what, the outcome, and a detail.
+fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
+    let about = |call: &CallSubject, outcome: &str, detail: &str| {
+        let capability =
+            call.capability_id.as_ref().map_or("(no such capability)", |id| id.as_str());
+        [call.caller.user.as_str(), capability, outcome, detail].map(str::to_owned)
+    };
+    let event = match record {
+        LogRecord::Attestation(it) => return about(&it.call, it.outcome.as_str(), &it.reason_code),
+        LogRecord::Event(record) => Some(&record.event),
+        _ => None,
+    };
+    match event {
+        Some(LogEvent::Intent(call)) if !attested.contains(call.request_id.as_str()) => {
+            about(call, "sending", "no outcome is recorded")
+        }
+        Some(LogEvent::Intent(call)) => about(
+            call,
+            "sending",
+            &call
+                .approved_by
+                .as_ref()
+                .map(|person| format!("allowed by {person}"))
+                .unwrap_or_default(),
+        ),
+        Some(LogEvent::Answer { approval_id, capability_id, allowed, decided_by }) => {
+            let outcome = if *allowed { "allowed" } else { "denied" };
+            [
+                decided_by.clone(),
+                capability_id.to_string(),
+                outcome.into(),
+                format!("approval {approval_id}"),
+            ]
+        }
+        Some(LogEvent::Review { state, items, decided_by }) => {
+            let what = if let [item] = &items[..] {
+                item.capability_id.to_string()
+            } else {
+                count(items.len(), "contract")
+            };
+            [decided_by.clone(), what, state.to_string(), "review".into()]
+        }
+        Some(LogEvent::Removal { connector_id, decided_by }) => {
+            [decided_by.clone(), connector_id.to_string(), "removed".into(), "connector".into()]
+        }
+        _ => Default::default(),
+    }
+}
+
+fn announce(ui: &Ui, verdict: Result<LogSummary, LogFault>) -> ExitCode {
+    match verdict {
+        Ok(LogSummary { records, chains, .. }) => {
+            ui.result(&json!({ "ok": true, "records": records, "chains": chains }), || {
+                format!(
+                    "The log is intact: {} in {}.",
+                    count(records as usize, "record"),
+                    count(chains, "chain")
+                )
+            });
+            ExitCode::SUCCESS
+        }
+        Err(fault) => {
+            let message = fault.to_string();
+            ui.result(&json!({ "ok": false, "fault": fault, "message": message }), || {
+                format!("The log is NOT intact: {message}.")
+            });
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn verify_export(
+    path: &Path,
+    key: PublicKey,
+    checkpoint: Option<&Sealed>,
+) -> Outcome<Result<LogSummary, LogFault>> {
+    let mut verifier = LogVerifier::new([key]);
+    if let Some(checkpoint) = checkpoint {
+        verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
+    }
+    let unreadable = |error| Failure::io(format_args!("cannot read {}", path.display()), &error);
+    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+    // Windows PowerShell saves redirected output as UTF-16.
+    let lines: Box<dyn BufRead> = match file.fill_buf().map_err(unreadable)? {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Box::new(io::Cursor::new(read_text(path)?)),
+        _ => Box::new(file),
+    };
+    for line in lines.split(b'\n') {
+        verifier.push_line(without_array_punctuation(&line.map_err(unreadable)?));
+    }
+    Ok(verifier.finish_export())
+}
+
+/// `--json` exports the same lines as one array.
+fn without_array_punctuation(line: &[u8]) -> &[u8] {
+    match line.trim_ascii() {
+        b"[" | b"]" => b"",
+        line => line.strip_suffix(b",").unwrap_or(line),
+    }
+}
+
+async fn export(ui: &Ui, log: &AuditLog, output: Option<&Path>) -> Outcome<()> {
+    let records = match output {
+        Some(path) => {
+            let unwritable =
+                |error| Failure::io(format_args!("cannot write {}", path.display()), &error);
+            let mut file = BufWriter::new(File::create(path).map_err(unwritable)?);
+            let records = ui.busy("Exporting", log.export(&mut file)).await?;
+            file.flush().map_err(unwritable)?;
+            ui.result(&json!({ "records": records, "public_key": log.public_key() }), String::new);
+            records
+        }
+        None if ui.json => {
+            let mut lines = Vec::new();
+            let records = log.export(&mut lines).await?;
+            ui.print(&format!(
+                "[\n{}\n]",
+                String::from_utf8_lossy(&lines).trim_end().replace('\n', ",\n")
+            ));
+            records
+        }
+        None => {
+            let mut stdout = BufWriter::new(io::stdout());
+            let records = log.export(&mut stdout).await?;
+            ui.check(stdout.flush());
+            records
+        }
+    };
+    ui.note(&format!(
+        "Exported {}, signed by {}",
+        count(records as usize, "record"),
+        log.public_key()
+    ));
+    Ok(())
+}
+
+fn read_key(given: &str) -> Outcome<PublicKey> {
+    let text =
+        if Path::new(given).is_file() { read_text(Path::new(given))? } else { given.to_owned() };
+    text.trim().parse().map_err(|error| Failure::usage(format!("--key: {error}")))
+}
+
+fn read_checkpoint(path: &Path) -> Outcome<Sealed> {
+    Sealed::from_line(read_text(path)?.trim().as_bytes()).map_err(|error| {
+        Failure::new(
+            ErrorKind::InvalidInput,
+            format!("{} is not a checkpoint: {error}", path.display()),
+        )
+    })
+}
+
+fn read_text(path: &Path) -> Outcome<String> {
+    let bytes = std::fs::read(path)
+        .map_err(|error| Failure::io(format_args!("cannot read {}", path.display()), &error))?;
+    let text = decode_text(&bytes).map(Into::into);
+    text.ok_or_else(|| {
+        Failure::new(ErrorKind::InvalidInput, format!("{} is not a text file", path.display()))
+    })
+}

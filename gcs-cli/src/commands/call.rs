@@ -1,0 +1,147 @@
+//! `call`.
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use gcs_capability::{
+    Answer, CallOutcome, CallRequest, CallStatus, Caller, Cancellation, Clock, Delivery, Error,
+    ErrorKind, Limits, SanitizedData, SystemClock, ToolIntermediary, ToolProposal, json,
+};
+use serde_json::Value;
+
+use crate::arguments::Call;
+use crate::failure::{Failure, Outcome};
+use crate::host::{Host, Location};
+use crate::terminal::text::count;
+use crate::terminal::{Prompt, Ui, plan};
+
+pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
+    let host = home.open_with_connectors(ui).await?;
+    let session = call
+        .session
+        .unwrap_or_else(|| format!("call-{:x}-{:x}", SystemClock.now_ms(), std::process::id()));
+    let caller = Caller::new(&host.user).in_session(session);
+    let name = call.id.unwrap_or_default();
+    let mut request = match call.resume {
+        Some(approval_id) => CallRequest::resume(caller, approval_id),
+        None => {
+            let mut proposal = ToolProposal::new(
+                &name,
+                read_arguments(call.args.as_deref(), &host.config.limits)?,
+            );
+            proposal.reason = call.reason;
+            CallRequest::new(caller, proposal)
+        }
+    };
+    let may_prompt = !call.yes && !call.dry_run && ui.is_interactive();
+    if call.dry_run {
+        request = request.dry_run();
+    } else if call.yes {
+        request = request.with_approver(Answer::allow(&host.user));
+    } else if may_prompt {
+        request = request.with_approver(Prompt { person: host.user.clone() });
+    }
+    let calling = until_interrupted(&host, request);
+    // A spinner would draw over the prompt.
+    let outcome = if may_prompt { calling.await } else { ui.busy("Calling", calling).await };
+    ui.result(&outcome, || match (&outcome.result, &outcome.dry_run) {
+        (Some(result), _) => content(result),
+        (None, Some(dry_run)) => plan::dry_run(dry_run),
+        (None, None) => String::new(),
+    });
+    explain(&host, ui, &name, &outcome).await;
+    Ok(ExitCode::from(match outcome.status {
+        CallStatus::Completed | CallStatus::Planned => 0,
+        CallStatus::Denied => 3,
+        CallStatus::ApprovalPending => 4,
+        _ => 1,
+    }))
+}
+
+/// Ctrl-C cancels the call instead of killing the process, so that it is still attested.
+async fn until_interrupted(host: &Host, request: CallRequest) -> CallOutcome {
+    let cancellation = Cancellation::new();
+    let mut calling = host.tools.call(request.with_cancellation(&cancellation));
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => cancellation.cancel(),
+        outcome = &mut calling => return outcome,
+    }
+    calling.await
+}
+
+fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Value> {
+    // Indentation may make a file larger than the arguments that it holds.
+    let most = limits.max_argument_bytes.saturating_mul(4);
+    let read = |source: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        source.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = match given.map(|text| (text, text.strip_prefix('@'))) {
+        None => return Ok(Value::Null),
+        Some(("-", _)) => read(&mut std::io::stdin())
+            .map_err(|error| Failure::io("cannot read standard input", &error))?,
+        Some((_, Some(path))) => std::fs::File::open(path)
+            .and_then(|mut file| read(&mut file))
+            .map_err(|error| Failure::io(format_args!("cannot read {path}"), &error))?,
+        Some((text, None)) => text.into(),
+    };
+    if bytes.len() > most {
+        return Err(Error::limit(
+            "the arguments are too large",
+            "max_argument_bytes",
+            limits.max_argument_bytes,
+        )
+        .into());
+    }
+    let text =
+        gcs_capability::decode_text(&bytes).ok_or_else(|| Failure::usage("--args is not text"))?;
+    json::parse(text.as_bytes(), limits.max_nesting).map_err(|error| match error.kind() {
+        ErrorKind::LimitExceeded => error.into(),
+        _ => Failure::usage(format!("--args is not JSON: {error}")),
+    })
+}
+
+fn content(result: &SanitizedData) -> String {
+    let is_only_json = serde_json::from_str::<Value>(&result.plain_text)
+        .is_ok_and(|text| text == result.structured_fields);
+    if is_only_json { format!("{:#}", result.structured_fields) } else { result.plain_text.clone() }
+}
+
+async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
+    if let Some(result) = outcome.result.as_ref().filter(|_| !ui.json) {
+        result.findings.iter().for_each(|finding| ui.warn(&finding.message));
+        for part in &result.media {
+            ui.note(&format!(
+                "The result has {} of {}, which --json gives in Base64.",
+                count(part.data.len(), "byte"),
+                part.content_type
+            ));
+        }
+    }
+    if let (CallStatus::ApprovalPending, Some(id)) = (outcome.status, &outcome.approval_id) {
+        ui.note(&format!("Nothing was sent. The call waits for a person, as approval {id}."));
+        ui.hint(&format!(
+            "`gcs approvals allow {id}`, then repeat the call; or repeat it with --yes"
+        ));
+    }
+    let Some(error) = &outcome.error else { return };
+    ui.error(error.message());
+    if error.delivery() == Delivery::Unknown && outcome.approval_id.is_some() {
+        ui.warn("the request may have taken effect; check before repeating it");
+    }
+    match error.kind() {
+        ErrorKind::NotApproved => ui.hint(&format!("`gcs show {name}`, then `gcs approve {name}`")),
+        ErrorKind::InvalidArguments if !name.is_empty() => {
+            ui.hint(&format!("`gcs show {name}` lists its arguments"))
+        }
+        // The library suggests only what may run; a person may also hear of the rest.
+        ErrorKind::UnknownCapability if !error.message().contains("did you mean") => {
+            let similar = host.admin.similar(name).await.unwrap_or_default();
+            if let Some(id) = similar.first() {
+                ui.note(&format!("did you mean {id}? It is not approved."));
+            }
+        }
+        _ => {}
+    }
+}

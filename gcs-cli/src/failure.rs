@@ -1,0 +1,50 @@
+//! How a command ends when it cannot do what was asked.
+
+use std::process::ExitCode;
+
+use gcs_capability::{Error, ErrorKind};
+use serde_json::json;
+
+use crate::terminal::Ui;
+
+/// An exit code, or why there is none.
+pub(crate) type Outcome<T = ExitCode> = Result<T, Failure>;
+
+pub(crate) struct Failure {
+    error: Error,
+    code: u8,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Error::new(kind, message).into()
+    }
+
+    /// The command line itself is wrong.
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self { error: Error::invalid(message), code: 2 }
+    }
+
+    pub(crate) fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
+        let kind = if error.kind() == std::io::ErrorKind::NotFound {
+            ErrorKind::NotFound
+        } else {
+            ErrorKind::Internal
+        };
+        Self::new(kind, format!("{doing}: {error}"))
+    }
+
+    pub(crate) fn report(self, ui: &Ui) -> ExitCode {
+        ui.error(self.error.message());
+        if ui.json {
+            ui.print_json(&json!({ "status": "failed", "error": self.error }));
+        }
+        ExitCode::from(self.code)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, code: 1 }
+    }
+}

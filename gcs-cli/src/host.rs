@@ -1,0 +1,92 @@
+//! The library, set up from a home folder.
+
+use std::path::PathBuf;
+
+use gcs_capability::{
+    Admin, Config, ConfigFile, ConnectorId, ConnectorKinds, ErrorKind, Home, Intermediary, Result,
+    Reviewer, SystemSecrets,
+};
+
+use crate::failure::{Failure, Outcome};
+use crate::terminal::Ui;
+
+const CONFIG_FILE: &str = "gcs.toml";
+
+/// Where the home is, whether or not it exists yet.
+pub(crate) struct Location(PathBuf);
+
+impl Location {
+    pub(crate) fn new(given: Option<PathBuf>) -> Outcome<Self> {
+        let usual = || {
+            directories::ProjectDirs::from("", "", "gcs")
+                .map(|folders| folders.data_local_dir().to_owned())
+        };
+        let path = given.or_else(usual);
+        path.map(Self)
+            .ok_or_else(|| Failure::usage("this user has no data folder; name one with --home"))
+    }
+
+    /// The configuration, without making the home.
+    pub(crate) fn config(&self) -> Result<Config> {
+        ConfigFile::new(self.0.join(CONFIG_FILE)).load()
+    }
+
+    /// Opens the home, with no connector in use yet.
+    pub(crate) fn open(&self) -> Result<Host> {
+        let home = Home::open(&self.0)?;
+        let file = ConfigFile::new(home.path().join(CONFIG_FILE));
+        let config = file.load()?;
+        let (tools, admin) =
+            home.builder()?.secrets(SystemSecrets).limits(config.limits.clone()).build()?;
+        let user =
+            ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
+        Ok(Host { tools, admin, file, config, user })
+    }
+
+    /// Opens the home with its connectors. One that cannot be used is reported, and the rest work.
+    pub(crate) async fn open_with_connectors(&self, ui: &Ui) -> Result<Host> {
+        let host = self.open()?;
+        for name in host.config.connectors.keys() {
+            if let Err(error) = host.attach(name).await {
+                ui.warn(&format!("the connector {name} cannot be used: {error}"));
+            }
+        }
+        Ok(host)
+    }
+}
+
+pub(crate) struct Host {
+    pub(crate) tools: Intermediary,
+    pub(crate) admin: Admin,
+    pub(crate) file: ConfigFile,
+    pub(crate) config: Config,
+    /// The person at the keyboard.
+    pub(crate) user: String,
+}
+
+impl Host {
+    /// Whoever can use the home administers it.
+    pub(crate) fn reviewer(&self) -> Reviewer {
+        Reviewer::admin(&self.user)
+    }
+
+    pub(crate) async fn attach(&self, name: &ConnectorId) -> Result<()> {
+        let config =
+            self.config.connectors.get(name).ok_or_else(|| self.unknown_connector(name))?;
+        self.admin.attach_connector(ConnectorKinds::builtin().make(name, config)?).await
+    }
+
+    pub(crate) fn unknown_connector(&self, name: &ConnectorId) -> gcs_capability::Error {
+        let likeness = |other: &ConnectorId| strsim::jaro_winkler(name.as_str(), other.as_str());
+        let nearest =
+            self.config.connectors.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let hint = nearest
+            .filter(|other| likeness(other) > 0.8)
+            .map(|other| format!("; did you mean {other}?"));
+        gcs_capability::Error::new(
+            ErrorKind::NotFound,
+            format!("there is no connector {name}{}", hint.unwrap_or_default()),
+        )
+    }
+}

@@ -1,0 +1,138 @@
+//! Contracts as a reviewer reads them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gcs_capability::{CapabilityContract, CatalogEntry, Reach, RiskFlag};
+use serde_json::Value;
+
+use super::text::{Fields, headline, joined, table, time};
+
+pub(crate) fn state(entry: &CatalogEntry) -> &'static str {
+    if entry.available { entry.state.as_str() } else { "unavailable" }
+}
+
+/// Such as "3 read, 1 write".
+pub(crate) fn tally<'a>(contracts: impl IntoIterator<Item = &'a CapabilityContract>) -> String {
+    let mut classes = BTreeMap::<_, usize>::new();
+    for contract in contracts {
+        *classes.entry(contract.operation.class).or_default() += 1;
+    }
+    joined(classes.iter().map(|(class, number)| format!("{number} {class}")))
+}
+
+/// All that some contracts of one connector can reach, taken together.
+pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
+    let mut lines = BTreeSet::new();
+    for CatalogEntry { contract, resources, .. } in entries {
+        for destination in &contract.execution.destinations {
+            let encryption = if destination.is_tls() || destination.reach() == Reach::Loopback {
+                ""
+            } else {
+                ", unencrypted"
+            };
+            lines.insert((
+                "network",
+                format!("{destination} ({}{encryption})", destination.reach()),
+            ));
+        }
+        for (name, folder) in &resources.folders {
+            let access = if folder.writable { "writable" } else { "read-only" };
+            let hidden = if folder.show_hidden { ", hidden files shown" } else { "" };
+            lines.insert((
+                "folder",
+                format!("{name} is {} ({access}{hidden})", folder.path.display()),
+            ));
+        }
+        for used in &contract.execution.credential_uses {
+            let from = resources
+                .credentials
+                .get(&used.name)
+                .map(|reference| format!(" from {}", reference.location));
+            lines.insert((
+                "credential",
+                format!("{}{}, sent to {}", used.name, from.unwrap_or_default(), used.audience),
+            ));
+        }
+        if RiskFlag::of(contract).contains(&RiskFlag::Unconfined) {
+            lines
+                .insert(("unconfined", "nothing limits its use of the network or of files".into()));
+        }
+    }
+    for (label, line) in lines {
+        fields.add(label, line);
+    }
+}
+
+/// What a reviewer should not miss about one entry.
+pub(crate) fn cautions(entry: &CatalogEntry) -> impl Iterator<Item = &String> {
+    entry.notes.iter().chain(entry.findings.iter().map(|finding| &finding.message))
+}
+
+pub(crate) fn details(entry: &CatalogEntry) -> String {
+    let contract = &entry.contract;
+    let mut fields = Fields::default();
+    let decided = entry.review.as_ref().filter(|review| review.state == entry.state);
+    let decided =
+        decided.map(|review| format!(" by {} at {}", review.decided_by, time(review.timestamp_ms)));
+    fields.add("state", format!("{}{}", entry.state, decided.unwrap_or_default()));
+    if !entry.available {
+        fields.add("note", "the provider no longer offers it");
+    }
+    cautions(entry).for_each(|caution| fields.add("note", caution));
+    fields.add("description", &contract.description);
+    fields.add("source", &contract.source.name);
+    fields.add("class", format!("{} ({})", contract.operation.class, entry.evidence.join("; ")));
+    fields.add("risks", joined(RiskFlag::of(contract)));
+    add_reach(&mut fields, &[entry]);
+    fields.add("permissions", joined(&contract.permissions));
+    fields.add("reads", joined(&contract.data_classes_read));
+    fields.add("writes", joined(&contract.data_classes_written));
+    fields.add("privacy", contract.privacy.default_scope);
+    fields.add("hash", contract.contract_hash);
+    format!("{}\n{}\n\n{}", contract.route(), fields.finish(), arguments(&contract.input_schema))
+}
+
+fn arguments(schema: &Value) -> String {
+    let Some(properties) =
+        schema["properties"].as_object().filter(|properties| !properties.is_empty())
+    else {
+        return "It takes no arguments.".into();
+    };
+    let is_required = |name: &str| {
+        schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name))
+    };
+    let mut properties: Vec<_> = properties.iter().collect();
+    properties.sort_by_key(|(name, _)| (!is_required(name), *name));
+    let row = |(name, property): (&String, &Value)| {
+        let choices =
+            property["enum"].as_array().map(|values| format!("One of {}. ", joined(values)));
+        let about = choices.unwrap_or_default()
+            + &headline(property["description"].as_str().unwrap_or_default());
+        [
+            name.clone(),
+            type_name(property),
+            if is_required(name) { "yes" } else { "" }.into(),
+            about,
+        ]
+    };
+    table(["ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"], properties.into_iter().map(row))
+}
+
+fn type_name(schema: &Value) -> String {
+    let alternatives = schema["anyOf"].as_array().or(schema["oneOf"].as_array());
+    let names: BTreeSet<String> = match (&schema["type"], alternatives) {
+        (Value::String(name), _) => return name.clone(),
+        (Value::Array(names), _) => {
+            names.iter().filter_map(Value::as_str).map(Into::into).collect()
+        }
+        (_, Some(options)) => options.iter().map(type_name).collect(),
+        _ => {
+            return schema["$ref"]
+                .as_str()
+                .and_then(|to| to.rsplit('/').next())
+                .unwrap_or("any")
+                .into();
+        }
+    };
+    names.into_iter().filter(|name| name != "null").take(4).collect::<Vec<_>>().join("|")
+}

@@ -1,0 +1,42 @@
+//! Asking the person at the terminal about one call.
+
+use std::io::Write;
+
+use gcs_capability::{Answer, ApprovalRequest, Approver, Result, async_trait, blocking};
+
+use super::plan;
+
+pub(crate) struct Prompt {
+    pub(crate) person: String,
+}
+
+#[async_trait]
+impl Approver for Prompt {
+    async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
+        let plan = plan::approval(request);
+        let allowed = blocking(move || Ok(converse(&plan).ok().flatten())).await?;
+        Ok(allowed.map(|allowed| {
+            if allowed { Answer::allow(&self.person) } else { Answer::deny(&self.person) }
+        }))
+    }
+}
+
+/// `None` for "later", which is also what the end of input means.
+fn converse(plan: &str) -> std::io::Result<Option<bool>> {
+    let mut stderr = anstream::stderr();
+    writeln!(stderr, "{plan}\n")?;
+    loop {
+        write!(stderr, "Allow it once? [y]es, [n]o, [l]ater: ")?;
+        stderr.flush()?;
+        let mut line = String::new();
+        if std::io::stdin().read_line(&mut line)? == 0 {
+            return writeln!(stderr).map(|()| None);
+        }
+        match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Ok(Some(true)),
+            "n" | "no" => return Ok(Some(false)),
+            "l" | "later" => return Ok(None),
+            _ => {}
+        }
+    }
+}

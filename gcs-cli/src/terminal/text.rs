@@ -1,0 +1,102 @@
+//! Text that is safe to show and easy to read.
+
+use std::fmt::Display;
+
+use comfy_table::{Attribute, Cell, Color, ColumnConstraint, ContentArrangement, Table, presets};
+use gcs_capability::sanitize_text;
+
+/// Spells out whatever a terminal would act on or a person would miss. Nothing is dropped, so
+/// what somebody approves is what they saw.
+pub(crate) fn visible(text: &str) -> String {
+    if sanitize_text(text).0 == text {
+        return text.to_owned();
+    }
+    let spell = |character: char| match character {
+        '\n' | '\t' => character.to_string(),
+        _ if sanitize_text(character.encode_utf8(&mut [0; 4])).0.starts_with(character) => {
+            character.to_string()
+        }
+        _ => character.escape_default().to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+/// On one line, so that it cannot pose as the next field.
+pub(crate) fn one_line(text: &str) -> String {
+    visible(text).replace('\n', "\\n").replace('\r', "\\r")
+}
+
+/// The start of a description, for a table.
+pub(crate) fn headline(text: &str) -> String {
+    const MAX_CHARS: usize = 80;
+    let line = text.lines().next().unwrap_or_default();
+    let cut = if line.chars().count() > MAX_CHARS { "…" } else { "" };
+    line.chars().take(MAX_CHARS).collect::<String>() + cut
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// In the local time zone.
+pub(crate) fn time(timestamp_ms: u64) -> String {
+    let timestamp =
+        i64::try_from(timestamp_ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    let local =
+        timestamp.map(|timestamp| timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    local.map_or_else(|| "never".into(), |local| local.strftime("%Y-%m-%d %H:%M:%S").to_string())
+}
+
+/// Columns without borders. Only the last one wraps, so that an id can always be copied.
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
+    table.add_rows(rows.into_iter().map(|row| row.map(|text| cell(&text))));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_constraint(match index + 1 < N {
+            true => ColumnConstraint::ContentWidth,
+            false => ColumnConstraint::LowerBoundary(comfy_table::Width::Fixed(24)),
+        });
+    }
+    table.trim_fmt()
+}
+
+fn cell(text: &str) -> Cell {
+    let cell = Cell::new(one_line(text));
+    match text {
+        "read" | "approved" | "completed" | "allowed" => cell.fg(Color::Green),
+        "write" | "proposed" | "pending" | "approval_pending" | "deprecated" => {
+            cell.fg(Color::Yellow)
+        }
+        "delete" | "execute" | "revoked" | "rejected" | "denied" | "failed" => cell.fg(Color::Red),
+        _ => cell,
+    }
+}
+
+/// Labelled lines. Every line of a value is indented, so a value cannot forge a label.
+#[derive(Default)]
+pub(crate) struct Fields(String);
+
+impl Fields {
+    /// Leaves out a value that is empty.
+    pub(crate) fn add(&mut self, label: &str, value: impl Display) {
+        for (index, line) in visible(&value.to_string()).lines().enumerate() {
+            let label = if index == 0 { label } else { "" };
+            self.0.push_str(format!("  {label:<12} {line}").trim_end());
+            self.0.push('\n');
+        }
+    }
+
+    pub(crate) fn finish(self) -> String {
+        self.0.trim_end().to_owned()
+    }
+}
