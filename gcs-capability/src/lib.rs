@@ -112,3 +112,13 @@ pub use secrecy::SecretString;
 pub mod danger {
     pub use gcs_policy::danger::AllowAll;
 }
+
+/// Compiles and runs the Rust in the manual as tests.
+#[cfg(all(doctest, feature = "files", feature = "sqlite"))]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../docs/embedding.md")]
+    struct Embedding;
+}
