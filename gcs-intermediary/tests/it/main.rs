@@ -1,0 +1,22 @@
+//! Tests of the road, with scripted connectors and real servers on loopback.
+#![cfg(test)]
+
+mod approvals;
+mod arguments;
+mod audit;
+mod departures;
+mod fixtures;
+#[cfg(feature = "http")]
+mod http;
+mod review;
+mod running;
+mod sanitizer;
+#[cfg(feature = "http")]
+mod server;
+#[cfg(feature = "sqlite")]
+mod stores;
+
+#[test]
+fn code_outside_the_intermediary_cannot_make_a_permit_or_an_approved_contract() {
+    trybuild::TestCases::new().compile_fail("tests/forgery/*.rs");
+}

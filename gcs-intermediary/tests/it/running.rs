@@ -1,0 +1,239 @@
+use std::future::pending;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gcs_contract::*;
+use gcs_intermediary::*;
+use gcs_policy::danger::AllowAll;
+use gcs_policy::{Decision, PolicyEngine, PolicyRequest};
+use serde_json::json;
+
+use crate::fixtures::*;
+
+/// Reports progress, so that a test can tell when it has started, and never ends.
+fn endless(class: OperationClass) -> Scripted {
+    Scripted::new(class).executing(|permit| async move {
+        permit.report(Progress::new(1.0, Some(2.0)).with_message("half\u{200b}way"));
+        pending().await
+    })
+}
+
+struct Judge(fn(&PolicyRequest<'_>) -> Result<Decision>);
+
+#[async_trait]
+impl PolicyEngine for Judge {
+    async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision> {
+        self.0(request)
+    }
+
+    fn policy_hash(&self) -> Digest {
+        Digest::sha256(b"judge")
+    }
+}
+
+#[tokio::test]
+async fn a_policy_that_denies_fails_or_panics_stops_the_call() {
+    let judges = [
+        (Judge(|it| Ok(Decision::new(Effect::Deny, Rule::new("night", format!("not {}", it.arguments))))), "denied: policy_denied"),
+        (Judge(|_| Err(Error::invalid("no rules"))), "denied: policy_error"),
+        (Judge(|_| panic!("a bug")), "denied: policy_error"),
+    ];
+    for (judge, expected) in judges {
+        let connector = Scripted::read();
+        let outcome = connector.approved_in(Builder::new().policy(judge)).await.call_allowed(json!({})).await;
+        assert_eq!((ending(&outcome).as_str(), connector.runs()), (expected, 0));
+        assert_eq!(outcome.attestation.unwrap().policy_hash, Digest::sha256(b"judge"));
+    }
+}
+
+#[tokio::test]
+async fn a_contracts_scopes_and_sandbox_hold_whatever_policy_allows() {
+    let lab = Scripted::read().approved_in(Builder::new().policy(AllowAll)).await;
+    let public = agent().in_scope(PrivacyScope::Public);
+    assert!(lab.tools.capabilities(&public).await.unwrap().is_empty());
+    assert_eq!(ending(&lab.send(CallRequest::new(public, ToolProposal::new(ID, json!({})))).await), "denied: policy_denied");
+    let local = lab.call(json!({})).await;
+    assert_eq!(local.result.unwrap().restrictions.inference, Inference::LocalOnly);
+    assert!(!local.attestation.unwrap().safe_to_memorize);
+
+    let lab = Scripted::read().with(|it| it.contract.execution.requires_sandbox = true).approved().await;
+    assert_eq!(ending(&lab.call(json!({})).await), "denied: sandbox_unavailable");
+}
+
+#[tokio::test]
+async fn a_store_that_cannot_record_stops_a_mutation_and_withholds_a_read() {
+    for (connector, runs) in [(Scripted::write(), 0), (Scripted::read(), 1)] {
+        let store = Arc::new(SlowStore::default());
+        let lab = connector.approved_in(node(&store).policy(AllowAll)).await;
+        store.full.store(true, Ordering::SeqCst);
+        let outcome = lab.tools.call(request(json!({}))).await;
+        assert_eq!((ending(&outcome).as_str(), outcome.result, connector.runs()), ("failed: store", None, runs));
+        store.full.store(false, Ordering::SeqCst);
+        assert_eq!(ending(&lab.call(json!({})).await), "completed");
+        lab.admin.audit().verify(None).await.unwrap().unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_mutations_intent_is_synced_before_it_runs() {
+    let store = Arc::new(SlowStore::default());
+    let watched = store.clone();
+    let connector = Scripted::write().executing(move |_| {
+        let synced = watched.synced_appends.load(Ordering::SeqCst);
+        async move { Ok(Output::json(json!(synced))) }
+    });
+    let lab = connector.approved_in(node(&store).policy(AllowAll)).await;
+    store.synced_appends.store(0, Ordering::SeqCst);
+    assert_eq!(lab.call(json!({})).await.result.unwrap().structured_fields, json!(1));
+}
+
+#[tokio::test]
+async fn a_mutation_that_times_out_or_panics_is_unknown_and_never_repeated() {
+    let retryable = |_| async { Err(Error::new(ErrorKind::Unavailable, "lost").retry_in(Duration::ZERO)) };
+    for (connector, expected) in [
+        (endless(OperationClass::Write).with(|it| it.contract.execution.timeout_ms = 20), "failed: timeout"),
+        (Scripted::write().executing(|_| async { panic!("a bug") }), "failed: internal"),
+        (Scripted::write().executing(retryable), "failed: unavailable"),
+    ] {
+        let outcome = connector.approved().await.call_allowed(json!({})).await;
+        assert_eq!((ending(&outcome).as_str(), connector.runs()), (expected, 1));
+        let error = outcome.error.unwrap();
+        assert_eq!((error.delivery(), error.retry_after()), (Delivery::Unknown, None));
+    }
+    let read = Scripted::read().executing(retryable);
+    assert_eq!((ending(&read.approved().await.call(json!({})).await).as_str(), read.runs()), ("failed: unavailable", 3));
+}
+
+#[tokio::test]
+async fn a_cancelled_call_returns_with_its_attestation() {
+    let connector = endless(OperationClass::Write);
+    let lab = connector.approved_in(Builder::new().policy(AllowAll)).await;
+    let (mut events, cancellation) = (lab.tools.subscribe(&TenantId::default()), Cancellation::new());
+    let cancel = async {
+        let Some(Event::Progress { progress, .. }) = events.recv().await else { panic!("no progress") };
+        assert_eq!(progress.message.as_deref(), Some("halfway"));
+        cancellation.cancel();
+    };
+    let (outcome, ()) = tokio::join!(lab.send(request(json!({})).with_cancellation(&cancellation)), cancel);
+    assert_eq!((ending(&outcome).as_str(), outcome.attestation.unwrap().delivery), ("failed: cancelled", Some(Delivery::Unknown)));
+
+    let late = lab.send(request(json!({})).with_cancellation(&cancellation)).await;
+    assert_eq!((late.error.unwrap().delivery(), connector.runs()), (Delivery::NotSent, 1));
+}
+
+#[tokio::test]
+async fn a_dropped_call_is_still_attested() {
+    let lab = endless(OperationClass::Read).approved().await;
+    let mut events = lab.tools.subscribe(&TenantId::default());
+    tokio::select! {
+        _ = lab.call(json!({})) => panic!("it never ends"),
+        _ = events.recv() => {}
+    }
+    assert!(matches!(events.recv().await, Some(Event::Completed { status: CallStatus::Failed, .. })));
+    assert_eq!(json!(lab.admin.audit().recent(1).await.unwrap())[0]["reason_code"], "cancelled");
+}
+
+#[tokio::test]
+async fn a_host_sees_catalog_approval_health_and_completion_events() {
+    let lab = Lab::new(Builder::new());
+    let mut events = lab.tools.subscribe(&TenantId::default());
+    lab.admin.add_connector(Scripted::write()).await.unwrap();
+    lab.approve_all().await;
+    assert_eq!(ending(&lab.call_allowed(json!({})).await), "completed");
+    drop(lab);
+    let mut names = Vec::new();
+    while let Some(event) = events.recv().await {
+        names.push(format!("{event:?}").split(' ').next().unwrap().to_owned());
+    }
+    names.dedup();
+    assert_eq!(names, ["CatalogChanged", "ApprovalRequested", "ApprovalAnswered", "HealthChanged", "Completed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn connectors_come_and_go_while_calls_run() {
+    let lab = Scripted::read().approved().await;
+    let churn = tokio::spawn({
+        let lab = lab.clone();
+        async move {
+            for _ in 0..20 {
+                lab.admin.add_connector(Scripted::read().named("annex")).await.unwrap();
+                lab.approve_all().await;
+                lab.admin.remove_connector(&"annex".parse().unwrap(), &owner()).await.unwrap();
+            }
+        }
+    });
+    while !churn.is_finished() {
+        assert_eq!(ending(&lab.send(CallRequest::new(agent(), ToolProposal::new("lab.act@lab", json!({})))).await), "completed");
+    }
+    churn.await.unwrap();
+    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    assert_eq!(ending(&lab.call(json!({})).await), "denied: unknown_capability");
+}
+
+#[tokio::test]
+async fn a_connection_is_kept_reopened_when_dead_and_closed_on_removal() {
+    #[derive(Default)]
+    struct Line {
+        dead: AtomicBool,
+        opened: AtomicUsize,
+    }
+
+    #[async_trait]
+    impl Connection for Line {
+        fn is_open(&self) -> bool {
+            !self.dead.load(Ordering::SeqCst)
+        }
+
+        async fn close(&self) {
+            self.dead.store(true, Ordering::SeqCst);
+        }
+    }
+
+    struct Dialling(Scripted, Arc<Line>);
+
+    #[async_trait]
+    impl Connector for Dialling {
+        fn record(&self) -> ConnectorRecord {
+            self.0.record()
+        }
+
+        async fn connect(&self, _: Grant) -> Result<Option<Arc<dyn Connection>>> {
+            self.1.dead.store(false, Ordering::SeqCst);
+            self.1.opened.fetch_add(1, Ordering::SeqCst);
+            Ok(Some(self.1.clone()))
+        }
+
+        async fn discover(&self, grant: Grant) -> Result<Discovery> {
+            self.0.discover(grant).await
+        }
+
+        fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+            self.0.plan(request)
+        }
+
+        async fn execute(&self, permit: Permit) -> Result<Output> {
+            Ok(Output::text(permit.connection::<Line>()?.opened.load(Ordering::SeqCst).to_string()))
+        }
+    }
+
+    let (lab, line) = (Lab::new(Builder::new()), Arc::new(Line::default()));
+    lab.admin.add_connector(Dialling(Scripted::read(), line.clone())).await.unwrap();
+    lab.approve_all().await;
+    assert_eq!(lab.call(json!({})).await.result.unwrap().plain_text, "1");
+    line.close().await;
+    assert_eq!(lab.call(json!({})).await.result.unwrap().plain_text, "2");
+    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    assert!(!line.is_open());
+}
+
+#[tokio::test]
+async fn a_result_past_the_limit_is_withheld_and_one_off_its_schema_gets_a_finding() {
+    let connector = Scripted::read().with(|it| it.contract.output_schema = Some(json!({ "required": ["id"] })));
+    let lab = connector.approved_in(limited(|it| it.max_response_bytes = 100)).await;
+    let large = lab.call(json!({ "id": "x".repeat(100) })).await;
+    assert!(large.result.is_none() && message(&large).contains("limits.max_response_bytes is 100"));
+    let off = lab.call(json!({})).await;
+    assert_eq!((off.status, off.result.unwrap().findings[0].code.as_str()), (CallStatus::Completed, "schema_mismatch"));
+}
