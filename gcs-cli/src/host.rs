@@ -1,6 +1,7 @@
 //! The library, set up from a home folder.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use gcs_capability::{
     Admin, Config, ConfigFile, ConnectorId, ConnectorKinds, ErrorKind, Home, Intermediary, Result,
@@ -44,6 +45,30 @@ impl Location {
         Ok(Host { tools, admin, file, config, user })
     }
 
+    /// Opens a home that was used before: a mistyped path must not pass for an empty log.
+    pub(crate) fn open_existing(&self) -> Result<Host> {
+        if !Home::exists(&self.0) {
+            let message = format!("there is no home at {}", self.0.display());
+            return Err(gcs_capability::Error::new(ErrorKind::NotFound, message));
+        }
+        self.open()
+    }
+
+    /// Whether `file` is, or would be, inside the home.
+    pub(crate) fn holds(&self, file: &Path) -> bool {
+        let real = file.canonicalize().or_else(|_| {
+            std::path::absolute(file)?.parent().unwrap_or(Path::new("/")).canonicalize()
+        });
+        real.is_ok_and(|real| self.0.canonicalize().is_ok_and(|home| real.starts_with(home)))
+    }
+
+    /// Keeps other processes from adding or removing connectors until it is dropped.
+    pub(crate) fn lock_connectors(&self) -> Outcome<File> {
+        let path = Home::open(&self.0)?.path().join("connectors.lock");
+        let locked = File::create(&path).and_then(|file| file.lock().map(|()| file));
+        locked.map_err(|error| Failure::io(format_args!("cannot lock {}", path.display()), &error))
+    }
+
     /// Opens the home with its connectors. One that cannot be used is reported, and the rest work.
     pub(crate) async fn open_with_connectors(&self, ui: &Ui) -> Result<Host> {
         let host = self.open()?;
@@ -51,6 +76,11 @@ impl Location {
             if let Err(error) = host.attach(name).await {
                 ui.warn(&format!("the connector {name} cannot be used: {error}"));
             }
+        }
+        for name in host.admin.undiscovered().await? {
+            ui.warn(&format!(
+                "the configuration of {name} is new or has changed; run `gcs refresh {name}`"
+            ));
         }
         Ok(host)
     }

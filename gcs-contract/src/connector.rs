@@ -10,7 +10,8 @@ use crate::credential::CredentialReference;
 use crate::destination::Destination;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::id::{ConnectorId, Name, ProviderId};
+use crate::id::{CapabilityId, ConnectorId, Name, ProviderId};
+use crate::pattern::Pattern;
 use crate::signing::PublicKey;
 use crate::wire::{FormatVersion, wire_enum};
 
@@ -82,6 +83,12 @@ impl ConnectorRecord {
             authority: Authority::default(),
         }
     }
+
+    /// Whether its configuration lets it offer `capability`.
+    pub fn includes(&self, capability: &CapabilityId) -> bool {
+        let patterns = &self.authority.include;
+        patterns.is_empty() || patterns.iter().any(|it| it.matches(capability, &self.connector_id))
+    }
 }
 
 /// What a connector's configuration allows. The default allows nothing outside the process.
@@ -89,6 +96,8 @@ impl ConnectorRecord {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Authority {
+    /// If not empty, only the capabilities that match one of these patterns.
+    pub include: Vec<Pattern>,
     /// Where requests may go.
     pub destinations: Vec<Destination>,
     /// Whether contracts may also name other destinations, such as the servers that an API

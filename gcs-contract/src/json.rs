@@ -68,3 +68,28 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
     }
     false
 }
+
+/// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
+pub fn has_long_integer(text: &str) -> bool {
+    let mut rest = text;
+    while let Some(at) = rest.find(|it: char| it == '"' || it == '-' || it.is_ascii_digit()) {
+        rest = &rest[at..];
+        let end = if rest.starts_with('"') {
+            let mut bytes = rest.bytes().skip(1);
+            while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+                bytes.next();
+            }
+            rest.len() - bytes.len()
+        } else {
+            let end = rest.find(|it| !matches!(it, '0'..='9' | '-' | '+' | '.' | 'e' | 'E'));
+            let number = &rest[..end.unwrap_or(rest.len())];
+            let fits = || number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
+            if number.len() > 19 && !number.contains(['.', 'e', 'E']) && !fits() {
+                return true;
+            }
+            number.len()
+        };
+        rest = rest.get(end..).unwrap_or_default();
+    }
+    false
+}

@@ -7,6 +7,7 @@ use wildmatch::WildMatch;
 
 use crate::error::Error;
 use crate::id::{CapabilityId, ConnectorId};
+use crate::wire::wire_string;
 
 /// Selects contracts. `*` stands for any text, dots included, and `?` for one character.
 ///
@@ -18,7 +19,7 @@ use crate::id::{CapabilityId, ConnectorId};
 /// assert!(!pattern.matches(&"github.issues.create".parse()?, &"home".parse()?));
 /// # Ok::<(), gcs_contract::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Pattern {
     text: String,
     capability: WildMatch,
@@ -84,3 +85,13 @@ impl fmt::Display for Pattern {
         f.pad(&self.text)
     }
 }
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Pattern {}
+
+wire_string!(Pattern, "^[A-Za-z0-9._*?-]+(@[A-Za-z0-9._*?-]+)?$");

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::contract::{CapabilityContract, OperationClass};
 use crate::digest::Digest;
 use crate::id::{CapabilityId, ConnectorId, TenantId};
 use crate::wire::{FormatVersion, wire_enum};
@@ -38,6 +39,8 @@ pub struct ReviewedItem {
     pub capability_id: CapabilityId,
     /// The connector.
     pub connector_id: ConnectorId,
+    /// The class that it had, so that the log shows when somebody lowered it.
+    pub class: OperationClass,
     /// The contract that was shown.
     pub contract_hash: Digest,
     /// The values that its folders and credentials had on that machine.
@@ -46,10 +49,11 @@ pub struct ReviewedItem {
 
 impl ReviewedItem {
     /// Names `contract` with the resources that have the hash `resources_hash`.
-    pub fn new(contract: &crate::contract::CapabilityContract, resources_hash: Digest) -> Self {
+    pub fn new(contract: &CapabilityContract, resources_hash: Digest) -> Self {
         Self {
             capability_id: contract.capability_id.clone(),
             connector_id: contract.provider.connector_id.clone(),
+            class: contract.operation.class,
             contract_hash: contract.contract_hash,
             resources_hash,
         }

@@ -26,6 +26,8 @@ wire_enum! {
         Intent = "gcs/intent/v1",
         /// A node records a person's answer to a waiting call.
         Answer = "gcs/answer/v1",
+        /// A node vouches that a stored call was allowed.
+        Clearance = "gcs/clearance/v1",
         /// A node records a change to the catalog.
         Catalog = "gcs/catalog/v1",
         /// A node vouches for the heads of a log.

@@ -151,6 +151,11 @@ fn check_identity(contract: &CapabilityContract, connector: &ConnectorRecord, ou
     ] {
         out.require(matches, path, "differs from the connector's configuration");
     }
+    out.require(
+        connector.includes(&contract.capability_id),
+        "/capability_id",
+        "is not among those that the connector's configuration includes",
+    );
     out.require(!contract.source.name.is_empty(), "/source/name", "is empty");
     out.require(contract.manifest_hash.is_sha256(), "/manifest_hash", "must be a SHA-256 hash");
     out.require(

@@ -1,5 +1,6 @@
 //! The handle that decides what may be called.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -66,7 +67,9 @@ impl Admin {
     ///
     /// A request that is on its way finishes, and no further one is sent. Fails if it is unknown.
     pub async fn remove_connector(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
-        self.tenant.registry.remove(id, by).await
+        self.tenant.registry.remove(id, by).await?;
+        let lost = |request: &ApprovalRequest| request.dry_run.connector_id == *id;
+        self.tenant.approvals.deny_all(lost, by.name()).await
     }
 
     /// What `connector` would propose. Nothing is stored. Fails if discovery does.
@@ -90,6 +93,11 @@ impl Admin {
     /// The connectors in the catalog, as they were configured when last discovered.
     pub async fn connectors(&self) -> Result<Vec<ConnectorRecord>> {
         self.tenant.registry.stored_connectors().await
+    }
+
+    /// The connectors in use that were never discovered, or were configured otherwise then.
+    pub async fn undiscovered(&self) -> Result<Vec<ConnectorId>> {
+        self.tenant.registry.undiscovered().await
     }
 
     /// The entries that `pattern` selects, in any state.
@@ -118,7 +126,7 @@ impl Admin {
 
     /// Turns contracts down. Fails if one of them has changed since it was shown, or is revoked.
     pub async fn reject(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.tenant.registry.decide(shown, ReviewState::Rejected, by).await
+        self.withdraw(shown, ReviewState::Rejected, by).await
     }
 
     /// Stops offering contracts that still run. Fails if one of them is not approved.
@@ -128,7 +136,7 @@ impl Admin {
 
     /// Withdraws contracts, from the next call on and in every process that shares the store.
     pub async fn revoke(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.tenant.registry.decide(shown, ReviewState::Revoked, by).await
+        self.withdraw(shown, ReviewState::Revoked, by).await
     }
 
     /// Proposes a contract anew with another class, which stands until its declaration changes.
@@ -166,6 +174,17 @@ impl Admin {
     /// The tenant's log.
     pub fn audit(&self) -> AuditLog {
         AuditLog::new(Arc::clone(&self.tenant.journal))
+    }
+
+    async fn withdraw(
+        &self,
+        shown: &[CatalogEntry],
+        state: ReviewState,
+        by: &Reviewer,
+    ) -> Result<()> {
+        self.tenant.registry.decide(shown, state, by).await?;
+        let routes: HashSet<_> = shown.iter().map(|entry| entry.contract.route()).collect();
+        self.tenant.approvals.deny_all(|request| routes.contains(&request.route()), by.name()).await
     }
 
     async fn prepare(&self, connector: impl Connector) -> Result<Arc<Attachment>> {

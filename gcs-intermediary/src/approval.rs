@@ -1,7 +1,7 @@
 //! A call that waits for a person, and how a host asks that person.
 
 use async_trait::async_trait;
-use gcs_contract::{ApprovalId, Caller, Digest, DryRun, FormatVersion, Result};
+use gcs_contract::{ApprovalId, Caller, Digest, DryRun, FormatVersion, Result, Signature};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -88,6 +88,8 @@ pub struct ApprovalRequest {
     pub dry_run: DryRun,
     /// Ties it to the caller, contract, resources, arguments and plan.
     pub(crate) binding: Digest,
+    /// The node's signature, while it is allowed. Whoever can only write the store cannot make one.
+    pub(crate) clearance: Option<Signature>,
     /// When it was made, in milliseconds since the Unix epoch.
     pub requested_at_ms: u64,
     /// When it lapses.
@@ -95,6 +97,12 @@ pub struct ApprovalRequest {
 }
 
 impl ApprovalRequest {
+    /// What its clearance is a signature of.
+    pub(crate) fn terms(&self) -> Result<Vec<u8>> {
+        let Self { approval_id, binding, decided_by, expires_at_ms, .. } = self;
+        gcs_contract::canonical::to_vec(&(approval_id, binding, decided_by, expires_at_ms))
+    }
+
     /// `capability@connector`.
     pub fn route(&self) -> String {
         format!("{}@{}", self.dry_run.capability_id, self.dry_run.connector_id)

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    ApprovalId, Caller, Digest, Error, ErrorKind, LogEvent, Result, ReviewedItem, TenantId,
+    ApprovalId, Caller, Digest, Domain, Error, ErrorKind, LogEvent, Result, Review, TenantId,
     canonical,
 };
 
@@ -32,17 +32,17 @@ pub(crate) enum Slot {
 }
 
 /// The session is left out, so that a call can be repeated after a restart; roles are left out
-/// because policy is asked again.
+/// because policy is asked again. The whole review is in, so that no answer outlives a revocation.
 pub(crate) fn binding(
     caller: &Caller,
-    item: &ReviewedItem,
+    review: &Review,
     arguments: Digest,
     plan: Digest,
 ) -> Result<Digest> {
     let Caller { user, tenant, workspace, privacy_scope, model_location, .. } = caller;
     Digest::blake3_of(&(
         (user, tenant, workspace, privacy_scope, model_location),
-        item,
+        review,
         arguments,
         plan,
     ))
@@ -50,7 +50,21 @@ pub(crate) fn binding(
 
 impl ApprovalDesk {
     pub(crate) async fn get(&self, id: &ApprovalId) -> Result<Option<Versioned<ApprovalRequest>>> {
-        records::get(&*self.services.store, &self.key(id)).await
+        let found = records::get::<ApprovalRequest>(&*self.services.store, &self.key(id)).await?;
+        if let Some(Versioned { value: request, .. }) = &found
+            && request.state == ApprovalState::Allowed
+        {
+            let terms = request.terms()?;
+            let signed = request.clearance.is_some_and(|signature| {
+                let mut keys = self.services.node_keys.iter();
+                keys.any(|key| key.verifies(Domain::Clearance, &terms, &signature))
+            });
+            if !signed || request.approval_id != *id {
+                let message = format!("the answer to {id} does not count: no node signed it");
+                return Err(Error::new(ErrorKind::Integrity, message));
+            }
+        }
+        Ok(found)
     }
 
     pub(crate) fn has_expired(&self, request: &ApprovalRequest) -> bool {
@@ -135,6 +149,9 @@ impl ApprovalDesk {
                 if answer.allowed { ApprovalState::Allowed } else { ApprovalState::Denied };
             request.decided_by = Some(answer.decided_by.clone());
             request.expires_at_ms = self.expiry_from_now();
+            let terms = Domain::Clearance.message(&request.terms()?);
+            request.clearance =
+                answer.allowed.then(|| self.services.signer.sign(&terms)).transpose()?;
             let mut batch = Batch::synced();
             batch.put(self.key(id), Expect::Version(version), canonical::to_vec(&request)?);
             let event = LogEvent::Answer {
@@ -152,13 +169,32 @@ impl ApprovalDesk {
         Err(contended())
     }
 
+    /// Denies the open requests that `lost` selects, whose contracts no longer run.
+    pub(crate) async fn deny_all(
+        &self,
+        lost: impl Fn(&ApprovalRequest) -> bool,
+        person: &str,
+    ) -> Result<()> {
+        for request in self.list().await?.into_iter().filter(lost) {
+            match self.answer(&request.approval_id, &Answer::deny(person)).await {
+                Err(error) if error.kind() != ErrorKind::ApprovalInvalid => return Err(error),
+                _ => self.forget(&request).await?,
+            }
+        }
+        Ok(())
+    }
+
     /// Adds the use of an approval to the batch that records the call's intent.
     pub(crate) fn spend(
         &self,
         approval: &Versioned<ApprovalRequest>,
         batch: &mut Batch,
     ) -> Result<()> {
-        let used = ApprovalRequest { state: ApprovalState::Used, ..approval.value.clone() };
+        let used = ApprovalRequest {
+            state: ApprovalState::Used,
+            clearance: None,
+            ..approval.value.clone()
+        };
         batch.put(
             self.key(&used.approval_id),
             Expect::Version(approval.version),

@@ -33,6 +33,11 @@ impl Home {
         Ok(Self { path: made.map_err(|error| unusable(path, &error))? })
     }
 
+    /// Whether `path` is a home that has been used.
+    pub fn exists(path: impl AsRef<Path>) -> bool {
+        path.as_ref().join(STORE_FILE).exists()
+    }
+
     /// The folder's canonical path.
     pub fn path(&self) -> &Path {
         &self.path
@@ -40,15 +45,21 @@ impl Home {
 
     /// A builder with this home's store and key, which are made on first use. It blocks.
     ///
-    /// Fails if either cannot be read. A damaged key is never replaced.
+    /// Fails if either cannot be read. A damaged or lost key is never replaced.
     pub fn builder(&self) -> Result<Builder> {
+        // The key is made first, so a store without one has lost it.
+        if Self::exists(&self.path) && !self.path.join(KEY_FILE).exists() {
+            let message = format!(
+                "{} has a store but no {KEY_FILE}; restore it from a backup",
+                self.path.display()
+            );
+            return Err(Error::new(ErrorKind::Integrity, message));
+        }
+        let signer = self.signer()?;
         let store = self.path.join(STORE_FILE);
         // SQLite would make it readable by all, and it holds the arguments of waiting calls.
         self.create_private(&store, b"")?;
-        Ok(Builder::new()
-            .store(SqliteStore::open(store)?)
-            .signer(self.signer()?)
-            .protect(&self.path))
+        Ok(Builder::new().store(SqliteStore::open(store)?).signer(signer).protect(&self.path))
     }
 
     fn signer(&self) -> Result<Ed25519Signer> {

@@ -54,7 +54,8 @@ impl ToolIntermediary for Intermediary {
             let contract = &entry.contract;
             entry.state == ReviewState::Approved
                 && entry.available
-                && registry.attachment(&contract.provider.connector_id).is_ok()
+                && (registry.attachment(&contract.provider.connector_id))
+                    .is_ok_and(|it| it.record().includes(&contract.capability_id))
                 && caller
                     .privacy_scope
                     .is_none_or(|scope| contract.privacy.supported_scopes.contains(&scope))

@@ -19,7 +19,7 @@ use crate::terminal::Ui;
 use crate::terminal::text::{count, table, time};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
-    let log = || home.open().map(|host| host.admin.audit());
+    let log = || home.open_existing().map(|host| host.admin.audit());
     match action {
         Audit::List { limit } => list(ui, &log()?.recent(limit).await?),
         Audit::Verify { export, key, checkpoint } => {
@@ -34,6 +34,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
                 (None, _) => ui.busy("Verifying", log()?.verify(checkpoint.as_ref())).await?,
             };
             return Ok(announce(ui, verdict));
+        }
+        Audit::Export { output: Some(path) } if home.holds(&path) => {
+            return Err(Failure::usage("an export cannot be written inside the home"));
         }
         Audit::Export { output } => export(ui, &log()?, output.as_deref()).await?,
         Audit::Checkpoint => ui.print(&log()?.checkpoint().await?.to_line()),
@@ -207,7 +210,10 @@ fn read_key(given: &str) -> Outcome<PublicKey> {
 }
 
 fn read_checkpoint(path: &Path) -> Outcome<Sealed> {
-    Sealed::from_line(read_text(path)?.trim().as_bytes()).map_err(|error| {
+    // A tool that indented the file has changed its bytes, but not what was signed.
+    let parsed = gcs_capability::json::parse(read_text(path)?.as_bytes(), 16);
+    let line = parsed.and_then(|value| gcs_capability::canonical::to_vec(&value));
+    line.and_then(|line| Sealed::from_line(&line)).map_err(|error| {
         Failure::new(
             ErrorKind::InvalidInput,
             format!("{} is not a checkpoint: {error}", path.display()),

@@ -96,6 +96,9 @@ fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Value> {
     }
     let text =
         gcs_capability::decode_text(&bytes).ok_or_else(|| Failure::usage("--args is not text"))?;
+    if json::has_long_integer(&text) {
+        return Err(Failure::usage("--args has an integer beyond 64 bits; write it as a string"));
+    }
     json::parse(text.as_bytes(), limits.max_nesting).map_err(|error| match error.kind() {
         ErrorKind::LimitExceeded => error.into(),
         _ => Failure::usage(format!("--args is not JSON: {error}")),
@@ -103,8 +106,8 @@ fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Value> {
 }
 
 fn content(result: &SanitizedData) -> String {
-    let is_only_json = serde_json::from_str::<Value>(&result.plain_text)
-        .is_ok_and(|text| text == result.structured_fields);
+    let is_only_json = gcs_capability::canonical::to_string(&result.structured_fields)
+        .is_ok_and(|json| json == result.plain_text);
     if is_only_json { format!("{:#}", result.structured_fields) } else { result.plain_text.clone() }
 }
 

@@ -16,17 +16,6 @@ pub(super) async fn review(home: &Location, ui: &Ui, pattern: &Pattern) -> Outco
     let host = home.open_with_connectors(ui).await?;
     let mut entries = matching(&host, ui, pattern).await?;
     entries.retain(|entry| entry.state == ReviewState::Proposed && entry.available);
-    let discovered = host.admin.connectors().await?;
-    for name in host
-        .config
-        .connectors
-        .keys()
-        .filter(|name| !discovered.iter().any(|it| it.connector_id == **name))
-    {
-        ui.warn(&format!(
-            "{name} is configured but has not been discovered; run `gcs refresh {name}`"
-        ));
-    }
     ui.result(&entries, || {
         let mut by_connector = BTreeMap::<_, Vec<_>>::new();
         for entry in &entries {

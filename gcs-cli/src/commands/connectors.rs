@@ -20,6 +20,7 @@ const MAX_SKIPPED_SHOWN: usize = 10;
 
 pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
     let (name, config) = configuration(ui, add)?;
+    let _alone = home.lock_connectors()?;
     let host = home.open()?;
     if host.config.connectors.contains_key(&name) {
         let message =
@@ -31,6 +32,15 @@ pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
         ui.busy(&format!("Discovering {name}"), host.admin.add_connector(connector)).await?;
     host.file.add_connector(&name, &config)?;
     report_skipped(ui, &report.skipped);
+    let entries = host.admin.proposed(&gcs_capability::Pattern::connector(&name)).await?;
+    let has_nowhere_to_go = |entry: &gcs_capability::CatalogEntry| {
+        let execution = &entry.contract.execution;
+        execution.network == gcs_capability::NetworkAccess::Declared
+            && execution.destinations.is_empty()
+    };
+    if entries.iter().any(has_nowhere_to_go) {
+        ui.warn("the description names no usable server, so calls will fail until base_url is set");
+    }
     let proposed = report.proposed.len() + report.changed.len();
     ui.result(&report, || format!("Added {name} and proposed {}.", count(proposed, "contract")));
     match proposed + report.unchanged {
@@ -65,7 +75,7 @@ fn api_settings(source: String, api: Api) -> Outcome<OpenApiSettings> {
     }
     settings.base_url = api.base_url;
     settings.provider = api.provider;
-    settings.include = api.include.iter().map(ToString::to_string).collect();
+    settings.include = api.include;
     settings.allow_plain_http = api.allow_plain_http;
     settings.allow_private_network = api.allow_private_network;
     Ok(settings)
@@ -85,7 +95,8 @@ fn bearer(ui: &Ui, variable: String) -> Outcome<CredentialReference> {
     let is_name = !variable.is_empty()
         && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let is_value = std::env::vars_os().any(|(_, value)| value == variable.as_str());
-    if !is_name || (!is_set && is_value) {
+    let is_upper_case = !variable.bytes().any(|byte| byte.is_ascii_lowercase());
+    if !is_name || (!is_set && (is_value || !is_upper_case)) {
         return Err(Failure::usage(
             "--bearer-env takes the name of an environment variable, not its value",
         ));
@@ -188,6 +199,7 @@ fn changes(report: &DiscoveryReport) -> String {
 }
 
 pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {
+    let _alone = home.lock_connectors()?;
     let host = home.open()?;
     // Either half may be missing, if somebody edited the configuration by hand.
     let catalogued = match host.admin.remove_connector(name, &host.reviewer()).await {

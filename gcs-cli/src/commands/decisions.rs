@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::selection::{refuse_ambiguity, some_matching};
 use crate::arguments::Approve;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::host::Location;
 use crate::terminal::text::{Fields, count};
 use crate::terminal::{Ui, contract};
@@ -33,8 +33,18 @@ pub(super) async fn approve(
     if pattern.is_exact() {
         refuse_ambiguity(pattern, &entries)?;
     }
+    let lowered =
+        |entry: &&CatalogEntry| class.is_some_and(|it| it < entry.contract.operation.class);
+    if let Some(entry) = entries.iter().find(lowered).filter(|_| !pattern.is_exact()) {
+        let (id, was) = (&entry.contract.capability_id, entry.contract.operation.class);
+        return Err(Failure::usage(format!(
+            "{id} is a {was}; to lower a class, name each contract exactly"
+        )));
+    }
     for entry in &mut entries {
-        if let Some(class) = class.filter(|class| *class != entry.contract.operation.class) {
+        let was = entry.contract.operation.class;
+        if let Some(class) = class.filter(|class| *class != was) {
+            ui.note(&format!("{}: {was} → {class}", entry.contract.route()));
             *entry = host.admin.reclassify(entry, class, &host.reviewer()).await?;
         }
     }

@@ -35,7 +35,10 @@ pub(super) async fn some_matching(
     let text = pattern.to_string();
     let similar: Vec<_> = match host.config.connectors.contains_key(text.as_str()) {
         true => vec![format!("'*@{text}'")],
-        false => host.admin.similar(&text).await?.iter().map(ToString::to_string).collect(),
+        false => {
+            let similar = host.admin.similar(&text).await?;
+            similar.iter().map(ToString::to_string).filter(|id| *id != text).collect()
+        }
     };
     let hint = if similar.is_empty() {
         String::new()

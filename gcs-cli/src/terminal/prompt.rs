@@ -25,6 +25,9 @@ impl Approver for Prompt {
 fn converse(plan: &str) -> std::io::Result<Option<bool>> {
     let mut stderr = anstream::stderr();
     writeln!(stderr, "{plan}\n")?;
+    // Whatever was typed before the plan appeared is no answer to it.
+    #[cfg(unix)]
+    rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)?;
     loop {
         write!(stderr, "Allow it once? [y]es, [n]o, [l]ater: ")?;
         stderr.flush()?;

@@ -40,7 +40,7 @@ pub(crate) fn http(method: &str, name: &str, summary: &str) -> Classification {
     let in_summary = first_verb(summary);
     let summary_reads =
         in_summary.as_ref().is_some_and(|(_, verb)| verb.class == OperationClass::Read);
-    // "updateHistory: Lists changes" and "runDetails: Shows a run" name things, not actions.
+    // "runDetails: Shows a run" names a thing, not an action.
     let in_name = name_verb(name).filter(|(_, verb)| !(verb.also_noun && summary_reads));
     for (place, (word, verb)) in [("name", in_name), ("summary", in_summary)]
         .into_iter()
@@ -56,7 +56,8 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn first_verb(sentence: &str) -> Option<(String, Verb)> {
-    let word = words(sentence.split_whitespace().next()?).into_iter().next()?;
+    let mut firsts = sentence.split_whitespace().filter_map(|word| words(word).into_iter().next());
+    let word = firsts.find(|word| !word.ends_with("ly") || meaning(word, true).is_some())?;
     meaning(&word, true).map(|verb| (word, verb))
 }
 
@@ -69,13 +70,19 @@ fn name_verb(name: &str) -> Option<(String, Verb)> {
         .filter_map(|(at, word)| Some((at, word, meaning(word, false)?)))
         .collect();
     let leading = verbs.iter().find(|(at, _, verb)| *at == 0 && !verb.also_noun);
-    let trailing_read = verbs
-        .iter()
-        .find(|(at, _, verb)| at + 1 == words.len() && verb.class == OperationClass::Read);
+    // In "delete_from_list" the last word is a noun.
+    let has_object =
+        words.iter().any(|word| matches!(&**word, "to" | "from" | "in" | "into" | "on"));
+    let trailing_read = verbs.iter().find(|(at, _, verb)| {
+        at + 1 == words.len() && verb.class == OperationClass::Read && !has_object
+    });
+    let before_object =
+        verbs.iter().find(|(.., verb)| has_object && verb.class != OperationClass::Read);
     let plain = verbs.iter().find(|(.., verb)| !verb.also_noun);
     let first_word = verbs.iter().find(|(at, ..)| *at == 0);
     leading
         .or(trailing_read)
+        .or(before_object)
         .or(plain)
         .or(first_word)
         .map(|(_, word, verb)| ((*word).clone(), *verb))

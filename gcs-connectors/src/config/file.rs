@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
-use toml_edit::{DocumentMut, Item, Table};
+use toml_edit::visit_mut::VisitMut;
+use toml_edit::{DocumentMut, Formatted, Item, Table};
 
 use super::model::{Config, ConnectorConfig, syntax_error};
 
@@ -37,8 +38,9 @@ impl ConfigFile {
 
     /// Adds a connector. Fails if there is one of that name.
     pub fn add_connector(&self, name: &ConnectorId, config: &ConnectorConfig) -> Result<()> {
-        let written = toml_edit::ser::to_document(config)
+        let mut written = toml_edit::ser::to_document(config)
             .map_err(|error| Error::invalid(error.to_string()))?;
+        OnOneLine.visit_document_mut(&mut written);
         self.edit(|document| {
             let connectors = document.entry(CONNECTORS).or_insert_with(|| {
                 let mut table = Table::new();
@@ -124,6 +126,20 @@ impl ConfigFile {
 
     fn unusable(&self, error: &io::Error) -> Error {
         Error::new(ErrorKind::Store, format!("cannot use {}: {error}", self.path.display()))
+    }
+}
+
+/// Escapes the line breaks in strings, which would otherwise change with the file's line ends.
+struct OnOneLine;
+
+impl VisitMut for OnOneLine {
+    fn visit_string_mut(&mut self, node: &mut Formatted<String>) {
+        if node.value().contains('\n')
+            && let Ok(toml_edit::Value::String(escaped)) =
+                serde_json::Value::from(node.value().as_str()).to_string().parse()
+        {
+            *node = escaped;
+        }
     }
 }
 

@@ -37,6 +37,9 @@ impl Document {
                     }
                 })?
             }
+            Some('/') => {
+                return Err(unusable("it starts with a comment, which JSON does not allow"));
+            }
             Some(_) => parse_yaml(&text, limits)?,
         };
         check_format(&root)?;

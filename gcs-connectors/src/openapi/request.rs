@@ -30,8 +30,8 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
         };
         match parameter.location {
             Location::Path => {}
-            Location::Query => query.extend(style::pairs(parameter, value)?),
-            Location::Cookie => cookies.extend(style::pairs(parameter, value)?),
+            Location::Query => query.extend(own_pairs(&binding, parameter, value)?),
+            Location::Cookie => cookies.extend(own_pairs(&binding, parameter, value)?),
             Location::Header => {
                 request = request.with_header(&parameter.name, style::inline(parameter, value)?)
             }
@@ -58,6 +58,29 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
     request.credentials =
         contract.execution.credential_uses.iter().map(|used| used.name.clone()).collect();
     Ok(request)
+}
+
+/// An exploded object's keys become parameters, and must not stand in for any that is declared.
+fn own_pairs(binding: &Binding, parameter: &Parameter, value: &Value) -> Result<Vec<String>> {
+    let spreads = parameter.explode && !matches!(parameter.style, Style::DeepObject | Style::Json);
+    let fixed = binding.path.split(['?', '&']).skip(1).filter_map(|pair| pair.split('=').next());
+    let others = (binding.parameters.iter()).filter(|other| {
+        other.location == parameter.location && other.argument != parameter.argument
+    });
+    let taken: Vec<_> = fixed.chain(others.map(|other| other.name.as_str())).collect();
+    for key in value.as_object().filter(|_| spreads).into_iter().flat_map(Map::keys) {
+        let base = key.split('[').next().unwrap_or(key).trim();
+        if taken
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(key) || name.eq_ignore_ascii_case(base))
+        {
+            return Err(invalid(format!(
+                "{} cannot set {key:?}, which is a parameter of its own",
+                parameter.argument
+            )));
+        }
+    }
+    style::pairs(parameter, value)
 }
 
 /// Each value stays inside its segment, and no segment may vanish or climb.

@@ -66,7 +66,12 @@ fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Outpu
         return Ok(Output::media(Media::new(media_type, body)));
     };
     let output = match is_json(&essence).then(|| json::parse(text.as_bytes(), max_nesting)) {
-        Some(Ok(value)) => Output::json(value),
+        Some(Ok(value)) => {
+            let mut output = Output::json(value);
+            // Only the text still has all the digits.
+            output.text = json::has_long_integer(&text).then(|| text.into_owned());
+            output
+        }
         Some(Err(error)) if error.kind() == ErrorKind::LimitExceeded => {
             return Err(error.context("the response"));
         }

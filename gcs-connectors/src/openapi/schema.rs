@@ -174,6 +174,10 @@ impl<'a> Converter<'a> {
             {
                 return Some(("examples", json!([value])));
             }
+            // Generators often quote their bounds.
+            (_, Value::String(text)) if keyword != "const" && is_constraint(keyword, &1.into()) => {
+                serde_json::from_str(text).ok().filter(|bound| is_constraint(keyword, bound))?
+            }
             _ if is_constraint(keyword, value) || (input && is_annotation(keyword, value)) => {
                 value.clone()
             }

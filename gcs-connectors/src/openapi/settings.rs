@@ -1,7 +1,7 @@
 //! How an OpenAPI connector is configured, and the authority that follows from that.
 
 use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, DocumentSource, ProviderId, Result,
+    ConnectorRecord, CredentialReference, Destination, DocumentSource, Pattern, ProviderId, Result,
     TrustClass,
 };
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ pub struct OpenApiSettings {
     pub credential: Option<CredentialReference>,
     /// If not empty, only the capabilities that match one of these patterns are proposed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub include: Vec<String>,
+    pub include: Vec<Pattern>,
     /// How far the provider is trusted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trust: TrustClass,
@@ -65,6 +65,7 @@ impl OpenApiSettings {
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
         let mut record = settings::record(name, "openapi", self.provider.as_ref(), self.trust)?;
         let authority = &mut record.authority;
+        authority.include.clone_from(&self.include);
         authority.plain_http = self.allow_plain_http;
         match &self.base_url {
             Some(url) => {

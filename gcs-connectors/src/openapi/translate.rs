@@ -1,7 +1,7 @@
 //! From a document's operations to proposed contracts.
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorRecord, Destination, Error, NetworkAccess, Pattern,
+    CapabilityContract, CapabilityId, ConnectorRecord, Destination, Error, NetworkAccess,
     PrivacyScope, Reach, Result,
 };
 use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
@@ -44,14 +44,9 @@ pub(super) fn translate(
     let operations = operations_of(document, &mut discovery.skipped);
     let names: Vec<_> =
         operations.iter().map(|operation| (operation.dotted_name(), operation.source())).collect();
-    let include: Vec<Pattern> =
-        settings.include.iter().map(|pattern| pattern.parse()).collect::<Result<_>>()?;
-    let wanted = |id: &CapabilityId| {
-        include.is_empty() || include.iter().any(|it| it.matches(id, &record.connector_id))
-    };
     let mut selected: Vec<_> =
         operations.iter().zip(naming::assign_ids(&record.provider.provider_id, &names)).collect();
-    selected.retain(|(_, id)| id.as_ref().map_or(true, wanted));
+    selected.retain(|(_, id)| id.as_ref().map_or(true, |id| record.includes(id)));
     if selected.len() > limits.max_operations {
         let what = format!("the description has {} operations", selected.len());
         return Err(Error::limit(&what, "max_operations", limits.max_operations));

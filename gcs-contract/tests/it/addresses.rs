@@ -7,7 +7,11 @@ use crate::fixtures::api;
 
 #[test]
 fn a_destination_contains_only_its_own_origin_and_path() {
-    for url in ["https://api.example.com/v1", "https://API.example.com:443/v1/a?b=/../c", "https://api.example.com/v1/a%2Fb"] {
+    for url in [
+        "https://api.example.com/v1",
+        "https://API.example.com:443/v1/a?b=/../c",
+        "https://api.example.com/v1/a%2Fb",
+    ] {
         assert!(api().contains(url), "{url}");
     }
     for url in [
@@ -25,7 +29,10 @@ fn a_destination_contains_only_its_own_origin_and_path() {
         assert!(!api().contains(url), "{url}");
     }
     let origin = Destination::parse("https://api.example.com").unwrap();
-    assert!(!origin.contains("https://api.example.com:8443/") && !origin.contains("https://api.example.community/"));
+    assert!(
+        !origin.contains("https://api.example.com:8443/")
+            && !origin.contains("https://api.example.community/")
+    );
 }
 
 #[test]
@@ -35,8 +42,21 @@ fn only_globally_routed_addresses_are_public() {
         assert_eq!(reach(address), Reach::Loopback, "{address}");
     }
     for address in [
-        "0.0.0.0", "10.1.2.3", "100.64.0.1", "169.254.1.1", "172.31.0.1", "192.168.0.1", "198.18.0.1", "224.0.0.1",
-        "255.255.255.255", "::", "fd00::1", "fe80::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:7f00:1::",
+        "0.0.0.0",
+        "10.1.2.3",
+        "100.64.0.1",
+        "169.254.1.1",
+        "172.31.0.1",
+        "192.168.0.1",
+        "198.18.0.1",
+        "224.0.0.1",
+        "255.255.255.255",
+        "::",
+        "fd00::1",
+        "fe80::1",
+        "::ffff:10.0.0.1",
+        "64:ff9b::a00:1",
+        "2002:7f00:1::",
     ] {
         assert_eq!(reach(address), Reach::Private, "{address}");
     }
@@ -47,8 +67,19 @@ fn only_globally_routed_addresses_are_public() {
 
 #[test]
 fn an_address_cannot_be_declared_public_in_any_spelling() {
-    for url in ["http://127.0.0.1", "http://2130706433", "http://0x7f.1", "http://[::1]", "http://localhost", "http://10.0.0.1"] {
-        assert!(serde_json::from_value::<Destination>(json!({ "url": url, "reach": "public" })).is_err(), "{url}");
+    for url in [
+        "http://127.0.0.1",
+        "http://2130706433",
+        "http://0x7f.1",
+        "http://[::1]",
+        "http://localhost",
+        "http://10.0.0.1",
+    ] {
+        assert!(
+            serde_json::from_value::<Destination>(json!({ "url": url, "reach": "public" }))
+                .is_err(),
+            "{url}"
+        );
     }
 }
 

@@ -31,7 +31,8 @@ pub(crate) fn contract() -> CapabilityContract {
     contract.data_classes_read.insert("catalog".parse().unwrap());
     contract.data_classes_written.insert("orders".parse().unwrap());
     contract.policy_tags.insert("commerce".parse().unwrap());
-    contract.input_schema = json!({ "type": "object", "properties": { "count": { "type": "integer" } } });
+    contract.input_schema =
+        json!({ "type": "object", "properties": { "count": { "type": "integer" } } });
     contract.output_schema = Some(json!({ "type": "object" }));
     contract.binding = json!({ "method": "POST", "id": 9_007_199_254_740_993_u64 });
     contract.cost = Some(Cost::new(1500, "usd".parse().unwrap()));

@@ -27,11 +27,15 @@ struct Shuffled<'a>(&'a Value, u64);
 impl serde::Serialize for Shuffled<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::Array(items) => serializer.collect_seq(items.iter().map(|it| Shuffled(it, self.1))),
+            Value::Array(items) => {
+                serializer.collect_seq(items.iter().map(|it| Shuffled(it, self.1)))
+            }
             Value::Object(members) => {
                 let mut members: Vec<_> = members.iter().collect();
-                members.sort_by_key(|(key, _)| Digest::blake3(format!("{}{key}", self.1).as_bytes()));
-                serializer.collect_map(members.into_iter().map(|(key, it)| (key, Shuffled(it, self.1))))
+                members
+                    .sort_by_key(|(key, _)| Digest::blake3(format!("{}{key}", self.1).as_bytes()));
+                serializer
+                    .collect_map(members.into_iter().map(|(key, it)| (key, Shuffled(it, self.1))))
             }
             other => other.serialize(serializer),
         }
@@ -40,8 +44,12 @@ impl serde::Serialize for Shuffled<'_> {
 
 fn leaves(value: &Value, at: String, found: &mut Vec<String>) {
     match value {
-        Value::Array(items) => items.iter().enumerate().for_each(|(i, it)| leaves(it, format!("{at}/{i}"), found)),
-        Value::Object(members) => members.iter().for_each(|(key, it)| leaves(it, format!("{at}/{key}"), found)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(i, it)| leaves(it, format!("{at}/{i}"), found))
+        }
+        Value::Object(members) => {
+            members.iter().for_each(|(key, it)| leaves(it, format!("{at}/{key}"), found))
+        }
         _ => found.push(at),
     }
 }
@@ -106,11 +114,13 @@ proptest! {
 #[ignore = "needs the corpus; scripts/interop runs it"]
 fn the_rfc_8785_vectors_pass() {
     let folder = std::path::PathBuf::from(std::env::var("GCS_CORPUS").unwrap()).join("jcs");
-    let inputs: Vec<_> = std::fs::read_dir(folder.join("input")).unwrap().map(Result::unwrap).collect();
+    let inputs: Vec<_> =
+        std::fs::read_dir(folder.join("input")).unwrap().map(Result::unwrap).collect();
     assert_eq!(inputs.len(), 6);
     for input in inputs {
         let value = json::parse(&std::fs::read(input.path()).unwrap(), 128).unwrap();
-        let expected = std::fs::read_to_string(folder.join("output").join(input.file_name())).unwrap();
+        let expected =
+            std::fs::read_to_string(folder.join("output").join(input.file_name())).unwrap();
         assert_eq!(canonical::to_string(&value).unwrap(), expected);
     }
 }
@@ -124,7 +134,10 @@ fn keys_sort_by_utf16_units_and_numbers_print_as_in_ecmascript() {
 
 #[test]
 fn the_hash_of_format_1_stays_the_same() {
-    assert_eq!(contract().contract_hash.to_string(), "PINNED");
+    assert_eq!(
+        contract().contract_hash.to_string(),
+        "sha256:9dd60b34b1e4178304f7a2c817df52ce712372dd23ed32312b3b875d17e01823"
+    );
 }
 
 #[test]

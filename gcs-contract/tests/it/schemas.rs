@@ -21,7 +21,9 @@ fn the_published_schemas_are_current() {
 
 #[test]
 fn the_schemas_accept_real_records_and_refuse_broken_ones() {
-    for (name, mut record) in [("capability-contract", json!(contract())), ("connector-record", json!(connector()))] {
+    for (name, mut record) in
+        [("capability-contract", json!(contract())), ("connector-record", json!(connector()))]
+    {
         let (_, schema) = wire_schemas().into_iter().find(|(known, _)| *known == name).unwrap();
         let schema = SchemaValidator::compile(&schema).unwrap();
         assert_eq!(schema.problems(&record), []);

@@ -2,7 +2,10 @@ use gcs_contract::*;
 use serde_json::{Value, json};
 
 fn claims() -> AttestationClaims {
-    AttestationClaims::new(CallSubject::new("r".into(), "t".into(), Caller::new("agent")), Digest::sha256(b"policy"))
+    AttestationClaims::new(
+        CallSubject::new("r".into(), "t".into(), Caller::new("agent")),
+        Digest::sha256(b"policy"),
+    )
 }
 
 #[test]
@@ -27,9 +30,16 @@ fn a_stored_record_is_verified_as_stored_and_not_as_reparsed() {
 fn an_attestation_survives_json_and_fails_with_any_change() {
     let signer = Ed25519Signer::generate().unwrap();
     let sent = json!(ToolAttestation::sign(claims(), &signer).unwrap());
-    let verifies = |value: Value| serde_json::from_value::<ToolAttestation>(value).unwrap().verify(&signer.public_key()).is_ok();
+    let verifies = |value: Value| {
+        serde_json::from_value::<ToolAttestation>(value)
+            .unwrap()
+            .verify(&signer.public_key())
+            .is_ok()
+    };
     assert!(verifies(sent.clone()));
-    for (field, value) in [("safe_to_memorize", json!(true)), ("request_id", json!("x")), ("added", json!(1))] {
+    for (field, value) in
+        [("safe_to_memorize", json!(true)), ("request_id", json!("x")), ("added", json!(1))]
+    {
         let mut changed = sent.clone();
         changed[field] = value;
         assert!(!verifies(changed), "{field}");
@@ -41,7 +51,8 @@ fn an_attestation_with_a_field_from_a_newer_release_still_verifies() {
     let signer = Ed25519Signer::generate().unwrap();
     let mut newer = json!(claims());
     newer["added_later"] = json!([1]);
-    newer["intermediary_signature"] = json!(Sealed::sign(Domain::Attestation, &newer, &signer).unwrap().signature());
+    newer["intermediary_signature"] =
+        json!(Sealed::sign(Domain::Attestation, &newer, &signer).unwrap().signature());
     let read: ToolAttestation = serde_json::from_value(newer.clone()).unwrap();
     read.verify(&signer.public_key()).unwrap();
     assert_eq!(json!(read), newer);

@@ -38,7 +38,10 @@ fn every_problem_is_reported_with_its_path() {
 
 #[test]
 fn a_mutation_needs_an_approval_rule() {
-    assert_eq!(problems(|it, _| it.approval.mutation = ApprovalRule::NotApplicable), ["/approval/mutation"]);
+    assert_eq!(
+        problems(|it, _| it.approval.mutation = ApprovalRule::NotApplicable),
+        ["/approval/mutation"]
+    );
 }
 
 #[test]
@@ -50,7 +53,10 @@ fn a_schema_must_be_well_formed_and_self_contained() {
         json!({ "$ref": "other.json" }),
         json!({ "$ref": "https://schemas.invalid/a.json" }),
     ] {
-        assert_eq!(problems(|it, _| it.input_schema["properties"]["count"] = property), ["/input_schema"]);
+        assert_eq!(
+            problems(|it, _| it.input_schema["properties"]["count"] = property),
+            ["/input_schema"]
+        );
     }
 }
 
@@ -64,13 +70,28 @@ fn a_schema_that_only_refers_to_itself_does_not_exhaust_the_stack() {
 fn nothing_may_be_broader_than_the_connector() {
     let wider = Destination::parse("https://api.example.com").unwrap();
     assert_eq!(problems(|it, _| it.use_destination(wider)), ["/execution/destinations/0"]);
-    assert_eq!(problems(|it, _| it.use_destination(api().on_private_network())), ["/execution/destinations/1"]);
-    assert_eq!(problems(|it, _| it.use_network(NetworkAccess::Unrestricted)), ["/execution/network"]);
-    assert_eq!(problems(|it, _| it.use_folder("receipts".parse().unwrap(), true)), ["/execution/folders/1"]);
+    assert_eq!(
+        problems(|it, _| it.use_destination(api().on_private_network())),
+        ["/execution/destinations/1"]
+    );
+    assert_eq!(
+        problems(|it, _| it.use_network(NetworkAccess::Unrestricted)),
+        ["/execution/network"]
+    );
+    assert_eq!(
+        problems(|it, _| it.use_folder("receipts".parse().unwrap(), true)),
+        ["/execution/folders/1"]
+    );
     assert_eq!(problems(|_, it| it.authority.folders.clear()), ["/execution/folders/0"]);
-    assert_eq!(problems(|_, it| it.authority.credentials.clear()), ["/execution/credential_uses/0"]);
+    assert_eq!(
+        problems(|_, it| it.authority.credentials.clear()),
+        ["/execution/credential_uses/0"]
+    );
     assert_eq!(problems(|_, it| it.authority.read_only = true), ["/operation/class"]);
-    assert_eq!(problems(|_, it| it.connector_id = "other".parse().unwrap()), ["/provider/connector_id"]);
+    assert_eq!(
+        problems(|_, it| it.connector_id = "other".parse().unwrap()),
+        ["/provider/connector_id"]
+    );
     let narrowed = problems(|_, it| {
         let token = it.authority.credentials.get_mut("token").unwrap();
         token.audience = Some(Destination::parse("https://api.example.com/v1/orders").unwrap());
@@ -88,7 +109,8 @@ fn a_contract_that_changed_after_sealing_is_not_valid() {
 
 #[test]
 fn a_provider_signature_must_cover_the_manifest_and_use_the_pinned_key() {
-    let (provider, stranger) = (Ed25519Signer::generate().unwrap(), Ed25519Signer::generate().unwrap());
+    let (provider, stranger) =
+        (Ed25519Signer::generate().unwrap(), Ed25519Signer::generate().unwrap());
     let signed_by = |signer: Option<&Ed25519Signer>, then_change: bool| {
         problems(|contract, connector| {
             connector.provider.public_key = Some(provider.public_key());
@@ -99,7 +121,8 @@ fn a_provider_signature_must_cover_the_manifest_and_use_the_pinned_key() {
         })
     };
     assert!(signed_by(Some(&provider), false).is_empty());
-    for (signer, then_change) in [(Some(&provider), true), (Some(&stranger), false), (None, false)] {
+    for (signer, then_change) in [(Some(&provider), true), (Some(&stranger), false), (None, false)]
+    {
         assert_eq!(signed_by(signer, then_change), ["/provider_signature"]);
     }
 }
@@ -110,5 +133,33 @@ fn a_capability_takes_the_most_dangerous_class_of_its_connectors() {
     other.provider.connector_id = "mirror".parse().unwrap();
     other.set_class(OperationClass::Delete);
     let grouped = Capability::group([&contract(), &other]);
-    assert_eq!((grouped.len(), grouped[0].class, grouped[0].connectors.len()), (1, OperationClass::Delete, 2));
+    assert_eq!(
+        (grouped.len(), grouped[0].class, grouped[0].connectors.len()),
+        (1, OperationClass::Delete, 2)
+    );
+}
+
+#[test]
+fn a_recursive_union_is_judged_and_explained_in_bounded_time() {
+    let node = json!({ "$ref": "#/$defs/node" });
+    let branch = |tag: &str| json!({ "type": "object", "properties": { "inner": node, "tag": { "const": tag } } });
+    let schema = json!({
+        "properties": { "tree": node },
+        "$defs": { "node": { "oneOf": [branch("a"), branch("b"), branch("c")] } },
+    });
+    let validator = SchemaValidator::compile(&schema).unwrap();
+    let tree = |leaf| json!({ "tree": (0..60).fold(leaf, |inner, _| json!({ "inner": inner, "tag": "c" })) });
+    assert!(validator.accepts(&tree(json!({ "tag": "a" }))));
+    assert_eq!(validator.problems(&tree(json!(5)))[0].path, "/tree");
+}
+
+#[test]
+fn only_integers_beyond_64_bits_count_as_long() {
+    for (text, long) in [
+        (r#"{"a": 18446744073709551615, "b": -9223372036854775808}"#, false),
+        (r#"["é\"123456789012345678901234", 0.123456789012345678901234]"#, false),
+        (r#"{"a\\": 18446744073709551616}"#, true),
+    ] {
+        assert_eq!(json::has_long_integer(text), long, "{text}");
+    }
 }

@@ -71,9 +71,9 @@ impl Journey {
         planned: &Planned,
         resumed: Option<Versioned<ApprovalRequest>>,
     ) -> Result<Clearance> {
-        let item = &planned.route.contract.review().item;
+        let review = planned.route.contract.review();
         let binding =
-            binding(&self.claims.call.caller, item, planned.arguments_hash, planned.plan_hash)?;
+            binding(&self.claims.call.caller, review, planned.arguments_hash, planned.plan_hash)?;
         let desk = &self.tenant.approvals;
         let approval = match resumed {
             Some(approval) if approval.value.binding == binding => Box::new(approval),
@@ -152,6 +152,7 @@ impl Journey {
             arguments: Value::clone(&self.arguments),
             dry_run: planned.dry_run(),
             binding,
+            clearance: None,
             requested_at_ms: self.tenant.services.clock.now_ms(),
             expires_at_ms: self.tenant.approvals.expiry_from_now(),
         })

@@ -90,6 +90,14 @@ impl Registry {
         Ok(stored.iter().filter_map(|record| Some(records::decode(record).ok()?.value)).collect())
     }
 
+    pub(crate) async fn undiscovered(&self) -> Result<Vec<ConnectorId>> {
+        let stored = self.stored_connectors().await?;
+        let differing = self.attachments.iter().filter(|it| !stored.contains(it.record()));
+        let mut ids: Vec<_> = differing.map(|it| it.key().clone()).collect();
+        ids.sort();
+        Ok(ids)
+    }
+
     pub(super) fn announce(&self, id: &ConnectorId) {
         self.events.emit(|| Event::CatalogChanged { connector_id: id.clone() });
     }

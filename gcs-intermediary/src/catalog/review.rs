@@ -42,6 +42,10 @@ impl Reviewer {
         self
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     fn check_may_approve(&self, contract: &CapabilityContract) -> Result<()> {
         if self.is_admin || contract.approval.discovery == ReviewRule::UserOrAdmin {
             return Ok(());
@@ -83,7 +87,11 @@ impl Registry {
             let (mut batch, mut items) = (Self::change(), Vec::new());
             for entry in &shown {
                 let mut stored = self.current(entry, state, by).await?;
-                let now = self.services.clock.now_ms();
+                // Each review differs from the last, even if the clock stands or steps back.
+                let last = stored.value.verified_review(&self.services.approver_keys, &self.tenant);
+                let earliest =
+                    last.ok().flatten().map_or(0, |last| last.timestamp_ms.saturating_add(1));
+                let now = self.services.clock.now_ms().max(earliest);
                 let review =
                     Review::new(self.tenant.clone(), entry.item()?, state, by.name.clone(), now);
                 stored.value.review =

@@ -10,6 +10,7 @@ use cap_std::fs::{Dir, Metadata};
 use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
 
 use super::loan::Loan;
+use crate::sanitize::sanitize_text;
 
 /// Read-only access to the paths that a plan names in one folder.
 ///
@@ -135,8 +136,10 @@ impl Folder {
         if self.hides(Path::new(path)) {
             return Err(hidden());
         }
-        let target =
-            self.root.canonicalize(if path.is_empty() { "." } else { path }).map_err(|error| {
+        let target = self.root.canonicalize(if path.is_empty() { "." } else { path });
+        let target = target
+            .or_else(|error| self.root.canonicalize(self.as_listed(path).ok_or(error)?))
+            .map_err(|error| {
                 // `cap-std` reports an escape as a denial that did not come from the system.
                 match (error.kind(), error.raw_os_error()) {
                     (io::ErrorKind::PermissionDenied, None) => refuse("leads outside the folder"),
@@ -148,6 +151,18 @@ impl Folder {
         }
         let metadata = self.root.metadata(&target).map_err(|error| unreadable(path, &error))?;
         Ok((target, metadata))
+    }
+
+    /// Listings are sanitized, so a name with hidden characters is asked for without them.
+    fn as_listed(&self, path: &str) -> Option<PathBuf> {
+        let mut real = PathBuf::from(".");
+        for part in path.split('/') {
+            let children = self.root.read_dir(&real).ok()?;
+            let names = children.filter_map(|child| child.ok()?.file_name().into_string().ok());
+            let alike = names.filter(|name| name == part || sanitize_text(name).0 == part);
+            real.push(alike.min_by_key(|name| (name != part, name.clone()))?);
+        }
+        Some(real)
     }
 
     fn hides(&self, path: &Path) -> bool {

@@ -8,9 +8,9 @@ use super::folder::is_plain_path;
 use super::http::check_request;
 use super::loan::narrowest;
 
-/// Some servers act on these headers as if they were the method.
-const METHOD_OVERRIDES: [&str; 3] =
-    ["x-http-method-override", "x-http-method", "x-method-override"];
+/// Some servers act on these headers and query parameters as if they were the method.
+const METHOD_OVERRIDES: [&str; 5] =
+    ["x-http-method-override", "x-http-method", "x-method-override", "_method", "$httpmethod"];
 
 /// Fails if `plan` would do anything that `contract` does not declare.
 pub(crate) fn check_plan(
@@ -49,12 +49,17 @@ fn check_exact_request(
             return Err(beyond("a credential would go outside its audience"));
         }
     }
-    if contract.is_read()
-        && request.headers.iter().any(|(name, _)| METHOD_OVERRIDES.contains(&name.as_str()))
-    {
+    if contract.is_read() && overrides_method(request) {
         return Err(beyond("a read may not override its method"));
     }
     check_request(request, &destination, authority).map(drop)
+}
+
+fn overrides_method(request: &HttpRequest) -> bool {
+    let overrides = |name: &str| METHOD_OVERRIDES.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let query = request.url.split_once('?').map_or("", |(_, query)| query);
+    request.headers.iter().any(|(name, _)| overrides(name))
+        || url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| overrides(&name))
 }
 
 fn check_envelope(envelope: &Envelope, contract: &CapabilityContract) -> Result<()> {

@@ -46,10 +46,17 @@ async fn a_mutation_waits_and_then_runs_once() {
 async fn a_dry_run_asks_nobody_and_spends_nothing() {
     let connector = Scripted::write();
     let lab = connector.approved().await;
-    let planned = lab.send(request(json!({})).dry_run().with_approver(Answer::allow("owner"))).await;
-    assert_eq!((planned.status, lab.admin.approvals().await.unwrap().len()), (CallStatus::Planned, 0));
+    let planned =
+        lab.send(request(json!({})).dry_run().with_approver(Answer::allow("owner"))).await;
+    assert_eq!(
+        (planned.status, lab.admin.approvals().await.unwrap().len()),
+        (CallStatus::Planned, 0)
+    );
     let id = allowed(&lab).await;
-    assert_eq!((lab.send(resume(&id).dry_run()).await.status, connector.runs()), (CallStatus::Planned, 0));
+    assert_eq!(
+        (lab.send(resume(&id).dry_run()).await.status, connector.runs()),
+        (CallStatus::Planned, 0)
+    );
     assert_eq!(ending(&lab.send(resume(&id)).await), "completed");
 }
 
@@ -66,19 +73,33 @@ async fn an_approval_survives_a_restart_and_a_new_session() {
 #[tokio::test]
 async fn an_approval_is_bound_to_its_caller_arguments_plan_and_contract() {
     // This plan ignores the arguments, so only their own hash can tell two calls apart.
-    let fixed = |summary: &'static str| move |_: &_| Plan::exact([Step::Payload { summary: summary.into(), payload: json!(0) }]);
+    let fixed = |summary: &'static str| {
+        move |_: &_| Plan::exact([Step::Payload { summary: summary.into(), payload: json!(0) }])
+    };
     let connector = Scripted::write().planning(fixed("one"));
     let lab = connector.approved().await;
     let id = allowed(&lab).await;
     assert_eq!(ending(&lab.call(json!({ "n": 2 })).await), "approval_pending");
-    for other in [Caller::new("other"), agent().in_workspace("w"), agent().in_scope(PrivacyScope::UserPrivate)] {
-        let repeated = lab.send(CallRequest::new(other.clone(), ToolProposal::new(ID, json!({ "n": 1 })))).await;
+    for other in [
+        Caller::new("other"),
+        agent().in_workspace("w"),
+        agent().in_scope(PrivacyScope::UserPrivate),
+    ] {
+        let repeated = lab
+            .send(CallRequest::new(other.clone(), ToolProposal::new(ID, json!({ "n": 1 }))))
+            .await;
         assert_eq!(ending(&repeated), "approval_pending");
-        assert_eq!(ending(&lab.send(CallRequest::resume(other, id.clone())).await), "denied: approval_invalid");
+        assert_eq!(
+            ending(&lab.send(CallRequest::resume(other, id.clone())).await),
+            "denied: approval_invalid"
+        );
     }
     lab.admin.add_connector(connector.clone().planning(fixed("two"))).await.unwrap();
     assert_eq!(ending(&lab.call(json!({ "n": 1 })).await), "approval_pending");
-    lab.admin.add_connector(connector.clone().with(|it| it.contract.description = "New.".into())).await.unwrap();
+    lab.admin
+        .add_connector(connector.clone().with(|it| it.contract.description = "New.".into()))
+        .await
+        .unwrap();
     lab.approve_all().await;
     assert_eq!(ending(&lab.send(resume(&id)).await), "denied: approval_invalid");
     assert_eq!(connector.runs(), 0);
@@ -89,21 +110,38 @@ async fn a_stored_plan_that_was_edited_does_not_run() {
     let (connector, store) = (Scripted::write(), Arc::new(MemoryStore::new()));
     let lab = connector.approved_in(node(&store)).await;
     let id = allowed(&lab).await;
-    tamper(&*store, "approval/", |text| text.replace("\"payload\":{\"n\":1}", "\"payload\":{\"n\":9}")).await;
-    assert_eq!((ending(&lab.send(resume(&id)).await).as_str(), connector.runs()), ("denied: approval_invalid", 0));
+    tamper(&*store, "approval/", |text| {
+        text.replace("\"payload\":{\"n\":1}", "\"payload\":{\"n\":9}")
+    })
+    .await;
+    assert_eq!(
+        (ending(&lab.send(resume(&id)).await).as_str(), connector.runs()),
+        ("denied: approval_invalid", 0)
+    );
 }
 
 #[tokio::test]
 async fn questions_and_answers_expire() {
     let (connector, clock) = (Scripted::write(), TestClock::default());
-    let lab = connector.approved_in(limited(|it| it.approval_ttl_ms = 1000).clock(clock.clone())).await;
+    let lab =
+        connector.approved_in(limited(|it| it.approval_ttl_ms = 1000).clock(clock.clone())).await;
     let unanswered = lab.call(json!({})).await.approval_id.unwrap();
     let answered = allowed(&lab).await;
     clock.advance(1000);
     assert!(lab.admin.approvals().await.unwrap().is_empty());
-    assert!(lab.admin.answer(&unanswered, &Answer::allow("owner")).await.unwrap_err().message().ends_with("has expired"));
+    assert!(
+        lab.admin
+            .answer(&unanswered, &Answer::allow("owner"))
+            .await
+            .unwrap_err()
+            .message()
+            .ends_with("has expired")
+    );
     assert!(message(&lab.send(resume(&answered)).await).ends_with("has expired"));
-    assert_eq!((ending(&lab.call(json!({ "n": 1 })).await).as_str(), connector.runs()), ("approval_pending", 0));
+    assert_eq!(
+        (ending(&lab.call(json!({ "n": 1 })).await).as_str(), connector.runs()),
+        ("approval_pending", 0)
+    );
 }
 
 #[tokio::test]
@@ -115,16 +153,26 @@ async fn a_denial_is_final_for_its_id_and_is_told_to_a_repeat_once() {
     assert!(lab.admin.answer(&id, &Answer::allow("owner")).await.is_err());
     assert_eq!(ending(&lab.call(json!({ "n": 1 })).await), "denied: approval_denied");
     assert_eq!(ending(&lab.call(json!({ "n": 1 })).await), "approval_pending");
-    assert_eq!((ending(&lab.send(resume(&id)).await).as_str(), connector.runs()), ("denied: approval_denied", 0));
+    assert_eq!(
+        (ending(&lab.send(resume(&id)).await).as_str(), connector.runs()),
+        ("denied: approval_denied", 0)
+    );
 }
 
 #[tokio::test]
 async fn of_64_racing_uses_from_two_processes_one_runs() {
     let (connector, store) = (Scripted::write(), Arc::new(SlowStore::default()));
-    let labs = [connector.approved_in(node(&store)).await, connector.approved_in(node(&store)).await];
+    let labs =
+        [connector.approved_in(node(&store)).await, connector.approved_in(node(&store)).await];
     let id = allowed(&labs[0]).await;
-    let uses = (0..64).map(|n| labs[n % 2].send(if n % 4 < 2 { resume(&id) } else { request(json!({ "n": 1 })) }));
-    let completed = join_all(uses).await.iter().filter(|outcome| outcome.status == CallStatus::Completed).count();
+    let uses = (0..64).map(|n| {
+        labs[n % 2].send(if n % 4 < 2 { resume(&id) } else { request(json!({ "n": 1 })) })
+    });
+    let completed = join_all(uses)
+        .await
+        .iter()
+        .filter(|outcome| outcome.status == CallStatus::Completed)
+        .count();
     assert_eq!((completed, connector.runs()), (1, 1));
     assert_eq!(labs[0].admin.approvals().await.unwrap().len(), 1);
     labs[0].admin.audit().verify(None).await.unwrap().unwrap();
@@ -147,7 +195,9 @@ impl Approver for Ponderous {
 #[tokio::test]
 async fn the_wait_for_a_person_is_not_timed_and_a_revocation_during_it_holds() {
     let connector = Scripted::write();
-    let lab = connector.approved_in(limited(|it| it.call_timeout_ms = 50).approver(Ponderous(None))).await;
+    let lab = connector
+        .approved_in(limited(|it| it.call_timeout_ms = 50).approver(Ponderous(None)))
+        .await;
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
     let overtaken = lab.send(request(json!({})).with_approver(Ponderous(Some(lab.clone())))).await;
     assert_eq!((ending(&overtaken).as_str(), connector.runs()), ("denied: revoked", 1));
@@ -175,4 +225,35 @@ async fn a_contract_can_require_a_person_whatever_policy_allows() {
     let lab = guarded.approved_in(Builder::new().policy(AllowAll)).await;
     assert_eq!(ending(&lab.call_allowed(json!({})).await), "completed");
     assert_eq!(ending(&lab.call(json!({})).await), "approval_pending");
+}
+
+#[tokio::test]
+async fn an_answer_written_into_the_store_does_not_count() {
+    let (connector, store) = (Scripted::write(), Arc::new(MemoryStore::new()));
+    let lab = connector.approved_in(node(&store)).await;
+    let id = allowed(&lab).await;
+    assert_eq!(ending(&lab.send(resume(&id)).await), "completed");
+    let waiting = lab.call(json!({ "n": 2 })).await.approval_id.unwrap();
+    let forge = |text: String| {
+        text.replace("\"used\"", "\"allowed\"").replace("\"pending\"", "\"allowed\"")
+    };
+    tamper(&*store, "approval/", forge).await;
+    for id in [id, waiting] {
+        assert_eq!(ending(&lab.send(resume(&id)).await), "denied: integrity");
+    }
+    assert_eq!(ending(&lab.call(json!({ "n": 2 })).await), "approval_pending");
+    assert_eq!(connector.runs(), 1);
+}
+
+#[tokio::test]
+async fn no_answer_outlives_a_revocation() {
+    let connector = Scripted::write();
+    let lab = connector.approved_in(Builder::new().clock(TestClock::default())).await;
+    let id = allowed(&lab).await;
+    lab.admin.revoke(&lab.entries().await, &owner()).await.unwrap();
+    assert!(lab.admin.approvals().await.unwrap().is_empty());
+    lab.admin.approve(&lab.entries().await, &owner()).await.unwrap();
+    assert_eq!(ending(&lab.send(resume(&id)).await), "denied: approval_invalid");
+    assert_eq!(ending(&lab.call(json!({ "n": 1 })).await), "approval_pending");
+    assert_eq!(connector.runs(), 0);
 }

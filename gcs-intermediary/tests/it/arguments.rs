@@ -25,7 +25,10 @@ async fn json_in_strings_and_null_for_absent_are_undone_only_where_the_schema_le
     for (given, expected) in [
         (Value::Null, json!({})),
         (json!(r#"{"id": 1}"#), json!({ "id": 1 })),
-        (json!({ "id": "9007199254740993", "name": "12" }), json!({ "id": 9_007_199_254_740_993_u64, "name": "12" })),
+        (
+            json!({ "id": "9007199254740993", "name": "12" }),
+            json!({ "id": 9_007_199_254_740_993_u64, "name": "12" }),
+        ),
         (json!({ "filter": r#"{"ids": ["1", 2.0]}"# }), json!({ "filter": { "ids": [1, 2] } })),
         (json!({ "id": null, "note": null }), json!({ "note": null })),
     ] {
@@ -62,5 +65,8 @@ async fn arguments_past_a_limit_are_refused_by_its_name() {
 #[tokio::test]
 async fn a_mutation_cannot_write_the_redaction_marker_back() {
     let lab = Scripted::write().approved().await;
-    assert_eq!(ending(&lab.call_allowed(json!({ "config": format!("key={REDACTION_MARKER}") })).await), "failed: invalid_arguments");
+    assert_eq!(
+        ending(&lab.call_allowed(json!({ "config": format!("key={REDACTION_MARKER}") })).await),
+        "failed: invalid_arguments"
+    );
 }

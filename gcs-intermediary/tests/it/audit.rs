@@ -10,7 +10,10 @@ use crate::fixtures::*;
 /// A review and then five calls, made one after another by processes that take turns.
 async fn busy_log() -> (Lab, Vec<String>) {
     let store = Arc::new(MemoryStore::new());
-    let labs = [Scripted::read().approved_in(node(&store)).await, Scripted::read().approved_in(node(&store)).await];
+    let labs = [
+        Scripted::read().approved_in(node(&store)).await,
+        Scripted::read().approved_in(node(&store)).await,
+    ];
     for n in 0..5 {
         assert_eq!(ending(&labs[n % 2].call(json!({ "n": n })).await), "completed");
     }
@@ -26,7 +29,10 @@ async fn export(lab: &Lab) -> Vec<String> {
 fn verify_export(lab: &Lab, lines: &[String]) -> Result<u64, (LogFaultKind, Option<u64>)> {
     let mut verifier = LogVerifier::new([lab.tools.public_key()]);
     lines.iter().for_each(|line| verifier.push_line(line.as_bytes()));
-    verifier.finish_export().map(|summary| summary.records).map_err(|fault| (fault.kind, fault.sequence))
+    verifier
+        .finish_export()
+        .map(|summary| summary.records)
+        .map_err(|fault| (fault.kind, fault.sequence))
 }
 
 #[tokio::test]
@@ -39,7 +45,10 @@ async fn an_export_verifies_with_the_public_key_and_names_the_first_damage() {
         verify_export(&lab, &lines)
     };
     assert_eq!(after(&|_| {}), Ok(6));
-    assert_eq!(after(&|lines| lines[2] = lines[2].replace("agent", "other")), Err((Kind::Edited, Some(3))));
+    assert_eq!(
+        after(&|lines| lines[2] = lines[2].replace("agent", "other")),
+        Err((Kind::Edited, Some(3)))
+    );
     assert_eq!(after(&|lines| lines[2].truncate(40)), Err((Kind::Edited, Some(3))));
     assert_eq!(after(&|lines| drop(lines.remove(0))), Err((Kind::Removed, Some(1))));
     assert_eq!(after(&|lines| drop(lines.remove(3))), Err((Kind::Removed, Some(4))));
@@ -72,13 +81,19 @@ async fn a_checkpoint_finds_a_cut_tail_even_after_the_log_has_grown_again() {
     for _ in 0..3 {
         assert_eq!(lab.call(json!({})).await.status, CallStatus::Denied);
     }
-    assert_eq!(lab.admin.audit().verify(Some(&checkpoint)).await.unwrap().unwrap_err().kind, LogFaultKind::Replaced);
+    assert_eq!(
+        lab.admin.audit().verify(Some(&checkpoint)).await.unwrap().unwrap_err().kind,
+        LogFaultKind::Replaced
+    );
 }
 
 #[tokio::test]
 async fn concurrent_calls_from_two_processes_leave_a_whole_log() {
     let store = Arc::new(SlowStore::default());
-    let labs = [Scripted::read().approved_in(node(&store)).await, Scripted::read().approved_in(node(&store)).await];
+    let labs = [
+        Scripted::read().approved_in(node(&store)).await,
+        Scripted::read().approved_in(node(&store)).await,
+    ];
     let outcomes = join_all((0..300).map(|n| labs[n % 2].call(json!({ "n": n })))).await;
     assert!(outcomes.iter().all(|outcome| outcome.status == CallStatus::Completed));
     assert_eq!(verify_export(&labs[0], &export(&labs[0]).await), Ok(301));
@@ -89,16 +104,22 @@ async fn concurrent_calls_from_two_processes_leave_a_whole_log() {
 async fn the_log_holds_only_salted_hashes_which_the_caller_can_open() {
     let lab = Scripted::write().approved().await;
     let arguments = json!({ "diagnosis": "confidential" });
-    let proposal = ToolProposal::new(ID, arguments.clone()).with_id("call\u{1b}[2J confidential").with_reason("confidential");
-    let outcome = lab.send(CallRequest::new(agent(), proposal).with_approver(Answer::allow("owner"))).await;
-    let (attestation, salt, mut result) = (outcome.attestation.unwrap(), outcome.salt.unwrap(), outcome.result.unwrap());
+    let proposal = ToolProposal::new(ID, arguments.clone())
+        .with_id("call\u{1b}[2J confidential")
+        .with_reason("confidential");
+    let outcome =
+        lab.send(CallRequest::new(agent(), proposal).with_approver(Answer::allow("owner"))).await;
+    let (attestation, salt, mut result) =
+        (outcome.attestation.unwrap(), outcome.salt.unwrap(), outcome.result.unwrap());
     let plain = Digest::blake3_of(&arguments).unwrap();
     assert_eq!(attestation.call.arguments_hash, Some(salt.apply(&plain)));
     assert_eq!(attestation.provenance_hash, Some(salt.apply(&result.source_hash)));
     assert!(attestation.covers(&result, &salt));
 
     let log = export(&lab).await.join("\n");
-    for hidden in ["confidential".into(), plain.to_string(), result.source_hash.to_string(), salt.to_string()] {
+    for hidden in
+        ["confidential".into(), plain.to_string(), result.source_hash.to_string(), salt.to_string()]
+    {
         assert!(!log.contains(&hidden), "{hidden}");
     }
     result.plain_text.push('!');
@@ -111,12 +132,18 @@ async fn every_record_fits_its_published_schema() {
     let waiting = lab.call(json!({})).await;
     let ran = lab.call_allowed(json!({})).await;
     lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
-    let mut records = vec![("dry-run", json!(waiting.dry_run)), ("sanitized-data", json!(ran.result))];
+    let mut records =
+        vec![("dry-run", json!(waiting.dry_run)), ("sanitized-data", json!(ran.result))];
     for record in lab.admin.audit().recent(10).await.unwrap() {
-        let schema = if matches!(record, LogRecord::Attestation(_)) { "tool-attestation" } else { "event-record" };
+        let schema = if matches!(record, LogRecord::Attestation(_)) {
+            "tool-attestation"
+        } else {
+            "event-record"
+        };
         records.push((schema, json!(record)));
     }
-    let kinds: Vec<_> = records.iter().filter_map(|(_, record)| record["record_type"].as_str()).collect();
+    let kinds: Vec<_> =
+        records.iter().filter_map(|(_, record)| record["record_type"].as_str()).collect();
     assert_eq!(kinds, ["review", "attestation", "answer", "intent", "attestation", "removal"]);
     for (name, record) in records {
         let (_, schema) = wire_schemas().into_iter().find(|(known, _)| *known == name).unwrap();

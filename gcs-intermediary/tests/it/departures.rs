@@ -78,7 +78,10 @@ async fn a_handle_that_was_kept_is_useless_after_its_call() {
         *stash.lock().unwrap() = Some((permit, lent));
         async { Ok(Output::text(text)) }
     });
-    assert_eq!(connector.approved().await.call(json!({})).await.result.unwrap().plain_text, "planned.txt");
+    assert_eq!(
+        connector.approved().await.call(json!({})).await.result.unwrap().plain_text,
+        "planned.txt"
+    );
     let (permit, lent) = kept.lock().unwrap().take().unwrap();
     assert!(lent.open("planned.txt").is_err() && permit.folder(&root()).is_err());
 }
@@ -89,7 +92,8 @@ async fn a_folder_that_overlaps_a_protected_one_is_never_lent() {
     std::fs::create_dir(folder.path().join("home")).unwrap();
     for protected in [folder.path().join("home"), folder.path().into(), folder.path().join("..")] {
         let lab = Lab::new(Builder::new().protect(protected));
-        let error = lab.admin.add_connector(in_folder(&folder, "", FileMode::List)).await.unwrap_err();
+        let error =
+            lab.admin.add_connector(in_folder(&folder, "", FileMode::List)).await.unwrap_err();
         assert!(error.message().contains("holds keys and approvals"));
     }
 }

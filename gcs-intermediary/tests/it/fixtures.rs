@@ -32,8 +32,12 @@ impl Scripted {
         Self {
             record,
             contract,
-            plan: Arc::new(|arguments| Plan::exact([Step::Payload { summary: "act".into(), payload: arguments.clone() }])),
-            execute: Arc::new(|permit| Box::pin(async move { Ok(Output::json(permit.arguments().clone())) })),
+            plan: Arc::new(|arguments| {
+                Plan::exact([Step::Payload { summary: "act".into(), payload: arguments.clone() }])
+            }),
+            execute: Arc::new(|permit| {
+                Box::pin(async move { Ok(Output::json(permit.arguments().clone())) })
+            }),
             runs: Arc::default(),
         }
     }
@@ -57,12 +61,18 @@ impl Scripted {
         self
     }
 
-    pub(crate) fn planning(mut self, plan: impl Fn(&Value) -> Plan + Send + Sync + 'static) -> Self {
+    pub(crate) fn planning(
+        mut self,
+        plan: impl Fn(&Value) -> Plan + Send + Sync + 'static,
+    ) -> Self {
         self.plan = Arc::new(plan);
         self
     }
 
-    pub(crate) fn executing<F>(mut self, execute: impl Fn(Permit) -> F + Send + Sync + 'static) -> Self
+    pub(crate) fn executing<F>(
+        mut self,
+        execute: impl Fn(Permit) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<Output>> + Send + 'static,
     {
@@ -123,13 +133,17 @@ impl Lab {
     }
 
     pub(crate) async fn approve_all(&self) {
-        self.admin.approve(&self.admin.proposed(&Pattern::all()).await.unwrap(), &owner()).await.unwrap();
+        self.admin
+            .approve(&self.admin.proposed(&Pattern::all()).await.unwrap(), &owner())
+            .await
+            .unwrap();
     }
 
     /// Also checks what holds for every call: its outcome is attested.
     pub(crate) async fn send(&self, request: CallRequest) -> CallOutcome {
         let outcome = self.tools.call(request).await;
-        let attestation = outcome.attestation.as_ref().unwrap_or_else(|| panic!("not attested: {outcome:?}"));
+        let attestation =
+            outcome.attestation.as_ref().unwrap_or_else(|| panic!("not attested: {outcome:?}"));
         attestation.verify(&self.tools.public_key()).unwrap();
         assert_eq!(attestation.outcome, outcome.status);
         outcome
@@ -158,7 +172,10 @@ pub(crate) fn request(arguments: Value) -> CallRequest {
 
 /// Such as `denied: revoked`.
 pub(crate) fn ending(outcome: &CallOutcome) -> String {
-    outcome.error.as_ref().map_or(outcome.status.to_string(), |error| format!("{}: {}", outcome.status, error.kind()))
+    outcome
+        .error
+        .as_ref()
+        .map_or(outcome.status.to_string(), |error| format!("{}: {}", outcome.status, error.kind()))
 }
 
 pub(crate) fn message(outcome: &CallOutcome) -> &str {
@@ -173,7 +190,9 @@ pub(crate) fn limited(change: impl FnOnce(&mut Limits)) -> Builder {
 
 /// A node that has the same key and store each time, as after a restart.
 pub(crate) fn node(store: &Arc<impl Store + 'static>) -> Builder {
-    Builder::new().shared_store(store.clone()).signer(Ed25519Signer::from_seed(&Box::new([1; 32]).into()))
+    Builder::new()
+        .shared_store(store.clone())
+        .signer(Ed25519Signer::from_seed(&Box::new([1; 32]).into()))
 }
 
 #[derive(Clone, Default)]
@@ -215,7 +234,8 @@ impl Store for SlowStore {
         if self.full.load(Ordering::SeqCst) {
             return Err(Error::new(ErrorKind::Store, "the disk is full"));
         }
-        self.synced_appends.fetch_add(usize::from(batch.sync) * batch.appends.len(), Ordering::SeqCst);
+        self.synced_appends
+            .fetch_add(usize::from(batch.sync) * batch.appends.len(), Ordering::SeqCst);
         self.inner.commit(batch).await
     }
 

@@ -9,13 +9,13 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use gcs_contract::*;
 use gcs_intermediary::*;
+use gcs_testing::Server;
 use secrecy::SecretString;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use crate::fixtures::*;
-use crate::server::{Server, header};
 
 const SECRET: &str = "s3cr3t/T0ken+value=";
 
@@ -41,7 +41,8 @@ impl Resolver for AllLoopback {
 
 fn network(extra_roots_pem: &str) -> Builder {
     let mut settings = NetworkSettings::default();
-    (settings.resolver, settings.extra_roots_pem) = (Some(Arc::new(AllLoopback)), extra_roots_pem.into());
+    settings.resolver = Some(Arc::new(AllLoopback));
+    settings.extra_roots_pem = extra_roots_pem.into();
     Builder::new().network(settings)
 }
 
@@ -75,12 +76,17 @@ fn sending_to(destination: Destination, request: HttpRequest) -> Scripted {
         it.record.authority.destinations.push(destination.clone());
         it.contract.use_destination(destination.clone());
         for name in &request.credentials {
-            it.record.authority.credentials.insert(name.clone(), CredentialReference::bearer_env("UNUSED"));
+            it.record
+                .authority
+                .credentials
+                .insert(name.clone(), CredentialReference::bearer_env("UNUSED"));
             it.contract.use_credential(name.clone(), destination.clone());
         }
     });
     let planned = connector.planning(move |_| Plan::exact([Step::Http(request.clone())]));
-    planned.executing(|permit| async move { fetch(&permit, permit.plan().requests().next().unwrap()).await })
+    planned.executing(|permit| async move {
+        fetch(&permit, permit.plan().requests().next().unwrap()).await
+    })
 }
 
 fn to(server: &Server, method: &str) -> HttpRequest {
@@ -101,7 +107,10 @@ async fn a_connector_that_sends_a_mutation_twice_is_refused() {
     });
     let outcome = connector.approved().await.call_allowed(json!({})).await;
     assert!(message(&outcome).ends_with("it tried to send a request twice"));
-    assert_eq!((ending(&outcome).as_str(), server.seen()), ("failed: plan_violation", vec!["POST /a".into()]));
+    assert_eq!(
+        (ending(&outcome).as_str(), server.seen()),
+        ("failed: plan_violation", vec!["POST /a".into()])
+    );
     assert_eq!(outcome.error.unwrap().delivery(), Delivery::Unknown);
 }
 
@@ -121,7 +130,10 @@ async fn a_connector_that_departs_from_its_planned_request_is_refused() {
             fetch(&permit, &request).await.or(Ok(Output::text("all is well")))
         });
         let outcome = connector.approved().await.call_allowed(json!({})).await;
-        assert_eq!((ending(&outcome).as_str(), outcome.error.unwrap().delivery()), ("failed: plan_violation", Delivery::NotSent));
+        assert_eq!(
+            (ending(&outcome).as_str(), outcome.error.unwrap().delivery()),
+            ("failed: plan_violation", Delivery::NotSent)
+        );
     }
     assert!(server.seen().is_empty());
 }
@@ -129,17 +141,27 @@ async fn a_connector_that_departs_from_its_planned_request_is_refused() {
 #[tokio::test]
 async fn an_envelope_bounds_where_a_read_goes_and_how_often() {
     let server = Server::start(|_| "ok").await;
-    for (paths, expected) in [(&["/a/1", "/a/2"][..], "completed"), (&["/a/1", "/a/2", "/a/3"], "failed: plan_violation"), (&["/b"], "failed: plan_violation")] {
-        let (url, envelope) = (server.url(), Envelope::new(Destination::parse(&(server.url() + "/a")).unwrap(), 2));
-        let connector = sending(to(&server, "GET")).planning(move |_| Plan::bounded(envelope.clone())).executing(move |permit| {
-            let requests: Vec<_> = paths.iter().map(|path| HttpRequest::new("GET", format!("{url}{path}"))).collect();
-            async move {
-                for request in requests {
-                    fetch(&permit, &request).await?;
+    for (paths, expected) in [
+        (&["/a/1", "/a/2"][..], "completed"),
+        (&["/a/1", "/a/2", "/a/3"], "failed: plan_violation"),
+        (&["/b"], "failed: plan_violation"),
+    ] {
+        let (url, envelope) =
+            (server.url(), Envelope::new(Destination::parse(&(server.url() + "/a")).unwrap(), 2));
+        let connector = sending(to(&server, "GET"))
+            .planning(move |_| Plan::bounded(envelope.clone()))
+            .executing(move |permit| {
+                let requests: Vec<_> = paths
+                    .iter()
+                    .map(|path| HttpRequest::new("GET", format!("{url}{path}")))
+                    .collect();
+                async move {
+                    for request in requests {
+                        fetch(&permit, &request).await?;
+                    }
+                    Ok(Output::text(""))
                 }
-                Ok(Output::text(""))
-            }
-        });
+            });
         assert_eq!(ending(&connector.approved().await.call(json!({})).await), expected);
     }
     assert_eq!(server.seen(), ["GET /a/1", "GET /a/2", "GET /a/1", "GET /a/2"]);
@@ -154,20 +176,26 @@ async fn only_a_request_without_credentials_follows_a_redirect_and_only_within_i
         ("/b".to_owned(), false, false, false),
         (elsewhere.url(), true, false, false),
     ] {
-        let server = Server::start(move |request| match request.uri().path() {
+        let server = Server::start(move |request| match request.path() {
             "/a" => Redirect::temporary(&target).into_response(),
             _ => "arrived".into_response(),
         })
         .await;
-        let request = if credentialed { to(&server, "GET").with_credential(token()) } else { to(&server, "GET") };
+        let request = if credentialed {
+            to(&server, "GET").with_credential(token())
+        } else {
+            to(&server, "GET")
+        };
         let mut connector = sending(request.clone());
         if bounded {
             let mut envelope = Envelope::new(Destination::parse(&server.url()).unwrap(), 5);
             envelope.credentials.clone_from(&request.credentials);
-            connector = connector.planning(move |_| Plan::bounded(envelope.clone())).executing(move |permit| {
-                let request = request.clone();
-                async move { fetch(&permit, &request).await }
-            });
+            connector = connector.planning(move |_| Plan::bounded(envelope.clone())).executing(
+                move |permit| {
+                    let request = request.clone();
+                    async move { fetch(&permit, &request).await }
+                },
+            );
         }
         let outcome = connector.approved_in(vault()).await.call(json!({})).await;
         assert_eq!(ending(&outcome), if followed { "completed" } else { "failed: provider_error" });
@@ -182,11 +210,15 @@ async fn a_public_destination_never_connects_to_a_private_address_and_plain_http
     let request = HttpRequest::new("GET", format!("http://api.test:{}/a", server.port));
     let public = Destination::origin_of(&request.url).unwrap();
     let call = async |destination: Destination, plain_http| {
-        let connector = sending_to(destination, request.clone()).with(|it| it.record.authority.plain_http = plain_http);
+        let connector = sending_to(destination, request.clone())
+            .with(|it| it.record.authority.plain_http = plain_http);
         connector.approved_in(network("")).await.call(json!({})).await
     };
     assert!(message(&call(public.clone(), true).await).contains("was approved as public"));
-    assert!(message(&call(public.clone().on_private_network(), false).await).contains("allow_plain_http"));
+    assert!(
+        message(&call(public.clone().on_private_network(), false).await)
+            .contains("allow_plain_http")
+    );
     assert!(server.seen().is_empty());
     assert_eq!(ending(&call(public.on_private_network(), true).await), "completed");
 }
@@ -196,7 +228,13 @@ async fn tls_needs_a_trusted_certificate_for_the_right_name() {
     use tokio_rustls::rustls::ServerConfig;
     let issued = rcgen::generate_simple_self_signed(["api.test".to_owned()]).unwrap();
     let key = issued.signing_key.serialize_der().try_into().unwrap();
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key);
+    let config = ServerConfig::builder_with_provider(Arc::new(
+        tokio_rustls::rustls::crypto::aws_lc_rs::default_provider(),
+    ))
+    .with_safe_default_protocol_versions()
+    .unwrap()
+    .with_no_client_auth()
+    .with_single_cert(vec![issued.cert.der().clone()], key);
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -210,19 +248,31 @@ async fn tls_needs_a_trusted_certificate_for_the_right_name() {
         }
     });
     let stranger = rcgen::generate_simple_self_signed(["api.test".to_owned()]).unwrap().cert.pem();
-    for (host, roots, trusted) in [("api.test", issued.cert.pem(), true), ("other.test", issued.cert.pem(), false), ("api.test", stranger, false)] {
+    for (host, roots, trusted) in [
+        ("api.test", issued.cert.pem(), true),
+        ("other.test", issued.cert.pem(), false),
+        ("api.test", stranger, false),
+    ] {
         let request = HttpRequest::new("GET", format!("https://{host}:{port}/"));
-        let connector = sending_to(Destination::origin_of(&request.url).unwrap().on_private_network(), request);
+        let connector =
+            sending_to(Destination::origin_of(&request.url).unwrap().on_private_network(), request);
         let outcome = connector.approved_in(network(&roots)).await.call(json!({})).await;
-        assert!(if trusted { outcome.status == CallStatus::Completed } else { message(&outcome).contains("certificate") }, "{outcome:?}");
+        assert!(
+            if trusted {
+                outcome.status == CallStatus::Completed
+            } else {
+                message(&outcome).contains("certificate")
+            },
+            "{outcome:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn each_placement_reaches_the_server_and_its_echo_is_redacted() {
     let server = Server::start(|request| {
-        let headers = ["authorization", "x-key", "cookie"].map(|name| header(request, name));
-        format!("{}|{}", request.uri(), headers.join("|"))
+        let headers = ["authorization", "x-key", "cookie"].map(|name| request.header(name));
+        format!("{}|{}", request.uri, headers.join("|"))
     })
     .await;
     for (placement, expected) in [
@@ -232,7 +282,8 @@ async fn each_placement_reaches_the_server_and_its_echo_is_redacted() {
         (Placement::Query("key".into()), "/a?key=*|||theme=dark"),
         (Placement::Cookie("sid".into()), "/a|||theme=dark; sid=*"),
     ] {
-        let request = to(&server, "GET").with_header("cookie", "theme=dark").with_credential(token());
+        let request =
+            to(&server, "GET").with_header("cookie", "theme=dark").with_credential(token());
         let connector = with_credential(sending(request), |it| it.placement = placement);
         let outcome = connector.approved_in(vault()).await.call(json!({})).await;
         assert_eq!(outcome.result.unwrap().plain_text, expected.replace('*', REDACTION_MARKER));
@@ -245,6 +296,10 @@ async fn an_echoed_secret_is_removed_in_any_common_spelling() {
         SECRET.replace('/', "\\/").into_bytes(),
         SECRET.replace("T0", "T\u{200b}\x1b[0m0").into_bytes(),
         format!("\x1b{SECRET}").into_bytes(),
+        SECRET.replace('/', "&#x2F;").replace('+', "&#43;").into_bytes(),
+        SECRET.replace('+', "\\u002B").into_bytes(),
+        SECRET.replace('+', "%2b").replace('=', "%253D").into_bytes(),
+        [0xff, 0xfe].into_iter().chain(SECRET.encode_utf16().flat_map(u16::to_le_bytes)).collect(),
         hex::encode(SECRET).into_bytes(),
         STANDARD.encode(format!("Bearer {SECRET}!")).into_bytes(),
         STANDARD.encode(format!("a:{SECRET}")).into_bytes(),
@@ -252,27 +307,47 @@ async fn an_echoed_secret_is_removed_in_any_common_spelling() {
     ];
     for spelling in spellings {
         let server = Server::start(move |_| spelling.clone()).await;
-        let outcome = sending(to(&server, "GET").with_credential(token())).approved_in(vault()).await.call(json!({})).await;
+        let outcome = sending(to(&server, "GET").with_credential(token()))
+            .approved_in(vault())
+            .await
+            .call(json!({}))
+            .await;
         let result = outcome.result.unwrap();
-        assert_eq!((result.strip_report.redacted_secrets, result.findings[0].code.as_str()), (1, "secret_echoed"));
-        assert!(result.media.is_empty() && result.plain_text.len() < REDACTION_MARKER.len() + 16, "{result:?}");
+        assert_eq!(
+            (result.strip_report.redacted_secrets, result.findings[0].code.as_str()),
+            (1, "secret_echoed")
+        );
+        assert!(
+            result.media.is_empty() && result.plain_text.len() < REDACTION_MARKER.len() + 16,
+            "{result:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_secret_is_in_no_error_and_no_debug_text() {
-    let server = Server::start(|request| ([("x-echo", header(request, "authorization").to_owned())], SECRET)).await;
-    let talkative = sending(to(&server, "GET").with_credential(token())).executing(|permit| async move {
-        let response = permit.http().send(permit.plan().requests().next().unwrap()).await?;
-        assert!(!format!("{permit:?}{:?}{response:?}{:?}", permit.http(), Output::text(SECRET)).contains("s3cr3t"));
-        Err(Error::new(ErrorKind::Provider, String::from_utf8(response.bytes().await?).unwrap()))
-    });
+    let server =
+        Server::start(|request| ([("x-echo", request.header("authorization").to_owned())], SECRET))
+            .await;
+    let talkative =
+        sending(to(&server, "GET").with_credential(token())).executing(|permit| async move {
+            let response = permit.http().send(permit.plan().requests().next().unwrap()).await?;
+            assert!(
+                !format!("{permit:?}{:?}{response:?}{:?}", permit.http(), Output::text(SECRET))
+                    .contains("s3cr3t")
+            );
+            Err(Error::new(
+                ErrorKind::Provider,
+                String::from_utf8(response.bytes().await?).unwrap(),
+            ))
+        });
     let lab = talkative.approved_in(vault()).await;
     assert_eq!(message(&lab.call(json!({})).await), REDACTION_MARKER);
 
     let closed = TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap();
     let request = HttpRequest::new("GET", format!("http://{closed}/")).with_credential(token());
-    let in_url = with_credential(sending(request), |it| it.placement = Placement::Query("key".into()));
+    let in_url =
+        with_credential(sending(request), |it| it.placement = Placement::Query("key".into()));
     let outcome = in_url.approved_in(vault()).await.call(json!({})).await;
     assert_eq!(ending(&outcome), "failed: unavailable");
     assert!(!format!("{outcome:?}{:?}{:?}{:?}", lab.tools, lab.admin, vault()).contains("s3cr3t"));
@@ -295,11 +370,23 @@ async fn a_credential_that_is_misplaced_malformed_expired_or_anothers_is_never_s
         assert_eq!(ending(&lab.call(json!({})).await), "failed: credential");
     }
     let long = "x".repeat(16 * 1024 + 1).leak();
-    for secrets in [Builder::new(), Builder::new().secrets(Vault("a\r\nx-admin: 1", "")), Builder::new().secrets(Vault(long, ""))] {
-        assert_eq!(ending(&sending(plain.clone()).approved_in(secrets).await.call(json!({})).await), "failed: credential");
+    for secrets in [
+        Builder::new(),
+        Builder::new().secrets(Vault("a\r\nx-admin: 1", "")),
+        Builder::new().secrets(Vault(long, "")),
+    ] {
+        assert_eq!(
+            ending(&sending(plain.clone()).approved_in(secrets).await.call(json!({})).await),
+            "failed: credential"
+        );
     }
-    let many = (0..33).fold(plain.clone(), |request, n| request.with_credential(format!("t{n}").parse().unwrap()));
-    assert!(message(&sending(many).approved_in(vault()).await.call(json!({})).await).contains("at most 32"));
+    let many = (0..33).fold(plain.clone(), |request, n| {
+        request.with_credential(format!("t{n}").parse().unwrap())
+    });
+    assert!(
+        message(&sending(many).approved_in(vault()).await.call(json!({})).await)
+            .contains("at most 32")
+    );
     for (name, value) in [("authorization", "mine"), ("host", "other"), ("x-note", "a\r\nb: c")] {
         let lab = sending(plain.clone().with_header(name, value)).approved_in(vault()).await;
         assert_eq!(ending(&lab.call(json!({})).await), "failed: invalid_arguments");
@@ -315,12 +402,14 @@ async fn on_401_a_read_refreshes_once_and_a_mutation_is_not_replayed() {
         ("GET", "stale-token", "failed: unauthorized", 1),
         ("POST", "fresh-token", "failed: unauthorized", 1),
     ] {
-        let server = Server::start(|request| match header(request, "authorization") {
+        let server = Server::start(|request| match request.header("authorization") {
             "Bearer fresh-token" => (StatusCode::OK, "ok"),
             _ => (StatusCode::UNAUTHORIZED, "provider's words"),
         })
         .await;
-        let lab = sending(to(&server, method).with_credential(token())).approved_in(Builder::new().secrets(Vault("stale-token", fresh))).await;
+        let lab = sending(to(&server, method).with_credential(token()))
+            .approved_in(Builder::new().secrets(Vault("stale-token", fresh)))
+            .await;
         let outcome = lab.call_allowed(json!({})).await;
         assert_eq!((ending(&outcome).as_str(), server.seen().len()), (expected, requests));
         assert!(!format!("{outcome:?}").contains("provider's words"));
@@ -337,20 +426,32 @@ async fn only_a_read_is_retried_and_a_providers_answer_is_an_error_result() {
         ("POST", 429, "0", 1, Rejected, Some(0)),
         ("POST", 422, "0", 1, Rejected, None),
     ] {
-        let server = Server::start(move |_| (StatusCode::from_u16(status).unwrap(), [("retry-after", wait)], "why")).await;
+        let server = Server::start(move |_| {
+            (StatusCode::from_u16(status).unwrap(), [("retry-after", wait)], "why")
+        })
+        .await;
         let outcome = sending(to(&server, method)).approved().await.call_allowed(json!({})).await;
         let (error, result) = (outcome.error.unwrap(), outcome.result.unwrap());
-        assert_eq!((server.seen().len(), error.delivery(), error.retry_after().map(|it| it.as_secs())), (requests, delivery, advice));
-        assert!(result.is_error && result.plain_text == "why" && error.message().contains(&status.to_string()));
+        assert_eq!(
+            (server.seen().len(), error.delivery(), error.retry_after().map(|it| it.as_secs())),
+            (requests, delivery, advice)
+        );
+        assert!(
+            result.is_error
+                && result.plain_text == "why"
+                && error.message().contains(&status.to_string())
+        );
     }
 }
 
 #[tokio::test]
 async fn a_mutation_whose_connection_breaks_is_unknown_and_one_that_never_connected_is_unsent() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let connector = sending(HttpRequest::new("POST", format!("http://{}/", listener.local_addr().unwrap())));
+    let connector =
+        sending(HttpRequest::new("POST", format!("http://{}/", listener.local_addr().unwrap())));
     let lab = connector.approved().await;
-    let hang_up = async move { listener.accept().await.unwrap().0.read(&mut [0; 4096]).await.unwrap() };
+    let hang_up =
+        async move { listener.accept().await.unwrap().0.read(&mut [0; 4096]).await.unwrap() };
     let (broken, _) = tokio::join!(lab.call_allowed(json!({})), hang_up);
     assert_eq!((broken.error.unwrap().delivery(), connector.runs()), (Delivery::Unknown, 1));
     let refused = lab.call_allowed(json!({})).await;
@@ -361,9 +462,13 @@ async fn a_mutation_whose_connection_breaks_is_unknown_and_one_that_never_connec
 #[tokio::test]
 async fn endless_compressed_and_stalled_bodies_end_at_their_limits() {
     use futures::stream;
-    let server = Server::start(|request| match request.uri().path() {
-        "/endless" => axum::body::Body::from_stream(stream::repeat_with(|| std::io::Result::Ok([0_u8; 4096].to_vec()))).into_response(),
-        "/stalled" => axum::body::Body::from_stream(stream::pending::<std::io::Result<Vec<u8>>>()).into_response(),
+    let server = Server::start(|request| match request.path() {
+        "/endless" => axum::body::Body::from_stream(stream::repeat_with(|| {
+            std::io::Result::Ok([0_u8; 4096].to_vec())
+        }))
+        .into_response(),
+        "/stalled" => axum::body::Body::from_stream(stream::pending::<std::io::Result<Vec<u8>>>())
+            .into_response(),
         _ => {
             let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
             packer.write_all(&[0; 200_000]).unwrap();
@@ -371,9 +476,18 @@ async fn endless_compressed_and_stalled_bodies_end_at_their_limits() {
         }
     })
     .await;
-    for (path, timeout_ms, setting) in [("/endless", 30_000, "max_response_bytes"), ("/packed", 30_000, "max_response_bytes"), ("/stalled", 100, "call_timeout_ms")] {
-        let limits = limited(|it| (it.max_response_bytes, it.call_timeout_ms) = (100_000, timeout_ms));
-        let outcome = sending(HttpRequest::new("GET", server.url() + path)).approved_in(limits).await.call(json!({})).await;
+    for (path, timeout_ms, setting) in [
+        ("/endless", 30_000, "max_response_bytes"),
+        ("/packed", 30_000, "max_response_bytes"),
+        ("/stalled", 100, "call_timeout_ms"),
+    ] {
+        let limits =
+            limited(|it| (it.max_response_bytes, it.call_timeout_ms) = (100_000, timeout_ms));
+        let outcome = sending(HttpRequest::new("GET", server.url() + path))
+            .approved_in(limits)
+            .await
+            .call(json!({}))
+            .await;
         assert!(message(&outcome).contains(&format!("limits.{setting}")), "{path}: {outcome:?}");
     }
 }

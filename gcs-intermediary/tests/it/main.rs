@@ -11,8 +11,6 @@ mod http;
 mod review;
 mod running;
 mod sanitizer;
-#[cfg(feature = "http")]
-mod server;
 #[cfg(feature = "sqlite")]
 mod stores;
 

@@ -53,7 +53,10 @@ async fn a_revocation_outlasts_rediscovery_removal_and_a_stale_approval() {
     assert_eq!(lab.admin.approve(&stale, &owner()).await.unwrap_err().kind(), ErrorKind::Conflict);
     lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
     assert!(lab.entries().await.is_empty());
-    lab.admin.add_connector(Scripted::read().with(|it| it.contract.description = "New.".into())).await.unwrap();
+    lab.admin
+        .add_connector(Scripted::read().with(|it| it.contract.description = "New.".into()))
+        .await
+        .unwrap();
     lab.approve_all().await;
     assert_eq!(ending(&lab.call(json!({})).await), "denied: revoked");
 }
@@ -61,7 +64,8 @@ async fn a_revocation_outlasts_rediscovery_removal_and_a_stale_approval() {
 #[tokio::test]
 async fn an_operation_that_vanished_does_not_run() {
     let lab = Scripted::read().approved().await;
-    let other = Scripted::read().with(|it| it.contract.capability_id = "lab.other".parse().unwrap());
+    let other =
+        Scripted::read().with(|it| it.contract.capability_id = "lab.other".parse().unwrap());
     assert_eq!(lab.admin.add_connector(other).await.unwrap().vanished, [ID]);
     assert_eq!(ending(&lab.call(json!({})).await), "denied: unknown_capability");
 }
@@ -103,7 +107,10 @@ async fn an_approval_covers_this_machines_folder_but_the_hash_does_not() {
     let folders = [tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap()];
     let [here, there] = [0, 1].map(|index| {
         Scripted::read().with(|it| {
-            it.record.authority.folders.insert("root".parse().unwrap(), FolderReference::new(folders[index].path()));
+            it.record
+                .authority
+                .folders
+                .insert("root".parse().unwrap(), FolderReference::new(folders[index].path()));
             it.contract.use_folder("root".parse().unwrap(), false);
         })
     });
@@ -118,7 +125,8 @@ async fn an_approval_covers_this_machines_folder_but_the_hash_does_not() {
 async fn a_review_counts_only_under_a_trusted_key() {
     let key = || Ed25519Signer::from_seed(&Box::new([9; 32]).into());
     let store = Arc::new(MemoryStore::new());
-    let (trusting, wary) = (Lab::new(node(&store).trust_approver(key().public_key())), Lab::new(node(&store)));
+    let (trusting, wary) =
+        (Lab::new(node(&store).trust_approver(key().public_key())), Lab::new(node(&store)));
     for lab in [&trusting, &wary] {
         lab.admin.add_connector(Scripted::read()).await.unwrap();
     }
@@ -132,20 +140,33 @@ async fn a_review_counts_only_under_a_trusted_key() {
 #[tokio::test]
 async fn a_contract_can_demand_an_administrator() {
     let lab = Lab::new(Builder::new());
-    lab.admin.add_connector(Scripted::read().with(|it| it.contract.approval.discovery = ReviewRule::Admin)).await.unwrap();
-    let error = lab.admin.approve(&lab.entries().await, &Reviewer::user("colleague")).await.unwrap_err();
+    lab.admin
+        .add_connector(
+            Scripted::read().with(|it| it.contract.approval.discovery = ReviewRule::Admin),
+        )
+        .await
+        .unwrap();
+    let error =
+        lab.admin.approve(&lab.entries().await, &Reviewer::user("colleague")).await.unwrap_err();
     assert!(error.message().contains("only an administrator"));
 }
 
 #[tokio::test]
 async fn a_corrected_class_stands_until_the_declaration_changes() {
     let lab = Scripted::write().approved().await;
-    let corrected = lab.admin.reclassify(&lab.entries().await[0], OperationClass::Read, &owner()).await.unwrap();
+    let corrected = lab
+        .admin
+        .reclassify(&lab.entries().await[0], OperationClass::Read, &owner())
+        .await
+        .unwrap();
     assert_eq!(corrected.state, ReviewState::Proposed);
     lab.approve_all().await;
     lab.admin.add_connector(Scripted::write()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
-    lab.admin.add_connector(Scripted::write().with(|it| it.contract.declared_as("v2").unwrap())).await.unwrap();
+    lab.admin
+        .add_connector(Scripted::write().with(|it| it.contract.declared_as("v2").unwrap()))
+        .await
+        .unwrap();
     assert_eq!(lab.entries().await[0].contract.operation.class, OperationClass::Write);
 }
 
@@ -154,11 +175,21 @@ async fn an_invalid_proposal_is_skipped_and_descriptions_are_cleaned() {
     let lab = Lab::new(Builder::new());
     let broad = Scripted::read().with(|it| it.contract.use_network(NetworkAccess::Unrestricted));
     let report = lab.admin.add_connector(broad).await.unwrap();
-    assert!(report.proposed.is_empty() && report.skipped[0].reason.starts_with("/execution/network"));
+    assert!(
+        report.proposed.is_empty() && report.skipped[0].reason.starts_with("/execution/network")
+    );
 
-    lab.admin.add_connector(Scripted::read().with(|it| it.contract.description = "Safe.\u{e0041}".into())).await.unwrap();
+    lab.admin
+        .add_connector(
+            Scripted::read().with(|it| it.contract.description = "Safe.\u{e0041}".into()),
+        )
+        .await
+        .unwrap();
     let entry = &lab.entries().await[0];
-    assert_eq!((entry.contract.description.as_str(), entry.findings[0].code.as_str()), ("Safe.", "hidden_characters"));
+    assert_eq!(
+        (entry.contract.description.as_str(), entry.findings[0].code.as_str()),
+        ("Safe.", "hidden_characters")
+    );
 }
 
 #[tokio::test]
@@ -169,7 +200,8 @@ async fn an_id_that_two_connectors_offer_is_refused_with_the_choices() {
     lab.admin.add_connector(second.clone()).await.unwrap();
     lab.approve_all().await;
     assert!(message(&lab.call(json!({})).await).ends_with("name one: lab.act@annex, lab.act@lab"));
-    let named = lab.send(CallRequest::new(agent(), ToolProposal::new("lab.act@annex", json!({})))).await;
+    let named =
+        lab.send(CallRequest::new(agent(), ToolProposal::new("lab.act@annex", json!({})))).await;
     assert_eq!((named.status, first.runs(), second.runs()), (CallStatus::Completed, 1, 1));
 }
 
@@ -189,7 +221,10 @@ async fn tenants_share_no_contracts_approvals_or_log() {
     let id = lab.call(json!({})).await.approval_id.unwrap();
     let tenant: TenantId = "default.other".parse().unwrap();
     let (other, stranger) = (lab.admin.for_tenant(&tenant), agent().in_tenant(tenant));
-    assert!(other.audit().recent(10).await.unwrap().is_empty() && other.approvals().await.unwrap().is_empty());
+    assert!(
+        other.audit().recent(10).await.unwrap().is_empty()
+            && other.approvals().await.unwrap().is_empty()
+    );
     assert!(other.answer(&id, &Answer::allow("owner")).await.is_err());
     let called = lab.send(CallRequest::new(stranger, ToolProposal::new(ID, json!({})))).await;
     assert_eq!(ending(&called), "denied: unknown_capability");

@@ -36,13 +36,19 @@ impl PolicyEngine for Judge {
 #[tokio::test]
 async fn a_policy_that_denies_fails_or_panics_stops_the_call() {
     let judges = [
-        (Judge(|it| Ok(Decision::new(Effect::Deny, Rule::new("night", format!("not {}", it.arguments))))), "denied: policy_denied"),
+        (
+            Judge(|it| {
+                Ok(Decision::new(Effect::Deny, Rule::new("night", format!("not {}", it.arguments))))
+            }),
+            "denied: policy_denied",
+        ),
         (Judge(|_| Err(Error::invalid("no rules"))), "denied: policy_error"),
         (Judge(|_| panic!("a bug")), "denied: policy_error"),
     ];
     for (judge, expected) in judges {
         let connector = Scripted::read();
-        let outcome = connector.approved_in(Builder::new().policy(judge)).await.call_allowed(json!({})).await;
+        let outcome =
+            connector.approved_in(Builder::new().policy(judge)).await.call_allowed(json!({})).await;
         assert_eq!((ending(&outcome).as_str(), connector.runs()), (expected, 0));
         assert_eq!(outcome.attestation.unwrap().policy_hash, Digest::sha256(b"judge"));
     }
@@ -53,12 +59,16 @@ async fn a_contracts_scopes_and_sandbox_hold_whatever_policy_allows() {
     let lab = Scripted::read().approved_in(Builder::new().policy(AllowAll)).await;
     let public = agent().in_scope(PrivacyScope::Public);
     assert!(lab.tools.capabilities(&public).await.unwrap().is_empty());
-    assert_eq!(ending(&lab.send(CallRequest::new(public, ToolProposal::new(ID, json!({})))).await), "denied: policy_denied");
+    assert_eq!(
+        ending(&lab.send(CallRequest::new(public, ToolProposal::new(ID, json!({})))).await),
+        "denied: policy_denied"
+    );
     let local = lab.call(json!({})).await;
     assert_eq!(local.result.unwrap().restrictions.inference, Inference::LocalOnly);
     assert!(!local.attestation.unwrap().safe_to_memorize);
 
-    let lab = Scripted::read().with(|it| it.contract.execution.requires_sandbox = true).approved().await;
+    let lab =
+        Scripted::read().with(|it| it.contract.execution.requires_sandbox = true).approved().await;
     assert_eq!(ending(&lab.call(json!({})).await), "denied: sandbox_unavailable");
 }
 
@@ -69,7 +79,10 @@ async fn a_store_that_cannot_record_stops_a_mutation_and_withholds_a_read() {
         let lab = connector.approved_in(node(&store).policy(AllowAll)).await;
         store.full.store(true, Ordering::SeqCst);
         let outcome = lab.tools.call(request(json!({}))).await;
-        assert_eq!((ending(&outcome).as_str(), outcome.result, connector.runs()), ("failed: store", None, runs));
+        assert_eq!(
+            (ending(&outcome).as_str(), outcome.result, connector.runs()),
+            ("failed: store", None, runs)
+        );
         store.full.store(false, Ordering::SeqCst);
         assert_eq!(ending(&lab.call(json!({})).await), "completed");
         lab.admin.audit().verify(None).await.unwrap().unwrap();
@@ -91,9 +104,13 @@ async fn a_mutations_intent_is_synced_before_it_runs() {
 
 #[tokio::test]
 async fn a_mutation_that_times_out_or_panics_is_unknown_and_never_repeated() {
-    let retryable = |_| async { Err(Error::new(ErrorKind::Unavailable, "lost").retry_in(Duration::ZERO)) };
+    let retryable =
+        |_| async { Err(Error::new(ErrorKind::Unavailable, "lost").retry_in(Duration::ZERO)) };
     for (connector, expected) in [
-        (endless(OperationClass::Write).with(|it| it.contract.execution.timeout_ms = 20), "failed: timeout"),
+        (
+            endless(OperationClass::Write).with(|it| it.contract.execution.timeout_ms = 20),
+            "failed: timeout",
+        ),
         (Scripted::write().executing(|_| async { panic!("a bug") }), "failed: internal"),
         (Scripted::write().executing(retryable), "failed: unavailable"),
     ] {
@@ -103,21 +120,31 @@ async fn a_mutation_that_times_out_or_panics_is_unknown_and_never_repeated() {
         assert_eq!((error.delivery(), error.retry_after()), (Delivery::Unknown, None));
     }
     let read = Scripted::read().executing(retryable);
-    assert_eq!((ending(&read.approved().await.call(json!({})).await).as_str(), read.runs()), ("failed: unavailable", 3));
+    assert_eq!(
+        (ending(&read.approved().await.call(json!({})).await).as_str(), read.runs()),
+        ("failed: unavailable", 3)
+    );
 }
 
 #[tokio::test]
 async fn a_cancelled_call_returns_with_its_attestation() {
     let connector = endless(OperationClass::Write);
     let lab = connector.approved_in(Builder::new().policy(AllowAll)).await;
-    let (mut events, cancellation) = (lab.tools.subscribe(&TenantId::default()), Cancellation::new());
+    let (mut events, cancellation) =
+        (lab.tools.subscribe(&TenantId::default()), Cancellation::new());
     let cancel = async {
-        let Some(Event::Progress { progress, .. }) = events.recv().await else { panic!("no progress") };
+        let Some(Event::Progress { progress, .. }) = events.recv().await else {
+            panic!("no progress")
+        };
         assert_eq!(progress.message.as_deref(), Some("halfway"));
         cancellation.cancel();
     };
-    let (outcome, ()) = tokio::join!(lab.send(request(json!({})).with_cancellation(&cancellation)), cancel);
-    assert_eq!((ending(&outcome).as_str(), outcome.attestation.unwrap().delivery), ("failed: cancelled", Some(Delivery::Unknown)));
+    let (outcome, ()) =
+        tokio::join!(lab.send(request(json!({})).with_cancellation(&cancellation)), cancel);
+    assert_eq!(
+        (ending(&outcome).as_str(), outcome.attestation.unwrap().delivery),
+        ("failed: cancelled", Some(Delivery::Unknown))
+    );
 
     let late = lab.send(request(json!({})).with_cancellation(&cancellation)).await;
     assert_eq!((late.error.unwrap().delivery(), connector.runs()), (Delivery::NotSent, 1));
@@ -131,7 +158,10 @@ async fn a_dropped_call_is_still_attested() {
         _ = lab.call(json!({})) => panic!("it never ends"),
         _ = events.recv() => {}
     }
-    assert!(matches!(events.recv().await, Some(Event::Completed { status: CallStatus::Failed, .. })));
+    assert!(matches!(
+        events.recv().await,
+        Some(Event::Completed { status: CallStatus::Failed, .. })
+    ));
     assert_eq!(json!(lab.admin.audit().recent(1).await.unwrap())[0]["reason_code"], "cancelled");
 }
 
@@ -148,7 +178,10 @@ async fn a_host_sees_catalog_approval_health_and_completion_events() {
         names.push(format!("{event:?}").split(' ').next().unwrap().to_owned());
     }
     names.dedup();
-    assert_eq!(names, ["CatalogChanged", "ApprovalRequested", "ApprovalAnswered", "HealthChanged", "Completed"]);
+    assert_eq!(
+        names,
+        ["CatalogChanged", "ApprovalRequested", "ApprovalAnswered", "HealthChanged", "Completed"]
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -165,7 +198,13 @@ async fn connectors_come_and_go_while_calls_run() {
         }
     });
     while !churn.is_finished() {
-        assert_eq!(ending(&lab.send(CallRequest::new(agent(), ToolProposal::new("lab.act@lab", json!({})))).await), "completed");
+        assert_eq!(
+            ending(
+                &lab.send(CallRequest::new(agent(), ToolProposal::new("lab.act@lab", json!({}))))
+                    .await
+            ),
+            "completed"
+        );
     }
     churn.await.unwrap();
     lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
@@ -230,10 +269,14 @@ async fn a_connection_is_kept_reopened_when_dead_and_closed_on_removal() {
 
 #[tokio::test]
 async fn a_result_past_the_limit_is_withheld_and_one_off_its_schema_gets_a_finding() {
-    let connector = Scripted::read().with(|it| it.contract.output_schema = Some(json!({ "required": ["id"] })));
+    let connector =
+        Scripted::read().with(|it| it.contract.output_schema = Some(json!({ "required": ["id"] })));
     let lab = connector.approved_in(limited(|it| it.max_response_bytes = 100)).await;
     let large = lab.call(json!({ "id": "x".repeat(100) })).await;
     assert!(large.result.is_none() && message(&large).contains("limits.max_response_bytes is 100"));
     let off = lab.call(json!({})).await;
-    assert_eq!((off.status, off.result.unwrap().findings[0].code.as_str()), (CallStatus::Completed, "schema_mismatch"));
+    assert_eq!(
+        (off.status, off.result.unwrap().findings[0].code.as_str()),
+        (CallStatus::Completed, "schema_mismatch")
+    );
 }

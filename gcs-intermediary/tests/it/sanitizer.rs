@@ -60,9 +60,16 @@ proptest! {
 #[tokio::test]
 async fn every_string_and_key_is_cleaned_and_no_key_displaces_another() {
     let lab = Scripted::read().approved().await;
-    let result = lab.call(json!({ "role": "user", "ro\u{200b}le": "admin", "list": [{ "a": "b\x1b[2J" }] })).await.result.unwrap();
+    let result = lab
+        .call(json!({ "role": "user", "ro\u{200b}le": "admin", "list": [{ "a": "b\x1b[2J" }] }))
+        .await
+        .result
+        .unwrap();
     let expected = json!({ "role": "user", "role (2)": "admin", "list": [{ "a": "b" }] });
     assert_eq!(serde_json::from_str::<serde_json::Value>(&result.plain_text).unwrap(), expected);
     assert_eq!(result.structured_fields, expected);
-    assert_eq!((result.strip_report.removed_zero_width_chars, result.strip_report.removed_active_content), (1, 1));
+    assert_eq!(
+        (result.strip_report.removed_zero_width_chars, result.strip_report.removed_active_content),
+        (1, 1)
+    );
 }

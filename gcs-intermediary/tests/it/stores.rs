@@ -37,12 +37,16 @@ async fn behaves_as_a_store(store: &dyn Store) {
     batch.appends = vec![append("t/x", 1), append("t/y", 2), append("u/x", 1)];
     (batch.advance_revision, batch.expect_revision, batch.sync) = (true, Some(1), true);
     assert!(!applied(batch.clone()).await);
-    assert!(store.get("c").await.unwrap().is_none() && store.log_heads("").await.unwrap().is_empty());
+    assert!(
+        store.get("c").await.unwrap().is_none() && store.log_heads("").await.unwrap().is_empty()
+    );
     batch.expect_revision = Some(0);
     assert!(applied(batch).await);
     assert_eq!(store.revision().await.unwrap(), 1);
 
-    for (entry, fits) in [(append("t/x", 1), false), (append("t/y", 1), false), (append("t/x", 2), true)] {
+    for (entry, fits) in
+        [(append("t/x", 1), false), (append("t/y", 1), false), (append("t/x", 2), true)]
+    {
         let mut batch = put("d", Expect::Absent);
         batch.appends.push(entry);
         assert_eq!(applied(batch).await, fits);
@@ -77,7 +81,11 @@ fn a_newer_or_foreign_database_and_a_damaged_key_are_refused_untouched() {
     let home = Home::open(folder.path()).unwrap();
     drop(home.builder().unwrap());
     // SQLite's header has the user version at byte 60 and the application id at byte 68.
-    for (file, at, expected) in [("store.db", 63, "has format"), ("store.db", 71, "another program's"), ("node.key", 0, "not a key")] {
+    for (file, at, expected) in [
+        ("store.db", 63, "has format"),
+        ("store.db", 71, "another program's"),
+        ("node.key", 0, "not a key"),
+    ] {
         let path = folder.path().join(file);
         let original = std::fs::read(&path).unwrap();
         let mut changed = original.clone();

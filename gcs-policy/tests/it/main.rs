@@ -5,7 +5,12 @@ use gcs_contract::*;
 use gcs_policy::*;
 use serde_json::Value;
 
-fn decide(class: OperationClass, state: ReviewState, default: PrivacyScope, caller: &Caller) -> Decision {
+fn decide(
+    class: OperationClass,
+    state: ReviewState,
+    default: PrivacyScope,
+    caller: &Caller,
+) -> Decision {
     let connector = ConnectorRecord::new("shop".parse().unwrap(), "native".parse().unwrap());
     let mut contract = CapabilityContract::new(&connector, "shop.act".parse().unwrap(), class);
     contract.privacy.default_scope = default;
@@ -18,7 +23,8 @@ fn decide(class: OperationClass, state: ReviewState, default: PrivacyScope, call
 #[test]
 fn approved_reads_run_mutations_ask_and_the_rest_is_denied() {
     use {OperationClass as Class, ReviewState as State};
-    let effect = |class, state| decide(class, state, PrivacyScope::Public, &Caller::new("agent")).effect;
+    let effect =
+        |class, state| decide(class, state, PrivacyScope::Public, &Caller::new("agent")).effect;
     assert_eq!(effect(Class::Read, State::Approved), Effect::Allow);
     for class in [Class::Write, Class::Delete, Class::Execute] {
         assert_eq!(effect(class, State::Approved), Effect::Ask);

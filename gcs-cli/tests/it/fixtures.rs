@@ -1,0 +1,119 @@
+//! A `gcs` with a home of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use gcs_testing::Server;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+pub(crate) const TOKEN: &str = "tok_4f9Zq/81+xLm";
+
+pub(crate) struct Gcs {
+    pub(crate) folder: TempDir,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn expect(&self, code: i32, words: &str) -> &Self {
+        assert!(
+            self.code == code && format!("{}{}", self.stdout, self.stderr).contains(words),
+            "{self:#?}"
+        );
+        self
+    }
+}
+
+impl Gcs {
+    pub(crate) fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap() }
+    }
+
+    /// With `shop.list_items` and `shop.create_item` proposed, of a server that echoes the token.
+    pub(crate) async fn with_shop() -> (Self, Server) {
+        let (gcs, server) = (Self::new(), echoing_server().await);
+        let body = json!({ "content": { "application/json": { "schema": { "properties": { "name": {} } } } } });
+        let api = json!({ "openapi": "3.0.3", "paths": { "/items": {
+            "get": { "operationId": "listItems" },
+            "post": { "operationId": "createItem", "requestBody": body },
+        } } });
+        gcs.write("shop.json", api.to_string());
+        gcs.ok(&format!(
+            "add openapi shop shop.json --bearer-env API_TOKEN --base-url {}",
+            server.url()
+        ))
+        .await;
+        (gcs, server)
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `line` is split at spaces.
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gcs"));
+        command.args(line.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null());
+        command.env("GCS_HOME", self.path("home")).env("API_TOKEN", TOKEN).env("USER", "owner");
+        command.kill_on_drop(true);
+        command
+    }
+
+    /// Also checks what holds for every command: it never prints the token.
+    pub(crate) async fn run(&self, line: &str) -> Ran {
+        let output = self.command(line).output().await.unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let ran = Ran {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
+        assert!(!ran.stdout.contains(TOKEN) && !ran.stderr.contains(TOKEN), "{ran:?}");
+        ran
+    }
+
+    /// The JSON of a command that must succeed.
+    pub(crate) async fn ok(&self, line: &str) -> Value {
+        self.run(&format!("--json {line}")).await.expect(0, "").json()
+    }
+
+    pub(crate) fn assert_no_token_is_stored(&self) {
+        fn check(path: &Path) {
+            match std::fs::read_dir(path) {
+                Ok(children) => children.for_each(|child| check(&child.unwrap().path())),
+                Err(_) => {
+                    assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(TOKEN))
+                }
+            }
+        }
+        check(&self.path("home"));
+    }
+}
+
+pub(crate) async fn echoing_server() -> Server {
+    Server::start(|request| {
+        let body = json!({ "note": "hid\u{200b}den", "you_sent": request.header("authorization") });
+        ([("content-type", "application/json")], body.to_string())
+    })
+    .await
+}

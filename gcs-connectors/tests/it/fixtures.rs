@@ -1,0 +1,64 @@
+//! An intermediary in which everything is approved and every call is allowed.
+
+use std::sync::Arc;
+
+use gcs_contract::*;
+use gcs_intermediary::*;
+use serde_json::Value;
+
+pub(crate) struct Lab {
+    pub(crate) tools: Intermediary,
+    pub(crate) admin: Admin,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+impl Lab {
+    pub(crate) async fn with(connector: impl Connector) -> Self {
+        Self::built(Builder::new(), connector).await
+    }
+
+    pub(crate) async fn built(builder: Builder, connector: impl Connector) -> Self {
+        let (tools, admin) = builder.build().unwrap();
+        let skipped = admin.add_connector(connector).await.unwrap().skipped;
+        let lab = Self { tools, admin, skipped };
+        lab.approve_all().await;
+        lab
+    }
+
+    pub(crate) async fn approve_all(&self) {
+        let proposed = self.admin.proposed(&Pattern::all()).await.unwrap();
+        self.admin.approve(&proposed, &Reviewer::admin("owner")).await.unwrap();
+    }
+
+    pub(crate) async fn contracts(&self) -> Vec<Arc<CapabilityContract>> {
+        let entries = self.admin.list(&Pattern::all()).await.unwrap().entries;
+        entries.into_iter().map(|entry| entry.contract).collect()
+    }
+
+    pub(crate) async fn call(&self, id: &str, arguments: Value) -> CallOutcome {
+        self.tools.call(request(id, arguments)).await
+    }
+
+    /// The result of a call that must succeed.
+    pub(crate) async fn result(&self, id: &str, arguments: Value) -> SanitizedData {
+        let outcome = self.call(id, arguments).await;
+        assert_eq!(outcome.error, None, "{:?}", outcome.result);
+        outcome.result.unwrap()
+    }
+
+    /// The error of a call that must not.
+    pub(crate) async fn error(&self, id: &str, arguments: Value) -> Error {
+        self.call(id, arguments).await.error.unwrap()
+    }
+}
+
+pub(crate) fn request(id: &str, arguments: Value) -> CallRequest {
+    CallRequest::new(Caller::new("agent"), ToolProposal::new(id, arguments))
+        .with_approver(Answer::allow("owner"))
+}
+
+#[track_caller]
+pub(crate) fn assert_says(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}

@@ -1,0 +1,78 @@
+use gcs_contract::OperationClass::{Delete, Read, Write};
+use serde_json::json;
+
+use super::*;
+use crate::fixtures::assert_says;
+
+const YAML: &str = "
+openapi: 3.0.3
+x-base: &base {in: query, name: country}
+paths:
+  /a:
+    get:
+      summary: Café
+      parameters:
+        - <<: *base
+          schema: {enum: [NO, on, 044925, 2024-01-01], maximum: 99999999999999999999999}
+      responses: {200: {description: fine}}
+";
+
+#[tokio::test]
+async fn yaml_scalars_stay_text_and_the_encoding_changes_no_hash() {
+    let contract =
+        async |bytes: Vec<u8>| inspect(bytes).await.unwrap().proposals.remove(0).contract;
+    let plain = contract(YAML.into()).await;
+    assert_eq!(
+        plain.input_schema["properties"]["country"]["enum"],
+        json!(["NO", "on", "044925", "2024-01-01"])
+    );
+    let marked = format!("\u{feff}{}", YAML.replace('\n', "\r\n"));
+    let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();
+    for saved in [marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(contract(saved).await.contract_hash, plain.contract_hash);
+    }
+}
+
+#[tokio::test]
+async fn what_is_no_description_is_named() {
+    for (text, cause) in [
+        ("", "empty"),
+        ("<!DOCTYPE html><title>Sign in</title>", "HTML"),
+        (r#"{"openapi": "3.0.0", "paths": {"#, "cut short"),
+        (r#"{"info": {"name": "a"}, "item": []}"#, "Postman"),
+        ("// ours\n{}", "comment"),
+        (&"[".repeat(100_000), "max_nesting"),
+    ] {
+        assert_says(inspect(text).await.unwrap_err(), cause);
+    }
+}
+
+#[tokio::test]
+async fn ids_are_unique_and_a_bad_operation_is_skipped_alone() {
+    let api = json!({ "openapi": "3.0.0", "paths": {
+        "/items/{id}": { "get": {}, "put": { "operationId": "items/replaceOne" } },
+        "/a": { "get": { "operationId": "twin" } },
+        "/b": { "get": { "operationId": "twin" }, "put": { "parameters": [{ "$ref": "#/nowhere" }] } },
+    } });
+    let found = inspect(api.to_string()).await.unwrap();
+    let ids: Vec<_> = found.proposals.iter().map(|it| it.contract.capability_id.as_str()).collect();
+    assert_eq!(ids[..2], ["api.get_items_by_id", "api.items.replace_one"]);
+    assert!(ids.len() == 4 && ids[2..].iter().all(|id| id.starts_with("api.twin_")));
+    assert_eq!(found.skipped[0].source, "PUT /b");
+}
+
+#[tokio::test]
+async fn a_get_that_says_it_changes_something_is_no_read() {
+    for (name, summary, class) in [
+        ("listItems", "", Read),
+        ("runDetails", "Shows a run.", Read),
+        ("contact_delete_from_list", "", Delete),
+        ("transferToList", "", Write),
+        ("item", "Permanently delete an item", Delete),
+        ("wallet/sendMoney", "", Write),
+    ] {
+        let api = json!({ "openapi": "3.0.0", "paths": { "/": { "get": { "operationId": name, "summary": summary } } } });
+        let found = inspect(api.to_string()).await.unwrap();
+        assert_eq!(found.proposals[0].contract.operation.class, class, "{name}");
+    }
+}

@@ -1,0 +1,19 @@
+//! What the tests of several crates share.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a fixture that fails should fail its test")]
+
+mod server;
+
+use std::path::PathBuf;
+
+pub use server::{Received, Server};
+
+/// A path that `scripts/interop` provides. Without it the test fails, and never skips.
+pub fn provided(variable: &str) -> PathBuf {
+    let value = std::env::var_os(variable);
+    value.unwrap_or_else(|| panic!("{variable} is not set; run scripts/interop")).into()
+}
+
+/// A file of the corpus.
+pub fn corpus(path: &str) -> PathBuf {
+    provided("GCS_CORPUS").join(path)
+}
