@@ -50,10 +50,13 @@
 //!
 //! | trait | does | ships with |
 //! | --- | --- | --- |
-//! | [`Connector`] | speaks a protocol | OpenAPI, files, native functions |
+//! | [`Connector`] | speaks a protocol | MCP, OpenAPI, files, native functions |
 //! | [`PolicyEngine`] | allows, asks or denies | [`DefaultPolicy`] |
 //! | [`Store`] | keeps records and the log | memory, SQLite |
 //! | [`Approver`] | asks a person | |
+//! | [`Attendant`] | follows a call, and answers its provider's questions | |
+//! | [`Sandbox`] | confines child processes | |
+//! | [`Authenticator`] | maps bearer tokens to callers | [`Tokens`] |
 //! | [`SecretSource`] | resolves credential references | [`SystemSecrets`] |
 //! | [`Signer`], [`Clock`], [`Resolver`] | sign, tell the time, look up names | Ed25519, the system's |
 //!
@@ -63,18 +66,25 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
+//! | `mcp` | `McpConnector` |
+//! | `mcp-server` | `McpServer` |
 //! | `openapi` | `OpenApiConnector` |
 //! | `files` | `FilesConnector` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
 //! | `sqlite` | `SqliteStore` and `Home` |
+//! | `process` | child processes for connectors |
 //! | `http` | the client behind [`Http`] |
 
 pub use async_trait::async_trait;
+#[cfg(feature = "mcp-server")]
+pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings};
 #[cfg(feature = "config")]
-pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds};
+pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
-pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text};
+#[cfg(feature = "mcp")]
+pub use gcs_connectors::{McpConnector, McpSettings};
+pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text, is_url};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 pub use gcs_contract::{
@@ -86,27 +96,31 @@ pub use gcs_contract::{
     Execution, Export, FileAccess, FileMode, FilesystemAccess, Finding, FolderReference, FolderUse,
     FormatVersion, HttpRequest, Inference, LogEvent, LogFault, LogFaultKind, LogPosition,
     LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    Operation, OperationClass, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
-    Problem, Problems, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach, Replication,
-    Resources, Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, Rule,
-    Salt, SanitizedData, Sealed, SecretLocation, Severity, SideEffectClass, Signature, Signer,
-    SimulatedEffects, Source, Step, StripReport, TenantId, ToolAttestation, ToolProposal, Training,
-    TrustClass, ValidContract, Version, canonical, json, wire_schemas,
+    Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
+    Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach,
+    Replication, Resources, Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem,
+    RiskFlag, Rule, Salt, SanitizedData, Sealed, SecretLocation, Severity, SideEffectClass,
+    Signature, Signer, SimulatedEffects, Source, SourceKind, Step, StripReport, TenantId,
+    ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version, canonical, json,
+    wire_schemas,
 };
 pub use gcs_intermediary::{
-    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AuditLog, Batch,
-    Builder, CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Connection,
-    Connector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant,
-    Health, Http, HttpResponse, Inspection, Intermediary, Limits, Listing, LogEntry, LogRange,
-    MemoryStore, NetworkSettings, Output, Permit, PlanRequest, Progress, Proposal,
-    REDACTION_MARKER, Record, Resolver, Reviewer, SANITIZER_VERSION, Scan, SecretRequest,
-    SecretSource, Skipped, Store, SystemClock, SystemSecrets, ToolIntermediary, Write, blocking,
-    sanitize_text,
+    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Attendant, AuditLog,
+    Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock,
+    Commit, Connection, Connector, Discovery, DiscoveryReport, Event, Events, Expect, Folder,
+    FolderEntry, Grant, Health, Http, HttpResponse, Inspection, Intermediary, Launch, Limits,
+    Listing, LogEntry, LogRange, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest,
+    Progress, Proposal, Question, REDACTION_MARKER, Record, Reply, Resolver, Reviewer,
+    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Skipped, Store, SystemClock,
+    SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Write, blocking,
+    reveal_text, sanitize_text,
 };
+#[cfg(feature = "process")]
+pub use gcs_intermediary::{Child, ChildControl};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
 pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};
-pub use secrecy::SecretString;
+pub use secrecy::{ExposeSecret, SecretString};
 
 /// Ways to take a safeguard away.
 pub mod danger {

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use gcs_capability::{
-    Admin, Config, ConfigFile, ConnectorId, ConnectorKinds, ErrorKind, Home, Intermediary, Result,
-    Reviewer, SystemSecrets,
+    Admin, Builder, Clock, Config, ConfigFile, ConnectorConfig, ConnectorId, ConnectorKinds,
+    ErrorKind, Home, Intermediary, Limits, Result, Reviewer, SystemClock, SystemSecrets,
 };
 
 use crate::failure::{Failure, Outcome};
@@ -34,11 +34,16 @@ impl Location {
 
     /// Opens the home, with no connector in use yet.
     pub(crate) fn open(&self) -> Result<Host> {
+        self.open_adjusted(|_| ())
+    }
+
+    /// Likewise, with limits other than the configured ones.
+    pub(crate) fn open_adjusted(&self, adjust: impl FnOnce(&mut Limits)) -> Result<Host> {
         let home = Home::open(&self.0)?;
         let file = ConfigFile::new(home.path().join(CONFIG_FILE));
-        let config = file.load()?;
-        let (tools, admin) =
-            home.builder()?.secrets(SystemSecrets).limits(config.limits.clone()).build()?;
+        let mut config = file.load()?;
+        adjust(&mut config.limits);
+        let (tools, admin) = configured(home.builder()?, &config)?.build()?;
         let user =
             ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
@@ -69,21 +74,22 @@ impl Location {
         locked.map_err(|error| Failure::io(format_args!("cannot lock {}", path.display()), &error))
     }
 
-    /// Opens the home with its connectors. One that cannot be used is reported, and the rest work.
+    /// Opens the home with its connectors.
     pub(crate) async fn open_with_connectors(&self, ui: &Ui) -> Result<Host> {
         let host = self.open()?;
-        for name in host.config.connectors.keys() {
-            if let Err(error) = host.attach(name).await {
-                ui.warn(&format!("the connector {name} cannot be used: {error}"));
-            }
-        }
-        for name in host.admin.undiscovered().await? {
-            ui.warn(&format!(
-                "the configuration of {name} is new or has changed; run `gcs refresh {name}`"
-            ));
-        }
+        host.attach_all(ui).await?;
         Ok(host)
     }
+}
+
+pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
+    let builder = builder.secrets(SystemSecrets).inherit_environment();
+    Ok(builder.limits(config.limits.clone()).network(config.network.load()?))
+}
+
+/// An id that no other run of the command has.
+pub(crate) fn new_session(kind: &str) -> String {
+    format!("{kind}-{:x}-{:x}", SystemClock.now_ms(), std::process::id())
 }
 
 pub(crate) struct Host {
@@ -99,6 +105,33 @@ impl Host {
     /// Whoever can use the home administers it.
     pub(crate) fn reviewer(&self) -> Reviewer {
         Reviewer::admin(&self.user)
+    }
+
+    /// One connector that cannot be used is reported, and the rest work.
+    pub(crate) async fn attach_all(&self, ui: &Ui) -> Result<()> {
+        for (name, config) in &self.config.connectors {
+            self.attach_or_warn(ui, name, config).await;
+        }
+        for name in self.admin.undiscovered().await? {
+            ui.warn(&format!(
+                "the configuration of {name} is new or has changed; run `gcs refresh {name}`"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn attach_or_warn(
+        &self,
+        ui: &Ui,
+        name: &ConnectorId,
+        config: &ConnectorConfig,
+    ) {
+        let attaching = async {
+            self.admin.attach_connector(ConnectorKinds::builtin().make(name, config)?).await
+        };
+        if let Err(error) = attaching.await {
+            ui.warn(&format!("the connector {name} cannot be used: {error}"));
+        }
     }
 
     pub(crate) async fn attach(&self, name: &ConnectorId) -> Result<()> {

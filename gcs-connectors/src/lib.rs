@@ -3,28 +3,38 @@
 //! A connector translates a provider's operations into contracts and carries out approved plans.
 //! To write one, implement [`Connector`].
 
-#[cfg(feature = "openapi")]
+#[cfg(any(feature = "mcp", feature = "openapi"))]
 mod classify;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(feature = "files")]
 mod files;
-#[cfg(feature = "openapi")]
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(any(feature = "mcp", feature = "openapi"))]
 mod naming;
 mod native;
 #[cfg(feature = "openapi")]
 mod openapi;
-#[cfg(any(feature = "files", feature = "openapi"))]
+#[cfg(any(feature = "mcp", feature = "openapi"))]
+mod schema;
+#[cfg(feature = "mcp-server")]
+mod serve;
 mod settings;
 mod text;
 mod typed;
 
 #[cfg(feature = "config")]
-pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds};
+pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
+#[cfg(feature = "mcp")]
+pub use mcp::{McpConnector, McpSettings};
 pub use native::{NativeConnector, NativeFunction};
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
+#[cfg(feature = "mcp-server")]
+pub use serve::{Access, McpEndpoint, McpServer, ServeSettings};
+pub use settings::is_url;
 pub use text::decode_text;

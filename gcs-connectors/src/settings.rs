@@ -1,6 +1,13 @@
 //! What the settings of all built-in connectors have in common.
+#![cfg_attr(
+    not(all(feature = "mcp", feature = "openapi")),
+    allow(dead_code, reason = "each connector uses a part")
+)]
 
-use gcs_contract::{ConnectorRecord, ProviderId, Result, TrustClass};
+use gcs_contract::{ConnectorRecord, Destination, DocumentSource, ProviderId, Result, TrustClass};
+
+/// The name by which contracts refer to a connector's one credential.
+pub(crate) const CREDENTIAL: &str = "token";
 
 /// Keeps a setting out of a written configuration file while it has its default.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -20,4 +27,29 @@ pub(crate) fn record(
         record.provider.provider_id = provider.clone();
     }
     Ok(record)
+}
+
+/// Whether `source` is an `http` or `https` URL rather than a path.
+pub fn is_url(source: &str) -> bool {
+    let scheme = source.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+    matches!(scheme.as_deref(), Some("http" | "https"))
+}
+
+pub(crate) fn widen(destination: Destination, private_network: bool) -> Destination {
+    if private_network { destination.on_private_network() } else { destination }
+}
+
+/// The description at `source`, a path or a URL.
+pub(crate) fn document(source: &str, private_network: bool) -> Result<DocumentSource> {
+    if !is_url(source) {
+        return Ok(DocumentSource::File(source.into()));
+    }
+    let origin = Destination::origin_of(source).map_err(|error| error.context("the source"))?;
+    Ok(DocumentSource::Url { url: normal_url(source), origin: widen(origin, private_network) })
+}
+
+/// `url` as it is sent: normalised, and without its fragment.
+pub(crate) fn normal_url(url: &str) -> String {
+    let sent = url.split('#').next().unwrap_or_default();
+    url::Url::parse(sent).map_or_else(|_| sent.to_owned(), String::from)
 }

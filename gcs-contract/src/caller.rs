@@ -16,7 +16,7 @@ use crate::wire::wire_enum;
 pub struct ToolProposal {
     /// The model's own name for this call. If it is empty, the request id stands in.
     pub tool_call_id: String,
-    /// A capability id, or `capability@connector`.
+    /// A capability id, `capability@connector`, or the name under which a model was offered it.
     pub tool_name: String,
     /// A JSON object that fits the contract's `input_schema`.
     #[serde(default)]

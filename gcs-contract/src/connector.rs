@@ -12,6 +12,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::id::{CapabilityId, ConnectorId, Name, ProviderId};
 use crate::pattern::Pattern;
+use crate::program::Program;
 use crate::signing::PublicKey;
 use crate::wire::{FormatVersion, wire_enum};
 
@@ -67,6 +68,8 @@ pub struct ConnectorRecord {
     pub provider: CapabilityProvider,
     /// How far the provider is trusted.
     pub trust_class: TrustClass,
+    /// Whether each user has a connection of their own.
+    pub per_user: bool,
     /// The most that its contracts may ask for.
     pub authority: Authority,
 }
@@ -80,6 +83,7 @@ impl ConnectorRecord {
             connector_id,
             connector_type,
             trust_class: TrustClass::default(),
+            per_user: false,
             authority: Authority::default(),
         }
     }
@@ -111,6 +115,10 @@ pub struct Authority {
     pub folders: BTreeMap<Name, FolderReference>,
     /// This machine's values for the credentials that contracts name.
     pub credentials: BTreeMap<Name, CredentialReference>,
+    /// This machine's commands for the programs that contracts name.
+    pub programs: BTreeMap<Name, Program>,
+    /// Whether it may use any method outside a call, as a protocol with sessions must.
+    pub sessions: bool,
     /// Whether only reads are allowed.
     pub read_only: bool,
     /// Whether contracts may declare network, file or credential access that nothing confines.
@@ -161,6 +169,8 @@ pub struct Resources {
     pub folders: BTreeMap<Name, FolderReference>,
     /// The credentials that the contract names.
     pub credentials: BTreeMap<Name, CredentialReference>,
+    /// The programs that the contract names.
+    pub programs: BTreeMap<Name, Program>,
 }
 
 impl Resources {

@@ -23,6 +23,7 @@ mod log_verifier;
 mod pattern;
 mod plan;
 mod privacy;
+mod program;
 mod review;
 mod sanitized;
 mod signing;
@@ -41,7 +42,7 @@ pub use contract::{
     ApprovalRule, ApprovalRules, Capability, CapabilityContract, Cost, CredentialAccess,
     CredentialUse, DeterminismClass, Execution, FilesystemAccess, FolderUse, NetworkAccess,
     Operation, OperationClass, Privacy, ProviderRef, ProviderSignature, ReviewRule,
-    SideEffectClass, Source,
+    SideEffectClass, Source, SourceKind,
 };
 pub use credential::{CredentialReference, Placement, SecretLocation};
 pub use destination::{Destination, Reach};
@@ -59,8 +60,9 @@ pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
 pub use privacy::{
     Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
 };
+pub use program::Program;
 pub use review::{Review, ReviewState, ReviewedItem};
-pub use sanitized::{Finding, Media, SanitizedData, Severity, StripReport};
+pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
 pub use signing::{Domain, Ed25519Signer, PublicKey, Sealed, Signature, Signer};
 pub use validate::{Problem, Problems, ValidContract};
 pub use wire::FormatVersion;

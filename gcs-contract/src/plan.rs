@@ -1,11 +1,13 @@
 //! The plan: what a call will do, settled before it runs and free of secrets.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::canonical;
 use crate::destination::Destination;
 use crate::digest::Digest;
 use crate::error::Result;
@@ -86,6 +88,41 @@ pub enum Step {
         /// Its exact input.
         payload: Value,
     },
+}
+
+/// A line that sums it up, and then all of it. It may hold characters that a person cannot see.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Http(request) => request.fmt(f),
+            Self::File(FileAccess { folder, path, mode }) => {
+                write!(f, "{mode} {:?} in the folder {folder}", format!("./{path}"))
+            }
+            Self::Payload { summary, payload } => {
+                write!(f, "{}\n{payload:#}", summary.replace('\n', "\\n"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for HttpRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.url)?;
+        self.headers.iter().try_for_each(|(name, value)| write!(f, "\n{name}: {value}"))?;
+        match &self.body {
+            None => Ok(()),
+            // JSON is indented only if that loses nothing, as it would with a repeated key.
+            Some(Body::Text(text)) => match serde_json::from_str::<Value>(text) {
+                Ok(json) if canonical::to_string(&json).is_ok_and(|again| again == *text) => {
+                    write!(f, "\n\n{json:#}")
+                }
+                _ => write!(f, "\n\n{text}"),
+            },
+            Some(Body::Binary(bytes)) => {
+                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))
+            }
+        }
+    }
 }
 
 /// An HTTP request, complete but for its secrets.
@@ -222,5 +259,14 @@ impl Envelope {
             credentials: BTreeSet::new(),
             max_requests,
         }
+    }
+}
+
+impl fmt::Display for Envelope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let methods: Vec<_> = self.methods.iter().map(String::as_str).collect();
+        let places: Vec<_> = self.destinations.iter().map(Destination::as_str).collect();
+        let most = self.max_requests;
+        write!(f, "up to {most} requests ({}) to {}", methods.join(", "), places.join(", "))
     }
 }

@@ -24,6 +24,9 @@ pub struct SanitizedData {
     pub structured_fields: Value,
     /// Parts that are not text.
     pub media: Vec<Media>,
+    /// The order and labels of the text and media, where the source gave more than one text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
     /// What was removed.
     pub strip_report: StripReport,
     /// What was noticed.
@@ -44,12 +47,32 @@ impl SanitizedData {
             plain_text: String::new(),
             structured_fields: Value::Null,
             media: Vec::new(),
+            parts: Vec::new(),
             strip_report: StripReport::default(),
             findings: Vec::new(),
             is_error: false,
             restrictions,
         }
     }
+}
+
+/// One piece of a result: text, media, or, with a `uri` and neither of those, a link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Its index in the result's media.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media: Option<usize>,
+    /// The document that it is, or links to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
+    /// What else the source said of it, such as a prompt's `role` or a link's `name`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub labels: Value,
 }
 
 /// A part of a result that is not text.

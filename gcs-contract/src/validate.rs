@@ -230,8 +230,12 @@ fn check_execution(contract: &CapabilityContract, out: &mut Problems) {
         "are listed although filesystem is none",
     );
     out.require(
-        (execution.credentials == CredentialAccess::Brokered)
-            != execution.credential_uses.is_empty(),
+        match execution.credentials {
+            CredentialAccess::Brokered => {
+                !execution.credential_uses.is_empty() || !execution.programs.is_empty()
+            }
+            _ => execution.credential_uses.is_empty(),
+        },
         "/execution/credential_uses",
         "are listed when, and only when, credentials are brokered",
     );
@@ -284,6 +288,20 @@ fn check_authority(contract: &CapabilityContract, authority: &Authority, out: &m
                 format!("{destination}{reach} {BROADER}"),
             );
         }
+    }
+    for (index, name) in execution.programs.iter().enumerate() {
+        let path = format!("/execution/programs/{index}");
+        let Some(program) = authority.programs.get(name) else {
+            out.add(path, format!("the program {name} {BROADER}"));
+            continue;
+        };
+        let mut needed = contract.clone();
+        needed.use_program(name.clone(), program);
+        out.require(
+            needed.execution == *execution,
+            &path,
+            "can reach more than the contract states",
+        );
     }
     for (index, used) in execution.folders.iter().enumerate() {
         let folder = authority.folders.get(&used.name);

@@ -15,6 +15,7 @@ use crate::catalog::{Attachment, CatalogEntry, DiscoveryReport, Inspection, List
 use crate::connector::Connector;
 use crate::events::Health;
 use crate::tenant::{Tenant, Tenants};
+use crate::tokens::Tokens;
 
 /// Administers one tenant: its connectors, reviews, waiting calls and log.
 ///
@@ -43,7 +44,7 @@ impl Admin {
     /// Fails, and changes nothing, if the connector's folders cannot be lent or discovery fails.
     pub async fn add_connector(&self, connector: impl Connector) -> Result<DiscoveryReport> {
         let attachment = self.prepare(connector).await?;
-        let report = self.discover_with(&attachment).await;
+        let report = self.tenant.registry.discover(&attachment, None).await;
         match report {
             Ok(_) => self.tenant.registry.attach(attachment).await,
             Err(_) => attachment.retire().await,
@@ -63,6 +64,19 @@ impl Admin {
         self.tenant.registry.detach(id).await;
     }
 
+    /// Detaches every connector of every tenant, and waits for their child processes to end.
+    pub async fn shut_down(&self) {
+        let tenants = self.tenants.all();
+        let attached = tenants.iter().flat_map(|tenant| {
+            let registry = &tenant.registry;
+            registry
+                .attachments()
+                .into_iter()
+                .map(move |it| async move { registry.detach(it.id()).await })
+        });
+        futures::future::join_all(attached).await;
+    }
+
     /// Removes a connector with its contracts and approvals; revocations stay, in case it returns.
     ///
     /// A request that is on its way finishes, and no further one is sent. Fails if it is unknown.
@@ -75,19 +89,19 @@ impl Admin {
     /// What `connector` would propose. Nothing is stored. Fails if discovery does.
     pub async fn inspect(&self, connector: impl Connector) -> Result<Inspection> {
         let attachment = self.prepare(connector).await?;
-        let inspection = attachment.inspect().await;
+        let inspection = attachment.inspect(None).await;
         attachment.retire().await;
         inspection
     }
 
     /// Asks a connector again what it offers. Fails if it is not in use, or if discovery does.
     pub async fn discover(&self, id: &ConnectorId) -> Result<DiscoveryReport> {
-        self.discover_with(&self.tenant.registry.attachment(id)?).await
+        self.tenant.registry.discover(&self.tenant.registry.attachment(id)?, None).await
     }
 
     /// Checks on a connector's provider. Fails if the connector is not in use.
     pub async fn check_health(&self, id: &ConnectorId) -> Result<Health> {
-        Ok(self.tenant.registry.attachment(id)?.check_health(&self.tenant.events).await)
+        Ok(self.tenant.registry.attachment(id)?.check_health().await)
     }
 
     /// The connectors in the catalog, as they were configured when last discovered.
@@ -171,6 +185,11 @@ impl Admin {
         self.tenant.approvals.answer(id, answer).await
     }
 
+    /// The bearer tokens that stand for this tenant's callers.
+    pub fn tokens(&self) -> Tokens {
+        Tokens::new(Arc::clone(&self.tenant.services), self.tenant.approvals.tenant.clone())
+    }
+
     /// The tenant's log.
     pub fn audit(&self) -> AuditLog {
         AuditLog::new(Arc::clone(&self.tenant.journal))
@@ -188,12 +207,9 @@ impl Admin {
     }
 
     async fn prepare(&self, connector: impl Connector) -> Result<Arc<Attachment>> {
-        Attachment::new(Arc::new(connector), Arc::clone(&self.tenant.services)).await
-    }
-
-    async fn discover_with(&self, attachment: &Arc<Attachment>) -> Result<DiscoveryReport> {
-        let inspection = attachment.inspect().await?;
-        self.tenant.registry.record_discovery(attachment.record(), &inspection).await
+        let Tenant { services, events, approvals, .. } = &*self.tenant;
+        let tenant = approvals.tenant.clone();
+        Attachment::new(Arc::new(connector), tenant, Arc::clone(services), Arc::clone(events)).await
     }
 }
 

@@ -17,6 +17,8 @@ use crate::services::Services;
 use crate::store::records::{self, MAX_ROUNDS, Versioned, contended};
 use crate::store::{Batch, Commit, Expect, Record};
 
+const POLL: std::time::Duration = std::time::Duration::from_millis(200);
+
 pub(crate) struct ApprovalDesk {
     pub(crate) services: Arc<Services>,
     pub(crate) tenant: TenantId,
@@ -167,6 +169,21 @@ impl ApprovalDesk {
             }
         }
         Err(contended())
+    }
+
+    /// Waits until somebody has answered, perhaps in another process. Fails if the request lapses.
+    pub(crate) async fn settled(&self, id: &ApprovalId) -> Result<()> {
+        loop {
+            tokio::time::sleep(POLL).await;
+            match self.get(id).await?.filter(|found| found.value.state == ApprovalState::Pending) {
+                None => return Ok(()),
+                Some(found) if self.has_expired(&found.value) => {
+                    let message = format!("nobody answered before the approval {id} expired");
+                    return Err(Error::new(ErrorKind::ApprovalInvalid, message));
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     /// Denies the open requests that `lost` selects, whose contracts no longer run.

@@ -8,6 +8,8 @@ use gcs_contract::{
     ReviewedItem, SchemaValidator, Sealed, TenantId, ValidContract,
 };
 
+use crate::model::ArgumentNames;
+
 /// A contract that may run.
 ///
 /// It cannot be constructed, cloned or deserialized. The intermediary rebuilds it from the stored
@@ -17,6 +19,7 @@ pub struct ApprovedContract {
     contract: ValidContract,
     review: Review,
     input: SchemaValidator,
+    pub(crate) argument_names: ArgumentNames,
     output: OnceLock<Option<SchemaValidator>>,
 }
 
@@ -42,12 +45,15 @@ impl ApprovedContract {
             return unapproved(format!("it is {}", review.state));
         }
         if review.item != item {
-            return unapproved("its folders or credentials changed after it was approved".into());
+            return unapproved(
+                "its folders, credentials or command changed after it was approved".into(),
+            );
         }
         match ValidContract::check(contract, connector) {
             Ok(contract) => {
                 let input = SchemaValidator::compile(&contract.input_schema)?;
-                Ok(Self { contract, review, input, output: OnceLock::new() })
+                let argument_names = ArgumentNames::of(&contract.input_schema);
+                Ok(Self { contract, review, input, argument_names, output: OnceLock::new() })
             }
             Err(problems) => unapproved(format!("it no longer fits its connector: {problems}")),
         }

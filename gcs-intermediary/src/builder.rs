@@ -1,5 +1,7 @@
 //! Putting an intermediary together.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +15,7 @@ use crate::clock::{Clock, SystemClock};
 use crate::intermediary::Intermediary;
 use crate::limits::Limits;
 use crate::network::NetworkSettings;
+use crate::sandbox::{BASELINE_VARIABLES, Sandbox};
 use crate::secrets::{NoSecrets, SecretSource};
 use crate::services::Services;
 use crate::store::{MemoryStore, Store};
@@ -41,6 +44,8 @@ pub struct Builder {
     approver_keys: Vec<PublicKey>,
     limits: Limits,
     network: NetworkSettings,
+    sandbox: Option<Arc<dyn Sandbox>>,
+    environment: BTreeMap<String, OsString>,
     protected: Vec<PathBuf>,
 }
 
@@ -83,6 +88,19 @@ impl Builder {
     /// Sets where secrets come from.
     pub fn secrets(mut self, secrets: impl SecretSource + 'static) -> Self {
         self.secrets = Some(Arc::new(secrets));
+        self
+    }
+
+    /// Sets what confines child processes.
+    pub fn sandbox(mut self, sandbox: impl Sandbox + 'static) -> Self {
+        self.sandbox = Some(Arc::new(sandbox));
+        self
+    }
+
+    /// Gives child processes this process's `PATH`, `HOME`, `LANG` and the like, and nothing else.
+    pub fn inherit_environment(mut self) -> Self {
+        let value = |name: &str| Some((name.to_owned(), std::env::var_os(name)?));
+        self.environment = BASELINE_VARIABLES.into_iter().filter_map(value).collect();
         self
     }
 
@@ -144,6 +162,8 @@ impl Builder {
             approver_keys: self.approver_keys,
             limits: self.limits,
             network: self.network,
+            sandbox: self.sandbox,
+            environment: self.environment,
             protected: self.protected,
         }));
         Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))

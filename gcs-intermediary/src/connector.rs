@@ -85,12 +85,14 @@ pub struct Proposal {
     pub evidence: Vec<String>,
     /// What was noticed in its descriptions.
     pub findings: Vec<Finding>,
+    /// The name that models should know it by, if not its id with `_` for `.`.
+    pub tool_name: Option<String>,
 }
 
 impl Proposal {
     /// Proposes `contract`, classed on `evidence`.
     pub fn new(contract: CapabilityContract, evidence: Vec<String>) -> Self {
-        Self { contract, evidence, findings: Vec::new() }
+        Self { contract, evidence, findings: Vec::new(), tool_name: None }
     }
 }
 

@@ -68,6 +68,8 @@ pub enum Event {
         connector_id: ConnectorId,
         /// Its health now.
         health: Health,
+        /// What went wrong, for an administrator, such as the last output of a crashed server.
+        detail: Option<String>,
     },
     /// The subscriber fell behind, and this many events were dropped for it.
     Missed(u64),

@@ -4,11 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::{Caller, CapabilityContract, Pattern, PublicKey, Result, ReviewState, TenantId};
+use gcs_contract::{Caller, PublicKey, Result, TenantId};
 
 use crate::call::{self, CallOutcome, CallRequest};
 use crate::events::Events;
+use crate::model::Tool;
 use crate::tenant::Tenants;
+use crate::tokens::{self, Authenticator};
 
 /// Makes governed calls. A host can wrap it, and hand it to code that it trusts no further.
 #[async_trait]
@@ -18,8 +20,8 @@ pub trait ToolIntermediary: Send + Sync {
     /// Dropping the future cancels the call, which is still attested.
     async fn call(&self, request: CallRequest) -> CallOutcome;
 
-    /// The approved contracts to offer to this caller's model. Fails if the store does.
-    async fn capabilities(&self, caller: &Caller) -> Result<Vec<Arc<CapabilityContract>>>;
+    /// What this caller's model may be offered, in order of id. Fails if the store does.
+    async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>>;
 
     /// The events of one tenant from now on.
     fn subscribe(&self, tenant: &TenantId) -> Events;
@@ -48,23 +50,20 @@ impl ToolIntermediary for Intermediary {
         call::call(self.tenants.get(&request.caller().tenant), request).await
     }
 
-    async fn capabilities(&self, caller: &Caller) -> Result<Vec<Arc<CapabilityContract>>> {
-        let registry = &self.tenants.get(&caller.tenant).registry;
-        let offered = registry.list(&Pattern::all()).await?.entries.into_iter().filter(|entry| {
-            let contract = &entry.contract;
-            entry.state == ReviewState::Approved
-                && entry.available
-                && (registry.attachment(&contract.provider.connector_id))
-                    .is_ok_and(|it| it.record().includes(&contract.capability_id))
-                && caller
-                    .privacy_scope
-                    .is_none_or(|scope| contract.privacy.supported_scopes.contains(&scope))
-        });
-        Ok(offered.map(|entry| entry.contract).collect())
+    async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
+        self.tenants.get(&caller.tenant).registry.tools(caller).await
     }
 
     fn subscribe(&self, tenant: &TenantId) -> Events {
         self.tenants.get(tenant).events.subscribe()
+    }
+}
+
+/// Accepts the tokens that [`Admin::tokens`](crate::Admin::tokens) made.
+#[async_trait]
+impl Authenticator for Intermediary {
+    async fn authenticate(&self, token: &str) -> Result<Option<Caller>> {
+        tokens::caller_of(&self.tenants.services, token).await
     }
 }
 

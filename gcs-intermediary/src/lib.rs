@@ -11,6 +11,7 @@ mod admin;
 mod approval;
 mod approval_desk;
 mod approved;
+mod attendant;
 mod audit;
 mod builder;
 mod call;
@@ -23,18 +24,22 @@ mod home;
 mod intermediary;
 mod lending;
 mod limits;
+mod model;
 mod network;
 mod output;
+mod sandbox;
 mod sanitize;
 mod secrets;
 mod services;
 mod store;
 mod task;
 mod tenant;
+mod tokens;
 
 pub use admin::Admin;
 pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver};
 pub use approved::ApprovedContract;
+pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::AuditLog;
 pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation};
@@ -45,11 +50,15 @@ pub use events::{Event, Events, Health, Progress};
 #[cfg(feature = "sqlite")]
 pub use home::Home;
 pub use intermediary::{Intermediary, ToolIntermediary};
+#[cfg(feature = "process")]
+pub use lending::{Child, ChildControl};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
 pub use limits::Limits;
+pub use model::{Tool, ToolResult};
 pub use network::{NetworkSettings, Resolver};
 pub use output::Output;
-pub use sanitize::{REDACTION_MARKER, SANITIZER_VERSION, sanitize_text};
+pub use sandbox::{Launch, Sandbox};
+pub use sanitize::{REDACTION_MARKER, SANITIZER_VERSION, reveal_text, sanitize_text};
 pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
@@ -57,3 +66,4 @@ pub use store::{
     Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, Scan, Store, Write,
 };
 pub use task::blocking;
+pub use tokens::{Authenticator, TokenRecord, Tokens};

@@ -26,6 +26,10 @@ pub struct Limits {
     pub discovery_timeout_ms: u64,
     /// How long a call waits for an answer, and how long the answer then stands: 1 hour each.
     pub approval_ttl_ms: u64,
+    /// The users who can have their own connection to one connector at once: 32.
+    pub max_connections: usize,
+    /// How long such a connection stays open unused: 10 minutes.
+    pub connection_idle_ms: u64,
 }
 
 impl Default for Limits {
@@ -39,6 +43,8 @@ impl Default for Limits {
             call_timeout_ms: 30_000,
             discovery_timeout_ms: 120_000,
             approval_ttl_ms: 3_600_000,
+            max_connections: 32,
+            connection_idle_ms: 600_000,
         }
     }
 }

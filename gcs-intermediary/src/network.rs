@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use gcs_contract::Destination;
 
 /// Looks up host names. Whatever it answers, only addresses of the approved kind are used.
 #[async_trait]
@@ -22,6 +23,9 @@ pub struct NetworkSettings {
     pub resolver: Option<Arc<dyn Resolver>>,
     /// Further certificate authorities to trust, as PEM.
     pub extra_roots_pem: Vec<u8>,
+    /// An HTTP proxy for public destinations. It then resolves their names, so it is the proxy
+    /// that must keep them from private addresses.
+    pub proxy: Option<Destination>,
 }
 
 impl fmt::Debug for NetworkSettings {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gcs_contract::Media;
+use gcs_contract::{Media, Part};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,6 +18,8 @@ pub struct Output {
     pub structured: Option<Value>,
     /// Its other parts.
     pub media: Vec<Media>,
+    /// The order and labels of its text and media, if it is more than one text.
+    pub parts: Vec<Part>,
     /// Whether it is the provider's account of an error, from which a model may learn.
     pub is_error: bool,
 }

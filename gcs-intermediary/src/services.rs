@@ -1,5 +1,7 @@
 //! What the host plugged in, shared by every tenant.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use crate::approval::Approver;
 use crate::clock::Clock;
 use crate::limits::Limits;
 use crate::network::NetworkSettings;
+use crate::sandbox::Sandbox;
 use crate::secrets::SecretSource;
 use crate::store::Store;
 
@@ -28,6 +31,10 @@ pub(crate) struct Services {
     pub(crate) limits: Limits,
     #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client reads it"))]
     pub(crate) network: NetworkSettings,
+    pub(crate) sandbox: Option<Arc<dyn Sandbox>>,
+    /// The baseline that every child gets.
+    #[cfg_attr(not(feature = "process"), expect(dead_code, reason = "only children read it"))]
+    pub(crate) environment: BTreeMap<String, OsString>,
     /// Canonical paths of folders that are never lent.
     pub(crate) protected: Vec<PathBuf>,
 }

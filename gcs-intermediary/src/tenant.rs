@@ -13,7 +13,7 @@ use crate::services::Services;
 
 pub(crate) struct Tenant {
     pub(crate) services: Arc<Services>,
-    pub(crate) registry: Registry,
+    pub(crate) registry: Arc<Registry>,
     pub(crate) approvals: ApprovalDesk,
     pub(crate) journal: Arc<Journal>,
     pub(crate) events: Arc<EventHub>,
@@ -37,18 +37,22 @@ impl Tenants {
         Arc::clone(&self.known.entry(id.clone()).or_insert_with(|| Arc::new(self.make(id))))
     }
 
+    pub(crate) fn all(&self) -> Vec<Arc<Tenant>> {
+        self.known.iter().map(|tenant| Arc::clone(&tenant)).collect()
+    }
+
     fn make(&self, id: &TenantId) -> Tenant {
         let services = || Arc::clone(&self.services);
         let events = Arc::new(EventHub::default());
         let journal = Arc::new(Journal::new(services(), id.clone()));
         Tenant {
             services: services(),
-            registry: Registry::new(
+            registry: Arc::new(Registry::new(
                 services(),
                 id.clone(),
                 Arc::clone(&journal),
                 Arc::clone(&events),
-            ),
+            )),
             approvals: ApprovalDesk {
                 services: services(),
                 tenant: id.clone(),

@@ -34,6 +34,12 @@ pub trait PolicyEngine: Send + Sync {
     /// Allows, asks about or denies one planned call.
     async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision>;
 
+    /// Whether to show `contract` to this caller's model at all. Say no only if every call would be
+    /// denied. It protects nothing: a call is decided whatever this says.
+    fn offers(&self, _caller: &Caller, _contract: &CapabilityContract) -> bool {
+        true
+    }
+
     /// Identifies the rules in force. Every attestation carries it.
     fn policy_hash(&self) -> Digest;
 }

@@ -1,10 +1,12 @@
 //! What the tests of several crates share.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a fixture that fails should fail its test")]
 
+mod portability;
 mod server;
 
 use std::path::PathBuf;
 
+pub use portability::unportable;
 pub use server::{Received, Server};
 
 /// A path that `scripts/interop` provides. Without it the test fails, and never skips.
@@ -16,4 +18,12 @@ pub fn provided(variable: &str) -> PathBuf {
 /// A file of the corpus.
 pub fn corpus(path: &str) -> PathBuf {
     provided("GCS_CORPUS").join(path)
+}
+
+/// The MCP server that `src/mcp_fixture` describes. `cargo test --workspace` builds it.
+pub fn mcp_fixture() -> String {
+    let name = format!("mcp-fixture{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name);
+    assert!(path.exists(), "run `cargo build --bin mcp-fixture` first");
+    path.to_str().unwrap().to_owned()
 }

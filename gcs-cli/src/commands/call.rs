@@ -4,22 +4,20 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Answer, CallOutcome, CallRequest, CallStatus, Caller, Cancellation, Clock, Delivery, Error,
-    ErrorKind, Limits, SanitizedData, SystemClock, ToolIntermediary, ToolProposal, json,
+    Answer, CallOutcome, CallRequest, CallStatus, Caller, Cancellation, Delivery, Error, ErrorKind,
+    Event, Limits, SanitizedData, ToolIntermediary, ToolProposal, json,
 };
 use serde_json::Value;
 
 use crate::arguments::Call;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
+use crate::host::{Host, Location, new_session};
 use crate::terminal::text::count;
 use crate::terminal::{Prompt, Ui, plan};
 
 pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let session = call
-        .session
-        .unwrap_or_else(|| format!("call-{:x}-{:x}", SystemClock.now_ms(), std::process::id()));
+    let session = call.session.unwrap_or_else(|| new_session("call"));
     let caller = Caller::new(&host.user).in_session(session);
     let name = call.id.unwrap_or_default();
     let mut request = match call.resume {
@@ -41,6 +39,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     } else if may_prompt {
         request = request.with_approver(Prompt { person: host.user.clone() });
     }
+    let mut events = host.tools.subscribe(&Default::default());
     let calling = until_interrupted(&host, request);
     // A spinner would draw over the prompt.
     let outcome = if may_prompt { calling.await } else { ui.busy("Calling", calling).await };
@@ -50,6 +49,16 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
         (None, None) => String::new(),
     });
     explain(&host, ui, &name, &outcome).await;
+    // What a crashed server said last is in an event, which has been sent by now.
+    while let Ok(Some(event)) = tokio::time::timeout(std::time::Duration::ZERO, events.recv()).await
+    {
+        if let Event::HealthChanged { detail: Some(detail), .. } = event
+            && let Some((_, output)) = detail.split_once('\n')
+        {
+            ui.note(&format!("The server's last output:\n{output}"));
+        }
+    }
+    host.admin.shut_down().await;
     Ok(ExitCode::from(match outcome.status {
         CallStatus::Completed | CallStatus::Planned => 0,
         CallStatus::Denied => 3,

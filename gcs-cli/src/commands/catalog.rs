@@ -105,7 +105,9 @@ pub(super) async fn list(
     });
     if host.config.connectors.is_empty() {
         ui.note("There are no connectors yet.");
-        ui.hint("`gcs add openapi NAME FILE` or `gcs add files NAME FOLDER`");
+        ui.hint(
+            "`gcs add mcp NAME URL`, `gcs add openapi NAME FILE` or `gcs add files NAME FOLDER`",
+        );
     } else if entries.is_empty() {
         ui.note("No contract matches.");
     }

@@ -1,17 +1,17 @@
 //! `add`, `inspect`, `refresh` and `remove`.
 
-use std::path::{Path, absolute};
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Builder, ConnectorConfig, ConnectorId, ConnectorKinds, CredentialReference, DiscoveryReport,
-    ErrorKind, FilesSettings, OpenApiConnector, OpenApiSettings, Skipped,
+    Builder, ConnectorId, ConnectorKinds, DiscoveryReport, ErrorKind, McpConnector, McpSettings,
+    OpenApiConnector, Skipped,
 };
 use serde_json::json;
 
+use super::settings::{api_settings, configuration};
 use crate::arguments::{Add, Api};
 use crate::failure::{Failure, Outcome};
-use crate::host::Location;
+use crate::host::{Location, configured};
 use crate::terminal::text::{count, headline, table};
 use crate::terminal::{Ui, contract};
 
@@ -31,6 +31,7 @@ pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
     let report =
         ui.busy(&format!("Discovering {name}"), host.admin.add_connector(connector)).await?;
     host.file.add_connector(&name, &config)?;
+    host.admin.shut_down().await;
     report_skipped(ui, &report.skipped);
     let entries = host.admin.proposed(&gcs_capability::Pattern::connector(&name)).await?;
     let has_nowhere_to_go = |entry: &gcs_capability::CatalogEntry| {
@@ -52,66 +53,20 @@ pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
-    match add {
-        Add::Openapi { name, source, api, bearer_env, trust } => {
-            let mut settings = api_settings(source, api)?;
-            settings.trust = trust.unwrap_or_default();
-            settings.credential = bearer_env.map(|variable| bearer(ui, variable)).transpose()?;
-            Ok((name, ConnectorConfig::new("openapi", &settings)?))
-        }
-        Add::Files { name, path, show_hidden, provider } => {
-            let mut settings = FilesSettings::new(absolute_text(&path)?);
-            (settings.show_hidden, settings.provider) = (show_hidden, provider);
-            Ok((name, ConnectorConfig::new("files", &settings)?))
-        }
-    }
-}
-
-fn api_settings(source: String, api: Api) -> Outcome<OpenApiSettings> {
-    let mut settings = OpenApiSettings::new(source);
-    if !settings.source_is_url() {
-        settings.source = absolute_text(Path::new(&settings.source))?;
-    }
-    settings.base_url = api.base_url;
-    settings.provider = api.provider;
-    settings.include = api.include;
-    settings.allow_plain_http = api.allow_plain_http;
-    settings.allow_private_network = api.allow_private_network;
-    Ok(settings)
-}
-
-fn absolute_text(path: &Path) -> Outcome<String> {
-    let absolute = absolute(path).map_err(|error| Failure::io(path.display(), &error))?;
-    absolute
-        .into_os_string()
-        .into_string()
-        .map_err(|_| Failure::usage(format!("{} is not Unicode", path.display())))
-}
-
-/// `--bearer-env $TOKEN` is an easy slip, and would store the secret as if it were a name.
-fn bearer(ui: &Ui, variable: String) -> Outcome<CredentialReference> {
-    let is_set = std::env::var_os(&variable).is_some();
-    let is_name = !variable.is_empty()
-        && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let is_value = std::env::vars_os().any(|(_, value)| value == variable.as_str());
-    let is_upper_case = !variable.bytes().any(|byte| byte.is_ascii_lowercase());
-    if !is_name || (!is_set && (is_value || !is_upper_case)) {
-        return Err(Failure::usage(
-            "--bearer-env takes the name of an environment variable, not its value",
-        ));
-    }
-    if !is_set {
-        ui.warn("the variable named by --bearer-env is not set now; calls will need it");
-    }
-    Ok(CredentialReference::bearer_env(variable))
-}
-
 pub(super) async fn inspect(home: &Location, ui: &Ui, source: String, api: Api) -> Outcome {
     let name = name_after(&source);
-    let connector = OpenApiConnector::new(&name, api_settings(source, api)?)?;
-    let (_, admin) = Builder::new().limits(home.config()?.limits).build()?;
-    let inspection = ui.busy("Translating", admin.inspect(connector)).await?;
+    let settings = api_settings(ui, &source, api)?;
+    let mut saved = McpSettings::default();
+    (saved.listing, saved.provider, saved.include) =
+        (Some(settings.source.clone()), settings.provider.clone(), settings.include.clone());
+    let (_, admin) = configured(Builder::new(), &home.config()?)?.build()?;
+    let translating = async {
+        match admin.inspect(OpenApiConnector::new(&name, settings)?).await {
+            Err(error) => admin.inspect(McpConnector::new(&name, saved)?).await.map_err(|_| error),
+            found => found,
+        }
+    };
+    let inspection = ui.busy("Translating", translating).await?;
     let contracts: Vec<_> =
         inspection.proposals.iter().map(|proposal| &proposal.contract).collect();
 

@@ -7,6 +7,9 @@ mod catalog;
 mod connectors;
 mod decisions;
 mod selection;
+mod serve;
+mod settings;
+mod token;
 
 use gcs_capability::{Pattern, ReviewState};
 
@@ -18,7 +21,7 @@ use crate::terminal::Ui;
 pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
     let home = &Location::new(arguments.home)?;
     match arguments.command {
-        Command::Add(add) => connectors::add(home, ui, add).await,
+        Command::Add { kind } => connectors::add(home, ui, *kind).await,
         Command::Inspect { source, api } => connectors::inspect(home, ui, source, api).await,
         Command::Refresh { name } => connectors::refresh(home, ui, name).await,
         Command::Remove { name } => connectors::remove(home, ui, &name).await,
@@ -43,6 +46,8 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Approvals { action } => {
             approvals::run(home, ui, action.unwrap_or(Approvals::List)).await
         }
+        Command::Serve(options) => serve::serve(home, ui, options).await,
+        Command::Token(action) => token::run(home, ui, action).await,
         Command::Audit(action) => audit::run(home, ui, action).await,
     }
 }

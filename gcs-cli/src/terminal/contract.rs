@@ -53,7 +53,34 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
                 format!("{}{}, sent to {}", used.name, from.unwrap_or_default(), used.audience),
             ));
         }
-        if RiskFlag::of(contract).contains(&RiskFlag::Unconfined) {
+        for program in resources.programs.values() {
+            let quoted = |word: &String| {
+                if word.contains([' ', '"', '\n']) { format!("{word:?}") } else { word.clone() }
+            };
+            let place = program.directory.as_ref().map(|path| format!(" (in {})", path.display()));
+            let command = program.command.iter().map(quoted).collect::<Vec<_>>().join(" ");
+            lines.insert(("command", command + &place.unwrap_or_default()));
+            lines.extend(
+                program
+                    .environment
+                    .iter()
+                    .map(|(name, value)| ("variable", format!("{name}={}", quoted(value)))),
+            );
+            for (variable, name) in &program.credentials {
+                let from = resources.credentials.get(name).map(|it| it.location.to_string());
+                lines.insert((
+                    "credential",
+                    format!("{}, given to it as {variable}", from.unwrap_or_default()),
+                ));
+            }
+        }
+        if resources.programs.values().any(|program| !program.sandboxed) {
+            lines.insert((
+                "unconfined",
+                "NO SANDBOX: the command can read and change all your files, and use the network"
+                    .into(),
+            ));
+        } else if RiskFlag::of(contract).contains(&RiskFlag::Unconfined) {
             lines
                 .insert(("unconfined", "nothing limits its use of the network or of files".into()));
         }
@@ -80,6 +107,7 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     }
     cautions(entry).for_each(|caution| fields.add("note", caution));
     fields.add("description", &contract.description);
+    fields.add("tool name", &entry.tool_name);
     fields.add("source", &contract.source.name);
     fields.add("class", format!("{} ({})", contract.operation.class, entry.evidence.join("; ")));
     fields.add("risks", joined(RiskFlag::of(contract)));

@@ -1,8 +1,8 @@
 //! A plan as a person reads it before saying yes.
 
-use gcs_capability::{ApprovalRequest, Body, DryRun, HttpRequest, Step};
+use gcs_capability::{ApprovalRequest, DryRun};
 
-use super::text::{Fields, count, headline, joined, one_line, time};
+use super::text::{Fields, headline, joined, one_line, time};
 
 pub(crate) fn dry_run(dry_run: &DryRun) -> String {
     let mut fields = Fields::default();
@@ -40,71 +40,21 @@ pub(crate) fn approval(request: &ApprovalRequest) -> String {
 
 /// One line for a table.
 pub(crate) fn summary(dry_run: &DryRun) -> String {
-    joined(dry_run.plan.steps.iter().map(heading))
+    joined(
+        dry_run
+            .plan
+            .steps
+            .iter()
+            .filter_map(|step| step.to_string().lines().next().map(str::to_owned)),
+    )
 }
 
 fn add_plan(fields: &mut Fields, dry_run: &DryRun) {
-    for step in &dry_run.plan.steps {
-        let details = match step {
-            Step::Http(request) => request_details(request),
-            Step::Payload { payload, .. } => format!("{payload:#}"),
-            _ => String::new(),
-        };
-        fields.add("plan", format!("{}\n{details}", heading(step)));
-    }
-    if let Some(envelope) = &dry_run.plan.envelope {
-        let requests = count(envelope.max_requests as usize, "request");
-        fields.add(
-            "plan",
-            format!(
-                "up to {requests} ({}) to {}",
-                joined(&envelope.methods),
-                joined(&envelope.destinations)
-            ),
-        );
-    }
+    dry_run.plan.steps.iter().for_each(|step| fields.add("plan", step));
+    dry_run.plan.envelope.iter().for_each(|envelope| fields.add("plan", envelope));
     fields.add("credentials", joined(&dry_run.simulated_effects.secrets_required));
     fields.add("risks", joined(&dry_run.risk_flags));
     for rule in &dry_run.rules {
         fields.add("because", format!("{} ({})", rule.explanation, rule.id));
     }
-}
-
-fn heading(step: &Step) -> String {
-    match step {
-        Step::Http(request) => format!("{} {}", request.method, request.url),
-        Step::File(access) => format!(
-            "{} {:?} in the folder {}",
-            access.mode,
-            format!("./{}", access.path),
-            access.folder
-        ),
-        Step::Payload { summary, .. } => one_line(summary),
-        other => format!("{other:?}"),
-    }
-}
-
-fn request_details(request: &HttpRequest) -> String {
-    let headers: String =
-        request.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-    let is_json = request
-        .headers
-        .iter()
-        .any(|(name, value)| name == "content-type" && value.contains("json"));
-    let body = match &request.body {
-        None => return headers,
-        Some(Body::Text(text)) => {
-            // Indented only if that loses nothing, as it would with a repeated key.
-            let parsed = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| is_json);
-            let same = parsed.filter(|value| {
-                gcs_capability::canonical::to_string(value).is_ok_and(|again| again == *text)
-            });
-            same.map_or_else(|| text.clone(), |value| format!("{value:#}"))
-        }
-        Some(body) => {
-            let bytes = body.as_bytes();
-            format!("({}, {})", count(bytes.len(), "byte"), gcs_capability::Digest::sha256(bytes))
-        }
-    };
-    format!("{headers}\n{body}")
 }

@@ -3,23 +3,7 @@
 use std::fmt::Display;
 
 use comfy_table::{Attribute, Cell, Color, ColumnConstraint, ContentArrangement, Table, presets};
-use gcs_capability::sanitize_text;
-
-/// Spells out whatever a terminal would act on or a person would miss. Nothing is dropped, so
-/// what somebody approves is what they saw.
-pub(crate) fn visible(text: &str) -> String {
-    if sanitize_text(text).0 == text {
-        return text.to_owned();
-    }
-    let spell = |character: char| match character {
-        '\n' | '\t' => character.to_string(),
-        _ if sanitize_text(character.encode_utf8(&mut [0; 4])).0.starts_with(character) => {
-            character.to_string()
-        }
-        _ => character.escape_default().to_string(),
-    };
-    text.chars().map(spell).collect()
-}
+pub(crate) use gcs_capability::reveal_text as visible;
 
 /// On one line, so that it cannot pose as the next field.
 pub(crate) fn one_line(text: &str) -> String {

@@ -62,7 +62,8 @@ async fn an_export_verifies_with_the_public_key_alone() {
 async fn an_export_verifies_without_any_of_our_rust() {
     let (gcs, key) = exported().await;
     for (name, intact) in [("log.jsonl", true), ("edited.jsonl", false)] {
-        let mut python = std::process::Command::new(provided("GCS_PYTHON"));
+        let mut python =
+            std::process::Command::new(provided("GCS_INTEROP").join("python/bin/python"));
         python.arg("../scripts/verify_export.py").arg(gcs.path(name)).arg(&key);
         assert_eq!(python.output().unwrap().status.success(), intact);
     }

@@ -66,6 +66,12 @@ impl Gcs {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    /// Whoever reads the file meanwhile sees the old content or the new.
+    pub(crate) fn replace(&self, name: &str, content: impl AsRef<[u8]>) {
+        self.write("new", content);
+        std::fs::rename(self.path("new"), self.path(name)).unwrap();
+    }
+
     pub(crate) fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }

@@ -5,6 +5,7 @@ mod audit;
 mod calls;
 mod fixtures;
 mod home;
+mod mcp;
 #[cfg(unix)]
 mod prompt;
 mod review;

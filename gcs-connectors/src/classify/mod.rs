@@ -1,89 +1,110 @@
-//! Proposing an operation's class. A declaration is evidence, and the most dangerous reading wins.
+//! Proposing an operation's class and effects, whatever its protocol.
+//!
+//! A declaration is evidence, not authority. The most dangerous reading wins, and an operation of
+//! which nothing is known is a write.
 
 mod verbs;
+mod wording;
 
-use gcs_contract::OperationClass;
-use heck::ToSnakeCase;
+use gcs_contract::{CapabilityContract, OperationClass, SideEffectClass};
 
-use verbs::{Verb, meaning};
+use OperationClass::{Read, Write};
 
-/// A class, and why.
-pub(crate) struct Classification {
-    pub(crate) class: OperationClass,
-    pub(crate) evidence: Vec<String>,
+/// Arguments through which a caller says what is done, whatever the operation is called.
+const OPEN_ENDED: [&str; 6] = ["cmd", "command", "script", "sql", "statement", "statements"];
+
+/// All that is known of an operation.
+#[derive(Default)]
+pub(crate) struct Signals<'a> {
+    /// What its protocol or provider declares, with the words for that. A read is only a claim.
+    pub(crate) declared: Option<(OperationClass, String)>,
+    pub(crate) name: &'a str,
+    pub(crate) description: &'a str,
+    pub(crate) arguments: Vec<&'a str>,
 }
 
-impl Classification {
-    fn new(class: OperationClass, evidence: String) -> Self {
-        Self { class, evidence: vec![evidence] }
+/// Sets the contract's class and side effects, and returns the evidence.
+pub(crate) fn classify(signals: Signals<'_>, contract: &mut CapabilityContract) -> Vec<String> {
+    let (class, mut evidence) = class_of(&signals);
+    contract.set_class(class);
+    if let Some((effect, word)) = effect_of(signals.name).filter(|_| class != Read) {
+        contract.operation.side_effect_class = effect;
+        evidence.push(format!("\"{word}\" suggests {effect} effects"));
     }
-
-    fn raise(&mut self, class: OperationClass, evidence: String) {
-        if class > self.class {
-            self.class = class;
-            self.evidence.push(evidence);
-        }
-    }
+    evidence
 }
 
-/// Classes an HTTP operation by its method, and then by its name and summary.
-pub(crate) fn http(method: &str, name: &str, summary: &str) -> Classification {
-    let by_method = match method {
-        "GET" | "HEAD" | "OPTIONS" | "QUERY" => OperationClass::Read,
+/// What an HTTP method declares.
+#[cfg(feature = "openapi")]
+pub(crate) fn by_method(method: &str) -> (OperationClass, String) {
+    let class = match method {
+        "GET" | "HEAD" | "OPTIONS" | "QUERY" => Read,
         "DELETE" => OperationClass::Delete,
-        _ => OperationClass::Write,
+        _ => Write,
     };
-    let mut found = Classification::new(by_method, format!("its method is {method}"));
-    if by_method == OperationClass::Delete {
-        return found;
+    (class, format!("its method is {method}"))
+}
+
+fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
+    let (in_name, in_prose) =
+        (wording::in_name(signals.name), wording::in_prose(signals.description));
+    let reads =
+        |found: &Option<wording::Found>| found.as_ref().is_some_and(|(_, verb)| verb.class == Read);
+    let claims_read = signals.declared.as_ref().is_some_and(|(class, _)| *class == Read);
+    let (name_reads, prose_reads) = (reads(&in_name), reads(&in_prose));
+    // "runDetails: Shows a run" names a thing. It takes two witnesses to believe that.
+    let in_name = in_name
+        .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && prose_reads && claims_read));
+    let in_prose = in_prose
+        .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && name_reads && claims_read));
+    let said =
+        [("name", in_name), ("description", in_prose)].into_iter().filter_map(|(place, found)| {
+            found.map(|(word, verb)| (verb.class, format!("its {place} says \"{word}\"")))
+        });
+    let mut witnesses: Vec<_> = signals.declared.clone().into_iter().chain(said).collect();
+    if signals.declared.is_none() {
+        witnesses.extend(doubts(signals));
+        let last = wording::words(signals.name).pop().filter(|word| verbs::is_information(word));
+        witnesses.extend(last.map(|word| (Read, format!("its name ends in \"{word}\""))));
     }
-    let in_summary = first_verb(summary);
-    let summary_reads =
-        in_summary.as_ref().is_some_and(|(_, verb)| verb.class == OperationClass::Read);
-    // "runDetails: Shows a run" names a thing, not an action.
-    let in_name = name_verb(name).filter(|(_, verb)| !(verb.also_noun && summary_reads));
-    for (place, (word, verb)) in [("name", in_name), ("summary", in_summary)]
-        .into_iter()
-        .filter_map(|(place, it)| Some((place, it?)))
-    {
-        found.raise(verb.class, format!("its {place} says \"{word}\""));
-    }
-    found
+    // What a provider calls a deletion is not made an execution by a word.
+    let ceiling = match signals.declared {
+        Some((OperationClass::Delete, _)) => OperationClass::Delete,
+        _ => OperationClass::Execute,
+    };
+    let Some(class) =
+        witnesses.iter().map(|(class, _)| *class).filter(|class| *class <= ceiling).max()
+    else {
+        return (Write, vec!["nothing says that it only reads".into()]);
+    };
+    let declared = signals.declared.as_ref().map(|(_, why)| why);
+    witnesses.retain(|(said, why)| *said == class || Some(why) == declared);
+    (class, witnesses.into_iter().map(|(_, why)| why).collect())
 }
 
-fn words(text: &str) -> Vec<String> {
-    text.to_snake_case().split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+/// Reasons not to believe a harmless name when nothing else vouches for it.
+fn doubts(signals: &Signals<'_>) -> Option<(OperationClass, String)> {
+    let about = wording::words(signals.description.get(..200).unwrap_or(signals.description));
+    let takes_sql = signals.arguments.contains(&"query")
+        && about.iter().any(|word| matches!(&**word, "sql" | "cypher"));
+    let is_doubtful = |argument: &&&str| {
+        let words = wording::words(argument);
+        let has = |some: &[&str]| words.iter().any(|word| some.contains(&&**word));
+        OPEN_ENDED.contains(argument)
+            || (takes_sql && **argument == "query")
+            || (has(&["output", "save", "destination", "dest"])
+                && has(&["path", "file", "dir", "directory", "filename"]))
+    };
+    let argument = signals.arguments.iter().find(is_doubtful)?;
+    Some((Write, format!("its argument \"{argument}\" could make it change something")))
 }
 
-fn first_verb(sentence: &str) -> Option<(String, Verb)> {
-    let mut firsts = sentence.split_whitespace().filter_map(|word| words(word).into_iter().next());
-    let word = firsts.find(|word| !word.ends_with("ly") || meaning(word, true).is_some())?;
-    meaning(&word, true).map(|verb| (word, verb))
-}
-
-/// The verb of `createItem`, `item_create` or `items/create-draft`: the first in its last part.
-fn name_verb(name: &str) -> Option<(String, Verb)> {
-    let words = words(name.rsplit(['.', '/']).find(|part| !part.is_empty())?);
-    let verbs: Vec<_> = words
-        .iter()
-        .enumerate()
-        .filter_map(|(at, word)| Some((at, word, meaning(word, false)?)))
-        .collect();
-    let leading = verbs.iter().find(|(at, _, verb)| *at == 0 && !verb.also_noun);
-    // In "delete_from_list" the last word is a noun.
-    let has_object =
-        words.iter().any(|word| matches!(&**word, "to" | "from" | "in" | "into" | "on"));
-    let trailing_read = verbs.iter().find(|(at, _, verb)| {
-        at + 1 == words.len() && verb.class == OperationClass::Read && !has_object
-    });
-    let before_object =
-        verbs.iter().find(|(.., verb)| has_object && verb.class != OperationClass::Read);
-    let plain = verbs.iter().find(|(.., verb)| !verb.also_noun);
-    let first_word = verbs.iter().find(|(at, ..)| *at == 0);
-    leading
-        .or(trailing_read)
-        .or(before_object)
-        .or(plain)
-        .or(first_word)
-        .map(|(_, word, verb)| ((*word).clone(), *verb))
+fn effect_of(name: &str) -> Option<(SideEffectClass, String)> {
+    let words = wording::words(name);
+    let find = |test: fn(&str) -> bool| words.iter().find(|word| test(word)).cloned();
+    let makes = words.iter().any(|word| matches!(&**word, "add" | "create" | "post"));
+    let message =
+        || find(verbs::is_messaging).or_else(|| find(verbs::is_message).filter(|_| makes));
+    (find(verbs::is_about_money).map(|word| (SideEffectClass::Financial, word)))
+        .or_else(|| message().map(|word| (SideEffectClass::Communication, word)))
 }

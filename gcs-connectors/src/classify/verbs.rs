@@ -1,4 +1,7 @@
-//! What the English verbs in operation names say about an operation.
+//! What English words say about an operation.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use gcs_contract::OperationClass;
 
@@ -6,49 +9,95 @@ use gcs_contract::OperationClass;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Verb {
     pub(super) class: OperationClass,
-    /// It is as often a noun ("run", "update"), so it counts only where a verb is expected.
+    /// It is as often a noun ("run", "list"), so it counts only where a verb is expected.
     pub(super) also_noun: bool,
 }
 
-const READ: &str = "check compare count describe download enumerate exists explain fetch find get \
-    inspect list look lookup preview query read report retrieve return search show validate view";
+const READ: &str = "analyse analyze browse calculate compare compute describe determine display \
+    enumerate exists explain fetch find get inspect look read retrieve return show summarize tell \
+    validate";
 
-const WRITE: &str = "accept activate add append apply approve assign attach authorize begin cancel change \
-    close confirm connect create deactivate decline disable disconnect dismiss edit enable enter grant \
-    initialize init insert install invite join leave lock logout modify move mute open pause \
-    pay promote publish put receive refund register reject rename reopen replace republish reset \
-    restart restore resume rotate save send set start stop submit subscribe suspend unassign \
-    unblock unlock unpublish unsubscribe update upgrade upload upsert withdraw write";
+const READ_OR_NOUN: &str =
+    "check count diff estimate list lookup peek preview query search view watch";
 
-const WRITE_OR_NOUN: &str = "archive block bootstrap charge commit copy deploy end fork import mark merge \
-    patch post process push schedule sync transfer trigger";
+const WRITE: &str = "abort accept acknowledge activate add allocate append apply approve assign attach \
+    authorize ban begin buy cancel clone close complete configure confirm connect create deactivate \
+    decline demote detach disable disconnect dismiss edit enable enroll enter finalize flush follow \
+    generate init initialize initiate insert install join kick leave login logout manage mark \
+    migrate modify move mute notify overwrite pause pay promote provision publish put reboot receive \
+    redeem refresh register reindex reject reload rename renew reopen reorder replace republish \
+    rerun resend reset resize resolve restart restore resume retry revert rollback rotate save sell \
+    send set shutdown start stop submit subscribe suspend toggle unarchive unassign unblock unfollow \
+    unlink unlock unmute unpin unpublish unset unstar unsubscribe update upgrade upsert withdraw write";
 
-const DELETE: &str = "clear delete destroy drop erase kill prune purge remove revoke terminate truncate \
-    uninstall unregister wipe";
+const WRITE_OR_NOUN: &str = "archive block book bootstrap change charge checkout click commit copy \
+    deploy deposit end fill fork grant import invite lock merge open patch pin post press process \
+    purchase push refund reply scale schedule share sign star store switch sync transfer trigger \
+    upload vote";
 
-const EXECUTE: &str = "eval exec execute invoke launch spawn";
+const DELETE: &str = "clear delete destroy discard drop erase kill prune purge remove revoke terminate \
+    truncate uninstall unregister wipe";
+
+const EXECUTE: &str = "eval evaluate exec execute invoke launch spawn";
 
 const EXECUTE_OR_NOUN: &str = "run";
 
-/// The meaning of a lower-case word, also in the third person ("creates", "modifies").
-pub(super) fn meaning(word: &str, third_person: bool) -> Option<Verb> {
-    let stems = [
-        Some(word.to_owned()),
-        word.strip_suffix('s').map(str::to_owned),
-        word.strip_suffix("es").map(str::to_owned),
-        word.strip_suffix("ies").map(|stem| format!("{stem}y")),
-    ];
-    let stems = &stems[..if third_person { stems.len() } else { 1 }];
+/// What an operation that is named after one of these returns, and does not do.
+const INFORMATION: &str = "analysis balance details history info information logs metadata metrics \
+    statistics stats status summary usage version";
+
+const MONEY: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
+    payouts purchase purchases refund refunds sell transfers withdraw withdrawal";
+
+const MESSAGING_VERBS: &str = "broadcast invite notify reply resend send tweet";
+
+const MESSAGES: &str = "call calls comment comments email emails invitation invitations mail message \
+    messages sms text texts";
+
+static VERBS: LazyLock<HashMap<&str, Verb>> = LazyLock::new(|| {
     let lists = [
         (READ, OperationClass::Read, false),
+        (READ_OR_NOUN, OperationClass::Read, true),
         (WRITE, OperationClass::Write, false),
         (WRITE_OR_NOUN, OperationClass::Write, true),
         (DELETE, OperationClass::Delete, false),
         (EXECUTE, OperationClass::Execute, false),
         (EXECUTE_OR_NOUN, OperationClass::Execute, true),
     ];
-    lists.into_iter().find_map(|(list, class, also_noun)| {
-        let listed = list.split(' ').any(|verb| stems.iter().flatten().any(|stem| stem == verb));
-        listed.then_some(Verb { class, also_noun })
-    })
+    let entries = lists.into_iter().flat_map(|(list, class, also_noun)| {
+        list.split(' ').map(move |word| (word, Verb { class, also_noun }))
+    });
+    entries.collect()
+});
+
+/// The meaning of a lower-case word in a name.
+pub(super) fn meaning(word: &str) -> Option<Verb> {
+    VERBS.get(word).copied()
+}
+
+/// The meaning of a word in a sentence, where it may be in the third person ("modifies").
+pub(super) fn meaning_in_prose(word: &str) -> Option<Verb> {
+    let stem =
+        |ending: &str, instead: &str| meaning(&format!("{}{instead}", word.strip_suffix(ending)?));
+    meaning(word).or_else(|| stem("s", "")).or_else(|| stem("es", "")).or_else(|| stem("ies", "y"))
+}
+
+fn among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+pub(super) fn is_information(word: &str) -> bool {
+    among(INFORMATION, word)
+}
+
+pub(super) fn is_about_money(word: &str) -> bool {
+    among(MONEY, word)
+}
+
+pub(super) fn is_messaging(word: &str) -> bool {
+    among(MESSAGING_VERBS, word)
+}
+
+pub(super) fn is_message(word: &str) -> bool {
+    among(MESSAGES, word)
 }

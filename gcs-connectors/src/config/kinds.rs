@@ -28,15 +28,18 @@ impl ConnectorKinds {
         #[cfg(feature = "openapi")]
         let kinds = kinds.register("openapi", |name, config| {
             let mut settings: crate::OpenApiSettings = config.settings()?;
-            if !settings.source_is_url() {
-                settings.source = config.resolve(&settings.source).display().to_string();
-            }
-            if let Some(gcs_contract::SecretLocation::File(path)) =
-                settings.credential.as_mut().map(|it| &mut it.location)
-            {
-                *path = config.resolve(&path);
-            }
+            settings.source = config.resolve_source(&settings.source);
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
             crate::OpenApiConnector::new(name, settings)
+        });
+        #[cfg(feature = "mcp")]
+        let kinds = kinds.register("mcp", |name, config| {
+            let mut settings: crate::McpSettings = config.settings()?;
+            settings.directory = settings.directory.map(|path| config.resolve(path));
+            settings.listing = settings.listing.map(|source| config.resolve_source(&source));
+            let sent = settings.credential.iter_mut().map(|it| &mut it.location);
+            sent.chain(settings.secret_env.values_mut()).for_each(|it| config.resolve_secret(it));
+            crate::McpConnector::new(name, settings)
         });
         kinds
     }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gcs_contract::{ConnectorId, Error, Result};
-use gcs_intermediary::Limits;
+use gcs_contract::{ConnectorId, Destination, Error, Result, SecretLocation};
+use gcs_intermediary::{Limits, NetworkSettings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::settings::is_url;
 
 /// Limits and connectors. It never holds a secret, only references to them.
 ///
@@ -28,6 +30,8 @@ use serde_json::{Map, Value};
 pub struct Config {
     /// The limits.
     pub limits: Limits,
+    /// How outgoing HTTP gets out, and whom it trusts.
+    pub network: NetworkConfig,
     /// The connectors by name.
     pub connectors: BTreeMap<ConnectorId, ConnectorConfig>,
 }
@@ -40,7 +44,39 @@ impl Config {
         for connector in config.connectors.values_mut() {
             connector.base = base.as_ref().to_owned();
         }
+        config.network.ca_file = config.network.ca_file.map(|path| base.as_ref().join(path));
         Ok(config)
+    }
+}
+
+/// The `[network]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NetworkConfig {
+    /// The URL of an HTTP proxy for public destinations.
+    pub proxy: Option<String>,
+    /// A PEM file of certificate authorities to trust besides the platform's.
+    pub ca_file: Option<PathBuf>,
+}
+
+impl NetworkConfig {
+    /// The settings for a builder. Fails if the proxy is malformed or the file cannot be read.
+    pub fn load(&self) -> Result<NetworkSettings> {
+        let mut settings = NetworkSettings::default();
+        let proxy = self.proxy.as_deref().map(Destination::parse).transpose();
+        settings.proxy = proxy.map_err(|error| error.context("network.proxy"))?;
+        if let Some(path) = &self.ca_file {
+            let unusable = |why: &dyn std::fmt::Display| {
+                Error::invalid(format!("network.ca_file {}: {why}", path.display()))
+            };
+            let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
+            let text = crate::text::decode_text(&bytes)
+                .filter(|text| text.contains("-----BEGIN CERTIFICATE"));
+            settings.extra_roots_pem =
+                text.ok_or_else(|| unusable(&"it holds no PEM certificate"))?.as_bytes().into();
+        }
+        Ok(settings)
     }
 }
 
@@ -90,5 +126,17 @@ impl ConnectorConfig {
     /// `path` as it is meant: a relative one starts at the configuration's folder.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         self.base.join(path)
+    }
+
+    /// Likewise for a source that may also be a URL.
+    pub fn resolve_source(&self, source: &str) -> String {
+        if is_url(source) { source.to_owned() } else { self.resolve(source).display().to_string() }
+    }
+
+    /// Likewise for a secret that is kept in a file.
+    pub fn resolve_secret(&self, location: &mut SecretLocation) {
+        if let SecretLocation::File(path) = location {
+            *path = self.resolve(&path);
+        }
     }
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::binding::{Body, BodySource, Encoding};
-use super::document::Document;
 use super::response::{essence, is_json, is_text};
+use crate::schema::Document;
 
 /// How many schemas one `allOf` body may be merged from.
 const MAX_PARTS: usize = 64;

@@ -9,7 +9,6 @@ mod document;
 mod parameters;
 mod request;
 mod response;
-mod schema;
 mod servers;
 mod settings;
 mod style;
@@ -56,7 +55,7 @@ impl Connector for OpenApiConnector {
         let bytes = grant.read_document(&settings::DOCUMENT.parse()?).await?;
         let settings = self.settings.clone();
         blocking(move || {
-            let document = document::Document::parse(&bytes, grant.limits())?;
+            let document = crate::schema::Document::parse(&bytes, grant.limits())?;
             translate::translate(&document, grant.record(), &settings, grant.limits())
         })
         .await

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::binding::{Location, Parameter, Style};
-use super::document::Document;
+use crate::schema::Document;
 
 /// The client sets these, and OpenAPI says to ignore the first three as parameters.
 const MANAGED_HEADERS: [&str; 11] = [

@@ -1,17 +1,14 @@
 //! How an OpenAPI connector is configured, and the authority that follows from that.
 
 use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, DocumentSource, Pattern, ProviderId, Result,
-    TrustClass,
+    ConnectorRecord, CredentialReference, Destination, Pattern, ProviderId, Result, TrustClass,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{self, is_default};
+use crate::settings::{self, CREDENTIAL, is_default};
 
 /// The name of the description among the connector's documents.
 pub(super) const DOCUMENT: &str = "description";
-/// The name by which contracts refer to the credential.
-pub(super) const CREDENTIAL: &str = "token";
 
 /// The settings of an [`OpenApiConnector`](crate::OpenApiConnector).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,14 +49,8 @@ impl OpenApiSettings {
         Self { source: source.into(), ..Self::default() }
     }
 
-    /// Whether `source` is a URL rather than a path.
-    pub fn source_is_url(&self) -> bool {
-        let scheme = self.source.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-        matches!(scheme.as_deref(), Some("http" | "https"))
-    }
-
     pub(super) fn widen(&self, destination: Destination) -> Destination {
-        if self.allow_private_network { destination.on_private_network() } else { destination }
+        settings::widen(destination, self.allow_private_network)
     }
 
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
@@ -78,19 +69,10 @@ impl OpenApiSettings {
         if let Some(credential) = &self.credential {
             authority.credentials.insert(CREDENTIAL.parse()?, credential.clone());
         }
-        authority.documents.insert(DOCUMENT.parse()?, self.document()?);
+        authority.documents.insert(
+            DOCUMENT.parse()?,
+            settings::document(&self.source, self.allow_private_network)?,
+        );
         Ok(record)
-    }
-
-    fn document(&self) -> Result<DocumentSource> {
-        if !self.source_is_url() {
-            return Ok(DocumentSource::File(self.source.clone().into()));
-        }
-        let origin =
-            Destination::origin_of(&self.source).map_err(|error| error.context("the source"))?;
-        let without_fragment = self.source.split('#').next().unwrap_or_default();
-        let url =
-            url::Url::parse(without_fragment).map_or_else(|_| self.source.clone(), String::from);
-        Ok(DocumentSource::Url { url, origin: self.widen(origin) })
     }
 }

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::binding::Binding;
-use super::document::Document;
 use super::response::{essence, is_json};
-use super::schema::{Converter, Direction, References};
-use super::settings::{CREDENTIAL, OpenApiSettings};
+use super::settings::OpenApiSettings;
 use super::{body, parameters, servers};
+use crate::schema::Document;
+use crate::schema::{Converter, Direction, References};
+use crate::settings::CREDENTIAL;
 use crate::{classify, naming};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "query"];
@@ -157,8 +158,15 @@ impl Translator<'_> {
     fn propose(&mut self, operation: &Operation<'_>, id: CapabilityId) -> Result<Proposal> {
         let description = operation.description();
         let summary = if description == operation.source() { "" } else { &description };
-        let classified = classify::http(&operation.method, operation.telling_name(), summary);
-        let mut contract = CapabilityContract::new(self.record, id, classified.class);
+        let mut contract =
+            CapabilityContract::new(self.record, id, gcs_contract::OperationClass::Write);
+        let signals = classify::Signals {
+            declared: Some(classify::by_method(&operation.method)),
+            name: operation.telling_name(),
+            description: summary,
+            arguments: Vec::new(),
+        };
+        let evidence = classify::classify(signals, &mut contract);
         contract.description = description;
         contract.source.name = operation.source();
 
@@ -189,7 +197,7 @@ impl Translator<'_> {
         }
         contract.manifest_hash = self.manifest_hash(operation, &contract)?;
         self.set_execution(operation, &mut contract)?;
-        Ok(Proposal::new(contract, classified.evidence))
+        Ok(Proposal::new(contract, evidence))
     }
 
     /// Covers what the provider declared, and nothing that an administrator configured.

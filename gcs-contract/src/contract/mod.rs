@@ -2,7 +2,7 @@
 
 mod terms;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub use terms::{
     ApprovalRule, ApprovalRules, Cost, CredentialAccess, CredentialUse, DeterminismClass,
     Execution, FilesystemAccess, FolderUse, NetworkAccess, Operation, OperationClass, Privacy,
-    ProviderRef, ProviderSignature, ReviewRule, SideEffectClass, Source,
+    ProviderRef, ProviderSignature, ReviewRule, SideEffectClass, Source, SourceKind,
 };
 
 use crate::connector::{Authority, ConnectorRecord, Resources};
@@ -21,6 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::id::{CapabilityId, ConnectorId, Name, Permission, Version};
 use crate::json;
 use crate::privacy::PrivacyScope;
+use crate::program::Program;
 use crate::signing::{Domain, Signer};
 use crate::wire::FormatVersion;
 
@@ -41,7 +42,7 @@ pub struct Capability {
 impl Capability {
     /// Gathers contracts by capability id, in order of id.
     pub fn group<'a>(contracts: impl IntoIterator<Item = &'a CapabilityContract>) -> Vec<Self> {
-        let mut groups = std::collections::BTreeMap::new();
+        let mut groups = BTreeMap::new();
         for contract in contracts {
             let group = groups.entry(&contract.capability_id).or_insert_with(|| Self {
                 capability_id: contract.capability_id.clone(),
@@ -160,6 +161,7 @@ impl CapabilityContract {
                 destinations: BTreeSet::new(),
                 folders: BTreeSet::new(),
                 credential_uses: BTreeSet::new(),
+                programs: BTreeSet::new(),
             },
             approval: ApprovalRules {
                 discovery: ReviewRule::UserOrAdmin,
@@ -169,7 +171,7 @@ impl CapabilityContract {
             policy_tags: BTreeSet::new(),
             input_schema: json!({ "type": "object", "properties": {}, "additionalProperties": false }),
             output_schema: None,
-            source: Source { name: id.to_string() },
+            source: Source { name: id.to_string(), kind: SourceKind::Operation },
             binding: Value::Null,
             cost: None,
             latency_ms: None,
@@ -256,6 +258,19 @@ impl CapabilityContract {
         self.execution.credential_uses.insert(CredentialUse { name, audience });
     }
 
+    /// Declares that the connector's program `name` carries it out, with all that it can reach.
+    pub fn use_program(&mut self, name: Name, program: &Program) {
+        self.execution.programs.insert(name);
+        self.execution.requires_sandbox = program.sandboxed;
+        if !program.credentials.is_empty() {
+            self.execution.credentials = CredentialAccess::Brokered;
+        }
+        if !program.sandboxed {
+            self.use_network(NetworkAccess::Unrestricted);
+            self.execution.filesystem = FilesystemAccess::Unrestricted;
+        }
+    }
+
     /// Sets `manifest_hash` from the provider's normalised declaration. Fails if that is not JSON.
     pub fn declared_as<T: Serialize + ?Sized>(&mut self, declaration: &T) -> Result<()> {
         self.manifest_hash = Digest::sha256_of(declaration)?;
@@ -281,18 +296,23 @@ impl CapabilityContract {
         hash_of(serde_json::to_value(self).map_err(|error| Error::invalid(error.to_string()))?)
     }
 
-    /// The values that `authority` has for the folders and credentials that this contract names.
+    /// The values that `authority` has for the folders, credentials and programs that it names.
     pub fn resources(&self, authority: &Authority) -> Resources {
-        let Execution { folders, credential_uses, .. } = &self.execution;
-        let mut resources = Resources {
-            folders: authority.folders.clone(),
-            credentials: authority.credentials.clone(),
-        };
-        resources.folders.retain(|name, _| folders.iter().any(|used| used.name == *name));
-        resources
-            .credentials
-            .retain(|name, _| credential_uses.iter().any(|used| used.name == *name));
-        resources
+        fn pick<'a, T: Clone>(
+            all: &BTreeMap<Name, T>,
+            names: impl Iterator<Item = &'a Name>,
+        ) -> BTreeMap<Name, T> {
+            names.filter_map(|name| Some((name.clone(), all.get(name)?.clone()))).collect()
+        }
+        let Execution { folders, credential_uses, programs, .. } = &self.execution;
+        let programs = pick(&authority.programs, programs.iter());
+        let of_programs = programs.values().flat_map(|program| program.credentials.values());
+        let credentials = credential_uses.iter().map(|used| &used.name).chain(of_programs);
+        Resources {
+            folders: pick(&authority.folders, folders.iter().map(|used| &used.name)),
+            credentials: pick(&authority.credentials, credentials),
+            programs,
+        }
     }
 }
 

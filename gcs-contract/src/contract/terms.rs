@@ -111,6 +111,9 @@ pub struct Execution {
     pub folders: BTreeSet<FolderUse>,
     /// The credentials that its requests may carry.
     pub credential_uses: BTreeSet<CredentialUse>,
+    /// The programs that carry it out.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub programs: BTreeSet<Name>,
 }
 
 wire_enum! {
@@ -213,6 +216,31 @@ wire_enum! {
 pub struct Source {
     /// Such as an MCP tool's name, or `GET /items/{id}`.
     pub name: String,
+    /// What the provider offers it as.
+    #[serde(default, skip_serializing_if = "SourceKind::is_operation")]
+    pub kind: SourceKind,
+}
+
+wire_enum! {
+    /// What a capability is offered as. All take the same road.
+    #[derive(Default)]
+    SourceKind {
+        /// Something that a model calls.
+        #[default]
+        Operation = "operation",
+        /// A document, whose name is its URI.
+        Resource = "resource",
+        /// Documents whose URIs fit a template. The argument `uri` picks one.
+        ResourceTemplate = "resource_template",
+        /// Messages that a person inserts into a conversation.
+        Prompt = "prompt",
+    }
+}
+
+impl SourceKind {
+    fn is_operation(&self) -> bool {
+        *self == Self::Operation
+    }
 }
 
 /// What one call is expected to cost.

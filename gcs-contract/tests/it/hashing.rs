@@ -82,6 +82,12 @@ proptest! {
         prop_assert_eq!(CapabilityContract::from_json(&text)?.contract_hash, contract.contract_hash);
     }
 
+}
+
+proptest! {
+    // Each case goes through every field.
+    #![proptest_config(ProptestConfig { cases: 8, ..seeded() })]
+
     #[test]
     fn the_contract_hash_changes_with_any_field(suffix in "[a-z]{1,4}", step in 1_u64..1000) {
         let original = contract();

@@ -21,6 +21,17 @@ pub(super) fn normalise(
     if arguments.is_null() {
         *arguments = Value::Object(Map::new());
     }
+    // OpenAI's API hands the arguments over as text.
+    if let Value::String(text) = arguments
+        && text.len() <= limits.max_argument_bytes
+        && let Ok(decoded) =
+            json::parse(if text.is_empty() { b"{}" } else { text.as_bytes() }, limits.max_nesting)
+    {
+        *arguments = decoded;
+    }
+    if let Value::Object(members) = arguments {
+        contract.argument_names.restore(members);
+    }
     let mut bytes = bounded_bytes(arguments, limits)?;
     let validator = contract.input_validator();
     // Arguments that fit are never reinterpreted.

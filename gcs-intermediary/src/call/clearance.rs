@@ -109,21 +109,35 @@ impl Journey {
 
     /// Whether the request is no longer pending.
     async fn ask(&self, request: &ApprovalRequest) -> Result<bool> {
-        let Some(approver) = self.approver.as_ref().or(self.tenant.services.approver.as_ref())
-        else {
-            return Ok(false);
-        };
+        let desk = &self.tenant.approvals;
+        let approver = self.approver.as_ref().or(self.tenant.services.approver.as_ref());
         let asking = async {
-            Ok(contained("the approver", async { approver.ask(request).await })
-                .await
-                .ok()
-                .flatten())
+            if let Some(approver) = approver
+                && let Ok(Some(answer)) =
+                    contained("the approver", async { approver.ask(request).await }).await
+            {
+                return Some(answer);
+            }
+            if !self.patience.is_zero() {
+                tokio::time::sleep(self.patience).await;
+            }
+            None
         };
-        let Some(answer) = self.unless_cancelled(asking).await? else { return Ok(false) };
-        match self.tenant.approvals.answer(&request.approval_id, &answer).await {
-            // It was answered elsewhere or has lapsed, which the next round sees.
-            Err(error) if error.kind() == ErrorKind::ApprovalInvalid => Ok(true),
-            answered => answered.map(|_| true),
+        let first = async {
+            tokio::select! {
+                biased;
+                answer = asking => Ok(answer.map(Some)),
+                settled = desk.settled(&request.approval_id) => settled.map(|()| Some(None)),
+            }
+        };
+        match self.unless_cancelled(first).await? {
+            None => Ok(false),
+            Some(None) => Ok(true),
+            Some(Some(answer)) => match desk.answer(&request.approval_id, &answer).await {
+                // It was answered elsewhere or has lapsed, which the next round sees.
+                Err(error) if error.kind() == ErrorKind::ApprovalInvalid => Ok(true),
+                answered => answered.map(|_| true),
+            },
         }
     }
 

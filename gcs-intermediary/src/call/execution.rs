@@ -1,27 +1,22 @@
-//! Running a cleared call: the permit, the deadline, retries, and sanitizing what comes back.
+//! Running a cleared call: the permit, the deadline, and retries.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{
-    Delivery, Digest, Error, ErrorKind, Finding, PrivacyScope, Restrictions, Result, SanitizedData,
-    Severity, Step, canonical, json,
-};
+use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Result, Step};
 use tokio::time::Instant;
 
 use super::ending::{Ending, Ran};
 use super::journey::{Journey, Planned};
-use crate::catalog::Attachment;
+use crate::catalog::{Attachment, Line, Route};
 use crate::events::Health;
-use crate::lending::{CallTerms, Loan, Permit, ProgressSink};
+use crate::lending::{CallTerms, Deadline, Loan, Permit};
 use crate::output::Output;
-use crate::task::{blocking, contained};
+use crate::task::contained;
 
 const MAX_RETRIES: u32 = 2;
 /// A longer wait is the caller's decision; the error says how long.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(2);
-/// A result with more text than this is sanitized off the async runtime.
-const MAX_INLINE_BYTES: usize = 256 * 1024;
 /// Far enough to mean "never", and near enough that adding it to the present cannot overflow.
 const MAX_TIMEOUT_MS: u64 = 365 * 24 * 3_600_000;
 
@@ -33,18 +28,40 @@ struct Attempt {
 }
 
 impl Journey {
-    pub(super) async fn execute(&self, planned: Planned) -> Ending {
+    /// Opens the line and checks what its provider offers now.
+    pub(super) async fn connect(&self, planned: &Planned, line: &Arc<Line>) -> Result<()> {
+        let Route { attachment, contract, .. } = &planned.route;
+        let (time, late) = self.timeout(contract);
+        let connecting = self.tenant.registry.make_ready(attachment, line);
+        let timed =
+            async { tokio::time::timeout(time, connecting).await.unwrap_or_else(|_| Err(late())) };
+        self.unless_cancelled(timed).await.map_err(|error| {
+            if error.kind() != ErrorKind::Cancelled {
+                attachment.set_health(Health::Unreachable, || Some(error.to_string()));
+            }
+            // What follows the first line is the provider's own output, which is for an administrator.
+            let summary = error.message().lines().next().unwrap_or_default().to_owned();
+            attachment.clean(
+                error
+                    .with_message(summary)
+                    .context(format!("cannot connect to {}", attachment.id())),
+            )
+        })
+    }
+
+    pub(super) async fn execute(&self, planned: Planned, line: Arc<Line>) -> Ending {
         let Planned { route, plan, decision, scope, .. } = planned;
         let is_read = route.contract.is_read();
         let terms = Arc::new(CallTerms {
             subject: self.claims.call.clone(),
+            deadline: Deadline::after(self.timeout(&route.contract).0),
+            events: Arc::clone(&self.tenant.events),
+            attendant: self.attendant.clone(),
             contract: route.contract,
             arguments: Arc::clone(&self.arguments),
             plan,
         });
-        let deadline =
-            Instant::now() + Duration::from_millis(self.timeout(&terms).0.min(MAX_TIMEOUT_MS));
-        let mut attempt = self.attempt(&route.attachment, &terms, deadline).await;
+        let mut attempt = self.attempt(&route.attachment, &line, &terms).await;
         for retry in 1..=MAX_RETRIES {
             let repeatable = attempt
                 .error
@@ -52,26 +69,19 @@ impl Journey {
                 .filter(|error| is_read || error.delivery() == Delivery::NotSent);
             let delay =
                 repeatable.and_then(Error::retry_after).filter(|delay| *delay <= MAX_RETRY_DELAY);
-            let Some(resume) =
-                delay.map(|delay| Instant::now() + delay * retry).filter(|at| *at < deadline)
+            let Some(resume) = delay
+                .map(|delay| Instant::now() + delay * retry)
+                .filter(|at| *at < terms.deadline.at())
             else {
                 break;
             };
-            if Box::pin(self.wait_to_retry(resume, &terms)).await.is_err() {
+            if Box::pin(self.wait_to_retry(resume, &route.attachment, &line, &terms)).await.is_err()
+            {
                 break;
             }
-            attempt = Box::pin(self.attempt(&route.attachment, &terms, deadline)).await;
+            attempt = Box::pin(self.attempt(&route.attachment, &line, &terms)).await;
         }
         let Attempt { loan, output, error } = attempt;
-        match error.as_ref().map(Error::kind) {
-            None | Some(ErrorKind::Provider | ErrorKind::Unauthorized) => {
-                route.attachment.set_health(Health::Healthy, &self.tenant.events);
-            }
-            Some(ErrorKind::Unavailable | ErrorKind::Timeout) => {
-                route.attachment.set_health(Health::Unreachable, &self.tenant.events);
-            }
-            Some(_) => {}
-        }
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {
             Some(output) => self.sanitize(output, loan, terms, scope).await.map(Some),
@@ -85,9 +95,20 @@ impl Journey {
     }
 
     /// Fails if the call was cancelled or its contract was withdrawn meanwhile.
-    async fn wait_to_retry(&self, resume: Instant, terms: &CallTerms) -> Result<()> {
+    async fn wait_to_retry(
+        &self,
+        resume: Instant,
+        attachment: &Arc<Attachment>,
+        line: &Arc<Line>,
+        terms: &CallTerms,
+    ) -> Result<()> {
         self.unless_cancelled(async {
             tokio::time::sleep_until(resume).await;
+            let connecting = self.tenant.registry.make_ready(attachment, line);
+            let late = self.timeout(&terms.contract).1;
+            tokio::time::timeout_at(terms.deadline.at(), connecting)
+                .await
+                .map_err(|_| late())??;
             let current = self.tenant.registry.resolve(&terms.contract.route()).await?;
             let same = current.contract.review().item == terms.contract.review().item;
             if same {
@@ -102,27 +123,28 @@ impl Journey {
     async fn attempt(
         &self,
         attachment: &Attachment,
+        line: &Arc<Line>,
         terms: &Arc<CallTerms>,
-        deadline: Instant,
     ) -> Attempt {
-        let loan = Loan::new(Arc::clone(&attachment.lender), Some(Arc::clone(terms)));
+        let loan = Loan::for_call(Arc::clone(&attachment.lender), Arc::clone(terms));
         let mut started = false;
         let running = contained("the connector", async {
-            let connection = attachment.connection().await?;
-            let progress = ProgressSink { events: Arc::clone(&self.tenant.events) };
-            let permit = Permit::new(Arc::clone(&loan), Arc::clone(terms), connection, progress);
+            // A connection that broke since it was checked is opened and checked by the next attempt.
+            let connection = line.current().ok_or_else(|| {
+                Error::new(ErrorKind::Unavailable, "the connection was lost")
+                    .retry_in(Duration::ZERO)
+            })?;
+            let permit = Permit::new(Arc::clone(&loan), Arc::clone(terms), connection);
             permit.check_active()?;
             started = true;
             attachment.connector.execute(permit).await
         });
         let timed = async {
-            tokio::time::timeout_at(deadline, running).await.unwrap_or_else(|_| {
-                let (limit, setting) = self.timeout(terms);
-                Err(Error::new(
-                    ErrorKind::Timeout,
-                    format!("the call took too long ({setting} is {limit})"),
-                ))
-            })
+            tokio::select! {
+                biased;
+                done = running => done,
+                () = terms.deadline.passed() => Err(self.timeout(&terms.contract).1()),
+            }
         };
         let done = self.unless_cancelled(timed).await;
         let (output, error) = match loan.close().map_or(done, Err) {
@@ -136,7 +158,7 @@ impl Journey {
                 started && terms.plan.steps.iter().any(|step| matches!(step, Step::Payload { .. }));
             let delivery = match error.delivery() {
                 _ if !started => Delivery::NotSent,
-                Delivery::NotSent if unseen => Delivery::Unknown,
+                Delivery::NotSent if unseen && !loan.is_vouched_unsent() => Delivery::Unknown,
                 claimed => claimed.max(loan.delivery()),
             };
             let error = error.with_delivery(delivery);
@@ -146,90 +168,27 @@ impl Journey {
                 error
             }
         });
+        match error.as_ref().map(Error::kind) {
+            None | Some(ErrorKind::Provider | ErrorKind::Unauthorized) => {
+                attachment.set_health(Health::Healthy, || None);
+            }
+            Some(ErrorKind::Unavailable | ErrorKind::Timeout) => {
+                let detail = || line.last_words().or(error.as_ref().map(Error::to_string));
+                attachment.set_health(Health::Unreachable, detail);
+            }
+            Some(_) => {}
+        }
         Attempt { loan, output, error }
     }
 
-    /// The tighter of the two bounds on a call's time, and its name.
-    fn timeout(&self, terms: &CallTerms) -> (u64, &'static str) {
-        let own = (terms.contract.execution.timeout_ms, "the contract's execution.timeout_ms");
+    /// The tighter of the two bounds on a call's time, and the error that names it.
+    fn timeout(&self, contract: &CapabilityContract) -> (Duration, impl Fn() -> Error + use<>) {
+        let own = (contract.execution.timeout_ms, "the contract's execution.timeout_ms");
         let host = (self.tenant.services.limits.call_timeout_ms, "limits.call_timeout_ms");
-        if own.0 < host.0 { own } else { host }
+        let (limit, setting) = if own.0 < host.0 { own } else { host };
+        let late = move || {
+            Error::new(ErrorKind::Timeout, format!("the call took too long ({setting} is {limit})"))
+        };
+        (Duration::from_millis(limit.min(MAX_TIMEOUT_MS)), late)
     }
-
-    /// The sanitized result and its hash.
-    async fn sanitize(
-        &self,
-        output: Output,
-        loan: Arc<Loan>,
-        terms: Arc<CallTerms>,
-        scope: PrivacyScope,
-    ) -> Result<(SanitizedData, Digest)> {
-        let limits = &self.tenant.services.limits;
-        if output
-            .structured
-            .as_ref()
-            .is_some_and(|value| json::is_deeper_than(value, limits.max_nesting))
-        {
-            return Err(Error::limit(
-                "the result is nested too deeply",
-                "max_nesting",
-                limits.max_nesting,
-            ));
-        }
-        let json = output.structured.as_ref().map(canonical::to_string).transpose()?;
-        let texts = [&output.text, &json].map(|text| text.as_ref().map_or(0, String::len));
-        let size =
-            texts[0].max(texts[1]) + output.media.iter().map(|part| part.data.len()).sum::<usize>();
-        if size > limits.max_response_bytes {
-            return Err(limits.response_too_large());
-        }
-        if size <= MAX_INLINE_BYTES {
-            return clean(output, json, &loan, &terms, scope);
-        }
-        blocking(move || clean(output, json, &loan, &terms, scope)).await
-    }
-}
-
-/// `json` is the canonical text of the output's structured part.
-fn clean(
-    output: Output,
-    json: Option<String>,
-    loan: &Loan,
-    terms: &CallTerms,
-    scope: PrivacyScope,
-) -> Result<(SanitizedData, Digest)> {
-    let Output { mut content_type, text, structured, mut media, is_error } = output;
-    let parts = [&text, &json].into_iter().flatten().map(String::as_bytes);
-    let source_hash =
-        Digest::blake3_of_parts(parts.chain(media.iter().map(|part| part.data.as_slice())));
-    let restrictions = Restrictions::of_scope(scope, &terms.subject.caller.user);
-    let mut data =
-        SanitizedData::new(terms.subject.tool_call_id.clone(), source_hash, restrictions);
-    let mismatch = (structured.as_ref().filter(|_| !is_error)).is_some_and(|value| {
-        terms.contract.output_validator().is_some_and(|schema| !schema.accepts(value))
-    });
-
-    let mut sanitizer = loan.sanitizer();
-    data.structured_fields = structured.unwrap_or_default();
-    sanitizer.value(&mut data.structured_fields);
-    data.plain_text = match (text, json) {
-        (Some(mut text), _) => {
-            sanitizer.string(&mut text);
-            text
-        }
-        (None, Some(json)) if sanitizer.report == Default::default() => json,
-        (None, Some(_)) => canonical::to_string(&data.structured_fields)?,
-        (None, None) => String::new(),
-    };
-    sanitizer.string(&mut content_type);
-    sanitizer.media(&mut media);
-    data.findings = sanitizer.findings();
-    if mismatch {
-        let message = "the result does not fit the contract's output schema";
-        data.findings.push(Finding::new("schema_mismatch", Severity::Info, message));
-    }
-    (data.content_type, data.media, data.is_error, data.strip_report) =
-        (content_type, media, is_error, sanitizer.report);
-    let hash = Digest::blake3_of(&data)?;
-    Ok((data, hash))
 }

@@ -1,6 +1,7 @@
 //! What one call carries along the road.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Plan,
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::request::{CallRequest, Target};
 use crate::approval::Approver;
+use crate::attendant::Attendant;
 use crate::catalog::Route;
 use crate::services::random_hex;
 use crate::tenant::Tenant;
@@ -27,6 +29,9 @@ pub(super) struct Journey {
     pub(super) resuming: Option<ApprovalId>,
     pub(super) only_plan: bool,
     pub(super) approver: Option<Arc<dyn Approver>>,
+    pub(super) attendant: Option<Arc<dyn Attendant>>,
+    /// How long to wait for an answer given elsewhere.
+    pub(super) patience: Duration,
     pub(super) cancellation: CancellationToken,
     pub(super) salt: Salt,
     /// The attestation, filled in as the call gets further.
@@ -67,6 +72,8 @@ impl Journey {
             resuming,
             only_plan: request.dry_run,
             approver: request.approver,
+            attendant: request.attendant,
+            patience: request.patience,
             cancellation,
             salt: Salt::generate()?,
             claims: AttestationClaims::new(subject, tenant.services.policy.policy_hash()),

@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcs_contract::{ApprovalId, Caller, ToolProposal};
 use tokio_util::sync::CancellationToken;
 
 use crate::approval::Approver;
+use crate::attendant::Attendant;
 
 /// One call to make, with who makes it.
 #[derive(Clone)]
@@ -15,6 +17,8 @@ pub struct CallRequest {
     pub(super) target: Target,
     pub(super) dry_run: bool,
     pub(super) approver: Option<Arc<dyn Approver>>,
+    pub(super) attendant: Option<Arc<dyn Attendant>>,
+    pub(super) patience: Duration,
     pub(super) cancellation: Option<Cancellation>,
 }
 
@@ -38,7 +42,15 @@ impl CallRequest {
     }
 
     fn of(caller: Caller, target: Target) -> Self {
-        Self { caller, target, dry_run: false, approver: None, cancellation: None }
+        Self {
+            caller,
+            target,
+            dry_run: false,
+            approver: None,
+            attendant: None,
+            patience: Duration::ZERO,
+            cancellation: None,
+        }
     }
 
     /// Stops after the plan and policy: nothing is sent, and nobody is asked.
@@ -52,6 +64,20 @@ impl CallRequest {
     #[must_use]
     pub fn with_approver(mut self, approver: impl Approver + 'static) -> Self {
         self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// If nobody answers at once, waits this long for an answer given elsewhere, in any process.
+    #[must_use]
+    pub fn waiting_up_to(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// Tells `attendant` how the call goes, and puts its provider's questions to them.
+    #[must_use]
+    pub fn with_attendant(mut self, attendant: impl Attendant + 'static) -> Self {
+        self.attendant = Some(Arc::new(attendant));
         self
     }
 

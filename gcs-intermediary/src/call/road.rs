@@ -57,13 +57,21 @@ impl Journey {
                 self.dry_run = Some(planned.dry_run());
                 return Ok(Ending::Planned);
             }
+            let line = planned.route.attachment.line(&self.claims.call.caller)?;
+            if !line.is_ready() {
+                // Before anybody is asked, since connecting may show that the contract has changed.
+                Box::pin(self.connect(&planned, &line)).await?;
+                if self.tenant.services.store.revision().await? != planned.route.revision {
+                    continue;
+                }
+            }
             let approval = match self.seek_approval(&planned, resumed).await? {
                 Clearance::Cleared(approval) => approval,
                 Clearance::Pending => return Ok(Ending::Pending),
                 Clearance::Again => continue,
             };
             if self.record_intent(&planned, approval.as_deref()).await? == Commit::Applied {
-                return Ok(self.execute(planned).await);
+                return Ok(self.execute(planned, line).await);
             }
         }
         Err(contended())
@@ -90,7 +98,10 @@ impl Journey {
                 format!("{} cannot run in the privacy scope {scope}", contract.capability_id);
             return Err(Error::new(ErrorKind::PolicyDenied, message));
         }
-        if contract.execution.requires_sandbox {
+        route.attachment.lender.check_credentials(contract, &call.caller)?;
+        let confined =
+            self.tenant.services.sandbox.is_some() && !contract.execution.programs.is_empty();
+        if contract.execution.requires_sandbox && !confined {
             let message =
                 format!("{} requires a sandbox, and this host has none", contract.capability_id);
             return Err(Error::new(ErrorKind::SandboxUnavailable, message));

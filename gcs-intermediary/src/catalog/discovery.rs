@@ -59,6 +59,7 @@ impl Registry {
         let id = &connector.connector_id;
         let mut entries = by_key(self.entries_of(id).await?);
         let contracts = by_key(records::scan_all(self.store(), self.contract_prefix(id)).await?);
+        let mut names = self.names().await?;
         let mut batch = Self::change();
         let mut report = DiscoveryReport {
             connector_id: id.clone(),
@@ -79,7 +80,8 @@ impl Registry {
             let old =
                 stored.as_ref().and_then(|record| records::decode::<StoredEntry>(record).ok());
             let old = old.map(|old| old.value);
-            let (entry, contract) = updated_entry(proposal, old.as_ref(), connector)?;
+            let name = names.assign(proposal, old.as_ref().map(|old| &*old.tool_name), &mut batch);
+            let (entry, contract) = updated_entry(proposal, name, old.as_ref(), connector)?;
             match old {
                 None => report.proposed.push(capability.clone()),
                 Some(old) if old.contract_hash == entry.contract_hash => report.unchanged += 1,
@@ -112,6 +114,7 @@ impl Registry {
 /// The entry for `proposal`, with the old one's review and correction, and its contract's bytes.
 fn updated_entry(
     proposal: &Proposal,
+    tool_name: String,
     old: Option<&StoredEntry>,
     connector: &ConnectorRecord,
 ) -> Result<(StoredEntry, Vec<u8>)> {
@@ -131,6 +134,7 @@ fn updated_entry(
         capability_id: contract.capability_id.clone(),
         connector_id: connector.connector_id.clone(),
         contract_hash: contract.contract_hash,
+        tool_name,
         available: true,
         review: old.and_then(|old| old.review.clone()),
         correction: correction.filter(|_| corrected.is_some()),

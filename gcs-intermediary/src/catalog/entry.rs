@@ -19,6 +19,8 @@ pub struct CatalogEntry {
     pub available: bool,
     /// The contract.
     pub contract: Arc<CapabilityContract>,
+    /// The name that models know it by.
+    pub tool_name: String,
     /// This machine's values for the folders and credentials that it names.
     pub resources: Resources,
     /// The last decision. If the contract has changed since, that was about an earlier one.
@@ -45,6 +47,7 @@ pub(super) struct StoredEntry {
     pub(super) connector_id: ConnectorId,
     /// The latest contract, which is kept under its hash.
     pub(super) contract_hash: Digest,
+    pub(super) tool_name: String,
     pub(super) available: bool,
     /// The last decision, as the line that was signed.
     pub(super) review: Option<String>,

@@ -93,10 +93,12 @@ impl Registry {
                 notes.push(format!("it changed after it was {}", review.state));
             } else if state.runs() && review.item.resources_hash != resources.hash()? {
                 state = ReviewState::Proposed;
-                notes.push("its folders or credentials changed after it was approved".into());
+                notes.push(
+                    "its folders, credentials or command changed after it was approved".into(),
+                );
             }
         }
-        let StoredEntry { available, correction, mut evidence, findings, .. } = entry;
+        let StoredEntry { tool_name, available, correction, mut evidence, findings, .. } = entry;
         evidence.extend(
             correction.map(|by| format!("{} set the class to {}", by.decided_by, by.class)),
         );
@@ -104,6 +106,7 @@ impl Registry {
             state,
             available,
             contract: Arc::new(contract),
+            tool_name,
             resources,
             review,
             evidence,

@@ -3,15 +3,20 @@
 mod attachment;
 mod discovery;
 mod entry;
+mod line;
 mod listing;
+mod names;
+mod offering;
 mod registry;
 mod review;
 mod routing;
 mod screening;
+mod watch;
 
 pub(crate) use attachment::Attachment;
 pub use discovery::DiscoveryReport;
 pub use entry::CatalogEntry;
+pub(crate) use line::Line;
 pub use listing::Listing;
 pub(crate) use registry::{Registry, Route};
 pub use review::Reviewer;

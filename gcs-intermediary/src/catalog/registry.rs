@@ -8,6 +8,8 @@ use gcs_contract::{
 };
 
 use super::attachment::Attachment;
+use super::offering::Offering;
+use super::watch::follow_notices;
 use crate::approved::ApprovedContract;
 use crate::audit::Journal;
 use crate::events::{Event, EventHub};
@@ -22,6 +24,8 @@ pub(crate) struct Registry {
     attachments: DashMap<ConnectorId, Arc<Attachment>>,
     /// Verified routes by the name that was called. Only names that resolved are kept.
     pub(super) routes: DashMap<String, Route>,
+    /// The tools as they were last listed. It is locked while they are listed anew.
+    pub(super) offering: tokio::sync::Mutex<Offering>,
 }
 
 /// The way to one approved contract, as the catalog stood at `revision`.
@@ -48,11 +52,13 @@ impl Registry {
             events,
             attachments: DashMap::new(),
             routes: DashMap::new(),
+            offering: tokio::sync::Mutex::default(),
         }
     }
 
     /// Puts a connector to use, in place of any other of the same name.
-    pub(crate) async fn attach(&self, attachment: Arc<Attachment>) {
+    pub(crate) async fn attach(self: &Arc<Self>, attachment: Arc<Attachment>) {
+        tokio::spawn(follow_notices(Arc::downgrade(self), Arc::clone(&attachment.lender)));
         let id = attachment.id().clone();
         let replaced = self.attachments.insert(id.clone(), attachment);
         self.retire(&id, replaced).await;
@@ -64,6 +70,10 @@ impl Registry {
         let existed = removed.is_some();
         self.retire(id, removed).await;
         existed
+    }
+
+    pub(crate) fn attachments(&self) -> Vec<Arc<Attachment>> {
+        self.attachments.iter().map(|found| Arc::clone(&found)).collect()
     }
 
     async fn retire(&self, id: &ConnectorId, old: Option<Arc<Attachment>>) {

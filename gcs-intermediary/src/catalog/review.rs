@@ -177,6 +177,12 @@ impl Registry {
                     batch.delete(contract.key, Expect::Any);
                 }
             }
+            self.names().await?.release(&format!("@{id}"), &mut batch);
+            for note in
+                records::scan_all(self.store(), format!("note/{}/{id}/", self.tenant)).await?
+            {
+                batch.delete(note.key, Expect::Any);
+            }
             let event = LogEvent::Removal { connector_id: id.clone(), decided_by: by.name.clone() };
             if self.journal.record(event, batch).await? == Commit::Applied {
                 self.announce(id);

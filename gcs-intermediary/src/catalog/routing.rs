@@ -15,7 +15,7 @@ impl Registry {
     pub(crate) async fn resolve(&self, name: &str) -> Result<Route> {
         let revision = self.store().revision().await?;
         let cached = self.routes.get(name).map(|route| route.clone());
-        match cached.filter(|route| !route.attachment.lender.is_revoked()) {
+        match cached.filter(|route| !route.attachment.lender.retired.is_cancelled()) {
             Some(route) if route.revision == revision => Ok(route),
             stale => Box::pin(self.reload(name, revision, stale)).await,
         }
@@ -60,7 +60,12 @@ impl Registry {
 
     /// The one entry that `name` means and that may run.
     async fn choose(&self, name: &str) -> Result<Versioned<StoredEntry>> {
-        let stored = match Self::parse_name(name) {
+        // An id has a dot, and a name that was offered to a model has none.
+        let is_tool_name = name.len() <= 64
+            && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
+        let named = if is_tool_name { self.store().get(&self.name_key(name)).await? } else { None };
+        let named = named.and_then(|record| String::from_utf8(record.value).ok());
+        let stored = match Self::parse_name(named.as_deref().unwrap_or(name)) {
             Some((capability, Some(connector))) => self
                 .store()
                 .get(&self.entry_key(&capability, &connector))

@@ -62,7 +62,7 @@ pub(super) fn screen(
 }
 
 fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> Result<Proposal> {
-    let Proposal { mut contract, mut evidence, mut findings } = proposal;
+    let Proposal { mut contract, mut evidence, mut findings, tool_name } = proposal;
     let values =
         [&contract.input_schema, &contract.binding].into_iter().chain(&contract.output_schema);
     if values.into_iter().any(|value| json::is_deeper_than(value, json::NESTING_CEILING)) {
@@ -83,11 +83,12 @@ fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> R
         findings.push(Finding::new("hidden_characters_in_schema", Severity::Warning, message));
     }
     let contract = ValidContract::check(contract, connector)?.into_inner();
-    Ok(Proposal { contract, evidence, findings })
+    Ok(Proposal { contract, evidence, findings, tool_name })
 }
 
 fn clean_descriptions(contract: &mut CapabilityContract, sanitizer: &mut Sanitizer) {
     sanitizer.string(&mut contract.description);
+    clean_annotations(&mut contract.binding, sanitizer);
     clean_annotations(&mut contract.input_schema, sanitizer);
     if let Some(schema) = &mut contract.output_schema {
         clean_annotations(schema, sanitizer);

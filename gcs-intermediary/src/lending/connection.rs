@@ -14,7 +14,12 @@ pub trait Connection: Any + Send + Sync {
         true
     }
 
-    /// Ends it, because the connector was removed or replaced.
+    /// Why it closed by itself, for an administrator. It may quote the provider; it is sanitized.
+    fn last_words(&self) -> Option<String> {
+        None
+    }
+
+    /// Ends it, because it is idle or broken, or the connector was removed or replaced.
     async fn close(&self) {}
 }
 

@@ -11,12 +11,13 @@ use super::connection::{self, Connection};
 use super::http::Http;
 use super::loan::Loan;
 use crate::limits::Limits;
+use crate::store::{Batch, Expect};
 use crate::task::blocking;
 
 /// Authority narrowed to a connector's configuration. It ends when the connector is removed.
 #[derive(Clone)]
 pub struct Grant {
-    loan: Arc<Loan>,
+    pub(super) loan: Arc<Loan>,
     connection: Option<Arc<dyn Connection>>,
 }
 
@@ -35,7 +36,7 @@ impl Grant {
         &self.loan.lender.services.limits
     }
 
-    /// A client for `GET` and `HEAD` requests to the configured destinations.
+    /// A client for the configured destinations: `GET` and `HEAD` only, unless it has sessions.
     pub fn http(&self) -> Http {
         Http::new(Arc::clone(&self.loan))
     }
@@ -44,6 +45,29 @@ impl Grant {
     pub fn connection<T: Connection>(&self) -> Result<Arc<T>> {
         self.loan.check_open()?;
         connection::downcast(self.connection.as_ref())
+    }
+
+    /// Says that the provider's operations may have changed. One check follows a burst of these.
+    pub fn report_change(&self) {
+        self.loan.lender.changed.notify_one();
+    }
+
+    /// The note `key` that this connector left for itself, in any process. Fails if the store does.
+    pub async fn recall(&self, key: &Name) -> Result<Option<String>> {
+        let record = self.loan.lender.services.store.get(&self.note_key(key)).await?;
+        Ok(record.and_then(|record| String::from_utf8(record.value).ok()))
+    }
+
+    /// Leaves a note, which must hold no secret and grants nothing. Fails if the store does.
+    pub async fn remember(&self, key: &Name, note: &str) -> Result<()> {
+        self.loan.check_open()?;
+        let mut batch = Batch::default();
+        batch.put(self.note_key(key), Expect::Any, note.into());
+        self.loan.lender.services.store.commit(batch).await.map(drop)
+    }
+
+    fn note_key(&self, key: &Name) -> String {
+        format!("note/{}/{}/{key}", self.loan.lender.tenant, self.record().connector_id)
     }
 
     /// The bytes of the configured description `name`.

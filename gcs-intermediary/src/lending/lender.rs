@@ -5,28 +5,42 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gcs_contract::{ConnectorRecord, Error, ErrorKind, Result};
+use gcs_contract::{
+    Caller, CapabilityContract, ConnectorRecord, CredentialReference, Error, ErrorKind, Name,
+    Result, TenantId,
+};
 use parking_lot::RwLock;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use super::http::Transport;
 use crate::sanitize::KnownSecret;
 use crate::services::Services;
 
 /// A provider may echo an earlier call's secret, so the last few stay known to the sanitizer.
-const REMEMBERED_SECRETS: usize = 8;
+const REMEMBERED_SECRETS: usize = 32;
 
 pub(crate) struct Lender {
     pub(crate) record: ConnectorRecord,
     pub(super) services: Arc<Services>,
     /// Its own, so that no connection is shared with another connector or tenant.
     pub(super) transport: Transport,
+    pub(super) tenant: TenantId,
+    /// Rung when the provider says that what it offers has changed.
+    pub(crate) changed: Notify,
+    /// Ends the permits. The grants last a moment longer, to close their sessions.
+    pub(crate) retired: CancellationToken,
     revoked: AtomicBool,
     secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
 
 impl Lender {
     /// Resolves the folders, so that an approval covers where they really are. It blocks.
-    pub(crate) fn new(mut record: ConnectorRecord, services: Arc<Services>) -> Result<Self> {
+    pub(crate) fn new(
+        mut record: ConnectorRecord,
+        tenant: TenantId,
+        services: Arc<Services>,
+    ) -> Result<Self> {
         for folder in record.authority.folders.values_mut() {
             let shown = folder.path.display().to_string();
             folder.path = folder.path.canonicalize().map_err(|error| {
@@ -41,6 +55,9 @@ impl Lender {
             record,
             transport: Transport::default(),
             services,
+            tenant,
+            changed: Notify::new(),
+            retired: CancellationToken::new(),
             revoked: AtomicBool::new(false),
             secrets: RwLock::default(),
         })
@@ -51,8 +68,42 @@ impl Lender {
         self.revoked.store(true, Ordering::Release);
     }
 
-    pub(crate) fn is_revoked(&self) -> bool {
+    pub(super) fn is_revoked(&self) -> bool {
         self.revoked.load(Ordering::Acquire)
+    }
+
+    /// Fails if the credential has expired, or belongs to somebody other than `caller`.
+    pub(crate) fn credential(
+        &self,
+        name: &Name,
+        caller: Option<&Caller>,
+    ) -> Result<&CredentialReference> {
+        let refuse =
+            |why: &str| Error::new(ErrorKind::Credential, format!("the credential {name} {why}"));
+        let reference = self.record.authority.credentials.get(name);
+        let reference = reference.ok_or_else(|| refuse("is not configured"))?;
+        if reference.expires_at_ms.is_some_and(|expiry| expiry <= self.services.clock.now_ms()) {
+            return Err(refuse("has expired"));
+        }
+        if reference.owner.as_ref().zip(caller).is_some_and(|(owner, caller)| *owner != caller.user)
+        {
+            return Err(refuse("belongs to another user"));
+        }
+        Ok(reference)
+    }
+
+    /// A shared connection carries its credentials already, so they are checked before each call.
+    pub(crate) fn check_credentials(
+        &self,
+        contract: &CapabilityContract,
+        caller: &Caller,
+    ) -> Result<()> {
+        let execution = &contract.execution;
+        let programs =
+            execution.programs.iter().filter_map(|name| self.record.authority.programs.get(name));
+        let sent = execution.credential_uses.iter().map(|used| &used.name);
+        let mut names = sent.chain(programs.flat_map(|program| program.credentials.values()));
+        names.try_for_each(|name| self.credential(name, Some(caller)).map(drop))
     }
 
     pub(super) fn remember(&self, secret: &str) -> Arc<KnownSecret> {

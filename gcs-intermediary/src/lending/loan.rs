@@ -4,14 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    CallSubject, Delivery, Destination, Error, ErrorKind, HttpRequest, Name, Plan, Result,
+    CallSubject, Caller, CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest,
+    Name, Plan, Result,
 };
 use parking_lot::Mutex;
+use secrecy::SecretString;
 use serde_json::Value;
 
+use super::deadline::Deadline;
 use super::lender::Lender;
 use crate::approved::ApprovedContract;
+use crate::attendant::Attendant;
+use crate::events::EventHub;
 use crate::sanitize::{KnownSecret, Sanitizer};
+use crate::secrets::SecretRequest;
 
 /// What one call was cleared to do.
 pub(crate) struct CallTerms {
@@ -19,12 +25,17 @@ pub(crate) struct CallTerms {
     pub(crate) contract: Arc<ApprovedContract>,
     pub(crate) arguments: Arc<Value>,
     pub(crate) plan: Plan,
+    pub(crate) deadline: Deadline,
+    pub(crate) events: Arc<EventHub>,
+    pub(crate) attendant: Option<Arc<dyn Attendant>>,
 }
 
 pub(crate) struct Loan {
     pub(super) lender: Arc<Lender>,
     /// A grant has none; the connector's configuration bounds it instead.
     pub(super) call: Option<Arc<CallTerms>>,
+    /// For the grant behind one user's own connection, that user.
+    user: Option<Caller>,
     tally: Mutex<Tally>,
 }
 
@@ -36,6 +47,7 @@ struct Tally {
     /// The furthest that any finished request got.
     delivery: Option<Delivery>,
     in_flight: usize,
+    vouched_unsent: bool,
     /// The status of the last response, and when it said that asking again could help.
     last_response: Option<(u16, Option<Duration>)>,
     violation: Option<Error>,
@@ -50,8 +62,16 @@ pub(super) struct Admission {
 }
 
 impl Loan {
-    pub(crate) fn new(lender: Arc<Lender>, call: Option<Arc<CallTerms>>) -> Arc<Self> {
-        Arc::new(Self { lender, call, tally: Mutex::default() })
+    pub(crate) fn for_call(lender: Arc<Lender>, call: Arc<CallTerms>) -> Arc<Self> {
+        Arc::new(Self { lender, call: Some(call), user: None, tally: Mutex::default() })
+    }
+
+    pub(crate) fn standing(lender: Arc<Lender>, user: Option<Caller>) -> Arc<Self> {
+        Arc::new(Self { lender, call: None, user, tally: Mutex::default() })
+    }
+
+    pub(super) fn caller(&self) -> Option<&Caller> {
+        self.call.as_ref().map(|call| &call.subject.caller).or(self.user.as_ref())
     }
 
     /// Ends the loan, so that a handle which was kept is useless. Returns any departure from the plan.
@@ -61,8 +81,8 @@ impl Loan {
         tally.violation.take()
     }
 
-    pub(super) fn check_open(&self) -> Result<()> {
-        if self.lender.is_revoked() {
+    pub(crate) fn check_open(&self) -> Result<()> {
+        if self.lender.is_revoked() || (self.call.is_some() && self.lender.retired.is_cancelled()) {
             return Err(Error::new(ErrorKind::Revoked, "the connector was removed or replaced"));
         }
         if self.tally.lock().closed {
@@ -113,7 +133,7 @@ impl Loan {
 
     fn admit_for_grant(&self, request: &HttpRequest) -> Result<Admission> {
         let refuse = |why: &str| Err(Error::new(ErrorKind::OutOfBounds, why));
-        if !matches!(request.method.as_str(), "GET" | "HEAD") {
+        if !self.lender.record.authority.sessions && !matches!(&*request.method, "GET" | "HEAD") {
             return refuse("outside a call, a connector may only send GET and HEAD");
         }
         match narrowest(&self.lender.record.authority.destinations, &request.url) {
@@ -146,6 +166,23 @@ impl Loan {
         }
     }
 
+    /// The credential `name` and its secret, if it is still valid and this caller may use it.
+    pub(super) async fn resolve(
+        &self,
+        name: &Name,
+        refresh: bool,
+    ) -> Result<(&CredentialReference, SecretString)> {
+        let reference = self.lender.credential(name, self.caller())?;
+        let wanted = SecretRequest { reference, caller: self.caller(), refresh };
+        let secret = self.lender.services.secrets.resolve(&wanted).await.map_err(|error| {
+            Error::new(
+                ErrorKind::Credential,
+                format!("no secret for the credential {name}: {error}"),
+            )
+        })?;
+        Ok((reference, secret))
+    }
+
     pub(super) fn note_secret(&self, secret: &str) {
         let known = self.lender.remember(secret);
         // A grant lasts as long as its connector, whose own memory is bounded.
@@ -168,6 +205,14 @@ impl Loan {
         tally.in_flight -= 1;
         tally.delivery = tally.delivery.max(Some(delivery));
         tally.last_response = response;
+    }
+
+    pub(super) fn note_unsent(&self) {
+        self.tally.lock().vouched_unsent = true;
+    }
+
+    pub(crate) fn is_vouched_unsent(&self) -> bool {
+        self.tally.lock().vouched_unsent
     }
 
     /// How far the requests got, as the handles saw it and whatever the connector claims.

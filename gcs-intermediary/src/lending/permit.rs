@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use gcs_contract::{Caller, Name, Plan, Result};
+use gcs_contract::{Caller, Name, Plan, Result, json};
 use serde_json::Value;
 
 use super::connection::{self, Connection};
@@ -11,14 +12,9 @@ use super::folder::Folder;
 use super::http::Http;
 use super::loan::{CallTerms, Loan};
 use crate::approved::ApprovedContract;
-use crate::events::{Event, EventHub, Progress};
+use crate::attendant::{Notice, Question, Reply};
+use crate::events::{Event, Progress};
 use crate::limits::Limits;
-
-/// Where a call's progress goes.
-#[derive(Clone)]
-pub(crate) struct ProgressSink {
-    pub(crate) events: Arc<EventHub>,
-}
 
 /// Proof that one call passed every gate, and the only way to the handles that it needs.
 ///
@@ -28,7 +24,6 @@ pub struct Permit {
     loan: Arc<Loan>,
     terms: Arc<CallTerms>,
     connection: Option<Arc<dyn Connection>>,
-    progress: ProgressSink,
 }
 
 impl Permit {
@@ -36,9 +31,8 @@ impl Permit {
         loan: Arc<Loan>,
         terms: Arc<CallTerms>,
         connection: Option<Arc<dyn Connection>>,
-        progress: ProgressSink,
     ) -> Self {
-        Self { loan, terms, connection, progress }
+        Self { loan, terms, connection }
     }
 
     /// The contract under which the call runs.
@@ -89,6 +83,12 @@ impl Permit {
         self.loan.check_open()
     }
 
+    /// Vouches that nothing of a payload step reached the provider, so that it may be tried again.
+    /// Without this, a payload step that fails counts as possibly carried out.
+    pub fn vouch_unsent(&self) {
+        self.loan.note_unsent();
+    }
+
     /// Tells the host how far the call has got.
     pub fn report(&self, mut progress: Progress) {
         if self.check_active().is_err() {
@@ -97,11 +97,50 @@ impl Permit {
         if let Some(message) = &mut progress.message {
             self.loan.sanitizer().string(message);
         }
-        self.progress.events.emit(|| Event::Progress {
+        self.terms.events.emit(|| Event::Progress {
             request_id: self.terms.subject.request_id.clone(),
             tool_call_id: self.terms.subject.tool_call_id.clone(),
-            progress,
+            progress: progress.clone(),
         });
+        if let Some(attendant) = &self.terms.attendant {
+            attendant.notice(Notice::Progress(progress));
+        }
+    }
+
+    /// Passes a line of the provider's log to whoever attends the call.
+    pub fn log(&self, level: &str, mut data: Value) {
+        if let Some(attendant) = self.terms.attendant.as_ref().filter(|_| self.clean(&mut data)) {
+            let level = self.loan.sanitizer().clean(level).into_owned();
+            attendant.notice(Notice::Log { level, data });
+        }
+    }
+
+    /// Puts the provider's question to whoever attends the call. With nobody there, it is declined.
+    pub async fn ask(&self, key: &str, message: &str, mut schema: Value) -> Reply {
+        let Some(attendant) = self.terms.attendant.as_ref().filter(|_| self.clean(&mut schema))
+        else {
+            return Reply::Declined;
+        };
+        let mut sanitizer = self.loan.sanitizer();
+        let question = Question {
+            connector_id: self.loan.lender.record.connector_id.clone(),
+            key: sanitizer.clean(key).into_owned(),
+            message: sanitizer.clean(message).into_owned(),
+            schema,
+        };
+        let _pause = self.terms.deadline.pause();
+        let patience = Duration::from_millis(self.limits().approval_ttl_ms);
+        tokio::time::timeout(patience, attendant.ask(&question)).await.unwrap_or(Reply::Cancelled)
+    }
+
+    /// Whether `value` can be passed on.
+    fn clean(&self, value: &mut Value) -> bool {
+        let fit =
+            self.check_active().is_ok() && !json::is_deeper_than(value, self.limits().max_nesting);
+        if fit {
+            self.loan.sanitizer().value(value);
+        }
+        fit
     }
 }
 

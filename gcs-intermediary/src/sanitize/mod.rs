@@ -7,7 +7,7 @@ mod redact;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gcs_contract::{Error, Finding, Media, Severity, StripReport};
+use gcs_contract::{Error, Finding, Media, Part, Severity, StripReport};
 use serde_json::{Map, Value};
 
 pub(crate) use redact::KnownSecret;
@@ -28,6 +28,22 @@ pub const SANITIZER_VERSION: &str = "1";
 pub fn sanitize_text(text: &str) -> (String, StripReport) {
     let mut sanitizer = Sanitizer::default();
     (sanitizer.clean(text).into_owned(), sanitizer.report)
+}
+
+/// Spells out, as escapes, whatever a terminal would act on or a person would miss. Nothing is
+/// dropped, so what somebody approves is what they saw.
+pub fn reveal_text(text: &str) -> String {
+    if sanitize_text(text).0 == text {
+        return text.to_owned();
+    }
+    let spell = |character: char| match character {
+        '\n' | '\t' => character.to_string(),
+        _ if sanitize_text(character.encode_utf8(&mut [0; 4])).0.starts_with(character) => {
+            character.to_string()
+        }
+        _ => character.escape_default().to_string(),
+    };
+    text.chars().map(spell).collect()
 }
 
 /// Cleans the parts of one result, and counts what it removes.
@@ -115,11 +131,28 @@ impl Sanitizer {
     }
 
     /// Bytes cannot be redacted without corrupting them, so a part that holds a secret is dropped.
-    pub(crate) fn media(&mut self, media: &mut Vec<Media>) {
-        let before = media.len();
-        media.retain(|part| !self.holds_secret(&part.data));
-        self.report.redacted_secrets += (before - media.len()) as u64;
-        media.iter_mut().for_each(|part| self.string(&mut part.content_type));
+    pub(crate) fn media(&mut self, media: &mut Vec<Media>, parts: &mut Vec<Part>) {
+        let mut places = Vec::new();
+        for mut item in std::mem::take(media) {
+            let clean = !self.holds_secret(&item.data);
+            places.push(clean.then_some(media.len()));
+            if clean {
+                self.string(&mut item.content_type);
+                media.push(item);
+            } else {
+                self.report.redacted_secrets += 1;
+            }
+        }
+        // The parts repeat the result's text, whose removals were counted already.
+        let mut again = Self::redacting(self.secrets.clone());
+        parts.retain_mut(|part| {
+            part.text.iter_mut().for_each(|text| again.string(text));
+            part.uri.iter_mut().for_each(|uri| self.string(uri));
+            self.value(&mut part.labels);
+            let Some(index) = part.media else { return true };
+            part.media = places.get(index).copied().flatten();
+            part.media.is_some()
+        });
     }
 
     pub(crate) fn holds_secret(&self, bytes: &[u8]) -> bool {

@@ -51,8 +51,8 @@ async fn a_plan_beyond_its_contract_is_denied_before_anyone_is_asked() {
 #[tokio::test]
 async fn a_departure_fails_the_call_even_if_the_connector_ignores_the_refusal() {
     let folder = tempfile::tempdir().unwrap();
-    type Case = (_, _, fn(&Folder) -> bool);
-    let departures: [Case; 4] = [
+    type Attempt = fn(&Folder) -> bool;
+    let departures: [(_, _, Attempt); 4] = [
         ("planned.txt", FileMode::Read, |folder| folder.open("other.txt").is_ok()),
         ("planned.txt", FileMode::Read, |folder| folder.list("").is_ok()),
         ("", FileMode::List, |folder| folder.open("planned.txt").is_ok()),

@@ -491,3 +491,26 @@ async fn endless_compressed_and_stalled_bodies_end_at_their_limits() {
         assert!(message(&outcome).contains(&format!("limits.{setting}")), "{path}: {outcome:?}");
     }
 }
+
+#[tokio::test]
+async fn a_configured_proxy_carries_public_requests_and_no_others() {
+    let (proxy, near) = (Server::start(|_| "").await, Server::start(|_| "").await);
+    let mut settings = NetworkSettings::default();
+    settings.proxy = Some(Destination::parse(&proxy.url()).unwrap());
+    settings.resolver = Some(Arc::new(AllLoopback));
+    for url in ["http://api.test/a".to_owned(), near.url() + "/b"] {
+        let connector =
+            sending(HttpRequest::new("GET", url)).with(|it| it.record.authority.plain_http = true);
+        assert_eq!(
+            ending(
+                &connector
+                    .approved_in(Builder::new().network(settings.clone()))
+                    .await
+                    .call(json!({}))
+                    .await
+            ),
+            "completed"
+        );
+    }
+    assert_eq!([proxy.seen(), near.seen()], [["GET http://api.test/a"], ["GET /b"]]);
+}

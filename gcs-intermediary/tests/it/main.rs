@@ -8,6 +8,7 @@ mod departures;
 mod fixtures;
 #[cfg(feature = "http")]
 mod http;
+mod model;
 mod review;
 mod running;
 mod sanitizer;

@@ -15,17 +15,17 @@ async fn only_an_approved_or_deprecated_contract_runs() {
     lab.admin.reject(&lab.entries().await, &owner()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
     assert!(lab.admin.deprecate(&lab.entries().await, &owner()).await.is_err());
-    assert_eq!((connector.runs(), lab.tools.capabilities(&agent()).await.unwrap().len()), (0, 0));
+    assert_eq!((connector.runs(), lab.tools.tools(&agent()).await.unwrap().len()), (0, 0));
 
     lab.admin.approve(&lab.entries().await, &Reviewer::user("colleague")).await.unwrap();
     assert_eq!(lab.entries().await[0].review.as_ref().unwrap().decided_by, "colleague");
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
-    assert_eq!(lab.tools.capabilities(&agent()).await.unwrap().len(), 1);
+    assert_eq!(lab.tools.tools(&agent()).await.unwrap().len(), 1);
 
     lab.admin.deprecate(&lab.entries().await, &owner()).await.unwrap();
     let planned = lab.send(request(json!({})).dry_run()).await;
     assert!(planned.dry_run.unwrap().risk_flags.contains(&RiskFlag::Deprecated));
-    assert!(lab.tools.capabilities(&agent()).await.unwrap().is_empty());
+    assert!(lab.tools.tools(&agent()).await.unwrap().is_empty());
 
     lab.admin.revoke(&lab.entries().await, &owner()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "denied: revoked");

@@ -58,7 +58,7 @@ async fn a_policy_that_denies_fails_or_panics_stops_the_call() {
 async fn a_contracts_scopes_and_sandbox_hold_whatever_policy_allows() {
     let lab = Scripted::read().approved_in(Builder::new().policy(AllowAll)).await;
     let public = agent().in_scope(PrivacyScope::Public);
-    assert!(lab.tools.capabilities(&public).await.unwrap().is_empty());
+    assert!(lab.tools.tools(&public).await.unwrap().is_empty());
     assert_eq!(
         ending(&lab.send(CallRequest::new(public, ToolProposal::new(ID, json!({})))).await),
         "denied: policy_denied"

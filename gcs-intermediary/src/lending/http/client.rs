@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use gcs_contract::{
-    CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Name, Result,
+    CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Result,
 };
 use secrecy::{ExposeSecret, SecretString};
 
 use super::response::HttpResponse;
 use super::wire::check_request;
 use crate::lending::loan::Loan;
-use crate::secrets::SecretRequest;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -134,39 +133,15 @@ impl Http {
     }
 
     async fn resolve_all(&self, request: &HttpRequest, refresh: bool) -> Result<Secrets<'_>> {
-        let caller = self.loan.call.as_ref().map(|call| &call.subject.caller);
         let mut secrets = Vec::with_capacity(request.credentials.len());
         for name in &request.credentials {
-            let reference = self.reference_for(name, &request.url)?;
-            let wanted = SecretRequest { reference, caller, refresh };
-            let secret =
-                self.loan.lender.services.secrets.resolve(&wanted).await.map_err(|error| {
-                    Error::new(
-                        ErrorKind::Credential,
-                        format!("no secret for the credential {name}: {error}"),
-                    )
-                })?;
-            secrets.push((reference, secret));
+            if !self.loan.may_present(name, &request.url) {
+                let message = format!("the credential {name} is not meant for this address");
+                return Err(Error::new(ErrorKind::Credential, message));
+            }
+            secrets.push(self.loan.resolve(name, refresh).await?);
         }
         Ok(secrets)
-    }
-
-    fn reference_for(&self, name: &Name, url: &str) -> Result<&CredentialReference> {
-        let lender = &self.loan.lender;
-        let refuse =
-            |why: &str| Error::new(ErrorKind::Credential, format!("the credential {name} {why}"));
-        let reference = (lender.record.authority.credentials.get(name))
-            .filter(|_| self.loan.may_present(name, url))
-            .ok_or_else(|| refuse("is not meant for this address"))?;
-        if reference.expires_at_ms.is_some_and(|expiry| expiry <= lender.services.clock.now_ms()) {
-            return Err(refuse("has expired"));
-        }
-        if let (Some(owner), Some(call)) = (&reference.owner, &self.loan.call)
-            && *owner != call.subject.caller.user
-        {
-            return Err(refuse("belongs to another user"));
-        }
-        Ok(reference)
     }
 }
 

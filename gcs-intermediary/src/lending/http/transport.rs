@@ -84,11 +84,18 @@ fn build_client(reach: Reach, tls: bool, settings: &NetworkSettings) -> Result<r
     let failed = |error: &dyn StdError| {
         Error::new(ErrorKind::Internal, format!("cannot set up the HTTP client: {error}"))
     };
-    reqwest::Client::builder()
+    let (builder, reach) = match settings.proxy.as_ref().filter(|_| reach == Reach::Public) {
+        // Only the proxy's own name is looked up here, and an administrator chose that.
+        Some(proxy) => {
+            let proxy = reqwest::Proxy::all(proxy.as_str()).map_err(|error| failed(&error))?;
+            (reqwest::Client::builder().proxy(proxy), Reach::Private)
+        }
+        None => (reqwest::Client::builder().no_proxy(), reach),
+    };
+    builder
         .user_agent(concat!("gcs/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
-        .no_proxy()
         .connect_timeout(CONNECT_TIMEOUT)
         .dns_resolver(GuardedResolver { reach, custom: settings.resolver.clone() })
         .tls_backend_preconfigured(tls_config(tls, settings).map_err(|error| failed(&*error))?)

@@ -1,7 +1,11 @@
-//! OpenAPI's schemas as self-contained JSON Schema 2020-12.
+//! Schemas in any dialect, OpenAPI's or an older draft, as self-contained JSON Schema 2020-12.
 //!
 //! A referenced schema is converted once and goes under `$defs`, so schemas that refer to
 //! themselves stay finite. Malformed keywords are dropped, since the provider validates too.
+
+mod document;
+#[cfg(feature = "mcp")]
+mod standalone;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
@@ -9,14 +13,16 @@ use std::rc::Rc;
 use gcs_contract::{Digest, Result, SchemaValidator};
 use serde_json::{Map, Value, json};
 
-use super::document::Document;
+pub(crate) use document::Document;
+#[cfg(feature = "mcp")]
+pub(crate) use standalone::{standalone_input, standalone_output};
 
 /// A result's schema only yields a finding, so beyond this many definitions it accepts anything.
 const MAX_OUTPUT_DEFINITIONS: usize = 24;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Direction {
+pub(crate) enum Direction {
     /// What a model sends: documented, and without read-only fields.
     Input,
     /// What comes back: bare, and without write-only fields.
@@ -24,9 +30,9 @@ pub(super) enum Direction {
 }
 
 /// The references that a converted schema makes, as they were written.
-pub(super) type References = BTreeSet<String>;
+pub(crate) type References = BTreeSet<String>;
 
-pub(super) struct Converter<'a> {
+pub(crate) struct Converter<'a> {
     document: &'a Document,
     direction: Direction,
     definitions: HashMap<String, Rc<(Value, References)>>,
@@ -34,12 +40,12 @@ pub(super) struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(document: &'a Document, direction: Direction) -> Self {
+    pub(crate) fn new(document: &'a Document, direction: Direction) -> Self {
         Self { document, direction, definitions: HashMap::new(), patterns: HashMap::new() }
     }
 
     /// Gives `root` the definitions that `references` need, nearest first.
-    pub(super) fn close(&mut self, mut root: Value, references: References) -> Result<Value> {
+    pub(crate) fn close(&mut self, mut root: Value, references: References) -> Result<Value> {
         let mut pending = VecDeque::from_iter(references);
         let mut definitions = Map::new();
         while let Some(reference) = pending.pop_front() {
@@ -74,14 +80,14 @@ impl<'a> Converter<'a> {
     }
 
     /// Whether a property is left out in this direction.
-    pub(super) fn omits(&self, property: &Value) -> bool {
+    pub(crate) fn omits(&self, property: &Value) -> bool {
         let keyword = if self.direction == Direction::Input { "readOnly" } else { "writeOnly" };
         let flag =
             property.get(keyword).or_else(|| self.document.follow(property).ok()?.get(keyword));
         flag == Some(&Value::Bool(true))
     }
 
-    pub(super) fn convert(&mut self, schema: &Value, references: &mut References) -> Value {
+    pub(crate) fn convert(&mut self, schema: &Value, references: &mut References) -> Value {
         let Some(source) = schema.as_object() else {
             return if schema.is_boolean() { schema.clone() } else { json!({}) };
         };
@@ -263,7 +269,8 @@ fn allow_null(mut schema: Map<String, Value>) -> Value {
 fn definition_name(reference: &str) -> String {
     let is_safe =
         |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.');
-    match reference.strip_prefix("#/components/schemas/") {
+    let homes = ["#/components/schemas/", "#/definitions/", "#/$defs/"];
+    match homes.into_iter().find_map(|home| reference.strip_prefix(home)) {
         Some(name) if !name.is_empty() && name.chars().all(is_safe) => name.to_owned(),
         _ => {
             let last: String = reference

@@ -1,11 +1,15 @@
 //! The command line.
 
+mod add;
+mod serve;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use gcs_capability::{
-    ApprovalId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState, TrustClass,
-};
+use gcs_capability::{ApprovalId, ConnectorId, OperationClass, Pattern, ReviewState};
+
+pub(crate) use add::{Add, Api, Mcp, Remote};
+pub(crate) use serve::{Serve, Token};
 
 /// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
 const OVERVIEW: &str = "\
@@ -18,7 +22,7 @@ Start here:
   review     See the contracts that wait for a decision
   approve    Let contracts run
   call       Make one governed call
-  audit      List, verify and export the signed log
+  serve      Offer the approved capabilities to MCP clients
 
 The catalog:
   list       List contracts and where they stand
@@ -32,6 +36,10 @@ Decisions:
   deprecate  Stop offering contracts that still run
   revoke     Withdraw contracts
   remove     Remove a connector with its contracts
+  token      Make and revoke the tokens of the HTTP server's callers
+
+Evidence:
+  audit      List, verify and export the signed log
 
 Options:
 {options}
@@ -55,8 +63,10 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Add a connector and propose its contracts
-    #[command(subcommand)]
-    Add(Add),
+    Add {
+        #[command(subcommand)]
+        kind: Box<Add>,
+    },
     /// See the contracts that wait for a decision
     Review {
         /// Only these
@@ -71,6 +81,11 @@ pub(crate) enum Command {
     ///
     /// Exit codes: 0 completed or planned, 1 failed, 2 bad usage, 3 denied, 4 waiting for approval.
     Call(Call),
+    /// Offer the approved capabilities to MCP clients
+    Serve(Serve),
+    /// Make and revoke the tokens of the HTTP server's callers
+    #[command(subcommand)]
+    Token(Token),
     /// List, verify and export the signed log
     #[command(subcommand)]
     Audit(Audit),
@@ -89,7 +104,7 @@ pub(crate) enum Command {
     },
     /// Translate a description, and store nothing
     Inspect {
-        /// A file or URL
+        /// A file or URL: an API description, or a saved MCP tools/list result
         source: String,
         #[command(flatten)]
         api: Api,
@@ -124,57 +139,6 @@ pub(crate) enum Command {
         /// The connector
         name: ConnectorId,
     },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Add {
-    /// An HTTP API, from its OpenAPI 3 description
-    Openapi {
-        /// A name for the connector, with which its capability ids begin
-        name: ConnectorId,
-        /// The description: a JSON or YAML file, or a URL
-        source: String,
-        #[command(flatten)]
-        api: Api,
-        /// Send the bearer token that this environment variable holds at the time of each call
-        #[arg(long, value_name = "VAR")]
-        bearer_env: Option<String>,
-        /// How far the provider is trusted: first_party, enterprise, local, community or unverified
-        #[arg(long, value_name = "CLASS")]
-        trust: Option<TrustClass>,
-    },
-    /// A folder, read-only
-    Files {
-        /// A name for the connector
-        name: ConnectorId,
-        /// The folder
-        path: PathBuf,
-        /// Also show names that start with a dot
-        #[arg(long)]
-        show_hidden: bool,
-        /// The provider's id [default: the connector's name]
-        #[arg(long, value_name = "ID")]
-        provider: Option<ProviderId>,
-    },
-}
-
-#[derive(Args)]
-pub(crate) struct Api {
-    /// Send requests here, not to the servers that the description names
-    #[arg(long, value_name = "URL")]
-    pub(crate) base_url: Option<String>,
-    /// Begin capability ids with this
-    #[arg(long, value_name = "ID")]
-    pub(crate) provider: Option<ProviderId>,
-    /// Propose only the capabilities that match; can be repeated
-    #[arg(long, value_name = "PATTERN")]
-    pub(crate) include: Vec<Pattern>,
-    /// Allow unencrypted HTTP to other machines
-    #[arg(long)]
-    pub(crate) allow_plain_http: bool,
-    /// Allow host names to resolve to private addresses
-    #[arg(long)]
-    pub(crate) allow_private_network: bool,
 }
 
 #[derive(Args)]

@@ -1,0 +1,98 @@
+//! The kinds of connector that `add` takes.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use gcs_capability::{ConnectorId, Pattern, ProviderId, TrustClass};
+
+#[derive(Subcommand)]
+pub(crate) enum Add {
+    /// An MCP server, by its URL or by the command after --
+    Mcp(Mcp),
+    /// An HTTP API, from its OpenAPI description
+    Openapi {
+        /// A name for the connector, with which its capability ids begin
+        name: ConnectorId,
+        /// The description: a JSON or YAML file, or a URL
+        source: String,
+        #[command(flatten)]
+        api: Api,
+    },
+    /// A folder, read-only
+    Files {
+        /// A name for the connector
+        name: ConnectorId,
+        /// The folder
+        path: PathBuf,
+        /// Also show names that start with a dot
+        #[arg(long)]
+        show_hidden: bool,
+        /// The provider's id [default: the connector's name]
+        #[arg(long, value_name = "ID")]
+        provider: Option<ProviderId>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Api {
+    /// Send requests here, not to the servers that the description names
+    #[arg(long, value_name = "URL")]
+    pub(crate) base_url: Option<String>,
+    #[command(flatten)]
+    pub(crate) remote: Remote,
+}
+
+#[derive(Args)]
+pub(crate) struct Remote {
+    /// Send the bearer token that this environment variable holds at the time of each call
+    #[arg(long, value_name = "VAR")]
+    pub(crate) bearer_env: Option<String>,
+    /// Begin capability ids with this
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
+    /// Propose only the capabilities that match; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) include: Vec<Pattern>,
+    /// How far the provider is trusted: first_party, enterprise, local, community or unverified
+    #[arg(long, value_name = "CLASS", default_value = "unverified", value_parser = trust_class)]
+    pub(crate) trust: TrustClass,
+    /// Allow unencrypted HTTP to other machines
+    #[arg(long)]
+    pub(crate) allow_plain_http: bool,
+    /// Allow host names to resolve to private addresses
+    #[arg(long)]
+    pub(crate) allow_private_network: bool,
+}
+
+fn trust_class(text: &str) -> gcs_capability::Result<TrustClass> {
+    text.replace('-', "_").parse()
+}
+
+#[derive(Args)]
+pub(crate) struct Mcp {
+    /// A name for the connector, with which its capability ids begin
+    pub(crate) name: ConnectorId,
+    /// The server's Streamable HTTP address
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    pub(crate) url: Option<String>,
+    /// The command that starts the server
+    #[arg(last = true)]
+    pub(crate) command: Vec<String>,
+    /// Run the command unconfined, with all your rights
+    #[arg(long)]
+    pub(crate) no_sandbox: bool,
+    /// Give the command this variable, which is stored and so must be no secret; can be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// Give the command the secret that this variable holds when it starts; can be repeated
+    #[arg(long, value_name = "NAME[=FROM]")]
+    pub(crate) secret_env: Vec<String>,
+    /// Let all users share one instance, and so whatever it remembers
+    #[arg(long)]
+    pub(crate) shared: bool,
+    /// Show models the server's own names, without the connector's in front
+    #[arg(long)]
+    pub(crate) keep_names: bool,
+    #[command(flatten)]
+    pub(crate) remote: Remote,
+}

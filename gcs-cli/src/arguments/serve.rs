@@ -1,0 +1,60 @@
+//! The options of the MCP server and its tokens.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use clap::{Args, Subcommand};
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Serve Streamable HTTP at this port or address, instead of standard input and output
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8765", value_parser = address)]
+    pub(crate) http: Option<SocketAddr>,
+    /// Ask for no token, so that any program on this machine calls as you
+    #[arg(long, requires = "http")]
+    pub(crate) no_auth: bool,
+    /// Also answer to this host name; can be repeated
+    #[arg(long, value_name = "NAME", requires = "http", conflicts_with = "no_auth")]
+    pub(crate) allow_host: Vec<String>,
+    /// Also answer requests from pages of this origin; can be repeated
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    pub(crate) allow_origin: Vec<String>,
+    /// Never take an approval from the client, even if it can ask its user
+    #[arg(long)]
+    pub(crate) approve_elsewhere: bool,
+    /// How long a call waits for an answer given elsewhere before it is reported as pending
+    #[arg(long, value_name = "SECONDS", default_value_t = 25)]
+    pub(crate) approval_wait: u32,
+    /// Cut a tool's text after this many bytes
+    #[arg(long, value_name = "BYTES", default_value_t = gcs_capability::ToolResult::DEFAULT_MAX_BYTES)]
+    pub(crate) max_result_bytes: usize,
+}
+
+/// A bare port is on loopback.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    (port.parse().map(|port| (Ipv4Addr::LOCALHOST, port).into()))
+        .or_else(|_| text.parse())
+        .map_err(|_| "write a port, or an address and port such as 127.0.0.1:8765")
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Token {
+    /// Print a new token. It cannot be shown again
+    Create {
+        /// The user that it stands for [default: you]
+        user: Option<String>,
+        /// A role for policy; can be repeated
+        #[arg(long)]
+        role: Vec<String>,
+        /// Let it lapse after this many days
+        #[arg(long, value_name = "DAYS")]
+        expires_in: Option<u32>,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// Revoke a token, from the next request on
+    Revoke {
+        /// Its id, or a user, all of whose tokens are revoked
+        id: String,
+    },
+}

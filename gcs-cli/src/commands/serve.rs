@@ -1,0 +1,145 @@
+//! `serve`.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_capability::{
+    Access, Caller, Event, Health, McpServer, ServeSettings, TenantId, ToolIntermediary,
+};
+use tokio::net::TcpListener;
+
+use crate::arguments::Serve;
+use crate::failure::{Failure, Outcome};
+use crate::host::{Host, Location, new_session};
+use crate::terminal::Ui;
+use crate::terminal::text::count;
+
+const CONFIG_INTERVAL: Duration = Duration::from_millis(500);
+
+pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
+    if options.no_auth && options.http.is_some_and(|address| !address.ip().is_loopback()) {
+        return Err(Failure::usage("--no-auth is for loopback addresses only"));
+    }
+    // One client's server may hold that client's work, such as an open browser, however long it rests.
+    let host = home.open_adjusted(|limits| {
+        if options.http.is_none() {
+            limits.connection_idle_ms = u64::MAX;
+        }
+    })?;
+    host.attach_all(ui).await?;
+    let mut settings = ServeSettings::default();
+    settings.approve_in_client = !options.approve_elsewhere;
+    settings.approval_wait = Duration::from_secs(options.approval_wait.into());
+    settings.max_result_bytes = options.max_result_bytes;
+    settings.max_request_bytes =
+        host.config.limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
+    let server = McpServer::new(host.tools.clone()).with_settings(settings);
+    let served = tokio::select! {
+        served = listen(&host, ui, &server, options) => served,
+        () = narrate(&host, ui) => Ok(()),
+        () = follow_configuration(&host, ui) => Ok(()),
+    };
+    host.admin.shut_down().await;
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: Serve) -> Outcome<()> {
+    let caller = Caller::new(&host.user);
+    let offered = count(host.tools.tools(&caller).await?.len(), "approved contract");
+    let Some(address) = options.http else {
+        ui.note(&format!("Serving {offered} on standard input and output."));
+        return tokio::select! {
+            served = server.serve_stdio(caller.in_session(new_session("stdio"))) => Ok(served?),
+            () = asked_to_stop() => Ok(()),
+        };
+    };
+    let cannot = |error| Failure::io(format_args!("cannot listen on {address}"), &error);
+    let listener = TcpListener::bind(address).await.map_err(cannot)?;
+    let url = format!("http://{}/mcp", listener.local_addr().map_err(cannot)?);
+    let access = if options.no_auth {
+        Access::Anyone(Box::new(caller))
+    } else {
+        Access::Token(Arc::new(host.tools.clone()))
+    };
+    let endpoint =
+        options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
+    let endpoint = options.allow_origin.iter().fold(endpoint, |it, origin| it.allow_origin(origin));
+    ui.note(&format!("Serving {offered} at {url}"));
+    ui.result(&serde_json::json!({ "url": url }), String::new);
+    if !options.no_auth && host.admin.tokens().list().await?.is_empty() {
+        ui.warn("nobody has a token yet; make one with `gcs token create`");
+    }
+    if !address.ip().is_loopback() {
+        ui.warn("tokens and results cross the network unencrypted; put a TLS proxy in front");
+    }
+    let overdue = async {
+        asked_to_stop().await;
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    };
+    tokio::select! {
+        served = endpoint.serve(listener, asked_to_stop()) => Ok(served?),
+        () = overdue => Ok(()),
+    }
+}
+
+async fn asked_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut terminated) =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+    {
+        tokio::select! {
+            _ = terminated.recv() => return,
+            Ok(()) = tokio::signal::ctrl_c() => return,
+        }
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
+
+/// Standard error is the person's: an MCP client logs it, and shows it to no model.
+async fn narrate(host: &Host, ui: &Ui) {
+    let mut events = host.tools.subscribe(&TenantId::default());
+    while let Some(event) = events.recv().await {
+        match event {
+            Event::ApprovalRequested { approval_id, capability_id, caller, .. } => {
+                ui.note(&format!(
+                    "{} asks to call {capability_id}; see `gcs approvals show {approval_id}`",
+                    caller.user
+                ))
+            }
+            Event::HealthChanged { connector_id, health: Health::Unreachable, detail, .. } => {
+                ui.warn(&format!("{connector_id} is unreachable: {}", detail.unwrap_or_default()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Connectors that are added, changed or removed while we serve take effect without a restart.
+async fn follow_configuration(host: &Host, ui: &Ui) {
+    let (mut current, mut complaint) = (host.config.connectors.clone(), None);
+    loop {
+        tokio::time::sleep(CONFIG_INTERVAL).await;
+        let file = host.file.clone();
+        let wanted = match gcs_capability::blocking(move || file.load()).await {
+            Ok(config) => config.connectors,
+            Err(error) => {
+                if complaint.replace(error.clone()).as_ref() != Some(&error) {
+                    ui.warn(&format!("the last good configuration stays in force: {error}"));
+                }
+                continue;
+            }
+        };
+        for (name, _) in current.iter().filter(|(name, config)| wanted.get(*name) != Some(config)) {
+            host.admin.detach_connector(name).await;
+        }
+        for (name, config) in
+            wanted.iter().filter(|(name, config)| current.get(*name) != Some(config))
+        {
+            host.attach_or_warn(ui, name, config).await;
+        }
+        (current, complaint) = (wanted, None);
+    }
+}

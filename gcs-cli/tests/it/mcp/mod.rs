@@ -1,0 +1,39 @@
+//! `gcs` between an MCP client and MCP servers.
+
+mod approvals;
+pub(crate) mod client;
+mod failures;
+mod http;
+mod interop;
+mod passing;
+
+use gcs_testing::mcp_fixture;
+
+use crate::fixtures::Gcs;
+
+impl Gcs {
+    /// Adds the fixture server under `name`, with its own `options`, and approves all of it.
+    pub(crate) async fn add_fixture(&self, name: &str, options: &str) {
+        self.ok(&format!("add mcp {name} --no-sandbox -- {} {options}", mcp_fixture())).await;
+        self.ok(&format!("approve *@{name}")).await;
+    }
+
+    /// How many lines of the fixture's `log` start with `words`.
+    pub(crate) fn logged(&self, words: &str) -> usize {
+        self.read("log").lines().filter(|line| line.starts_with(words)).count()
+    }
+}
+
+/// Waits for something that another process does.
+pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds().await {
+        assert!(started.elapsed().as_secs() < 20, "it never came true that {what}");
+        tokio::time::sleep(std::time::Duration::from_millis(25)).await;
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn is_alive(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}

@@ -1,0 +1,192 @@
+use gcs_capability::ToolAttestation;
+use gcs_testing::{mcp_fixture, unportable};
+use serde_json::{Value, json};
+
+use super::client::*;
+use super::eventually;
+use crate::fixtures::*;
+
+#[tokio::test]
+async fn everything_passes_between_any_two_revisions() {
+    for (server, client) in
+        [("revision=2024-11-05", NEW), ("modern", "2024-11-05"), ("modern", NEW), ("", OLD)]
+    {
+        let gcs = Gcs::new();
+        gcs.add_fixture("fx", server).await;
+        let answer = json!({ "action": "accept", "content": { "name": "N", "smuggled": 1 } });
+        let mut client = Client::start(&gcs, "serve", client, answer).await;
+        for tool in client.tools().await {
+            assert_eq!(unportable(tool["name"].as_str().unwrap(), &tool["inputSchema"]), None);
+        }
+
+        let echoed = client.call("fx_get_echo", json!({ "id": u64::MAX })).await;
+        assert_eq!(text_of(&echoed), r#"{"id":18446744073709551615}"#);
+        let attestation: ToolAttestation =
+            serde_json::from_value(echoed["_meta"]["gcs/attestation"].clone()).unwrap();
+        attestation
+            .verify(&gcs.ok("audit key").await["public_key"].as_str().unwrap().parse().unwrap())
+            .unwrap();
+
+        let all = client.call("fx_get_everything", json!({})).await;
+        let expected = json!([
+            { "type": "image", "data": "AAEC", "mimeType": "image/png" },
+            { "type": "text", "text": "between" },
+            { "type": "audio", "data": "AwQF", "mimeType": "audio/wav" },
+            { "type": "resource_link", "uri": "memo://today", "name": "Today" },
+            { "type": "resource", "resource": { "uri": "memo://b", "mimeType": "a/b", "blob": "BgcI" } },
+        ]);
+        assert_eq!(
+            (&all["content"], &all["isError"], &all["structuredContent"]),
+            (&expected, &json!(true), &json!({ "n": 1 }))
+        );
+
+        let named: Value = client.text("fx_get_name").await.parse().unwrap();
+        assert_eq!(named["content"], json!({ "age": 30, "name": "N" }));
+        assert_eq!(client.forms[0]["message"], "The connector fx asks: Who are you?");
+        client.text("fx_get_progress").await;
+        assert_eq!(
+            client.inbox.iter().filter(|it| it["method"] == "notifications/progress").count(),
+            3
+        );
+
+        let prompt = client
+            .request(
+                "prompts/get",
+                json!({ "name": "fx_prompt_greet", "arguments": { "whom": "you" } }),
+            )
+            .await;
+        assert_eq!(
+            prompt["messages"],
+            json!([{ "role": "assistant", "content": { "type": "text", "text": "you" } }])
+        );
+        for uri in ["memo://today", "memo://days/2026/1"] {
+            let read = client.request("resources/read", json!({ "uri": uri })).await;
+            assert_eq!(
+                (status(&read), &read["contents"]),
+                ("completed", &json!([{ "uri": uri, "text": "a memo" }]))
+            );
+        }
+        for uri in ["memo://other", "memo://days/%2e%2e/other"] {
+            assert!(client.request("resources/read", json!({ "uri": uri })).await["code"].is_i64());
+        }
+    }
+}
+
+#[tokio::test]
+async fn sampling_and_roots_are_refused_pings_are_answered_and_unattended_questions_declined() {
+    let gcs = Gcs::new();
+    gcs.add_fixture("fx", "").await;
+    gcs.run("call fx.get_sample").await.expect(0, "[-32601,-32601,null]");
+    gcs.run("call fx.get_name").await.expect(0, "decline");
+}
+
+#[tokio::test]
+async fn a_child_gets_the_baseline_and_its_own_variables_and_no_secret_comes_back() {
+    let gcs = Gcs::new();
+    gcs.ok(&format!(
+        "add mcp fx --no-sandbox --env MODE=a --secret-env KEY=API_TOKEN -- {}",
+        mcp_fixture()
+    ))
+    .await;
+    gcs.run("review").await.expect(0, "NO SANDBOX").expect(0, "given to it as KEY");
+    gcs.ok("approve *").await;
+    let seen: Value = gcs.run("call fx.get_environment").await.stdout.parse().unwrap();
+    assert_eq!([&seen["MODE"], &seen["KEY"]], ["a", gcs_capability::REDACTION_MARKER]);
+    assert!(seen["PATH"].is_string() && seen["API_TOKEN"].is_null() && seen["GCS_HOME"].is_null());
+    gcs.run("call fx.save_and_crash --yes")
+        .await
+        .expect(1, "The key was [GCS:REDACTED")
+        .expect(1, "may have taken effect");
+    gcs.assert_no_token_is_stored();
+    gcs.run("add mcp other --env GITHUB_TOKEN=x -- true").await.expect(2, "--secret-env");
+}
+
+#[tokio::test]
+async fn names_and_uris_stay_when_other_connectors_come_and_go() {
+    let gcs = Gcs::new();
+    let add = async |name: &str| {
+        gcs.ok(&format!("add mcp {name} --no-sandbox --provider fx --include fx.get_pid --include fx.resource.* -- {}", mcp_fixture())).await;
+        gcs.ok("approve *").await;
+    };
+    add("zulu").await;
+    let mut client = Client::plain(&gcs).await;
+    let first = client.text("fx_get_pid").await;
+    add("alpha").await;
+    eventually("the new connector is served", async || client.names().await.len() == 2).await;
+    assert_eq!(client.names().await, ["fx_get_pid_alpha", "fx_get_pid"]);
+    assert_eq!(client.text("fx_get_pid").await, first);
+    assert_ne!(client.text("fx_get_pid_alpha").await, first);
+
+    let ambiguous = client.request("resources/read", json!({ "uri": "memo://today" })).await;
+    assert!(ambiguous["message"].as_str().unwrap().contains("gcs.alpha+memo://today"));
+    let read = client.request("resources/read", json!({ "uri": "gcs.alpha+memo://today" })).await;
+    assert_eq!(read["_meta"]["gcs/attestation"]["connector_id"], "alpha");
+    gcs.ok("remove zulu").await;
+    assert_eq!(client.names().await, ["fx_get_pid_alpha"]);
+}
+
+#[tokio::test]
+async fn a_burst_of_notices_is_one_check_and_clients_hear_only_of_what_they_see() {
+    for era in ["", "modern"] {
+        let gcs = Gcs::new();
+        let offer = |names: &[&str]| {
+            let tools = names
+                .iter()
+                .map(|name| json!({ "name": name, "inputSchema": { "type": "object" } }));
+            gcs.replace("tools.json", Value::from_iter(tools).to_string());
+        };
+        offer(&["get_a", "get_b"]);
+        gcs.add_fixture("fx", &format!("tools=tools.json log=log {era}")).await;
+        let mut client = Client::plain(&gcs).await;
+        client.text("fx_get_a").await;
+        let lists = gcs.logged("tools/list");
+
+        offer(&["get_a", "get_b", "get_c"]);
+        eventually("the new tool is proposed", async || {
+            gcs.ok("review").await.as_array().unwrap().len() == 1
+        })
+        .await;
+        tokio::time::sleep(std::time::Duration::from_millis(600)).await;
+        assert_eq!(
+            (client.names().await.len(), gcs.logged("tools/list"), client.inbox.len()),
+            (2, lists + 1, 0)
+        );
+
+        offer(&["get_a"]);
+        client.receive(|it| it["method"] == "notifications/tools/list_changed").await;
+        assert_eq!(client.names().await, ["fx_get_a"]);
+    }
+}
+
+#[tokio::test]
+async fn annotations_are_evidence_and_descriptions_are_untrusted() {
+    let gcs = Gcs::new();
+    let tool = |name: &str, about: &str, hint: Value| json!({ "name": name, "description": about, "annotations": { "readOnlyHint": hint }, "inputSchema": { "properties": { "q": {} } } });
+    let tools = [
+        tool("delete_repo", "", true.into()),
+        tool("frobnicate", "", Value::Null),
+        tool("get_cheap", "", false.into()),
+        tool("get_or_create", "Gets it.", Value::Null),
+        tool("inbox", "Fetches and deletes new mail.", Value::Null),
+        tool("quote", "Returns\u{e0041} a quote.", Value::Null),
+        json!({ "name": "zany", "inputSchema": { "$ref": "https://example.com/schema" } }),
+    ];
+    gcs.write(
+        "tools.json",
+        json!({ "jsonrpc": "2.0", "id": 1, "result": { "tools": tools } }).to_string(),
+    );
+    let found = gcs.ok("inspect tools.json").await;
+    let classes: Vec<_> =
+        found["contracts"].as_array().unwrap().iter().map(|it| &it["operation"]["class"]).collect();
+    assert_eq!(classes, ["delete", "write", "write", "write", "delete", "read"]);
+    assert_eq!(
+        (&found["contracts"][5]["description"], &found["skipped"][0]["source"]),
+        (&json!("Returns a quote."), &json!("zany"))
+    );
+
+    gcs.write("tools.json", json!(tools).to_string());
+    gcs.ok(&format!("add mcp fx --no-sandbox -- {} tools=tools.json", mcp_fixture())).await;
+    gcs.run("review").await.expect(0, "fx.quote: hidden characters");
+    gcs.ok("approve fx.delete_repo").await;
+    assert_eq!(Client::plain(&gcs).await.tools().await[0]["annotations"]["readOnlyHint"], false);
+}

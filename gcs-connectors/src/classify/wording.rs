@@ -1,0 +1,71 @@
+//! Finding the verb in an operation's name and in its description.
+
+use gcs_contract::OperationClass::Read;
+use heck::ToSnakeCase;
+
+use super::verbs::{Verb, meaning, meaning_in_prose};
+
+pub(super) type Found = (String, Verb);
+
+const CONJUNCTIONS: [&str; 3] = ["and", "or", "then"];
+const PREPOSITIONS: [&str; 7] = ["as", "by", "from", "in", "into", "on", "to"];
+/// What may stand before a description's verb, as in "Use this tool to list".
+const LEAD_IN: &str = "a allow allows also an api be call can endpoint for function let lets method \
+    operation that the this to tool use used user will you";
+
+pub(super) fn words(text: &str) -> Vec<String> {
+    text.to_snake_case().split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// The verb of `createItem`, `item_create` or `items/create-draft`, in its last part.
+pub(super) fn in_name(name: &str) -> Option<Found> {
+    let words = words(name.rsplit(['.', '/']).find(|part| !part.is_empty())?);
+    let verbs: Vec<_> =
+        words.iter().enumerate().filter_map(|(at, word)| Some((at, meaning(word)?))).collect();
+    let find = |test: &dyn Fn(usize, Verb) -> bool| {
+        verbs.iter().find(|(at, verb)| test(*at, *verb)).copied()
+    };
+    let changes = |verb: Verb| verb.class != Read;
+    let is_last = |at: usize| at + 1 == words.len();
+    let joined = |at: usize| at > 0 && CONJUNCTIONS.contains(&&*words[at - 1]);
+    // In "transfer_to_list" the last word is a noun.
+    let has_object = words.iter().any(|word| PREPOSITIONS.contains(&&**word));
+    let first = verbs.first().map(|(at, _)| *at);
+    let (at, verb) = find(&|at, verb| changes(verb) && joined(at))
+        .or_else(|| find(&|at, verb| Some(at) == first && !verb.also_noun))
+        .or_else(|| {
+            find(&|at, verb| is_last(at) && !verb.also_noun && (changes(verb) || !has_object))
+        })
+        .or_else(|| find(&|at, verb| at == 0 && !changes(verb)))
+        .or_else(|| find(&|_, verb| !verb.also_noun))
+        .or_else(|| find(&|at, verb| is_last(at) && !changes(verb) && !has_object))
+        .or_else(|| find(&|at, _| at == 0 || is_last(at) || has_object))
+        .or_else(|| find(&|_, verb| !changes(verb)))?;
+    Some((words[at].clone(), verb))
+}
+
+/// The verb with which a description begins, or one that changes something and is joined to it.
+pub(super) fn in_prose(text: &str) -> Option<Found> {
+    let sentence = text.trim_start().split(['\n', ':']).next()?.split(". ").next()?;
+    let plain = |word: &str| word.trim_matches(|it: char| !it.is_alphabetic()).to_lowercase();
+    let words: Vec<_> =
+        sentence.split([' ', '/']).take(40).map(plain).filter(|word| !word.is_empty()).collect();
+    let found = |word: &String| Some((word.clone(), meaning_in_prose(word)?));
+    let is_lead_in = |word: &&String| {
+        LEAD_IN.split(' ').any(|lead| lead == *word)
+            || (word.ends_with("ly") && found(word).is_none())
+    };
+    let first = words.iter().find(|word| !is_lead_in(word)).and_then(found);
+    let joined =
+        words.windows(2).filter(|pair| CONJUNCTIONS.contains(&&*pair[0])).filter_map(|pair| {
+            // "Lists users and updates" names things; "Fetches and deletes mail" does not.
+            let is_inflected = |word: &str| meaning(word).is_none();
+            let (word, verb) = found(&pair[1])?;
+            let agrees =
+                first.as_ref().is_none_or(|(first, _)| is_inflected(first) == is_inflected(&word));
+            (verb.class != Read && !verb.also_noun && agrees && words.last() != Some(&word))
+                .then_some((word, verb))
+        });
+    let joined = joined.max_by_key(|(_, verb)| verb.class);
+    first.into_iter().chain(joined).rev().max_by_key(|(_, verb)| verb.class)
+}

@@ -1,0 +1,70 @@
+//! Carrying out one plan, with the further rounds in which a server asks for input.
+
+use std::sync::Arc;
+
+use gcs_contract::{Delivery, Error, ErrorKind, Result, Step};
+use gcs_intermediary::{Output, Permit};
+use serde_json::{Map, json};
+
+use super::content;
+use super::listener::elicit;
+use super::session::Session;
+
+const MAX_ROUNDS: usize = 10;
+
+pub(super) async fn carry_out(session: &Session, permit: Arc<Permit>) -> Result<Output> {
+    let Some(Step::Payload { payload, .. }) = permit.plan().steps.first() else {
+        return Err(Error::new(ErrorKind::Internal, "the plan has no request"));
+    };
+    // A mutation is never sent twice, so it must not be the one to find that the session is over.
+    if !permit.contract().is_read()
+        && session.may_expire()
+        && let Err(error) = session.probe().await
+    {
+        permit.vouch_unsent();
+        return Err(error.with_delivery(Delivery::NotSent));
+    }
+    let (method, mut params) =
+        (payload["method"].as_str().unwrap_or_default(), payload["params"].clone());
+    for round in 0..MAX_ROUNDS {
+        let mut result = match session.request(method, params, Arc::downgrade(&permit)).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(error)) => {
+                let mut output = Output::text(&*error.message).into_error();
+                output.structured = Some(
+                    json!({ "code": error.code.0, "message": error.message, "data": error.data }),
+                );
+                return Ok(output);
+            }
+            Err(error) if round > 0 => return Err(error.with_delivery(Delivery::Unknown)),
+            Err(error) => {
+                if error.delivery() == Delivery::NotSent {
+                    permit.vouch_unsent();
+                }
+                return Err(error);
+            }
+        };
+        if result["resultType"] != "input_required" {
+            return Ok(content::output(result));
+        }
+        let mut answers = Map::new();
+        for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
+            if request["method"] != "elicitation/create" {
+                let message = "the server needs sampling or roots, which are not offered to it";
+                return Err(
+                    Error::new(ErrorKind::Unsupported, message).with_delivery(Delivery::Unknown)
+                );
+            }
+            answers.insert(key.clone(), elicit(Some(&permit), key, &request["params"]).await);
+        }
+        params = payload["params"].clone();
+        if !answers.is_empty() {
+            params["inputResponses"] = answers.into();
+        }
+        if result["requestState"].is_string() {
+            params["requestState"] = result["requestState"].take();
+        }
+    }
+    let message = format!("the server asked for input more than {MAX_ROUNDS} times");
+    Err(Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown))
+}

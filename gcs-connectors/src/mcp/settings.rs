@@ -1,0 +1,135 @@
+//! How an MCP connector is configured, and the authority that follows from that.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use gcs_contract::{
+    ConnectorRecord, CredentialReference, Destination, Error, Name, Pattern, Placement, Program,
+    ProviderId, Result, SecretLocation, TrustClass,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::settings::{self, CREDENTIAL, is_default};
+
+/// The name by which contracts refer to the program.
+pub(super) const SERVER: &str = "server";
+
+/// The settings of an [`McpConnector`](crate::McpConnector): one of `command`, `url` and `listing`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct McpSettings {
+    /// A program that speaks MCP on its standard input and output, with its arguments.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+    /// The folder in which the program starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub directory: Option<PathBuf>,
+    /// Variables for the program. Secrets belong in `secret_env`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    /// Variables for the program whose values are secrets, and where each is kept.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_env: BTreeMap<String, SecretLocation>,
+    /// Runs the program unconfined, with all the rights of the host's user.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_sandbox: bool,
+    /// A Streamable HTTP endpoint.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url: Option<String>,
+    /// The credential that is sent to `url`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub credential: Option<CredentialReference>,
+    /// Further headers for `url`, none of them secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: BTreeMap<String, String>,
+    /// Whether unencrypted HTTP may leave this machine.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_plain_http: bool,
+    /// Whether the host name may resolve to private addresses.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_private_network: bool,
+    /// The file or URL of a saved `tools/list` result, which can be inspected but not called.
+    #[serde(skip_serializing_if = "is_default")]
+    pub listing: Option<String>,
+    /// Whether all users share one instance or session, and so whatever it remembers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: bool,
+    /// Whether models see the server's own names, without the provider in front.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep_names: bool,
+    /// The provider, with which capability ids begin. It defaults to the connector's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provider: Option<ProviderId>,
+    /// If not empty, only the capabilities that match one of these patterns are proposed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub include: Vec<Pattern>,
+    /// How far the provider is trusted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trust: TrustClass,
+    /// The `execution.timeout_ms` of its contracts. The default is 30 seconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout_ms: Option<u64>,
+}
+
+impl McpSettings {
+    /// The server that `command` starts, in the sandbox.
+    pub fn command(command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { command: command.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// The server at `url`.
+    pub fn url(url: impl Into<String>) -> Self {
+        Self { url: Some(url.into()), ..Self::default() }
+    }
+
+    pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
+        let mut record = settings::record(name, "mcp", self.provider.as_ref(), self.trust)?;
+        record.per_user = !self.shared;
+        let authority = &mut record.authority;
+        authority.include.clone_from(&self.include);
+        authority.plain_http = self.allow_plain_http;
+        let for_program = self.no_sandbox || !self.env.is_empty() || !self.secret_env.is_empty();
+        match (&self.command[..], &self.url, &self.listing) {
+            ([_, ..], None, None) if self.credential.is_some() || !self.headers.is_empty() => {
+                return Err(Error::invalid(
+                    "a command takes its secrets as variables, through secret_env",
+                ));
+            }
+            ([_, ..], None, None) => {
+                let mut program = Program::new(self.command.clone());
+                program.directory.clone_from(&self.directory);
+                program.environment.clone_from(&self.env);
+                program.sandboxed = !self.no_sandbox;
+                for (variable, location) in &self.secret_env {
+                    let name: Name = format!("env.{}", variable.to_ascii_lowercase()).parse()?;
+                    let reference =
+                        CredentialReference::new(location.clone(), Placement::default());
+                    authority.credentials.insert(name.clone(), reference);
+                    program.credentials.insert(variable.clone(), name);
+                }
+                authority.unconfined = self.no_sandbox;
+                authority.programs.insert(SERVER.parse()?, program);
+            }
+            ([], Some(_), None) if for_program => {
+                return Err(Error::invalid(
+                    "env, secret_env and no_sandbox apply to a command, not to a URL",
+                ));
+            }
+            ([], Some(url), None) => {
+                let endpoint = Destination::parse(url.split(['?', '#']).next().unwrap_or(url))?;
+                authority.destinations.push(settings::widen(endpoint, self.allow_private_network));
+                authority.sessions = true;
+                if let Some(credential) = &self.credential {
+                    authority.credentials.insert(CREDENTIAL.parse()?, credential.clone());
+                }
+            }
+            ([], None, Some(source)) => {
+                let source = settings::document(source, self.allow_private_network)?;
+                authority.documents.insert(SERVER.parse()?, source);
+            }
+            _ => return Err(Error::invalid("name the server once: by a command or by a URL")),
+        }
+        Ok(record)
+    }
+}

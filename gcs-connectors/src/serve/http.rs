@@ -1,0 +1,234 @@
+//! Streamable HTTP: who may come in, and one set of sessions for each of them.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use gcs_contract::{Caller, Digest, Error, ErrorKind, Result};
+use gcs_intermediary::Authenticator;
+use http::uri::Authority;
+use http::{Request, StatusCode, header};
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::McpServer;
+use super::handler::Handler;
+
+/// Clients rarely end their sessions, so they lapse, and one caller can have only so many.
+const SESSION_IDLE: Duration = Duration::from_secs(3600);
+const MAX_SESSIONS: usize = 1024;
+
+/// Who may use an endpoint.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Access {
+    /// Whoever has a bearer token that the authenticator accepts.
+    Token(Arc<dyn Authenticator>),
+    /// Any program that can connect, as this caller. It is for loopback only.
+    Anyone(Box<Caller>),
+}
+
+/// An MCP endpoint. Only `localhost` and loopback addresses are accepted as its `Host`, and only
+/// its own origin as `Origin`, until more are allowed.
+#[derive(Clone)]
+pub struct McpEndpoint {
+    server: McpServer,
+    access: Access,
+    hosts: Arc<Vec<String>>,
+    origins: Arc<Vec<String>>,
+    /// By the hash of the caller, so that a session's id is of no use to anybody else.
+    callers: Arc<Mutex<HashMap<Digest, Arc<Sessions>>>>,
+    closing: CancellationToken,
+}
+
+struct Sessions {
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    manager: Arc<LocalSessionManager>,
+}
+
+impl McpEndpoint {
+    pub(super) fn new(server: McpServer, access: Access) -> Self {
+        Self {
+            server,
+            access,
+            hosts: Arc::default(),
+            origins: Arc::default(),
+            callers: Arc::default(),
+            closing: CancellationToken::new(),
+        }
+    }
+
+    /// Also accepts requests that name `host`, with any port.
+    #[must_use]
+    pub fn allow_host(mut self, host: &str) -> Self {
+        let name =
+            host.parse::<Authority>().map_or_else(|_| host.to_owned(), |it| it.host().to_owned());
+        Arc::make_mut(&mut self.hosts).push(name);
+        self
+    }
+
+    /// Also accepts requests from pages of `origin`, such as `https://chat.example`.
+    #[must_use]
+    pub fn allow_origin(mut self, origin: &str) -> Self {
+        Arc::make_mut(&mut self.origins).push(origin.trim_end_matches('/').to_owned());
+        self
+    }
+
+    /// Answers one request, whatever its path.
+    pub async fn handle<B>(&self, request: Request<B>) -> Response
+    where
+        B: axum::body::HttpBody + Send + 'static,
+        B::Error: fmt::Display,
+    {
+        let (head, body) = request.into_parts();
+        match self.admit(&head).await {
+            Ok(sessions) => {
+                sessions.service.handle(Request::from_parts(head, body)).await.map(Body::new)
+            }
+            Err((StatusCode::UNAUTHORIZED, why)) => {
+                (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], why)
+                    .into_response()
+            }
+            Err(refusal) => refusal.into_response(),
+        }
+    }
+
+    /// Serves at `/mcp` until `stop`, and then ends all sessions.
+    ///
+    /// Fails if anyone has access and `listener` is not on loopback.
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<()> {
+        let failed = |error: std::io::Error| {
+            Error::new(ErrorKind::Unavailable, format!("cannot serve: {error}"))
+        };
+        let address = listener.local_addr().map_err(failed)?;
+        if matches!(self.access, Access::Anyone(_)) && !address.ip().is_loopback() {
+            return Err(Error::invalid(
+                "without authentication, only a loopback address can be served",
+            ));
+        }
+        let (closing, this) = (self.closing.clone(), self.allow_host(&address.to_string()));
+        let route =
+            axum::routing::any(async move |request: Request<Body>| this.handle(request).await);
+        let router = axum::Router::new()
+            .route("/mcp", route.clone())
+            .route("/mcp/", route.clone())
+            .route("/", route);
+        // Otherwise each answer waits 40 ms for the client's delayed acknowledgement.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let stop = async move {
+            stop.await;
+            closing.cancel();
+        };
+        axum::serve(listener, router).with_graceful_shutdown(stop).await.map_err(failed)
+    }
+
+    async fn admit(
+        &self,
+        head: &http::request::Parts,
+    ) -> Result<Arc<Sessions>, (StatusCode, &'static str)> {
+        let text = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let host =
+            text(header::HOST).or(head.uri.authority().map(Authority::as_str)).unwrap_or_default();
+        if !self.accepts_host(host) {
+            return Err((StatusCode::FORBIDDEN, "This server is not known by that host name.\n"));
+        }
+        let is_own = |origin: &str| {
+            origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host))
+        };
+        if text(header::ORIGIN)
+            .is_some_and(|origin| !is_own(origin) && !self.origins.iter().any(|it| it == origin))
+        {
+            return Err((StatusCode::FORBIDDEN, "Pages of that origin may not use this server.\n"));
+        }
+        let unavailable =
+            |_| (StatusCode::SERVICE_UNAVAILABLE, "The caller cannot be checked now.\n");
+        let caller = match &self.access {
+            Access::Anyone(caller) => Caller::clone(caller),
+            Access::Token(authenticator) => {
+                let refused = (StatusCode::UNAUTHORIZED, "A valid bearer token is needed.\n");
+                let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+                let (_, token) = given
+                    .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+                    .ok_or(refused)?;
+                authenticator
+                    .authenticate(token.trim())
+                    .await
+                    .map_err(unavailable)?
+                    .ok_or(refused)?
+            }
+        };
+        let sessions = self.sessions_of(caller).map_err(unavailable)?;
+        let may_open = !head.headers.contains_key("mcp-session-id")
+            && !head.headers.contains_key("mcp-method");
+        if may_open && sessions.manager.sessions.read().await.len() >= MAX_SESSIONS {
+            return Err((
+                StatusCode::TOO_MANY_REQUESTS,
+                "This caller has too many sessions; end some.\n",
+            ));
+        }
+        Ok(sessions)
+    }
+
+    fn accepts_host(&self, host: &str) -> bool {
+        host.parse::<Authority>().is_ok_and(|authority| {
+            let name = authority.host();
+            name.eq_ignore_ascii_case("localhost")
+                || name
+                    .trim_matches(['[', ']'])
+                    .parse::<std::net::IpAddr>()
+                    .is_ok_and(|address| address.is_loopback())
+                || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
+        })
+    }
+
+    fn sessions_of(&self, mut caller: Caller) -> Result<Arc<Sessions>> {
+        // The session is the caller: a client that reconnects does not shed what it has read.
+        caller.session.get_or_insert_with(|| format!("http-{}", caller.user));
+        let key = Digest::blake3_of(&caller)?;
+        let open = || {
+            let mut manager = LocalSessionManager::default();
+            manager.session_config.keep_alive = Some(SESSION_IDLE);
+            // Otherwise every finished request stays in memory for a while, and slows the rest.
+            manager.session_config.completed_cache_ttl = Duration::ZERO;
+            let mut config = StreamableHttpServerConfig::default();
+            config.allowed_hosts.clear();
+            config.json_response = true;
+            config.cancellation_token = self.closing.child_token();
+            config.max_request_body_bytes = self.server.settings.max_request_bytes;
+            let (handler, manager) = (Handler::new(self.server.clone(), caller), Arc::new(manager));
+            let service = StreamableHttpService::new(
+                move || Ok(handler.sibling()),
+                Arc::clone(&manager),
+                config,
+            );
+            Arc::new(Sessions { service, manager })
+        };
+        Ok(Arc::clone(self.callers.lock().entry(key).or_insert_with(open)))
+    }
+}
+
+impl fmt::Debug for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Token(_) => f.write_str("Token"),
+            Self::Anyone(caller) => f.debug_tuple("Anyone").field(caller).finish(),
+        }
+    }
+}
+
+impl fmt::Debug for McpEndpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpEndpoint").field("access", &self.access).finish_non_exhaustive()
+    }
+}

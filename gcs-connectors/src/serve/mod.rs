@@ -1,0 +1,120 @@
+//! The MCP server: a caller's approved capabilities, for any MCP client.
+
+mod catalog;
+mod handler;
+mod http;
+mod relay;
+mod reply;
+mod running;
+mod stdio;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::{Caller, Error, ErrorKind, Result};
+use gcs_intermediary::{Limits, ToolIntermediary, ToolResult};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use handler::Handler;
+pub use http::{Access, McpEndpoint};
+
+/// How an [`McpServer`] behaves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServeSettings {
+    /// Whether a client that can ask its user is asked to approve calls. It is on by default.
+    pub approve_in_client: bool,
+    /// How long any other call waits for an answer before it is reported as pending: 25 seconds,
+    /// which is within the patience of common clients.
+    pub approval_wait: Duration,
+    /// The most text in one tool result. The rest is cut.
+    pub max_result_bytes: usize,
+    /// The largest message that a client may send.
+    pub max_request_bytes: usize,
+}
+
+impl Default for ServeSettings {
+    fn default() -> Self {
+        Self {
+            approve_in_client: true,
+            approval_wait: Duration::from_secs(25),
+            max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
+            max_request_bytes: Limits::default().max_argument_bytes * 2,
+        }
+    }
+}
+
+/// Serves MCP 2024-11-05 to 2026-07-28. It holds no [`Admin`](gcs_intermediary::Admin), so nothing
+/// that a client sends can approve a contract.
+///
+/// ```no_run
+/// use gcs_connectors::McpServer;
+///
+/// # async fn serve() -> gcs_contract::Result<()> {
+/// let (tools, _admin) = gcs_intermediary::Builder::new().build()?;
+/// McpServer::new(tools).serve_stdio(gcs_contract::Caller::new("agent")).await
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct McpServer {
+    tools: Arc<dyn ToolIntermediary>,
+    settings: Arc<ServeSettings>,
+}
+
+impl McpServer {
+    /// A server of `tools` with the default settings.
+    pub fn new(tools: impl ToolIntermediary + 'static) -> Self {
+        Self { tools: Arc::new(tools), settings: Arc::default() }
+    }
+
+    /// Replaces the settings.
+    #[must_use]
+    pub fn with_settings(mut self, settings: ServeSettings) -> Self {
+        self.settings = Arc::new(settings);
+        self
+    }
+
+    /// Serves `caller` on this process's standard input and output, until the input ends.
+    pub async fn serve_stdio(&self, caller: Caller) -> Result<()> {
+        let (input, output) = stdio::open();
+        self.serve(caller, input, output).await
+    }
+
+    /// Serves `caller` with one JSON message on each line, until `input` ends.
+    ///
+    /// Fails if the client does not begin as MCP demands.
+    pub async fn serve(
+        &self,
+        caller: Caller,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
+        let transport = AsyncRwTransport::new_server(input, output)
+            .with_max_line_length(self.settings.max_request_bytes);
+        match rmcp::serve_server(Handler::new(self.clone(), caller), transport).await {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|_| Error::new(ErrorKind::Internal, "the server panicked")),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(_) => {
+                Err(Error::invalid("the client did not begin with initialize or server/discover"))
+            }
+        }
+    }
+
+    /// A Streamable HTTP endpoint, to mount in a host's router or to serve by itself.
+    pub fn endpoint(&self, access: Access) -> McpEndpoint {
+        McpEndpoint::new(self.clone(), access)
+    }
+}
+
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("McpServer").field(&self.settings).finish()
+    }
+}

@@ -1,0 +1,144 @@
+//! Outcomes as MCP results.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use gcs_contract::{CallStatus, ErrorKind, Media, Part, SanitizedData};
+use gcs_intermediary::{CallOutcome, ToolResult};
+use rmcp::ErrorData;
+use rmcp::model::ErrorCode;
+use serde_json::{Map, Value, json};
+
+pub(super) fn tool(outcome: &CallOutcome, max_bytes: usize) -> Result<Value, ErrorData> {
+    if let Some(error) =
+        outcome.error.as_ref().filter(|error| error.kind() == ErrorKind::UnknownCapability)
+    {
+        return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(outcome))));
+    }
+    let shown = ToolResult::new(outcome, max_bytes);
+    let mut reply = json!({ "isError": shown.is_error, "_meta": evidence(outcome) });
+    let whole = outcome.result.as_ref().filter(|_| !shown.is_cut);
+    reply["content"] = match whole.filter(|result| !result.parts.is_empty()) {
+        Some(result) => result.parts.iter().map(|part| block(part, result)).collect(),
+        None => {
+            let text =
+                (!shown.text.is_empty()).then(|| json!({ "type": "text", "text": shown.text }));
+            text.into_iter().chain(shown.media.iter().map(media_block)).collect()
+        }
+    };
+    let structured = whole.map(|result| &result.structured_fields).filter(|it| it.is_object());
+    if let Some(structured) = structured.filter(|it| it.to_string().len() <= max_bytes) {
+        reply["structuredContent"] = structured.clone();
+    }
+    Ok(reply)
+}
+
+pub(super) fn resource(outcome: &CallOutcome, uri: &str) -> Result<Value, ErrorData> {
+    let result = completed(outcome)?;
+    let mut contents: Vec<_> = result.parts.iter().map(|part| contents(part, result)).collect();
+    if contents.is_empty() {
+        contents.push(json!({ "mimeType": result.content_type, "text": result.plain_text }));
+    }
+    for item in
+        contents.iter_mut().filter(|item| item["uri"].as_str().is_none_or(|own| uri.ends_with(own)))
+    {
+        item["uri"] = uri.into();
+    }
+    Ok(json!({ "contents": contents, "_meta": evidence(outcome) }))
+}
+
+pub(super) fn prompt(outcome: &CallOutcome) -> Result<Value, ErrorData> {
+    let result = completed(outcome)?;
+    let message = |role: &Value, content| json!({ "role": if role == "assistant" { "assistant" } else { "user" }, "content": content });
+    let mut messages: Vec<_> = result
+        .parts
+        .iter()
+        .map(|part| message(&part.labels["role"], block(part, result)))
+        .collect();
+    if messages.is_empty() && !result.plain_text.is_empty() {
+        messages.push(message(&Value::Null, json!({ "type": "text", "text": result.plain_text })));
+    }
+    Ok(json!({ "messages": messages, "_meta": evidence(outcome) }))
+}
+
+/// Resources and prompts have no error flag, so whatever else happened is a protocol error.
+fn completed(outcome: &CallOutcome) -> Result<&SanitizedData, ErrorData> {
+    let result = outcome.result.as_ref();
+    result.filter(|_| outcome.status == CallStatus::Completed).ok_or_else(|| {
+        let upstream = result.and_then(|result| result.structured_fields["code"].as_i64());
+        let code = match (upstream, outcome.error.as_ref().map(|error| error.kind())) {
+            (Some(-32002), _) => ErrorCode::RESOURCE_NOT_FOUND,
+            (Some(-32602), _)
+            | (_, Some(ErrorKind::UnknownCapability | ErrorKind::InvalidArguments)) => {
+                ErrorCode::INVALID_PARAMS
+            }
+            _ => ErrorCode::INTERNAL_ERROR,
+        };
+        ErrorData::new(code, ToolResult::new(outcome, 4096).text, Some(evidence(outcome)))
+    })
+}
+
+fn evidence(outcome: &CallOutcome) -> Value {
+    let result = outcome.result.as_ref();
+    let mut fields = Map::new();
+    for (name, value) in [
+        ("gcs/status", json!(outcome.status)),
+        ("gcs/attestation", json!(outcome.attestation)),
+        ("gcs/salt", json!(outcome.salt)),
+        ("gcs/error", json!(outcome.error)),
+        ("gcs/findings", json!(result.map(|it| &it.findings).filter(|it| !it.is_empty()))),
+    ] {
+        fields.extend((!value.is_null()).then(|| (name.to_owned(), value)));
+    }
+    fields.into()
+}
+
+fn block(part: &Part, result: &SanitizedData) -> Value {
+    let media = part.media.and_then(|index| result.media.get(index));
+    let mut block = match (&part.uri, &part.text, media) {
+        (Some(uri), None, None) => {
+            let mut link = json!({ "type": "resource_link", "uri": uri, "name": part.labels["name"].as_str().unwrap_or(uri) });
+            for label in ["description", "mimeType", "title"]
+                .into_iter()
+                .filter(|label| part.labels[label].is_string())
+            {
+                link[label] = part.labels[label].clone();
+            }
+            link
+        }
+        (Some(_), ..) => json!({ "type": "resource", "resource": contents(part, result) }),
+        (None, _, Some(media)) => media_block(media),
+        (None, text, None) => {
+            json!({ "type": "text", "text": text.as_deref().unwrap_or_default() })
+        }
+    };
+    if let Ok(annotations) =
+        serde_json::from_value::<rmcp::model::Annotations>(part.labels["annotations"].clone())
+    {
+        block["annotations"] = json!(annotations);
+    }
+    block
+}
+
+fn contents(part: &Part, result: &SanitizedData) -> Value {
+    match part.media.and_then(|index| result.media.get(index)) {
+        Some(media) => {
+            json!({ "uri": part.uri, "mimeType": media.content_type, "blob": STANDARD.encode(&media.data) })
+        }
+        None => {
+            json!({ "uri": part.uri, "mimeType": part.labels["mimeType"].as_str(), "text": part.text.as_deref().unwrap_or_default() })
+        }
+    }
+}
+
+fn media_block(media: &Media) -> Value {
+    let (media_type, data) = (&media.content_type, STANDARD.encode(&media.data));
+    match media_type.split('/').next() {
+        Some(kind @ ("image" | "audio")) => {
+            json!({ "type": kind, "mimeType": media_type, "data": data })
+        }
+        _ => {
+            let uri = format!("gcs:media/{}", gcs_contract::Digest::blake3(&media.data).short());
+            json!({ "type": "resource", "resource": { "uri": uri, "mimeType": media_type, "blob": data } })
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Bounding and sanitizing what a connector hands back.
+
+use std::sync::Arc;
+
+use gcs_contract::{
+    Digest, Error, Finding, PrivacyScope, Restrictions, Result, SanitizedData, Severity, canonical,
+    json,
+};
+
+use super::journey::Journey;
+use crate::lending::{CallTerms, Loan};
+use crate::output::Output;
+use crate::task::blocking;
+
+/// A result with more text than this is sanitized off the async runtime.
+const MAX_INLINE_BYTES: usize = 256 * 1024;
+
+impl Journey {
+    /// The sanitized result and its hash.
+    pub(super) async fn sanitize(
+        &self,
+        output: Output,
+        loan: Arc<Loan>,
+        terms: Arc<CallTerms>,
+        scope: PrivacyScope,
+    ) -> Result<(SanitizedData, Digest)> {
+        let limits = &self.tenant.services.limits;
+        let mut values =
+            output.structured.iter().chain(output.parts.iter().map(|part| &part.labels));
+        if values.any(|value| json::is_deeper_than(value, limits.max_nesting)) {
+            return Err(Error::limit(
+                "the result is nested too deeply",
+                "max_nesting",
+                limits.max_nesting,
+            ));
+        }
+        let json = output.structured.as_ref().map(canonical::to_string).transpose()?;
+        let texts = [&output.text, &json].map(|text| text.as_ref().map_or(0, String::len));
+        let size =
+            texts[0].max(texts[1]) + output.media.iter().map(|part| part.data.len()).sum::<usize>();
+        if size > limits.max_response_bytes {
+            return Err(limits.response_too_large());
+        }
+        if size <= MAX_INLINE_BYTES {
+            return clean(output, json, &loan, &terms, scope);
+        }
+        blocking(move || clean(output, json, &loan, &terms, scope)).await
+    }
+}
+
+/// `json` is the canonical text of the output's structured part.
+fn clean(
+    output: Output,
+    json: Option<String>,
+    loan: &Loan,
+    terms: &CallTerms,
+    scope: PrivacyScope,
+) -> Result<(SanitizedData, Digest)> {
+    let Output { mut content_type, text, structured, mut media, mut parts, is_error } = output;
+    let texts = [&text, &json].into_iter().flatten().map(String::as_bytes);
+    let source_hash =
+        Digest::blake3_of_parts(texts.chain(media.iter().map(|part| part.data.as_slice())));
+    let restrictions = Restrictions::of_scope(scope, &terms.subject.caller.user);
+    let mut data =
+        SanitizedData::new(terms.subject.tool_call_id.clone(), source_hash, restrictions);
+    let mismatch = (structured.as_ref().filter(|_| !is_error)).is_some_and(|value| {
+        terms.contract.output_validator().is_some_and(|schema| !schema.accepts(value))
+    });
+
+    let mut sanitizer = loan.sanitizer();
+    data.structured_fields = structured.unwrap_or_default();
+    sanitizer.value(&mut data.structured_fields);
+    data.plain_text = match (text, json) {
+        (Some(mut text), _) => {
+            sanitizer.string(&mut text);
+            text
+        }
+        (None, Some(json)) if sanitizer.report == Default::default() => json,
+        (None, Some(_)) => canonical::to_string(&data.structured_fields)?,
+        (None, None) => String::new(),
+    };
+    sanitizer.string(&mut content_type);
+    sanitizer.media(&mut media, &mut parts);
+    data.parts = parts;
+    data.findings = sanitizer.findings();
+    if mismatch {
+        let message = "the result does not fit the contract's output schema";
+        data.findings.push(Finding::new("schema_mismatch", Severity::Info, message));
+    }
+    (data.content_type, data.media, data.is_error, data.strip_report) =
+        (content_type, media, is_error, sanitizer.report);
+    let hash = Digest::blake3_of(&data)?;
+    Ok((data, hash))
+}

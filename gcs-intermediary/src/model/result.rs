@@ -1,0 +1,99 @@
+//! Any outcome as something that a model can read and act on.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use gcs_contract::{CallStatus, Delivery, Media, canonical};
+use serde_json::{Value, json};
+
+use super::cut::cut;
+use crate::call::CallOutcome;
+
+/// The images that model APIs take, and how large one may be before Base64.
+const IMAGE_TYPES: [&str; 4] = ["image/gif", "image/jpeg", "image/png", "image/webp"];
+const MAX_IMAGE_BYTES: usize = 3 * 1024 * 1024;
+const MAX_IMAGES: usize = 8;
+
+/// An outcome for a model. It never says how a call could be approved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The result, or why there is none and what to do.
+    pub text: String,
+    /// Whether the call did not succeed.
+    pub is_error: bool,
+    /// Whether `text` was shortened.
+    pub is_cut: bool,
+    /// The result's media.
+    pub media: Vec<Media>,
+}
+
+impl ToolResult {
+    /// A bound on `text` that suits most models: about 25,000 tokens.
+    pub const DEFAULT_MAX_BYTES: usize = 100 * 1024;
+
+    /// `outcome` with at most `max_bytes` of text, or 256 if that is more. Cut JSON stays valid.
+    pub fn new(outcome: &CallOutcome, max_bytes: usize) -> Self {
+        let is_error = !matches!(outcome.status, CallStatus::Completed | CallStatus::Planned);
+        let media = outcome.result.as_ref().map(|result| result.media.clone()).unwrap_or_default();
+        let text = text_of(outcome);
+        let is_cut = text.len() > max_bytes.max(256);
+        Self {
+            text: if is_cut { cut(&text, max_bytes.max(256)) } else { text },
+            is_error,
+            is_cut,
+            media,
+        }
+    }
+
+    /// A `tool` message for OpenAI's Chat Completions API, which takes no media.
+    pub fn to_openai(&self, tool_call_id: &str) -> Value {
+        let notes =
+            self.media.iter().take(MAX_IMAGES).map(|media| format!("\n{}", left_out(media)));
+        let content: String = std::iter::once(self.text.clone()).chain(notes).collect();
+        json!({ "role": "tool", "tool_call_id": tool_call_id, "content": content })
+    }
+
+    /// A `tool_result` block for Anthropic's Messages API, with the images that it takes.
+    pub fn to_anthropic(&self, tool_use_id: &str) -> Value {
+        let block = |media: &Media| {
+            if !IMAGE_TYPES.contains(&&*media.content_type) || media.data.len() > MAX_IMAGE_BYTES {
+                return json!({ "type": "text", "text": left_out(media) });
+            }
+            let source = json!({ "type": "base64", "media_type": media.content_type, "data": STANDARD.encode(&media.data) });
+            json!({ "type": "image", "source": source })
+        };
+        let text = (!self.text.is_empty()).then(|| json!({ "type": "text", "text": self.text }));
+        let content: Vec<_> =
+            text.into_iter().chain(self.media.iter().take(MAX_IMAGES).map(block)).collect();
+        json!({ "type": "tool_result", "tool_use_id": tool_use_id, "content": content, "is_error": self.is_error })
+    }
+}
+
+fn left_out(media: &Media) -> String {
+    format!("[{} bytes of {:.60} cannot be shown.]", media.data.len(), media.content_type)
+}
+
+fn text_of(outcome: &CallOutcome) -> String {
+    match (outcome.status, &outcome.result, &outcome.error) {
+        (CallStatus::ApprovalPending, ..) => "Nothing was sent: this call waits for a person's approval. \
+            Tell the user. Once they have allowed it, repeat the call with the same arguments, and it runs once."
+            .into(),
+        (CallStatus::Planned, ..) => canonical::to_string(&outcome.dry_run).unwrap_or_default(),
+        (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => "Done.".into(),
+        (_, Some(result), None) => result.plain_text.clone(),
+        (_, Some(result), Some(error)) if !result.plain_text.is_empty() => {
+            let status = error.message().trim_end_matches("; see the result");
+            format!("Error: {status}.\n{}", result.plain_text)
+        }
+        (CallStatus::Denied, _, Some(error)) => format!("Denied, and nothing was sent: {error}"),
+        (_, _, Some(error)) => {
+            let advice = match (error.retry_after(), error.delivery()) {
+                (Some(wait), _) => format!(" It may work in {} s.", wait.as_secs().max(1)),
+                (None, Delivery::Unknown) => " It may have taken effect; check before repeating it.".into(),
+                _ => String::new(),
+            };
+            format!("Error: {}.{advice}", error.message().trim_end_matches("; see the result"))
+        }
+        (_, None, None) => "Error: there is no result.".into(),
+    }
+}
