@@ -41,10 +41,9 @@ pub(super) fn normalise(
         bytes = bounded_bytes(arguments, limits)?;
         let problems = Problems::from(validator.problems(arguments));
         if !problems.is_empty() {
-            return Err(invalid(format!(
-                "the arguments do not fit {}: {problems}",
-                contract.capability_id
-            )));
+            let message =
+                format!("the arguments do not fit {}: {problems}", contract.capability_id);
+            return Err(invalid(contract.argument_names.explain(message)));
         }
     }
     settle_integers(arguments, Some(&contract.input_schema))?;

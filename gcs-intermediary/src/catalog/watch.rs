@@ -13,7 +13,7 @@ use super::registry::Registry;
 use crate::lending::Lender;
 
 /// Notices come in bursts, and a provider could send them without end.
-const DEBOUNCE: Duration = Duration::from_millis(250);
+const DEBOUNCE: Duration = Duration::from_millis(100);
 
 impl Line {
     /// Whether a call can use it at once.

@@ -37,6 +37,15 @@ impl ArgumentNames {
         self.0.iter().find(|(_, name)| *name == real).map_or(real, |(portable, _)| portable)
     }
 
+    /// `message`, and the other name of each argument that it mentions.
+    pub(crate) fn explain(&self, message: String) -> String {
+        let mentioned = self.0.iter().filter(|(_, real)| message.contains(*real));
+        let notes: String = mentioned
+            .map(|(portable, real)| format!("; {real} is also called {portable}"))
+            .collect();
+        message + &notes
+    }
+
     /// An argument that is given under both names is left for validation to refuse.
     pub(crate) fn restore(&self, arguments: &mut Map<String, Value>) {
         for (portable, real) in &self.0 {

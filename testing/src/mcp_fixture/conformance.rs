@@ -125,6 +125,10 @@ fn tool(name: &str, params: &Value) -> Answer {
             let params = json!({ "progressToken": params["_meta"]["progressToken"], "progress": step * 50, "total": 100 });
             json!({ "method": "notifications/progress", "params": params })
         }),
+        "sampling" if name == "sampling" && crate::option("modern").is_none() => {
+            let answer = ask("sampling/createMessage", json!({ "messages": [], "maxTokens": 100 }));
+            answer.get("result").map_or(Err(-32021), text)
+        }
         "sampling" | "list_roots" | "multiple_inputs" | "missing_capability" | "capabilities" => {
             Err(-32021)
         }
