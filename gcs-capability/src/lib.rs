@@ -55,6 +55,7 @@
 //! | [`Store`] | keeps records and the log | memory, SQLite |
 //! | [`Approver`] | asks a person | |
 //! | [`Attendant`] | follows a call, and answers its provider's questions | |
+//! | [`Assistant`] | proposes better terms in review | [`OpenAiAssistant`] |
 //! | [`Sandbox`] | confines child processes | |
 //! | [`Authenticator`] | maps bearer tokens to callers | [`Tokens`] |
 //! | [`SecretSource`] | resolves credential references | [`SystemSecrets`] |
@@ -77,43 +78,46 @@
 
 pub use async_trait::async_trait;
 #[cfg(feature = "mcp-server")]
-pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings};
+pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
+pub use gcs_connectors::{
+    AssistantSettings, NativeConnector, NativeFunction, OpenAiAssistant, decode_text, is_url,
+};
 #[cfg(feature = "config")]
 pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
 #[cfg(feature = "mcp")]
 pub use gcs_connectors::{McpConnector, McpSettings};
-pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text, is_url};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 pub use gcs_contract::{
     ApprovalId, ApprovalRule, ApprovalRules, AttestationClaims, Authority, Body, CallStatus,
     CallSubject, Caller, Capability, CapabilityContract, CapabilityId, CapabilityProvider,
-    ChainHead, Checkpoint, ConnectorId, ConnectorRecord, Cost, CredentialAccess,
-    CredentialReference, CredentialUse, Delivery, Destination, DeterminismClass, Digest,
-    DocumentSource, Domain, DryRun, Ed25519Signer, Effect, Envelope, Error, ErrorKind, EventRecord,
-    Execution, Export, FileAccess, FileMode, FilesystemAccess, Finding, FolderReference, FolderUse,
-    FormatVersion, HttpRequest, Inference, LogEvent, LogFault, LogFaultKind, LogPosition,
-    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
-    Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach,
-    Replication, Resources, Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem,
-    RiskFlag, Rule, Salt, SanitizedData, Sealed, SecretLocation, Severity, SideEffectClass,
-    Signature, Signer, SimulatedEffects, Source, SourceKind, Step, StripReport, TenantId,
-    ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version, canonical, json,
-    wire_schemas,
+    ChainHead, Change, Checkpoint, ConnectorId, ConnectorRecord, Correction, Cost,
+    CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination, DeterminismClass,
+    Digest, DocumentSource, Domain, Drift, DryRun, Ed25519Signer, Effect, Envelope, Error,
+    ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode, FilesystemAccess, Finding,
+    FolderReference, FolderUse, FormatVersion, Grade, HttpRequest, Inference, Lockfile, LogEvent,
+    LogFault, LogFaultKind, LogPosition, LogRecord, LogSummary, LogVerifier, Media, MemoryTrust,
+    ModelLocation, Name, NetworkAccess, Operation, OperationClass, Part, Pattern, Permission,
+    Placement, Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
+    ProviderSignature, PublicKey, Reach, Replication, Resources, Restrictions, Result, Review,
+    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
+    SecretLocation, Severity, SideEffectClass, Signature, Signer, SimulatedEffects, Source,
+    SourceKind, Step, StripReport, TenantId, ToolAttestation, ToolProposal, Training, TrustClass,
+    ValidContract, Version, canonical, json, wire_schemas,
 };
 pub use gcs_intermediary::{
-    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Attendant, AuditLog,
-    Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock,
-    Commit, Connection, Connector, Discovery, DiscoveryReport, Event, Events, Expect, Folder,
-    FolderEntry, Grant, Health, Http, HttpResponse, Inspection, Intermediary, Launch, Limits,
-    Listing, LogEntry, LogRange, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest,
-    Progress, Proposal, Question, REDACTION_MARKER, Record, Reply, Resolver, Reviewer,
-    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Skipped, Store, SystemClock,
-    SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Write, blocking,
-    reveal_text, sanitize_text,
+    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Assistant,
+    Attendant, AuditLog, Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation,
+    CatalogEntry, Clock, Commit, Connection, Connector, ConnectorStatus, ContractVersion,
+    Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group, Health,
+    Http, HttpResponse, Inspection, Intermediary, Launch, Limits, Listing, LockCheck, LogEntry,
+    LogRange, Member, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest, Progress,
+    Proposal, Question, REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer,
+    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Skipped, Store, Supplier,
+    SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
+    Write, blocking, reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl};

@@ -44,6 +44,7 @@ impl Location {
         let mut config = file.load()?;
         adjust(&mut config.limits);
         let (tools, admin) = configured(home.builder()?, &config)?.build()?;
+        admin.set_groups(config.groups.clone())?;
         let user =
             ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
@@ -57,6 +58,10 @@ impl Location {
             return Err(gcs_capability::Error::new(ErrorKind::NotFound, message));
         }
         self.open()
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     /// Whether `file` is, or would be, inside the home.

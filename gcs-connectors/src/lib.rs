@@ -3,6 +3,7 @@
 //! A connector translates a provider's operations into contracts and carries out approved plans.
 //! To write one, implement [`Connector`].
 
+mod assistant;
 #[cfg(any(feature = "mcp", feature = "openapi"))]
 mod classify;
 #[cfg(feature = "config")]
@@ -24,6 +25,7 @@ mod settings;
 mod text;
 mod typed;
 
+pub use assistant::{AssistantSettings, OpenAiAssistant};
 #[cfg(feature = "config")]
 pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
@@ -35,6 +37,6 @@ pub use native::{NativeConnector, NativeFunction};
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "mcp-server")]
-pub use serve::{Access, McpEndpoint, McpServer, ServeSettings};
+pub use serve::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use settings::is_url;
 pub use text::decode_text;

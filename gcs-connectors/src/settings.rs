@@ -53,3 +53,8 @@ pub(crate) fn normal_url(url: &str) -> String {
     let sent = url.split('#').next().unwrap_or_default();
     url::Url::parse(sent).map_or_else(|_| sent.to_owned(), String::from)
 }
+
+/// The signature that a provider published with an operation. A malformed one is none.
+pub(crate) fn signature(published: &serde_json::Value) -> Option<gcs_contract::ProviderSignature> {
+    serde::Deserialize::deserialize(published).ok()
+}

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::correction::Correction;
 use crate::credential::CredentialReference;
 use crate::destination::Destination;
 use crate::digest::Digest;
@@ -70,6 +71,8 @@ pub struct ConnectorRecord {
     pub trust_class: TrustClass,
     /// Whether each user has a connection of their own.
     pub per_user: bool,
+    /// An administrator's corrections, by the id or source name of what they correct.
+    pub corrections: BTreeMap<String, Correction>,
     /// The most that its contracts may ask for.
     pub authority: Authority,
 }
@@ -84,6 +87,7 @@ impl ConnectorRecord {
             connector_type,
             trust_class: TrustClass::default(),
             per_user: false,
+            corrections: BTreeMap::new(),
             authority: Authority::default(),
         }
     }
@@ -91,7 +95,10 @@ impl ConnectorRecord {
     /// Whether its configuration lets it offer `capability`.
     pub fn includes(&self, capability: &CapabilityId) -> bool {
         let patterns = &self.authority.include;
-        patterns.is_empty() || patterns.iter().any(|it| it.matches(capability, &self.connector_id))
+        let is_renamed = || self.corrections.values().any(|it| it.id.as_ref() == Some(capability));
+        patterns.is_empty()
+            || is_renamed()
+            || patterns.iter().any(|it| it.matches(capability, &self.connector_id))
     }
 }
 

@@ -118,6 +118,9 @@ pub struct DryRun {
     pub human_approval_required: bool,
     /// The rules that decided.
     pub rules: Vec<Rule>,
+    /// Where several routes are equivalent, why this one was chosen and the others were not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routing: Vec<RouteNote>,
     /// The plan.
     pub plan: Plan,
     /// The plan's hash, to which an approval is bound.
@@ -145,6 +148,7 @@ impl DryRun {
             risk_flags: RiskFlag::of(contract),
             human_approval_required: effect == Effect::Ask,
             rules,
+            routing: Vec::new(),
             plan,
             plan_hash,
         }
@@ -161,4 +165,23 @@ pub struct SimulatedEffects {
     pub filesystem_access: Vec<FileAccess>,
     /// The names of the credentials that are used.
     pub secrets_required: BTreeSet<Name>,
+}
+
+/// What became of one of several equivalent routes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RouteNote {
+    /// Its `capability@connector`.
+    pub route: String,
+    /// Whether the call takes it.
+    pub chosen: bool,
+    /// Why, or why not.
+    pub reason: String,
+}
+
+impl RouteNote {
+    /// A note about `route`.
+    pub fn new(route: String, chosen: bool, reason: String) -> Self {
+        Self { route, chosen, reason }
+    }
 }

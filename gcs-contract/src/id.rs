@@ -162,6 +162,16 @@ impl Default for TenantId {
     }
 }
 
+impl Version {
+    /// Whether it meets a requirement such as `^1.2`. Fails if that is malformed.
+    pub fn meets(&self, requirement: &str) -> Result<bool, Error> {
+        let wanted = semver::VersionReq::parse(requirement).map_err(|error| {
+            Error::invalid(format!("{requirement:?} is no version requirement: {error}"))
+        })?;
+        Ok(semver::Version::parse(&self.0).is_ok_and(|version| wanted.matches(&version)))
+    }
+}
+
 impl Default for Version {
     /// Version `1.0.0`.
     fn default() -> Self {

@@ -10,14 +10,17 @@ pub mod canonical;
 mod chain;
 mod connector;
 mod contract;
+mod correction;
 mod credential;
 mod destination;
 mod digest;
+mod drift;
 mod dry_run;
 mod error;
 mod id;
 pub mod json;
 mod json_schema;
+mod lockfile;
 mod log;
 mod log_verifier;
 mod pattern;
@@ -44,15 +47,18 @@ pub use contract::{
     Operation, OperationClass, Privacy, ProviderRef, ProviderSignature, ReviewRule,
     SideEffectClass, Source, SourceKind,
 };
+pub use correction::Correction;
 pub use credential::{CredentialReference, Placement, SecretLocation};
 pub use destination::{Destination, Reach};
 pub use digest::Digest;
-pub use dry_run::{DryRun, Effect, RiskFlag, Rule, SimulatedEffects};
+pub use drift::{Change, Drift, Grade};
+pub use dry_run::{DryRun, Effect, RiskFlag, RouteNote, Rule, SimulatedEffects};
 pub use error::{Delivery, Error, ErrorKind, Result};
 pub use id::{
     ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
 };
 pub use json_schema::SchemaValidator;
+pub use lockfile::Lockfile;
 pub use log::{EventRecord, LogEvent, LogRecord};
 pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
 pub use pattern::Pattern;

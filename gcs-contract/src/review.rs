@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::{CapabilityContract, OperationClass};
 use crate::digest::Digest;
 use crate::id::{CapabilityId, ConnectorId, TenantId};
+use crate::signing::PublicKey;
 use crate::wire::{FormatVersion, wire_enum};
 
 wire_enum! {
@@ -15,6 +16,8 @@ wire_enum! {
         Proposed = "proposed",
         /// It may run.
         Approved = "approved",
+        /// It was approved, and then changed materially. It waits for a new decision.
+        Suspended = "suspended",
         /// It was turned down. If it changes, it is proposed again.
         Rejected = "rejected",
         /// It still runs, with a risk flag, but is no longer offered to models.
@@ -45,6 +48,9 @@ pub struct ReviewedItem {
     pub contract_hash: Digest,
     /// The values that its folders and credentials had on that machine.
     pub resources_hash: Digest,
+    /// The key with which its provider had signed it. An approval pins this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_key: Option<PublicKey>,
 }
 
 impl ReviewedItem {
@@ -56,6 +62,7 @@ impl ReviewedItem {
             class: contract.operation.class,
             contract_hash: contract.contract_hash,
             resources_hash,
+            provider_key: contract.provider_signature.as_ref().map(|signed| signed.public_key),
         }
     }
 }
@@ -72,6 +79,9 @@ pub struct Review {
     pub item: ReviewedItem,
     /// The decision.
     pub state: ReviewState,
+    /// For a deprecation, what to use instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successor: Option<CapabilityId>,
     /// Who made it.
     pub decided_by: String,
     /// When, in milliseconds since the Unix epoch.
@@ -87,6 +97,14 @@ impl Review {
         decided_by: String,
         timestamp_ms: u64,
     ) -> Self {
-        Self { format_version: FormatVersion::V1, tenant, item, state, decided_by, timestamp_ms }
+        Self {
+            format_version: FormatVersion::V1,
+            tenant,
+            item,
+            state,
+            successor: None,
+            decided_by,
+            timestamp_ms,
+        }
     }
 }

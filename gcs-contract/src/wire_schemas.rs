@@ -11,6 +11,7 @@ use crate::contract::{Capability, CapabilityContract};
 use crate::credential::CredentialReference;
 use crate::dry_run::DryRun;
 use crate::id::Permission;
+use crate::lockfile::Lockfile;
 use crate::log::EventRecord;
 use crate::plan::Plan;
 use crate::review::Review;
@@ -27,6 +28,7 @@ pub fn wire_schemas() -> Vec<(&'static str, Value)> {
         ("credential-reference", schema_for!(CredentialReference)),
         ("dry-run", schema_for!(DryRun)),
         ("event-record", schema_for!(EventRecord)),
+        ("lockfile", schema_for!(Lockfile)),
         ("permission", schema_for!(Permission)),
         ("plan", schema_for!(Plan)),
         ("review", schema_for!(Review)),

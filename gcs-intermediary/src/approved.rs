@@ -30,11 +30,15 @@ impl ApprovedContract {
         approver_keys: &[PublicKey],
         tenant: &TenantId,
         connector: &ConnectorRecord,
+        new_arguments: &[String],
     ) -> Result<Self> {
         let damaged = |error: Error| Error::new(ErrorKind::Integrity, error.message());
         let contract = CapabilityContract::from_json(stored).map_err(damaged)?;
         let review: Review = review.open(Domain::Review, approver_keys).map_err(damaged)?;
-        let item = ReviewedItem::new(&contract, contract.resources(&connector.authority).hash()?);
+        let mut item =
+            ReviewedItem::new(&contract, contract.resources(&connector.authority).hash()?);
+        // A signature that came after the approval was not pinned by it.
+        item.provider_key = item.provider_key.filter(|_| review.item.provider_key.is_some());
         let unapproved = |why: String| Err(Error::new(ErrorKind::NotApproved, why));
         if review.tenant != *tenant || review.item.contract_hash != item.contract_hash {
             return Err(damaged(Error::invalid(
@@ -46,12 +50,16 @@ impl ApprovedContract {
         }
         if review.item != item {
             return unapproved(
-                "its folders, credentials or command changed after it was approved".into(),
+                "its folders, credentials, command or signature changed after it was approved"
+                    .into(),
             );
         }
         match ValidContract::check(contract, connector) {
             Ok(contract) => {
-                let input = SchemaValidator::compile(&contract.input_schema)?;
+                let input = SchemaValidator::compile(&refusing(
+                    contract.input_schema.clone(),
+                    new_arguments,
+                ))?;
                 let argument_names = ArgumentNames::of(&contract.input_schema);
                 Ok(Self { contract, review, input, argument_names, output: OnceLock::new() })
             }
@@ -80,4 +88,17 @@ impl Deref for ApprovedContract {
     fn deref(&self) -> &CapabilityContract {
         &self.contract
     }
+}
+
+/// A schema that allows unlisted arguments must still refuse those that nobody has reviewed.
+fn refusing(mut schema: serde_json::Value, pointers: &[String]) -> serde_json::Value {
+    for (parent, name) in pointers.iter().filter_map(|pointer| pointer.rsplit_once("/properties/"))
+    {
+        if let Some(object) = schema.pointer_mut(parent).filter(|it| {
+            it.is_object() && it.get("properties").is_none_or(serde_json::Value::is_object)
+        }) {
+            object["properties"][name.replace("~1", "/").replace("~0", "~")] = false.into();
+        }
+    }
+    schema
 }

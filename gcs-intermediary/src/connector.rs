@@ -7,7 +7,6 @@ use gcs_contract::{CapabilityContract, ConnectorRecord, Finding, Plan, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::approved::ApprovedContract;
 use crate::events::Health;
 use crate::lending::{Connection, Grant, Permit};
 use crate::output::Output;
@@ -53,7 +52,7 @@ pub trait Connector: Send + Sync + 'static {
 #[non_exhaustive]
 pub struct PlanRequest<'a> {
     /// The contract.
-    pub contract: &'a ApprovedContract,
+    pub contract: &'a CapabilityContract,
     /// An object that fits the contract's `input_schema`.
     pub arguments: &'a Value,
 }

@@ -10,6 +10,8 @@ use gcs_contract::{ApprovalId, CallStatus, Caller, CapabilityId, ConnectorId};
 use serde::Serialize;
 use tokio::sync::broadcast::{self, error::RecvError};
 
+use crate::catalog::DiscoveryReport;
+
 /// How far a subscriber may fall behind before it misses events.
 const BACKLOG: usize = 1024;
 
@@ -61,6 +63,8 @@ pub enum Event {
         /// The connector.
         connector_id: ConnectorId,
     },
+    /// A discovery found that a provider offers something else than before.
+    Drifted(Box<DiscoveryReport>),
     /// A connector's health changed.
     #[non_exhaustive]
     HealthChanged {
@@ -102,7 +106,7 @@ impl Progress {
 }
 
 /// Whether a connector's provider answers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Health {

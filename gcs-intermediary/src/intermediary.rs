@@ -23,6 +23,9 @@ pub trait ToolIntermediary: Send + Sync {
     /// What this caller's model may be offered, in order of id. Fails if the store does.
     async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>>;
 
+    /// Up to `limit` of those tools that match `query`, best first. Fails if the store does.
+    async fn search(&self, caller: &Caller, query: &str, limit: usize) -> Result<Vec<Tool>>;
+
     /// The events of one tenant from now on.
     fn subscribe(&self, tenant: &TenantId) -> Events;
 }
@@ -52,6 +55,10 @@ impl ToolIntermediary for Intermediary {
 
     async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
         self.tenants.get(&caller.tenant).registry.tools(caller).await
+    }
+
+    async fn search(&self, caller: &Caller, query: &str, limit: usize) -> Result<Vec<Tool>> {
+        self.tenants.get(&caller.tenant).registry.search(caller, query, limit).await
     }
 
     fn subscribe(&self, tenant: &TenantId) -> Events {

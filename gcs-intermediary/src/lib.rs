@@ -43,7 +43,10 @@ pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::AuditLog;
 pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation};
-pub use catalog::{CatalogEntry, DiscoveryReport, Inspection, Listing, Reviewer};
+pub use catalog::{
+    Assistant, CatalogEntry, ConnectorStatus, ContractVersion, DiscoveryReport, Group, Inspection,
+    Listing, LockCheck, Member, Reputation, Reviewer, Supplier, Trial,
+};
 pub use clock::{Clock, SystemClock};
 pub use connector::{Connector, Discovery, PlanRequest, Proposal, Skipped};
 pub use events::{Event, Events, Health, Progress};
@@ -54,7 +57,7 @@ pub use intermediary::{Intermediary, ToolIntermediary};
 pub use lending::{Child, ChildControl};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
 pub use limits::Limits;
-pub use model::{Tool, ToolResult};
+pub use model::{Tool, ToolResult, sample_arguments};
 pub use network::{NetworkSettings, Resolver};
 pub use output::Output;
 pub use sandbox::{Launch, Sandbox};

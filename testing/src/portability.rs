@@ -32,7 +32,9 @@ fn fault_in(schema: &Value) -> Option<&'static str> {
         (schema["type"] == "array" && !has("items"), "an array without items"),
         (schema["type"] == "object" && !has("properties"), "an object without properties"),
         (
-            ["(?=", "(?!", "(?<", "(?i", "\\p", "\\1"].iter().any(|it| pattern.contains(it)),
+            ["(?=", "(?!", "(?<", "(?i", "[:", "++", "\\p", "\\1"]
+                .iter()
+                .any(|it| pattern.contains(it)),
             "a pattern",
         ),
         (

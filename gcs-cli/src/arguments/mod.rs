@@ -6,7 +6,9 @@ mod serve;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use gcs_capability::{ApprovalId, ConnectorId, OperationClass, Pattern, ReviewState};
+use gcs_capability::{
+    ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState,
+};
 
 pub(crate) use add::{Add, Api, Mcp, Remote};
 pub(crate) use serve::{Serve, Token};
@@ -27,8 +29,16 @@ Start here:
 The catalog:
   list       List contracts and where they stand
   show       Show one contract
+  search     Find approved capabilities by what they do
+  status     See each connector's health and reputation
   inspect    Translate a description, and store nothing
+  test       Try a connector without running its operations
+
+Drift:
   refresh    Ask connectors again what they offer
+  lock       Write the approved contracts to gcs.lock, or adopt its approvals
+  check      Fail if what is offered differs materially from gcs.lock
+  rollback   Run an earlier version of a contract
 
 Decisions:
   approvals  List and answer the calls that wait for a person
@@ -71,11 +81,60 @@ pub(crate) enum Command {
     Review {
         /// Only these
         pattern: Option<Pattern>,
+        /// First let the model under [assistant] in gcs.toml propose better terms for new contracts
+        #[arg(long)]
+        assist: bool,
+        /// First drop what that model proposed
+        #[arg(long, conflicts_with = "assist")]
+        undo_assist: bool,
+    },
+    /// Find approved capabilities by what they do
+    Search {
+        /// A few words
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many to show
+        #[arg(long, short = 'n', default_value_t = 10)]
+        limit: usize,
+    },
+    /// See each connector's health and reputation
+    Status,
+    /// Try a connector without running its operations
+    Test {
+        /// The connector
+        name: ConnectorId,
+    },
+    /// Write the approved contracts to gcs.lock, or adopt its approvals
+    Lock {
+        /// The lock
+        #[arg(default_value = "gcs.lock")]
+        file: PathBuf,
+        /// Approve, on this machine, the contracts that are offered as the lock has them
+        #[arg(long)]
+        adopt: bool,
+        /// With --adopt, do not ask before approving
+        #[arg(long, short, requires = "adopt")]
+        yes: bool,
+    },
+    /// Fail if what is offered differs materially from gcs.lock
+    ///
+    /// Exit codes: 0 no drift or only minor, 1 it could not be checked, 3 material drift.
+    Check {
+        /// The lock
+        #[arg(default_value = "gcs.lock")]
+        file: PathBuf,
+    },
+    /// Run an earlier version of a contract
+    Rollback {
+        /// A capability id, optionally with @connector
+        id: Pattern,
+        /// The start of the version's hash, as `show` lists it [default: the one approved before]
+        hash: Option<String>,
     },
     /// Let contracts run
     ///
     /// A pattern with wildcards approves what is proposed. To approve a contract that was rejected
-    /// or revoked, name it exactly.
+    /// or revoked, name it exactly. A contract that changed after `review` showed it is refused.
     Approve(Approve),
     /// Make one governed call
     ///
@@ -93,7 +152,7 @@ pub(crate) enum Command {
     List {
         /// Only these
         pattern: Option<Pattern>,
-        /// Only those that are proposed, approved, rejected, deprecated or revoked
+        /// Only those that are proposed, approved, suspended, rejected, deprecated or revoked
         #[arg(long)]
         state: Option<ReviewState>,
     },
@@ -128,12 +187,12 @@ pub(crate) enum Command {
     Deprecate {
         /// Which contracts
         pattern: Pattern,
+        /// What to use instead
+        #[arg(long, value_name = "ID")]
+        successor: Option<CapabilityId>,
     },
     /// Withdraw contracts, from the next call on
-    Revoke {
-        /// Which contracts
-        pattern: Pattern,
-    },
+    Revoke(Revoke),
     /// Remove a connector with its contracts
     Remove {
         /// The connector
@@ -151,6 +210,25 @@ pub(crate) struct Approve {
     /// Correct their class first: read, write, delete or execute
     #[arg(long = "as", value_name = "CLASS")]
     pub(crate) class: Option<OperationClass>,
+    /// Only if the contract's hash starts with this
+    #[arg(long)]
+    pub(crate) hash: Option<String>,
+}
+
+#[derive(Args)]
+#[command(group(clap::ArgGroup::new("what").required(true).args(["pattern", "connector", "provider"])))]
+pub(crate) struct Revoke {
+    /// Which contracts
+    pub(crate) pattern: Option<Pattern>,
+    /// All that this connector offers, now or later
+    #[arg(long, value_name = "NAME")]
+    pub(crate) connector: Option<ConnectorId>,
+    /// All that this provider offers, now or later
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
+    /// Let its later operations be proposed again; what was revoked stays so
+    #[arg(long, conflicts_with = "pattern")]
+    pub(crate) lift: bool,
 }
 
 #[derive(Args)]

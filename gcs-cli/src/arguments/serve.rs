@@ -9,6 +9,12 @@ pub(crate) struct Serve {
     /// Serve Streamable HTTP at this port or address, instead of standard input and output
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8765", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
+    /// List all tools, or offer search, describe and call in their place [default: search above 100]
+    #[arg(long, value_parser = ["all", "search"])]
+    pub(crate) tools: Option<String>,
+    /// How often connectors are checked for drift
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    pub(crate) refresh_every: u32,
     /// Ask for no token, so that any program on this machine calls as you
     #[arg(long, requires = "http")]
     pub(crate) no_auth: bool,

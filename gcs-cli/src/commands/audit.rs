@@ -221,7 +221,7 @@ fn read_checkpoint(path: &Path) -> Outcome<Sealed> {
     })
 }
 
-fn read_text(path: &Path) -> Outcome<String> {
+pub(super) fn read_text(path: &Path) -> Outcome<String> {
     let bytes = std::fs::read(path)
         .map_err(|error| Failure::io(format_args!("cannot read {}", path.display()), &error))?;
     let text = decode_text(&bytes).map(Into::into);

@@ -1,69 +1,49 @@
-//! `review`, `list` and `show`.
+//! `list`, `show` and `search`.
 
-use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use gcs_capability::{CatalogEntry, ConnectorId, Pattern, ReviewState};
+use gcs_capability::{Caller, CatalogEntry, Pattern, ReviewState, Tool, ToolIntermediary};
 use serde_json::json;
 
 use super::selection::{matching, refuse_ambiguity, some_matching};
+use super::shown::Shown;
 use crate::failure::Outcome;
 use crate::host::Location;
-use crate::terminal::text::{Fields, count, headline, table};
+use crate::terminal::text::{headline, table};
 use crate::terminal::{Ui, contract};
 
-pub(super) async fn review(home: &Location, ui: &Ui, pattern: &Pattern) -> Outcome {
+pub(super) async fn search(home: &Location, ui: &Ui, query: &str, limit: usize) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let mut entries = matching(&host, ui, pattern).await?;
-    entries.retain(|entry| entry.state == ReviewState::Proposed && entry.available);
-    ui.result(&entries, || {
-        let mut by_connector = BTreeMap::<_, Vec<_>>::new();
-        for entry in &entries {
-            by_connector.entry(&entry.contract.provider.connector_id).or_default().push(entry);
+    let found = host.tools.search(&Caller::new(&host.user), query, limit).await?;
+    let item = |tool: &Tool| {
+        let it = tool.contract();
+        json!({
+            "capability_id": it.capability_id,
+            "connector_id": it.provider.connector_id,
+            "tool_name": tool.name(),
+            "class": it.operation.class,
+            "description": it.description,
+        })
+    };
+    ui.result(&found.iter().map(item).collect::<Vec<_>>(), || {
+        let rows = found.iter().map(Tool::contract).map(|it| {
+            [
+                it.capability_id.to_string(),
+                it.provider.connector_id.to_string(),
+                it.operation.class.to_string(),
+                headline(&it.description),
+            ]
+        });
+        if found.is_empty() {
+            String::new()
+        } else {
+            table(["CAPABILITY", "CONNECTOR", "CLASS", "DESCRIPTION"], rows)
         }
-        by_connector
-            .into_iter()
-            .map(|(name, entries)| proposals_of(name, entries))
-            .collect::<Vec<_>>()
-            .join("\n\n")
     });
-    match entries.is_empty() {
-        true => ui.note("Nothing waits for review."),
-        false => ui.hint("`gcs show ID` has the details; decide with `gcs approve PATTERN` or `gcs reject PATTERN`"),
+    if found.is_empty() {
+        ui.note("No approved capability matches.");
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The most dangerous come last, and the summary after them, where a scrolled terminal shows them.
-fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> String {
-    entries.sort_by_key(|entry| entry.contract.operation.class);
-    let rows = entries.iter().map(|CatalogEntry { contract, .. }| {
-        [
-            contract.capability_id.to_string(),
-            contract.operation.class.to_string(),
-            contract.contract_hash.short(),
-            headline(&contract.description),
-        ]
-    });
-    let mut fields = Fields::default();
-    contract::add_reach(&mut fields, &entries);
-    let mut cautions = BTreeMap::<_, Vec<_>>::new();
-    for entry in &entries {
-        for caution in contract::cautions(entry) {
-            cautions.entry(caution).or_default().push(entry.contract.capability_id.as_str());
-        }
-    }
-    for (caution, ids) in cautions {
-        let whom = if ids.len() <= 5 { ids.join(", ") } else { count(ids.len(), "contract") };
-        fields.add("note", format!("{whom}: {caution}"));
-    }
-    format!(
-        "{}\n\n{connector} proposes {}: {}\n{}",
-        table(["CAPABILITY", "CLASS", "HASH", "DESCRIPTION"], rows),
-        count(entries.len(), "contract"),
-        contract::tally(entries.iter().map(|entry| &*entry.contract)),
-        fields.finish()
-    )
 }
 
 pub(super) async fn list(
@@ -76,20 +56,22 @@ pub(super) async fn list(
     let mut entries = matching(&host, ui, pattern).await?;
     entries.retain(|entry| state.is_none_or(|state| entry.state == state));
     let summary = |entry: &CatalogEntry| {
+        let contract = entry.running().unwrap_or(&entry.contract);
         json!({
+            "needs_review": entry.needs_review,
             "capability_id": entry.contract.capability_id,
             "connector_id": entry.contract.provider.connector_id,
             "class": entry.contract.operation.class,
             "state": entry.state,
             "available": entry.available,
             "decided_by": entry.review.as_ref().filter(|review| review.state == entry.state).map(|review| &review.decided_by),
-            "contract_hash": entry.contract.contract_hash,
-            "description": entry.contract.description,
+            "contract_hash": contract.contract_hash,
+            "description": contract.description,
         })
     };
     ui.result(&entries.iter().map(summary).collect::<Vec<_>>(), || {
         let row = |entry: &CatalogEntry| {
-            let it = &entry.contract;
+            let it = entry.running().unwrap_or(&entry.contract);
             let (id, connector) =
                 (it.capability_id.to_string(), it.provider.connector_id.to_string());
             [
@@ -121,5 +103,6 @@ pub(super) async fn show(home: &Location, ui: &Ui, id: &Pattern) -> Outcome {
     for entry in &entries {
         ui.result(entry, || contract::details(entry));
     }
+    Shown::load(home).remember(&entries)?;
     Ok(ExitCode::SUCCESS)
 }

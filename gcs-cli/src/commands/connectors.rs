@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Builder, ConnectorId, ConnectorKinds, DiscoveryReport, ErrorKind, McpConnector, McpSettings,
-    OpenApiConnector, Skipped,
+    Builder, ConnectorId, ConnectorKinds, ErrorKind, McpConnector, McpSettings, OpenApiConnector,
+    Skipped,
 };
 use serde_json::json;
 
@@ -113,46 +113,6 @@ fn name_after(source: &str) -> String {
     if words.is_empty() { "api".into() } else { words.join("_").chars().take(40).collect() }
 }
 
-pub(super) async fn refresh(home: &Location, ui: &Ui, only: Option<ConnectorId>) -> Outcome {
-    let host = home.open()?;
-    let names =
-        only.map_or_else(|| host.config.connectors.keys().cloned().collect(), |name| vec![name]);
-    let (mut reports, mut failed) = (Vec::new(), Vec::new());
-    for name in &names {
-        let discovering = async {
-            host.attach(name).await?;
-            host.admin.discover(name).await
-        };
-        match ui.busy(&format!("Discovering {name}"), discovering).await {
-            Ok(report) => {
-                report_skipped(ui, &report.skipped);
-                reports.push(report);
-            }
-            Err(error) => {
-                ui.error(&format!("{name}: {error}"));
-                failed.push(json!({ "connector_id": name, "error": error }));
-            }
-        }
-    }
-    ui.result(&json!({ "connectors": reports, "failed": failed }), || {
-        reports.iter().map(changes).collect()
-    });
-    if reports.iter().any(|report| !report.proposed.is_empty() || !report.changed.is_empty()) {
-        ui.hint("new and changed contracts wait in `gcs review`");
-    }
-    Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn changes(report: &DiscoveryReport) -> String {
-    let DiscoveryReport { connector_id, proposed, changed, vanished, unchanged, .. } = report;
-    format!(
-        "{connector_id}: {} new, {} changed, {} gone, {unchanged} unchanged\n",
-        proposed.len(),
-        changed.len(),
-        vanished.len()
-    )
-}
-
 pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {
     let _alone = home.lock_connectors()?;
     let host = home.open()?;
@@ -168,7 +128,7 @@ pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outc
     Ok(ExitCode::SUCCESS)
 }
 
-fn report_skipped(ui: &Ui, skipped: &[Skipped]) {
+pub(super) fn report_skipped(ui: &Ui, skipped: &[Skipped]) {
     for Skipped { source, reason, .. } in skipped.iter().take(MAX_SKIPPED_SHOWN) {
         ui.warn(&format!("skipped {source}: {reason}"));
     }

@@ -6,9 +6,13 @@ mod call;
 mod catalog;
 mod connectors;
 mod decisions;
+mod drift;
+mod health;
+mod review;
 mod selection;
 mod serve;
 mod settings;
+mod shown;
 mod token;
 
 use gcs_capability::{Pattern, ReviewState};
@@ -23,10 +27,22 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
     match arguments.command {
         Command::Add { kind } => connectors::add(home, ui, *kind).await,
         Command::Inspect { source, api } => connectors::inspect(home, ui, source, api).await,
-        Command::Refresh { name } => connectors::refresh(home, ui, name).await,
+        Command::Refresh { name } => drift::refresh(home, ui, name).await,
         Command::Remove { name } => connectors::remove(home, ui, &name).await,
-        Command::Review { pattern } => {
-            catalog::review(home, ui, &pattern.unwrap_or_else(Pattern::all)).await
+        Command::Review { pattern, assist, undo_assist } => {
+            review::review(home, ui, &pattern.unwrap_or_else(Pattern::all), assist, undo_assist)
+                .await
+        }
+        Command::Search { query, limit } => {
+            catalog::search(home, ui, &query.join(" "), limit).await
+        }
+        Command::Status => health::status(home, ui).await,
+        Command::Test { name } => health::test(home, ui, &name).await,
+        Command::Lock { file, adopt: true, yes } => drift::adopt(home, ui, &file, yes).await,
+        Command::Lock { file, .. } => drift::lock(home, ui, &file).await,
+        Command::Check { file } => drift::check(home, ui, &file).await,
+        Command::Rollback { id, hash } => {
+            decisions::roll_back(home, ui, &id, hash.as_deref()).await
         }
         Command::List { pattern, state } => {
             catalog::list(home, ui, &pattern.unwrap_or_else(Pattern::all), state).await
@@ -34,14 +50,12 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Show { id } => catalog::show(home, ui, &id).await,
         Command::Approve(approve) => decisions::approve(home, ui, &approve).await,
         Command::Reject { pattern } => {
-            decisions::withdraw(home, ui, &pattern, ReviewState::Rejected).await
+            decisions::withdraw(home, ui, &pattern, ReviewState::Rejected, None).await
         }
-        Command::Deprecate { pattern } => {
-            decisions::withdraw(home, ui, &pattern, ReviewState::Deprecated).await
+        Command::Deprecate { pattern, successor } => {
+            decisions::withdraw(home, ui, &pattern, ReviewState::Deprecated, successor).await
         }
-        Command::Revoke { pattern } => {
-            decisions::withdraw(home, ui, &pattern, ReviewState::Revoked).await
-        }
+        Command::Revoke(revoke) => decisions::revoke(home, ui, revoke).await,
         Command::Call(call) => call::call(home, ui, call).await,
         Command::Approvals { action } => {
             approvals::run(home, ui, action.unwrap_or(Approvals::List)).await

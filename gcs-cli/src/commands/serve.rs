@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    Access, Caller, Event, Health, McpServer, ServeSettings, TenantId, ToolIntermediary,
+    Access, Caller, Event, Health, McpServer, ServeSettings, TenantId, ToolIntermediary, ToolMode,
 };
 use tokio::net::TcpListener;
 
@@ -29,6 +29,12 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     })?;
     host.attach_all(ui).await?;
     let mut settings = ServeSettings::default();
+    settings.tools = match options.tools.as_deref() {
+        Some("all") => ToolMode::All,
+        Some(_) => ToolMode::Search,
+        None => ToolMode::Auto,
+    };
+    let interval = Duration::from_secs(options.refresh_every.into());
     settings.approve_in_client = !options.approve_elsewhere;
     settings.approval_wait = Duration::from_secs(options.approval_wait.into());
     settings.max_result_bytes = options.max_result_bytes;
@@ -37,6 +43,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     let server = McpServer::new(host.tools.clone()).with_settings(settings);
     let served = tokio::select! {
         served = listen(&host, ui, &server, options) => served,
+        () = host.admin.monitor(interval) => Ok(()),
         () = narrate(&host, ui) => Ok(()),
         () = follow_configuration(&host, ui) => Ok(()),
     };
@@ -112,6 +119,9 @@ async fn narrate(host: &Host, ui: &Ui) {
             Event::HealthChanged { connector_id, health: Health::Unreachable, detail, .. } => {
                 ui.warn(&format!("{connector_id} is unreachable: {}", detail.unwrap_or_default()));
             }
+            Event::Drifted(report) => {
+                ui.warn(&format!("{}; see `gcs review`", super::drift::changes(&report)))
+            }
             _ => {}
         }
     }
@@ -119,12 +129,19 @@ async fn narrate(host: &Host, ui: &Ui) {
 
 /// Connectors that are added, changed or removed while we serve take effect without a restart.
 async fn follow_configuration(host: &Host, ui: &Ui) {
+    let mut groups = host.config.groups.clone();
     let (mut current, mut complaint) = (host.config.connectors.clone(), None);
     loop {
         tokio::time::sleep(CONFIG_INTERVAL).await;
         let file = host.file.clone();
-        let wanted = match gcs_capability::blocking(move || file.load()).await {
-            Ok(config) => config.connectors,
+        let wanted = match gcs_capability::blocking(move || file.load()).await.and_then(|config| {
+            if config.groups != groups {
+                host.admin.set_groups(config.groups.clone())?;
+                groups = config.groups;
+            }
+            Ok(config.connectors)
+        }) {
+            Ok(connectors) => connectors,
             Err(error) => {
                 if complaint.replace(error.clone()).as_ref() != Some(&error) {
                     ui.warn(&format!("the last good configuration stays in force: {error}"));

@@ -91,8 +91,19 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
 }
 
 /// What a reviewer should not miss about one entry.
-pub(crate) fn cautions(entry: &CatalogEntry) -> impl Iterator<Item = &String> {
-    entry.notes.iter().chain(entry.findings.iter().map(|finding| &finding.message))
+pub(crate) fn cautions(entry: &CatalogEntry) -> impl Iterator<Item = String> {
+    let assisted = entry
+        .assisted_by
+        .iter()
+        .map(|model| format!("the model {model} proposed some of its terms"));
+    let lowered = entry.lowered.iter().map(|what| format!("THE MODEL LOWERED {what}"));
+    entry
+        .notes
+        .iter()
+        .chain(entry.findings.iter().map(|finding| &finding.message))
+        .cloned()
+        .chain(assisted)
+        .chain(lowered)
 }
 
 pub(crate) fn details(entry: &CatalogEntry) -> String {
@@ -117,6 +128,23 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     fields.add("writes", joined(&contract.data_classes_written));
     fields.add("privacy", contract.privacy.default_scope);
     fields.add("hash", contract.contract_hash);
+    entry
+        .review
+        .iter()
+        .flat_map(|review| &review.successor)
+        .for_each(|id| fields.add("successor", id));
+    for version in entry.versions.iter().filter(|_| entry.versions.len() > 1) {
+        let runs =
+            entry.running().is_some_and(|running| running.contract_hash == version.contract_hash);
+        let approved =
+            version.approved_at_ms.map(|at| format!(", approved {}", time(at))).unwrap_or_default();
+        let (hash, seen) = (version.contract_hash.short(), time(version.seen_at_ms));
+        fields.add(
+            "version",
+            format!("{hash} seen {seen}{approved}{}", if runs { ", runs now" } else { "" }),
+        );
+    }
+    fields.add("changed", super::diff::changes(&entry.drift).replace("\n  ", "\n").trim_start());
     format!("{}\n{}\n\n{}", contract.route(), fields.finish(), arguments(&contract.input_schema))
 }
 

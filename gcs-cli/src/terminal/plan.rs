@@ -52,6 +52,12 @@ pub(crate) fn summary(dry_run: &DryRun) -> String {
 fn add_plan(fields: &mut Fields, dry_run: &DryRun) {
     dry_run.plan.steps.iter().for_each(|step| fields.add("plan", step));
     dry_run.plan.envelope.iter().for_each(|envelope| fields.add("plan", envelope));
+    for note in &dry_run.routing {
+        fields.add(
+            if note.chosen { "route" } else { "not" },
+            format!("{}: {}", note.route, note.reason),
+        );
+    }
     fields.add("credentials", joined(&dry_run.simulated_effects.secrets_required));
     fields.add("risks", joined(&dry_run.risk_flags));
     for rule in &dry_run.rules {

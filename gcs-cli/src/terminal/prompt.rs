@@ -25,9 +25,7 @@ impl Approver for Prompt {
 fn converse(plan: &str) -> std::io::Result<Option<bool>> {
     let mut stderr = anstream::stderr();
     writeln!(stderr, "{plan}\n")?;
-    // Whatever was typed before the plan appeared is no answer to it.
-    #[cfg(unix)]
-    rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)?;
+    discard_typed()?;
     loop {
         write!(stderr, "Allow it once? [y]es, [n]o, [l]ater: ")?;
         stderr.flush()?;
@@ -42,4 +40,24 @@ fn converse(plan: &str) -> std::io::Result<Option<bool>> {
             _ => {}
         }
     }
+}
+
+/// Whether the person answers yes.
+pub(crate) async fn confirm(question: &'static str) -> bool {
+    let asking = move || {
+        discard_typed()?;
+        write!(anstream::stderr(), "{question} [y/N] ")?;
+        let mut line = String::new();
+        std::io::stdin()
+            .read_line(&mut line)
+            .map(|_| matches!(&*line.trim().to_lowercase(), "y" | "yes"))
+    };
+    blocking(move || Ok(asking().unwrap_or(false))).await.unwrap_or(false)
+}
+
+/// Whatever was typed before a question appeared is no answer to it.
+fn discard_typed() -> std::io::Result<()> {
+    #[cfg(unix)]
+    rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)?;
+    Ok(())
 }

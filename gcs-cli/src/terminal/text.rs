@@ -61,7 +61,8 @@ fn cell(text: &str) -> Cell {
         "write" | "proposed" | "pending" | "approval_pending" | "deprecated" => {
             cell.fg(Color::Yellow)
         }
-        "delete" | "execute" | "revoked" | "rejected" | "denied" | "failed" => cell.fg(Color::Red),
+        "delete" | "execute" | "suspended" | "unreachable" | "revoked" | "rejected" | "denied"
+        | "failed" => cell.fg(Color::Red),
         _ => cell,
     }
 }

@@ -3,9 +3,12 @@
 
 mod audit;
 mod calls;
+mod drift;
 mod fixtures;
 mod home;
 mod mcp;
 #[cfg(unix)]
 mod prompt;
 mod review;
+mod routing;
+mod search;

@@ -57,6 +57,10 @@ fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
         .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && prose_reads && claims_read));
     let in_prose = in_prose
         .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && name_reads && claims_read));
+    // "add_to_list" names a thing too, and does not read.
+    let leads = |word: &String| wording::words(signals.name).first() == Some(word);
+    let in_name = in_name
+        .filter(|(word, verb)| verb.class != Read || !verb.also_noun || prose_reads || leads(word));
     let said =
         [("name", in_name), ("description", in_prose)].into_iter().filter_map(|(place, found)| {
             found.map(|(word, verb)| (verb.class, format!("its {place} says \"{word}\"")))
@@ -64,8 +68,6 @@ fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
     let mut witnesses: Vec<_> = signals.declared.clone().into_iter().chain(said).collect();
     if signals.declared.is_none() {
         witnesses.extend(doubts(signals));
-        let last = wording::words(signals.name).pop().filter(|word| verbs::is_information(word));
-        witnesses.extend(last.map(|word| (Read, format!("its name ends in \"{word}\""))));
     }
     // What a provider calls a deletion is not made an execution by a word.
     let ceiling = match signals.declared {
@@ -84,6 +86,16 @@ fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
 
 /// Reasons not to believe a harmless name when nothing else vouches for it.
 fn doubts(signals: &Signals<'_>) -> Option<(OperationClass, String)> {
+    // SQL's verbs are often given in capitals, further on.
+    let shouted = signals
+        .description
+        .split(|it: char| !it.is_ascii_uppercase())
+        .filter(|word| ["INSERT", "UPDATE", "DELETE", "DROP"].contains(word));
+    let mut texts =
+        [signals.name, wording::first_sentence(signals.description)].into_iter().chain(shouted);
+    if let Some((word, _)) = texts.find_map(wording::any_change) {
+        return Some((Write, format!("it speaks of \"{word}\"")));
+    }
     let about = wording::words(signals.description.get(..200).unwrap_or(signals.description));
     let takes_sql = signals.arguments.contains(&"query")
         && about.iter().any(|word| matches!(&**word, "sql" | "cypher"));

@@ -20,7 +20,8 @@ const READ: &str = "analyse analyze browse calculate compare compute describe de
 const READ_OR_NOUN: &str =
     "check count diff estimate list lookup peek preview query search view watch";
 
-const WRITE: &str = "abort accept acknowledge activate add allocate append apply approve assign attach \
+const WRITE: &str = "abort accept acknowledge activate add adjust allocate alter bump cleanup decrement increment \
+    append apply approve assign attach \
     authorize ban begin buy cancel clone close complete configure confirm connect create deactivate \
     decline demote detach disable disconnect dismiss edit enable enroll enter finalize flush follow \
     generate init initialize initiate insert install join kick leave login logout manage mark \
@@ -31,7 +32,7 @@ const WRITE: &str = "abort accept acknowledge activate add allocate append apply
     unlink unlock unmute unpin unpublish unset unstar unsubscribe update upgrade upsert withdraw write";
 
 const WRITE_OR_NOUN: &str = "archive block book bootstrap change charge checkout click commit copy \
-    deploy deposit end fill fork grant import invite lock merge open patch pin post press process \
+    deploy deposit end fill fork grant import invite lock merge open patch pin post press process record \
     purchase push refund reply scale schedule share sign star store switch sync transfer trigger \
     upload vote";
 
@@ -41,10 +42,6 @@ const DELETE: &str = "clear delete destroy discard drop erase kill prune purge r
 const EXECUTE: &str = "eval evaluate exec execute invoke launch spawn";
 
 const EXECUTE_OR_NOUN: &str = "run";
-
-/// What an operation that is named after one of these returns, and does not do.
-const INFORMATION: &str = "analysis balance details history info information logs metadata metrics \
-    statistics stats status summary usage version";
 
 const MONEY: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
     payouts purchase purchases refund refunds sell transfers withdraw withdrawal";
@@ -84,10 +81,6 @@ pub(super) fn meaning_in_prose(word: &str) -> Option<Verb> {
 
 fn among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
-}
-
-pub(super) fn is_information(word: &str) -> bool {
-    among(INFORMATION, word)
 }
 
 pub(super) fn is_about_money(word: &str) -> bool {

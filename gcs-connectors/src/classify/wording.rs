@@ -17,9 +17,35 @@ pub(super) fn words(text: &str) -> Vec<String> {
     text.to_snake_case().split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// The verb of `createItem`, `item_create` or `items/create-draft`, in its last part.
+/// The verb of `createItem`, `item_create` or `items/create-draft`. Earlier parts are taken as the
+/// name of a group, unless the last has no verb and one of them plainly changes something.
 pub(super) fn in_name(name: &str) -> Option<Found> {
-    let words = words(name.rsplit(['.', '/']).find(|part| !part.is_empty())?);
+    let mut parts = name.rsplit(['.', '/']).filter(|part| !part.is_empty()).map(in_part);
+    parts
+        .next()?
+        .or_else(|| parts.flatten().find(|(_, verb)| verb.class != Read && !verb.also_noun))
+}
+
+/// The most dangerous word of `text` that can only be a verb which changes something.
+pub(super) fn any_change(text: &str) -> Option<Found> {
+    let found = words(text).into_iter().filter_map(|word| Some((meaning(&word)?, word)));
+    found
+        .filter(|(verb, _)| verb.class != Read && !verb.also_noun)
+        .max_by_key(|(verb, _)| verb.class)
+        .map(|(verb, word)| (word, verb))
+}
+
+pub(super) fn first_sentence(text: &str) -> &str {
+    text.trim_start()
+        .split(['\n', ':'])
+        .next()
+        .and_then(|line| line.split(". ").next())
+        .unwrap_or_default()
+}
+
+fn in_part(part: &str) -> Option<Found> {
+    let words =
+        words(&part.to_snake_case().replace("check_out", "checkout").replace("check_in", "commit"));
     let verbs: Vec<_> =
         words.iter().enumerate().filter_map(|(at, word)| Some((at, meaning(word)?))).collect();
     let find = |test: &dyn Fn(usize, Verb) -> bool| {
@@ -40,13 +66,14 @@ pub(super) fn in_name(name: &str) -> Option<Found> {
         .or_else(|| find(&|_, verb| !verb.also_noun))
         .or_else(|| find(&|at, verb| is_last(at) && !changes(verb) && !has_object))
         .or_else(|| find(&|at, _| at == 0 || is_last(at) || has_object))
-        .or_else(|| find(&|_, verb| !changes(verb)))?;
+        .or_else(|| find(&|_, verb| !changes(verb)))
+        .or_else(|| verbs.first().copied())?;
     Some((words[at].clone(), verb))
 }
 
 /// The verb with which a description begins, or one that changes something and is joined to it.
 pub(super) fn in_prose(text: &str) -> Option<Found> {
-    let sentence = text.trim_start().split(['\n', ':']).next()?.split(". ").next()?;
+    let sentence = first_sentence(text);
     let plain = |word: &str| word.trim_matches(|it: char| !it.is_alphabetic()).to_lowercase();
     let words: Vec<_> =
         sentence.split([' ', '/']).take(40).map(plain).filter(|word| !word.is_empty()).collect();

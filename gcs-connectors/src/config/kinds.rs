@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
-use gcs_intermediary::Connector;
+use gcs_contract::{ConnectorId, ConnectorRecord, Error, ErrorKind, Plan, Result};
+use gcs_intermediary::{
+    Connection, Connector, Discovery, Grant, Health, Output, Permit, PlanRequest,
+};
 
 use super::model::ConnectorConfig;
 
@@ -67,12 +69,49 @@ impl ConnectorKinds {
                 format!("the kind {:?} is not one of: {known}", config.kind),
             )
         })?;
-        make(name.as_str(), config)
+        let inner = make(name.as_str(), config)?;
+        let mut record = inner.record();
+        record.provider.public_key = config.provider_key.or(record.provider.public_key);
+        record.corrections.extend(config.corrections.clone());
+        Ok(Arc::new(Configured { inner, record }))
     }
 }
 
 impl fmt::Debug for ConnectorKinds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// A connector with the settings that every kind has.
+struct Configured {
+    inner: Arc<dyn Connector>,
+    record: ConnectorRecord,
+}
+
+#[async_trait::async_trait]
+impl Connector for Configured {
+    fn record(&self) -> ConnectorRecord {
+        self.record.clone()
+    }
+
+    async fn connect(&self, grant: Grant) -> Result<Option<Arc<dyn Connection>>> {
+        self.inner.connect(grant).await
+    }
+
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        self.inner.discover(grant).await
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        self.inner.plan(request)
+    }
+
+    async fn execute(&self, permit: Permit) -> Result<Output> {
+        self.inner.execute(permit).await
+    }
+
+    async fn health(&self, grant: Grant) -> Result<Health> {
+        self.inner.health(grant).await
     }
 }

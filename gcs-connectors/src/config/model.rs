@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gcs_contract::{ConnectorId, Destination, Error, Result, SecretLocation};
-use gcs_intermediary::{Limits, NetworkSettings};
+use gcs_contract::{
+    CapabilityId, ConnectorId, Correction, Destination, Error, PublicKey, Result, SecretLocation,
+};
+use gcs_intermediary::{Group, Limits, NetworkSettings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::assistant::AssistantSettings;
 use crate::settings::is_url;
 
 /// Limits and connectors. It never holds a secret, only references to them.
@@ -32,6 +35,10 @@ pub struct Config {
     pub limits: Limits,
     /// How outgoing HTTP gets out, and whom it trusts.
     pub network: NetworkConfig,
+    /// The routes that are interchangeable, by the id under which they are called.
+    pub groups: BTreeMap<CapabilityId, Group>,
+    /// The model that helps with review.
+    pub assistant: Option<AssistantSettings>,
     /// The connectors by name.
     pub connectors: BTreeMap<ConnectorId, ConnectorConfig>,
 }
@@ -99,6 +106,12 @@ pub(super) fn syntax_error(
 pub struct ConnectorConfig {
     /// Its kind, such as `openapi`.
     pub kind: String,
+    /// The key with which its provider must have signed every operation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_key: Option<PublicKey>,
+    /// Corrections, by the id or source name of what they correct.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub corrections: BTreeMap<String, Correction>,
     #[serde(flatten)]
     settings: Map<String, Value>,
     #[serde(skip)]
@@ -109,9 +122,13 @@ impl ConnectorConfig {
     /// A connector of `kind`. Fails unless `settings` serialize as a table.
     pub fn new(kind: &str, settings: &impl Serialize) -> Result<Self> {
         match serde_json::to_value(settings) {
-            Ok(Value::Object(settings)) => {
-                Ok(Self { kind: kind.to_owned(), settings, base: PathBuf::new() })
-            }
+            Ok(Value::Object(settings)) => Ok(Self {
+                kind: kind.to_owned(),
+                provider_key: None,
+                corrections: BTreeMap::new(),
+                settings,
+                base: PathBuf::new(),
+            }),
             Ok(_) => Err(Error::invalid("a connector's settings must be a table")),
             Err(error) => Err(Error::invalid(error.to_string())),
         }

@@ -27,7 +27,8 @@ pub(super) fn output(mut result: Value) -> Output {
         })
     };
     let texts: Vec<_> = output.parts.iter().filter_map(shown).collect();
-    output.text = (!texts.is_empty() || output.structured.is_none()).then(|| texts.join("\n"));
+    output.text = (!texts.is_empty() || !output.parts.is_empty() || output.structured.is_none())
+        .then(|| texts.join("\n"));
     match &output.parts[..] {
         [Part { text: Some(_), uri: None, labels: Value::Null, .. }] => output.parts.clear(),
         [part] => {

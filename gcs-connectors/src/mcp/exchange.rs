@@ -7,12 +7,15 @@ use gcs_intermediary::{Output, Permit};
 use serde_json::{Map, json};
 
 use super::content;
-use super::listener::elicit;
+use super::listener::{Call, elicit};
 use super::session::Session;
 
 const MAX_ROUNDS: usize = 10;
 
-pub(super) async fn carry_out(session: &Session, permit: Arc<Permit>) -> Result<Output> {
+pub(super) async fn carry_out(session: &Session, permit: Permit) -> Result<Output> {
+    let call =
+        Arc::new(Call { permit, began: std::time::Instant::now(), questions: Default::default() });
+    let permit = &call.permit;
     let Some(Step::Payload { payload, .. }) = permit.plan().steps.first() else {
         return Err(Error::new(ErrorKind::Internal, "the plan has no request"));
     };
@@ -27,7 +30,7 @@ pub(super) async fn carry_out(session: &Session, permit: Arc<Permit>) -> Result<
     let (method, mut params) =
         (payload["method"].as_str().unwrap_or_default(), payload["params"].clone());
     for round in 0..MAX_ROUNDS {
-        let mut result = match session.request(method, params, Arc::downgrade(&permit)).await {
+        let mut result = match session.request(method, params, Arc::downgrade(&call)).await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
                 let mut output = Output::text(&*error.message).into_error();
@@ -45,6 +48,8 @@ pub(super) async fn carry_out(session: &Session, permit: Arc<Permit>) -> Result<
             }
         };
         if result["resultType"] != "input_required" {
+            // The question may be another call's, and its answer must not be lost.
+            drop(call.questions.write().await);
             return Ok(content::output(result));
         }
         let mut answers = Map::new();
@@ -55,7 +60,7 @@ pub(super) async fn carry_out(session: &Session, permit: Arc<Permit>) -> Result<
                     Error::new(ErrorKind::Unsupported, message).with_delivery(Delivery::Unknown)
                 );
             }
-            answers.insert(key.clone(), elicit(Some(&permit), key, &request["params"]).await);
+            answers.insert(key.clone(), elicit(Some(permit), key, &request["params"]).await);
         }
         params = payload["params"].clone();
         if !answers.is_empty() {

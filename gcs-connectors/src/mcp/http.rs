@@ -16,6 +16,7 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::json;
 use sse_stream::{Sse, SseStream};
 
+use super::lenient::mend;
 use super::settings::McpSettings;
 use crate::settings::normal_url;
 
@@ -122,35 +123,40 @@ impl StreamableHttpClient for Endpoint {
     ) -> Result<StreamableHttpPostResponse, Failure> {
         let response =
             self.post(&message, session.as_deref(), headers).await.map_err(Failure::Client)?;
-        let (status, is_success) = (response.status(), response.is_success());
+        let (status, is_success, wait) =
+            (response.status(), response.is_success(), response.retry_after());
         let new_session = response.header("mcp-session-id").map(str::to_owned);
         let request = match &message {
             _ if status == 404 && session.is_some() => return Err(Failure::SessionExpired),
             JsonRpcMessage::Request(request) => request,
             _ if is_success => return Ok(StreamableHttpPostResponse::Accepted),
-            _ => return Err(Failure::Client(refusal(status))),
+            _ => return Err(Failure::Client(refusal(status, wait))),
         };
         if is_success && is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(events(response), new_session));
         }
         let body = response.bytes().await.map_err(Failure::Client)?;
-        let answer = json::parse(&body, self.grant.limits().max_nesting)
+        let answer = json::parse(&mend(body), self.grant.limits().max_nesting)
             .ok()
             .filter(|answer| answer.is_object());
-        let mut answer = match answer {
+        let mut answer = match answer.filter(|_| wait.is_none()) {
             Some(answer)
                 if answer["error"]["code"].is_i64()
                     || (is_success && answer.get("result").is_some()) =>
             {
                 answer
             }
-            _ => return Err(Failure::Client(refusal(status))),
+            _ => return Err(Failure::Client(refusal(status, wait))),
         };
         // Many servers say 400 where they should say 404.
         let about_session = answer["error"]["message"]
             .as_str()
             .is_some_and(|it| it.to_lowercase().contains("session"));
-        if status == 400 && session.is_some() && about_session {
+        if status == 400
+            && session.is_some()
+            && about_session
+            && matches!(answer["error"]["code"].as_i64(), Some(-32000 | -32001 | -32600))
+        {
             return Err(Failure::SessionExpired);
         }
         // A server that refuses a request before reading it cannot name it.
@@ -200,18 +206,20 @@ fn events(response: HttpResponse) -> Events {
     let chunks = stream::try_unfold(response, |mut response| async {
         Ok::<_, Error>(response.chunk().await?.map(|chunk| (bytes::Bytes::from(chunk), response)))
     });
-    SseStream::from_bytes_stream(chunks).boxed()
+    let mended = |mut event: Sse| {
+        event.data =
+            event.data.map(|data| String::from_utf8_lossy(&mend(data.into())).into_owned());
+        event
+    };
+    SseStream::from_bytes_stream(chunks).map(move |event| event.map(mended)).boxed()
 }
 
-fn refusal(status: u16) -> Error {
+fn refusal(status: u16, wait: Option<Duration>) -> Error {
     let error = Error::new(
         ErrorKind::Provider,
         format!("the server answered HTTP {status}, and not in MCP"),
     );
-    match status {
-        429 => error.with_delivery(Delivery::Rejected).retry_in(Duration::from_secs(5)),
-        400..500 => error.with_delivery(Delivery::Rejected),
-        502..=504 => error.with_delivery(Delivery::Unknown).retry_in(Duration::from_millis(100)),
-        _ => error.with_delivery(Delivery::Unknown),
-    }
+    let delivery =
+        if (400..500).contains(&status) { Delivery::Rejected } else { Delivery::Unknown };
+    wait.into_iter().fold(error.with_delivery(delivery), Error::retry_in)
 }

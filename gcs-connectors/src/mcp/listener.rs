@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use gcs_intermediary::{Grant, Permit, Progress, Reply};
 use parking_lot::Mutex;
@@ -14,16 +15,24 @@ use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleClient, Service};
 use serde_json::{Map, Value, json};
 
-/// Marks a request as the one that carries out a permit's plan.
+/// A call while it runs.
+pub(super) struct Call {
+    pub(super) permit: Permit,
+    pub(super) began: Instant,
+    /// Read while a question is put through this call, which must then not end.
+    pub(super) questions: tokio::sync::RwLock<()>,
+}
+
+/// Marks a request as the one that carries out a call.
 #[derive(Clone)]
-pub(super) struct OnBehalfOf(pub(super) Weak<Permit>);
+pub(super) struct OnBehalfOf(pub(super) Weak<Call>);
 
 #[derive(Clone)]
 pub(super) struct Listener {
     grant: Grant,
     info: ClientConfig,
     /// The calls that are running, by their progress tokens.
-    calls: Arc<Mutex<HashMap<ProgressToken, Weak<Permit>>>>,
+    calls: Arc<Mutex<HashMap<ProgressToken, Weak<Call>>>>,
 }
 
 impl Listener {
@@ -37,12 +46,16 @@ impl Listener {
         Self { grant, info, calls: Arc::default() }
     }
 
-    /// Older revisions do not say which call a question or a log line belongs to. It goes to one
-    /// of those that are running, unless that could show one user another's data.
-    fn likely_call(&self) -> Option<Arc<Permit>> {
+    /// Older revisions do not say which call a question or a log line belongs to. It goes to the
+    /// latest of those that are running, unless that could show one user another's data.
+    fn likely_call(&self) -> Option<Arc<Call>> {
         let mut running: Vec<_> = self.calls.lock().values().filter_map(Weak::upgrade).collect();
+        running.sort_by_key(|call| call.began);
         let one = running.pop()?;
-        running.iter().all(|other| other.caller().user == one.caller().user).then_some(one)
+        running
+            .iter()
+            .all(|other| other.permit.caller().user == one.permit.caller().user)
+            .then_some(one)
     }
 
     fn hear(&self, notification: &ServerNotification) {
@@ -52,13 +65,14 @@ impl Listener {
                 let call = self.calls.lock().get(&params.progress_token).and_then(Weak::upgrade);
                 let mut progress = Progress::new(params.progress, params.total);
                 progress.message.clone_from(&params.message);
-                call.inspect(|call| call.report(progress));
+                call.inspect(|call| call.permit.report(progress));
             }
             ServerNotification::LoggingMessageNotification(notice) => {
                 let mut params = json!(notice.params);
                 let data = params["data"].take();
-                self.likely_call()
-                    .inspect(|call| call.log(params["level"].as_str().unwrap_or("info"), data));
+                self.likely_call().inspect(|call| {
+                    call.permit.log(params["level"].as_str().unwrap_or("info"), data)
+                });
             }
             ServerNotification::ToolListChangedNotification(_)
             | ServerNotification::PromptListChangedNotification(_)
@@ -94,13 +108,19 @@ impl Service<RoleClient> for Listener {
     async fn handle_request(
         &self,
         request: ServerRequest,
-        _: RequestContext<RoleClient>,
+        context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
         match request.method() {
             "ping" => Ok(ClientResult::empty(())),
             "elicitation/create" => {
-                let answer =
-                    elicit(self.likely_call().as_deref(), "input", &json!(request)["params"]).await;
+                let (call, params) = (self.likely_call(), &json!(request)["params"]);
+                let _asking = call.as_ref().map(|call| call.questions.try_read());
+                let asking = elicit(call.as_ref().map(|call| &call.permit), "input", params);
+                let answer = context
+                    .ct
+                    .run_until_cancelled(asking)
+                    .await
+                    .unwrap_or(json!({ "action": "cancel" }));
                 Ok(ClientResult::CustomResult(CustomResult(answer)))
             }
             _ => Err(ErrorData::new(

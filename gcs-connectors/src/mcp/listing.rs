@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Weak;
 
 use gcs_contract::{Error, ErrorKind, Result, SourceKind};
-use gcs_intermediary::Limits;
+use gcs_intermediary::{Limits, Skipped};
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
@@ -22,7 +22,11 @@ const LISTS: [(SourceKind, &str, &str, &str); 4] = [
 
 pub(super) type Listing = Vec<(SourceKind, Value)>;
 
-pub(super) async fn fetch(session: &Session, limits: &Limits) -> Result<Listing> {
+pub(super) async fn fetch(
+    session: &Session,
+    limits: &Limits,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Listing> {
     let (features, mut listing, mut bytes) = (session.features(), Listing::new(), 0);
     for (kind, _, method, field) in
         LISTS.into_iter().filter(|(_, feature, ..)| !features[feature].is_null())
@@ -34,10 +38,15 @@ pub(super) async fn fetch(session: &Session, limits: &Limits) -> Result<Listing>
                 // Many servers advertise resources and have no templates.
                 Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => break,
                 Err(error) => {
-                    return Err(Error::new(
-                        ErrorKind::Provider,
-                        format!("the server answered {method} with error {}", error.code.0),
-                    ));
+                    let why = format!(
+                        "the server answered {method} with error {}\n  {:.500}",
+                        error.code.0, error.message
+                    );
+                    if kind == SourceKind::Operation {
+                        return Err(Error::new(ErrorKind::Provider, why));
+                    }
+                    skipped.push(Skipped::new(field, why));
+                    break;
                 }
             };
             bytes += page.to_string().len();

@@ -3,6 +3,7 @@
 mod content;
 mod exchange;
 mod http;
+mod lenient;
 mod listener;
 mod listing;
 mod session;
@@ -57,8 +58,9 @@ impl Connector for McpConnector {
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        let mut skipped = Vec::new();
         let listing = match self.settings.listing {
-            None => listing::fetch(&*grant.connection()?, grant.limits()).await?,
+            None => listing::fetch(&*grant.connection()?, grant.limits(), &mut skipped).await?,
             Some(_) => {
                 let bytes = grant.read_document(&settings::SERVER.parse()?).await?;
                 let text = crate::text::decode_text(&bytes).unwrap_or_default();
@@ -66,7 +68,10 @@ impl Connector for McpConnector {
             }
         };
         let settings = self.settings.clone();
-        blocking(move || Ok(translate::translate(listing, grant.record(), &settings))).await
+        let mut discovery =
+            blocking(move || Ok(translate::translate(listing, grant.record(), &settings))).await?;
+        discovery.skipped.extend(skipped);
+        Ok(discovery)
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
@@ -106,7 +111,7 @@ impl Connector for McpConnector {
                 "a saved list of tools has no server to call",
             ));
         }
-        exchange::carry_out(&*permit.connection()?, Arc::new(permit)).await
+        exchange::carry_out(&*permit.connection()?, permit).await
     }
 
     async fn health(&self, grant: Grant) -> Result<Health> {

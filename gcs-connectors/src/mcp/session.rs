@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{Delivery, Error, ErrorKind, Result};
-use gcs_intermediary::{ChildControl, Connection, Grant, Permit};
+use gcs_intermediary::{ChildControl, Connection, Grant};
 use rmcp::model::{ClientRequest, CustomRequest, GetExtensions, ProtocolVersion};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, PeerRequestOptions,
@@ -22,7 +22,7 @@ use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
 use super::http::Endpoint;
-use super::listener::{Listener, OnBehalfOf, Tap};
+use super::listener::{Call, Listener, OnBehalfOf, Tap};
 use super::settings::{McpSettings, SERVER};
 
 /// The note that says whether the server needs the handshake of revisions before 2026-07-28.
@@ -106,8 +106,11 @@ impl Session {
             }
             None => {
                 let child = grant.start(&SERVER.parse()?).await?;
-                let transport = AsyncRwTransport::new_client(child.stdout, child.stdin)
-                    .with_max_line_length(most);
+                let transport = AsyncRwTransport::new_client(
+                    super::lenient::lines(child.stdout, most),
+                    child.stdin,
+                )
+                .with_max_line_length(most);
                 (
                     serve_client_with_lifecycle(listener.clone(), Tap(transport, listener), mode)
                         .await,
@@ -173,7 +176,7 @@ impl Session {
         &self,
         method: &str,
         params: Value,
-        call: Weak<Permit>,
+        call: Weak<Call>,
     ) -> Result<Answer> {
         let mut request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
         request.extensions_mut().insert(OnBehalfOf(call));
@@ -273,7 +276,7 @@ fn start_failure(error: ClientInitializeError) -> Error {
         ClientInitializeError::TransportError { error, .. } => transport_failure(&error),
         ClientInitializeError::ConnectionClosed(_) => gone(),
         ClientInitializeError::JsonRpcError(error) => {
-            refused(format!("it answered with error {}", error.code.0))
+            refused(format!("it answered with error {}\n  {:.500}", error.code.0, error.message))
         }
         ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
             refused("it speaks no revision from 2024-11-05 to 2026-07-28".into())

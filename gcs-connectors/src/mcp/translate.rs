@@ -94,9 +94,10 @@ fn propose(
                 let uri = json!({ "type": "string", "description": format!("A URI of the form {name}"), "pattern": template_pattern(name) });
                 contract.input_schema = json!({ "type": "object", "properties": { "uri": uri }, "required": ["uri"], "additionalProperties": false });
             }
-            binding
-                .extend(item["mimeType"].as_str().map(|it| ("media_type".to_owned(), it.into())));
-            binding.extend(item["name"].as_str().map(|it| ("title".to_owned(), it.into())));
+            binding.insert(
+                "hints".into(),
+                json!({ "media_type": item["mimeType"].as_str(), "title": item["name"].as_str() }),
+            );
             vec![format!("the server offers it as a {}", kind.as_str().replace('_', " "))]
         }
     };
@@ -109,6 +110,8 @@ fn propose(
         hints,
         &binding,
     ))?;
+
+    contract.provider_signature = crate::settings::signature(&item["_meta"]["gcs/signature"]);
 
     let authority = &record.authority;
     authority

@@ -13,6 +13,13 @@ pub(super) struct Binding {
     pub(super) parameters: Vec<Parameter>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) body: Option<Body>,
+    pub(super) hints: Hints,
+}
+
+/// What may change without suspending the contract.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Hints {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) accept: Option<String>,
 }

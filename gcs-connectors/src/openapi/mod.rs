@@ -16,8 +16,10 @@ mod translate;
 mod yaml;
 
 use async_trait::async_trait;
-use gcs_contract::{ConnectorRecord, Error, ErrorKind, Plan, Result, Step};
-use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest, blocking};
+use gcs_contract::{ConnectorRecord, Error, ErrorKind, HttpRequest, Plan, Result, Step};
+use gcs_intermediary::{
+    Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
+};
 
 pub use settings::OpenApiSettings;
 
@@ -70,5 +72,16 @@ impl Connector for OpenApiConnector {
         let request =
             request.ok_or_else(|| Error::new(ErrorKind::Internal, "the plan has no request"))?;
         response::read(permit.http().send(request).await?, permit.limits()).await
+    }
+
+    /// Any answer to `OPTIONS` will do. `HEAD` will not, since servers run their `GET` handler for it.
+    async fn health(&self, grant: Grant) -> Result<Health> {
+        let Some(base) = grant.record().authority.destinations.first() else {
+            return Ok(Health::Unknown);
+        };
+        match grant.http().send(&HttpRequest::new("OPTIONS", format!("{base}/"))).await {
+            Err(error) if error.kind() != ErrorKind::Unauthorized => Err(error),
+            _ => Ok(Health::Healthy),
+        }
     }
 }

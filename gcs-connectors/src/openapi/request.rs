@@ -47,7 +47,7 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
     if !cookies.is_empty() {
         request = request.with_header("cookie", cookies.join("; "));
     }
-    if let Some(accept) = binding.accept {
+    if let Some(accept) = binding.hints.accept {
         request = request.with_header("accept", accept);
     }
     if let Some(declared) = binding.body

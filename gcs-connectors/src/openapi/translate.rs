@@ -8,7 +8,7 @@ use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::binding::Binding;
+use super::binding::{Binding, Hints};
 use super::response::{essence, is_json};
 use super::settings::OpenApiSettings;
 use super::{body, parameters, servers};
@@ -186,7 +186,7 @@ impl Translator<'_> {
                 &mut arguments,
             )?,
             body: body::bind(self.document, operation.declared, &mut arguments)?,
-            accept: accept_header(&successes),
+            hints: Hints { accept: accept_header(&successes) },
         };
         contract.input_schema = arguments.into_schema()?;
         contract.binding =
@@ -196,6 +196,8 @@ impl Translator<'_> {
             contract.policy_tags.insert("deprecated_by_provider".parse()?);
         }
         contract.manifest_hash = self.manifest_hash(operation, &contract)?;
+        contract.provider_signature =
+            crate::settings::signature(&operation.declared["x-gcs-signature"]);
         self.set_execution(operation, &mut contract)?;
         Ok(Proposal::new(contract, evidence))
     }

@@ -125,6 +125,15 @@ impl<'a> Converter<'a> {
                 references.insert(reference.clone());
                 format!("#/$defs/{}", definition_name(reference)).into()
             }
+            // A provider that reorders its choices, or spells out a default of null, has changed nothing.
+            ("enum", Value::Array(values)) => {
+                let mut values = values.clone();
+                values.sort_by_cached_key(|value| {
+                    gcs_contract::canonical::to_vec(value).unwrap_or_default()
+                });
+                values.into()
+            }
+            ("default", Value::Null) => return None,
             ("type", _) => known_types(value)?,
             ("required", Value::Array(names)) => {
                 let omitted = |name: &str| {
@@ -135,7 +144,7 @@ impl<'a> Converter<'a> {
                 };
                 let names: BTreeSet<_> =
                     names.iter().filter_map(Value::as_str).filter(|name| !omitted(name)).collect();
-                Value::from_iter(names)
+                (!names.is_empty()).then(|| Value::from_iter(names))?
             }
             ("properties" | "patternProperties" | "dependentSchemas", Value::Object(members)) => {
                 let mut converted = Map::new();
@@ -203,7 +212,6 @@ impl<'a> Converter<'a> {
 fn is_constraint(keyword: &str, value: &Value) -> bool {
     match keyword {
         "const" => true,
-        "enum" => value.is_array(),
         "uniqueItems" => value.is_boolean(),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
         "multipleOf" => value.as_f64().is_some_and(|step| step > 0.0),

@@ -8,16 +8,30 @@ use gcs_contract::{
 use gcs_intermediary::Tool;
 use serde_json::{Value, json};
 
-pub(super) struct Catalog(pub(super) Vec<Tool>);
+use super::{ToolMode, finder};
+
+/// Beyond this many tools, a list costs a model more than it helps.
+const MAX_LISTED: usize = 100;
+const MAX_DESCRIPTION_CHARS: usize = 8192;
+
+pub(super) struct Catalog(pub(super) Vec<Tool>, pub(super) ToolMode);
 
 impl Catalog {
     fn of(&self, kind: SourceKind) -> impl Iterator<Item = &Tool> {
         self.0.iter().filter(move |tool| tool.contract().source.kind == kind)
     }
 
+    pub(super) fn is_searched(&self) -> bool {
+        self.1 == ToolMode::Search
+            || (self.1 == ToolMode::Auto && self.of(SourceKind::Operation).count() > MAX_LISTED)
+    }
+
     /// The annotations follow from the approved contract, not from what the provider claimed. No
     /// output schema is given, since clients fail a call on a result that we only flag or cut.
     pub(super) fn tools(&self) -> Value {
+        if self.is_searched() {
+            return finder::tools();
+        }
         let describe = |tool: &Tool| {
             let contract = tool.contract();
             let operation = &contract.operation;
@@ -25,7 +39,7 @@ impl Catalog {
                 && operation.side_effect_class == SideEffectClass::Communication;
             json!({
                 "name": tool.name(),
-                "description": contract.description,
+                "description": contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect::<String>(),
                 "inputSchema": tool.input_schema(),
                 "annotations": {
                     "readOnlyHint": contract.is_read(),
@@ -60,9 +74,9 @@ impl Catalog {
             let uri = &contract.source.name;
             json!({
                 field: if claims.get(&**uri) > Some(&1) { qualifier(tool) + uri } else { uri.clone() },
-                "name": contract.binding["title"].as_str().unwrap_or(tool.name()),
+                "name": contract.binding["hints"]["title"].as_str().unwrap_or(tool.name()),
                 "description": contract.description,
-                "mimeType": contract.binding["media_type"].as_str(),
+                "mimeType": contract.binding["hints"]["media_type"].as_str(),
             })
         };
         json!({ list: self.of(kind).map(describe).collect::<Vec<_>>() })
@@ -96,6 +110,9 @@ impl Catalog {
     pub(super) fn fingerprints(&self) -> [Option<Digest>; 3] {
         use SourceKind::{Operation, Prompt, Resource, ResourceTemplate};
         [&[Operation][..], &[Prompt], &[Resource, ResourceTemplate]].map(|kinds| {
+            if kinds == [Operation] && self.is_searched() {
+                return None;
+            }
             let tools = kinds.iter().flat_map(|kind| self.of(*kind));
             Digest::blake3_of(
                 &tools.map(|tool| (tool.name(), tool.contract().contract_hash)).collect::<Vec<_>>(),

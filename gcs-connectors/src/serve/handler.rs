@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::catalog::{Catalog, qualifier};
 use super::running::{Parking, Turn, Visit};
-use super::{McpServer, reply};
+use super::{McpServer, finder, reply};
 
 /// How often the catalog is looked at. Another process may have changed it, and tells nobody.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -54,7 +54,9 @@ impl Handler {
 
     async fn catalog(&self) -> Result<Catalog, ErrorData> {
         let tools = self.server.tools.tools(&self.caller).await;
-        tools.map(Catalog).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        tools
+            .map(|tools| Catalog(tools, self.server.settings.tools))
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
     async fn run(
@@ -146,8 +148,20 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let proposal =
+        let mut proposal =
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
+        if [finder::SEARCH, finder::DESCRIBE, finder::CALL].contains(&&*proposal.tool_name)
+            && self.catalog().await?.is_searched()
+        {
+            if proposal.tool_name != finder::CALL {
+                let answer = finder::answer(&*self.server.tools, &self.caller, &proposal).await;
+                return typed(
+                    answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
+                )
+                .map(CallToolResponse::Complete);
+            }
+            proposal = finder::unwrap(proposal.arguments);
+        }
         Ok(
             match self
                 .run(proposal, (request.request_state, request.input_responses), context)

@@ -88,7 +88,17 @@ impl McpEndpoint {
         B::Error: fmt::Display,
     {
         let (head, body) = request.into_parts();
-        match self.admit(&head).await {
+        let page = head
+            .headers
+            .get(header::ORIGIN)
+            .filter(|origin| self.origins.iter().any(|it| it == *origin))
+            .cloned();
+        let asked_headers = head.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+        let mut response = match self.admit(&head).await {
+            // A browser asks this first, and without the token.
+            _ if page.is_some() && head.method == http::Method::OPTIONS => {
+                StatusCode::NO_CONTENT.into_response()
+            }
             Ok(sessions) => {
                 sessions.service.handle(Request::from_parts(head, body)).await.map(Body::new)
             }
@@ -97,7 +107,20 @@ impl McpEndpoint {
                     .into_response()
             }
             Err(refusal) => refusal.into_response(),
+        };
+        if let Some(page) = page {
+            let (headers, text) = (response.headers_mut(), http::HeaderValue::from_static);
+            headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, page);
+            headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, text("GET, POST, DELETE"));
+            headers.insert(
+                header::ACCESS_CONTROL_EXPOSE_HEADERS,
+                text("mcp-session-id, www-authenticate"),
+            );
+            headers.insert(header::VARY, text("origin"));
+            headers
+                .extend(asked_headers.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
         }
+        response
     }
 
     /// Serves at `/mcp` until `stop`, and then ends all sessions.

@@ -1,6 +1,7 @@
 //! The MCP server: a caller's approved capabilities, for any MCP client.
 
 mod catalog;
+mod finder;
 mod handler;
 mod http;
 mod relay;
@@ -21,10 +22,24 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use handler::Handler;
 pub use http::{Access, McpEndpoint};
 
+/// How a caller's tools are offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolMode {
+    /// Listed if there are at most 100, and otherwise searched for.
+    Auto,
+    /// All are listed.
+    All,
+    /// `search_tools`, `describe_tool` and `call_tool` are listed in their place.
+    Search,
+}
+
 /// How an [`McpServer`] behaves.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ServeSettings {
+    /// Whether tools are listed or searched for.
+    pub tools: ToolMode,
     /// Whether a client that can ask its user is asked to approve calls. It is on by default.
     pub approve_in_client: bool,
     /// How long any other call waits for an answer before it is reported as pending: 25 seconds,
@@ -39,6 +54,7 @@ pub struct ServeSettings {
 impl Default for ServeSettings {
     fn default() -> Self {
         Self {
+            tools: ToolMode::Auto,
             approve_in_client: true,
             approval_wait: Duration::from_secs(25),
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,

@@ -16,20 +16,56 @@ pub(super) fn tool(outcome: &CallOutcome, max_bytes: usize) -> Result<Value, Err
     }
     let shown = ToolResult::new(outcome, max_bytes);
     let mut reply = json!({ "isError": shown.is_error, "_meta": evidence(outcome) });
-    let whole = outcome.result.as_ref().filter(|_| !shown.is_cut);
-    reply["content"] = match whole.filter(|result| !result.parts.is_empty()) {
-        Some(result) => result.parts.iter().map(|part| block(part, result)).collect(),
-        None => {
-            let text =
-                (!shown.text.is_empty()).then(|| json!({ "type": "text", "text": shown.text }));
-            text.into_iter().chain(shown.media.iter().map(media_block)).collect()
+    let mut content: Vec<_> =
+        match outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {
+            Some(result) => blocks(result, max_bytes),
+            None => {
+                let text = (!shown.text.is_empty()).then(|| text_block(&shown.text));
+                text.into_iter().chain(shown.media.iter().map(media_block)).collect()
+            }
+        };
+    match outcome
+        .result
+        .as_ref()
+        .map(|result| &result.structured_fields)
+        .filter(|it| it.is_object())
+    {
+        Some(structured) if structured.to_string().len() <= max_bytes => {
+            reply["structuredContent"] = structured.clone()
         }
-    };
-    let structured = whole.map(|result| &result.structured_fields).filter(|it| it.is_object());
-    if let Some(structured) = structured.filter(|it| it.to_string().len() <= max_bytes) {
-        reply["structuredContent"] = structured.clone();
+        // Beside media it mostly repeats them, and beside a cut text it would repeat the notice.
+        Some(_) if !shown.is_cut && shown.media.is_empty() => {
+            content.push(text_block("[Cut: the structured result is too large.]"))
+        }
+        _ => {}
     }
+    reply["content"] = content.into();
     Ok(reply)
+}
+
+/// The parts in order, for as long as their text fits. Media take no room.
+fn blocks(result: &SanitizedData, mut room: usize) -> Vec<Value> {
+    let (mut blocks, mut left_out) = (Vec::new(), 0);
+    for part in &result.parts {
+        let mut part = part.clone();
+        let labels = part.uri.as_ref().map_or(0, String::len) + part.labels.to_string().len();
+        let Some(rest) = room.checked_sub(labels).or(part.media.map(|_| 0)) else {
+            left_out += 1;
+            continue;
+        };
+        part.text = part.text.map(|text| ToolResult::bound(&text, rest));
+        room = rest.saturating_sub(part.text.as_ref().map_or(0, String::len));
+        blocks.push(block(&part, result));
+        room = if room < 256 && part.text.is_some() { 0 } else { room };
+    }
+    blocks.extend(
+        (left_out > 0).then(|| text_block(&format!("[Cut: {left_out} more parts are not shown.]"))),
+    );
+    blocks
+}
+
+fn text_block(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
 }
 
 pub(super) fn resource(outcome: &CallOutcome, uri: &str) -> Result<Value, ErrorData> {
@@ -83,6 +119,7 @@ fn evidence(outcome: &CallOutcome) -> Value {
     for (name, value) in [
         ("gcs/status", json!(outcome.status)),
         ("gcs/attestation", json!(outcome.attestation)),
+        ("gcs/approval_id", json!(outcome.approval_id)),
         ("gcs/salt", json!(outcome.salt)),
         ("gcs/error", json!(outcome.error)),
         ("gcs/findings", json!(result.map(|it| &it.findings).filter(|it| !it.is_empty()))),

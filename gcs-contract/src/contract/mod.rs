@@ -211,6 +211,9 @@ impl CapabilityContract {
     pub fn set_class(&mut self, class: OperationClass) {
         use SideEffectClass as Effect;
         self.operation.class = class;
+        if class == OperationClass::Read {
+            self.data_classes_read.append(&mut self.data_classes_written);
+        }
         self.operation.side_effect_class = match (class, self.operation.side_effect_class) {
             (OperationClass::Read, _) => Effect::None,
             (_, kept @ (Effect::Communication | Effect::Financial)) => kept,

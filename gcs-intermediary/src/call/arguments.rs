@@ -1,9 +1,11 @@
 //! Bringing a model's arguments into the one form that is validated, planned and approved.
 
+use std::sync::Arc;
+
 use gcs_contract::{Digest, Error, ErrorKind, Problems, Result, canonical, json};
 use serde_json::{Map, Value};
 
-use crate::approved::ApprovedContract;
+use crate::catalog::Route;
 use crate::limits::Limits;
 use crate::sanitize::REDACTION_MARKER;
 
@@ -12,12 +14,11 @@ const MAX_EXACT_DOUBLE: f64 = 9_007_199_254_740_992.0;
 /// How many subschemas are looked at for one value. Past that it is left to the validator.
 const MAX_ALTERNATIVES: usize = 64;
 
-/// Normalises and validates `arguments`, and returns their hash.
-pub(super) fn normalise(
-    arguments: &mut Value,
-    contract: &ApprovedContract,
-    limits: &Limits,
-) -> Result<Digest> {
+/// Makes `shared` the valid arguments of `route`, and returns their hash.
+pub(super) fn normalise(shared: &mut Arc<Value>, route: &Route, limits: &Limits) -> Result<Digest> {
+    // Copying recurses, so the depth is checked first.
+    check_depth(shared, limits)?;
+    let (arguments, contract) = (Arc::make_mut(shared), &route.contract);
     if arguments.is_null() {
         *arguments = Value::Object(Map::new());
     }
@@ -30,6 +31,7 @@ pub(super) fn normalise(
         *arguments = decoded;
     }
     if let Value::Object(members) = arguments {
+        route.member.iter().for_each(|member| member.adapt(members));
         contract.argument_names.restore(members);
     }
     let mut bytes = bounded_bytes(arguments, limits)?;
@@ -55,7 +57,7 @@ pub(super) fn normalise(
     Ok(Digest::blake3(&bytes))
 }
 
-fn bounded_bytes(arguments: &Value, limits: &Limits) -> Result<Vec<u8>> {
+fn check_depth(arguments: &Value, limits: &Limits) -> Result<()> {
     if json::is_deeper_than(arguments, limits.max_nesting) {
         return Err(Error::limit(
             "the arguments are nested too deeply",
@@ -63,6 +65,10 @@ fn bounded_bytes(arguments: &Value, limits: &Limits) -> Result<Vec<u8>> {
             limits.max_nesting,
         ));
     }
+    Ok(())
+}
+
+fn bounded_bytes(arguments: &Value, limits: &Limits) -> Result<Vec<u8>> {
     let bytes = canonical::to_vec(arguments)?;
     if bytes.len() > limits.max_argument_bytes {
         return Err(Error::limit(

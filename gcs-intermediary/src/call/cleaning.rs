@@ -83,6 +83,19 @@ fn clean(
     sanitizer.media(&mut media, &mut parts);
     data.parts = parts;
     data.findings = sanitizer.findings();
+    let review = terms.contract.review();
+    if review.state == gcs_contract::ReviewState::Deprecated {
+        let advice = review
+            .successor
+            .as_ref()
+            .map(|successor| format!("; use {successor}"))
+            .unwrap_or_default();
+        data.findings.push(Finding::new(
+            "deprecated",
+            Severity::Info,
+            format!("this capability is deprecated{advice}"),
+        ));
+    }
     if mismatch {
         let message = "the result does not fit the contract's output schema";
         data.findings.push(Finding::new("schema_mismatch", Severity::Info, message));

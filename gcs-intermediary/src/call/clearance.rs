@@ -66,14 +66,21 @@ impl Journey {
         Box::pin(self.consult_person(planned, resumed)).await
     }
 
+    pub(super) fn binding_of(&self, planned: &Planned) -> Result<Digest> {
+        binding(
+            &self.claims.call.caller,
+            planned.route.contract.review(),
+            planned.arguments_hash,
+            planned.plan_hash,
+        )
+    }
+
     async fn consult_person(
         &mut self,
         planned: &Planned,
         resumed: Option<Versioned<ApprovalRequest>>,
     ) -> Result<Clearance> {
-        let review = planned.route.contract.review();
-        let binding =
-            binding(&self.claims.call.caller, review, planned.arguments_hash, planned.plan_hash)?;
+        let binding = self.binding_of(planned)?;
         let desk = &self.tenant.approvals;
         let approval = match resumed {
             Some(approval) if approval.value.binding == binding => Box::new(approval),
@@ -163,7 +170,7 @@ impl Journey {
                 .collect(),
             description: contract.description.clone(),
             contract_hash: contract.contract_hash,
-            arguments: Value::clone(&self.arguments),
+            arguments: Value::clone(&planned.arguments),
             dry_run: planned.dry_run(),
             binding,
             clearance: None,

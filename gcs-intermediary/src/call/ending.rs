@@ -22,10 +22,20 @@ pub(super) struct Ran {
     pub(super) error: Option<Error>,
     pub(super) decision: Decision,
     pub(super) is_read: bool,
+    /// Whether the provider was at fault, and it is safe to try another.
+    pub(super) may_fail_over: bool,
+}
+
+pub(super) struct Conclusion {
+    result: Option<SanitizedData>,
+    error: Option<Error>,
+    /// Whether its attestation must survive a loss of power.
+    pub(super) sync: bool,
 }
 
 impl Journey {
-    pub(super) async fn attest(mut self, ending: Ending) -> CallOutcome {
+    /// Completes the claims.
+    pub(super) fn conclude(&mut self, ending: Ending) -> Conclusion {
         let sync = matches!(&ending, Ending::Ran(ran) if !ran.is_read);
         let (status, reason, error, result) = match ending {
             Ending::Planned => (CallStatus::Planned, "dry_run", None, None),
@@ -47,7 +57,12 @@ impl Journey {
         (claims.outcome, claims.reason_code) = (status, reason.into());
         claims.delivery = error.as_ref().map(Error::delivery);
         claims.sanitizer_version = SANITIZER_VERSION.into();
+        Conclusion { result, error, sync }
+    }
 
+    pub(super) async fn attest(mut self, ending: Ending) -> CallOutcome {
+        let Conclusion { result, error, sync } = self.conclude(ending);
+        let (claims, status) = (&self.claims, self.claims.outcome);
         let outcome = match self.tenant.journal.attest(claims, sync).await {
             Ok(attestation) => CallOutcome {
                 status,

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Result, Step};
+use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Result, Severity, Step};
 use tokio::time::Instant;
 
-use super::ending::{Ending, Ran};
+use super::ending::Ran;
 use super::journey::{Journey, Planned};
-use crate::catalog::{Attachment, Line, Route};
+use crate::catalog::{Attachment, Line, Observation, Route};
 use crate::events::Health;
 use crate::lending::{CallTerms, Deadline, Loan, Permit};
 use crate::output::Output;
@@ -32,25 +32,29 @@ impl Journey {
     pub(super) async fn connect(&self, planned: &Planned, line: &Arc<Line>) -> Result<()> {
         let Route { attachment, contract, .. } = &planned.route;
         let (time, late) = self.timeout(contract);
+        attachment.vitals.note_trying();
         let connecting = self.tenant.registry.make_ready(attachment, line);
         let timed =
             async { tokio::time::timeout(time, connecting).await.unwrap_or_else(|_| Err(late())) };
-        self.unless_cancelled(timed).await.map_err(|error| {
-            if error.kind() != ErrorKind::Cancelled {
-                attachment.set_health(Health::Unreachable, || Some(error.to_string()));
-            }
-            // What follows the first line is the provider's own output, which is for an administrator.
-            let summary = error.message().lines().next().unwrap_or_default().to_owned();
-            attachment.clean(
-                error
-                    .with_message(summary)
-                    .context(format!("cannot connect to {}", attachment.id())),
-            )
-        })
+        self.unless_cancelled(timed).await.inspect(|()| attachment.vitals.note_connected()).map_err(
+            |error| {
+                if error.kind() != ErrorKind::Cancelled {
+                    attachment.vitals.observe(Observation::Failed(None));
+                    attachment.set_health(Health::Unreachable, || Some(error.to_string()));
+                }
+                // What follows the first line is the provider's own output, which is for an administrator.
+                let summary = error.message().lines().next().unwrap_or_default().to_owned();
+                attachment.clean(
+                    error
+                        .with_message(summary)
+                        .context(format!("cannot connect to {}", attachment.id())),
+                )
+            },
+        )
     }
 
-    pub(super) async fn execute(&self, planned: Planned, line: Arc<Line>) -> Ending {
-        let Planned { route, plan, decision, scope, .. } = planned;
+    pub(super) async fn execute(&self, planned: Planned, line: Arc<Line>) -> Box<Ran> {
+        let Planned { route, arguments, has_fallback, plan, decision, scope, .. } = planned;
         let is_read = route.contract.is_read();
         let terms = Arc::new(CallTerms {
             subject: self.claims.call.clone(),
@@ -58,11 +62,14 @@ impl Journey {
             events: Arc::clone(&self.tenant.events),
             attendant: self.attendant.clone(),
             contract: route.contract,
-            arguments: Arc::clone(&self.arguments),
+            arguments,
             plan,
         });
+        route.attachment.vitals.note_trying();
+        let started = Instant::now();
         let mut attempt = self.attempt(&route.attachment, &line, &terms).await;
-        for retry in 1..=MAX_RETRIES {
+        // Another route is a better second try than the same one.
+        for retry in 1..=if has_fallback { 0 } else { MAX_RETRIES } {
             let repeatable = attempt
                 .error
                 .as_ref()
@@ -82,6 +89,10 @@ impl Journey {
             attempt = Box::pin(self.attempt(&route.attachment, &line, &terms)).await;
         }
         let Attempt { loan, output, error } = attempt;
+        let (took, fault) = (
+            started.elapsed(),
+            error.as_ref().and_then(|error| fault(error, loan.last_status(), output.is_some())),
+        );
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {
             Some(output) => self.sanitize(output, loan, terms, scope).await.map(Some),
@@ -91,7 +102,23 @@ impl Journey {
             Ok(result) => (result, error),
             Err(error) => (None, Some(error.with_delivery(Delivery::Unknown))),
         };
-        Ending::Ran(Box::new(Ran { result, error, decision, is_read }))
+        let is_repeatable =
+            error.as_ref().is_some_and(|error| is_read || error.delivery() == Delivery::NotSent);
+        let is_ours = error.as_ref().is_some_and(|error| {
+            matches!(error.kind(), ErrorKind::Credential | ErrorKind::Unauthorized)
+        });
+        let may_fail_over = is_repeatable
+            && (is_ours
+                || matches!(fault, Some(Observation::Failed(_) | Observation::Throttled(_))));
+        let flagged = result
+            .as_ref()
+            .is_some_and(|(data, _)| data.findings.iter().any(|it| it.severity > Severity::Info));
+        if let Some(observation) =
+            if error.is_none() { Some(Observation::Succeeded { took, flagged }) } else { fault }
+        {
+            route.attachment.vitals.observe(observation);
+        }
+        Box::new(Ran { result, error, decision, is_read, may_fail_over })
     }
 
     /// Fails if the call was cancelled or its contract was withdrawn meanwhile.
@@ -110,7 +137,10 @@ impl Journey {
                 .await
                 .map_err(|_| late())??;
             let current = self.tenant.registry.resolve(&terms.contract.route()).await?;
-            let same = current.contract.review().item == terms.contract.review().item;
+            let same = current
+                .usable
+                .iter()
+                .any(|it| it.contract.review().item == terms.contract.review().item);
             if same {
                 Ok(())
             } else {
@@ -191,4 +221,19 @@ impl Journey {
         };
         (Duration::from_millis(limit.min(MAX_TIMEOUT_MS)), late)
     }
+}
+
+/// What an error says about the provider, if anything.
+fn fault(error: &Error, status: Option<u16>, has_answer: bool) -> Option<Observation> {
+    let is_throttled =
+        error.kind() == ErrorKind::Provider && error.delivery() == Delivery::Rejected;
+    Some(match (error.kind(), error.retry_after()) {
+        (_, Some(wait)) if is_throttled => Observation::Throttled(wait),
+        (ErrorKind::Unavailable | ErrorKind::Timeout, _) => Observation::Failed(None),
+        (ErrorKind::Provider, wait) if status >= Some(500) || !has_answer => {
+            Observation::Failed(wait)
+        }
+        (ErrorKind::Provider | ErrorKind::Unauthorized, _) => Observation::Refused,
+        _ => return None,
+    })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Plan,
-    PrivacyScope, Result, ReviewState, RiskFlag, Salt, ToolProposal,
+    PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, ToolProposal,
 };
 use gcs_policy::Decision;
 use serde_json::Value;
@@ -26,6 +26,8 @@ pub(super) struct Journey {
     /// Its arguments have moved to `arguments`.
     pub(super) proposal: ToolProposal,
     pub(super) arguments: Arc<Value>,
+    /// The routes that were tried and failed.
+    pub(super) failed_routes: Vec<String>,
     pub(super) resuming: Option<ApprovalId>,
     pub(super) only_plan: bool,
     pub(super) approver: Option<Arc<dyn Approver>>,
@@ -43,6 +45,14 @@ pub(super) struct Journey {
 /// A call that has its route, valid arguments, a plan within its contract, and policy's decision.
 pub(super) struct Planned {
     pub(super) route: Route,
+    /// The catalog's revision when the route was found.
+    pub(super) revision: u64,
+    /// Why this route, if there were several.
+    pub(super) routing: Vec<RouteNote>,
+    /// Whether another route could take over.
+    pub(super) has_fallback: bool,
+    /// As this route takes them.
+    pub(super) arguments: Arc<Value>,
     pub(super) arguments_hash: Digest,
     pub(super) plan: Plan,
     pub(super) plan_hash: Digest,
@@ -69,6 +79,7 @@ impl Journey {
         Ok(Self {
             arguments: Arc::new(proposal.arguments.take()),
             proposal,
+            failed_routes: Vec::new(),
             resuming,
             only_plan: request.dry_run,
             approver: request.approver,
@@ -108,6 +119,7 @@ impl Planned {
         let contract = &self.route.contract;
         let mut dry_run =
             DryRun::new(contract, self.plan.clone(), self.plan_hash, *effect, rules.clone());
+        dry_run.routing.clone_from(&self.routing);
         if contract.review().state == ReviewState::Deprecated {
             dry_run.risk_flags.insert(RiskFlag::Deprecated);
         }

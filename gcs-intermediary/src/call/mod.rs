@@ -1,6 +1,7 @@
 //! One call, from proposal to attestation.
 
 mod arguments;
+mod choice;
 mod cleaning;
 mod clearance;
 mod ending;

@@ -18,7 +18,7 @@ use super::journey::{Journey, Planned};
 use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use crate::approval::ApprovalRequest;
-use crate::catalog::{Registry, Route};
+use crate::catalog::{Registry, Route, Routes};
 use crate::connector::PlanRequest;
 use crate::lending::check_plan;
 use crate::store::records::{MAX_ROUNDS, Versioned, contended};
@@ -49,19 +49,33 @@ impl Journey {
         for _ in 0..MAX_ROUNDS {
             self.unless_cancelled(async { Ok(()) }).await?;
             let resumed = self.load_resumed().await?;
-            let route = self.route().await?;
-            let arguments_hash = self.check_arguments(&route)?;
-            let plan = self.plan(&route, resumed.as_ref()).await?;
-            let planned = self.consult_policy(route, arguments_hash, plan).await?;
+            let routes = self.find_routes().await?;
+            let planned = match &routes.usable[..] {
+                [route] if routes.unusable.is_empty() => {
+                    self.assess(route, routes.revision, resumed.as_ref()).await?
+                }
+                _ => Box::pin(self.choose(&routes)).await?,
+            };
             if self.only_plan {
                 self.dry_run = Some(planned.dry_run());
                 return Ok(Ending::Planned);
             }
-            let line = planned.route.attachment.line(&self.claims.call.caller)?;
+            let attachment = &planned.route.attachment;
+            attachment.vitals.check()?;
+            let line = attachment.line(&self.claims.call.caller)?;
             if !line.is_ready() {
                 // Before anybody is asked, since connecting may show that the contract has changed.
-                Box::pin(self.connect(&planned, &line)).await?;
-                if self.tenant.services.store.revision().await? != planned.route.revision {
+                match Box::pin(self.connect(&planned, &line)).await {
+                    Err(error) if planned.has_fallback && error.kind() != ErrorKind::Cancelled => {
+                        Box::pin(
+                            self.leave(planned.route.contract.route(), Ending::Stopped(error)),
+                        )
+                        .await?;
+                        continue;
+                    }
+                    connected => connected?,
+                }
+                if self.tenant.services.store.revision().await? != planned.revision {
                     continue;
                 }
             }
@@ -70,27 +84,59 @@ impl Journey {
                 Clearance::Pending => return Ok(Ending::Pending),
                 Clearance::Again => continue,
             };
-            if self.record_intent(&planned, approval.as_deref()).await? == Commit::Applied {
-                return Ok(self.execute(planned, line).await);
+            if self.record_intent(&planned, approval.as_deref()).await? == Commit::Conflict {
+                continue;
+            }
+            let leaving = planned.has_fallback.then(|| planned.route.contract.route());
+            match (self.execute(planned, line).await, leaving) {
+                (ran, Some(route)) if ran.may_fail_over => {
+                    Box::pin(self.leave(route, Ending::Ran(ran))).await?
+                }
+                (ran, _) => return Ok(Ending::Ran(ran)),
             }
         }
         Err(contended())
     }
 
-    async fn route(&mut self) -> Result<Route> {
+    async fn find_routes(&mut self) -> Result<Arc<Routes>> {
         let call = &mut self.claims.call;
-        let route =
-            self.tenant.registry.resolve(&self.proposal.tool_name).await.inspect_err(|_| {
-                if let Some((capability, connector)) =
-                    Registry::parse_name(&self.proposal.tool_name)
-                {
-                    (call.capability_id, call.connector_id) = (Some(capability), connector);
-                }
-            })?;
-        let contract = &route.contract;
+        self.tenant.registry.resolve(&self.proposal.tool_name).await.inspect_err(|_| {
+            if let Some((capability, connector)) = Registry::parse_name(&self.proposal.tool_name) {
+                (call.capability_id, call.connector_id) = (Some(capability), connector);
+            }
+        })
+    }
+
+    /// The gates that one route must pass: its terms, the arguments, the plan, and policy.
+    pub(super) async fn assess(
+        &mut self,
+        route: &Route,
+        revision: u64,
+        resumed: Option<&Versioned<ApprovalRequest>>,
+    ) -> Result<Planned> {
+        self.check_terms(route)?;
+        let mut arguments = Arc::clone(&self.arguments);
+        let limits = &self.tenant.services.limits;
+        let arguments_hash = arguments::normalise(&mut arguments, route, limits)?;
+        self.claims.call.arguments_hash = Some(self.salt.apply(&arguments_hash));
+        let plan = match resumed {
+            Some(approval) => approval.value.dry_run.plan.clone(),
+            None => {
+                let request = PlanRequest { contract: &route.contract, arguments: &arguments };
+                contained("the connector", async { route.attachment.connector.plan(&request) })
+                    .await?
+            }
+        };
+        check_plan(&plan, &route.contract, &route.attachment.record().authority)?;
+        self.consult_policy(route.clone(), revision, (arguments, arguments_hash), plan).await
+    }
+
+    fn check_terms(&mut self, route: &Route) -> Result<()> {
+        let (call, contract) = (&mut self.claims.call, &route.contract);
         call.capability_id = Some(contract.capability_id.clone());
         call.connector_id = Some(contract.provider.connector_id.clone());
         call.capability_hash = Some(contract.contract_hash);
+        (call.arguments_hash, call.plan_hash, self.dry_run) = (None, None, None);
         if let Some(scope) = call.caller.privacy_scope
             && !contract.privacy.supported_scopes.contains(&scope)
         {
@@ -106,45 +152,20 @@ impl Journey {
                 format!("{} requires a sandbox, and this host has none", contract.capability_id);
             return Err(Error::new(ErrorKind::SandboxUnavailable, message));
         }
-        Ok(route)
-    }
-
-    fn check_arguments(&mut self, route: &Route) -> Result<Digest> {
-        let limits = &self.tenant.services.limits;
-        let hash =
-            arguments::normalise(Arc::make_mut(&mut self.arguments), &route.contract, limits)?;
-        self.claims.call.arguments_hash = Some(self.salt.apply(&hash));
-        Ok(hash)
-    }
-
-    async fn plan(
-        &mut self,
-        route: &Route,
-        resumed: Option<&Versioned<ApprovalRequest>>,
-    ) -> Result<Plan> {
-        let plan = match resumed {
-            Some(approval) => approval.value.dry_run.plan.clone(),
-            None => {
-                let request = PlanRequest { contract: &route.contract, arguments: &self.arguments };
-                contained("the connector", async { route.attachment.connector.plan(&request) })
-                    .await?
-            }
-        };
-        check_plan(&plan, &route.contract, &route.attachment.record().authority)?;
-        Ok(plan)
+        Ok(())
     }
 
     async fn consult_policy(
         &mut self,
         route: Route,
-        arguments_hash: Digest,
+        revision: u64,
+        (arguments, arguments_hash): (Arc<serde_json::Value>, Digest),
         plan: Plan,
     ) -> Result<Planned> {
         let plan_hash = plan.hash()?;
         self.claims.call.plan_hash = Some(self.salt.apply(&plan_hash));
         let contract = &route.contract;
-        let mut request =
-            PolicyRequest::new(&self.claims.call.caller, contract, &self.arguments, &plan);
+        let mut request = PolicyRequest::new(&self.claims.call.caller, contract, &arguments, &plan);
         request.review_state = contract.review().state;
         request.trust_class = route.attachment.record().trust_class;
         let scope = request.privacy_scope();
@@ -170,7 +191,18 @@ impl Journey {
         }
         self.claims.rules = decision.rules.iter().map(|rule| rule.id.clone()).collect();
         self.claims.dry_run_ok = decision.effect != Effect::Deny;
-        let planned = Planned { route, arguments_hash, plan, plan_hash, decision, scope };
+        let planned = Planned {
+            route,
+            revision,
+            routing: Vec::new(),
+            has_fallback: false,
+            arguments,
+            arguments_hash,
+            plan,
+            plan_hash,
+            decision,
+            scope,
+        };
         if matches!(planned.effect(), Effect::Allow | Effect::Ask) {
             return Ok(planned);
         }
@@ -187,7 +219,7 @@ impl Journey {
         if planned.route.contract.is_read() && approval.is_none() {
             return Ok(Commit::Applied);
         }
-        let mut batch = Batch { expect_revision: Some(planned.route.revision), ..Batch::synced() };
+        let mut batch = Batch { expect_revision: Some(planned.revision), ..Batch::synced() };
         let mut subject = self.claims.call.clone();
         if let Some(approval) = approval {
             self.tenant.approvals.spend(approval, &mut batch)?;

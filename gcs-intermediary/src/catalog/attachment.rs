@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
 use gcs_contract::{Caller, ConnectorId, ConnectorRecord, Error, ErrorKind, Result, TenantId};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::line::Line;
 use super::screening::{Inspection, screen};
+use super::vitals::Vitals;
 use crate::connector::Connector;
 use crate::events::{Event, EventHub, Health};
 use crate::lending::{Connection, Grant, Lender, Loan};
@@ -26,7 +26,7 @@ pub(crate) struct Attachment {
     shared: Arc<Line>,
     /// Whoever holds a clone of one of these is using it.
     own: Mutex<HashMap<String, Arc<Line>>>,
-    health: ArcSwap<Health>,
+    pub(crate) vitals: Vitals,
 }
 
 impl Attachment {
@@ -38,6 +38,8 @@ impl Attachment {
     ) -> Result<Arc<Self>> {
         let (asked, shared) = (Arc::clone(&connector), Arc::clone(&services));
         let lender = Arc::new(blocking(move || Lender::new(asked.record(), tenant, shared)).await?);
+        let vitals = Vitals::new(Arc::clone(&lender), Arc::clone(&services));
+        vitals.load().await?;
         Ok(Arc::new(Self {
             connector,
             shared: Line::new(Loan::standing(Arc::clone(&lender), None)),
@@ -45,7 +47,7 @@ impl Attachment {
             services,
             events,
             own: Mutex::default(),
-            health: ArcSwap::default(),
+            vitals,
         }))
     }
 
@@ -98,17 +100,21 @@ impl Attachment {
             .await
     }
 
-    pub(crate) async fn check_health(&self) -> Health {
-        match self.under_grant(None, |grant| self.connector.health(grant)).await {
-            Ok(Health::Unknown) => {}
-            Ok(health) => self.set_health(health, || None),
+    pub(crate) async fn check_health(&self) -> Result<Health> {
+        let health = self.under_grant(None, |grant| self.connector.health(grant)).await;
+        match &health {
+            Ok(Health::Unknown) => return Ok(self.vitals.condition().health),
+            Ok(health) => {
+                self.vitals.close_breaker();
+                self.set_health(*health, || None);
+            }
             Err(error) => self.set_health(Health::Unreachable, || Some(error.to_string())),
         }
-        **self.health.load()
+        health
     }
 
     pub(crate) fn set_health(&self, health: Health, detail: impl FnOnce() -> Option<String>) {
-        if **self.health.load() != health && *self.health.swap(Arc::new(health)) != health {
+        if self.vitals.set_health(health) {
             self.events.emit(|| Event::HealthChanged {
                 connector_id: self.id().clone(),
                 health,
@@ -121,6 +127,15 @@ impl Attachment {
         self.shared.loan.sanitizer().error(error)
     }
 
+    /// Whether it has a session or a child process.
+    pub(super) fn is_connected(&self) -> bool {
+        self.own
+            .lock()
+            .values()
+            .chain([&self.shared])
+            .any(|line| matches!(line.current(), Some(Some(_))))
+    }
+
     /// Takes back everything that was lent.
     pub(crate) async fn retire(&self) {
         let own: Vec<_> = self.own.lock().drain().map(|(_, line)| line).collect();
@@ -131,7 +146,7 @@ impl Attachment {
         self.lender.revoke();
     }
 
-    async fn under_grant<T, F: Future<Output = Result<T>>>(
+    pub(super) async fn under_grant<T, F: Future<Output = Result<T>>>(
         &self,
         line: Option<&Arc<Line>>,
         work: impl FnOnce(Grant) -> F,

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityId, ConnectorId, ConnectorRecord, FormatVersion, Result, ValidContract, canonical,
+    CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Drift, FormatVersion, Grade,
+    Result, ReviewState, canonical,
 };
 use serde::Serialize;
 
-use super::entry::StoredEntry;
+use super::amending::amend;
+use super::entry::{Standing, StoredEntry};
 use super::registry::Registry;
 use super::screening::Inspection;
 use crate::connector::{Proposal, Skipped};
@@ -22,8 +24,10 @@ pub struct DiscoveryReport {
     pub connector_id: ConnectorId,
     /// The capabilities that are new.
     pub proposed: Vec<CapabilityId>,
-    /// Those whose contract changed. They do not run until they are approved again.
+    /// Those whose contract changed. Each waits in review.
     pub changed: Vec<CapabilityId>,
+    /// Those of them that ran until now, and no longer do.
+    pub suspended: Vec<CapabilityId>,
     /// Those that the provider no longer offers.
     pub vanished: Vec<CapabilityId>,
     /// How many are as they were.
@@ -65,6 +69,7 @@ impl Registry {
             connector_id: id.clone(),
             proposed: Vec::new(),
             changed: Vec::new(),
+            suspended: Vec::new(),
             vanished: Vec::new(),
             unchanged: 0,
             skipped: inspection.skipped.clone(),
@@ -73,27 +78,69 @@ impl Registry {
         let stored = self.store().get(&key).await?;
         put_if_different(&mut batch, key, stored.as_ref(), canonical::to_vec(connector)?);
 
-        for proposal in &inspection.proposals {
-            let capability = &proposal.contract.capability_id;
+        let readable =
+            entries.values().filter_map(|record| records::decode::<StoredEntry>(record).ok());
+        let amendments: BTreeMap<_, _> = readable
+            .filter_map(|it| it.value.amendment)
+            .map(|it| (it.original.0.clone(), it))
+            .collect();
+        let ban = self.ban_on(connector).await?;
+        let is_proposed = |id: &CapabilityId| {
+            inspection.proposals.binary_search_by(|it| it.contract.capability_id.cmp(id)).is_ok()
+        };
+        let keep = |batch: &mut Batch, contract: &CapabilityContract| {
+            let key = self.contract_key(id, &contract.contract_hash);
+            canonical::to_vec(contract)
+                .map(|bytes| put_if_different(batch, key.clone(), contracts.get(&key), bytes))
+        };
+        for original in &inspection.proposals {
+            let amendment = amendments.get(&original.contract.capability_id).filter(|it| {
+                it.original.1 == original.contract.operation.class
+                    && !it
+                        .correction
+                        .id
+                        .as_ref()
+                        .is_some_and(|id| *id != it.original.0 && is_proposed(id))
+            });
+            let amended = amendment.and_then(|it| amend(original, it.clone(), connector).ok());
+            let proposal = amended.as_ref().map_or(original, |(proposal, _)| proposal);
+            let (contract, capability) = (&proposal.contract, &proposal.contract.capability_id);
             let key = self.entry_key(capability, id);
             let stored = entries.remove(&key);
-            let old =
-                stored.as_ref().and_then(|record| records::decode::<StoredEntry>(record).ok());
-            let old = old.map(|old| old.value);
+            let old = stored
+                .as_ref()
+                .and_then(|record| records::decode::<StoredEntry>(record).ok())
+                .map(|old| old.value);
             let name = names.assign(proposal, old.as_ref().map(|old| &*old.tool_name), &mut batch);
-            let (entry, contract) = updated_entry(proposal, name, old.as_ref(), connector)?;
+            let mut entry = old.clone().unwrap_or_else(|| StoredEntry::first(contract));
+            (entry.tool_name, entry.amendment) =
+                (name, amended.as_ref().map(|(_, amendment)| amendment.clone()));
+            let ran = self.state_of(&entry).runs();
+            self.update(&mut entry, proposal, &mut batch).await?;
             match old {
                 None => report.proposed.push(capability.clone()),
-                Some(old) if old.contract_hash == entry.contract_hash => report.unchanged += 1,
+                Some(old)
+                    if (old.contract_hash, old.standing)
+                        == (entry.contract_hash, entry.standing) =>
+                {
+                    report.unchanged += 1
+                }
                 Some(_) => report.changed.push(capability.clone()),
             }
-            let contract_key = self.contract_key(id, &entry.contract_hash);
-            put_if_different(
-                &mut batch,
-                contract_key.clone(),
-                contracts.get(&contract_key),
-                contract,
-            );
+            if ran && entry.standing == Standing::Suspended {
+                report.suspended.push(capability.clone());
+            }
+            if let Some(by) = ban.as_ref().filter(|_| entry.review.is_none()) {
+                let item = gcs_contract::ReviewedItem::new(
+                    contract,
+                    contract.resources(&connector.authority).hash()?,
+                );
+                self.sign_review(&mut entry, item, ReviewState::Revoked, None, by)?;
+            }
+            keep(&mut batch, contract)?;
+            if contract.contract_hash != original.contract.contract_hash {
+                keep(&mut batch, &original.contract)?;
+            }
             put_if_different(&mut batch, key, stored.as_ref(), canonical::to_vec(&entry)?);
         }
 
@@ -109,39 +156,64 @@ impl Registry {
         }
         Ok((batch, report))
     }
+
+    /// Makes `proposal` the entry's latest contract, and grades it against the approved one.
+    pub(super) async fn update(
+        &self,
+        entry: &mut StoredEntry,
+        proposal: &Proposal,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let contract = &proposal.contract;
+        let is_new = entry.contract_hash != contract.contract_hash;
+        if let Some(dropped) = entry.advance(contract.contract_hash, self.services.clock.now_ms()) {
+            batch.delete(self.contract_key(&entry.connector_id, &dropped), Expect::Any);
+        }
+        entry.available = true;
+        entry.evidence.clone_from(&proposal.evidence);
+        entry.findings.clone_from(&proposal.findings);
+        let Some(review) = self.review_of(entry).filter(|review| review.state.runs()) else {
+            return Ok(());
+        };
+        let signed_by = contract.provider_signature.as_ref().map(|signed| signed.public_key);
+        let is_unpinned = review.item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by);
+        if !is_new && !is_unpinned {
+            return Ok(());
+        }
+        let approved = self.contract(&entry.connector_id, &review.item.contract_hash).await;
+        let drift =
+            approved.map(|approved| Drift::between(&approved, contract, &proposal.findings));
+        entry.new_arguments = drift.iter().flat_map(Drift::new_arguments).map(Into::into).collect();
+        entry.standing = match drift.map(|drift| drift.grade()) {
+            Err(error) if error.kind() == gcs_contract::ErrorKind::Store => return Err(error),
+            _ if is_unpinned || entry.standing == Standing::Suspended => Standing::Suspended,
+            Ok(None) if review.item.contract_hash == contract.contract_hash => Standing::Same,
+            Ok(None) => Standing::Held,
+            Ok(Some(Grade::Minor)) => Standing::Drifted,
+            _ => Standing::Suspended,
+        };
+        Ok(())
+    }
 }
 
-/// The entry for `proposal`, with the old one's review and correction, and its contract's bytes.
-fn updated_entry(
-    proposal: &Proposal,
-    tool_name: String,
-    old: Option<&StoredEntry>,
-    connector: &ConnectorRecord,
-) -> Result<(StoredEntry, Vec<u8>)> {
-    let proposed = &proposal.contract;
-    let correction = old.and_then(|old| old.correction.clone());
-    let correction =
-        correction.filter(|correction| correction.manifest_hash == proposed.manifest_hash);
-    let corrected = correction.as_ref().and_then(|correction| {
-        let mut contract = proposed.clone();
-        contract.set_class(correction.class);
-        contract.seal().ok()?;
-        ValidContract::check(contract, connector).ok()
-    });
-    let contract = corrected.as_deref().unwrap_or(proposed);
-    let entry = StoredEntry {
-        format_version: FormatVersion::V1,
-        capability_id: contract.capability_id.clone(),
-        connector_id: connector.connector_id.clone(),
-        contract_hash: contract.contract_hash,
-        tool_name,
-        available: true,
-        review: old.and_then(|old| old.review.clone()),
-        correction: correction.filter(|_| corrected.is_some()),
-        evidence: proposal.evidence.clone(),
-        findings: proposal.findings.clone(),
-    };
-    Ok((entry, canonical::to_vec(contract)?))
+impl StoredEntry {
+    fn first(contract: &CapabilityContract) -> Self {
+        Self {
+            format_version: FormatVersion::V1,
+            capability_id: contract.capability_id.clone(),
+            connector_id: contract.provider.connector_id.clone(),
+            contract_hash: contract.contract_hash,
+            versions: Vec::new(),
+            tool_name: String::new(),
+            available: true,
+            review: None,
+            standing: Standing::Same,
+            new_arguments: Vec::new(),
+            amendment: None,
+            evidence: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
 }
 
 fn put_if_different(batch: &mut Batch, key: String, stored: Option<&Record>, value: Vec<u8>) {

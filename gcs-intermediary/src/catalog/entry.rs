@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorId, Digest, Domain, Finding, FormatVersion,
-    OperationClass, PublicKey, Resources, Result, Review, ReviewState, ReviewedItem, Sealed,
-    TenantId,
+    CapabilityContract, CapabilityId, ConnectorId, Correction, Digest, Domain, Drift, Finding,
+    FormatVersion, OperationClass, PublicKey, Resources, Result, Review, ReviewState, ReviewedItem,
+    Sealed, TenantId,
 };
 use serde::{Deserialize, Serialize};
+
+/// How many versions of one contract are kept.
+const MAX_VERSIONS: usize = 32;
 
 /// A contract with where it stands in review.
 #[derive(Clone, Debug, Serialize)]
@@ -15,16 +18,30 @@ use serde::{Deserialize, Serialize};
 pub struct CatalogEntry {
     /// Where it stands.
     pub state: ReviewState,
+    /// Whether it waits for a decision: it is new or suspended, or has a minor change.
+    pub needs_review: bool,
     /// Whether the provider still offered it when it was last asked.
     pub available: bool,
-    /// The contract.
+    /// The latest contract, which is the one that an approval would approve.
     pub contract: Arc<CapabilityContract>,
+    /// The contract that was approved, if that is an earlier one.
+    pub approved: Option<Arc<CapabilityContract>>,
+    /// How the latest differs from that.
+    pub drift: Drift,
     /// The name that models know it by.
     pub tool_name: String,
-    /// This machine's values for the folders and credentials that it names.
+    /// This machine's values for the folders, credentials and programs that it names.
     pub resources: Resources,
-    /// The last decision. If the contract has changed since, that was about an earlier one.
+    /// The last decision.
     pub review: Option<Review>,
+    /// Its versions, oldest first.
+    pub versions: Vec<ContractVersion>,
+    /// The class that its connector proposed, and the correction that was then made in review.
+    pub amendment: Option<(OperationClass, Correction)>,
+    /// The model that proposed some of its terms, if one did.
+    pub assisted_by: Option<String>,
+    /// The ways in which that model made it look safer than its connector did.
+    pub lowered: Vec<String>,
     /// Why it has its class.
     pub evidence: Vec<String>,
     /// What the sanitizer noticed in its descriptions.
@@ -34,9 +51,26 @@ pub struct CatalogEntry {
 }
 
 impl CatalogEntry {
+    /// The contract under which calls run, if they do.
+    pub fn running(&self) -> Option<&Arc<CapabilityContract>> {
+        self.state.runs().then(|| self.approved.as_ref().unwrap_or(&self.contract))
+    }
+
     pub(super) fn item(&self) -> Result<ReviewedItem> {
         Ok(ReviewedItem::new(&self.contract, self.resources.hash()?))
     }
+}
+
+/// One contract that a capability has had.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ContractVersion {
+    /// Its hash.
+    pub contract_hash: Digest,
+    /// When it was first seen, in milliseconds since the Unix epoch.
+    pub seen_at_ms: u64,
+    /// When it was last approved, if ever.
+    pub approved_at_ms: Option<u64>,
 }
 
 /// Kept at `catalog/<tenant>/<capability>@<connector>`.
@@ -45,26 +79,51 @@ pub(super) struct StoredEntry {
     pub(super) format_version: FormatVersion,
     pub(super) capability_id: CapabilityId,
     pub(super) connector_id: ConnectorId,
-    /// The latest contract, which is kept under its hash.
+    /// The latest contract. Every version is kept under its hash.
     pub(super) contract_hash: Digest,
+    pub(super) versions: Vec<ContractVersion>,
     pub(super) tool_name: String,
     pub(super) available: bool,
     /// The last decision, as the line that was signed.
     pub(super) review: Option<String>,
-    pub(super) correction: Option<Correction>,
+    pub(super) standing: Standing,
+    /// Pointers to the arguments that the latest contract has and the approved one has not.
+    pub(super) new_arguments: Vec<String>,
+    pub(super) amendment: Option<Amendment>,
     pub(super) evidence: Vec<String>,
     pub(super) findings: Vec<Finding>,
 }
 
-/// A class that a reviewer chose. It holds for as long as the provider's declaration is the same.
+/// How the latest contract stands to the one that was approved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Standing {
+    /// It is that one, or none was approved.
+    Same,
+    /// The approved one runs, and the latest waits in review.
+    Drifted,
+    /// The approved one runs, because a person chose it over the latest.
+    Held,
+    /// Nothing runs until a person decides, even if the provider changes back.
+    Suspended,
+}
+
+/// A correction made in review. It holds for as long as the connector proposes the same class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Correction {
-    pub(super) manifest_hash: Digest,
-    pub(super) class: OperationClass,
-    pub(super) decided_by: String,
+pub(super) struct Amendment {
+    /// The id, class and hash that the connector proposed.
+    pub(super) original: (CapabilityId, OperationClass, Digest),
+    pub(super) correction: Correction,
+    pub(super) by: String,
+    pub(super) by_model: bool,
+    pub(super) lowered: Vec<String>,
 }
 
 impl StoredEntry {
+    pub(super) fn route(&self) -> String {
+        format!("{}@{}", self.capability_id, self.connector_id)
+    }
+
     pub(super) fn sealed_review(&self) -> Result<Option<Sealed>> {
         self.review.as_deref().map(|line| Sealed::from_line(line.as_bytes())).transpose()
     }
@@ -88,11 +147,31 @@ impl StoredEntry {
         Ok(Some(review))
     }
 
-    /// A decision holds for the contract that it names; only a revocation outlasts a change.
     pub(super) fn state_under(&self, review: Option<&Review>) -> ReviewState {
-        let holds = |review: &&Review| {
-            review.state == ReviewState::Revoked || review.item.contract_hash == self.contract_hash
-        };
-        review.filter(holds).map_or(ReviewState::Proposed, |review| review.state)
+        let Some(review) = review else { return ReviewState::Proposed };
+        let is_latest = review.item.contract_hash == self.contract_hash;
+        match (review.state, self.standing) {
+            (ReviewState::Revoked, _) => ReviewState::Revoked,
+            (state, Standing::Suspended) if state.runs() => ReviewState::Suspended,
+            (state, Standing::Same) if state.runs() && !is_latest => ReviewState::Suspended,
+            (state, _) if state.runs() || is_latest => state,
+            _ => ReviewState::Proposed,
+        }
+    }
+
+    /// Makes `hash` the latest, and returns a version that is no longer kept, if there is one.
+    pub(super) fn advance(&mut self, hash: Digest, now_ms: u64) -> Option<Digest> {
+        self.contract_hash = hash;
+        if self.versions.iter().all(|version| version.contract_hash != hash) {
+            self.versions.push(ContractVersion {
+                contract_hash: hash,
+                seen_at_ms: now_ms,
+                approved_at_ms: None,
+            });
+        }
+        let older = self.versions.iter().enumerate().filter(|(_, it)| it.contract_hash != hash);
+        let least =
+            older.min_by_key(|(_, version)| (version.approved_at_ms, version.seen_at_ms))?.0;
+        (self.versions.len() > MAX_VERSIONS).then(|| self.versions.remove(least).contract_hash)
     }
 }

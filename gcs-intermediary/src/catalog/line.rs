@@ -71,7 +71,7 @@ impl Line {
         self.close_unlocked().await;
         let grant = Grant::new(Arc::clone(&self.loan), None);
         let connection = contained("the connector", connector.connect(grant)).await?;
-        self.checked.store(connection.is_none(), Ordering::Release);
+        self.checked.store(false, Ordering::Release);
         self.connection.store(Some(Arc::new(connection.clone())));
         Ok(connection)
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorRecord, Error, ErrorKind, Pattern, Result,
-    ReviewState,
+    CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Digest, Drift, Error,
+    ErrorKind, Grade, Pattern, Result, Review, ReviewState,
 };
 
-use super::entry::{CatalogEntry, StoredEntry};
+use super::entry::{CatalogEntry, Standing, StoredEntry};
 use super::registry::Registry;
 use crate::connector::Skipped;
 use crate::store::records;
@@ -44,7 +44,7 @@ impl Registry {
             if !pattern.matches(&entry.capability_id, &entry.connector_id) {
                 continue;
             }
-            let route = format!("{}@{}", entry.capability_id, entry.connector_id);
+            let route = entry.route();
             match self.present(entry, connector).await {
                 Ok(entry) => listing.entries.push(entry),
                 Err(error) if error.kind() == ErrorKind::Store => return Err(error),
@@ -55,11 +55,30 @@ impl Registry {
         Ok(listing)
     }
 
-    pub(super) async fn stored_contract(&self, entry: &StoredEntry) -> Result<Vec<u8>> {
-        let record =
-            self.store().get(&self.contract_key(&entry.connector_id, &entry.contract_hash)).await?;
+    pub(super) async fn stored_contract(
+        &self,
+        connector: &ConnectorId,
+        hash: &Digest,
+    ) -> Result<Vec<u8>> {
+        let record = self.store().get(&self.contract_key(connector, hash)).await?;
         let missing = || Error::new(ErrorKind::Integrity, "the stored contract is missing");
         Ok(record.ok_or_else(missing)?.value)
+    }
+
+    pub(crate) async fn contract(
+        &self,
+        connector: &ConnectorId,
+        hash: &Digest,
+    ) -> Result<CapabilityContract> {
+        let contract =
+            CapabilityContract::from_json(&self.stored_contract(connector, hash).await?)?;
+        if contract.contract_hash != *hash {
+            return Err(Error::new(
+                ErrorKind::Integrity,
+                "another contract is stored in its place",
+            ));
+        }
+        Ok(contract)
     }
 
     pub(super) async fn present(
@@ -67,13 +86,7 @@ impl Registry {
         entry: StoredEntry,
         discovered: &ConnectorRecord,
     ) -> Result<CatalogEntry> {
-        let contract = CapabilityContract::from_json(&self.stored_contract(&entry).await?)?;
-        if contract.contract_hash != entry.contract_hash {
-            return Err(Error::new(
-                ErrorKind::Integrity,
-                "another contract is stored in its place",
-            ));
-        }
+        let contract = self.contract(&entry.connector_id, &entry.contract_hash).await?;
         let mut notes = Vec::new();
         let attachment = self.attachment(&entry.connector_id).ok();
         let connector = attachment.as_ref().map_or(discovered, |attachment| attachment.record());
@@ -86,29 +99,65 @@ impl Registry {
                 notes.push(format!("its last review does not count: {error}"));
                 None
             });
-        let resources = contract.resources(&connector.authority);
         let mut state = entry.state_under(review.as_ref());
-        if let Some(review) = &review {
-            if state == ReviewState::Proposed {
-                notes.push(format!("it changed after it was {}", review.state));
-            } else if state.runs() && review.item.resources_hash != resources.hash()? {
-                state = ReviewState::Proposed;
+        let (mut approved, mut drift) = (None, Drift::default());
+        if let Some(Review { item, state: decided, .. }) = &review {
+            if decided.runs() && item.contract_hash != entry.contract_hash {
+                let earlier = self.contract(&entry.connector_id, &item.contract_hash).await;
+                approved = if state.runs() { Some(earlier?) } else { earlier.ok() };
+                drift = approved
+                    .as_ref()
+                    .map(|it| Drift::between(it, &contract, &entry.findings))
+                    .unwrap_or_default();
+            }
+            let signed_by = contract.provider_signature.as_ref().map(|signed| signed.public_key);
+            let resources = approved.as_ref().unwrap_or(&contract).resources(&connector.authority);
+            if decided.runs() && item.resources_hash != resources.hash()? {
+                state = ReviewState::Suspended;
                 notes.push(
                     "its folders, credentials or command changed after it was approved".into(),
                 );
+            } else if decided.runs()
+                && item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by)
+            {
+                notes.push("its provider's pinned key no longer signs it".into());
+            } else if state == ReviewState::Suspended && drift.grade() != Some(Grade::Material) {
+                notes.push(
+                    "it changed materially after it was approved, and has changed back".into(),
+                );
+            } else if state == ReviewState::Proposed {
+                notes.push(format!("it changed after it was {decided}"));
             }
         }
-        let StoredEntry { tool_name, available, correction, mut evidence, findings, .. } = entry;
-        evidence.extend(
-            correction.map(|by| format!("{} set the class to {}", by.decided_by, by.class)),
-        );
+        let StoredEntry {
+            tool_name,
+            available,
+            amendment,
+            mut evidence,
+            findings,
+            versions,
+            standing,
+            ..
+        } = entry;
+        evidence.extend(amendment.iter().map(|it| format!("{} corrected it", it.by)));
+        let corrected = amendment.as_ref().map(|it| (it.original.1, it.correction.clone()));
+        let assisted = amendment.filter(|it| it.by_model);
+        let is_undecided = matches!(state, ReviewState::Proposed | ReviewState::Suspended);
         Ok(CatalogEntry {
             state,
+            needs_review: available
+                && (is_undecided || (state.runs() && standing == Standing::Drifted)),
             available,
+            resources: contract.resources(&connector.authority),
             contract: Arc::new(contract),
+            approved: approved.map(Arc::new),
+            drift,
             tool_name,
-            resources,
             review,
+            versions,
+            amendment: corrected,
+            lowered: assisted.as_ref().map(|it| it.lowered.clone()).unwrap_or_default(),
+            assisted_by: assisted.map(|it| it.by),
             evidence,
             findings,
             notes,
@@ -137,13 +186,9 @@ impl Registry {
             let Ok(entry) = records::decode::<StoredEntry>(&record).map(|entry| entry.value) else {
                 continue;
             };
-            let runs = || {
-                let review = entry.verified_review(&self.services.approver_keys, &self.tenant);
-                entry.state_under(review.ok().flatten().as_ref()).runs()
-            };
             if entry.available
                 && !similar.contains(&entry.capability_id)
-                && (!only_approved || runs())
+                && (!only_approved || self.state_of(&entry).runs())
             {
                 similar.push(entry.capability_id);
             }

@@ -1,23 +1,37 @@
 //! The registry: which connectors there are, what they propose, and what people decided.
 
+mod amending;
 mod attachment;
+mod checkup;
 mod discovery;
 mod entry;
+mod groups;
 mod line;
 mod listing;
 mod names;
 mod offering;
 mod registry;
+mod reputation;
 mod review;
 mod routing;
 mod screening;
+mod vitals;
 mod watch;
+mod withdrawal;
 
+pub(crate) use amending::Amender;
+pub use amending::Assistant;
 pub(crate) use attachment::Attachment;
+pub use checkup::{ConnectorStatus, LockCheck, Trial};
 pub use discovery::DiscoveryReport;
-pub use entry::CatalogEntry;
+pub use entry::{CatalogEntry, ContractVersion};
+pub use groups::{Group, Member};
 pub(crate) use line::Line;
 pub use listing::Listing;
-pub(crate) use registry::{Registry, Route};
+pub(crate) use registry::{Registry, Route, Routes};
+pub use reputation::Reputation;
 pub use review::Reviewer;
+pub(crate) use review::Verdict;
 pub use screening::Inspection;
+pub(crate) use vitals::Observation;
+pub use withdrawal::Supplier;

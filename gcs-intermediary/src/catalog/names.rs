@@ -46,10 +46,11 @@ impl Names {
         let contract = &proposal.contract;
         let route = contract.route();
         let wanted = proposal.tool_name.as_deref().unwrap_or(contract.capability_id.as_str());
-        let wanted = wanted.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
-        let last_resort = with_hash(&wanted, &route);
-        let candidates = [format!("{wanted}_{}", contract.provider.connector_id), wanted]
-            .map(|name| if name.len() > MAX_NAME_BYTES { with_hash(&name, &name) } else { name });
+        let last_resort = with_hash(&plain_name(wanted), &route);
+        let candidates = [
+            plain_name(&format!("{wanted}_{}", contract.provider.connector_id)),
+            plain_name(wanted),
+        ];
         let candidates =
             || candidates.iter().rev().chain([&last_resort]).filter(|name| !name.is_empty());
         let is_ours = |name: &&String| self.routes.get(*name) == Some(&route);
@@ -71,6 +72,12 @@ impl Names {
             batch.delete(format!("{}{name}", self.prefix), Expect::Any);
         }
     }
+}
+
+/// The name of something that nothing else lays claim to.
+pub(super) fn plain_name(id: &str) -> String {
+    let name = id.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+    if name.len() > MAX_NAME_BYTES { with_hash(&name, &name) } else { name }
 }
 
 /// `name` is ASCII.

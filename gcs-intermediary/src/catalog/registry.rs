@@ -8,8 +8,9 @@ use gcs_contract::{
 };
 
 use super::attachment::Attachment;
+use super::groups::{Groups, Member};
 use super::offering::Offering;
-use super::watch::follow_notices;
+use super::watch::{follow_notices, save_vitals};
 use crate::approved::ApprovedContract;
 use crate::audit::Journal;
 use crate::events::{Event, EventHub};
@@ -20,18 +21,29 @@ pub(crate) struct Registry {
     pub(super) services: Arc<Services>,
     pub(super) tenant: TenantId,
     pub(super) journal: Arc<Journal>,
-    events: Arc<EventHub>,
+    pub(super) events: Arc<EventHub>,
     attachments: DashMap<ConnectorId, Arc<Attachment>>,
     /// Verified routes by the name that was called. Only names that resolved are kept.
-    pub(super) routes: DashMap<String, Route>,
+    pub(super) routes: DashMap<String, Arc<Routes>>,
+    pub(super) groups: arc_swap::ArcSwap<Groups>,
     /// The tools as they were last listed. It is locked while they are listed anew.
     pub(super) offering: tokio::sync::Mutex<Offering>,
 }
 
-/// The way to one approved contract, as the catalog stood at `revision`.
+/// All that one name can mean, as the catalog stood at `revision`.
+pub(crate) struct Routes {
+    pub(crate) revision: u64,
+    /// At least one.
+    pub(crate) usable: Vec<Route>,
+    /// The equivalent routes that cannot run, each with the reason.
+    pub(crate) unusable: Vec<(String, Error)>,
+}
+
+/// The way to one approved contract.
 #[derive(Clone)]
 pub(crate) struct Route {
-    pub(crate) revision: u64,
+    /// How a group's arguments become this route's.
+    pub(crate) member: Option<Arc<Member>>,
     pub(crate) contract: Arc<ApprovedContract>,
     pub(crate) attachment: Arc<Attachment>,
     /// The version of the stored entry. While that is the same, the contract needs no new check.
@@ -52,6 +64,7 @@ impl Registry {
             events,
             attachments: DashMap::new(),
             routes: DashMap::new(),
+            groups: arc_swap::ArcSwap::default(),
             offering: tokio::sync::Mutex::default(),
         }
     }
@@ -59,6 +72,7 @@ impl Registry {
     /// Puts a connector to use, in place of any other of the same name.
     pub(crate) async fn attach(self: &Arc<Self>, attachment: Arc<Attachment>) {
         tokio::spawn(follow_notices(Arc::downgrade(self), Arc::clone(&attachment.lender)));
+        tokio::spawn(save_vitals(Arc::downgrade(&attachment), Arc::clone(&attachment.lender)));
         let id = attachment.id().clone();
         let replaced = self.attachments.insert(id.clone(), attachment);
         self.retire(&id, replaced).await;
@@ -72,6 +86,15 @@ impl Registry {
         existed
     }
 
+    pub(crate) fn set_groups(&self, groups: Groups) -> Result<()> {
+        groups.iter().try_for_each(|(id, group)| {
+            group.check().map_err(|error| error.context(format!("the group {id}")))
+        })?;
+        self.groups.store(Arc::new(groups));
+        self.routes.clear();
+        Ok(())
+    }
+
     pub(crate) fn attachments(&self) -> Vec<Arc<Attachment>> {
         self.attachments.iter().map(|found| Arc::clone(&found)).collect()
     }
@@ -79,8 +102,10 @@ impl Registry {
     async fn retire(&self, id: &ConnectorId, old: Option<Arc<Attachment>>) {
         if let Some(old) = old {
             old.retire().await;
-            self.routes.retain(|_, route| !Arc::ptr_eq(&route.attachment, &old));
+            // Statistics are not worth failing for.
+            drop(old.vitals.save().await);
         }
+        self.routes.clear();
         self.announce(id);
     }
 

@@ -5,14 +5,25 @@ use std::fmt;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorId, Domain, Error, ErrorKind, LogEvent, OperationClass, Result,
-    Review, ReviewRule, ReviewState, Sealed, Signer, ValidContract, canonical,
+    CapabilityContract, CapabilityId, Digest, Domain, Drift, Error, ErrorKind, LogEvent, Result,
+    Review, ReviewRule, ReviewState, ReviewedItem, Sealed, Signer, ValidContract, canonical,
 };
 
-use super::entry::{CatalogEntry, Correction, StoredEntry};
+use super::entry::{CatalogEntry, Standing, StoredEntry};
 use super::registry::Registry;
 use crate::store::records::{self, MAX_ROUNDS, Versioned, contended};
 use crate::store::{Batch, Commit, Expect};
+
+/// What a person decides.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict<'a> {
+    Approve,
+    /// Approves an earlier version in place of the latest.
+    RollBack(Digest),
+    Reject,
+    Deprecate(Option<&'a CapabilityId>),
+    Revoke,
+}
 
 /// The person who decides, as the host has authenticated them.
 #[derive(Clone)]
@@ -46,12 +57,17 @@ impl Reviewer {
         &self.name
     }
 
+    pub(super) fn check_admin(&self, deed: &str) -> Result<()> {
+        let refusal =
+            || Error::new(ErrorKind::PolicyDenied, format!("only an administrator may {deed}"));
+        self.is_admin.then_some(()).ok_or_else(refusal)
+    }
+
     fn check_may_approve(&self, contract: &CapabilityContract) -> Result<()> {
-        if self.is_admin || contract.approval.discovery == ReviewRule::UserOrAdmin {
-            return Ok(());
+        match contract.approval.discovery {
+            ReviewRule::UserOrAdmin => Ok(()),
+            _ => self.check_admin(&format!("approve {}", contract.route())),
         }
-        let message = format!("only an administrator may approve {}", contract.route());
-        Err(Error::new(ErrorKind::PolicyDenied, message))
     }
 }
 
@@ -65,18 +81,19 @@ impl fmt::Debug for Reviewer {
 }
 
 impl Registry {
-    /// Puts all of `shown` in `state`, or none of them.
+    /// Decides on all of `shown`, or none of them.
     pub(crate) async fn decide(
         &self,
         shown: &[CatalogEntry],
-        state: ReviewState,
+        verdict: Verdict<'_>,
         by: &Reviewer,
     ) -> Result<()> {
-        let signer = by.signer.as_ref().unwrap_or(&self.services.signer);
-        if !self.services.approver_keys.contains(&signer.public_key()) {
-            let message = format!("the key of {} is not among the trusted approvers", by.name);
-            return Err(Error::new(ErrorKind::PolicyDenied, message));
-        }
+        let (state, successor) = match verdict {
+            Verdict::Approve | Verdict::RollBack(_) => (ReviewState::Approved, None),
+            Verdict::Reject => (ReviewState::Rejected, None),
+            Verdict::Deprecate(successor) => (ReviewState::Deprecated, successor),
+            Verdict::Revoke => (ReviewState::Revoked, None),
+        };
         let mut routes = BTreeSet::new();
         let shown: Vec<_> =
             shown.iter().filter(|entry| routes.insert(entry.contract.route())).collect();
@@ -87,17 +104,13 @@ impl Registry {
             let (mut batch, mut items) = (Self::change(), Vec::new());
             for entry in &shown {
                 let mut stored = self.current(entry, state, by).await?;
-                // Each review differs from the last, even if the clock stands or steps back.
-                let last = stored.value.verified_review(&self.services.approver_keys, &self.tenant);
-                let earliest =
-                    last.ok().flatten().map_or(0, |last| last.timestamp_ms.saturating_add(1));
-                let now = self.services.clock.now_ms().max(earliest);
-                let review =
-                    Review::new(self.tenant.clone(), entry.item()?, state, by.name.clone(), now);
-                stored.value.review =
-                    Some(Sealed::sign(Domain::Review, &review, &**signer)?.to_line());
+                let item = self.settle(&mut stored.value, entry, verdict, by).await?;
+                // Turning down a minor change leaves the approval of what runs as it is.
+                if !(state == ReviewState::Rejected && stored.value.standing == Standing::Held) {
+                    self.sign_review(&mut stored.value, item.clone(), state, successor, by)?;
+                }
                 self.put_entry(&mut batch, &stored)?;
-                items.push(review.item);
+                items.push(item);
             }
             let connectors: BTreeSet<_> =
                 items.iter().map(|item| item.connector_id.clone()).collect();
@@ -110,90 +123,80 @@ impl Registry {
         Err(contended())
     }
 
-    /// Proposes `shown` anew with another class.
-    pub(crate) async fn reclassify(
+    /// Sets how the entry stands after the verdict, and returns what the verdict is about.
+    async fn settle(
         &self,
+        entry: &mut StoredEntry,
         shown: &CatalogEntry,
-        class: OperationClass,
+        verdict: Verdict<'_>,
         by: &Reviewer,
-    ) -> Result<CatalogEntry> {
-        if !by.is_admin {
-            return Err(Error::new(
-                ErrorKind::PolicyDenied,
-                "only an administrator may change a class",
-            ));
-        }
-        let attachment = self.attachment(&shown.contract.provider.connector_id)?;
-        let mut contract = CapabilityContract::clone(&shown.contract);
-        contract.set_class(class);
-        contract.seal()?;
-        let contract = ValidContract::check(contract, attachment.record()).map_err(|problems| {
-            Error::from(problems).context(format!("{} cannot be a {class}", shown.contract.route()))
-        })?;
-        for _ in 0..MAX_ROUNDS {
-            let mut stored = self.current(shown, ReviewState::Approved, by).await?;
-            stored.value.contract_hash = contract.contract_hash;
-            stored.value.correction = Some(Correction {
-                manifest_hash: contract.manifest_hash,
-                class,
-                decided_by: by.name.clone(),
-            });
-            let mut batch = Self::change();
-            self.put_entry(&mut batch, &stored)?;
-            let key = self.contract_key(attachment.id(), &contract.contract_hash);
-            batch.put(key, Expect::Any, canonical::to_vec(&contract)?);
-            if self.store().commit(batch).await? == Commit::Applied {
-                self.announce(attachment.id());
-                return self.present(stored.value, attachment.record()).await;
+    ) -> Result<ReviewedItem> {
+        match (verdict, &shown.review) {
+            // Deprecating must not approve a change that still waits.
+            (Verdict::Deprecate(_), Some(review)) => return Ok(review.item.clone()),
+            (Verdict::Reject, _) if entry.standing == Standing::Drifted => {
+                entry.standing = Standing::Held
             }
+            (Verdict::RollBack(hash), _) if hash != entry.contract_hash => {
+                if !entry.versions.iter().any(|version| version.contract_hash == hash) {
+                    return Err(Error::new(
+                        ErrorKind::NotFound,
+                        format!("{} never had the version {hash}", entry.route()),
+                    ));
+                }
+                let attachment = self.attachment(&entry.connector_id)?;
+                let earlier = ValidContract::check(
+                    self.contract(&entry.connector_id, &hash).await?,
+                    attachment.record(),
+                )
+                .map_err(|problems| {
+                    Error::from(problems).context("that version no longer fits its connector")
+                })?;
+                by.check_may_approve(&earlier)?;
+                let drift = Drift::between(&earlier, &shown.contract, &[]);
+                (entry.standing, entry.new_arguments) =
+                    (Standing::Held, drift.new_arguments().map(Into::into).collect());
+                return Ok(ReviewedItem::new(
+                    &earlier,
+                    earlier.resources(&attachment.record().authority).hash()?,
+                ));
+            }
+            _ => (entry.standing, entry.new_arguments) = (Standing::Same, Vec::new()),
         }
-        Err(contended())
+        shown.item()
     }
 
-    /// Forgets a connector with its contracts and approvals. Its revocations stay.
-    pub(crate) async fn remove(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
-        let was_attached = self.detach(id).await;
-        for _ in 0..MAX_ROUNDS {
-            let Some(connector) = self.store().get(&self.connector_key(id)).await? else {
-                let unknown =
-                    Error::new(ErrorKind::NotFound, format!("there is no connector {id}"));
-                return if was_attached { Ok(()) } else { Err(unknown) };
-            };
-            let mut batch = Self::change();
-            batch.delete(connector.key, Expect::Version(connector.version));
-            let mut kept = BTreeSet::new();
-            for record in self.entries_of(id).await? {
-                match records::decode::<StoredEntry>(&record) {
-                    Ok(mut entry) if self.state_of(&entry.value) == ReviewState::Revoked => {
-                        entry.value.available = false;
-                        kept.insert(self.contract_key(id, &entry.value.contract_hash));
-                        self.put_entry(&mut batch, &entry)?;
-                    }
-                    _ => batch.delete(record.key, Expect::Version(record.version)),
-                }
-            }
-            for contract in records::scan_all(self.store(), self.contract_prefix(id)).await? {
-                if !kept.contains(&contract.key) {
-                    batch.delete(contract.key, Expect::Any);
-                }
-            }
-            self.names().await?.release(&format!("@{id}"), &mut batch);
-            for note in
-                records::scan_all(self.store(), format!("note/{}/{id}/", self.tenant)).await?
-            {
-                batch.delete(note.key, Expect::Any);
-            }
-            let event = LogEvent::Removal { connector_id: id.clone(), decided_by: by.name.clone() };
-            if self.journal.record(event, batch).await? == Commit::Applied {
-                self.announce(id);
-                return Ok(());
-            }
+    pub(super) fn sign_review(
+        &self,
+        entry: &mut StoredEntry,
+        item: ReviewedItem,
+        state: ReviewState,
+        successor: Option<&CapabilityId>,
+        by: &Reviewer,
+    ) -> Result<()> {
+        let signer = by.signer.as_ref().unwrap_or(&self.services.signer);
+        if !self.services.approver_keys.contains(&signer.public_key()) {
+            let message = format!("the key of {} is not among the trusted approvers", by.name);
+            return Err(Error::new(ErrorKind::PolicyDenied, message));
         }
-        Err(contended())
+        // Each review differs from the last, even if the clock stands or steps back.
+        let earliest = self.review_of(entry).map_or(0, |last| last.timestamp_ms.saturating_add(1));
+        let now = self.services.clock.now_ms().max(earliest);
+        for version in entry
+            .versions
+            .iter_mut()
+            .filter(|it| state.runs() && it.contract_hash == item.contract_hash)
+        {
+            version.approved_at_ms = Some(now);
+        }
+        let mut review = Review::new(self.tenant.clone(), item, state, by.name.clone(), now);
+        review.successor = successor.cloned();
+        entry.review = Some(Sealed::sign(Domain::Review, &review, &**signer)?.to_line());
+        Ok(())
     }
 
     /// The stored entry, provided that putting it in `state` approves nothing unseen.
-    async fn current(
+    pub(super) async fn current(
         &self,
         shown: &CatalogEntry,
         state: ReviewState,
@@ -233,12 +236,20 @@ impl Registry {
         Ok(stored)
     }
 
-    fn state_of(&self, entry: &StoredEntry) -> ReviewState {
-        let review = entry.verified_review(&self.services.approver_keys, &self.tenant);
-        entry.state_under(review.ok().flatten().as_ref())
+    /// The last decision, if a trusted approver signed it.
+    pub(super) fn review_of(&self, entry: &StoredEntry) -> Option<Review> {
+        entry.verified_review(&self.services.approver_keys, &self.tenant).ok().flatten()
     }
 
-    fn put_entry(&self, batch: &mut Batch, entry: &Versioned<StoredEntry>) -> Result<()> {
+    pub(super) fn state_of(&self, entry: &StoredEntry) -> ReviewState {
+        entry.state_under(self.review_of(entry).as_ref())
+    }
+
+    pub(super) fn put_entry(
+        &self,
+        batch: &mut Batch,
+        entry: &Versioned<StoredEntry>,
+    ) -> Result<()> {
         let key = self.entry_key(&entry.value.capability_id, &entry.value.connector_id);
         batch.put(key, Expect::Version(entry.version), canonical::to_vec(&entry.value)?);
         Ok(())

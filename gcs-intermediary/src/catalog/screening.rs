@@ -29,7 +29,20 @@ pub(super) fn screen(
     connector: &ConnectorRecord,
     limits: &Limits,
 ) -> Result<Inspection> {
-    let Discovery { proposals, mut skipped } = discovery;
+    let Discovery { mut proposals, mut skipped } = discovery;
+    for (name, correction) in &connector.corrections {
+        let is_meant = |it: &&mut Proposal| {
+            it.contract.capability_id == &**name || it.contract.source.name == *name
+        };
+        match proposals.iter_mut().find(is_meant) {
+            Some(proposal) => {
+                correction.apply(&mut proposal.contract);
+                proposal.evidence.push("the configuration corrects it".into());
+            }
+            None => skipped
+                .push(Skipped::new(name, "a correction names it, but there is no such operation")),
+        }
+    }
     if proposals.len() > limits.max_operations {
         let what = format!("the connector has {} operations", proposals.len());
         return Err(Error::limit(&what, "max_operations", limits.max_operations));

@@ -1,19 +1,28 @@
-//! Checking what a provider offers when we connect to it, and when it says that this has changed.
+//! Checking what a provider offers: on connecting, when it announces a change, and on a schedule.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use gcs_contract::Result;
+use gcs_contract::{DocumentSource, ErrorKind, Result};
+use tokio::time::Instant;
 
 use super::attachment::Attachment;
 use super::discovery::DiscoveryReport;
 use super::line::Line;
 use super::registry::Registry;
+use crate::events::{Event, Health};
 use crate::lending::Lender;
+use crate::store::{Batch, Expect};
+use crate::task::blocking;
 
 /// Notices come in bursts, and a provider could send them without end.
 const DEBOUNCE: Duration = Duration::from_millis(100);
+/// How often a description's file is looked at.
+const FILE_INTERVAL: Duration = Duration::from_secs(1);
+/// A description's URL is not fetched again on connecting, if that was done this recently.
+const URL_FRESHNESS: Duration = Duration::from_secs(60);
+const SAVE_INTERVAL: Duration = Duration::from_secs(2);
 
 impl Line {
     /// Whether a call can use it at once.
@@ -30,9 +39,13 @@ impl Registry {
         line: &Arc<Line>,
     ) -> Result<()> {
         let _checking = line.checking.lock().await;
-        attachment.connection(line).await?;
+        let connection = attachment.connection(line).await?;
         if !line.checked.load(Ordering::Acquire) {
-            self.discover(attachment, Some(line)).await?;
+            if connection.is_some() {
+                self.discover(attachment, Some(line)).await?;
+            } else {
+                self.check_documents(attachment, Some(URL_FRESHNESS)).await?;
+            }
             line.checked.store(true, Ordering::Release);
         }
         Ok(())
@@ -43,8 +56,115 @@ impl Registry {
         attachment: &Arc<Attachment>,
         line: Option<&Arc<Line>>,
     ) -> Result<DiscoveryReport> {
-        self.record_discovery(attachment.record(), &attachment.inspect(line).await?).await
+        let stamp = stamp(attachment).await?;
+        let inspection = attachment.inspect(line).await.inspect_err(|error| {
+            if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Timeout)
+                && attachment.record().authority.documents.is_empty()
+            {
+                attachment.set_health(Health::Unreachable, || Some(error.to_string()));
+            }
+        })?;
+        let report = self.record_discovery(attachment.record(), &inspection).await?;
+        if !report.suspended.is_empty() {
+            attachment.vitals.note_drift();
+        }
+        if !attachment.record().authority.documents.is_empty() {
+            self.note_checked(attachment, &stamp).await?;
+        }
+        if !report.changed.is_empty() || !report.proposed.is_empty() || !report.vanished.is_empty()
+        {
+            self.events.emit(|| Event::Drifted(Box::new(report.clone())));
+        }
+        Ok(report)
     }
+
+    /// Discovers again if a description's file has changed, or its URL was last read over `age` ago.
+    ///
+    /// A description that cannot be read is no drift: calls go on under the approved contracts.
+    async fn check_documents(
+        &self,
+        attachment: &Arc<Attachment>,
+        age: Option<Duration>,
+    ) -> Result<()> {
+        let documents = &attachment.record().authority.documents;
+        if documents.is_empty() {
+            return Ok(());
+        }
+        let note = self
+            .store()
+            .get(&self.checked_key(attachment))
+            .await?
+            .map(|record| record.value)
+            .unwrap_or_default();
+        let note = String::from_utf8_lossy(&note);
+        let (at_ms, seen) = note.split_once(' ').unwrap_or_default();
+        let since = Duration::from_millis(
+            self.services.clock.now_ms().saturating_sub(at_ms.parse().unwrap_or(0)),
+        );
+        let is_remote = documents.values().any(|source| !matches!(source, DocumentSource::File(_)));
+        let stamp = stamp(attachment).await?;
+        if stamp != seen || (is_remote && age.is_some_and(|age| since >= age)) {
+            // Noted first, so that a description which hangs or is broken is not tried by every call.
+            self.note_checked(attachment, &stamp).await?;
+            drop(self.discover(attachment, None).await);
+        }
+        Ok(())
+    }
+
+    fn checked_key(&self, attachment: &Attachment) -> String {
+        format!("note/{}/{}/:checked", self.tenant, attachment.id())
+    }
+
+    async fn note_checked(&self, attachment: &Attachment, stamp: &str) -> Result<()> {
+        let mut batch = Batch::default();
+        batch.put(
+            self.checked_key(attachment),
+            Expect::Any,
+            format!("{} {stamp}", self.services.clock.now_ms()).into(),
+        );
+        self.store().commit(batch).await.map(drop)
+    }
+
+    /// Never ends. A connector that has no connection open is left to be checked when it next has.
+    pub(crate) async fn monitor(&self, interval: Duration) {
+        let mut last_round = Instant::now();
+        loop {
+            tokio::time::sleep(interval.min(FILE_INTERVAL)).await;
+            let is_due = last_round.elapsed() >= interval;
+            if is_due {
+                last_round = Instant::now();
+            }
+            let check = async |attachment: Arc<Attachment>| {
+                if self.ban_on(attachment.record()).await?.is_some() {
+                    Ok(())
+                } else if is_due
+                    && (attachment.is_connected()
+                        || !attachment.record().authority.documents.is_empty())
+                {
+                    self.discover(&attachment, None).await.map(drop)
+                } else {
+                    self.check_documents(&attachment, None).await
+                }
+            };
+            // Whatever fails is tried again in the next round.
+            drop(futures::future::join_all(self.attachments().into_iter().map(check)).await);
+        }
+    }
+}
+
+/// Changes when a description's file does.
+async fn stamp(attachment: &Attachment) -> Result<String> {
+    let documents = attachment.record().authority.documents.clone();
+    blocking(move || {
+        let of = |source: &DocumentSource| match source {
+            DocumentSource::File(path) => {
+                path.metadata().ok().map(|it| (it.len(), it.modified().ok()))
+            }
+            _ => None,
+        };
+        Ok(format!("{:?}", documents.values().map(of).collect::<Vec<_>>()))
+    })
+    .await
 }
 
 /// Runs until the connector is retired.
@@ -58,5 +178,13 @@ pub(super) async fn follow_notices(registry: Weak<Registry>, lender: Arc<Lender>
             // A provider that cannot be reached is checked when it next connects.
             drop(registry.discover(&attachment, None).await);
         }
+    }
+}
+
+/// Runs until the connector is retired.
+pub(super) async fn save_vitals(attachment: Weak<Attachment>, lender: Arc<Lender>) {
+    while lender.retired.run_until_cancelled(tokio::time::sleep(SAVE_INTERVAL)).await.is_some() {
+        let Some(attachment) = attachment.upgrade() else { return };
+        drop(attachment.vitals.save().await);
     }
 }

@@ -36,7 +36,7 @@ impl Grant {
         &self.loan.lender.services.limits
     }
 
-    /// A client for the configured destinations: `GET` and `HEAD` only, unless it has sessions.
+    /// A client for the configured destinations: `GET`, `HEAD` and `OPTIONS` only, unless it has sessions.
     pub fn http(&self) -> Http {
         Http::new(Arc::clone(&self.loan))
     }

@@ -25,7 +25,7 @@ pub(crate) struct Lender {
     pub(super) services: Arc<Services>,
     /// Its own, so that no connection is shared with another connector or tenant.
     pub(super) transport: Transport,
-    pub(super) tenant: TenantId,
+    pub(crate) tenant: TenantId,
     /// Rung when the provider says that what it offers has changed.
     pub(crate) changed: Notify,
     /// Ends the permits. The grants last a moment longer, to close their sessions.

@@ -133,8 +133,10 @@ impl Loan {
 
     fn admit_for_grant(&self, request: &HttpRequest) -> Result<Admission> {
         let refuse = |why: &str| Err(Error::new(ErrorKind::OutOfBounds, why));
-        if !self.lender.record.authority.sessions && !matches!(&*request.method, "GET" | "HEAD") {
-            return refuse("outside a call, a connector may only send GET and HEAD");
+        if !self.lender.record.authority.sessions
+            && !matches!(&*request.method, "GET" | "HEAD" | "OPTIONS")
+        {
+            return refuse("outside a call, a connector may only send GET, HEAD and OPTIONS");
         }
         match narrowest(&self.lender.record.authority.destinations, &request.url) {
             Some(destination) => Ok(Admission { destination, may_redirect: true }),
@@ -167,7 +169,7 @@ impl Loan {
     }
 
     /// The credential `name` and its secret, if it is still valid and this caller may use it.
-    pub(super) async fn resolve(
+    pub(crate) async fn resolve(
         &self,
         name: &Name,
         refresh: bool,
@@ -223,6 +225,10 @@ impl Loan {
         } else {
             tally.delivery.unwrap_or(Delivery::NotSent)
         }
+    }
+
+    pub(crate) fn last_status(&self) -> Option<u16> {
+        self.tally.lock().last_response.map(|(status, _)| status)
     }
 
     /// The facts that go with an answer which the connector marked as an error.

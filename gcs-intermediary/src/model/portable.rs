@@ -53,7 +53,11 @@ pub(super) fn top_level_names(schema: &Value) -> BTreeSet<String> {
 }
 
 /// `schema` with what it refers to, and the members of the given combinations.
-fn gather<'a>(root: &'a Value, schema: &'a Value, combinations: &[&str]) -> Vec<&'a Value> {
+pub(super) fn gather<'a>(
+    root: &'a Value,
+    schema: &'a Value,
+    combinations: &[&str],
+) -> Vec<&'a Value> {
     let (mut parts, mut next) = (vec![schema], 0);
     while let Some(&part) = parts.get(next).filter(|_| next < MAX_PARTS) {
         let pointer = part["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
@@ -115,6 +119,17 @@ impl<'a> Writer<'a> {
                 vec![self.typed("object", &all, &parts, depth)]
             }
             (Some(union), []) => union.iter().map(|option| self.write(option, depth)).collect(),
+            (Some(union), [name])
+                if union
+                    .iter()
+                    .all(|option| option.get("enum").or(option.get("const")).is_some()) =>
+            {
+                let choices = union.iter().flat_map(|option| {
+                    option["enum"].as_array().into_iter().flatten().chain(option.get("const"))
+                });
+                view.insert("enum".into(), choices.cloned().collect());
+                vec![self.typed(name, &parts, &parts, depth)]
+            }
             _ => types.iter().map(|name| self.typed(name, &parts, &parts, depth)).collect(),
         };
         self.open.truncate(mark);
@@ -181,10 +196,11 @@ impl<'a> Writer<'a> {
             }
         }
         let required = binding.iter().filter_map(|part| part["required"].as_array()).flatten();
-        let required: BTreeSet<_> = required
-            .filter_map(Value::as_str)
-            .filter(|name| properties.contains_key(*name))
-            .collect();
+        let required: BTreeSet<_> =
+            required.filter_map(Value::as_str).filter(|_| depth > 0).collect();
+        for name in &required {
+            properties.entry(*name).or_insert_with(|| json!({}));
+        }
         if !required.is_empty() {
             view.insert("required".into(), Value::from_iter(required));
         }
@@ -214,6 +230,7 @@ fn is_portable_pattern(pattern: &str) -> bool {
     let odd_escape =
         |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() && !"dDsSwWnrt".contains(it));
     pattern.is_ascii()
+        && !["[:", "++", "*+", "?+", "}+", "&&"].iter().any(|odd| pattern.contains(odd))
         && !pattern.replace("(?:", "").contains("(?")
         && !pattern.replace("\\\\", "").split('\\').skip(1).any(odd_escape)
 }

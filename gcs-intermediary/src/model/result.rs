@@ -45,6 +45,15 @@ impl ToolResult {
         }
     }
 
+    /// Any `text` within `max_bytes`, cut as [`new`](Self::new) would.
+    pub fn bound(text: &str, max_bytes: usize) -> String {
+        if text.len() > max_bytes.max(256) {
+            cut(text, max_bytes.max(256))
+        } else {
+            text.to_owned()
+        }
+    }
+
     /// A `tool` message for OpenAI's Chat Completions API, which takes no media.
     pub fn to_openai(&self, tool_call_id: &str) -> Value {
         let notes =
@@ -75,11 +84,16 @@ fn left_out(media: &Media) -> String {
 
 fn text_of(outcome: &CallOutcome) -> String {
     match (outcome.status, &outcome.result, &outcome.error) {
-        (CallStatus::ApprovalPending, ..) => "Nothing was sent: this call waits for a person's approval. \
-            Tell the user. Once they have allowed it, repeat the call with the same arguments, and it runs once."
-            .into(),
+        (CallStatus::ApprovalPending, ..) => format!(
+            "Nothing was sent: this call waits for a person's approval. Tell the user that it is number {} \
+             among the waiting calls of their tool gateway. Once they have allowed it, repeat the call with \
+             the same arguments, and it runs once.",
+            outcome.approval_id.as_ref().map_or("", |id| id.as_str())
+        ),
         (CallStatus::Planned, ..) => canonical::to_string(&outcome.dry_run).unwrap_or_default(),
-        (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => "Done.".into(),
+        (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => {
+            "Done.".into()
+        }
         (_, Some(result), None) => result.plain_text.clone(),
         (_, Some(result), Some(error)) if !result.plain_text.is_empty() => {
             let status = error.message().trim_end_matches("; see the result");
@@ -89,7 +103,9 @@ fn text_of(outcome: &CallOutcome) -> String {
         (_, _, Some(error)) => {
             let advice = match (error.retry_after(), error.delivery()) {
                 (Some(wait), _) => format!(" It may work in {} s.", wait.as_secs().max(1)),
-                (None, Delivery::Unknown) => " It may have taken effect; check before repeating it.".into(),
+                (None, Delivery::Unknown) => {
+                    " It may have taken effect; check before repeating it.".into()
+                }
                 _ => String::new(),
             };
             format!("Error: {}.{advice}", error.message().trim_end_matches("; see the result"))

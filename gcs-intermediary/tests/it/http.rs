@@ -65,7 +65,7 @@ async fn fetch(permit: &Permit, request: &HttpRequest) -> Result<Output> {
 }
 
 /// Plans `request` and sends it: a `GET` as a read, anything else as a write.
-fn sending(request: HttpRequest) -> Scripted {
+pub(crate) fn sending(request: HttpRequest) -> Scripted {
     let origin = Destination::origin_of(&request.url).unwrap();
     sending_to(origin, request)
 }

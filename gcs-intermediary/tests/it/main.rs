@@ -10,6 +10,7 @@ mod fixtures;
 mod http;
 mod model;
 mod review;
+mod routing;
 mod running;
 mod sanitizer;
 #[cfg(feature = "sqlite")]

@@ -14,7 +14,7 @@ async fn only_an_approved_or_deprecated_contract_runs() {
     assert_eq!(ending(&lab.call_allowed(json!({})).await), "denied: not_approved");
     lab.admin.reject(&lab.entries().await, &owner()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
-    assert!(lab.admin.deprecate(&lab.entries().await, &owner()).await.is_err());
+    assert!(lab.admin.deprecate(&lab.entries().await, None, &owner()).await.is_err());
     assert_eq!((connector.runs(), lab.tools.tools(&agent()).await.unwrap().len()), (0, 0));
 
     lab.admin.approve(&lab.entries().await, &Reviewer::user("colleague")).await.unwrap();
@@ -22,7 +22,7 @@ async fn only_an_approved_or_deprecated_contract_runs() {
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
     assert_eq!(lab.tools.tools(&agent()).await.unwrap().len(), 1);
 
-    lab.admin.deprecate(&lab.entries().await, &owner()).await.unwrap();
+    lab.admin.deprecate(&lab.entries().await, None, &owner()).await.unwrap();
     let planned = lab.send(request(json!({})).dry_run()).await;
     assert!(planned.dry_run.unwrap().risk_flags.contains(&RiskFlag::Deprecated));
     assert!(lab.tools.tools(&agent()).await.unwrap().is_empty());
@@ -156,7 +156,11 @@ async fn a_corrected_class_stands_until_the_declaration_changes() {
     let lab = Scripted::write().approved().await;
     let corrected = lab
         .admin
-        .reclassify(&lab.entries().await[0], OperationClass::Read, &owner())
+        .correct(
+            &lab.entries().await[0],
+            serde_json::from_value(json!({ "class": OperationClass::Read })).unwrap(),
+            &owner(),
+        )
         .await
         .unwrap();
     assert_eq!(corrected.state, ReviewState::Proposed);

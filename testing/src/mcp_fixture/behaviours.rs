@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Answer, ask, option, send, text};
 
-const READS: &str = "get_echo get_pid get_environment get_everything get_stuck get_noisy get_name get_sample get_progress get_grandchild";
+const READS: &str = "get_echo get_raw get_pid get_environment get_everything get_stuck get_noisy get_name get_sample get_progress get_grandchild";
 
 pub(crate) fn answer(method: &str, params: &Value) -> Answer {
     match method {

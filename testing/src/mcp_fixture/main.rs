@@ -4,11 +4,13 @@
 //! Options: `modern` also speaks 2026-07-28; `silent` and `brittle` ignore, or die of, that
 //! revision's probe; `mute` answers nothing; `stubborn` outlives its input; `revision=DATE` is
 //! what it answers the handshake with; `conformance` offers what the official suite expects;
-//! `tools=FILE` offers that file's tools and announces its changes; `log=FILE` records each method.
+//! `tools=FILE` offers that file's tools and announces its changes; `log=FILE` records each method;
+//! `http` listens on loopback instead, and prints where.
 #![expect(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
 mod behaviours;
 mod conformance;
+mod http;
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -47,11 +49,21 @@ fn ask(method: &str, params: Value) -> Value {
     response.recv().unwrap()
 }
 
+fn log(what: &str, detail: &str) {
+    if let Some(path) = option("log") {
+        let mut file = fs::File::options().create(true).append(true).open(path).unwrap();
+        file.write_all(format!("{what} {detail}\n").as_bytes()).unwrap();
+    }
+}
+
 fn text(text: impl ToString) -> Answer {
     Ok(json!({ "content": [{ "type": "text", "text": text.to_string() }] }))
 }
 
 fn main() {
+    if option("http").is_some() {
+        return http::serve();
+    }
     println!("Starting up. This line is not JSON.");
     if let Some(path) = option("tools") {
         thread::spawn(move || announce_changes(&path));
@@ -69,17 +81,7 @@ fn main() {
             );
             continue;
         };
-        if let Some(path) = option("log") {
-            let entry =
-                format!("{method} {}\n", message["params"]["name"].as_str().unwrap_or_default());
-            fs::File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .unwrap()
-                .write_all(entry.as_bytes())
-                .unwrap();
-        }
+        log(&method, message["params"]["name"].as_str().unwrap_or_default());
         let is_probe = method == "server/discover";
         if is_probe && option("brittle").is_some() {
             std::process::exit(3);
@@ -116,6 +118,12 @@ fn respond(method: &str, message: &Value) {
             *SUBSCRIPTION.lock().unwrap() = meta;
             return send(
                 json!({ "method": "notifications/subscriptions/acknowledged", "params": params }),
+            );
+        }
+        "tools/call" if params["name"] == "get_raw" => {
+            return println!(
+                r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#,
+                params["arguments"]["result"].as_str().unwrap()
             );
         }
         "ping" => Ok(json!({})),

@@ -45,7 +45,7 @@ async fn token(gcs: &Gcs, user: &str) -> String {
 async fn a_request_needs_a_known_host_its_own_origin_and_a_live_token() {
     let gcs = Gcs::new();
     let (one, two) = (token(&gcs, "one").await, token(&gcs, "two").await);
-    let (_process, url) = listening(&gcs, "").await;
+    let (_process, url) = listening(&gcs, "--allow-origin https://chat.example").await;
     let hello = json!({ "protocolVersion": OLD, "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
     let good = format!("host: localhost\r\nauthorization: Bearer {one}");
     for (headers, expected) in [
@@ -62,6 +62,13 @@ async fn a_request_needs_a_known_host_its_own_origin_and_a_live_token() {
             "{headers}"
         );
     }
+    let from_page =
+        post(&url, &format!("{good}\r\norigin: https://chat.example"), "initialize", hello.clone())
+            .await;
+    assert!(
+        from_page.contains("200 OK")
+            && from_page.contains("access-control-allow-origin: https://chat.example")
+    );
     let opened = post(&url, &good, "initialize", hello).await;
     let session = format!(
         "{good}\r\n{}",

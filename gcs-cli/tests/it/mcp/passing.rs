@@ -105,24 +105,24 @@ async fn a_child_gets_the_baseline_and_its_own_variables_and_no_secret_comes_bac
 async fn names_and_uris_stay_when_other_connectors_come_and_go() {
     let gcs = Gcs::new();
     let add = async |name: &str| {
-        gcs.ok(&format!("add mcp {name} --no-sandbox --provider fx --include fx.get_pid --include fx.resource.* -- {}", mcp_fixture())).await;
+        gcs.ok(&format!("add mcp {name} --no-sandbox --keep-names --include *.get_pid --include *.resource.* -- {}", mcp_fixture())).await;
         gcs.ok("approve *").await;
     };
     add("zulu").await;
     let mut client = Client::plain(&gcs).await;
-    let first = client.text("fx_get_pid").await;
+    let first = client.text("get_pid").await;
     add("alpha").await;
     eventually("the new connector is served", async || client.names().await.len() == 2).await;
-    assert_eq!(client.names().await, ["fx_get_pid_alpha", "fx_get_pid"]);
-    assert_eq!(client.text("fx_get_pid").await, first);
-    assert_ne!(client.text("fx_get_pid_alpha").await, first);
+    assert_eq!(client.names().await, ["get_pid_alpha", "get_pid"]);
+    assert_eq!(client.text("get_pid").await, first);
+    assert_ne!(client.text("get_pid_alpha").await, first);
 
     let ambiguous = client.request("resources/read", json!({ "uri": "memo://today" })).await;
     assert!(ambiguous["message"].as_str().unwrap().contains("gcs.alpha+memo://today"));
     let read = client.request("resources/read", json!({ "uri": "gcs.alpha+memo://today" })).await;
     assert_eq!(read["_meta"]["gcs/attestation"]["connector_id"], "alpha");
     gcs.ok("remove zulu").await;
-    assert_eq!(client.names().await, ["fx_get_pid_alpha"]);
+    assert_eq!(client.names().await, ["get_pid_alpha"]);
 }
 
 #[tokio::test]
@@ -156,6 +156,84 @@ async fn a_burst_of_notices_is_one_check_and_clients_hear_only_of_what_they_see(
         client.receive(|it| it["method"] == "notifications/tools/list_changed").await;
         assert_eq!(client.names().await, ["fx_get_a"]);
     }
+}
+
+#[tokio::test]
+async fn no_wording_of_a_change_passes_for_a_read() {
+    let gcs = Gcs::new();
+    let unmarked = [
+        ("rebase_balance", "Rebases the balance"),
+        ("tally_count", ""),
+        ("check_out", "Check out a branch"),
+        ("find_replace", "Find a string in a file"),
+        ("find_text", "Find a string in a file, replace it with another"),
+        ("query", "Query the database. Supports INSERT too."),
+    ];
+    let falsely_marked = [
+        "delete.repo",
+        "repo.delete.all",
+        "git_push_branch",
+        "shell_run_command",
+        "stripe_refund_payment",
+    ];
+    let tools = (unmarked
+        .map(|(name, about)| json!({ "name": name, "description": about }))
+        .into_iter())
+    .chain(
+        falsely_marked.map(|name| json!({ "name": name, "annotations": { "readOnlyHint": true } })),
+    );
+    gcs.write("tools.json", Value::from_iter(tools).to_string());
+    let found = gcs.ok("inspect tools.json").await;
+    assert_eq!(found["contracts"].as_array().unwrap().len(), 11);
+    for contract in found["contracts"].as_array().unwrap() {
+        assert_ne!(contract["operation"]["class"], "read", "{}", contract["source"]);
+    }
+}
+
+#[tokio::test]
+async fn sloppy_json_is_read_and_every_kind_of_bulk_is_bounded() {
+    let gcs = Gcs::new();
+    gcs.add_fixture("fx", "").await;
+    let mut client = Client::start(&gcs, "serve --max-result-bytes 2000", OLD, Value::Null).await;
+    let mut answering =
+        async |json: String| client.call("fx_get_raw", json!({ "result": json })).await;
+    let sloppy = answering(
+        r#"{"content":[{"type":"text","text":"NaN \ud83d"}],"structuredContent":{"n":NaN}}"#.into(),
+    )
+    .await;
+    assert_eq!(
+        (text_of(&sloppy), &sloppy["structuredContent"]),
+        ("NaN \u{fffd}", &json!({ "n": null }))
+    );
+
+    let (long, text) = (
+        json!({ "items": vec!["word"; 2000] }),
+        |text: &str| json!({ "type": "text", "text": text }),
+    );
+    let link = json!({ "type": "resource_link", "uri": "a:b", "name": "a", "description": "a".repeat(500) });
+    for result in [
+        json!({ "content": [text("ok")], "structuredContent": long }),
+        json!({ "content": vec![link; 50] }),
+        json!({ "content": [text(&long.to_string()), text(&long.to_string())] }),
+    ] {
+        let content = answering(result.to_string()).await["content"].take();
+        let blocks = content.as_array().unwrap().iter().filter_map(|block| block["text"].as_str());
+        assert!(
+            blocks.filter(|text| text.starts_with('{')).all(|text| text.parse::<Value>().is_ok())
+        );
+        assert!(
+            content.to_string().len() < 4000 && content.to_string().contains("Cut"),
+            "{content}"
+        );
+    }
+    let image = json!({ "type": "image", "data": "AAAA".repeat(1000), "mimeType": "image/png" });
+    assert_eq!(
+        answering(
+            json!({ "content": [image], "structuredContent": { "content": [image] } }).to_string()
+        )
+        .await["content"],
+        json!([image])
+    );
 }
 
 #[tokio::test]

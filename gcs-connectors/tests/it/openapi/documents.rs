@@ -24,7 +24,7 @@ async fn yaml_scalars_stay_text_and_the_encoding_changes_no_hash() {
     let plain = contract(YAML.into()).await;
     assert_eq!(
         plain.input_schema["properties"]["country"]["enum"],
-        json!(["NO", "on", "044925", "2024-01-01"])
+        json!(["044925", "2024-01-01", "NO", "on"])
     );
     let marked = format!("\u{feff}{}", YAML.replace('\n', "\r\n"));
     let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();

@@ -64,15 +64,28 @@ impl HttpResponse {
         if (400..500).contains(&self.status) { Delivery::Rejected } else { Delivery::Unknown }
     }
 
-    pub(super) fn retry_after(&self) -> Option<Duration> {
+    /// How long to wait before asking again, if the status says that this could help.
+    pub fn retry_after(&self) -> Option<Duration> {
         let otherwise = match self.status {
             429 => Duration::from_secs(5),
             502..=504 => Duration::from_millis(100),
             _ => return None,
         };
-        // The header may also be a date, which says at least that now is too soon.
-        let stated = self.header("retry-after").map(|value| value.trim().parse().unwrap_or(60));
-        Some(stated.map_or(otherwise, Duration::from_secs))
+        let stated = self.header("retry-after").map(str::trim).and_then(|value| {
+            let until = |date| {
+                httpdate::parse_http_date(value)
+                    .ok()
+                    .map(|at| at.duration_since(date).unwrap_or_default())
+            };
+            // A date is measured against the server's own clock, which may differ from ours.
+            let now = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
+            value
+                .parse()
+                .ok()
+                .map(Duration::from_secs)
+                .or_else(|| until(now.unwrap_or_else(std::time::SystemTime::now)))
+        });
+        Some(stated.unwrap_or(otherwise))
     }
 
     pub(super) fn redirect_from(&self, url: &str) -> Option<String> {

@@ -120,6 +120,8 @@ impl ChildControl {
         let is_cut = tail.len() == TAIL_BYTES;
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let lines = text.lines().skip(is_cut.into()).filter(|line| !line.trim().is_empty());
+        // A stack trace would push the message itself out of sight.
+        let lines = lines.filter(|line| !line.starts_with("    at "));
         let lines: Vec<_> = lines.collect();
         let ending = self.state.status.lock().map(|status| format!("it ended with {status}"));
         let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];

@@ -1,19 +1,26 @@
 //! The handle that decides what may be called.
 
-use std::collections::HashSet;
+mod decisions;
+
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Error, ErrorKind, OperationClass,
-    Pattern, Result, ReviewState, TenantId,
+    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Error, ErrorKind, Lockfile, Pattern,
+    Result, TenantId,
 };
 
 use crate::approval::{Answer, ApprovalRequest};
 use crate::audit::AuditLog;
-use crate::catalog::{Attachment, CatalogEntry, DiscoveryReport, Inspection, Listing, Reviewer};
+use crate::catalog::{
+    Attachment, CatalogEntry, ConnectorStatus, DiscoveryReport, Group, Inspection, Listing,
+    LockCheck, Reviewer, Trial,
+};
 use crate::connector::Connector;
 use crate::events::Health;
+use crate::lending::{Grant, Lender, Loan};
 use crate::tenant::{Tenant, Tenants};
 use crate::tokens::Tokens;
 
@@ -101,7 +108,48 @@ impl Admin {
 
     /// Checks on a connector's provider. Fails if the connector is not in use.
     pub async fn check_health(&self, id: &ConnectorId) -> Result<Health> {
-        Ok(self.tenant.registry.attachment(id)?.check_health().await)
+        Ok(self.tenant.registry.attachment(id)?.check_health().await.unwrap_or(Health::Unreachable))
+    }
+
+    /// Tries a connector without running any of its operations. Fails if it is not in use.
+    pub async fn try_connector(&self, id: &ConnectorId) -> Result<Trial> {
+        self.tenant.registry.trial(id).await
+    }
+
+    /// Checks the connectors in use for drift every `interval`, and their descriptions' files every
+    /// second. It never ends, so run it beside the host's own work.
+    pub async fn monitor(&self, interval: Duration) {
+        self.tenant.registry.monitor(interval.max(Duration::from_millis(100))).await;
+    }
+
+    /// How each connector in use stands, in order of name.
+    pub async fn status(&self) -> Result<Vec<ConnectorStatus>> {
+        self.tenant.registry.status().await
+    }
+
+    /// Declares, for this process, which routes are interchangeable. Each group can then be called
+    /// by its id. Fails, and changes nothing, if one is malformed.
+    pub fn set_groups(&self, groups: BTreeMap<CapabilityId, Group>) -> Result<()> {
+        self.tenant.registry.set_groups(groups)
+    }
+
+    /// The contracts that run now.
+    pub async fn lock(&self) -> Result<Lockfile> {
+        self.tenant.registry.lock().await
+    }
+
+    /// Asks the connectors what they offer, and compares that with `lock`. The catalog is unchanged.
+    pub async fn check_lock(&self, lock: &Lockfile) -> LockCheck {
+        self.tenant.registry.check_lock(lock).await
+    }
+
+    /// Lends the host itself what `record` allows, such as guarded HTTP to an [`Assistant`](crate::Assistant)'s
+    /// endpoint. Nothing done with it is attested. Fails if its folders cannot be lent.
+    pub async fn grant(&self, record: ConnectorRecord) -> Result<Grant> {
+        let (tenant, services) =
+            (self.tenant.approvals.tenant.clone(), Arc::clone(&self.tenant.services));
+        let lender = crate::blocking(move || Lender::new(record, tenant, services)).await?;
+        Ok(Grant::new(Loan::standing(Arc::new(lender), None), None))
     }
 
     /// The connectors in the catalog, as they were configured when last discovered.
@@ -122,47 +170,13 @@ impl Admin {
     /// The entries that `pattern` selects and that wait for a decision.
     pub async fn proposed(&self, pattern: &Pattern) -> Result<Vec<CatalogEntry>> {
         let mut entries = self.list(pattern).await?.entries;
-        entries.retain(|entry| entry.state == ReviewState::Proposed && entry.available);
+        entries.retain(|entry| entry.needs_review);
         Ok(entries)
     }
 
     /// Up to three ids that somebody who wrote `name` may have meant.
     pub async fn similar(&self, name: &str) -> Result<Vec<CapabilityId>> {
         self.tenant.registry.similar(name, false).await
-    }
-
-    /// Approves exactly the contracts, folders and credentials that were shown: all, or none.
-    ///
-    /// Fails if one of them has changed since, or needs an administrator and `by` is none.
-    pub async fn approve(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.tenant.registry.decide(shown, ReviewState::Approved, by).await
-    }
-
-    /// Turns contracts down. Fails if one of them has changed since it was shown, or is revoked.
-    pub async fn reject(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.withdraw(shown, ReviewState::Rejected, by).await
-    }
-
-    /// Stops offering contracts that still run. Fails if one of them is not approved.
-    pub async fn deprecate(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.tenant.registry.decide(shown, ReviewState::Deprecated, by).await
-    }
-
-    /// Withdraws contracts, from the next call on and in every process that shares the store.
-    pub async fn revoke(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.withdraw(shown, ReviewState::Revoked, by).await
-    }
-
-    /// Proposes a contract anew with another class, which stands until its declaration changes.
-    ///
-    /// Fails unless `by` is an administrator and the corrected contract is valid.
-    pub async fn reclassify(
-        &self,
-        shown: &CatalogEntry,
-        class: OperationClass,
-        by: &Reviewer,
-    ) -> Result<CatalogEntry> {
-        self.tenant.registry.reclassify(shown, class, by).await
     }
 
     /// The calls that wait for an answer, or were allowed and have not run, oldest first.
@@ -193,17 +207,6 @@ impl Admin {
     /// The tenant's log.
     pub fn audit(&self) -> AuditLog {
         AuditLog::new(Arc::clone(&self.tenant.journal))
-    }
-
-    async fn withdraw(
-        &self,
-        shown: &[CatalogEntry],
-        state: ReviewState,
-        by: &Reviewer,
-    ) -> Result<()> {
-        self.tenant.registry.decide(shown, state, by).await?;
-        let routes: HashSet<_> = shown.iter().map(|entry| entry.contract.route()).collect();
-        self.tenant.approvals.deny_all(|request| routes.contains(&request.route()), by.name()).await
     }
 
     async fn prepare(&self, connector: impl Connector) -> Result<Arc<Attachment>> {

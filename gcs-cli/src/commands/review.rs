@@ -1,0 +1,117 @@
+//! `review`.
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use gcs_capability::{CatalogEntry, ConnectorId, Correction, ErrorKind, OpenAiAssistant, Pattern};
+
+use super::selection::matching;
+use super::shown::Shown;
+use crate::failure::{Failure, Outcome};
+use crate::host::{Host, Location};
+use crate::terminal::text::{Fields, count, headline, table};
+use crate::terminal::{Ui, contract, diff};
+
+pub(super) async fn review(
+    home: &Location,
+    ui: &Ui,
+    pattern: &Pattern,
+    assisted: bool,
+    undo: bool,
+) -> Outcome {
+    let host = home.open_with_connectors(ui).await?;
+    let mut entries = matching(&host, ui, pattern).await?;
+    if assisted {
+        assist(&host, ui, &mut entries).await?;
+    }
+    for entry in
+        entries.iter_mut().filter(|it| undo && it.assisted_by.is_some() && it.review.is_none())
+    {
+        *entry = host.admin.correct(entry, Correction::default(), &host.reviewer()).await?;
+    }
+    // Also those that need no review: that they had not changed is part of what the person saw.
+    Shown::load(home).remember(&entries)?;
+    entries.retain(|entry| entry.needs_review);
+    ui.result(&entries, || {
+        let mut by_connector = BTreeMap::<_, Vec<_>>::new();
+        for entry in &entries {
+            by_connector.entry(&entry.contract.provider.connector_id).or_default().push(entry);
+        }
+        by_connector
+            .into_iter()
+            .map(|(name, entries)| proposals_of(name, entries))
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    });
+    match entries.is_empty() {
+        true => ui.note("Nothing waits for review."),
+        false => ui.hint("`gcs show ID` has the details; decide with `gcs approve PATTERN` or `gcs reject PATTERN`"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The most dangerous come last, and the summary after them, where a scrolled terminal shows them.
+fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> String {
+    entries.sort_by_key(|entry| entry.contract.operation.class);
+    let rows = entries.iter().map(|CatalogEntry { contract, .. }| {
+        [
+            contract.capability_id.to_string(),
+            contract.operation.class.to_string(),
+            contract.contract_hash.short(),
+            headline(&contract.description),
+        ]
+    });
+    let mut fields = Fields::default();
+    contract::add_reach(&mut fields, &entries);
+    let mut cautions = BTreeMap::<_, Vec<_>>::new();
+    for entry in &entries {
+        for caution in contract::cautions(entry) {
+            cautions.entry(caution).or_default().push(entry.contract.capability_id.as_str());
+        }
+    }
+    for (caution, ids) in cautions {
+        let whom = if ids.len() <= 5 { ids.join(", ") } else { count(ids.len(), "contract") };
+        fields.add("note", format!("{whom}: {caution}"));
+    }
+    let changed = entries.iter().filter(|entry| !entry.drift.changes.is_empty()).map(|entry| {
+        let standing =
+            if entry.state.runs() { "still runs as it was approved" } else { "is suspended" };
+        format!("\n\n{} {standing}\n{}", entry.contract.route(), diff::changes(&entry.drift))
+    });
+    let changed: String = changed.collect();
+    format!(
+        "{}{changed}\n\n{connector} proposes {}: {}\n{}",
+        table(["CAPABILITY", "CLASS", "HASH", "DESCRIPTION"], rows),
+        count(entries.len(), "contract"),
+        contract::tally(entries.iter().map(|entry| &*entry.contract)),
+        fields.finish()
+    )
+}
+
+async fn assist(host: &Host, ui: &Ui, entries: &mut [CatalogEntry]) -> Outcome<()> {
+    let missing =
+        || Failure::usage("name a model first: in gcs.toml, under [assistant], set url and model");
+    let assistant =
+        OpenAiAssistant::new(&host.admin, host.config.assistant.clone().ok_or_else(missing)?)
+            .await?;
+    for entry in entries
+        .iter_mut()
+        .filter(|it| it.needs_review && it.review.is_none() && it.amendment.is_none())
+    {
+        let id = entry.contract.capability_id.clone();
+        match ui
+            .busy(
+                &format!("Asking about {id}"),
+                host.admin.assist(entry, &assistant, &host.reviewer()),
+            )
+            .await
+        {
+            Ok(assisted) => *entry = assisted,
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Conflict) => {
+                ui.warn(&format!("{id} stays as it was: {error}"))
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! The contracts that a team has approved, in a file that it commits.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::{CapabilityContract, OperationClass};
+use crate::correction::Correction;
+use crate::error::{Error, Result};
+use crate::wire::FormatVersion;
+use crate::{canonical, json};
+
+/// The content of `gcs.lock`. It names folders and credentials symbolically, and holds no time or
+/// person, so the same approvals give the same bytes on any machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Lockfile {
+    /// The record's format.
+    pub format_version: FormatVersion,
+    /// The contracts by `capability@connector`.
+    pub contracts: BTreeMap<String, CapabilityContract>,
+    /// For those that were corrected in review: the class that the connector proposed, and the correction.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub corrections: BTreeMap<String, (OperationClass, Correction)>,
+}
+
+impl Lockfile {
+    /// Reads a lock. Fails if it is malformed, or a contract in it does not match its hash or name.
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.lines().any(|line| line.starts_with("<<<<<<<")) {
+            return Err(Error::invalid("it has an unresolved merge conflict"));
+        }
+        let lock: Self = json::parse_record(text.as_bytes())?;
+        for (route, contract) in &lock.contracts {
+            if *route != contract.route() || contract.compute_hash()? != contract.contract_hash {
+                return Err(Error::invalid(format!(
+                    "the contract of {route} was edited after it was locked"
+                )));
+            }
+        }
+        Ok(lock)
+    }
+
+    /// Indented JSON with its keys in order. Fails if a number is out of JSON's range.
+    pub fn to_text(&self) -> Result<String> {
+        Ok(format!("{:#}\n", json::parse_record::<Value>(&canonical::to_vec(self)?)?))
+    }
+}
