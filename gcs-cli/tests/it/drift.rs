@@ -38,7 +38,10 @@ impl Provider {
 
     fn adding(&self) -> String {
         match self.is_mcp {
-            true => format!("add mcp fx --no-sandbox -- {} tools=offer", mcp_fixture()),
+            true => format!(
+                "add mcp fx --include fx.get_* --no-sandbox -- {} tools=offer",
+                mcp_fixture()
+            ),
             false => "add openapi fx offer".into(),
         }
     }

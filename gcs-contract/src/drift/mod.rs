@@ -100,7 +100,7 @@ impl Drift {
         let has_new_text =
             drift.changes.iter().any(|change| [REWORDED, NEW_ARGUMENT].contains(&&*change.why));
         let flagged = findings.iter().find(|finding| finding.severity > Severity::Info);
-        match flagged.filter(|_| has_new_text || (is_redeclared && drift.changes.is_empty())) {
+        match flagged.filter(|_| has_new_text || is_redeclared) {
             Some(finding) => {
                 let why = format!("the sanitizer flagged the new text: {}", finding.message);
                 drift.add(

@@ -71,8 +71,9 @@ impl Registry {
         if !attachment.record().authority.documents.is_empty() {
             self.note_checked(attachment, &stamp).await?;
         }
-        if !report.changed.is_empty() || !report.proposed.is_empty() || !report.vanished.is_empty()
-        {
+        // What the first discovery proposes has nothing to drift from.
+        let has_grown = !report.proposed.is_empty() && report.unchanged > 0;
+        if has_grown || !report.changed.is_empty() || !report.vanished.is_empty() {
             self.events.emit(|| Event::Drifted(Box::new(report.clone())));
         }
         Ok(report)

@@ -42,7 +42,8 @@ async fn a_changed_contract_needs_a_new_review_and_is_not_approved_unseen() {
     let reworded = Scripted::read().with(|it| it.contract.description = "Other.".into());
     assert_eq!(lab.admin.add_connector(reworded).await.unwrap().changed, [ID]);
     assert_eq!(lab.admin.approve(&shown, &owner()).await.unwrap_err().kind(), ErrorKind::Conflict);
-    assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
+    assert!(lab.entries().await[0].needs_review);
+    assert_eq!(ending(&lab.call(json!({})).await), "completed");
 }
 
 #[tokio::test]
@@ -118,7 +119,7 @@ async fn an_approval_covers_this_machines_folder_but_the_hash_does_not() {
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
     assert_eq!(lab.admin.add_connector(there).await.unwrap().unchanged, 1);
     assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
-    assert_eq!(lab.entries().await[0].state, ReviewState::Proposed);
+    assert_eq!(lab.entries().await[0].state, ReviewState::Suspended);
 }
 
 #[tokio::test]
@@ -152,7 +153,7 @@ async fn a_contract_can_demand_an_administrator() {
 }
 
 #[tokio::test]
-async fn a_corrected_class_stands_until_the_declaration_changes() {
+async fn a_corrected_class_stands_until_the_connector_proposes_another() {
     let lab = Scripted::write().approved().await;
     let corrected = lab
         .admin
@@ -163,7 +164,7 @@ async fn a_corrected_class_stands_until_the_declaration_changes() {
         )
         .await
         .unwrap();
-    assert_eq!(corrected.state, ReviewState::Proposed);
+    assert_eq!(corrected.state, ReviewState::Suspended);
     lab.approve_all().await;
     lab.admin.add_connector(Scripted::write()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
@@ -171,7 +172,9 @@ async fn a_corrected_class_stands_until_the_declaration_changes() {
         .add_connector(Scripted::write().with(|it| it.contract.declared_as("v2").unwrap()))
         .await
         .unwrap();
-    assert_eq!(lab.entries().await[0].contract.operation.class, OperationClass::Write);
+    assert_eq!(lab.entries().await[0].contract.operation.class, OperationClass::Read);
+    lab.admin.add_connector(Scripted::new(OperationClass::Delete)).await.unwrap();
+    assert_eq!(lab.entries().await[0].contract.operation.class, OperationClass::Delete);
 }
 
 #[tokio::test]
@@ -197,8 +200,12 @@ async fn an_invalid_proposal_is_skipped_and_descriptions_are_cleaned() {
 }
 
 #[tokio::test]
-async fn an_id_that_two_connectors_offer_is_refused_with_the_choices() {
-    let (first, second) = (Scripted::read(), Scripted::read().named("annex"));
+async fn an_id_that_two_providers_offer_is_refused_with_the_choices() {
+    let first = Scripted::read();
+    let second = Scripted::read().named("annex").with(|it| {
+        it.record.provider.provider_id = "annex".parse().unwrap();
+        it.contract.provider.provider_id = "annex".parse().unwrap();
+    });
     let lab = first.approved().await;
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
     lab.admin.add_connector(second.clone()).await.unwrap();
