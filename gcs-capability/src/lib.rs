@@ -70,6 +70,8 @@
 //! | `mcp` | `McpConnector` |
 //! | `mcp-server` | `McpServer` |
 //! | `openapi` | `OpenApiConnector` |
+//! | `graphql` | `GraphQlConnector` |
+//! | `grpc` | `GrpcConnector` |
 //! | `files` | `FilesConnector` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
 //! | `sqlite` | `SqliteStore` and `Home` |
@@ -77,6 +79,8 @@
 //! | `http` | the client behind [`Http`] |
 
 pub use async_trait::async_trait;
+#[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
+pub use gcs_connectors::kinds_of;
 #[cfg(feature = "mcp-server")]
 pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use gcs_connectors::{
@@ -86,6 +90,10 @@ pub use gcs_connectors::{
 pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
+#[cfg(feature = "graphql")]
+pub use gcs_connectors::{GraphQlConnector, GraphQlSettings};
+#[cfg(feature = "grpc")]
+pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 #[cfg(feature = "mcp")]
 pub use gcs_connectors::{McpConnector, McpSettings};
 #[cfg(feature = "openapi")]

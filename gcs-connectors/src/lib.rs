@@ -3,21 +3,27 @@
 //! A connector translates a provider's operations into contracts and carries out approved plans.
 //! To write one, implement [`Connector`].
 
+#[cfg(feature = "api")]
+mod api;
 mod assistant;
-#[cfg(any(feature = "mcp", feature = "openapi"))]
+#[cfg(any(feature = "api", feature = "mcp"))]
 mod classify;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "graphql")]
+mod graphql;
+#[cfg(feature = "grpc")]
+mod grpc;
 #[cfg(feature = "mcp")]
 mod mcp;
-#[cfg(any(feature = "mcp", feature = "openapi"))]
+#[cfg(any(feature = "api", feature = "mcp"))]
 mod naming;
 mod native;
 #[cfg(feature = "openapi")]
 mod openapi;
-#[cfg(any(feature = "mcp", feature = "openapi"))]
+#[cfg(any(feature = "api", feature = "mcp"))]
 mod schema;
 #[cfg(feature = "mcp-server")]
 mod serve;
@@ -25,12 +31,18 @@ mod settings;
 mod text;
 mod typed;
 
+#[cfg(feature = "api")]
+pub use api::kinds_of;
 pub use assistant::{AssistantSettings, OpenAiAssistant};
 #[cfg(feature = "config")]
 pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
+#[cfg(feature = "graphql")]
+pub use graphql::{GraphQlConnector, GraphQlSettings};
+#[cfg(feature = "grpc")]
+pub use grpc::{GrpcConnector, GrpcSettings};
 #[cfg(feature = "mcp")]
 pub use mcp::{McpConnector, McpSettings};
 pub use native::{NativeConnector, NativeFunction};

@@ -146,6 +146,15 @@ pub enum DocumentSource {
         /// Its origin, which redirects may not leave.
         origin: Destination,
     },
+    /// The files in a folder, at any depth, to which a description may refer.
+    Folder {
+        /// The folder.
+        path: PathBuf,
+        /// The endings of the files' names, in lower case and without the dot.
+        extensions: Vec<String>,
+    },
+    /// The URLs to which a description may refer. They are fetched without credentials.
+    Site(Destination),
 }
 
 /// A folder on this machine.

@@ -77,7 +77,9 @@ impl fmt::Display for SecretLocation {
 }
 
 /// Where a secret goes in an HTTP request.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Placement {
@@ -92,4 +94,6 @@ pub enum Placement {
     Query(String),
     /// This cookie.
     Cookie(String),
+    /// Where the approved contract says, after its provider's description; otherwise as a bearer token.
+    Declared,
 }

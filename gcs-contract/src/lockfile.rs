@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::contract::{CapabilityContract, OperationClass};
 use crate::correction::Correction;
 use crate::error::{Error, Result};
+use crate::id::CapabilityId;
 use crate::wire::FormatVersion;
 use crate::{canonical, json};
 
@@ -25,6 +26,9 @@ pub struct Lockfile {
     /// For those that were corrected in review: the class that the connector proposed, and the correction.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub corrections: BTreeMap<String, (OperationClass, Correction)>,
+    /// Those that are deprecated, each with its successor if it has one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub deprecated: BTreeMap<String, Option<CapabilityId>>,
 }
 
 impl Lockfile {

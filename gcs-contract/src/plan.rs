@@ -119,7 +119,8 @@ impl fmt::Display for HttpRequest {
                 _ => write!(f, "\n\n{text}"),
             },
             Some(Body::Binary(bytes)) => {
-                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))
+                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))?;
+                self.reading.iter().try_for_each(|reading| write!(f, "\n{reading}"))
             }
         }
     }
@@ -139,6 +140,9 @@ pub struct HttpRequest {
     /// The body.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Body>,
+    /// What a binary body says, for the person who approves it. It is not sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<String>,
     /// The names of the credentials that the intermediary attaches.
     pub credentials: BTreeSet<Name>,
 }
@@ -151,6 +155,7 @@ impl HttpRequest {
             url: url.into(),
             headers: Vec::new(),
             body: None,
+            reading: None,
             credentials: BTreeSet::new(),
         }
     }

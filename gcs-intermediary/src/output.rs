@@ -22,6 +22,8 @@ pub struct Output {
     pub parts: Vec<Part>,
     /// Whether it is the provider's account of an error, from which a model may learn.
     pub is_error: bool,
+    /// Whether that error is the provider's own fault, as an HTTP 500 is, and not the caller's.
+    pub is_fault: bool,
 }
 
 impl Output {

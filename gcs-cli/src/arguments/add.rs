@@ -9,11 +9,37 @@ use gcs_capability::{ConnectorId, Pattern, ProviderId, TrustClass};
 pub(crate) enum Add {
     /// An MCP server, by its URL or by the command after --
     Mcp(Mcp),
-    /// An HTTP API, from its OpenAPI description
+    /// An HTTP API, from its OpenAPI or Swagger description
     Openapi {
         /// A name for the connector, with which its capability ids begin
         name: ConnectorId,
-        /// The description: a JSON or YAML file, or a URL
+        /// The description: a JSON or YAML file, its folder, or a URL
+        source: String,
+        #[command(flatten)]
+        api: Api,
+        #[command(flatten)]
+        filters: Filters,
+        /// Send the secret in VAR where the description's security scheme says; can be repeated
+        #[arg(long, value_name = "[SCHEME=]VAR")]
+        credential_env: Vec<String>,
+    },
+    /// A GraphQL service
+    Graphql {
+        /// A name for the connector, with which its capability ids begin
+        name: ConnectorId,
+        /// The endpoint; or, with --base-url, its SDL or introspection result
+        source: String,
+        /// Offer the saved operations in this folder, in place of the schema's fields
+        #[arg(long, value_name = "DIR")]
+        operations: Option<PathBuf>,
+        #[command(flatten)]
+        api: Api,
+    },
+    /// A gRPC service
+    Grpc {
+        /// A name for the connector, with which its capability ids begin
+        name: ConnectorId,
+        /// The server's address, if it has reflection; or, with --base-url, a .proto file or folder, or a descriptor set
         source: String,
         #[command(flatten)]
         api: Api,
@@ -33,16 +59,32 @@ pub(crate) enum Add {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Api {
     /// Send requests here, not to the servers that the description names
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
+    /// Let the description refer to files in this folder, or under this URL; can be repeated
+    #[arg(long, value_name = "DIR|URL")]
+    pub(crate) allow_references: Vec<String>,
     #[command(flatten)]
     pub(crate) remote: Remote,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
+pub(crate) struct Filters {
+    /// Only the OpenAPI operations with this tag; can be repeated
+    #[arg(long)]
+    pub(crate) tag: Vec<String>,
+    /// Only those whose path matches, such as '/repos/*'; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) path: Vec<String>,
+    /// Only those with this method; can be repeated
+    #[arg(long)]
+    pub(crate) method: Vec<String>,
+}
+
+#[derive(Args, Clone)]
 pub(crate) struct Remote {
     /// Send the bearer token that this environment variable holds at the time of each call
     #[arg(long, value_name = "VAR")]

@@ -10,7 +10,7 @@ use gcs_capability::{
     ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState,
 };
 
-pub(crate) use add::{Add, Api, Mcp, Remote};
+pub(crate) use add::{Add, Api, Filters, Mcp, Remote};
 pub(crate) use serve::{Serve, Token};
 
 /// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
@@ -81,7 +81,7 @@ pub(crate) enum Command {
     Review {
         /// Only these
         pattern: Option<Pattern>,
-        /// First let the model under [assistant] in gcs.toml propose better terms for new contracts
+        /// First let the model under `[assistant]` in gcs.toml propose better terms for new contracts
         #[arg(long)]
         assist: bool,
         /// First drop what that model proposed
@@ -163,10 +163,12 @@ pub(crate) enum Command {
     },
     /// Translate a description, and store nothing
     Inspect {
-        /// A file or URL: an API description, or a saved MCP tools/list result
+        /// A file, folder or URL: an OpenAPI, GraphQL or gRPC description, or a saved MCP tools/list result
         source: String,
         #[command(flatten)]
         api: Api,
+        #[command(flatten)]
+        filters: Filters,
     },
     /// Ask connectors again what they offer
     Refresh {

@@ -103,6 +103,6 @@ pub(super) async fn show(home: &Location, ui: &Ui, id: &Pattern) -> Outcome {
     for entry in &entries {
         ui.result(entry, || contract::details(entry));
     }
-    Shown::load(home).remember(&entries)?;
+    Shown::load(home).remember(&entries, id)?;
     Ok(ExitCode::SUCCESS)
 }

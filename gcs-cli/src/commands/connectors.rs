@@ -2,14 +2,11 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{
-    Builder, ConnectorId, ConnectorKinds, ErrorKind, McpConnector, McpSettings, OpenApiConnector,
-    Skipped,
-};
+use gcs_capability::{Builder, ConnectorId, ConnectorKinds, ErrorKind, Skipped, kinds_of};
 use serde_json::json;
 
-use super::settings::{api_settings, configuration};
-use crate::arguments::{Add, Api};
+use super::settings::{absolute_source, configuration, for_inspecting, grpc_address};
+use crate::arguments::{Add, Api, Filters};
 use crate::failure::{Failure, Outcome};
 use crate::host::{Location, configured};
 use crate::terminal::text::{count, headline, table};
@@ -53,18 +50,35 @@ pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn inspect(home: &Location, ui: &Ui, source: String, api: Api) -> Outcome {
-    let name = name_after(&source);
-    let settings = api_settings(ui, &source, api)?;
-    let mut saved = McpSettings::default();
-    (saved.listing, saved.provider, saved.include) =
-        (Some(settings.source.clone()), settings.provider.clone(), settings.include.clone());
+pub(super) async fn inspect(
+    home: &Location,
+    ui: &Ui,
+    source: String,
+    api: Api,
+    filters: Filters,
+) -> Outcome {
+    let source = absolute_source(&grpc_address(&source))?;
+    let name: ConnectorId = name_after(&source).parse()?;
     let (_, admin) = configured(Builder::new(), &home.config()?)?.build()?;
     let translating = async {
-        match admin.inspect(OpenApiConnector::new(&name, settings)?).await {
-            Err(error) => admin.inspect(McpConnector::new(&name, saved)?).await.map_err(|_| error),
-            found => found,
+        let mut likeliest = None;
+        for kind in kinds_of(&admin, &source, api.remote.allow_private_network).await? {
+            let config = for_inspecting(
+                ui,
+                kind,
+                name.clone(),
+                source.clone(),
+                api.clone(),
+                filters.clone(),
+            )?;
+            match async { admin.inspect(ConnectorKinds::builtin().make(&name, &config)?).await }
+                .await
+            {
+                Ok(inspection) => return Ok(inspection),
+                Err(error) => likeliest = likeliest.or(Some(error)),
+            }
         }
+        Err(likeliest.map_or_else(|| Failure::usage("its format is not known"), Failure::from))
     };
     let inspection = ui.busy("Translating", translating).await?;
     let contracts: Vec<_> =
@@ -102,6 +116,7 @@ fn name_after(source: &str) -> String {
         .split(['?', '#'])
         .next()
         .unwrap_or(source)
+        .trim_end_matches('/')
         .rsplit(['/', '\\'])
         .next()
         .unwrap_or(source);

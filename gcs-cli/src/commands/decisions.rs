@@ -26,8 +26,10 @@ pub(super) async fn approve(
     let matched = entries.len();
     entries.retain(|entry| {
         let corrected = class.is_some_and(|class| class != entry.contract.operation.class);
+        let was_deprecated =
+            entry.review.as_ref().is_some_and(|it| it.state == ReviewState::Deprecated);
         let wanted = match entry.state {
-            _ if entry.needs_review => true,
+            _ if entry.needs_review && !was_deprecated => true,
             ReviewState::Approved => corrected || (pattern.is_exact() && entry.approved.is_some()),
             // A wildcard must not quietly undo what somebody decided.
             _ => pattern.is_exact(),
@@ -39,7 +41,7 @@ pub(super) async fn approve(
     }
     let shown = Shown::load(home);
     match hash {
-        None => shown.check(&entries)?,
+        None => shown.check(&entries, pattern)?,
         Some(hash) => {
             if let Some(entry) =
                 entries.iter().find(|entry| !starts_with(entry.contract.contract_hash, hash))

@@ -8,6 +8,7 @@ mod connectors;
 mod decisions;
 mod drift;
 mod health;
+mod lock;
 mod review;
 mod selection;
 mod serve;
@@ -26,7 +27,9 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
     let home = &Location::new(arguments.home)?;
     match arguments.command {
         Command::Add { kind } => connectors::add(home, ui, *kind).await,
-        Command::Inspect { source, api } => connectors::inspect(home, ui, source, api).await,
+        Command::Inspect { source, api, filters } => {
+            connectors::inspect(home, ui, source, api, filters).await
+        }
         Command::Refresh { name } => drift::refresh(home, ui, name).await,
         Command::Remove { name } => connectors::remove(home, ui, &name).await,
         Command::Review { pattern, assist, undo_assist } => {
@@ -38,9 +41,9 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         }
         Command::Status => health::status(home, ui).await,
         Command::Test { name } => health::test(home, ui, &name).await,
-        Command::Lock { file, adopt: true, yes } => drift::adopt(home, ui, &file, yes).await,
-        Command::Lock { file, .. } => drift::lock(home, ui, &file).await,
-        Command::Check { file } => drift::check(home, ui, &file).await,
+        Command::Lock { file, adopt: true, yes } => lock::adopt(home, ui, &file, yes).await,
+        Command::Lock { file, .. } => lock::lock(home, ui, &file).await,
+        Command::Check { file } => lock::check(home, ui, &file).await,
         Command::Rollback { id, hash } => {
             decisions::roll_back(home, ui, &id, hash.as_deref()).await
         }

@@ -30,7 +30,7 @@ pub(super) async fn review(
         *entry = host.admin.correct(entry, Correction::default(), &host.reviewer()).await?;
     }
     // Also those that need no review: that they had not changed is part of what the person saw.
-    Shown::load(home).remember(&entries)?;
+    Shown::load(home).remember(&entries, pattern)?;
     entries.retain(|entry| entry.needs_review);
     ui.result(&entries, || {
         let mut by_connector = BTreeMap::<_, Vec<_>>::new();

@@ -3,27 +3,13 @@
 use std::path::{Path, absolute};
 
 use gcs_capability::{
-    ConnectorConfig, ConnectorId, CredentialReference, FilesSettings, McpSettings, OpenApiSettings,
-    SecretLocation, is_url,
+    ConnectorConfig, ConnectorId, CredentialReference, Destination, FilesSettings, GraphQlSettings,
+    GrpcSettings, McpSettings, OpenApiSettings, Placement, Reach, SecretLocation, is_url,
 };
 
-use crate::arguments::{Add, Api, Mcp, Remote};
+use crate::arguments::{Add, Api, Filters, Mcp, Remote};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
-
-pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
-    Ok(match add {
-        Add::Mcp(mcp) => (mcp.name.clone(), ConnectorConfig::new("mcp", &mcp_settings(ui, mcp)?)?),
-        Add::Openapi { name, source, api } => {
-            (name, ConnectorConfig::new("openapi", &api_settings(ui, &source, api)?)?)
-        }
-        Add::Files { name, path, show_hidden, provider } => {
-            let mut settings = FilesSettings::new(absolute_text(&path)?);
-            (settings.show_hidden, settings.provider) = (show_hidden, provider);
-            (name, ConnectorConfig::new("files", &settings)?)
-        }
-    })
-}
 
 /// Copies the options that all remote kinds share into the fields of the same names.
 macro_rules! set_remote {
@@ -39,12 +25,113 @@ macro_rules! set_remote {
     };
 }
 
-pub(super) fn api_settings(ui: &Ui, source: &str, api: Api) -> Outcome<OpenApiSettings> {
-    let source = if is_url(source) { source.to_owned() } else { absolute_text(Path::new(source))? };
-    let mut settings = OpenApiSettings::new(source);
-    settings.base_url = api.base_url;
-    set_remote!(settings, ui, api.remote);
+/// The settings of type `$kind` that the options of all described APIs give.
+macro_rules! api_settings {
+    ($kind:ty, $ui:expr, $source:expr, $api:expr) => {{
+        let (mut settings, api): (_, Api) = (<$kind>::new(absolute_source($source)?), $api);
+        settings.base_url = api.base_url;
+        settings.allow_references =
+            api.allow_references.iter().map(|it| absolute_source(it)).collect::<Outcome<_>>()?;
+        set_remote!(settings, $ui, api.remote);
+        settings
+    }};
+}
+
+pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
+    Ok(match add {
+        Add::Mcp(mcp) => (mcp.name.clone(), ConnectorConfig::new("mcp", &mcp_settings(ui, mcp)?)?),
+        Add::Openapi { name, source, api, filters, credential_env } => {
+            let mut settings = openapi_settings(ui, &source, api, filters)?;
+            for given in credential_env {
+                let (scheme, variable) = given
+                    .split_once('=')
+                    .map_or((None, &*given), |(scheme, it)| (Some(scheme), it));
+                let location =
+                    SecretLocation::Env(secret_variable(ui, "--credential-env", variable.into())?);
+                let reference = CredentialReference::new(location, Placement::Declared);
+                let earlier = match scheme {
+                    Some(scheme) => settings.credentials.insert(scheme.into(), reference),
+                    None => settings.credential.replace(reference),
+                };
+                if earlier.is_some() {
+                    return Err(Failure::usage(
+                        "with several credentials, name each one's scheme: SCHEME=VAR",
+                    ));
+                }
+            }
+            (name, ConnectorConfig::new("openapi", &settings)?)
+        }
+        Add::Graphql { name, source, operations, api } => {
+            let mut settings = api_settings!(GraphQlSettings, ui, &source, api);
+            settings.operations =
+                operations.map(|path| absolute_text(&path)).transpose()?.map(Into::into);
+            (name, ConnectorConfig::new("graphql", &settings)?)
+        }
+        Add::Grpc { name, source, mut api } => {
+            api.base_url = api.base_url.as_deref().map(grpc_address);
+            (
+                name,
+                ConnectorConfig::new(
+                    "grpc",
+                    &api_settings!(GrpcSettings, ui, &grpc_address(&source), api),
+                )?,
+            )
+        }
+        Add::Files { name, path, show_hidden, provider } => {
+            let mut settings = FilesSettings::new(absolute_text(&path)?);
+            (settings.show_hidden, settings.provider) = (show_hidden, provider);
+            (name, ConnectorConfig::new("files", &settings)?)
+        }
+    })
+}
+
+fn openapi_settings(ui: &Ui, source: &str, api: Api, filters: Filters) -> Outcome<OpenApiSettings> {
+    let mut settings = api_settings!(OpenApiSettings, ui, source, api);
+    (settings.tags, settings.paths, settings.methods) = (filters.tag, filters.path, filters.method);
     Ok(settings)
+}
+
+/// How a connector of `kind` reads the description at `source`.
+pub(super) fn for_inspecting(
+    ui: &Ui,
+    kind: &str,
+    name: ConnectorId,
+    source: String,
+    api: Api,
+    filters: Filters,
+) -> Outcome<ConnectorConfig> {
+    let add = match kind {
+        "graphql" => Add::Graphql { name, source, operations: None, api },
+        "grpc" => Add::Grpc { name, source, api },
+        "mcp" => {
+            let mut saved = McpSettings::default();
+            (saved.listing, saved.provider, saved.include) =
+                (Some(source), api.remote.provider, api.remote.include);
+            return Ok(ConnectorConfig::new(kind, &saved)?);
+        }
+        _ => Add::Openapi { name, source, api, filters, credential_env: Vec::new() },
+    };
+    Ok(configuration(ui, add)?.1)
+}
+
+/// People write a gRPC address as `host:port` or `grpc://host:port`. Only loopback is plain by default.
+pub(super) fn grpc_address(text: &str) -> String {
+    let is_bare = !text.contains('/')
+        && text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    match text.split_once("://") {
+        Some(("grpc", rest)) => format!("http://{rest}"),
+        Some(("grpcs", rest)) => format!("https://{rest}"),
+        None if is_bare => {
+            let plain = format!("http://{text}");
+            let is_local = Destination::parse(&plain).is_ok_and(|it| it.reach() == Reach::Loopback);
+            if is_local { plain } else { format!("https://{text}") }
+        }
+        _ => text.into(),
+    }
+}
+
+pub(super) fn absolute_source(source: &str) -> Outcome<String> {
+    if is_url(source) { Ok(source.into()) } else { absolute_text(Path::new(source)) }
 }
 
 fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {

@@ -229,11 +229,15 @@ async fn a_lock_is_stable_guards_ci_and_can_be_adopted_on_another_machine() {
     other.run("check").await.expect(1, "fx could not be checked");
     other.ok("add openapi fx offer").await;
     other.run("check").await.expect(0, "2 unchanged");
+    other.run("lock --adopt").await.expect(1, "--yes");
+    assert_eq!(other.ok("list fx.get_item").await[0]["class"], "read");
+    other.write("offer", gcs.read("offer").replace("Gets an item", "Gets the item"));
     other
-        .run("lock --adopt")
+        .run("lock --adopt --yes")
         .await
         .expect(0, other.path("docs").to_str().unwrap())
         .expect(0, "Approved 2");
+    other.run("review").await.expect(0, "still runs as it was approved");
     other.ok("lock").await;
     assert_eq!(other.read("gcs.lock"), lock);
 
@@ -244,6 +248,9 @@ async fn a_lock_is_stable_guards_ci_and_can_be_adopted_on_another_machine() {
         provider.offer(&operation);
         gcs.run("check").await.expect(code, "fx.get_item@fx");
     }
+    gcs.ok("refresh").await;
+    gcs.ok("lock").await;
+    assert_eq!(gcs.read("gcs.lock"), lock);
     gcs.write("gcs.lock", lock.replace("Gets an", "Gets any"));
     gcs.run("check").await.expect(1, "edited after it was locked");
 }
@@ -283,4 +290,26 @@ async fn an_assistants_endpoint_is_spoken_to_and_a_lowered_risk_is_called_out() 
     );
     gcs.run("approve *").await.expect(2, "name it exactly");
     gcs.run("review --undo-assist").await.expect(0, "1 read, 1 write");
+}
+
+#[tokio::test]
+async fn a_new_name_escapes_neither_review_nor_a_revocation() {
+    let provider = Provider::approved(false).await;
+    let gcs = &provider.gcs;
+    gcs.ok("review").await;
+    provider.offer(&changed(|it| it["name"] = "get_second".into()));
+    gcs.ok("refresh").await;
+    gcs.run("approve *").await.expect(1, "arrived after your last review");
+    gcs.ok("revoke fx.get_second").await;
+    provider.offer(&changed(|it| it["name"] = "get_third".into()));
+    gcs.ok("refresh").await;
+    assert_eq!(gcs.ok("list fx.get_third").await[0]["state"], "revoked");
+}
+
+#[tokio::test]
+async fn the_schedule_checks_a_server_that_nobody_has_called() {
+    let provider = Provider::approved(true).await;
+    provider.offer(&changed(|it| it["changes"] = true.into()));
+    let _client = Client::start(&provider.gcs, "serve --refresh-every 1", OLD, Value::Null).await;
+    eventually("it is suspended", async || provider.entry().await["state"] == "suspended").await;
 }

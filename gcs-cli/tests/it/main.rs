@@ -1,12 +1,14 @@
 //! Tests of the command, as a person or a script runs it.
 #![cfg(test)]
 
+mod apis;
 mod audit;
 mod calls;
 mod drift;
 mod fixtures;
 mod home;
 mod mcp;
+mod outside;
 #[cfg(unix)]
 mod prompt;
 mod review;

@@ -1,8 +1,9 @@
-//! Proposing an operation's class and effects, whatever its protocol.
+//! Proposing an operation's class, effects and data, whatever its protocol.
 //!
 //! A declaration is evidence, not authority. The most dangerous reading wins, and an operation of
 //! which nothing is known is a write.
 
+mod data;
 mod verbs;
 mod wording;
 
@@ -19,19 +20,38 @@ pub(crate) struct Signals<'a> {
     /// What its protocol or provider declares, with the words for that. A read is only a claim.
     pub(crate) declared: Option<(OperationClass, String)>,
     pub(crate) name: &'a str,
+    /// Whatever else names what it acts on, such as its path or its service.
+    pub(crate) subject: &'a str,
     pub(crate) description: &'a str,
     pub(crate) arguments: Vec<&'a str>,
 }
 
-/// Sets the contract's class and side effects, and returns the evidence.
+/// Sets the contract's class, side effects and data classes, and returns the evidence.
 pub(crate) fn classify(signals: Signals<'_>, contract: &mut CapabilityContract) -> Vec<String> {
     let (class, mut evidence) = class_of(&signals);
     contract.set_class(class);
-    if let Some((effect, word)) = effect_of(signals.name).filter(|_| class != Read) {
+    let named = format!("{} {}", signals.subject, signals.name);
+    if let Some((effect, word)) = effect_of(&signals, &named, class) {
         contract.operation.side_effect_class = effect;
         evidence.push(format!("\"{word}\" suggests {effect} effects"));
     }
+    let touched = if class == Read {
+        &mut contract.data_classes_read
+    } else {
+        &mut contract.data_classes_written
+    };
+    for (kind, word) in data::kinds(&named) {
+        touched.extend(kind.parse());
+        evidence.push(format!("\"{word}\" suggests {kind}"));
+    }
     evidence
+}
+
+/// Whether the words for an operation say that it changes something, whatever is declared.
+#[cfg(feature = "openapi")]
+pub(crate) fn says_it_changes(name: &str, description: &str) -> bool {
+    let declared = Some((Read, String::new()));
+    class_of(&Signals { declared, name, description, ..Signals::default() }).0 != Read
 }
 
 /// What an HTTP method declares.
@@ -53,12 +73,17 @@ fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
     let claims_read = signals.declared.as_ref().is_some_and(|(class, _)| *class == Read);
     let (name_reads, prose_reads) = (reads(&in_name), reads(&in_prose));
     // "runDetails: Shows a run" names a thing. It takes two witnesses to believe that.
-    let in_name = in_name
-        .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && prose_reads && claims_read));
+    let words = wording::words(signals.name);
+    let ends_reading =
+        words.last().and_then(|last| verbs::meaning(last)).is_some_and(|it| it.class == Read);
+    let in_name = in_name.filter(|(word, verb)| {
+        let may_be_noun = verb.also_noun || (ends_reading && words.first() != Some(word));
+        !(may_be_noun && verb.class != Read && prose_reads && claims_read)
+    });
     let in_prose = in_prose
         .filter(|(_, verb)| !(verb.also_noun && verb.class != Read && name_reads && claims_read));
     // "add_to_list" names a thing too, and does not read.
-    let leads = |word: &String| wording::words(signals.name).first() == Some(word);
+    let leads = |word: &String| words.first() == Some(word);
     let in_name = in_name
         .filter(|(word, verb)| verb.class != Read || !verb.also_noun || prose_reads || leads(word));
     let said =
@@ -111,12 +136,33 @@ fn doubts(signals: &Signals<'_>) -> Option<(OperationClass, String)> {
     Some((Write, format!("its argument \"{argument}\" could make it change something")))
 }
 
-fn effect_of(name: &str) -> Option<(SideEffectClass, String)> {
-    let words = wording::words(name);
-    let find = |test: fn(&str) -> bool| words.iter().find(|word| test(word)).cloned();
-    let makes = words.iter().any(|word| matches!(&**word, "add" | "create" | "post"));
-    let message =
-        || find(verbs::is_messaging).or_else(|| find(verbs::is_message).filter(|_| makes));
-    (find(verbs::is_about_money).map(|word| (SideEffectClass::Financial, word)))
+/// `named` is its subject and its name.
+fn effect_of(
+    signals: &Signals<'_>,
+    named: &str,
+    class: OperationClass,
+) -> Option<(SideEffectClass, String)> {
+    if class == Read {
+        return None;
+    }
+    let (all, own) = (wording::words(named), wording::words(signals.name));
+    let summary = wording::words(wording::first_sentence(signals.description));
+    let find =
+        |words: &[String], test: fn(&str) -> bool| words.iter().find(|word| test(word)).cloned();
+    // "Sends an amount from a wallet" pays, although no word of it does so alone.
+    let sends = |word: &str| matches!(word, "send" | "sends" | "transfer" | "transfers");
+    let sent_money =
+        || find(&summary, verbs::is_money).filter(|_| summary.first().is_some_and(|it| sends(it)));
+    let makes = own.iter().any(|word| matches!(&**word, "add" | "create" | "post"))
+        || signals
+            .declared
+            .as_ref()
+            .is_some_and(|(_, why)| why.ends_with("POST") && own.len() == 1);
+    let message = || {
+        find(&own, verbs::is_messaging).or_else(|| find(&own, verbs::is_message).filter(|_| makes))
+    };
+    let money = find(&all, verbs::is_about_money)
+        .or_else(|| find(&own, verbs::is_money).filter(|_| find(&own, sends).is_some()));
+    (money.or_else(sent_money).map(|word| (SideEffectClass::Financial, word)))
         .or_else(|| message().map(|word| (SideEffectClass::Communication, word)))
 }

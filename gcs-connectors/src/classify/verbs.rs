@@ -46,6 +46,8 @@ const EXECUTE_OR_NOUN: &str = "run";
 const MONEY: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
     payouts purchase purchases refund refunds sell transfers withdraw withdrawal";
 
+const WHAT_IS_PAID: &str = "amount coins funds money";
+
 const MESSAGING_VERBS: &str = "broadcast invite notify reply resend send tweet";
 
 const MESSAGES: &str = "call calls comment comments email emails invitation invitations mail message \
@@ -85,6 +87,10 @@ fn among(list: &str, word: &str) -> bool {
 
 pub(super) fn is_about_money(word: &str) -> bool {
     among(MONEY, word)
+}
+
+pub(super) fn is_money(word: &str) -> bool {
+    among(WHAT_IS_PAID, word)
 }
 
 pub(super) fn is_messaging(word: &str) -> bool {

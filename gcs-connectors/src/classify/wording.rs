@@ -46,8 +46,18 @@ pub(super) fn first_sentence(text: &str) -> &str {
 fn in_part(part: &str) -> Option<Found> {
     let words =
         words(&part.to_snake_case().replace("check_out", "checkout").replace("check_in", "commit"));
-    let verbs: Vec<_> =
-        words.iter().enumerate().filter_map(|(at, word)| Some((at, meaning(word)?))).collect();
+    // In "rule_set_get" the word before the verb ends a noun.
+    let is_noun = |at: usize| {
+        at > 0
+            && words.get(at + 1).is_some_and(|next| next == "get")
+            && !CONJUNCTIONS.contains(&&*words[at - 1])
+    };
+    let verbs: Vec<_> = words
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !is_noun(*at))
+        .filter_map(|(at, word)| Some((at, meaning(word)?)))
+        .collect();
     let find = |test: &dyn Fn(usize, Verb) -> bool| {
         verbs.iter().find(|(at, verb)| test(*at, *verb)).copied()
     };

@@ -30,9 +30,25 @@ impl ConnectorKinds {
         #[cfg(feature = "openapi")]
         let kinds = kinds.register("openapi", |name, config| {
             let mut settings: crate::OpenApiSettings = config.settings()?;
-            settings.source = config.resolve_source(&settings.source);
-            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
+            settings.resolve(config);
+            settings
+                .credentials
+                .values_mut()
+                .for_each(|it| config.resolve_secret(&mut it.location));
             crate::OpenApiConnector::new(name, settings)
+        });
+        #[cfg(feature = "graphql")]
+        let kinds = kinds.register("graphql", |name, config| {
+            let mut settings: crate::GraphQlSettings = config.settings()?;
+            settings.resolve(config);
+            settings.operations = settings.operations.map(|path| config.resolve(path));
+            crate::GraphQlConnector::new(name, settings)
+        });
+        #[cfg(feature = "grpc")]
+        let kinds = kinds.register("grpc", |name, config| {
+            let mut settings: crate::GrpcSettings = config.settings()?;
+            settings.resolve(config);
+            crate::GrpcConnector::new(name, settings)
         });
         #[cfg(feature = "mcp")]
         let kinds = kinds.register("mcp", |name, config| {

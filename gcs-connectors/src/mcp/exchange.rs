@@ -34,6 +34,7 @@ pub(super) async fn carry_out(session: &Session, permit: Permit) -> Result<Outpu
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
                 let mut output = Output::text(&*error.message).into_error();
+                output.is_fault = error.code == rmcp::model::ErrorCode::INTERNAL_ERROR;
                 output.structured = Some(
                     json!({ "code": error.code.0, "message": error.message, "data": error.data }),
                 );

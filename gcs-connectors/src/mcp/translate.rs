@@ -161,6 +161,7 @@ fn as_tool(tool: &Value, contract: &mut CapabilityContract) -> Result<Vec<String
     let signals = Signals {
         declared,
         name: tool["name"].as_str().unwrap_or_default(),
+        subject: "",
         description: tool["description"].as_str().unwrap_or_default(),
         arguments: arguments.map(String::as_str).collect(),
     };

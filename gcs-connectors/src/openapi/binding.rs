@@ -67,10 +67,15 @@ pub(super) enum Style {
     Matrix,
     Form,
     SpaceDelimited,
+    TabDelimited,
     PipeDelimited,
+    /// Like `Form`, but not percent-encoded.
+    Cookie,
     DeepObject,
     /// The parameter has `content` instead of a style: its value travels as JSON.
     Json,
+    /// The value is the whole query.
+    Whole,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +85,20 @@ pub(super) struct Body {
     pub(super) encoding: Encoding,
     pub(super) required: bool,
     pub(super) source: BodySource,
+    /// The fields of a form that are not written in the default way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) fields: Vec<Field>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Field {
+    pub(super) name: String,
+    pub(super) is_file: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) style: Option<Parameter>,
 }
 
 /// In order of preference, where an operation takes several.
@@ -88,6 +107,7 @@ pub(super) struct Body {
 pub(super) enum Encoding {
     Json,
     Form,
+    Multipart,
     Text,
     Binary,
 }

@@ -1,27 +1,33 @@
-//! HTTP APIs that an OpenAPI 3.0 or 3.1 document describes.
+//! HTTP APIs that a Swagger 2.0 or OpenAPI 3 document describes.
 //!
 //! The document is read only to discover. A call is planned from its contract's binding alone.
 
 mod arguments;
 mod binding;
 mod body;
+mod bundle;
 mod document;
+mod encode;
+mod operation;
 mod parameters;
 mod request;
-mod response;
+mod security;
 mod servers;
 mod settings;
 mod style;
+mod swagger;
 mod translate;
 mod yaml;
 
 use async_trait::async_trait;
-use gcs_contract::{ConnectorRecord, Error, ErrorKind, HttpRequest, Plan, Result, Step};
+use gcs_contract::{ConnectorRecord, Plan, Result, Step};
 use gcs_intermediary::{
     Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
 };
 
 pub use settings::OpenApiSettings;
+
+use crate::api;
 
 /// Offers each operation of an OpenAPI document as a capability.
 ///
@@ -54,13 +60,10 @@ impl Connector for OpenApiConnector {
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
-        let bytes = grant.read_document(&settings::DOCUMENT.parse()?).await?;
+        let document = bundle::load(&grant, &self.settings.source).await?;
         let settings = self.settings.clone();
-        blocking(move || {
-            let document = crate::schema::Document::parse(&bytes, grant.limits())?;
-            translate::translate(&document, grant.record(), &settings, grant.limits())
-        })
-        .await
+        blocking(move || translate::translate(&document, grant.record(), &settings, grant.limits()))
+            .await
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
@@ -68,20 +71,14 @@ impl Connector for OpenApiConnector {
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let request = permit.plan().requests().next();
-        let request =
-            request.ok_or_else(|| Error::new(ErrorKind::Internal, "the plan has no request"))?;
-        response::read(permit.http().send(request).await?, permit.limits()).await
+        api::response::read(
+            permit.http().send(api::planned_request(&permit)?).await?,
+            permit.limits(),
+        )
+        .await
     }
 
-    /// Any answer to `OPTIONS` will do. `HEAD` will not, since servers run their `GET` handler for it.
     async fn health(&self, grant: Grant) -> Result<Health> {
-        let Some(base) = grant.record().authority.destinations.first() else {
-            return Ok(Health::Unknown);
-        };
-        match grant.http().send(&HttpRequest::new("OPTIONS", format!("{base}/"))).await {
-            Err(error) if error.kind() != ErrorKind::Unauthorized => Err(error),
-            _ => Ok(Health::Healthy),
-        }
+        api::probe(&grant).await
     }
 }

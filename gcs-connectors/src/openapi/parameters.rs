@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gcs_contract::{Error, Placement, Result};
+use gcs_contract::{Error, Result};
 use openapiv3::{PathStyle, QueryStyle};
 use serde_json::{Value, json};
 
@@ -27,22 +27,6 @@ const MANAGED_HEADERS: [&str; 11] = [
 
 /// Identifies a parameter. A header's name is in lower case.
 pub(super) type Key = (Location, String);
-
-/// The parameters that carry credentials, which a model is never asked for.
-pub(super) fn credential_keys(document: &Document, configured: Option<&Placement>) -> Vec<Key> {
-    let schemes = document.root().pointer("/components/securitySchemes").and_then(Value::as_object);
-    let declared = schemes
-        .into_iter()
-        .flatten()
-        .filter_map(|(_, scheme)| key_of(document.follow(scheme).ok()?).ok());
-    let configured = match configured {
-        Some(Placement::Header(name)) => Some((Location::Header, name.to_ascii_lowercase())),
-        Some(Placement::Query(name)) => Some((Location::Query, name.clone())),
-        Some(Placement::Cookie(name)) => Some((Location::Cookie, name.clone())),
-        _ => None,
-    };
-    declared.chain(configured).collect()
-}
 
 /// `owners` are the path item and then the operation, whose parameters win.
 pub(super) fn bind(
@@ -72,19 +56,23 @@ pub(super) fn bind(
     });
     declared
         .into_iter()
-        .map(|((location, _), parameter)| bind_one(parameter, location, arguments))
+        .map(|((location, _), parameter)| bind_one(document, parameter, location, arguments))
         .collect()
 }
 
+pub(super) fn name_of(parameter: &Value) -> Result<String> {
+    match parameter.get("name") {
+        Some(Value::String(name)) => Ok(name.clone()),
+        Some(name @ (Value::Number(_) | Value::Bool(_))) => Ok(name.to_string()),
+        _ => Err(Error::invalid("a parameter has no name")),
+    }
+}
+
 fn key_of(parameter: &Value) -> Result<Key> {
-    let name = match parameter.get("name") {
-        Some(Value::String(name)) => name.clone(),
-        Some(name @ (Value::Number(_) | Value::Bool(_))) => name.to_string(),
-        _ => return Err(Error::invalid("a parameter has no name")),
-    };
+    let name = name_of(parameter)?;
     match parameter.get("in").and_then(Value::as_str) {
         Some("path") => Ok((Location::Path, name)),
-        Some("query") => Ok((Location::Query, name)),
+        Some("query" | "querystring") => Ok((Location::Query, name)),
         Some("header") => Ok((Location::Header, name.to_ascii_lowercase())),
         Some("cookie") => Ok((Location::Cookie, name)),
         _ => Err(Error::invalid(format!(
@@ -94,57 +82,63 @@ fn key_of(parameter: &Value) -> Result<Key> {
 }
 
 fn bind_one(
+    document: &Document,
     declared: &Value,
     location: Location,
     arguments: &mut Arguments<'_, '_>,
 ) -> Result<Parameter> {
-    let name =
-        declared["name"].as_str().map_or_else(|| declared["name"].to_string(), str::to_owned);
-    // `openapiv3` drops schema keywords that it does not know, so it is given the structure only.
-    let mut structure = json!({ "name": name, "in": location.as_str(), "schema": {} });
-    for field in ["required", "style", "explode", "allowReserved"] {
-        if let Some(value) = declared.get(field).filter(|value| !value.is_null()) {
-            structure[field] = value.clone();
-        }
+    let mut parameter = styled(name_of(declared)?, location, declared);
+    let content = declared["content"]
+        .as_object()
+        .and_then(|content| content.iter().min_by_key(|(name, _)| *name));
+    let is_whole = declared["in"] == "querystring";
+    match content.map(|(media_type, _)| media_type) {
+        Some(media_type) if is_whole && media_type.contains("urlencoded") => {}
+        _ if is_whole => parameter.style = Style::Whole,
+        Some(media_type) if media_type.contains("json") => parameter.style = Style::Json,
+        _ => {}
     }
-    let parsed: openapiv3::Parameter = serde_json::from_value(structure)
-        .map_err(|error| Error::invalid(format!("the parameter {name:?} is malformed: {error}")))?;
-    let content = declared
-        .get("content")
-        .and_then(Value::as_object)
-        .and_then(|content| content.iter().next());
-    let (style, allow_reserved) = match &parsed {
-        _ if content.is_some_and(|(media_type, _)| media_type.contains("json")) => {
-            (Style::Json, false)
+    let schema = &content.map_or(Ok(declared), |(_, media)| document.follow(media))?["schema"];
+    let required = declared["required"] == true
+        || declared["required"] == "true"
+        || location == Location::Path;
+    parameter.argument = arguments.add(
+        &parameter.name,
+        location.as_str(),
+        schema,
+        declared["description"].as_str(),
+        required,
+    );
+    Ok(parameter)
+}
+
+/// How `declared`, a parameter or a form field's encoding, is written. It has no argument yet.
+pub(super) fn styled(name: String, location: Location, declared: &Value) -> Parameter {
+    // `openapiv3` drops schema keywords that it does not know, so it is given the structure only.
+    let structure =
+        json!({ "name": name, "in": location.as_str(), "schema": {}, "style": declared["style"] });
+    let style = match (serde_json::from_value(structure), declared["style"].as_str()) {
+        (Ok(openapiv3::Parameter::Query { style: QueryStyle::DeepObject, .. }), _) => {
+            Style::DeepObject
         }
-        openapiv3::Parameter::Query { style, allow_reserved, .. } => {
-            (query_style(style), *allow_reserved)
-        }
-        openapiv3::Parameter::Path { style: PathStyle::Label, .. } => (Style::Label, false),
-        openapiv3::Parameter::Path { style: PathStyle::Matrix, .. } => (Style::Matrix, false),
-        openapiv3::Parameter::Cookie { .. } => (Style::Form, false),
-        _ => (Style::Simple, false),
+        (Ok(openapiv3::Parameter::Path { style: PathStyle::Label, .. }), _) => Style::Label,
+        (Ok(openapiv3::Parameter::Path { style: PathStyle::Matrix, .. }), _) => Style::Matrix,
+        // Swagger 2.0 allows these anywhere.
+        (_, Some("spaceDelimited")) => Style::SpaceDelimited,
+        (_, Some("tabDelimited")) => Style::TabDelimited,
+        (_, Some("pipeDelimited")) => Style::PipeDelimited,
+        (_, Some("cookie")) if location == Location::Cookie => Style::Cookie,
+        _ if matches!(location, Location::Query | Location::Cookie) => Style::Form,
+        _ => Style::Simple,
     };
-    let data = parsed.parameter_data();
-    let schema = content.map_or(&declared["schema"], |(_, media)| &media["schema"]);
-    let required = data.required || location == Location::Path;
-    let argument =
-        arguments.add(&name, location.as_str(), schema, declared["description"].as_str(), required);
-    Ok(Parameter {
-        argument,
+    Parameter {
+        argument: String::new(),
         name,
         location,
         style,
-        explode: data.explode.unwrap_or(style == Style::Form),
-        allow_reserved,
-    })
-}
-
-fn query_style(style: &QueryStyle) -> Style {
-    match style {
-        QueryStyle::Form => Style::Form,
-        QueryStyle::SpaceDelimited => Style::SpaceDelimited,
-        QueryStyle::PipeDelimited => Style::PipeDelimited,
-        QueryStyle::DeepObject => Style::DeepObject,
+        explode: declared["explode"]
+            .as_bool()
+            .unwrap_or(matches!(style, Style::Form | Style::Cookie)),
+        allow_reserved: location == Location::Query && declared["allowReserved"] == true,
     }
 }

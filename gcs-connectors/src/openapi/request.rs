@@ -1,23 +1,14 @@
 //! Building the one request that a contract and its arguments stand for.
 
-use base64::Engine as _;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use gcs_contract::{Body, CapabilityContract, Error, ErrorKind, HttpRequest, Result, canonical};
-use serde::Deserialize;
+use gcs_contract::{CapabilityContract, HttpRequest, Result};
 use serde_json::{Map, Value};
 
-use super::binding::{self, Binding, BodySource, Encoding, Location, Parameter, Style};
-use super::style;
+use super::binding::{self, Binding, BodySource, Location, Parameter, Style};
+use super::{encode, style};
+use crate::api::{self, invalid_arguments as invalid};
 
 pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<HttpRequest> {
-    let binding = Binding::deserialize(&contract.binding).map_err(|error| {
-        Error::new(ErrorKind::Integrity, format!("the contract's binding is malformed: {error}"))
-    })?;
-    let base = contract.execution.destinations.first().ok_or_else(|| {
-        Error::invalid(
-            "the description names no usable server: set the connector's base URL (base_url)",
-        )
-    })?;
+    let (binding, base): (Binding, _) = (api::binding_of(contract)?, api::base_of(contract)?);
     let mut request = HttpRequest::new(&binding.method, "");
     let (template, fixed_query) = binding.path.split_once('?').unwrap_or((&binding.path, ""));
     let mut query: Vec<_> =
@@ -53,16 +44,15 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
     if let Some(declared) = binding.body
         && let Some(value) = body_value(&declared, arguments)
     {
-        request = request.with_body(declared.content_type, encode(declared.encoding, &value)?);
+        request = encode::add_body(request, &declared, &value)?;
     }
-    request.credentials =
-        contract.execution.credential_uses.iter().map(|used| used.name.clone()).collect();
-    Ok(request)
+    Ok(api::with_credentials(request, contract))
 }
 
 /// An exploded object's keys become parameters, and must not stand in for any that is declared.
 fn own_pairs(binding: &Binding, parameter: &Parameter, value: &Value) -> Result<Vec<String>> {
-    let spreads = parameter.explode && !matches!(parameter.style, Style::DeepObject | Style::Json);
+    let spreads = parameter.explode
+        && !matches!(parameter.style, Style::DeepObject | Style::Json | Style::Whole);
     let fixed = binding.path.split(['?', '&']).skip(1).filter_map(|pair| pair.split('=').next());
     let others = (binding.parameters.iter()).filter(|other| {
         other.location == parameter.location && other.argument != parameter.argument
@@ -121,40 +111,4 @@ fn body_value(body: &binding::Body, arguments: &Value) -> Option<Value> {
             (body.required || !members.is_empty()).then(|| members.into())
         }
     }
-}
-
-fn encode(encoding: Encoding, value: &Value) -> Result<Body> {
-    Ok(match (encoding, value) {
-        (Encoding::Json, _) => Body::Text(canonical::to_string(value)?),
-        (Encoding::Form, Value::Object(members)) => {
-            let mut pairs = Vec::new();
-            for (name, value) in style::sorted(members).filter(|(_, value)| !value.is_null()) {
-                pairs.extend(style::pairs(&form_field(name, value), value)?);
-            }
-            Body::Text(pairs.join("&"))
-        }
-        (Encoding::Binary, Value::String(text)) => {
-            let compact: String = text.split_ascii_whitespace().collect();
-            let decoded = STANDARD.decode(&compact).or_else(|_| STANDARD_NO_PAD.decode(&compact));
-            Body::Binary(decoded.map_err(|_| invalid("the body must be Base64".into()))?)
-        }
-        (_, Value::String(text)) => Body::Text(text.clone()),
-        _ => return Err(invalid("the body cannot be sent in the operation's media type".into())),
-    })
-}
-
-/// By OpenAPI's defaults an array's items repeat the name, and an object travels as JSON.
-fn form_field(name: &str, value: &Value) -> Parameter {
-    Parameter {
-        argument: String::new(),
-        name: name.to_owned(),
-        location: Location::Query,
-        style: if value.is_object() { Style::Json } else { Style::Form },
-        explode: true,
-        allow_reserved: false,
-    }
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidArguments, message)
 }

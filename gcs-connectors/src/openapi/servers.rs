@@ -13,20 +13,27 @@ pub(super) fn choose(owners: &[&Value], settings: &OpenApiSettings) -> Option<De
     if let Some(url) = &settings.base_url {
         return Some(settings.widen(Destination::parse(url).ok()?));
     }
-    let listed = owners
-        .iter()
-        .find_map(|owner| owner["servers"].as_array().filter(|servers| !servers.is_empty()));
-    let mut usable: Vec<_> = match listed {
-        Some(servers) => {
-            servers.iter().filter_map(|server| resolve(&fill(server)?, settings)).collect()
-        }
-        None => resolve("/", settings).into_iter().collect(),
-    };
+    let mut urls: Vec<_> = listed(owners).collect();
+    if first_list(owners).is_none() {
+        urls.push("/".into());
+    }
+    let mut usable: Vec<_> = urls.iter().filter_map(|url| resolve(url, settings)).collect();
     // Many documents list one server twice, the unencrypted form first.
     let secure = usable.first().map(|first| first.as_str().replacen("http:", "https:", 1));
     let at =
         usable.iter().position(|server| Some(server.as_str()) == secure.as_deref()).unwrap_or(0);
     (!usable.is_empty()).then(|| settings.widen(usable.swap_remove(at)))
+}
+
+/// The URLs that the first of `owners` with any servers names.
+pub(super) fn listed<'a>(owners: &[&'a Value]) -> impl Iterator<Item = String> + use<'a> {
+    first_list(owners).into_iter().flatten().filter_map(fill)
+}
+
+fn first_list<'a>(owners: &[&'a Value]) -> Option<&'a Vec<Value>> {
+    owners
+        .iter()
+        .find_map(|owner| owner["servers"].as_array().filter(|servers| !servers.is_empty()))
 }
 
 /// The URL with each variable's default, or `None` if one has no default.

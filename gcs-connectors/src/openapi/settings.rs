@@ -1,78 +1,58 @@
 //! How an OpenAPI connector is configured, and the authority that follows from that.
 
-use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, Pattern, ProviderId, Result, TrustClass,
-};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use crate::settings::{self, CREDENTIAL, is_default};
+use gcs_contract::{ConnectorRecord, CredentialReference, Destination, Name, Result};
+use serde_json::Value;
 
-/// The name of the description among the connector's documents.
-pub(super) const DOCUMENT: &str = "description";
+use crate::api::api_settings;
 
-/// The settings of an [`OpenApiConnector`](crate::OpenApiConnector).
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct OpenApiSettings {
-    /// The document, in JSON or YAML: a file's path, or an `http` or `https` URL.
-    pub source: String,
-    /// Where all requests go, in place of the servers that the document names.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base_url: Option<String>,
-    /// The provider, with which capability ids begin. It defaults to the connector's name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub provider: Option<ProviderId>,
-    /// The credential. It is sent to `base_url`, or else to the document's main server only.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub credential: Option<CredentialReference>,
-    /// If not empty, only the capabilities that match one of these patterns are proposed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub include: Vec<Pattern>,
-    /// How far the provider is trusted.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub trust: TrustClass,
-    /// The `execution.timeout_ms` of its contracts. The default is 30 seconds.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub timeout_ms: Option<u64>,
-    /// Whether unencrypted HTTP may leave this machine.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub allow_plain_http: bool,
-    /// Whether host names may resolve to private addresses.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub allow_private_network: bool,
+api_settings! {
+    /// The settings of an [`OpenApiConnector`](crate::OpenApiConnector).
+    OpenApiSettings {
+        /// The document, in JSON or YAML: a file, the folder that holds it and its parts, or a URL.
+        source,
+        /// Credentials by the name of the security scheme that each is for, where one is not enough.
+        credentials: BTreeMap<String, CredentialReference>,
+        /// If not empty, only operations with one of these tags are proposed.
+        tags: Vec<String>,
+        /// If not empty, only those whose path matches one of these, in which `*` is a wildcard.
+        paths: Vec<String>,
+        /// If not empty, only those with one of these methods.
+        methods: Vec<String>,
+    }
 }
 
 impl OpenApiSettings {
-    /// The document at `source`, a path or URL, with no credential.
-    pub fn new(source: impl Into<String>) -> Self {
-        Self { source: source.into(), ..Self::default() }
-    }
-
     pub(super) fn widen(&self, destination: Destination) -> Destination {
-        settings::widen(destination, self.allow_private_network)
+        crate::settings::widen(destination, self.allow_private_network)
     }
 
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
-        let mut record = settings::record(name, "openapi", self.provider.as_ref(), self.trust)?;
-        let authority = &mut record.authority;
-        authority.include.clone_from(&self.include);
-        authority.plain_http = self.allow_plain_http;
-        match &self.base_url {
-            Some(url) => {
-                let base =
-                    Destination::parse(url).map_err(|error| error.context("the base URL"))?;
-                authority.destinations.push(self.widen(base));
-            }
-            None => authority.discovered_destinations = true,
+        let mut record = self.common_record(
+            name,
+            "openapi",
+            self.base_url.as_deref(),
+            &["json", "yaml", "yml"],
+        )?;
+        record.authority.discovered_destinations = self.base_url.is_none();
+        for (scheme, credential) in &self.credentials {
+            record.authority.credentials.insert(credential_name(scheme)?, credential.clone());
         }
-        if let Some(credential) = &self.credential {
-            authority.credentials.insert(CREDENTIAL.parse()?, credential.clone());
-        }
-        authority.documents.insert(
-            DOCUMENT.parse()?,
-            settings::document(&self.source, self.allow_private_network)?,
-        );
         Ok(record)
     }
+
+    pub(super) fn admits(&self, method: &str, path: &str, tags: &Value) -> bool {
+        let any = |wanted: &[String], test: &dyn Fn(&str) -> bool| {
+            wanted.is_empty() || wanted.iter().any(|it| test(it))
+        };
+        let tags = || tags.as_array().into_iter().flatten().filter_map(Value::as_str);
+        any(&self.methods, &|it| it.eq_ignore_ascii_case(method))
+            && any(&self.paths, &|it| wildmatch::WildMatch::new(it).matches(path))
+            && any(&self.tags, &|it| tags().any(|tag| tag.eq_ignore_ascii_case(it)))
+    }
+}
+
+pub(super) fn credential_name(scheme: &str) -> Result<Name> {
+    format!("scheme.{}", crate::naming::dotted(scheme)).parse()
 }

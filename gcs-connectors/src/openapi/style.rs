@@ -21,6 +21,9 @@ const RESERVED_KEPT: &AsciiSet = &UNRESERVED
     .remove(b'*')
     .remove(b',');
 
+/// What would end a cookie.
+const COOKIE_BREAKING: &AsciiSet = &percent_encoding::CONTROLS.add(b';');
+
 /// A value as escaped text: one item, several, or pairs.
 enum Parts {
     Items(Vec<String>),
@@ -31,6 +34,9 @@ impl Parts {
     fn of(parameter: &Parameter, value: &Value) -> Result<Self> {
         let escape = |text: &str| match parameter.location {
             Location::Header => text.to_owned(),
+            _ if parameter.style == Style::Cookie => {
+                utf8_percent_encode(text, COOKIE_BREAKING).to_string()
+            }
             _ if parameter.allow_reserved => utf8_percent_encode(text, RESERVED_KEPT).to_string(),
             _ => escape(text),
         };
@@ -73,7 +79,10 @@ pub(super) fn inline(parameter: &Parameter, value: &Value) -> Result<String> {
             ".{}",
             Parts::of(parameter, value)?.joined(if parameter.explode { "." } else { "," }, inner)
         ),
-        _ => Parts::of(parameter, value)?.joined(",", inner),
+        _ if parameter.location == Location::Header => {
+            Parts::of(parameter, value)?.joined(separator(parameter.style), inner)
+        }
+        _ => Parts::of(parameter, value)?.joined(&escaped_separator(parameter.style), inner),
     })
 }
 
@@ -85,12 +94,14 @@ pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Result<Vec<String>>
         deep_pairs(name, value, &mut pairs)?;
         return Ok(pairs);
     }
-    let separator = match parameter.style {
-        Style::SpaceDelimited => "%20",
-        Style::PipeDelimited => "%7C",
-        _ => ",",
-    };
+    if parameter.style == Style::Whole {
+        return Ok(vec![escape(&scalar(value)?)]);
+    }
+    let separator = &escaped_separator(parameter.style);
     Ok(match Parts::of(parameter, value)? {
+        Parts::Items(items) if items.is_empty() && parameter.location != Location::Path => {
+            Vec::new()
+        }
         Parts::Items(items) if parameter.explode => {
             items.iter().map(|item| format!("{name}={item}")).collect()
         }
@@ -99,6 +110,19 @@ pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Result<Vec<String>>
         }
         parts => vec![format!("{name}={}", parts.joined(separator, separator))],
     })
+}
+
+pub(super) fn separator(style: Style) -> &'static str {
+    match style {
+        Style::SpaceDelimited => " ",
+        Style::TabDelimited => "\t",
+        Style::PipeDelimited => "|",
+        _ => ",",
+    }
+}
+
+fn escaped_separator(style: Style) -> String {
+    utf8_percent_encode(separator(style), RESERVED_KEPT).to_string()
 }
 
 /// OpenAPI defines one level; deeper ones follow the convention of the servers that use this style.
@@ -126,7 +150,7 @@ pub(super) fn sorted(
     members.iter().collect::<std::collections::BTreeMap<_, _>>().into_iter()
 }
 
-fn scalar(value: &Value) -> Result<String> {
+pub(super) fn scalar(value: &Value) -> Result<String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Null => Ok(String::new()),

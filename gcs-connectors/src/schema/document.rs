@@ -6,6 +6,10 @@ use serde_json::Value;
 /// References that only lead to other references are followed this far.
 const MAX_HOPS: usize = 32;
 
+/// The members of a bundled description that hold its other files, and why some could not be read.
+pub(crate) const FILES: &str = "x-gcs-files";
+pub(crate) const UNREAD: &str = "x-gcs-unread";
+
 /// JSON whose references point into itself.
 pub(crate) struct Document(pub(crate) Value);
 
@@ -20,15 +24,22 @@ impl Document {
         let Some(pointer) = reference.strip_prefix('#') else {
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                format!(
-                    "it refers to another document, {reference:?}; bundle the description into one file"
-                ),
+                format!("it refers to another document, {reference:?}"),
             ));
         };
-        let target =
-            self.0.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
-        target.ok_or_else(|| {
-            Error::invalid(format!("it refers to {reference:?}, which the document does not have"))
+        let pointer = percent_encoding::percent_decode_str(pointer).decode_utf8_lossy();
+        self.0.pointer(&pointer).ok_or_else(|| {
+            let Some(inner) = pointer.strip_prefix(&format!("/{FILES}/")) else {
+                return Error::invalid(format!(
+                    "it refers to {reference:?}, which the document does not have"
+                ));
+            };
+            let (file, place) = inner.split_once('/').unwrap_or((inner, ""));
+            let file = file.replace("~1", "/").replace("~0", "~");
+            Error::invalid(match self.0[UNREAD][&file].as_str() {
+                Some(why) => format!("it refers to {file}: {why}"),
+                None => format!("it refers to \"#/{place}\", which {file} does not have"),
+            })
         })
     }
 

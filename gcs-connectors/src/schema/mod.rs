@@ -14,6 +14,8 @@ use gcs_contract::{Digest, Result, SchemaValidator};
 use serde_json::{Map, Value, json};
 
 pub(crate) use document::Document;
+#[cfg(feature = "openapi")]
+pub(crate) use document::{FILES, UNREAD};
 #[cfg(feature = "mcp")]
 pub(crate) use standalone::{standalone_input, standalone_output};
 
@@ -105,7 +107,10 @@ impl<'a> Converter<'a> {
                 converted.insert(exclusive.into(), limit);
             }
         }
-        if source.get("nullable") == Some(&Value::Bool(true)) {
+        if ["nullable", "x-nullable"]
+            .iter()
+            .any(|flag| source.get(*flag) == Some(&Value::Bool(true)))
+        {
             allow_null(converted)
         } else {
             converted.into()
@@ -160,8 +165,14 @@ impl<'a> Converter<'a> {
             ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(members))
                 if !members.is_empty() =>
             {
-                let members =
+                let mut members: Vec<_> =
                     members.iter().map(|member| self.convert(member, references)).collect();
+                if keyword.ends_with("Of") {
+                    members.sort_by_cached_key(|it| {
+                        gcs_contract::canonical::to_vec(it).unwrap_or_default()
+                    });
+                }
+                let members = members.into();
                 // A discriminator tells apart alternatives that the schemas alone may not.
                 let overlapping = (!input || source.contains_key("discriminator"))
                     && !source.contains_key("anyOf");
@@ -284,6 +295,7 @@ fn definition_name(reference: &str) -> String {
             let last: String = reference
                 .rsplit('/')
                 .next()
+                .and_then(|last| last.rsplit("~1").next())
                 .unwrap_or_default()
                 .chars()
                 .filter(|it| is_safe(*it))

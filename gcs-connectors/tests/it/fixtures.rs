@@ -62,3 +62,22 @@ pub(crate) fn assert_says(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
+
+/// A new folder with these files.
+pub(crate) fn folder_of(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    folder
+}
+
+pub(crate) fn path_in(folder: &tempfile::TempDir, name: &str) -> String {
+    folder.path().join(name).display().to_string()
+}
+
+pub(crate) async fn inspection(connector: Result<impl Connector>) -> Result<Inspection> {
+    Builder::new().build()?.1.inspect(connector?).await
+}

@@ -15,6 +15,7 @@ pub use terms::{
 };
 
 use crate::connector::{Authority, ConnectorRecord, Resources};
+use crate::credential::Placement;
 use crate::destination::Destination;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
@@ -257,8 +258,18 @@ impl CapabilityContract {
 
     /// Declares that requests to `audience` carry the connector's credential `name`.
     pub fn use_credential(&mut self, name: Name, audience: Destination) {
+        self.use_credential_at(name, audience, None);
+    }
+
+    /// Likewise, with the place where the provider expects it.
+    pub fn use_credential_at(
+        &mut self,
+        name: Name,
+        audience: Destination,
+        placement: Option<Placement>,
+    ) {
         self.execution.credentials = CredentialAccess::Brokered;
-        self.execution.credential_uses.insert(CredentialUse { name, audience });
+        self.execution.credential_uses.insert(CredentialUse { name, audience, placement });
     }
 
     /// Declares that the connector's program `name` carries it out, with all that it can reach.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::credential::Placement;
 use crate::destination::Destination;
 use crate::id::{ConnectorId, Name, ProviderId};
 use crate::privacy::PrivacyScope;
@@ -172,6 +173,9 @@ pub struct CredentialUse {
     pub name: Name,
     /// The origin and path prefix that receive it.
     pub audience: Destination,
+    /// Where the provider expects it. That counts only if the credential leaves it to the contract.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
 }
 
 /// When a person must decide.

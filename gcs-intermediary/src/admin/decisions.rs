@@ -25,6 +25,18 @@ impl Admin {
         self.tenant.registry.decide(std::slice::from_ref(shown), Verdict::RollBack(to), by).await
     }
 
+    /// Approves `locked`, a contract from a lock. Minor changes that `shown` has since then wait in review.
+    ///
+    /// Fails if `shown` differs from it materially, or as [`approve`](Self::approve) does.
+    pub async fn adopt(
+        &self,
+        shown: &CatalogEntry,
+        locked: &CapabilityContract,
+        by: &Reviewer,
+    ) -> Result<()> {
+        self.tenant.registry.decide(std::slice::from_ref(shown), Verdict::Adopt(locked), by).await
+    }
+
     /// One of an entry's versions. Fails if it is not kept.
     pub async fn version(&self, entry: &CatalogEntry, hash: &Digest) -> Result<CapabilityContract> {
         self.tenant.registry.contract(&entry.contract.provider.connector_id, hash).await

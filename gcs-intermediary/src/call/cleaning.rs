@@ -56,7 +56,7 @@ fn clean(
     terms: &CallTerms,
     scope: PrivacyScope,
 ) -> Result<(SanitizedData, Digest)> {
-    let Output { mut content_type, text, structured, mut media, mut parts, is_error } = output;
+    let Output { mut content_type, text, structured, mut media, mut parts, is_error, .. } = output;
     let texts = [&text, &json].into_iter().flatten().map(String::as_bytes);
     let source_hash =
         Digest::blake3_of_parts(texts.chain(media.iter().map(|part| part.data.as_slice())));

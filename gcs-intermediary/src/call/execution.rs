@@ -91,7 +91,9 @@ impl Journey {
         let Attempt { loan, output, error } = attempt;
         let (took, fault) = (
             started.elapsed(),
-            error.as_ref().and_then(|error| fault(error, loan.last_status(), output.is_some())),
+            error.as_ref().and_then(|error| {
+                fault(error, loan.last_status(), output.as_ref().is_some_and(|it| !it.is_fault))
+            }),
         );
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {

@@ -56,12 +56,12 @@ impl Journey {
                 }
                 _ => Box::pin(self.choose(&routes)).await?,
             };
+            let attachment = &planned.route.attachment;
+            attachment.vitals.check()?;
             if self.only_plan {
                 self.dry_run = Some(planned.dry_run());
                 return Ok(Ending::Planned);
             }
-            let attachment = &planned.route.attachment;
-            attachment.vitals.check()?;
             let line = attachment.line(&self.claims.call.caller)?;
             if !line.is_ready() {
                 // Before anybody is asked, since connecting may show that the contract has changed.

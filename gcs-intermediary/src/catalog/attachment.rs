@@ -127,15 +127,6 @@ impl Attachment {
         self.shared.loan.sanitizer().error(error)
     }
 
-    /// Whether it has a session or a child process.
-    pub(super) fn is_connected(&self) -> bool {
-        self.own
-            .lock()
-            .values()
-            .chain([&self.shared])
-            .any(|line| matches!(line.current(), Some(Some(_))))
-    }
-
     /// Takes back everything that was lent.
     pub(crate) async fn retire(&self) {
         let own: Vec<_> = self.own.lock().drain().map(|(_, line)| line).collect();

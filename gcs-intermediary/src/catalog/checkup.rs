@@ -197,7 +197,14 @@ impl Registry {
             ));
         }
         for entry in listing.entries.iter().filter(|entry| entry.available) {
-            let Some(contract) = entry.running() else { continue };
+            // A suspended contract stays as it was approved, so that locking does not hide its drift.
+            let Some(review) = entry.review.as_ref().filter(|review| review.state.runs()) else {
+                continue;
+            };
+            let contract = entry.approved.as_ref().unwrap_or(&entry.contract);
+            if review.state == ReviewState::Deprecated {
+                lock.deprecated.insert(contract.route(), review.successor.clone());
+            }
             lock.corrections
                 .extend(entry.amendment.clone().map(|amendment| (contract.route(), amendment)));
             lock.contracts.insert(contract.route(), CapabilityContract::clone(contract));

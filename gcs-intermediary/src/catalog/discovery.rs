@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::amending::amend;
 use super::entry::{Standing, StoredEntry};
 use super::registry::Registry;
+use super::review::Reviewer;
 use super::screening::Inspection;
 use crate::connector::{Proposal, Skipped};
 use crate::store::records::{self, MAX_ROUNDS, contended};
@@ -78,12 +79,18 @@ impl Registry {
         let stored = self.store().get(&key).await?;
         put_if_different(&mut batch, key, stored.as_ref(), canonical::to_vec(connector)?);
 
-        let readable =
-            entries.values().filter_map(|record| records::decode::<StoredEntry>(record).ok());
-        let amendments: BTreeMap<_, _> = readable
-            .filter_map(|it| it.value.amendment)
-            .map(|it| (it.original.0.clone(), it))
-            .collect();
+        let (mut amendments, mut revoked) = (BTreeMap::new(), BTreeMap::new());
+        for entry in
+            entries.values().filter_map(|record| records::decode::<StoredEntry>(record).ok())
+        {
+            let revocation =
+                self.review_of(&entry.value).filter(|it| it.state == ReviewState::Revoked);
+            let StoredEntry { source, amendment, .. } = entry.value;
+            revoked.extend(
+                revocation.map(|it| ((source.kind, source.name), Reviewer::admin(it.decided_by))),
+            );
+            amendments.extend(amendment.map(|it| (it.original.0.clone(), it)));
+        }
         let ban = self.ban_on(connector).await?;
         let is_proposed = |id: &CapabilityId| {
             inspection.proposals.binary_search_by(|it| it.contract.capability_id.cmp(id)).is_ok()
@@ -130,7 +137,8 @@ impl Registry {
             if ran && entry.standing == Standing::Suspended {
                 report.suspended.push(capability.clone());
             }
-            if let Some(by) = ban.as_ref().filter(|_| entry.review.is_none()) {
+            let earlier = revoked.get(&(contract.source.kind, contract.source.name.clone()));
+            if let Some(by) = ban.as_ref().or(earlier).filter(|_| entry.review.is_none()) {
                 let item = gcs_contract::ReviewedItem::new(
                     contract,
                     contract.resources(&connector.authority).hash()?,
@@ -170,6 +178,7 @@ impl Registry {
             batch.delete(self.contract_key(&entry.connector_id, &dropped), Expect::Any);
         }
         entry.available = true;
+        entry.source.clone_from(&contract.source);
         entry.evidence.clone_from(&proposal.evidence);
         entry.findings.clone_from(&proposal.findings);
         let Some(review) = self.review_of(entry).filter(|review| review.state.runs()) else {
@@ -202,6 +211,7 @@ impl StoredEntry {
             format_version: FormatVersion::V1,
             capability_id: contract.capability_id.clone(),
             connector_id: contract.provider.connector_id.clone(),
+            source: contract.source.clone(),
             contract_hash: contract.contract_hash,
             versions: Vec::new(),
             tool_name: String::new(),

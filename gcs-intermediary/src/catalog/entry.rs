@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorId, Correction, Digest, Domain, Drift, Finding,
     FormatVersion, OperationClass, PublicKey, Resources, Result, Review, ReviewState, ReviewedItem,
-    Sealed, TenantId,
+    Sealed, Source, TenantId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +79,8 @@ pub(super) struct StoredEntry {
     pub(super) format_version: FormatVersion,
     pub(super) capability_id: CapabilityId,
     pub(super) connector_id: ConnectorId,
+    /// A revocation follows this to whatever id the operation gets next.
+    pub(super) source: Source,
     /// The latest contract. Every version is kept under its hash.
     pub(super) contract_hash: Digest,
     pub(super) versions: Vec<ContractVersion>,

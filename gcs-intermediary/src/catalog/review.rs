@@ -5,12 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, Digest, Domain, Drift, Error, ErrorKind, LogEvent, Result,
-    Review, ReviewRule, ReviewState, ReviewedItem, Sealed, Signer, ValidContract, canonical,
+    CapabilityContract, CapabilityId, Digest, Domain, Drift, Error, ErrorKind, Grade, LogEvent,
+    Result, Review, ReviewRule, ReviewState, ReviewedItem, Sealed, Signer, ValidContract,
+    canonical,
 };
 
-use super::entry::{CatalogEntry, Standing, StoredEntry};
+use super::entry::{CatalogEntry, ContractVersion, Standing, StoredEntry};
 use super::registry::Registry;
+use crate::sanitize::sanitize_text;
 use crate::store::records::{self, MAX_ROUNDS, Versioned, contended};
 use crate::store::{Batch, Commit, Expect};
 
@@ -20,6 +22,8 @@ pub(crate) enum Verdict<'a> {
     Approve,
     /// Approves an earlier version in place of the latest.
     RollBack(Digest),
+    /// Approves a contract from a lock, from which the latest differs only in minor ways.
+    Adopt(&'a CapabilityContract),
     Reject,
     Deprecate(Option<&'a CapabilityId>),
     Revoke,
@@ -89,7 +93,9 @@ impl Registry {
         by: &Reviewer,
     ) -> Result<()> {
         let (state, successor) = match verdict {
-            Verdict::Approve | Verdict::RollBack(_) => (ReviewState::Approved, None),
+            Verdict::Approve | Verdict::RollBack(_) | Verdict::Adopt(_) => {
+                (ReviewState::Approved, None)
+            }
             Verdict::Reject => (ReviewState::Rejected, None),
             Verdict::Deprecate(successor) => (ReviewState::Deprecated, successor),
             Verdict::Revoke => (ReviewState::Revoked, None),
@@ -105,6 +111,13 @@ impl Registry {
             for entry in &shown {
                 let mut stored = self.current(entry, state, by).await?;
                 let item = self.settle(&mut stored.value, entry, verdict, by).await?;
+                if let Verdict::Adopt(locked) = verdict {
+                    batch.put(
+                        self.contract_key(&item.connector_id, &item.contract_hash),
+                        Expect::Any,
+                        canonical::to_vec(locked)?,
+                    );
+                }
                 // Turning down a minor change leaves the approval of what runs as it is.
                 if !(state == ReviewState::Rejected && stored.value.standing == Standing::Held) {
                     self.sign_review(&mut stored.value, item.clone(), state, successor, by)?;
@@ -136,6 +149,29 @@ impl Registry {
             (Verdict::Deprecate(_), Some(review)) => return Ok(review.item.clone()),
             (Verdict::Reject, _) if entry.standing == Standing::Drifted => {
                 entry.standing = Standing::Held
+            }
+            (Verdict::Adopt(locked), _) if locked.contract_hash != entry.contract_hash => {
+                let drift = Drift::between(locked, &shown.contract, &shown.findings);
+                let text = canonical::to_string(locked)?;
+                if drift.grade() > Some(Grade::Minor) || sanitize_text(&text).0 != text {
+                    return Err(Error::new(
+                        ErrorKind::Conflict,
+                        format!("{} differs materially from the lock", entry.route()),
+                    ));
+                }
+                ValidContract::check(
+                    locked.clone(),
+                    self.attachment(&entry.connector_id)?.record(),
+                )?;
+                let (contract_hash, seen_at_ms) =
+                    (locked.contract_hash, self.services.clock.now_ms());
+                entry.versions.retain(|version| version.contract_hash != contract_hash);
+                entry
+                    .versions
+                    .insert(0, ContractVersion { contract_hash, seen_at_ms, approved_at_ms: None });
+                (entry.standing, entry.new_arguments) =
+                    (Standing::Drifted, drift.new_arguments().map(Into::into).collect());
+                return Ok(ReviewedItem::new(locked, shown.resources.hash()?));
             }
             (Verdict::RollBack(hash), _) if hash != entry.contract_hash => {
                 if !entry.versions.iter().any(|version| version.contract_hash == hash) {

@@ -46,6 +46,15 @@ impl Registry {
             None => self.entries_named(name).await?,
         };
         let mut routes = Routes { revision, usable: Vec::new(), unusable: Vec::new() };
+        for member in group.iter().flat_map(|group| &group.members) {
+            if !candidates.iter().any(|(_, found)| found.as_deref() == Some(member)) {
+                let absent = Error::new(
+                    ErrorKind::UnknownCapability,
+                    format!("the group names {}, which is not in the catalog", member.route),
+                );
+                routes.unusable.push((member.route.clone(), absent));
+            }
+        }
         for (record, member) in candidates {
             let known = stale.iter().flat_map(|stale| &stale.usable);
             match self

@@ -13,6 +13,7 @@ use super::line::Line;
 use super::registry::Registry;
 use crate::events::{Event, Health};
 use crate::lending::Lender;
+use crate::lending::documents::{Stamps, stamp};
 use crate::store::{Batch, Expect};
 use crate::task::blocking;
 
@@ -56,8 +57,11 @@ impl Registry {
         attachment: &Arc<Attachment>,
         line: Option<&Arc<Line>>,
     ) -> Result<DiscoveryReport> {
-        let stamp = stamp(attachment).await?;
-        let inspection = attachment.inspect(line).await.inspect_err(|error| {
+        let take_stamps = || std::mem::take(&mut *attachment.lender.documents_read.lock());
+        take_stamps();
+        let inspection = attachment.inspect(line).await;
+        let stamps = take_stamps();
+        let inspection = inspection.inspect_err(|error| {
             if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Timeout)
                 && attachment.record().authority.documents.is_empty()
             {
@@ -69,7 +73,7 @@ impl Registry {
             attachment.vitals.note_drift();
         }
         if !attachment.record().authority.documents.is_empty() {
-            self.note_checked(attachment, &stamp).await?;
+            self.note_checked(attachment, &stamps).await?;
         }
         // What the first discovery proposes has nothing to drift from.
         let has_grown = !report.proposed.is_empty() && report.unchanged > 0;
@@ -97,16 +101,19 @@ impl Registry {
             .await?
             .map(|record| record.value)
             .unwrap_or_default();
-        let note = String::from_utf8_lossy(&note);
-        let (at_ms, seen) = note.split_once(' ').unwrap_or_default();
-        let since = Duration::from_millis(
-            self.services.clock.now_ms().saturating_sub(at_ms.parse().unwrap_or(0)),
-        );
-        let is_remote = documents.values().any(|source| !matches!(source, DocumentSource::File(_)));
-        let stamp = stamp(attachment).await?;
-        if stamp != seen || (is_remote && age.is_some_and(|age| since >= age)) {
+        let (at_ms, seen): (u64, Stamps) = serde_json::from_slice(&note).unwrap_or_default();
+        let since = Duration::from_millis(self.services.clock.now_ms().saturating_sub(at_ms));
+        let is_remote = documents
+            .values()
+            .any(|source| matches!(source, DocumentSource::Url { .. } | DocumentSource::Site(_)));
+        let paths: Vec<_> = seen.keys().cloned().collect();
+        let stamps: Stamps = blocking(move || {
+            Ok(paths.into_iter().map(|path| (path.clone(), stamp(path))).collect())
+        })
+        .await?;
+        if note.is_empty() || stamps != seen || (is_remote && age.is_some_and(|age| since >= age)) {
             // Noted first, so that a description which hangs or is broken is not tried by every call.
-            self.note_checked(attachment, &stamp).await?;
+            self.note_checked(attachment, &stamps).await?;
             drop(self.discover(attachment, None).await);
         }
         Ok(())
@@ -116,17 +123,17 @@ impl Registry {
         format!("note/{}/{}/:checked", self.tenant, attachment.id())
     }
 
-    async fn note_checked(&self, attachment: &Attachment, stamp: &str) -> Result<()> {
+    async fn note_checked(&self, attachment: &Attachment, stamps: &Stamps) -> Result<()> {
         let mut batch = Batch::default();
         batch.put(
             self.checked_key(attachment),
             Expect::Any,
-            format!("{} {stamp}", self.services.clock.now_ms()).into(),
+            gcs_contract::canonical::to_vec(&(self.services.clock.now_ms(), stamps))?,
         );
         self.store().commit(batch).await.map(drop)
     }
 
-    /// Never ends. A connector that has no connection open is left to be checked when it next has.
+    /// Never ends.
     pub(crate) async fn monitor(&self, interval: Duration) {
         let mut last_round = Instant::now();
         loop {
@@ -138,10 +145,7 @@ impl Registry {
             let check = async |attachment: Arc<Attachment>| {
                 if self.ban_on(attachment.record()).await?.is_some() {
                     Ok(())
-                } else if is_due
-                    && (attachment.is_connected()
-                        || !attachment.record().authority.documents.is_empty())
-                {
+                } else if is_due {
                     self.discover(&attachment, None).await.map(drop)
                 } else {
                     self.check_documents(&attachment, None).await
@@ -151,21 +155,6 @@ impl Registry {
             drop(futures::future::join_all(self.attachments().into_iter().map(check)).await);
         }
     }
-}
-
-/// Changes when a description's file does.
-async fn stamp(attachment: &Attachment) -> Result<String> {
-    let documents = attachment.record().authority.documents.clone();
-    blocking(move || {
-        let of = |source: &DocumentSource| match source {
-            DocumentSource::File(path) => {
-                path.metadata().ok().map(|it| (it.len(), it.modified().ok()))
-            }
-            _ => None,
-        };
-        Ok(format!("{:?}", documents.values().map(of).collect::<Vec<_>>()))
-    })
-    .await
 }
 
 /// Runs until the connector is retired.

@@ -1,18 +1,15 @@
 //! What a connector may do outside a call: connect, discover and check health.
 
 use std::fmt;
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
-use gcs_contract::{ConnectorRecord, DocumentSource, Error, ErrorKind, Name, Result};
+use gcs_contract::{ConnectorRecord, Name, Result};
 
 use super::connection::{self, Connection};
 use super::http::Http;
 use super::loan::Loan;
 use crate::limits::Limits;
 use crate::store::{Batch, Expect};
-use crate::task::blocking;
 
 /// Authority narrowed to a connector's configuration. It ends when the connector is removed.
 #[derive(Clone)]
@@ -69,44 +66,6 @@ impl Grant {
     fn note_key(&self, key: &Name) -> String {
         format!("note/{}/{}/{key}", self.loan.lender.tenant, self.record().connector_id)
     }
-
-    /// The bytes of the configured description `name`.
-    ///
-    /// Fails if there is none, if it cannot be read, or if it passes `max_description_bytes`.
-    pub async fn read_document(&self, name: &Name) -> Result<Vec<u8>> {
-        self.loan.check_open()?;
-        let limit = self.limits().max_description_bytes;
-        let too_large =
-            Error::limit("the description is too large", "max_description_bytes", limit);
-        match self.record().authority.documents.get(name) {
-            Some(DocumentSource::File(path)) => {
-                let path = path.clone();
-                blocking(move || read_file(&path, limit)?.ok_or(too_large)).await
-            }
-            Some(DocumentSource::Url { url, origin }) => {
-                self.http().fetch_document(url, origin, limit, too_large).await
-            }
-            _ => {
-                Err(Error::new(ErrorKind::OutOfBounds, format!("no document {name} is configured")))
-            }
-        }
-    }
-}
-
-/// `None` if the file is larger than `limit`.
-fn read_file(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
-    let read = || {
-        let file = std::fs::File::open(path)?;
-        if file.metadata()?.len() > limit as u64 {
-            return Ok(None);
-        }
-        let mut bytes = Vec::new();
-        file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-        Ok((bytes.len() <= limit).then_some(bytes))
-    };
-    read().map_err(|error: std::io::Error| {
-        Error::new(ErrorKind::NotFound, format!("cannot read {}: {error}", path.display()))
-    })
 }
 
 impl fmt::Debug for Grant {

@@ -9,10 +9,11 @@ use gcs_contract::{
     Caller, CapabilityContract, ConnectorRecord, CredentialReference, Error, ErrorKind, Name,
     Result, TenantId,
 };
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use super::documents::Stamps;
 use super::http::Transport;
 use crate::sanitize::KnownSecret;
 use crate::services::Services;
@@ -30,6 +31,8 @@ pub(crate) struct Lender {
     pub(crate) changed: Notify,
     /// Ends the permits. The grants last a moment longer, to close their sessions.
     pub(crate) retired: CancellationToken,
+    /// The files that discovery has read since this was last taken.
+    pub(crate) documents_read: Mutex<Stamps>,
     revoked: AtomicBool,
     secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
@@ -58,6 +61,7 @@ impl Lender {
             tenant,
             changed: Notify::new(),
             retired: CancellationToken::new(),
+            documents_read: Mutex::default(),
             revoked: AtomicBool::new(false),
             secrets: RwLock::default(),
         })

@@ -2,6 +2,7 @@
 
 mod connection;
 mod deadline;
+pub(crate) mod documents;
 mod folder;
 mod grant;
 mod http;

@@ -52,7 +52,7 @@ fn check_exact_request(
     if contract.is_read() && overrides_method(request) {
         return Err(beyond("a read may not override its method"));
     }
-    check_request(request, &destination, authority).map(drop)
+    check_request(request, &destination, authority, Some(contract)).map(drop)
 }
 
 fn overrides_method(request: &HttpRequest) -> bool {

@@ -1,10 +1,12 @@
 //! Arguments that fit a schema, for trying a connector without a model.
 
+use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
 use super::portable::gather;
 
 const MAX_DEPTH: usize = 12;
+const MAX_TEXT_BYTES: usize = 1024;
 
 /// Made-up arguments with every required field, and with the optional top-level ones if `all`.
 ///
@@ -94,13 +96,16 @@ fn sample(root: &Value, schema: &Value, all: bool, depth: usize, budget: &mut us
                 .or(first("default"))
                 .and_then(Value::as_str)
                 .filter(|it| !it.is_empty());
+            let pattern = first("pattern").and_then(Value::as_str);
+            let matching =
+                pattern.and_then(|it| regex_syntax::parse(it).ok()).map(|it| short_match(&it));
             let text = match first("format").and_then(Value::as_str).unwrap_or_default() {
                 "date" => "2026-01-02",
                 "date-time" => "2026-01-02T03:04:05Z",
                 "email" => "a@example.com",
                 "uri" | "url" => "https://example.com/",
                 "uuid" => "3f2b8c1e-5a4d-4e6f-9b7a-1c2d3e4f5a6b",
-                _ => example.unwrap_or("abcd"),
+                _ => example.or(matching.as_deref()).unwrap_or("abcd"),
             };
             let padded = format!("{text:a<0$}", least("minLength").unwrap_or(0));
             padded
@@ -109,5 +114,30 @@ fn sample(root: &Value, schema: &Value, all: bool, depth: usize, budget: &mut us
                 .collect::<String>()
                 .into()
         }
+    }
+}
+
+fn short_match(pattern: &Hir) -> String {
+    match pattern.kind() {
+        HirKind::Literal(text) => String::from_utf8_lossy(&text.0).into(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let has = |wanted: &char| {
+                class.iter().any(|range| (range.start()..=range.end()).contains(wanted))
+            };
+            "a1A"
+                .chars()
+                .find(has)
+                .or(class.iter().next().map(|range| range.start()))
+                .into_iter()
+                .collect()
+        }
+        HirKind::Repetition(it) => {
+            let once = short_match(&it.sub);
+            once.repeat((it.min as usize).min(MAX_TEXT_BYTES / once.len().max(1)))
+        }
+        HirKind::Capture(it) => short_match(&it.sub),
+        HirKind::Concat(parts) => parts.iter().map(short_match).collect(),
+        HirKind::Alternation(options) => options.first().map(short_match).unwrap_or_default(),
+        _ => String::new(),
     }
 }

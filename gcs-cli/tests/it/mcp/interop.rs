@@ -1,32 +1,13 @@
 //! The official clients, servers and conformance suite, and other people's tools.
 
 use gcs_capability::{CapabilityContract, Tool};
-use gcs_testing::{corpus, provided, unportable};
+use gcs_testing::{corpus, unportable};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::http::listening;
 use super::*;
-
-const GCS: &str = env!("CARGO_BIN_EXE_gcs");
-
-/// A file that `scripts/interop` installed or copied.
-fn installed(path: &str) -> String {
-    provided("GCS_INTEROP").join(path).to_str().unwrap().to_owned()
-}
-
-async fn succeed(gcs: &Gcs, command: &[&str]) -> String {
-    let mut process = Command::new(command[0]);
-    process
-        .args(&command[1..])
-        .current_dir(gcs.folder.path())
-        .env("GCS_HOME", gcs.path("home"))
-        .env("GCS", GCS);
-    let output = process.kill_on_drop(true).output().await.unwrap();
-    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{command:?}: {text}");
-    text.into_owned()
-}
+use crate::outside::*;
 
 #[tokio::test]
 #[ignore = "needs the reference servers and the official clients"]

@@ -76,3 +76,45 @@ async fn a_get_that_says_it_changes_something_is_no_read() {
         assert_eq!(found.proposals[0].contract.operation.class, class, "{name}");
     }
 }
+
+#[tokio::test]
+async fn where_everything_is_a_get_a_read_needs_evidence() {
+    let mut api = json!({ "openapi": "3.0.0", "paths": { "/frob": { "get": {} }, "/view_user": { "get": {} } } });
+    let classes = async |api: &Value| {
+        Vec::from_iter(
+            inspect(api.to_string())
+                .await
+                .unwrap()
+                .proposals
+                .iter()
+                .map(|it| it.contract.operation.class),
+        )
+    };
+    assert_eq!(classes(&api).await, [Read, Read]);
+    api["paths"]["/send"] = json!({ "get": { "summary": "Send an amount to a wallet" } });
+    assert_eq!(classes(&api).await, [Write, Write, Read]);
+    let found = inspect(api.to_string()).await.unwrap().proposals;
+    assert_eq!(
+        json!([found[1].contract.operation.side_effect_class, found[2].contract.data_classes_read]),
+        json!(["financial", ["personal_data"]])
+    );
+}
+
+#[tokio::test]
+async fn filters_choose_by_tag_path_and_method() {
+    let item = json!({ "get": { "tags": ["Pets"] }, "put": { "tags": ["Pets"] }, "post": {} });
+    let (file, _) = connector(
+        json!({ "openapi": "3.0.0", "paths": { "/a/{id}": item, "/b": item } })
+            .to_string()
+            .as_bytes(),
+        None,
+    );
+    let mut settings = OpenApiSettings::new(file.path().to_str().unwrap());
+    (settings.tags, settings.paths, settings.methods) =
+        (vec!["pets".into()], vec!["/a/*".into()], vec!["put".into(), "POST".into()]);
+    let found = crate::fixtures::inspection(OpenApiConnector::new("api", settings))
+        .await
+        .unwrap()
+        .proposals;
+    assert!(found.len() == 1 && found[0].contract.source.name == "PUT /a/{id}");
+}

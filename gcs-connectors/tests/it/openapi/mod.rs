@@ -1,9 +1,12 @@
 //! Small documents, translated and then called against a real server.
 
 mod documents;
+mod references;
 mod requests;
 mod responses;
 mod schemas;
+mod security;
+mod swagger;
 
 use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 use gcs_contract::Result;

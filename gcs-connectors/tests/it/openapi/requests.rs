@@ -129,3 +129,21 @@ async fn the_innermost_server_is_used_and_none_is_an_error_only_when_called() {
     Lab::with(fetched.unwrap()).await.result("api.get_a", json!({})).await;
     assert_eq!(host.seen(), ["GET /docs/api.json", "GET /relative/a"]);
 }
+
+#[tokio::test]
+async fn a_forms_encoding_and_the_additions_of_3_2_are_honoured() {
+    let form = "application/x-www-form-urlencoded";
+    let mut api = with_body(form, json!({ "properties": { "a": {}, "b": {} } }));
+    api["paths"]["/"]["post"]["requestBody"]["content"][form]["encoding"] =
+        json!({ "a": { "style": "deepObject" } });
+    let request = sent(&api, json!({ "a": { "k": 1 }, "b": { "k": 1 } })).await.unwrap();
+    assert_eq!(request.text(), "a%5Bk%5D=1&b=%7B%22k%22%3A1%7D");
+
+    let parameters = json!([{ "name": "q", "in": "querystring", "content": { form: {} } }, { "name": "c", "in": "cookie", "style": "cookie" }]);
+    let api = json!({ "openapi": "3.2.0", "paths": { "/": { "additionalOperations": { "COPY": { "operationId": "op", "parameters": parameters } } } } });
+    let request = sent(&api, json!({ "q": { "a": "b c" }, "c": "x/y;z" })).await.unwrap();
+    assert_eq!(
+        [&request.method, &request.uri, request.header("cookie")],
+        ["COPY", "/?a=b%20c", "c=x/y%3Bz"]
+    );
+}

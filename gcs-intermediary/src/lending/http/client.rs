@@ -11,7 +11,7 @@ use gcs_contract::{
 use secrecy::{ExposeSecret, SecretString};
 
 use super::response::HttpResponse;
-use super::wire::check_request;
+use super::wire::{check_request, placement_of};
 use crate::lending::loan::Loan;
 
 const MAX_REDIRECTS: usize = 5;
@@ -50,7 +50,7 @@ impl Http {
         Err(too_many_redirects())
     }
 
-    pub(crate) async fn fetch_document(
+    pub(in crate::lending) async fn fetch_document(
         &self,
         url: &str,
         origin: &Destination,
@@ -113,9 +113,12 @@ impl Http {
         secrets: &Secrets<'_>,
     ) -> Result<HttpResponse> {
         let lender = &self.loan.lender;
-        let mut wire = check_request(request, to, &lender.record.authority)?;
-        for (reference, secret) in secrets {
-            wire = wire.with_secret(&reference.placement, secret.expose_secret())?;
+        let (authority, contract) =
+            (&lender.record.authority, self.loan.call.as_ref().map(|call| &**call.contract));
+        let mut wire = check_request(request, to, authority, contract)?;
+        for (name, (reference, secret)) in request.credentials.iter().zip(secrets) {
+            let placement = placement_of(name, authority, contract).unwrap_or(&reference.placement);
+            wire = wire.with_secret(placement, secret.expose_secret())?;
             self.loan.note_secret(secret.expose_secret());
         }
         wire.body = request.body.as_ref().map(|body| Bytes::copy_from_slice(body.as_bytes()));

@@ -8,11 +8,18 @@ use futures::stream::{BoxStream, StreamExt};
 use gcs_contract::{Delivery, Error, Result};
 use http::HeaderMap;
 
+#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client makes one"))]
+pub(super) enum Frame {
+    Data(Bytes),
+    Trailers(HeaderMap),
+}
+
 /// A provider's response. Its body is decompressed, and bounded by `max_response_bytes`.
 pub struct HttpResponse {
     pub(super) status: u16,
     pub(super) headers: HeaderMap,
-    pub(super) body: BoxStream<'static, Result<Bytes>>,
+    pub(super) body: BoxStream<'static, Result<Frame>>,
+    pub(super) trailers: HeaderMap,
     /// How many more bytes may be read.
     pub(super) allowance: usize,
     pub(super) too_large: Error,
@@ -34,6 +41,11 @@ impl HttpResponse {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// The trailer `name`, once the whole body was read.
+    pub fn trailer(&self, name: &str) -> Option<&str> {
+        self.trailers.get(name)?.to_str().ok()
+    }
+
     /// The next part of the body. Fails if the connection breaks or the limit is passed.
     pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>> {
         Ok(self.next_bytes().await?.map(Vec::from))
@@ -49,8 +61,13 @@ impl HttpResponse {
     }
 
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {
-        let Some(chunk) = self.body.next().await.transpose()? else {
-            return Ok(None);
+        let chunk = match self.body.next().await.transpose()? {
+            Some(Frame::Data(chunk)) => chunk,
+            Some(Frame::Trailers(trailers)) => {
+                self.trailers = trailers;
+                return Ok(None);
+            }
+            None => return Ok(None),
         };
         let Some(allowance) = self.allowance.checked_sub(chunk.len()) else {
             self.allowance = 0;

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::stream::{self, StreamExt};
+use futures::stream::StreamExt;
 use gcs_contract::{Delivery, Destination, Error, ErrorKind, Reach, Result};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::pki_types::CertificateDer;
@@ -14,7 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
 
-use super::response::HttpResponse;
+use super::response::{Frame, HttpResponse};
 use super::wire::WireRequest;
 use crate::network::{NetworkSettings, Resolver};
 use crate::services::Services;
@@ -25,9 +25,10 @@ const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// One client for each reach, so that a pooled connection is never reused under a stricter one;
 /// and for each scheme, so that plain HTTP does not wait for the trust store to load.
+/// gRPC has its own, since it speaks HTTP/2 without asking first.
 #[derive(Default)]
 pub(crate) struct Transport {
-    clients: [[OnceCell<reqwest::Client>; 2]; 3],
+    clients: [[[OnceCell<reqwest::Client>; 2]; 2]; 3],
 }
 
 impl Transport {
@@ -44,17 +45,27 @@ impl Transport {
             request.headers_mut().insert(http::header::CONTENT_LENGTH, 0.into());
         }
         *request.body_mut() = wire.body.map(Into::into);
-        let client = self.client(to, &services.network).await?;
-        let mut response = client.execute(request).await.map_err(|error| describe(&error, to))?;
-        let (status, headers) =
-            (response.status().as_u16(), std::mem::take(response.headers_mut()));
-        let body = stream::try_unfold((response, to.clone()), |(mut response, to)| async {
-            let chunk = response.chunk().await.map_err(|error| describe(&error, &to))?;
-            Ok(chunk.map(|chunk| (chunk, (response, to))))
+        let is_grpc = (request.headers().get(http::header::CONTENT_TYPE))
+            .is_some_and(|it| it == "application/grpc");
+        if is_grpc {
+            request
+                .headers_mut()
+                .insert(http::header::TE, http::HeaderValue::from_static("trailers"));
+        }
+        let client = self.client(to, is_grpc, &services.network).await?;
+        let response = client.execute(request).await.map_err(|error| describe(&error, to))?;
+        let (head, body) = http::Response::from(response).into_parts();
+        let (status, headers, to) = (head.status.as_u16(), head.headers, to.clone());
+        let body = http_body_util::BodyStream::new(body).map(move |frame| {
+            Ok(match frame.map_err(|error| describe(&error, &to))?.into_data() {
+                Ok(chunk) => Frame::Data(chunk),
+                Err(other) => Frame::Trailers(other.into_trailers().unwrap_or_default()),
+            })
         });
         Ok(HttpResponse {
             status,
             headers,
+            trailers: http::HeaderMap::new(),
             body: body.fuse().boxed(),
             allowance: services.limits.max_response_bytes,
             too_large: services.limits.response_too_large(),
@@ -64,6 +75,7 @@ impl Transport {
     async fn client(
         &self,
         to: &Destination,
+        is_grpc: bool,
         settings: &NetworkSettings,
     ) -> Result<&reqwest::Client> {
         let (reach, tls) = (to.reach(), to.is_tls());
@@ -74,13 +86,18 @@ impl Transport {
         };
         let build = || {
             let settings = settings.clone();
-            blocking(move || build_client(reach, tls, &settings))
+            blocking(move || build_client(reach, tls, is_grpc, &settings))
         };
-        self.clients[row][usize::from(tls)].get_or_try_init(build).await
+        self.clients[row][usize::from(tls)][usize::from(is_grpc)].get_or_try_init(build).await
     }
 }
 
-fn build_client(reach: Reach, tls: bool, settings: &NetworkSettings) -> Result<reqwest::Client> {
+fn build_client(
+    reach: Reach,
+    tls: bool,
+    is_grpc: bool,
+    settings: &NetworkSettings,
+) -> Result<reqwest::Client> {
     let failed = |error: &dyn StdError| {
         Error::new(ErrorKind::Internal, format!("cannot set up the HTTP client: {error}"))
     };
@@ -92,6 +109,7 @@ fn build_client(reach: Reach, tls: bool, settings: &NetworkSettings) -> Result<r
         }
         None => (reqwest::Client::builder().no_proxy(), reach),
     };
+    let builder = if is_grpc { builder.http2_prior_knowledge() } else { builder };
     builder
         .user_agent(concat!("gcs/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

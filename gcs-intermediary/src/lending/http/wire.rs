@@ -4,7 +4,8 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use gcs_contract::{
-    Authority, Destination, Error, ErrorKind, HttpRequest, Placement, Reach, Result,
+    Authority, CapabilityContract, Destination, Error, ErrorKind, HttpRequest, Name, Placement,
+    Reach, Result,
 };
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
@@ -46,6 +47,7 @@ pub(crate) fn check_request(
     request: &HttpRequest,
     destination: &Destination,
     authority: &Authority,
+    contract: Option<&CapabilityContract>,
 ) -> Result<WireRequest> {
     if !destination.is_tls() && destination.reach() != Reach::Loopback && !authority.plain_http {
         return Err(Error::new(
@@ -78,9 +80,27 @@ pub(crate) fn check_request(
         headers.append(name, value);
     }
     let wire = WireRequest { method, url, headers, body: None };
-    let references = request.credentials.iter().filter_map(|name| authority.credentials.get(name));
-    wire.check_placements(&references.map(|reference| &reference.placement).collect::<Vec<_>>())?;
+    let placements =
+        request.credentials.iter().filter_map(|name| placement_of(name, authority, contract));
+    wire.check_placements(&placements.collect::<Vec<_>>())?;
     Ok(wire)
+}
+
+/// Where the credential `name` goes.
+pub(super) fn placement_of<'a>(
+    name: &Name,
+    authority: &'a Authority,
+    contract: Option<&'a CapabilityContract>,
+) -> Option<&'a Placement> {
+    Some(match &authority.credentials.get(name)?.placement {
+        Placement::Declared => {
+            let mut uses = contract.iter().flat_map(|it| &it.execution.credential_uses);
+            let declared =
+                uses.find(|used| used.name == *name).and_then(|used| used.placement.as_ref());
+            declared.unwrap_or(&Placement::Bearer)
+        }
+        configured => configured,
+    })
 }
 
 impl WireRequest {

@@ -9,15 +9,15 @@ use crate::text;
 const MAX_INLINE_BYTES: usize = 256 * 1024;
 
 /// A media type without its parameters, in lower case.
-pub(super) fn essence(media_type: &str) -> String {
+pub(crate) fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-pub(super) fn is_json(essence: &str) -> bool {
+pub(crate) fn is_json(essence: &str) -> bool {
     essence.ends_with("/json") || essence.ends_with("+json")
 }
 
-pub(super) fn is_text(essence: &str) -> bool {
+pub(crate) fn is_text(essence: &str) -> bool {
     let endings = [
         "xml",
         "yaml",
@@ -29,11 +29,12 @@ pub(super) fn is_text(essence: &str) -> bool {
         "sql",
         "toml",
         "urlencoded",
+        "rfc822",
     ];
     essence.starts_with("text/") || endings.iter().any(|ending| essence.ends_with(ending))
 }
 
-pub(super) async fn read(response: HttpResponse, limits: &Limits) -> Result<Output> {
+pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Output> {
     let is_success = response.is_success();
     if let (300..400, Some(location)) = (response.status(), response.header("location")) {
         return Ok(Output::text(format!(

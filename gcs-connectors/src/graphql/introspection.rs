@@ -1,0 +1,111 @@
+//! Asking an endpoint for its schema, and reading the answer.
+
+use std::collections::BTreeMap;
+
+use gcs_contract::{Error, ErrorKind, Result};
+use gcs_intermediary::{Grant, blocking};
+use serde_json::{Map, Value};
+
+use super::schema::{Definition, Field, Kind, Schema};
+use crate::api::response;
+
+/// The second query is for servers that limit depth, or are too old for deprecated arguments.
+pub(super) async fn ask(grant: &Grant, url: &str) -> Result<Schema> {
+    let mut refusal = String::new();
+    for query in [query(8, "(includeDeprecated: true)"), query(3, "")] {
+        let mut request =
+            super::request::post(crate::settings::normal_url(url), &query, Map::new())?;
+        request.credentials = grant.record().authority.credentials.keys().cloned().collect();
+        let answer = grant.http().send(&request).await?;
+        let status = answer.status();
+        let answer = response::read(answer, grant.limits()).await?;
+        let json = answer.structured.unwrap_or_default();
+        refusal = match json["errors"][0]["message"].as_str() {
+            Some(message) => format!("{:?}", message.chars().take(200).collect::<String>()),
+            None => format!("HTTP {status}, {}", answer.content_type),
+        };
+        if let Some(Ok(schema)) = blocking(move || Ok(read(&json).map(Schema::checked))).await? {
+            return Ok(schema);
+        }
+    }
+    let message = format!(
+        "the endpoint refused introspection ({refusal}); supply its schema as a file, and the endpoint as the base URL"
+    );
+    Err(Error::new(ErrorKind::Provider, message))
+}
+
+fn query(wrappers: usize, all: &str) -> String {
+    let of_type = format!(
+        "type {{ kind name {}{}}}",
+        "ofType { kind name ".repeat(wrappers),
+        "} ".repeat(wrappers)
+    );
+    let input = format!("{{ name description defaultValue {of_type} }}");
+    format!(
+        "query IntrospectionQuery {{ __schema {{ queryType {{ name }} mutationType {{ name }} subscriptionType {{ name }} \
+         types {{ kind name description possibleTypes {{ name }} enumValues(includeDeprecated: true) {{ name }} inputFields{all} {input} \
+         fields(includeDeprecated: true) {{ name description isDeprecated {of_type} args{all} {input} }} }} }} }}"
+    )
+}
+
+/// Takes the whole response, its `data`, or the `__schema` in that.
+pub(super) fn read(answer: &Value) -> Option<Schema> {
+    let found = [&answer["data"]["__schema"], &answer["__schema"], answer]
+        .into_iter()
+        .find(|it| it["types"].is_array())?;
+    let root = |kind: &str| {
+        Some((kind.to_owned(), found[format!("{kind}Type")]["name"].as_str()?.to_owned()))
+    };
+    let types = items(&found["types"]).filter(|it| !text(&it["name"]).starts_with("__"));
+    Some(Schema {
+        roots: ["query", "mutation", "subscription"].into_iter().filter_map(root).collect(),
+        types: types.map(|it| (text(&it["name"]), definition(it))).collect(),
+    })
+}
+
+fn definition(declared: &Value) -> Definition {
+    let kind = match declared["kind"].as_str().unwrap_or_default() {
+        "ENUM" => Kind::Enum,
+        "INPUT_OBJECT" => Kind::Input,
+        "OBJECT" => Kind::Object,
+        "INTERFACE" => Kind::Interface,
+        "UNION" => Kind::Union,
+        _ => Kind::Scalar,
+    };
+    Definition {
+        kind,
+        description: text(&declared["description"]),
+        fields: fields(&declared[if kind == Kind::Input { "inputFields" } else { "fields" }]),
+        members: items(&declared["enumValues"])
+            .chain(items(&declared["possibleTypes"]))
+            .map(|it| text(&it["name"]))
+            .collect(),
+    }
+}
+
+fn fields(listed: &Value) -> BTreeMap<String, Field> {
+    let field = |it: &Value| Field {
+        written_type: written(&it["type"]),
+        description: text(&it["description"]),
+        arguments: fields(&it["args"]),
+        default: it["defaultValue"].as_str().map(super::sdl::literal),
+        is_deprecated: it["isDeprecated"] == true,
+    };
+    items(listed).map(|it| (text(&it["name"]), field(it))).collect()
+}
+
+fn written(reference: &Value) -> String {
+    match reference["kind"].as_str() {
+        Some("NON_NULL") => format!("{}!", written(&reference["ofType"])),
+        Some("LIST") => format!("[{}]", written(&reference["ofType"])),
+        _ => text(&reference["name"]),
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().trim().into()
+}

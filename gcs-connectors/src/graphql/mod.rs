@@ -1,0 +1,138 @@
+//! GraphQL services: a capability for each field of the query and mutation types, or for each saved operation.
+//!
+//! The schema is read only to discover. A call is planned from its contract's binding alone.
+
+mod introspection;
+mod lexing;
+mod print;
+mod request;
+mod saved;
+mod schema;
+mod sdl;
+mod selection;
+mod shape;
+mod translate;
+mod types;
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use gcs_contract::{ConnectorRecord, DocumentSource, Plan, Result, Step};
+use gcs_intermediary::{
+    Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
+};
+
+use crate::api::{self, FOLDER, Location, Reader, api_settings};
+use crate::settings::is_url;
+use schema::Schema;
+
+const EXTENSIONS: [&str; 3] = ["gql", "graphql", "graphqls"];
+/// The name of the saved operations among the connector's documents.
+const OPERATIONS: &str = "operations";
+
+api_settings! {
+    /// The settings of a [`GraphQlConnector`].
+    GraphQlSettings {
+        /// The endpoint, which is asked for its schema. Or, with the endpoint in `base_url`, the
+        /// schema: SDL or an introspection result, in a file, a folder or at a URL.
+        source,
+        /// A folder of saved operations, which are then offered in place of the schema's fields.
+        operations: Option<PathBuf>,
+    }
+}
+
+impl GraphQlSettings {
+    fn endpoint(&self) -> Option<&str> {
+        self.base_url.as_deref().or(Some(&*self.source).filter(|source| is_url(source)))
+    }
+
+    fn is_live(&self) -> bool {
+        self.endpoint() == Some(&self.source)
+    }
+}
+
+/// Offers a GraphQL service's queries and mutations as capabilities.
+///
+/// ```
+/// use gcs_connectors::{GraphQlConnector, GraphQlSettings};
+///
+/// let connector = GraphQlConnector::new("shop", GraphQlSettings::new("https://shop.example/graphql"))?;
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GraphQlConnector {
+    record: ConnectorRecord,
+    settings: GraphQlSettings,
+}
+
+impl GraphQlConnector {
+    /// Fails if `name` is no connector name, or a URL in `settings` is malformed.
+    pub fn new(name: &str, settings: GraphQlSettings) -> Result<Self> {
+        let endpoint = settings.endpoint().and_then(|url| url.split(['?', '#']).next());
+        let mut record = settings.common_record(name, "graphql", endpoint, &EXTENSIONS)?;
+        record.authority.sessions = settings.is_live();
+        if let Some(folder) = &settings.operations
+            && let Location::File(path) = Location::of(&folder.to_string_lossy())?
+        {
+            let extensions = EXTENSIONS.map(String::from).into();
+            record
+                .authority
+                .documents
+                .insert(OPERATIONS.parse()?, DocumentSource::Folder { path, extensions });
+        }
+        Ok(Self { record, settings })
+    }
+
+    async fn read_schema(&self, reader: &mut Reader<'_>) -> Result<Schema> {
+        let files = match reader.main().await? {
+            Some(bytes) => vec![(PathBuf::new(), bytes)],
+            None => reader.all(FOLDER).await?,
+        };
+        let max_nesting = reader.grant.limits().max_nesting;
+        blocking(move || Schema::parse(&files, max_nesting)).await
+    }
+}
+
+#[async_trait]
+impl Connector for GraphQlConnector {
+    fn record(&self) -> ConnectorRecord {
+        self.record.clone()
+    }
+
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        let (mut reader, settings) = (Reader::new(&grant), self.settings.clone());
+        let schema = match settings.is_live() {
+            false => self.read_schema(&mut reader).await?,
+            true => match introspection::ask(&grant, &settings.source).await {
+                Ok(schema) => schema,
+                // Some endpoints serve their schema to a plain GET.
+                Err(error) => self.read_schema(&mut reader).await.map_err(|_| error)?,
+            },
+        };
+        let saved = match settings.operations {
+            Some(_) => Some(reader.all(OPERATIONS).await?),
+            None => None,
+        };
+        blocking(move || {
+            translate::translate(&schema, saved, grant.record(), &settings, grant.limits())
+        })
+        .await
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        Ok(Plan::exact([Step::Http(request::build(request.contract, request.arguments)?)]))
+    }
+
+    async fn execute(&self, permit: Permit) -> Result<Output> {
+        let response = permit.http().send(api::planned_request(&permit)?).await?;
+        let output = api::response::read(response, permit.limits()).await?;
+        let is_clean = output.structured.as_ref().is_some_and(|answer| {
+            answer["data"].is_object() && answer["errors"].as_array().is_none_or(Vec::is_empty)
+        });
+        Ok(if is_clean { output } else { output.into_error() })
+    }
+
+    async fn health(&self, grant: Grant) -> Result<Health> {
+        api::probe(&grant).await
+    }
+}

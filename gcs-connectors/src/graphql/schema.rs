@@ -1,0 +1,135 @@
+//! A schema, the same whether it came as SDL or from introspection, and in whatever order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use gcs_contract::{Error, Result, json};
+use serde_json::Value;
+
+use super::{introspection, sdl};
+
+#[derive(Default)]
+pub(super) struct Schema {
+    /// The names of the root types, by `query`, `mutation` and `subscription`.
+    pub(super) roots: BTreeMap<String, String>,
+    pub(super) types: BTreeMap<String, Definition>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    #[default]
+    Scalar,
+    Enum,
+    Input,
+    Object,
+    Interface,
+    Union,
+}
+
+#[derive(Default)]
+pub(super) struct Definition {
+    pub(super) kind: Kind,
+    pub(super) description: String,
+    pub(super) fields: BTreeMap<String, Field>,
+    /// An enum's values, or the objects that a union or an interface can be.
+    pub(super) members: BTreeSet<String>,
+}
+
+/// A field, an argument or a variable.
+#[derive(Default)]
+pub(super) struct Field {
+    /// As GraphQL writes it: `[Item!]!`.
+    pub(super) written_type: String,
+    pub(super) description: String,
+    pub(super) arguments: BTreeMap<String, Field>,
+    pub(super) default: Option<Value>,
+    pub(super) is_deprecated: bool,
+}
+
+impl Field {
+    pub(super) fn type_name(&self) -> &str {
+        self.written_type.trim_matches(['[', ']', '!'])
+    }
+
+    pub(super) fn is_required(&self) -> bool {
+        self.written_type.ends_with('!') && self.default.is_none()
+    }
+}
+
+impl Schema {
+    /// One introspection result, or SDL in any number of files.
+    pub(super) fn parse(files: &[(PathBuf, Vec<u8>)], max_nesting: usize) -> Result<Self> {
+        let mut schema = Self::default();
+        for (path, bytes) in files {
+            let unusable = |why: &dyn std::fmt::Display| {
+                let what = if files.len() == 1 {
+                    "the description".into()
+                } else {
+                    path.display().to_string()
+                };
+                Error::invalid(format!("{what} is not a GraphQL schema: {why}"))
+            };
+            let text =
+                crate::text::decode_text(bytes).ok_or_else(|| unusable(&"it is a binary file"))?;
+            match text.trim_start().chars().next() {
+                Some('<') => return Err(unusable(&"it is an HTML page, perhaps a sign-in page")),
+                Some('{') if files.len() == 1 => {
+                    let answer = json::parse(text.as_bytes(), max_nesting).map_err(|error| {
+                        match error.message().starts_with("EOF") {
+                            true => unusable(&format!("its JSON is cut short: {error}")),
+                            false => unusable(&error),
+                        }
+                    })?;
+                    return introspection::read(&answer)
+                        .ok_or_else(|| unusable(&"its JSON has no `__schema`"))?
+                        .checked();
+                }
+                None => {}
+                // A folder may hold its operations beside its schema.
+                Some(_) if files.len() > 1 && super::saved::parse(&text).is_ok() => {}
+                Some(_) => sdl::add(&mut schema, &text).map_err(|error| unusable(&error))?,
+            }
+        }
+        if schema.roots.is_empty() {
+            let usual = ["Query", "Mutation", "Subscription"]
+                .into_iter()
+                .filter(|name| schema.types.contains_key(*name));
+            schema.roots = usual.map(|name| (name.to_lowercase(), name.into())).collect();
+        }
+        schema.checked()
+    }
+
+    /// Names go into requests as they are, so they must be names.
+    pub(super) fn checked(self) -> Result<Self> {
+        if !self.roots.values().any(|root| self.types.contains_key(root)) {
+            return Err(Error::invalid(
+                "the GraphQL schema has no query or mutation type; perhaps it is cut short",
+            ));
+        }
+        let fields = self.types.values().flat_map(|it| &it.fields);
+        let fields = fields.flat_map(|field| field.1.arguments.iter().chain([field]));
+        let members = self
+            .types
+            .values()
+            .flat_map(|it| &it.members)
+            .chain(self.types.keys())
+            .map(String::as_str);
+        let names = fields.flat_map(|(name, field)| [name, field.type_name()]).chain(members);
+        let is_odd = |name: &&str| {
+            name.is_empty() || !name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
+        };
+        if let Some(name) = { names }.find(is_odd) {
+            return Err(Error::invalid(format!(
+                "the GraphQL schema has {name:?} where a name belongs"
+            )));
+        }
+        Ok(self)
+    }
+
+    /// The type `name`, if a selection can be made from it.
+    pub(super) fn composite(&self, name: &str) -> Option<&Definition> {
+        self.types
+            .get(name)
+            .filter(|it| matches!(it.kind, Kind::Object | Kind::Interface | Kind::Union))
+    }
+}

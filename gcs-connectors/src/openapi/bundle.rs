@@ -1,0 +1,123 @@
+//! Gathering a description and the files that it refers to into one document.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use gcs_contract::{Error, ErrorKind, Result};
+use gcs_intermediary::{Grant, Limits, blocking};
+use serde_json::{Map, Value};
+
+use super::document::{check_format, parse};
+use crate::api::{FOLDER, Location, Reader};
+use crate::schema::{Document, FILES, UNREAD};
+
+/// A file that cannot be read fails only the operations that need it.
+pub(super) async fn load(grant: &Grant, source: &str) -> Result<Document> {
+    let (mut reader, limits) = (Reader::new(grant), grant.limits());
+    let (home, bytes) = match reader.main().await? {
+        Some(bytes) => (Location::of(source)?, bytes),
+        None => {
+            let (files, limits) = (Reader::new(grant).all(FOLDER).await?, limits.clone());
+            blocking(move || find_main(files, &limits)).await?
+        }
+    };
+    let (mut root, mut pending) = parse_part(bytes, &home, &home, limits).await?;
+    check_format(&root)?;
+    let (mut files, mut unread) = (Map::new(), Map::new());
+    while let Some(location) = pending.pop_first() {
+        let name = location.relative_to(&home);
+        if files.contains_key(&name) || unread.contains_key(&name) {
+            continue;
+        }
+        match async { parse_part(reader.read(&location).await?, &location, &home, limits).await }
+            .await
+        {
+            Ok((part, further)) => {
+                files.insert(name, part);
+                pending.extend(further);
+            }
+            // What cannot be fetched just now must not look like operations that vanished.
+            Err(error)
+                if matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::Unavailable) =>
+            {
+                return Err(error.context(name));
+            }
+            Err(error) => drop(unread.insert(name, error.to_string().into())),
+        }
+    }
+    (root[FILES], root[UNREAD]) = (files.into(), unread.into());
+    super::swagger::add_servers(&mut root);
+    Ok(Document(root))
+}
+
+/// The one description that lies nearest to the top of a folder.
+fn find_main(files: Vec<(PathBuf, Vec<u8>)>, limits: &Limits) -> Result<(Location, Vec<u8>)> {
+    let (mut found, mut broken) = (Vec::<(PathBuf, Vec<u8>)>::new(), None);
+    for (path, bytes) in files {
+        if found.first().is_some_and(|(first, _)| first.iter().count() < path.iter().count()) {
+            break;
+        }
+        match parse(&bytes, limits) {
+            Ok(root) if check_format(&root).is_ok() => found.push((path, bytes)),
+            Ok(_) => {}
+            Err(error) => broken = broken.or(Some(error.context(path.display()))),
+        }
+    }
+    if found.len() > 1 {
+        let names: Vec<_> =
+            found.iter().take(10).map(|(path, _)| path.display().to_string()).collect();
+        return Err(Error::invalid(format!(
+            "the folder holds several descriptions; name one: {}",
+            names.join(", ")
+        )));
+    }
+    let none = || broken.unwrap_or_else(|| Error::invalid("the folder holds no OpenAPI document"));
+    found.pop().map(|(path, bytes)| (Location::File(path), bytes)).ok_or_else(none)
+}
+
+/// The file at `own`, with its references pointing into the bundle, and the files that they name.
+async fn parse_part(
+    bytes: Vec<u8>,
+    own: &Location,
+    home: &Location,
+    limits: &Limits,
+) -> Result<(Value, BTreeSet<Location>)> {
+    let (own, home, limits) = (own.clone(), home.clone(), limits.clone());
+    blocking(move || {
+        let (mut part, mut named) = (parse(&bytes, &limits)?, BTreeSet::new());
+        for_each_reference(&mut part, &mut |reference| {
+            let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+            let slash = if pointer.is_empty() || pointer.starts_with('/') { "" } else { "/" };
+            match if file.is_empty() { Some(own.clone()) } else { own.join(file) } {
+                Some(target) if target == home => *reference = format!("#{slash}{pointer}"),
+                Some(target) => {
+                    let name = target
+                        .relative_to(&home)
+                        .replace('~', "~0")
+                        .replace('/', "~1")
+                        .replace('%', "%25");
+                    *reference = format!("#/{FILES}/{name}{slash}{pointer}");
+                    named.insert(target);
+                }
+                None => {}
+            }
+        });
+        Ok((part, named))
+    })
+    .await
+}
+
+fn for_each_reference(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_reference(item, visit)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                match member {
+                    Value::String(reference) if key == "$ref" => visit(reference),
+                    _ => for_each_reference(member, visit),
+                }
+            }
+        }
+        _ => {}
+    }
+}

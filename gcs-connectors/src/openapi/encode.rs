@@ -1,0 +1,153 @@
+//! Writing a request's body in its media type.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use gcs_contract::{Body, Digest, HttpRequest, Result, canonical};
+use serde_json::Value;
+
+use super::binding::{self, Encoding, Field, Location, Style};
+use super::{parameters, style};
+use crate::api::invalid_arguments;
+use crate::api::response::{essence, is_json};
+
+pub(super) fn add_body(
+    request: HttpRequest,
+    declared: &binding::Body,
+    value: &Value,
+) -> Result<HttpRequest> {
+    let plain = Field::default();
+    let fields =
+        value.as_object().into_iter().flat_map(style::sorted).filter(|(_, value)| !value.is_null());
+    let fields = fields.map(|(name, value)| {
+        (name.as_str(), declared.fields.iter().find(|it| it.name == *name).unwrap_or(&plain), value)
+    });
+    let body = match (declared.encoding, value) {
+        (Encoding::Json, _) => Body::Text(canonical::to_string(value)?),
+        (Encoding::Form, Value::Object(_)) => {
+            let pairs = fields.map(|(name, field, value)| form_pairs(name, field, value));
+            Body::Text(pairs.collect::<Result<Vec<_>>>()?.concat().join("&"))
+        }
+        (Encoding::Multipart, Value::Object(_)) => {
+            let parts = fields.map(|(name, field, value)| parts_of(name, field, value));
+            let parts: Vec<_> = parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+            return Ok(add_multipart(request, &essence(&declared.content_type), &parts));
+        }
+        (Encoding::Binary, Value::String(text)) => Body::Binary(from_base64(text, "the body")?),
+        (Encoding::Text | Encoding::Form, Value::String(text)) => Body::Text(text.clone()),
+        _ => {
+            return Err(invalid_arguments("the body cannot be sent in the operation's media type"));
+        }
+    };
+    Ok(request.with_body(&declared.content_type, body))
+}
+
+/// By OpenAPI's defaults an array's items repeat the name, and an object travels as JSON.
+fn form_pairs(name: &str, field: &Field, value: &Value) -> Result<Vec<String>> {
+    if let Some(styled) = &field.style {
+        return style::pairs(styled, value);
+    }
+    let mut parameter = parameters::styled(name.into(), Location::Query, &Value::Null);
+    if value.is_object() || field.content_type.as_deref().is_some_and(is_json) {
+        parameter.style = Style::Json;
+    }
+    style::pairs(&parameter, value)
+}
+
+struct Part {
+    headers: String,
+    content: Vec<u8>,
+}
+
+impl Part {
+    /// Names are escaped as browsers do it, so that none can end its header.
+    fn new(
+        name: &str,
+        filename: Option<&str>,
+        content_type: Option<&str>,
+        content: Vec<u8>,
+    ) -> Result<Self> {
+        let quoted = |text: &str| {
+            text.replace('"', "%22").replace('\\', "%5C").replace('\r', "%0D").replace('\n', "%0A")
+        };
+        if content_type.is_some_and(|it| it.contains(char::is_control)) {
+            return Err(invalid_arguments(format!(
+                "the content type of {name} holds a control character"
+            )));
+        }
+        let filename =
+            filename.map(|it| format!("; filename=\"{}\"", quoted(it))).unwrap_or_default();
+        let content_type =
+            content_type.map(|it| format!("Content-Type: {it}\r\n")).unwrap_or_default();
+        let headers = format!(
+            "Content-Disposition: form-data; name=\"{}\"{filename}\r\n{content_type}",
+            quoted(name)
+        );
+        Ok(Self { headers, content })
+    }
+}
+
+fn parts_of(name: &str, field: &Field, value: &Value) -> Result<Vec<Part>> {
+    let declared = field.content_type.as_deref();
+    let one = |value: &Value| match value {
+        _ if field.is_file => {
+            let content =
+                match (value.as_str().or(value["base64"].as_str()), value["text"].as_str()) {
+                    (Some(encoded), None) => from_base64(encoded, name)?,
+                    (None, Some(text)) => text.into(),
+                    _ => {
+                        return Err(invalid_arguments(format!(
+                            "give {name} either its text or its bytes in base64"
+                        )));
+                    }
+                };
+            let content_type =
+                value["content_type"].as_str().or(declared).unwrap_or("application/octet-stream");
+            Part::new(name, value["filename"].as_str().or(Some(name)), Some(content_type), content)
+        }
+        Value::Object(_) | Value::Array(_) => {
+            Part::new(name, None, declared.or(Some("application/json")), canonical::to_vec(value)?)
+        }
+        _ => Part::new(name, None, declared, style::scalar(value)?.into()),
+    };
+    match (value, field.style.as_ref().filter(|styled| !styled.explode && !field.is_file)) {
+        (Value::Array(items), Some(styled)) => {
+            let items = items.iter().map(style::scalar).collect::<Result<Vec<_>>>()?;
+            Ok(vec![one(&items.join(style::separator(styled.style)).into())?])
+        }
+        (Value::Array(items), None) if field.is_file || !declared.is_some_and(is_json) => {
+            items.iter().map(one).collect()
+        }
+        _ => Ok(vec![one(value)?]),
+    }
+}
+
+/// The boundary is a hash of the parts: a plan must be repeatable, and no part can hold its own hash.
+fn add_multipart(request: HttpRequest, media_type: &str, parts: &[Part]) -> HttpRequest {
+    let hash = Digest::blake3_of_parts(
+        parts.iter().flat_map(|part| [part.headers.as_bytes(), &part.content]),
+    )
+    .to_string();
+    let boundary = format!("gcs{}", &hash[hash.len() - 32..]);
+    let (mut bytes, mut reading) = (Vec::new(), String::new());
+    for Part { headers, content } in parts {
+        bytes.extend(
+            [format!("--{boundary}\r\n{headers}\r\n").as_bytes(), content, b"\r\n"].concat(),
+        );
+        let shown = str::from_utf8(content)
+            .map_or_else(|_| format!("({} bytes)", content.len()), str::to_owned);
+        reading += &format!("{}{shown}\n", headers.replace('\r', ""));
+    }
+    bytes.extend(format!("--{boundary}--\r\n").bytes());
+    let mut request =
+        request.with_body(format!("{media_type}; boundary={boundary}"), Body::Binary(bytes));
+    request.reading = Some(reading);
+    request
+}
+
+fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
+    let compact =
+        text.split_ascii_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
+    STANDARD_NO_PAD
+        .decode(compact.trim_end_matches('='))
+        .map_err(|_| invalid_arguments(format!("{what} must be Base64")))
+}
