@@ -10,8 +10,8 @@ use std::time::Instant;
 
 use ed25519_dalek::{Signer, SigningKey};
 use gcs_capability::{
-    Builder, CallRequest, CallStatus, Caller, Home, Intermediary, NativeConnector, Pattern,
-    Reviewer, ToolIntermediary, ToolProposal,
+    Builder, CallRequest, CallStatus, Caller, Home, Intermediary, ModelLocation, NativeConnector,
+    Pattern, Reviewer, ToolIntermediary, ToolProposal,
 };
 use serde_json::{Value, json};
 
@@ -68,7 +68,9 @@ async fn time_calls(tools: &dyn ToolIntermediary) -> Result<f64, Box<dyn Error>>
     let started = Instant::now();
     for id in 0..CALLS_PER_ROUND {
         let proposal = ToolProposal::new("bench.lookup", json!({ "id": id }));
-        let outcome = tools.call(CallRequest::new(Caller::new("agent"), proposal)).await;
+        let outcome = tools
+            .call(CallRequest::new(Caller::new("agent").with_model(ModelLocation::Local), proposal))
+            .await;
         if black_box(&outcome).status != CallStatus::Completed {
             return Err(format!("the call did not complete: {:?}", outcome.error).into());
         }

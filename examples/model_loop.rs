@@ -5,7 +5,7 @@
 //! replies from a script, which makes the mistakes that models make.
 
 use gcs_capability::{
-    Builder, CallRequest, Caller, NativeConnector, Pattern, Result, Reviewer, Tool,
+    Builder, CallRequest, Caller, ModelLocation, NativeConnector, Pattern, Result, Reviewer, Tool,
     ToolIntermediary, ToolProposal, ToolResult,
 };
 use serde_json::json;
@@ -32,7 +32,7 @@ async fn main() -> Result<()> {
     admin.add_connector(math.write("math.reset", "Clears the calculator.", reset)).await?;
     admin.approve(&admin.proposed(&Pattern::all()).await?, &Reviewer::admin("owner")).await?;
 
-    let caller = Caller::new("agent").in_session("conversation-1");
+    let caller = Caller::new("agent").with_model(ModelLocation::Local).in_session("conversation-1");
     let offered = tools.tools(&caller).await?;
     let request = json!({ "tools": offered.iter().map(Tool::to_anthropic).collect::<Vec<_>>() });
     println!("{request:#}");

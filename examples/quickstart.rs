@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use axum::routing::get;
 use gcs_capability::{
     Answer, Builder, CallOutcome, CallRequest, Caller, FilesConnector, FilesSettings,
-    OpenApiConnector, OpenApiSettings, Pattern, Reviewer, ToolIntermediary, ToolProposal,
+    ModelLocation, OpenApiConnector, OpenApiSettings, Pattern, Reviewer, ToolIntermediary,
+    ToolProposal,
 };
 use serde_json::{Value, json};
 
@@ -42,7 +43,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
     admin.add_connector(OpenApiConnector::new("tickets", description)?).await?;
     admin.add_connector(FilesConnector::new("notes", FilesSettings::new(folder.path()))?).await?;
     let propose = |name: &str, arguments: Value| {
-        CallRequest::new(Caller::new("agent"), ToolProposal::new(name, arguments))
+        CallRequest::new(
+            Caller::new("agent").with_model(ModelLocation::Local),
+            ToolProposal::new(name, arguments),
+        )
     };
 
     println!("1. Nothing runs before a person has approved its contract.");
@@ -77,7 +81,14 @@ async fn main() -> Result<(), Box<dyn Error>> {
     admin.answer(&approval_id, &Answer::allow("owner")).await?;
     let created = tools.call(create).await;
     show(&created);
-    show(&tools.call(CallRequest::resume(Caller::new("agent"), approval_id)).await);
+    show(
+        &tools
+            .call(CallRequest::resume(
+                Caller::new("agent").with_model(ModelLocation::Local),
+                approval_id,
+            ))
+            .await,
+    );
     println!("   tickets that the API opened: {}", tickets_opened.load(Ordering::SeqCst));
 
     println!("\n6. Every outcome is signed, refusals too, and the public key is enough to check.");

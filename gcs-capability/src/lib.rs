@@ -14,7 +14,7 @@
 //!
 //! ```
 //! use gcs_capability::{
-//!     Answer, Builder, CallRequest, CallStatus, Caller, NativeConnector, Pattern, Reviewer,
+//!     Answer, Builder, CallRequest, CallStatus, Caller, ModelLocation, NativeConnector, Pattern, Reviewer,
 //!     ToolIntermediary, ToolProposal,
 //! };
 //!
@@ -32,7 +32,7 @@
 //! admin.add_connector(NativeConnector::new("house")?.write("lamp.switch", "Switches the lamp.", switch)).await?;
 //!
 //! let proposal = ToolProposal::new("lamp.switch", serde_json::json!({ "on": true }));
-//! let request = CallRequest::new(Caller::new("agent"), proposal);
+//! let request = CallRequest::new(Caller::new("agent").with_model(ModelLocation::Local), proposal);
 //! assert_eq!(tools.call(request.clone()).await.status, CallStatus::Denied);
 //!
 //! // A person approves the contract...
@@ -73,6 +73,7 @@
 //! | `graphql` | `GraphQlConnector` |
 //! | `grpc` | `GrpcConnector` |
 //! | `files` | `FilesConnector` |
+//! | `cedar` | `CedarPolicy` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
 //! | `sqlite` | `SqliteStore` and `Home` |
 //! | `process` | child processes for connectors |
@@ -99,38 +100,42 @@ pub use gcs_connectors::{McpConnector, McpSettings};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 pub use gcs_contract::{
-    ApprovalId, ApprovalRule, ApprovalRules, AttestationClaims, Authority, Body, CallStatus,
-    CallSubject, Caller, Capability, CapabilityContract, CapabilityId, CapabilityProvider,
-    ChainHead, Change, Checkpoint, ConnectorId, ConnectorRecord, Correction, Cost,
-    CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination, DeterminismClass,
-    Digest, DocumentSource, Domain, Drift, DryRun, Ed25519Signer, Effect, Envelope, Error,
-    ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode, FilesystemAccess, Finding,
-    FolderReference, FolderUse, FormatVersion, Grade, HttpRequest, Inference, Lockfile, LogEvent,
-    LogFault, LogFaultKind, LogPosition, LogRecord, LogSummary, LogVerifier, Media, MemoryTrust,
-    ModelLocation, Name, NetworkAccess, Operation, OperationClass, Part, Pattern, Permission,
-    Placement, Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
-    ProviderSignature, PublicKey, Reach, Replication, Resources, Restrictions, Result, Review,
-    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
-    SecretLocation, Severity, SideEffectClass, Signature, Signer, SimulatedEffects, Source,
-    SourceKind, Step, StripReport, TenantId, ToolAttestation, ToolProposal, Training, TrustClass,
-    ValidContract, Version, canonical, json, wire_schemas,
+    ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims, Authority, Body,
+    CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
+    CapabilityProvider, ChainHead, Change, Checkpoint, ConnectorId, ConnectorRecord, Correction,
+    Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
+    DeterminismClass, Digest, DocumentSource, Domain, Drift, DryRun, Ed25519Signer, Effect,
+    Envelope, Error, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode,
+    FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
+    HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
+    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
+    Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
+    Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach,
+    Relation, Relationship, Replication, Resources, Restrictions, Result, Review, ReviewRule,
+    ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
+    SecretLocation, SessionLabels, Severity, SideEffectClass, Signature, Signer, SimulatedEffects,
+    Source, SourceKind, StandingGrant, Step, StripReport, TenantId, ToolAttestation, ToolProposal,
+    Training, TrustClass, ValidContract, Version, canonical, json, wire_schemas,
 };
 pub use gcs_intermediary::{
-    Admin, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Assistant,
-    Attendant, AuditLog, Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation,
-    CatalogEntry, Clock, Commit, Connection, Connector, ConnectorStatus, ContractVersion,
-    Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group, Health,
-    Http, HttpResponse, Inspection, Intermediary, Launch, Limits, Listing, LockCheck, LogEntry,
-    LogRange, Member, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest, Progress,
+    Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AssetSink,
+    Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
+    CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Connection, Connector,
+    ConnectorStatus, ContractVersion, Detection, Detector, Discovery, DiscoveryReport, Event,
+    Events, Expect, Folder, FolderEntry, Grant, Group, Health, Http, HttpResponse, Inspection,
+    Intermediary, Lasting, Launch, Limits, Listing, LockCheck, LogEntry, LogRange, Member,
+    MemoryGate, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest, Progress,
     Proposal, Question, REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer,
-    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Skipped, Store, Supplier,
-    SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
-    Write, blocking, reveal_text, sample_arguments, sanitize_text,
+    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Session, Skipped, Store,
+    Supplier, SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult,
+    Trial, Write, blocking, reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
+#[cfg(feature = "cedar")]
+pub use gcs_policy::CedarPolicy;
 pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};
 pub use secrecy::{ExposeSecret, SecretString};
 

@@ -9,6 +9,7 @@ use gcs_capability::{
 };
 
 use crate::failure::{Failure, Outcome};
+use crate::rules::Rules;
 use crate::terminal::Ui;
 
 const CONFIG_FILE: &str = "gcs.toml";
@@ -43,12 +44,15 @@ impl Location {
         let file = ConfigFile::new(home.path().join(CONFIG_FILE));
         let mut config = file.load()?;
         adjust(&mut config.limits);
-        let (tools, admin) = configured(home.builder()?, &config)?.build()?;
+        let (rules, rules_problem) = Rules::open(home.path())?;
+        let (tools, admin) =
+            configured(home.builder()?, &config)?.policy(rules.policy.clone()).build()?;
+        admin.set_budgets(config.budgets.clone())?;
         admin.set_groups(config.groups.clone())?;
         let user =
             ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
-        Ok(Host { tools, admin, file, config, user })
+        Ok(Host { tools, admin, file, config, rules, rules_problem, user })
     }
 
     /// Opens a home that was used before: a mistyped path must not pass for an empty log.
@@ -102,6 +106,9 @@ pub(crate) struct Host {
     pub(crate) admin: Admin,
     pub(crate) file: ConfigFile,
     pub(crate) config: Config,
+    pub(crate) rules: Rules,
+    /// Why the policy files are not in force, if they are not.
+    pub(crate) rules_problem: Option<gcs_capability::Error>,
     /// The person at the keyboard.
     pub(crate) user: String,
 }
@@ -114,6 +121,11 @@ impl Host {
 
     /// One connector that cannot be used is reported, and the rest work.
     pub(crate) async fn attach_all(&self, ui: &Ui) -> Result<()> {
+        if let Some(problem) = &self.rules_problem {
+            ui.warn(&format!(
+                "the policy files are refused, and the last good rules stay in force: {problem}"
+            ));
+        }
         for (name, config) in &self.config.connectors {
             self.attach_or_warn(ui, name, config).await;
         }

@@ -6,6 +6,7 @@ mod arguments;
 mod commands;
 mod failure;
 mod host;
+mod rules;
 mod terminal;
 
 use std::process::ExitCode;

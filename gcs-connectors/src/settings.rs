@@ -9,6 +9,10 @@ use gcs_contract::{ConnectorRecord, Destination, DocumentSource, ProviderId, Res
 /// The name by which contracts refer to a connector's one credential.
 pub(crate) const CREDENTIAL: &str = "token";
 
+/// A contract holds the nearest so many of the types that its arguments refer to, and leaves the rest
+/// to the provider. Otherwise types that all refer to each other would take quadratic space.
+pub(crate) const MAX_INPUT_DEFINITIONS: usize = 128;
+
 /// Keeps a setting out of a written configuration file while it has its default.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

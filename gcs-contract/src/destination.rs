@@ -154,6 +154,12 @@ impl Destination {
         self.prefix.starts_with("https:")
     }
 
+    /// Its scheme, host and port.
+    pub fn origin(&self) -> &str {
+        let text = self.as_str();
+        text.match_indices('/').nth(2).map_or(text, |(at, _)| &text[..at])
+    }
+
     /// Whether `url` has this origin and lies under this path.
     pub fn contains(&self, url: &str) -> bool {
         parse_web_url(url).is_ok_and(|url| {

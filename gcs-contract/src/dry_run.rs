@@ -12,6 +12,7 @@ use crate::contract::{
 use crate::destination::Reach;
 use crate::digest::Digest;
 use crate::id::{CapabilityId, ConnectorId, Name};
+use crate::labels::Flow;
 use crate::plan::{FileAccess, HttpRequest, Plan};
 use crate::wire::wire_enum;
 
@@ -118,6 +119,13 @@ pub struct DryRun {
     pub human_approval_required: bool,
     /// The rules that decided.
     pub rules: Vec<Rule>,
+    /// The flows of private data that need a person's consent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<Flow>,
+    /// Whether policy would let a clean result be memorized.
+    pub may_memorize: bool,
+    /// Whether it would let one be trained on.
+    pub may_train: bool,
     /// Where several routes are equivalent, why this one was chosen and the others were not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub routing: Vec<RouteNote>,
@@ -148,6 +156,9 @@ impl DryRun {
             risk_flags: RiskFlag::of(contract),
             human_approval_required: effect == Effect::Ask,
             rules,
+            flows: Vec::new(),
+            may_memorize: false,
+            may_train: false,
             routing: Vec::new(),
             plan,
             plan_hash,

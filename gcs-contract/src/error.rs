@@ -33,6 +33,8 @@ wire_enum! {
         PolicyDenied = "policy_denied",
         /// Policy could not be evaluated, which counts as a denial.
         PolicyError = "policy_error",
+        /// A rate limit or a budget is used up.
+        BudgetExhausted = "budget_exhausted",
         /// A person said no to this call.
         ApprovalDenied = "approval_denied",
         /// The approval is unknown, expired, spent, or was given for something else.

@@ -4,6 +4,7 @@
 //! and validated. Nothing here does I/O or needs an async runtime, so an auditor can verify a log
 //! with this crate alone.
 
+mod asset;
 mod attestation;
 mod caller;
 pub mod canonical;
@@ -20,6 +21,7 @@ mod error;
 mod id;
 pub mod json;
 mod json_schema;
+mod labels;
 mod lockfile;
 mod log;
 mod log_verifier;
@@ -30,10 +32,12 @@ mod program;
 mod review;
 mod sanitized;
 mod signing;
+mod standing;
 mod validate;
 mod wire;
 mod wire_schemas;
 
+pub use asset::{Asset, AssetType, Relation, Relationship};
 pub use attestation::{AttestationClaims, CallStatus, CallSubject, Salt, ToolAttestation};
 pub use caller::{Caller, ModelLocation, ToolProposal};
 pub use chain::{ChainHead, Checkpoint, LogPosition};
@@ -58,6 +62,7 @@ pub use id::{
     ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
 };
 pub use json_schema::SchemaValidator;
+pub use labels::{Flow, Label, SessionLabels};
 pub use lockfile::Lockfile;
 pub use log::{EventRecord, LogEvent, LogRecord};
 pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
@@ -70,6 +75,7 @@ pub use program::Program;
 pub use review::{Review, ReviewState, ReviewedItem};
 pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
 pub use signing::{Domain, Ed25519Signer, PublicKey, Sealed, Signature, Signer};
+pub use standing::{GrantTerms, StandingGrant};
 pub use validate::{Problem, Problems, ValidContract};
 pub use wire::FormatVersion;
 pub use wire_schemas::wire_schemas;

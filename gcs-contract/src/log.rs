@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attestation::{CallSubject, ToolAttestation};
 use crate::chain::LogPosition;
+use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::id::{ApprovalId, CapabilityId, ConnectorId};
 use crate::json;
@@ -58,6 +59,29 @@ pub enum LogEvent {
         allowed: bool,
         /// Who answered.
         decided_by: String,
+        /// The standing grants that the answer made.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        grant_ids: Vec<String>,
+    },
+    /// A person gave or revoked a standing grant.
+    Grant {
+        /// The grant.
+        grant_id: String,
+        /// The hash of its record, which may hold arguments.
+        grant_hash: Digest,
+        /// Whether it was revoked.
+        revoked: bool,
+        /// Who decided.
+        decided_by: String,
+    },
+    /// A session's labels were cleared.
+    SessionReset {
+        /// Whose session it is.
+        user: String,
+        /// The session.
+        session: Option<String>,
+        /// Who cleared them, or nobody if the session was idle for long enough.
+        decided_by: Option<String>,
     },
     /// A person decided on contracts.
     Review {
@@ -82,7 +106,7 @@ impl LogEvent {
     pub fn domain(&self) -> Domain {
         match self {
             Self::Intent(_) => Domain::Intent,
-            Self::Answer { .. } => Domain::Answer,
+            Self::Answer { .. } | Self::Grant { .. } | Self::SessionReset { .. } => Domain::Answer,
             Self::Review { .. } | Self::Removal { .. } => Domain::Catalog,
         }
     }
@@ -143,7 +167,7 @@ impl Header {
         match self.record_type.as_str() {
             "attestation" => Ok(Domain::Attestation),
             "intent" => Ok(Domain::Intent),
-            "answer" => Ok(Domain::Answer),
+            "answer" | "grant" | "session_reset" => Ok(Domain::Answer),
             "review" | "removal" => Ok(Domain::Catalog),
             "checkpoint" => Ok(Domain::Checkpoint),
             _ => Err(Error::invalid("the record's type is not known to this release")),

@@ -95,6 +95,13 @@ wire_enum! {
     }
 }
 
+impl PrivacyScope {
+    /// Whether a session that reads such data must ask before it sends anything elsewhere.
+    pub fn is_private(self) -> bool {
+        self < Self::Shared
+    }
+}
+
 /// What may be done with a result, and with anything derived from it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -136,9 +143,30 @@ impl Restrictions {
             replication,
             inference,
             training: Training::Prohibited,
-            export: if public { Export::Allowed } else { Export::ApprovalRequired },
+            export: if scope.is_private() { Export::ApprovalRequired } else { Export::Allowed },
             owner: (!public).then(|| user.to_owned()),
             retention_ms: None,
+        }
+    }
+
+    /// The restrictions of what is made from both: in each respect, the stricter.
+    ///
+    /// What belongs to two owners cannot be exported, since neither can consent for the other.
+    #[must_use]
+    pub fn join(&self, other: &Self) -> Self {
+        let is_mixed = self
+            .owner
+            .as_ref()
+            .zip(other.owner.as_ref())
+            .is_some_and(|(one, another)| one != another);
+        Self {
+            privacy_scope: self.privacy_scope.min(other.privacy_scope),
+            replication: self.replication.min(other.replication),
+            inference: self.inference.min(other.inference),
+            training: self.training.min(other.training),
+            export: if is_mixed { Export::Prohibited } else { self.export.min(other.export) },
+            owner: self.owner.iter().chain(&other.owner).min().cloned(),
+            retention_ms: self.retention_ms.into_iter().chain(other.retention_ms).min(),
         }
     }
 }

@@ -82,6 +82,8 @@ pub struct Review {
     /// For a deprecation, what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<CapabilityId>,
+    /// Stays the same from one approval to the next unless the change is material. Grants name it.
+    pub lineage: String,
     /// Who made it.
     pub decided_by: String,
     /// When, in milliseconds since the Unix epoch.
@@ -103,6 +105,7 @@ impl Review {
             item,
             state,
             successor: None,
+            lineage: String::new(),
             decided_by,
             timestamp_ms,
         }

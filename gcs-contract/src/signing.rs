@@ -28,6 +28,8 @@ wire_enum! {
         Answer = "gcs/answer/v1",
         /// A node vouches that a stored call was allowed.
         Clearance = "gcs/clearance/v1",
+        /// A node vouches for a standing grant.
+        Grant = "gcs/grant/v1",
         /// A node vouches that a bearer token stands for a caller.
         Token = "gcs/token/v1",
         /// A node records a change to the catalog.

@@ -3,6 +3,7 @@
 use schemars::schema_for;
 use serde_json::Value;
 
+use crate::asset::{Asset, Relationship};
 use crate::attestation::ToolAttestation;
 use crate::caller::ToolProposal;
 use crate::chain::Checkpoint;
@@ -11,15 +12,18 @@ use crate::contract::{Capability, CapabilityContract};
 use crate::credential::CredentialReference;
 use crate::dry_run::DryRun;
 use crate::id::Permission;
+use crate::labels::SessionLabels;
 use crate::lockfile::Lockfile;
 use crate::log::EventRecord;
 use crate::plan::Plan;
 use crate::review::Review;
 use crate::sanitized::SanitizedData;
+use crate::standing::StandingGrant;
 
 /// The JSON Schema 2020-12 of every wire format, by the name of its file in `schemas/`.
 pub fn wire_schemas() -> Vec<(&'static str, Value)> {
     [
+        ("asset", schema_for!(Asset)),
         ("capability", schema_for!(Capability)),
         ("capability-contract", schema_for!(CapabilityContract)),
         ("capability-provider", schema_for!(CapabilityProvider)),
@@ -31,8 +35,11 @@ pub fn wire_schemas() -> Vec<(&'static str, Value)> {
         ("lockfile", schema_for!(Lockfile)),
         ("permission", schema_for!(Permission)),
         ("plan", schema_for!(Plan)),
+        ("relationship", schema_for!(Relationship)),
         ("review", schema_for!(Review)),
         ("sanitized-data", schema_for!(SanitizedData)),
+        ("session-labels", schema_for!(SessionLabels)),
+        ("standing-grant", schema_for!(StandingGrant)),
         ("tool-attestation", schema_for!(ToolAttestation)),
         ("tool-proposal", schema_for!(ToolProposal)),
     ]

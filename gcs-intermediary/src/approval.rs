@@ -1,7 +1,12 @@
 //! A call that waits for a person, and how a host asks that person.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
-use gcs_contract::{ApprovalId, Caller, Digest, DryRun, FormatVersion, Result, Signature};
+use gcs_contract::{
+    ApprovalId, Caller, Digest, DryRun, Flow, FormatVersion, GrantTerms, Result, RiskFlag,
+    Signature,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,21 +21,86 @@ pub trait Approver: Send + Sync {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Answer {
-    /// Whether the call may run, once.
+    /// Whether the call may run.
     pub allowed: bool,
     /// Who said so.
     pub decided_by: String,
+    /// For how long it also answers the same caller's later calls.
+    pub lasts: Lasting,
+    /// Whether those must have the same arguments.
+    pub pins_arguments: bool,
+    /// Whether its consent to a flow holds for the destination, whatever the source.
+    pub any_source: bool,
+}
+
+/// How long an answer stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lasting {
+    /// For this call.
+    Once,
+    /// For the session that made it.
+    Session,
+    /// For this time.
+    For(Duration),
+    /// Until it is revoked, or the contract changes materially.
+    Always,
 }
 
 impl Answer {
     /// `person` lets the call run once.
     pub fn allow(person: impl Into<String>) -> Self {
-        Self { allowed: true, decided_by: person.into() }
+        Self {
+            allowed: true,
+            decided_by: person.into(),
+            lasts: Lasting::Once,
+            pins_arguments: false,
+            any_source: false,
+        }
     }
 
     /// `person` refuses the call.
     pub fn deny(person: impl Into<String>) -> Self {
-        Self { allowed: false, decided_by: person.into() }
+        Self { allowed: false, ..Self::allow(person) }
+    }
+
+    /// Makes a standing grant of it: for the capability if that was asked about, and for each flow.
+    #[must_use]
+    pub fn lasting(mut self, lasts: Lasting) -> Self {
+        self.lasts = lasts;
+        self
+    }
+
+    /// The terms of the grants that it makes of `request`, each with whether it is tied to the contract.
+    pub(crate) fn grants(&self, request: &ApprovalRequest, now_ms: u64) -> Vec<(GrantTerms, bool)> {
+        let (mut terms, caller) = (GrantTerms::default(), request.caller.clone());
+        (terms.user, terms.workspace) = (Some(caller.user), caller.workspace);
+        match self.lasts {
+            _ if !self.allowed => return Vec::new(),
+            Lasting::Once => return Vec::new(),
+            Lasting::Session => terms.session = Some(caller.session.unwrap_or_default()),
+            Lasting::For(time) => {
+                terms.expires_at_ms =
+                    Some(now_ms.saturating_add(time.as_millis().try_into().unwrap_or(u64::MAX)))
+            }
+            Lasting::Always => {}
+        }
+        if self.pins_arguments {
+            (terms.arguments, terms.no_other_arguments) =
+                (request.arguments.as_object().cloned().unwrap_or_default(), true);
+        }
+        let for_flow = |flow: &Flow| {
+            let mut terms = terms.clone();
+            terms.destination = Some(flow.destination.clone());
+            terms.source = (!self.any_source).then(|| flow.source.clone());
+            // Letting a search see something is not letting it be published.
+            terms.reads_only = flow.destination != Flow::MODEL
+                && !request.dry_run.risk_flags.contains(&RiskFlag::Mutation);
+            (terms, self.pins_arguments)
+        };
+        let mut all: Vec<_> = request.dry_run.flows.iter().map(for_flow).collect();
+        all.extend(request.is_call_asked.then_some((terms, true)));
+        all
     }
 }
 
@@ -86,6 +156,10 @@ pub struct ApprovalRequest {
     pub arguments: Value,
     /// The plan, its risks, and the rules that ask.
     pub dry_run: DryRun,
+    /// Whether policy asks about the call itself, and not only about its flows.
+    pub(crate) is_call_asked: bool,
+    /// That of the contract's review.
+    pub(crate) lineage: String,
     /// Ties it to the caller, contract, resources, arguments and plan.
     pub(crate) binding: Digest,
     /// The node's signature, while it is allowed. Whoever can only write the store cannot make one.

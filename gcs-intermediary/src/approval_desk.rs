@@ -14,6 +14,7 @@ use crate::approval::{Answer, ApprovalRequest, ApprovalState};
 use crate::audit::Journal;
 use crate::events::{Event, EventHub};
 use crate::services::Services;
+use crate::standing::Grants;
 use crate::store::records::{self, MAX_ROUNDS, Versioned, contended};
 use crate::store::{Batch, Commit, Expect, Record};
 
@@ -24,6 +25,7 @@ pub(crate) struct ApprovalDesk {
     pub(crate) tenant: TenantId,
     pub(crate) journal: Arc<Journal>,
     pub(crate) events: Arc<EventHub>,
+    pub(crate) grants: Arc<Grants>,
 }
 
 /// What the store holds for one binding.
@@ -156,7 +158,15 @@ impl ApprovalDesk {
                 answer.allowed.then(|| self.services.signer.sign(&terms)).transpose()?;
             let mut batch = Batch::synced();
             batch.put(self.key(id), Expect::Version(version), canonical::to_vec(&request)?);
+            let mut grant_ids = Vec::new();
+            for (terms, is_tied) in answer.grants(&request, self.services.clock.now_ms()) {
+                let routes = is_tied.then(|| [(request.route(), request.lineage.clone())].into());
+                grant_ids.push(
+                    self.grants.draft(routes, terms, &answer.decided_by, &mut batch)?.grant_id,
+                );
+            }
             let event = LogEvent::Answer {
+                grant_ids,
                 approval_id: id.clone(),
                 capability_id: request.dry_run.capability_id.clone(),
                 allowed: answer.allowed,

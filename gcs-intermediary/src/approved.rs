@@ -4,8 +4,8 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, Domain, Error, ErrorKind, PublicKey, Result, Review,
-    ReviewedItem, SchemaValidator, Sealed, TenantId, ValidContract,
+    CapabilityContract, ConnectorRecord, Digest, Domain, Error, ErrorKind, PublicKey, Result,
+    Review, ReviewedItem, SchemaValidator, Sealed, TenantId, ValidContract,
 };
 
 use crate::model::ArgumentNames;
@@ -20,6 +20,8 @@ pub struct ApprovedContract {
     review: Review,
     input: SchemaValidator,
     pub(crate) argument_names: ArgumentNames,
+    /// Tells apart the credentials and programs that calls use.
+    pub(crate) identity: Digest,
     output: OnceLock<Option<SchemaValidator>>,
 }
 
@@ -61,7 +63,16 @@ impl ApprovedContract {
                     new_arguments,
                 ))?;
                 let argument_names = ArgumentNames::of(&contract.input_schema);
-                Ok(Self { contract, review, input, argument_names, output: OnceLock::new() })
+                let resources = contract.resources(&connector.authority);
+                let identity = Digest::sha256_of(&(resources.credentials, resources.programs))?;
+                Ok(Self {
+                    contract,
+                    review,
+                    identity,
+                    input,
+                    argument_names,
+                    output: OnceLock::new(),
+                })
             }
             Err(problems) => unapproved(format!("it no longer fits its connector: {problems}")),
         }

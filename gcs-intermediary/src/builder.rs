@@ -16,6 +16,7 @@ use crate::intermediary::Intermediary;
 use crate::limits::Limits;
 use crate::network::NetworkSettings;
 use crate::sandbox::{BASELINE_VARIABLES, Sandbox};
+use crate::sanitize::{Detector, Injections};
 use crate::secrets::{NoSecrets, SecretSource};
 use crate::services::Services;
 use crate::store::{MemoryStore, Store};
@@ -38,6 +39,8 @@ pub struct Builder {
     store: Option<Arc<dyn Store>>,
     signer: Option<Arc<dyn Signer>>,
     policy: Option<Arc<dyn PolicyEngine>>,
+    detectors: Vec<Box<dyn Detector>>,
+    skips_builtin_detector: bool,
     approver: Option<Arc<dyn Approver>>,
     secrets: Option<Arc<dyn SecretSource>>,
     clock: Option<Arc<dyn Clock>>,
@@ -76,6 +79,19 @@ impl Builder {
     /// Sets the policy.
     pub fn policy(mut self, policy: impl PolicyEngine + 'static) -> Self {
         self.policy = Some(Arc::new(policy));
+        self
+    }
+
+    /// Adds a check of results and descriptions to the built-in one.
+    pub fn detector(mut self, detector: impl Detector + 'static) -> Self {
+        self.detectors.push(Box::new(detector));
+        self
+    }
+
+    /// Switches off the built-in search for planted instructions. Removing what is hidden or active
+    /// goes on, and so does the control of flows.
+    pub fn without_builtin_detector(mut self) -> Self {
+        self.skips_builtin_detector = true;
         self
     }
 
@@ -148,11 +164,15 @@ impl Builder {
             Some(signer) => signer,
             None => Arc::new(Ed25519Signer::generate()?),
         };
+        if !self.skips_builtin_detector {
+            self.detectors.insert(0, Box::new(Injections));
+        }
         let key = signer.public_key();
         self.approver_keys.insert(0, key);
         let tenants = Arc::new(Tenants::new(Services {
             store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             policy: self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy)),
+            detectors: self.detectors.into(),
             approver: self.approver,
             secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),

@@ -24,6 +24,7 @@ mod home;
 mod intermediary;
 mod lending;
 mod limits;
+mod memory;
 mod model;
 mod network;
 mod output;
@@ -31,13 +32,14 @@ mod sandbox;
 mod sanitize;
 mod secrets;
 mod services;
+mod standing;
 mod store;
 mod task;
 mod tenant;
 mod tokens;
 
 pub use admin::Admin;
-pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver};
+pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
 pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::AuditLog;
@@ -57,12 +59,16 @@ pub use intermediary::{Intermediary, ToolIntermediary};
 pub use lending::{Child, ChildControl};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
 pub use limits::Limits;
+pub use memory::{Admitted, AssetSink, MemoryGate};
 pub use model::{Tool, ToolResult, sample_arguments};
 pub use network::{NetworkSettings, Resolver};
 pub use output::Output;
 pub use sandbox::{Launch, Sandbox};
-pub use sanitize::{REDACTION_MARKER, SANITIZER_VERSION, reveal_text, sanitize_text};
+pub use sanitize::{
+    Detection, Detector, REDACTION_MARKER, SANITIZER_VERSION, reveal_text, sanitize_text,
+};
 pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
+pub use standing::{Budget, BudgetShare, Session};
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
 pub use store::{

@@ -30,6 +30,8 @@ pub struct Limits {
     pub max_connections: usize,
     /// How long such a connection stays open unused: 10 minutes.
     pub connection_idle_ms: u64,
+    /// After how long without a call a session's labels are cleared: 24 hours.
+    pub session_idle_ms: u64,
 }
 
 impl Default for Limits {
@@ -45,6 +47,7 @@ impl Default for Limits {
             approval_ttl_ms: 3_600_000,
             max_connections: 32,
             connection_idle_ms: 600_000,
+            session_idle_ms: 86_400_000,
         }
     }
 }

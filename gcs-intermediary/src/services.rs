@@ -13,12 +13,14 @@ use crate::clock::Clock;
 use crate::limits::Limits;
 use crate::network::NetworkSettings;
 use crate::sandbox::Sandbox;
+use crate::sanitize::Detectors;
 use crate::secrets::SecretSource;
 use crate::store::Store;
 
 pub(crate) struct Services {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) policy: Arc<dyn PolicyEngine>,
+    pub(crate) detectors: Detectors,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) secrets: Arc<dyn SecretSource>,
     pub(crate) clock: Arc<dyn Clock>,

@@ -10,11 +10,15 @@ use crate::audit::Journal;
 use crate::catalog::Registry;
 use crate::events::EventHub;
 use crate::services::Services;
+use crate::standing::{Budgets, Grants, Sessions};
 
 pub(crate) struct Tenant {
     pub(crate) services: Arc<Services>,
     pub(crate) registry: Arc<Registry>,
     pub(crate) approvals: ApprovalDesk,
+    pub(crate) sessions: Sessions,
+    pub(crate) grants: Arc<Grants>,
+    pub(crate) budgets: Budgets,
     pub(crate) journal: Arc<Journal>,
     pub(crate) events: Arc<EventHub>,
 }
@@ -45,6 +49,7 @@ impl Tenants {
         let services = || Arc::clone(&self.services);
         let events = Arc::new(EventHub::default());
         let journal = Arc::new(Journal::new(services(), id.clone()));
+        let grants = Arc::new(Grants::new(services(), id.clone(), Arc::clone(&journal)));
         Tenant {
             services: services(),
             registry: Arc::new(Registry::new(
@@ -58,7 +63,15 @@ impl Tenants {
                 tenant: id.clone(),
                 journal: Arc::clone(&journal),
                 events: Arc::clone(&events),
+                grants: Arc::clone(&grants),
             },
+            sessions: Sessions {
+                services: services(),
+                tenant: id.clone(),
+                journal: Arc::clone(&journal),
+            },
+            grants,
+            budgets: Budgets::new(services(), id.clone()),
             journal,
             events,
         }

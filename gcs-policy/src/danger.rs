@@ -5,7 +5,7 @@ use gcs_contract::{Digest, Effect, Result, Rule};
 
 use crate::engine::{Decision, PolicyEngine, PolicyRequest};
 
-/// Runs every approved capability without asking, deletions and payments included.
+/// Runs every approved capability without asking, deletions, payments and leaks included.
 ///
 /// It is for benchmarks and fuzzing. Review, a contract's own approval rules, the plan and the log
 /// still apply.
@@ -14,8 +14,11 @@ pub struct AllowAll;
 
 #[async_trait]
 impl PolicyEngine for AllowAll {
-    async fn decide(&self, _: &PolicyRequest<'_>) -> Result<Decision> {
-        Ok(Decision::new(Effect::Allow, Rule::new("danger.allow_all", "everything is allowed")))
+    async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision> {
+        let mut decision =
+            Decision::new(Effect::Allow, Rule::new("danger.allow_all", "everything is allowed"));
+        decision.permitted_flows = request.flows.to_vec();
+        Ok(decision)
     }
 
     fn policy_hash(&self) -> Digest {

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use gcs_contract::{
-    Caller, CapabilityContract, Digest, Effect, Plan, PrivacyScope, Result, ReviewState, Rule,
-    TrustClass,
+    Caller, CapabilityContract, Digest, Effect, Flow, Plan, PrivacyScope, Result, ReviewState,
+    Rule, SessionLabels, TrustClass,
 };
 use serde_json::Value;
 
@@ -60,6 +60,10 @@ pub struct PolicyRequest<'a> {
     pub review_state: ReviewState,
     /// How far the connector's provider is trusted.
     pub trust_class: TrustClass,
+    /// What the caller's session has read.
+    pub labels: &'a SessionLabels,
+    /// Where the call could take private data. Each needs a person, unless the decision permits it.
+    pub flows: &'a [Flow],
 }
 
 impl<'a> PolicyRequest<'a> {
@@ -77,6 +81,8 @@ impl<'a> PolicyRequest<'a> {
             plan,
             review_state: ReviewState::Proposed,
             trust_class: TrustClass::Unverified,
+            labels: SessionLabels::EMPTY,
+            flows: &[],
         }
     }
 
@@ -101,11 +107,25 @@ pub struct Decision {
     pub may_memorize: bool,
     /// Whether a clean result may be trained on.
     pub may_train: bool,
+    /// Whether text that the sanitizer flags is removed, and not only labelled.
+    pub removes_flagged: bool,
+    /// The request's flows that need nobody's consent.
+    pub permitted_flows: Vec<Flow>,
+    /// For an engine whose rules can change at any moment: the hash of those that decided.
+    pub policy_hash: Option<Digest>,
 }
 
 impl Decision {
     /// `effect` because of `rule`. The result may be neither memorized nor trained on.
     pub fn new(effect: Effect, rule: Rule) -> Self {
-        Self { effect, rules: vec![rule], may_memorize: false, may_train: false }
+        Self {
+            effect,
+            rules: vec![rule],
+            may_memorize: false,
+            may_train: false,
+            removes_flagged: false,
+            permitted_flows: Vec::new(),
+            policy_hash: None,
+        }
     }
 }

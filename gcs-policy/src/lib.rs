@@ -4,9 +4,17 @@
 //! Policy only decides. The intermediary enforces, and asks policy only about calls whose contract
 //! a person has approved.
 
+#[cfg(feature = "cedar")]
+mod cedar;
 pub mod danger;
 mod defaults;
 mod engine;
+mod flow;
+mod standing;
 
+#[cfg(feature = "cedar")]
+pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
+pub use flow::{destinations_of, flows_of};
+pub use standing::grant_covers;

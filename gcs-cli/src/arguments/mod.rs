@@ -1,6 +1,7 @@
 //! The command line.
 
 mod add;
+mod policy;
 mod serve;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use gcs_capability::{
 };
 
 pub(crate) use add::{Add, Api, Filters, Mcp, Remote};
+pub(crate) use policy::{Grant, GrantAction, Policy, Session, Standing};
 pub(crate) use serve::{Serve, Token};
 
 /// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
@@ -48,8 +50,14 @@ Decisions:
   remove     Remove a connector with its contracts
   token      Make and revoke the tokens of the HTTP server's callers
 
+Policy:
+  policy     Check the rules, and explain a decision
+  grant      Let calls run or data flow unasked; list and revoke grants
+  session    See and clear the private data that sessions hold
+
 Evidence:
   audit      List, verify and export the signed log
+  export     Write the catalog as GAML assets, in JSON Lines
 
 Options:
 {options}
@@ -148,6 +156,18 @@ pub(crate) enum Command {
     /// List, verify and export the signed log
     #[command(subcommand)]
     Audit(Audit),
+    /// Check the rules, and explain a decision
+    #[command(subcommand)]
+    Policy(Policy),
+    /// Let calls run or data flow unasked; list and revoke grants
+    Grant(Grant),
+    /// See and clear the private data that sessions hold
+    Session {
+        #[command(subcommand)]
+        action: Option<Session>,
+    },
+    /// Write the catalog as GAML assets, in JSON Lines
+    Export,
     /// List contracts and where they stand
     List {
         /// Only these
@@ -250,6 +270,9 @@ pub(crate) struct Call {
     /// The session that the call belongs to [default: a new one]
     #[arg(long, value_name = "ID")]
     pub(crate) session: Option<String>,
+    /// Where whoever reads the result runs: local, private_node or remote
+    #[arg(long, value_name = "WHERE", default_value = "local")]
+    pub(crate) model: gcs_capability::ModelLocation,
     /// Why the call is made, for whoever approves it
     #[arg(long, value_name = "TEXT")]
     pub(crate) reason: Option<String>,
@@ -267,10 +290,12 @@ pub(crate) enum Approvals {
         /// The approval's id
         id: ApprovalId,
     },
-    /// Let a call run once, when it is repeated or resumed
+    /// Let a call run when it is repeated or resumed
     Allow {
         /// The approval's id
         id: ApprovalId,
+        #[command(flatten)]
+        standing: Standing,
     },
     /// Refuse a call
     Deny {

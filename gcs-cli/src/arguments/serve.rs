@@ -12,6 +12,9 @@ pub(crate) struct Serve {
     /// List all tools, or offer search, describe and call in their place [default: search above 100]
     #[arg(long, value_parser = ["all", "search"])]
     pub(crate) tools: Option<String>,
+    /// Where the clients' models run: local, private_node or remote
+    #[arg(long, value_name = "WHERE", default_value = "remote")]
+    pub(crate) model: gcs_capability::ModelLocation,
     /// How often connectors are checked for drift
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     pub(crate) refresh_every: u32,

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{Answer, ApprovalRequest, ApprovalState};
+use gcs_capability::{Answer, ApprovalRequest, ApprovalState, Lasting};
 
 use crate::arguments::Approvals;
 use crate::failure::Outcome;
@@ -20,14 +20,22 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome 
                 format!("{}\n\nIt is {}.", plan::approval(&request), state(&request))
             });
         }
-        Approvals::Allow { id } => {
-            let request = host.admin.answer(&id, &Answer::allow(&host.user)).await?;
-            ui.result(&request, || {
-                format!(
-                    "{}\n\nAllowed. It runs once, when it is repeated.",
-                    plan::approval(&request)
-                )
-            });
+        Approvals::Allow { id, standing } => {
+            let lasts = match standing.time {
+                Some(time) => Lasting::For(time),
+                None if standing.always => Lasting::Always,
+                None if standing.session => Lasting::Session,
+                None => Lasting::Once,
+            };
+            let mut answer = Answer::allow(&host.user).lasting(lasts);
+            (answer.pins_arguments, answer.any_source) = (standing.pin, standing.any_source);
+            let request = host.admin.answer(&id, &answer).await?;
+            let how = if lasts == Lasting::Once {
+                "It runs once, when it is repeated."
+            } else {
+                "`gcs grant list` shows what stands."
+            };
+            ui.result(&request, || format!("{}\n\nAllowed. {how}", plan::approval(&request)));
             ui.hint(&format!("if the call was yours, `gcs call --resume {id}` runs it"));
         }
         Approvals::Deny { id } => {

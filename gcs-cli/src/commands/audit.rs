@@ -92,7 +92,7 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
                 .map(|person| format!("allowed by {person}"))
                 .unwrap_or_default(),
         ),
-        Some(LogEvent::Answer { approval_id, capability_id, allowed, decided_by }) => {
+        Some(LogEvent::Answer { approval_id, capability_id, allowed, decided_by, .. }) => {
             let outcome = if *allowed { "allowed" } else { "denied" };
             [
                 decided_by.clone(),
@@ -111,6 +111,15 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
         }
         Some(LogEvent::Removal { connector_id, decided_by }) => {
             [decided_by.clone(), connector_id.to_string(), "removed".into(), "connector".into()]
+        }
+        Some(LogEvent::Grant { grant_id, revoked, decided_by, .. }) => {
+            [decided_by.as_str(), grant_id, if *revoked { "revoked" } else { "granted" }, "grant"]
+                .map(str::to_owned)
+        }
+        Some(LogEvent::SessionReset { user, session, decided_by }) => {
+            let who = decided_by.as_deref().unwrap_or("(idle time)");
+            [who, session.as_deref().unwrap_or_default(), "reset", &format!("session of {user}")]
+                .map(str::to_owned)
         }
         _ => Default::default(),
     }

@@ -17,8 +17,9 @@ use crate::terminal::{Prompt, Ui, plan};
 
 pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
+    let is_alone = call.session.is_none();
     let session = call.session.unwrap_or_else(|| new_session("call"));
-    let caller = Caller::new(&host.user).in_session(session);
+    let caller = Caller::new(&host.user).in_session(session).with_model(call.model);
     let name = call.id.unwrap_or_default();
     let mut request = match call.resume {
         Some(approval_id) => CallRequest::resume(caller, approval_id),
@@ -31,6 +32,9 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
             CallRequest::new(caller, proposal)
         }
     };
+    if is_alone {
+        request = request.in_session_of_its_own();
+    }
     let may_prompt = !call.yes && !call.dry_run && ui.is_interactive();
     if call.dry_run {
         request = request.dry_run();
@@ -79,7 +83,7 @@ async fn until_interrupted(host: &Host, request: CallRequest) -> CallOutcome {
     calling.await
 }
 
-fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Value> {
+pub(super) fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Value> {
     // Indentation may make a file larger than the arguments that it holds.
     let most = limits.max_argument_bytes.saturating_mul(4);
     let read = |source: &mut dyn Read| {

@@ -7,18 +7,22 @@ mod catalog;
 mod connectors;
 mod decisions;
 mod drift;
+mod export;
+mod grant;
 mod health;
 mod lock;
+mod policy;
 mod review;
 mod selection;
 mod serve;
+mod session;
 mod settings;
 mod shown;
 mod token;
 
 use gcs_capability::{Pattern, ReviewState};
 
-use crate::arguments::{Approvals, Arguments, Command};
+use crate::arguments::{Approvals, Arguments, Command, Session};
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::terminal::Ui;
@@ -65,6 +69,12 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         }
         Command::Serve(options) => serve::serve(home, ui, options).await,
         Command::Token(action) => token::run(home, ui, action).await,
+        Command::Policy(action) => policy::run(home, ui, action).await,
+        Command::Grant(options) => grant::run(home, ui, options).await,
+        Command::Session { action } => {
+            session::run(home, ui, action.unwrap_or(Session::List)).await
+        }
+        Command::Export => export::export(home, ui).await,
         Command::Audit(action) => audit::run(home, ui, action).await,
     }
 }

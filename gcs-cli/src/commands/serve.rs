@@ -35,6 +35,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         None => ToolMode::Auto,
     };
     let interval = Duration::from_secs(options.refresh_every.into());
+    settings.model_location = Some(options.model);
     settings.approve_in_client = !options.approve_elsewhere;
     settings.approval_wait = Duration::from_secs(options.approval_wait.into());
     settings.max_result_bytes = options.max_result_bytes;
@@ -46,6 +47,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         () = host.admin.monitor(interval) => Ok(()),
         () = narrate(&host, ui) => Ok(()),
         () = follow_configuration(&host, ui) => Ok(()),
+        () = follow_rules(&host, ui) => Ok(()),
     };
     host.admin.shut_down().await;
     served.map(|()| ExitCode::SUCCESS)
@@ -135,6 +137,7 @@ async fn follow_configuration(host: &Host, ui: &Ui) {
         tokio::time::sleep(CONFIG_INTERVAL).await;
         let file = host.file.clone();
         let wanted = match gcs_capability::blocking(move || file.load()).await.and_then(|config| {
+            host.admin.set_budgets(config.budgets)?;
             if config.groups != groups {
                 host.admin.set_groups(config.groups.clone())?;
                 groups = config.groups;
@@ -158,5 +161,27 @@ async fn follow_configuration(host: &Host, ui: &Ui) {
             host.attach_or_warn(ui, name, config).await;
         }
         (current, complaint) = (wanted, None);
+    }
+}
+
+async fn follow_rules(host: &Host, ui: &Ui) {
+    let (mut last, mut complaint) = (None, host.rules_problem.clone());
+    loop {
+        tokio::time::sleep(CONFIG_INTERVAL).await;
+        let (rules, known) = (host.rules.clone(), last.take());
+        let following = gcs_capability::blocking(move || {
+            let files = rules.read()?;
+            if known.as_ref() != Some(&files) {
+                rules.adopt(&files)?;
+            }
+            Ok(files)
+        });
+        match following.await {
+            Ok(files) => (last, complaint) = (Some(files), None),
+            Err(error) if complaint.replace(error.clone()).as_ref() != Some(&error) => {
+                ui.warn(&format!("the last good policy stays in force: {error}"));
+            }
+            Err(_) => {}
+        }
     }
 }

@@ -24,6 +24,13 @@ pub(crate) fn tally<'a>(contracts: impl IntoIterator<Item = &'a CapabilityContra
 pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
     let mut lines = BTreeSet::new();
     for CatalogEntry { contract, resources, .. } in entries {
+        let scope = contract.privacy.default_scope;
+        let consequence = if scope.is_private() {
+            ", so a session that has read them asks before it sends anything elsewhere"
+        } else {
+            ""
+        };
+        lines.insert(("results", format!("{scope}{consequence}")));
         for destination in &contract.execution.destinations {
             let encryption = if destination.is_tls() || destination.reach() == Reach::Loopback {
                 ""
@@ -126,7 +133,6 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     fields.add("permissions", joined(&contract.permissions));
     fields.add("reads", joined(&contract.data_classes_read));
     fields.add("writes", joined(&contract.data_classes_written));
-    fields.add("privacy", contract.privacy.default_scope);
     fields.add("hash", contract.contract_hash);
     entry
         .review

@@ -7,6 +7,17 @@ use super::text::{Fields, headline, joined, one_line, time};
 pub(crate) fn dry_run(dry_run: &DryRun) -> String {
     let mut fields = Fields::default();
     add_plan(&mut fields, dry_run);
+    let may = |allowed| if allowed { "may" } else { "may not" };
+    if dry_run.dry_run_ok {
+        fields.add(
+            "result",
+            format!(
+                "{} be memorized, and {} be trained on",
+                may(dry_run.may_memorize),
+                may(dry_run.may_train)
+            ),
+        );
+    }
     let verdict = match (dry_run.dry_run_ok, dry_run.human_approval_required) {
         (false, _) => "would be denied",
         (true, true) => "would wait for a person's approval",

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use gcs_capability::{Answer, ApprovalRequest, Approver, Result, async_trait, blocking};
+use gcs_capability::{Answer, ApprovalRequest, Approver, Lasting, Result, async_trait, blocking};
 
 use super::plan;
 
@@ -14,28 +14,28 @@ pub(crate) struct Prompt {
 impl Approver for Prompt {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
         let plan = plan::approval(request);
-        let allowed = blocking(move || Ok(converse(&plan).ok().flatten())).await?;
-        Ok(allowed.map(|allowed| {
-            if allowed { Answer::allow(&self.person) } else { Answer::deny(&self.person) }
-        }))
+        let person = self.person.clone();
+        blocking(move || Ok(converse(&plan, person).ok().flatten())).await
     }
 }
 
 /// `None` for "later", which is also what the end of input means.
-fn converse(plan: &str) -> std::io::Result<Option<bool>> {
+fn converse(plan: &str, person: String) -> std::io::Result<Option<Answer>> {
     let mut stderr = anstream::stderr();
     writeln!(stderr, "{plan}\n")?;
     discard_typed()?;
     loop {
-        write!(stderr, "Allow it once? [y]es, [n]o, [l]ater: ")?;
+        write!(stderr, "Allow it? [y]es, once; for this [s]ession; [a]lways; [n]o; [l]ater: ")?;
         stderr.flush()?;
         let mut line = String::new();
         if std::io::stdin().read_line(&mut line)? == 0 {
             return writeln!(stderr).map(|()| None);
         }
         match line.trim().to_lowercase().as_str() {
-            "y" | "yes" => return Ok(Some(true)),
-            "n" | "no" => return Ok(Some(false)),
+            "y" | "yes" => return Ok(Some(Answer::allow(person))),
+            "s" | "session" => return Ok(Some(Answer::allow(person).lasting(Lasting::Session))),
+            "a" | "always" => return Ok(Some(Answer::allow(person).lasting(Lasting::Always))),
+            "n" | "no" => return Ok(Some(Answer::deny(person))),
             "l" | "later" => return Ok(None),
             _ => {}
         }

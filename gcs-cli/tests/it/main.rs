@@ -9,6 +9,7 @@ mod fixtures;
 mod home;
 mod mcp;
 mod outside;
+mod policy;
 #[cfg(unix)]
 mod prompt;
 mod review;

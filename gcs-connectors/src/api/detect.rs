@@ -68,7 +68,7 @@ fn of_content(bytes: &[u8]) -> Option<&'static str> {
     if text.trim_start().starts_with('<') || at_top(&["openapi", "swagger"]) {
         None
     } else if starts(&["syntax =", "syntax=", "edition =", "edition="])
-        || at_top(&["message ", "service "])
+        || (at_top(&["message ", "service "]) && !at_top(&["type "]))
     {
         Some("grpc")
     } else {

@@ -11,7 +11,7 @@ mod source;
 
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Destination, Error, ErrorKind, HttpRequest,
-    NetworkAccess, PrivacyScope, Reach, Result,
+    NetworkAccess, Result,
 };
 use gcs_intermediary::{Grant, Health, Limits, Permit};
 use serde::Deserialize;
@@ -54,8 +54,8 @@ pub(crate) fn use_endpoint(
     for name in record.authority.credentials.keys() {
         contract.use_credential(name.clone(), endpoint.clone());
     }
-    if record.authority.credentials.is_empty() && endpoint.reach() == Reach::Public {
-        contract.privacy.default_scope = PrivacyScope::Public;
+    if record.authority.credentials.is_empty() {
+        contract.mark_anonymous();
     }
 }
 

@@ -48,7 +48,7 @@ pub(crate) fn classify(signals: Signals<'_>, contract: &mut CapabilityContract) 
 }
 
 /// Whether the words for an operation say that it changes something, whatever is declared.
-#[cfg(feature = "openapi")]
+#[cfg(any(feature = "graphql", feature = "openapi"))]
 pub(crate) fn says_it_changes(name: &str, description: &str) -> bool {
     let declared = Some((Read, String::new()));
     class_of(&Signals { declared, name, description, ..Signals::default() }).0 != Read
@@ -86,10 +86,15 @@ fn class_of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
     let leads = |word: &String| words.first() == Some(word);
     let in_name = in_name
         .filter(|(word, verb)| verb.class != Read || !verb.also_noun || prose_reads || leads(word));
-    let said =
-        [("name", in_name), ("description", in_prose)].into_iter().filter_map(|(place, found)| {
-            found.map(|(word, verb)| (verb.class, format!("its {place} says \"{word}\"")))
-        });
+    let said = [
+        ("name", in_name),
+        ("description", in_prose),
+        ("path", wording::in_path(signals.subject).filter(|_| claims_read && !prose_reads)),
+    ]
+    .into_iter()
+    .filter_map(|(place, found)| {
+        found.map(|(word, verb)| (verb.class, format!("its {place} says \"{word}\"")))
+    });
     let mut witnesses: Vec<_> = signals.declared.clone().into_iter().chain(said).collect();
     if signals.declared.is_none() {
         witnesses.extend(doubts(signals));
@@ -150,18 +155,24 @@ fn effect_of(
     let find =
         |words: &[String], test: fn(&str) -> bool| words.iter().find(|word| test(word)).cloned();
     // "Sends an amount from a wallet" pays, although no word of it does so alone.
-    let sends = |word: &str| matches!(word, "send" | "sends" | "transfer" | "transfers");
-    let sent_money =
-        || find(&summary, verbs::is_money).filter(|_| summary.first().is_some_and(|it| sends(it)));
+    let sends = |word: &str| matches!(word, "send" | "sends" | "transfer" | "transfers" | "move");
+    let sent_money = || {
+        find(&summary, verbs::is_money)
+            .filter(|_| find(&summary, sends).is_some())
+            .or_else(|| find(&summary[..summary.len().min(3)], verbs::is_about_money))
+    };
     let makes = own.iter().any(|word| matches!(&**word, "add" | "create" | "post"))
         || signals
             .declared
             .as_ref()
             .is_some_and(|(_, why)| why.ends_with("POST") && own.len() == 1);
     let message = || {
-        find(&own, verbs::is_messaging).or_else(|| find(&own, verbs::is_message).filter(|_| makes))
+        find(&own, verbs::is_messaging)
+            .or_else(|| find(&summary[..summary.len().min(1)], verbs::is_messaging))
+            .or_else(|| find(&own, verbs::is_message).filter(|_| makes))
     };
     let money = find(&all, verbs::is_about_money)
+        .or_else(|| find(&own, |word| word == "transfer").filter(|_| makes))
         .or_else(|| find(&own, verbs::is_money).filter(|_| find(&own, sends).is_some()));
     (money.or_else(sent_money).map(|word| (SideEffectClass::Financial, word)))
         .or_else(|| message().map(|word| (SideEffectClass::Communication, word)))

@@ -29,14 +29,15 @@ const WRITE: &str = "abort accept acknowledge activate add adjust allocate alter
     redeem refresh register reindex reject reload rename renew reopen reorder replace republish \
     rerun resend reset resize resolve restart restore resume retry revert rollback rotate save sell \
     send set shutdown start stop submit subscribe suspend toggle unarchive unassign unblock unfollow \
-    unlink unlock unmute unpin unpublish unset unstar unsubscribe update upgrade upsert withdraw write";
+    unlink unlock unmute unpin unpublish unset unstar unsubscribe update upgrade upsert withdraw write \
+    ack disband invalidate make mint rebuild recreate redeploy regenerate swap trash turn unban undelete wake";
 
 const WRITE_OR_NOUN: &str = "archive block book bootstrap change charge checkout click commit copy \
     deploy deposit end fill fork grant import invite lock merge open patch pin post press process record \
     purchase push refund reply scale schedule share sign star store switch sync transfer trigger \
-    upload vote";
+    place power upload vote wire";
 
-const DELETE: &str = "clear delete destroy discard drop erase kill prune purge remove revoke terminate \
+const DELETE: &str = "clear deregister delete destroy discard drop erase kill prune purge remove revoke terminate \
     truncate uninstall unregister wipe";
 
 const EXECUTE: &str = "eval evaluate exec execute invoke launch spawn";
@@ -44,7 +45,7 @@ const EXECUTE: &str = "eval evaluate exec execute invoke launch spawn";
 const EXECUTE_OR_NOUN: &str = "run";
 
 const MONEY: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
-    payouts purchase purchases refund refunds sell transfers withdraw withdrawal";
+    payouts purchase purchases refund refunds sell transfers wire withdraw withdrawal";
 
 const WHAT_IS_PAID: &str = "amount coins funds money";
 
@@ -74,11 +75,16 @@ pub(super) fn meaning(word: &str) -> Option<Verb> {
     VERBS.get(word).copied()
 }
 
-/// The meaning of a word in a sentence, where it may be in the third person ("modifies").
+/// The meaning of a word in a sentence, where it may be in the third person ("modifies") or a gerund.
 pub(super) fn meaning_in_prose(word: &str) -> Option<Verb> {
     let stem =
         |ending: &str, instead: &str| meaning(&format!("{}{instead}", word.strip_suffix(ending)?));
-    meaning(word).or_else(|| stem("s", "")).or_else(|| stem("es", "")).or_else(|| stem("ies", "y"))
+    meaning(word)
+        .or_else(|| stem("s", ""))
+        .or_else(|| stem("es", ""))
+        .or_else(|| stem("ies", "y"))
+        .or_else(|| stem("ing", ""))
+        .or_else(|| stem("ing", "e"))
 }
 
 fn among(list: &str, word: &str) -> bool {

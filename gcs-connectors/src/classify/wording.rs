@@ -10,8 +10,8 @@ pub(super) type Found = (String, Verb);
 const CONJUNCTIONS: [&str; 3] = ["and", "or", "then"];
 const PREPOSITIONS: [&str; 7] = ["as", "by", "from", "in", "into", "on", "to"];
 /// What may stand before a description's verb, as in "Use this tool to list".
-const LEAD_IN: &str = "a allow allows also an api be call can endpoint for function let lets method \
-    operation that the this to tool use used user will you";
+const LEAD_IN: &str = "a allow allows also an api batch be beta bulk call can endpoint for force function hard let lets method \
+    operation soft that the this to tool use used user will you";
 
 pub(super) fn words(text: &str) -> Vec<String> {
     text.to_snake_case().split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
@@ -35,20 +35,69 @@ pub(super) fn any_change(text: &str) -> Option<Found> {
         .map(|(verb, word)| (word, verb))
 }
 
+/// After any tags, and any label such as "Admin:" or "[Beta]".
 pub(super) fn first_sentence(text: &str) -> &str {
-    text.trim_start()
-        .split(['\n', ':'])
-        .next()
-        .and_then(|line| line.split(". ").next())
-        .unwrap_or_default()
+    let mut rest = text.trim_start();
+    for _ in 0..8 {
+        let end = match rest.chars().next() {
+            Some('<') => rest.find('>').map(|at| at + 1),
+            Some('[') => rest.find(']').map(|at| at + 1),
+            Some('(') => rest.find(')').map(|at| at + 1),
+            _ => None,
+        };
+        let sentence = rest
+            .split(['\n', ':'])
+            .next()
+            .and_then(|line| line.split(". ").next())
+            .unwrap_or_default();
+        let is_label = sentence.len() < rest.len()
+            && matches!(&words(sentence)[..], [only] if meaning_in_prose(only).is_none());
+        match end.or(is_label.then_some(sentence.len() + 1)) {
+            Some(end) => rest = rest[end..].trim_start(),
+            None => return sentence.split("</").next().unwrap_or(sentence),
+        }
+    }
+    rest
+}
+
+/// A path that ends in a plain verb, as `/items/{id}/delete` does, says so whatever the operation is called.
+pub(super) fn in_path(subject: &str) -> Option<Found> {
+    let word = subject.rsplit(' ').next()?.to_ascii_lowercase().replace('-', "");
+    meaning(&word).filter(|verb| verb.class != Read && !verb.also_noun).map(|verb| (word, verb))
+}
+
+/// Sets apart the verb of `deleteuser`, and joins that of `log_out`.
+fn respelt(part: &str) -> String {
+    let mut name = part.strip_prefix("GET_").unwrap_or(part).to_snake_case();
+    for (two, one) in [
+        ("check_out", "checkout"),
+        ("check_in", "commit"),
+        ("log_out", "logout"),
+        ("sign_out", "logout"),
+        ("shut_down", "shutdown"),
+    ] {
+        name = name.replace(two, one);
+    }
+    let endings = ["_", "d", "ed", "er", "ing", "la", "led", "r_", "rs", "s_"];
+    let glued = ["cancel", "create", "delete", "destroy", "remove", "send", "update"]
+        .into_iter()
+        .find_map(|verb| {
+            let rest = name
+                .strip_prefix(verb)
+                .filter(|rest| rest.len() > 2 && !endings.iter().any(|it| rest.starts_with(it)))?;
+            Some(format!("{verb}_{rest}"))
+        });
+    glued.unwrap_or(name)
 }
 
 fn in_part(part: &str) -> Option<Found> {
-    let words =
-        words(&part.to_snake_case().replace("check_out", "checkout").replace("check_in", "commit"));
+    let mut words = words(&respelt(part));
+    // A description returns things; a name that says so hands something back.
+    words.retain(|word| word != "return");
     // In "rule_set_get" the word before the verb ends a noun.
     let is_noun = |at: usize| {
         at > 0
+            && (words[at] == "set" || meaning(&words[at]).is_some_and(|verb| verb.also_noun))
             && words.get(at + 1).is_some_and(|next| next == "get")
             && !CONJUNCTIONS.contains(&&*words[at - 1])
     };

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gcs_contract::{
-    CapabilityId, ConnectorId, Correction, Destination, Error, PublicKey, Result, SecretLocation,
+    CapabilityId, ConnectorId, Correction, Destination, Error, Name, PublicKey, Result,
+    SecretLocation,
 };
-use gcs_intermediary::{Group, Limits, NetworkSettings};
+use gcs_intermediary::{Budget, Group, Limits, NetworkSettings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -37,6 +38,8 @@ pub struct Config {
     pub network: NetworkConfig,
     /// The routes that are interchangeable, by the id under which they are called.
     pub groups: BTreeMap<CapabilityId, Group>,
+    /// The rate limits and budgets, by name.
+    pub budgets: BTreeMap<Name, Budget>,
     /// The model that helps with review.
     pub assistant: Option<AssistantSettings>,
     /// The connectors by name.

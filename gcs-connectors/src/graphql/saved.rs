@@ -123,14 +123,30 @@ pub(super) fn read(
             Some(error) => skipped.push(Skipped::new(format!("{kind} {name}"), error)),
             None => {
                 declared.description = comment_above(text, line);
-                let calls = set.items.iter().filter_map(|it| {
-                    if let Selection::Field(field) = it { Some(field.name.into()) } else { None }
-                });
-                saved.push(Saved { kind, name, declared, calls: calls.collect(), document });
+                let used = printer
+                    .fragments
+                    .iter()
+                    .flat_map(|name| fragments.get(name).into_iter().flatten());
+                let at_root = used.filter(|it| matches!(it.type_condition, TypeCondition::On(on) if schema.roots.values().any(|root| root == on)));
+                let calls = at_root
+                    .map(|it| &it.selection_set)
+                    .chain([&set])
+                    .flat_map(top_fields)
+                    .collect();
+                saved.push(Saved { kind, name, declared, calls, document });
             }
         }
     }
     saved
+}
+
+fn top_fields<'a>(set: &ast::SelectionSet<'a, &'a str>) -> Vec<String> {
+    let of = |item: &Selection<'a, &'a str>| match item {
+        Selection::Field(field) => vec![field.name.into()],
+        Selection::InlineFragment(fragment) => top_fields(&fragment.selection_set),
+        Selection::FragmentSpread(_) => Vec::new(),
+    };
+    set.items.iter().flat_map(of).collect()
 }
 
 fn add_fragments<'a>(

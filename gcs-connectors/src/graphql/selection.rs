@@ -39,6 +39,24 @@ pub(super) fn default_for(schema: &Schema, name: &str) -> Option<String> {
     schema.composite(name).map(|defined| select(schema, defined, 0, true))
 }
 
+/// Whether the type that a mutation returns holds further mutations, which selecting would run.
+pub(super) fn holds_mutations(schema: &Schema, name: &str) -> bool {
+    let Some(defined) = schema.composite(name) else { return false };
+    let verbs = defined.fields.keys().filter(|field| {
+        crate::classify::says_it_changes(field, "") && defined.fields[*field].type_name() != "ID"
+    });
+    let is_payload =
+        ["Payload", "Response", "Result", "Output"].iter().any(|ending| name.ends_with(ending));
+    let is_plain = |field: &&String| {
+        schema.composite(defined.fields[*field].type_name()).is_none()
+            || !defined.fields[*field].arguments.is_empty()
+    };
+    schema.roots.get("mutation").is_some_and(|root| root == name)
+        || (!is_payload
+            && (name.contains("Mutation")
+                || verbs.filter(is_plain).count() * 2 >= defined.fields.len().max(1)))
+}
+
 fn select(schema: &Schema, defined: &Definition, depth: usize, may_page: bool) -> String {
     let nested = |name: &str, depth: usize| {
         let inner = schema.composite(usable(defined, name)?.type_name())?;

@@ -1,16 +1,19 @@
 //! Which fields the types have, and holding a selection to that.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use gcs_contract::Result;
 use graphql_parser::query::{Selection, SelectionSet, TypeCondition};
 use serde::{Deserialize, Serialize};
 
-use super::schema::{Definition, Schema};
+use super::schema::{Definition, Field, Schema};
 use crate::api::invalid_arguments;
 
 /// A contract carries the nearest types up to this size. Beyond them the provider alone validates.
 const MAX_BYTES: usize = 12 * 1024;
+
+/// Under this name, which no type has, are the fields that lead back to the mutations.
+const BARRED: &str = "-";
 
 /// For each type its fields, written `name(argument,required!):Type`. A plain field has no type.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,7 +25,18 @@ impl Shape {
             .types
             .keys()
             .filter_map(|name| Some((name.clone(), written(schema, schema.composite(name)?))));
-        Self(composites.collect())
+        let fields = schema.types.values().flat_map(|it| &it.fields);
+        let barred: BTreeSet<_> = fields
+            .filter(|(_, field)| is_barred(schema, field))
+            .map(|(name, _)| name.as_str())
+            .collect();
+        Self(
+            composites
+                .chain(
+                    (!barred.is_empty()).then(|| (BARRED.into(), Vec::from_iter(barred).join(" "))),
+                )
+                .collect(),
+        )
     }
 
     /// The part of this whole shape that lies around the type `start`.
@@ -42,6 +56,7 @@ impl Shape {
                 .chain(defined.members.iter().map(String::as_str));
             pending.extend(next.filter(|name| self.0.contains_key(*name) && seen.insert(name)));
         }
+        near.extend(self.0.get(BARRED).map(|names| (BARRED.into(), names.clone())));
         Self(near)
     }
 
@@ -75,6 +90,11 @@ impl Shape {
             let Some((on, fields)) =
                 on.and_then(|on| self.0.get_key_value(on)).filter(|_| name != "__typename")
             else {
+                if self.field_names(BARRED).contains(&name) {
+                    return Err(invalid_arguments(format!(
+                        "{name} leads to the mutations, and cannot be selected"
+                    )));
+                }
                 self.check(&field.selection_set, None)?;
                 continue;
             };
@@ -114,14 +134,15 @@ impl Shape {
     }
 }
 
-fn written(schema: &Schema, defined: &Definition) -> String {
+/// A field that leads back to the mutations would let a selection run them.
+fn is_barred(schema: &Schema, field: &Field) -> bool {
     let mutations =
         schema.roots.get("mutation").filter(|root| Some(*root) != schema.roots.get("query"));
-    // A field that leads back to the mutations would let a selection run them.
-    let fields = defined
-        .fields
-        .iter()
-        .filter(|(_, field)| mutations.is_none_or(|root| root != field.type_name()));
+    mutations.is_some_and(|root| root == field.type_name())
+}
+
+fn written(schema: &Schema, defined: &Definition) -> String {
+    let fields = defined.fields.iter().filter(|(_, field)| !is_barred(schema, field));
     let fields = fields.map(|(name, field)| {
         let arguments: Vec<_> = field
             .arguments

@@ -26,6 +26,18 @@ struct Operation<'a> {
     saved: Option<&'a saved::Saved>,
 }
 
+impl Operation<'_> {
+    /// The mutations that a selection from its result can run.
+    fn inner_mutations<'s>(&self, schema: &'s Schema) -> Vec<&'s str> {
+        let on = self.declared.type_name();
+        let may_hold =
+            self.kind == "mutation" || schema.roots.get("mutation").is_some_and(|root| root == on);
+        let inner =
+            schema.composite(on).filter(|_| may_hold && selection::holds_mutations(schema, on));
+        inner.into_iter().flat_map(|it| it.fields.keys()).map(String::as_str).collect()
+    }
+}
+
 pub(super) fn translate(
     schema: &Schema,
     files: Option<Vec<(PathBuf, Vec<u8>)>>,
@@ -98,6 +110,11 @@ fn propose(
     };
     let on = declared.type_name();
     if let Some(default) = selection::default_for(schema, on) {
+        let default = if operation.inner_mutations(schema).is_empty() {
+            default
+        } else {
+            "__typename".into()
+        };
         let mut argument = "selection".to_owned();
         while declared.arguments.contains_key(&argument) {
             argument.push('_');
@@ -133,6 +150,10 @@ fn propose(
     binding.url_tail = format!("{}{query}", if path.ends_with('/') { "/" } else { "" });
     contract.binding = json!(binding);
     api::use_endpoint(&mut contract, record, settings.timeout_ms);
+    // A query in the address may choose an account.
+    if !query.is_empty() {
+        contract.privacy.default_scope = gcs_contract::PrivacyScope::UserPrivate;
+    }
     Ok(Proposal::new(contract, evidence))
 }
 
@@ -149,8 +170,13 @@ fn classify_operation(
     } else {
         OperationClass::Write
     };
-    let names =
-        operation.saved.iter().flat_map(|it| &it.calls).map(String::as_str).chain([operation.name]);
+    let names = operation
+        .saved
+        .iter()
+        .flat_map(|it| &it.calls)
+        .map(String::as_str)
+        .chain(operation.inner_mutations(schema))
+        .chain([operation.name]);
     let readings = names.map(|name| {
         let signals = Signals {
             declared: Some((class, format!("it is a {}", operation.kind))),

@@ -1,6 +1,6 @@
 //! GraphQL's input types as JSON Schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use gcs_contract::{Error, Result};
 use serde_json::{Map, Value, json};
@@ -9,11 +9,12 @@ use super::schema::{Field, Kind, Schema};
 
 /// The schema of an object with these `arguments`. Input types go under `$defs`, once each.
 pub(super) fn input_schema(schema: &Schema, arguments: &BTreeMap<String, Field>) -> Result<Value> {
-    let (mut pending, mut definitions) = (Vec::new(), Map::new());
+    let (mut pending, mut definitions) = (VecDeque::new(), Map::new());
     let mut root = object(schema, arguments, &mut pending)?;
-    while let Some(name) = pending.pop() {
+    while let Some(name) = pending.pop_front() {
         if let Some(defined) = schema.types.get(name).filter(|_| !definitions.contains_key(name)) {
             let converted = match defined.kind {
+                _ if definitions.len() >= crate::settings::MAX_INPUT_DEFINITIONS => json!({}),
                 Kind::Enum => json!({ "type": "string", "enum": defined.members }),
                 _ => object(schema, &defined.fields, &mut pending)?,
             };
@@ -29,7 +30,7 @@ pub(super) fn input_schema(schema: &Schema, arguments: &BTreeMap<String, Field>)
 fn object<'a>(
     schema: &Schema,
     fields: &'a BTreeMap<String, Field>,
-    pending: &mut Vec<&'a str>,
+    pending: &mut VecDeque<&'a str>,
 ) -> Result<Value> {
     let mut object = json!({ "type": "object", "properties": {}, "additionalProperties": false });
     for (name, field) in fields {
@@ -50,7 +51,11 @@ fn object<'a>(
     Ok(object)
 }
 
-fn of_type<'a>(schema: &Schema, written: &'a str, pending: &mut Vec<&'a str>) -> Result<Value> {
+fn of_type<'a>(
+    schema: &Schema,
+    written: &'a str,
+    pending: &mut VecDeque<&'a str>,
+) -> Result<Value> {
     let name = written.strip_suffix('!').unwrap_or(written);
     let mut converted = match (name, schema.types.get(name).map(|it| it.kind)) {
         _ if let Some(item) = name.strip_prefix('[').and_then(|it| it.strip_suffix(']')) => {
@@ -62,7 +67,7 @@ fn of_type<'a>(schema: &Schema, written: &'a str, pending: &mut Vec<&'a str>) ->
         ("Float", _) => json!({ "type": "number" }),
         ("Boolean", _) => json!({ "type": "boolean" }),
         (_, Some(Kind::Enum | Kind::Input)) => {
-            pending.push(name);
+            pending.push_back(name);
             json!({ "$ref": format!("#/$defs/{name}") })
         }
         (_, Some(Kind::Scalar)) => return Ok(json!({ "title": name })),

@@ -89,7 +89,7 @@ fn parse(bytes: &[u8]) -> Result<FileDescriptorProto> {
     if text.trim_start().starts_with('<') {
         return Err(Error::invalid("it is an HTML page, perhaps a sign-in page"));
     }
-    let text = text.replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let code = || text.lines().filter_map(|line| line.split("//").next());
     let depths = code().flat_map(str::bytes).scan(0_usize, |depth, byte| {
         *depth = match byte {

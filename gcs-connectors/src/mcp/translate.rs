@@ -114,6 +114,8 @@ fn propose(
     contract.provider_signature = crate::settings::signature(&item["_meta"]["gcs/signature"]);
 
     let authority = &record.authority;
+    // A server is added for a model to use, so even one with no network is not `local_only`.
+    contract.privacy.default_scope = gcs_contract::PrivacyScope::UserPrivate;
     authority
         .programs
         .iter()
@@ -127,6 +129,8 @@ fn propose(
         // A query or header can choose another account, so an approval covers them too.
         if url.contains('?') || !settings.headers.is_empty() {
             binding.insert("endpoint".into(), json!(Digest::sha256_of(&(url, &settings.headers))?));
+        } else if authority.credentials.is_empty() {
+            contract.mark_anonymous();
         }
     }
     contract.binding = binding.into();

@@ -71,7 +71,10 @@ pub(super) fn bind(
         }
         Encoding::Text => whole(
             &json!({ "type": "string" }),
-            Some(&explained(description, &format!("Sent as {media_type}."))),
+            Some(&explained(
+                description,
+                &format!("Sent as {media_type}.{}", outline(document, schema)),
+            )),
         ),
         Encoding::Binary => whole(
             &json!({ "type": "string" }),
@@ -153,18 +156,41 @@ fn file_schema(several: bool) -> Value {
     if several { json!({ "type": ["array", "object", "string"], "items": file }) } else { file }
 }
 
+/// The caller writes XML itself, and so needs its elements' names.
+fn outline(document: &Document, schema: &Value) -> String {
+    let parts = alternatives(document, schema);
+    let root = parts
+        .iter()
+        .find_map(|it| it["xml"]["name"].as_str())
+        .or(schema["$ref"].as_str().and_then(|it| it.rsplit('/').next()));
+    let names: BTreeSet<_> = parts
+        .iter()
+        .filter_map(|it| it["properties"].as_object())
+        .flatten()
+        .map(|(name, _)| name.as_str())
+        .collect();
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!(" {} holds: {}.", root.unwrap_or("It"), Vec::from_iter(names).join(", "))
+    }
+}
+
 fn explained(description: Option<&str>, how: &str) -> String {
     description.map_or_else(|| how.to_owned(), |description| format!("{description} {how}"))
 }
 
 fn encoding_of(media_type: &str, schema: &Value) -> Encoding {
     let essence = essence(media_type);
+    let is_bytes = schema["format"] == "binary" || schema["type"] == "file";
     let structured = schema["type"] == "object"
         || schema["type"] == "array"
-        || schema.get("properties").is_some();
+        || ["properties", "allOf", "anyOf", "oneOf"].iter().any(|it| schema.get(it).is_some());
     match essence.as_str() {
         _ if is_json(&essence) => Encoding::Json,
-        "*/*" if structured => Encoding::Json,
+        _ if structured && (essence == "*/*" || essence.contains("-json-")) => Encoding::Json,
+        "*/*" if schema["type"] == "string" && !is_bytes => Encoding::Text,
+        _ if is_bytes && essence.starts_with("multipart/") => Encoding::Binary,
         "application/x-www-form-urlencoded" => Encoding::Form,
         _ if essence.starts_with("multipart/") => Encoding::Multipart,
         _ if is_text(&essence) => Encoding::Text,

@@ -1,6 +1,6 @@
 //! Gathering a description and the files that it refers to into one document.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use gcs_contract::{Error, ErrorKind, Result};
@@ -85,8 +85,14 @@ async fn parse_part(
     let (own, home, limits) = (own.clone(), home.clone(), limits.clone());
     blocking(move || {
         let (mut part, mut named) = (parse(&bytes, &limits)?, BTreeSet::new());
+        let mut anchors = BTreeMap::new();
+        if bytes.windows(7).any(|it| it == b"$anchor") {
+            find_anchors(&part, &mut String::new(), &mut anchors);
+        }
         for_each_reference(&mut part, &mut |reference| {
             let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+            let pointer =
+                anchors.get(pointer).filter(|_| file.is_empty()).map_or(pointer, String::as_str);
             let slash = if pointer.is_empty() || pointer.starts_with('/') { "" } else { "/" };
             match if file.is_empty() { Some(own.clone()) } else { own.join(file) } {
                 Some(target) if target == home => *reference = format!("#{slash}{pointer}"),
@@ -119,5 +125,23 @@ fn for_each_reference(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
             }
         }
         _ => {}
+    }
+}
+
+fn find_anchors(value: &Value, pointer: &mut String, found: &mut BTreeMap<String, String>) {
+    found.extend(value["$anchor"].as_str().map(|name| (name.to_owned(), pointer.clone())));
+    let items =
+        value.as_array().into_iter().flatten().enumerate().map(|(at, item)| (at.to_string(), item));
+    for (step, inner) in items.chain(
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it)),
+    ) {
+        let length = pointer.len();
+        pointer.extend(["/", &step]);
+        find_anchors(inner, pointer, found);
+        pointer.truncate(length);
     }
 }

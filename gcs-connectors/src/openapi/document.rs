@@ -82,7 +82,10 @@ pub(super) fn check_format(root: &Value) -> Result<()> {
         }
         (Some(version), _) => unsupported(format!("OpenAPI {version}")),
         (_, Some(version)) => unsupported(format!("Swagger {version}")),
-        _ if root.get("item").is_some() && root.get("info").is_some() => {
+        _ if [root, &root["collection"]]
+            .iter()
+            .any(|it| it.get("item").is_some() && it.get("info").is_some()) =>
+        {
             unsupported("a Postman collection".into())
         }
         _ if root.get("asyncapi").is_some() => unsupported("an AsyncAPI document".into()),

@@ -28,11 +28,58 @@ const MANAGED_HEADERS: [&str; 11] = [
 /// Identifies a parameter. A header's name is in lower case.
 pub(super) type Key = (Location, String);
 
+/// `path` with its variables as OpenAPI writes them, and the names of those that were in its query.
+///
+/// Documents also have `/:id`, `/{name=items/*}`, `?q={q}`, and a fragment only to list a path twice.
+pub(super) fn plain_path(
+    document: &Document,
+    owners: [&Value; 2],
+    path: &str,
+) -> (String, Vec<String>) {
+    let path = path.split('#').next().unwrap_or_default();
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let listed = owners.into_iter().filter_map(|owner| owner["parameters"].as_array()).flatten();
+    let declared: Vec<_> = listed
+        .filter_map(|it| document.follow(it).ok().filter(|it| it["in"] == "path")?["name"].as_str())
+        .collect();
+    let braced = |segment: &str| {
+        segment
+            .strip_prefix(':')
+            .filter(|name| declared.contains(name))
+            .map_or_else(|| segment.to_owned(), |name| format!("{{{name}}}"))
+    };
+    let mut plain = path.split('/').map(braced).collect::<Vec<_>>().join("/");
+    for (name, pattern) in
+        path.split('{').skip(1).filter_map(|rest| rest.split_once('}')?.0.split_once('='))
+    {
+        let mut numbers =
+            (1..).map(|number| if number == 1 { String::new() } else { format!("_{number}") });
+        let segments = pattern.split('/').map(|it| {
+            if it.starts_with('*') {
+                format!("{{{name}{}}}", numbers.next().unwrap_or_default())
+            } else {
+                it.into()
+            }
+        });
+        plain = plain
+            .replace(&format!("{{{name}={pattern}}}"), &segments.collect::<Vec<_>>().join("/"));
+    }
+    let (variable, fixed): (Vec<_>, Vec<_>) =
+        query.split('&').filter(|it| !it.is_empty()).partition(|pair| pair.contains("={"));
+    if !fixed.is_empty() {
+        plain = format!("{plain}?{}", fixed.join("&"));
+    }
+    (
+        plain,
+        variable.into_iter().filter_map(|pair| pair.split('=').next()).map(Into::into).collect(),
+    )
+}
+
 /// `owners` are the path item and then the operation, whose parameters win.
 pub(super) fn bind(
     document: &Document,
     owners: [&Value; 2],
-    path: &str,
+    (path, in_query): (&str, &[String]),
     credentials: &[Key],
     arguments: &mut Arguments<'_, '_>,
 ) -> Result<Vec<Parameter>> {
@@ -41,6 +88,7 @@ pub(super) fn bind(
     let undeclared: Vec<_> = variables
         .iter()
         .map(|name| json!({ "name": name, "in": "path", "schema": { "type": "string" } }))
+        .chain(in_query.iter().map(|name| json!({ "name": name, "in": "query", "required": true })))
         .collect();
     let listed =
         owners.into_iter().filter_map(|owner| owner.get("parameters")?.as_array()).flatten();

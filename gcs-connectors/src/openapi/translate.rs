@@ -2,7 +2,7 @@
 
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, NetworkAccess, OperationClass,
-    PrivacyScope, Reach, Result,
+    Result,
 };
 use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
 use serde_json::{Value, json};
@@ -85,15 +85,14 @@ impl<'a> Translator<'a> {
             upgraded.as_ref().map_or((operation.item, operation.declared), |it| (&Value::Null, it));
         let successes = successes(document, declared);
         let mut arguments = Arguments::new(&mut self.inputs);
-        // Some documents add a fragment to a path only to list it twice.
-        let path = operation.path.split('#').next().unwrap_or_default();
+        let (path, in_query) = parameters::plain_path(document, [item, declared], operation.path);
         contract.binding = json!(Binding {
             method: operation.method.clone(),
-            path: path.to_owned(),
+            path: path.clone(),
             parameters: parameters::bind(
                 document,
                 [item, declared],
-                path,
+                (&path, &in_query),
                 &self.credential_keys,
                 &mut arguments
             )?,
@@ -130,12 +129,9 @@ impl<'a> Translator<'a> {
             &mut contract,
         )?;
         if let Some(server) = server {
-            contract.use_destination(server.clone());
-            if needs.is_none()
-                && contract.execution.credential_uses.is_empty()
-                && server.reach() == Reach::Public
-            {
-                contract.privacy.default_scope = PrivacyScope::Public;
+            contract.use_destination(server);
+            if needs.is_none() && contract.execution.credential_uses.is_empty() {
+                contract.mark_anonymous();
             }
         }
         evidence.extend(needs);

@@ -30,9 +30,7 @@ impl Document {
         let pointer = percent_encoding::percent_decode_str(pointer).decode_utf8_lossy();
         self.0.pointer(&pointer).ok_or_else(|| {
             let Some(inner) = pointer.strip_prefix(&format!("/{FILES}/")) else {
-                return Error::invalid(format!(
-                    "it refers to {reference:?}, which the document does not have"
-                ));
+                return Error::invalid(format!("it refers to {reference:?}, which the document does not have; perhaps it is cut short"));
             };
             let (file, place) = inner.split_once('/').unwrap_or((inner, ""));
             let file = file.replace("~1", "/").replace("~0", "~");

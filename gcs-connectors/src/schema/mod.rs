@@ -4,6 +4,7 @@
 //! themselves stay finite. Malformed keywords are dropped, since the provider validates too.
 
 mod document;
+mod lenient;
 #[cfg(feature = "mcp")]
 mod standalone;
 
@@ -13,6 +14,7 @@ use std::rc::Rc;
 use gcs_contract::{Digest, Result, SchemaValidator};
 use serde_json::{Map, Value, json};
 
+use crate::settings::MAX_INPUT_DEFINITIONS;
 pub(crate) use document::Document;
 #[cfg(feature = "openapi")]
 pub(crate) use document::{FILES, UNREAD};
@@ -21,6 +23,7 @@ pub(crate) use standalone::{standalone_input, standalone_output};
 
 /// A result's schema only yields a finding, so beyond this many definitions it accepts anything.
 const MAX_OUTPUT_DEFINITIONS: usize = 24;
+const MAX_PARTS: usize = 32;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,12 +53,17 @@ impl<'a> Converter<'a> {
     pub(crate) fn close(&mut self, mut root: Value, references: References) -> Result<Value> {
         let mut pending = VecDeque::from_iter(references);
         let mut definitions = Map::new();
+        let most = if self.direction == Direction::Input {
+            MAX_INPUT_DEFINITIONS
+        } else {
+            MAX_OUTPUT_DEFINITIONS
+        };
         while let Some(reference) = pending.pop_front() {
             let name = definition_name(&reference);
             if definitions.contains_key(&name) {
                 continue;
             }
-            if self.direction == Direction::Output && definitions.len() >= MAX_OUTPUT_DEFINITIONS {
+            if definitions.len() >= most {
                 definitions.insert(name, json!({}));
                 continue;
             }
@@ -63,8 +71,12 @@ impl<'a> Converter<'a> {
             pending.extend(definition.1.iter().cloned());
             definitions.insert(name, definition.0.clone());
         }
+        let is_cut = definitions.len() > most;
         if let Some(fields) = root.as_object_mut().filter(|_| !definitions.is_empty()) {
             fields.insert("$defs".into(), definitions.into());
+        }
+        if is_cut {
+            lenient::let_alternatives_overlap(&mut root);
         }
         Ok(root)
     }
@@ -84,9 +96,20 @@ impl<'a> Converter<'a> {
     /// Whether a property is left out in this direction.
     pub(crate) fn omits(&self, property: &Value) -> bool {
         let keyword = if self.direction == Direction::Input { "readOnly" } else { "writeOnly" };
-        let flag =
-            property.get(keyword).or_else(|| self.document.follow(property).ok()?.get(keyword));
-        flag == Some(&Value::Bool(true))
+        self.parts(property).iter().find_map(|part| part.get(keyword)) == Some(&Value::Bool(true))
+    }
+
+    /// `schema`, and what it refers to or is merged from.
+    fn parts<'s>(&'s self, schema: &'s Value) -> Vec<&'s Value> {
+        let mut found = vec![schema];
+        for next in 0..MAX_PARTS {
+            let Some(&part) = found.get(next) else { break };
+            found.extend(
+                part["$ref"].as_str().and_then(|reference| self.document.target(reference).ok()),
+            );
+            found.extend(part["allOf"].as_array().into_iter().flatten());
+        }
+        found
     }
 
     pub(crate) fn convert(&mut self, schema: &Value, references: &mut References) -> Value {
@@ -99,6 +122,20 @@ impl<'a> Converter<'a> {
                 converted.insert(keyword.to_owned(), value);
             }
         }
+        if source.contains_key("allOf") {
+            // One part may require what another marks as read-only.
+            let properties = self
+                .parts(schema)
+                .into_iter()
+                .filter_map(|part| part["properties"].as_object())
+                .flatten();
+            let omitted: Vec<_> = properties
+                .filter(|(_, it)| self.omits(it))
+                .map(|(name, _)| name.as_str())
+                .collect();
+            lenient::drop_required(&mut converted, &omitted);
+        }
+        lenient::fit_enum(&mut converted);
         for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")]
         {
             if source.get(exclusive) == Some(&Value::Bool(true))
@@ -174,7 +211,16 @@ impl<'a> Converter<'a> {
                 }
                 let members = members.into();
                 // A discriminator tells apart alternatives that the schemas alone may not.
-                let overlapping = (!input || source.contains_key("discriminator"))
+                let takes_any_object = |member: &&Value| {
+                    let parts = self.parts(member);
+                    parts.iter().any(|it| it["properties"].is_object())
+                        && parts.iter().all(|it| {
+                            it["required"].is_null() && it["additionalProperties"] != false
+                        })
+                };
+                let is_ambiguous =
+                    value.as_array().into_iter().flatten().filter(takes_any_object).count() > 1;
+                let overlapping = (!input || is_ambiguous || source.contains_key("discriminator"))
                     && !source.contains_key("anyOf");
                 return Some(match keyword {
                     "items" => ("prefixItems", members),

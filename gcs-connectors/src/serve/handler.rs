@@ -36,7 +36,8 @@ pub(super) struct Handler {
 }
 
 impl Handler {
-    pub(super) fn new(server: McpServer, caller: Caller) -> Self {
+    pub(super) fn new(server: McpServer, mut caller: Caller) -> Self {
+        caller.model_location = server.settings.model_location.unwrap_or(caller.model_location);
         Self {
             server,
             caller: Arc::new(caller),

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{Caller, Error, ErrorKind, Result};
+use gcs_contract::{Caller, Error, ErrorKind, ModelLocation, Result};
 use gcs_intermediary::{Limits, ToolIntermediary, ToolResult};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -40,6 +40,8 @@ pub enum ToolMode {
 pub struct ServeSettings {
     /// Whether tools are listed or searched for.
     pub tools: ToolMode,
+    /// Where every client's model runs, in place of what its caller says.
+    pub model_location: Option<ModelLocation>,
     /// Whether a client that can ask its user is asked to approve calls. It is on by default.
     pub approve_in_client: bool,
     /// How long any other call waits for an answer before it is reported as pending: 25 seconds,
@@ -55,6 +57,7 @@ impl Default for ServeSettings {
     fn default() -> Self {
         Self {
             tools: ToolMode::Auto,
+            model_location: None,
             approve_in_client: true,
             approval_wait: Duration::from_secs(25),
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,

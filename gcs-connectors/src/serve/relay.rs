@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use async_trait::async_trait;
 use gcs_contract::Result;
 use gcs_intermediary::{
-    Answer, ApprovalRequest, Approver, Attendant, Notice, Question, Reply, reveal_text,
+    Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply, reveal_text,
 };
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -72,12 +72,17 @@ impl Approver for Relay {
             return Ok(None);
         }
         // A client that accepts an empty form by itself has asked nobody, so a choice is required.
-        let decision =
-            json!({ "type": "string", "title": "Run this call?", "enum": ["allow", "deny"] });
+        let decision = json!({ "type": "string", "title": "Run this call?", "enum": ["allow", "allow for this session", "always allow", "deny"] });
         let schema = json!({ "type": "object", "properties": { "decision": decision }, "required": ["decision"] });
         let person = &request.caller.user;
         Ok(match self.put("gcs_approval", prompt, &schema, true).await {
             Reply::Accepted(form) if form["decision"] == "allow" => Some(Answer::allow(person)),
+            Reply::Accepted(form) if form["decision"] == "allow for this session" => {
+                Some(Answer::allow(person).lasting(Lasting::Session))
+            }
+            Reply::Accepted(form) if form["decision"] == "always allow" => {
+                Some(Answer::allow(person).lasting(Lasting::Always))
+            }
             Reply::Accepted(form) if form["decision"] == "deny" => Some(Answer::deny(person)),
             Reply::Declined => Some(Answer::deny(person)),
             _ => None,
@@ -97,7 +102,7 @@ fn prompt(request: &ApprovalRequest) -> String {
         let _ = write!(text, "\nRisks: {}.", risks.join(", "));
     }
     for rule in &dry_run.rules {
-        let _ = write!(text, "\nYou are asked because {}.", rule.explanation);
+        let _ = write!(text, "\nPolicy: {}.", rule.explanation);
     }
     reveal_text(&text)
 }

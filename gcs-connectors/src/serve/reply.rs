@@ -39,6 +39,7 @@ pub(super) fn tool(outcome: &CallOutcome, max_bytes: usize) -> Result<Value, Err
         }
         _ => {}
     }
+    content.extend(shown.caution.as_deref().map(text_block));
     reply["content"] = content.into();
     Ok(reply)
 }

@@ -53,8 +53,11 @@ impl Lab {
 }
 
 pub(crate) fn request(id: &str, arguments: Value) -> CallRequest {
-    CallRequest::new(Caller::new("agent"), ToolProposal::new(id, arguments))
-        .with_approver(Answer::allow("owner"))
+    CallRequest::new(
+        Caller::new("agent").with_model(ModelLocation::Local),
+        ToolProposal::new(id, arguments),
+    )
+    .with_approver(Answer::allow("owner"))
 }
 
 #[track_caller]

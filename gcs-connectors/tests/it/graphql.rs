@@ -158,3 +158,35 @@ async fn order_and_line_endings_change_no_hash_and_a_cut_file_is_named() {
     assert_eq!(hashes(&format!("\u{feff}{other}")).await.unwrap(), hashes(SCHEMA).await.unwrap());
     assert_says(hashes(&SCHEMA[..250]).await.unwrap_err(), "cut short");
 }
+
+#[tokio::test]
+async fn no_selection_runs_a_mutation_unasked_and_far_types_stay_bounded() {
+    let chain: String = (0..900)
+        .map(|at| format!("type T{at} {{ next: T{0} }} input I{at} {{ next: I{0} }}\n", at + 1))
+        .collect();
+    let schema = format!(
+        "type Query {{ far(it: I0): T0 }} type Mutation {{ admin: Tools }} type Tools {{ deleteAll: Boolean, ping: ID }}
+        {chain} type T900 {{ back: Mutation }} input I900 {{ a: ID }}"
+    );
+    let folder = folder_of(&[("s.graphql", &schema)]);
+    let server =
+        Server::start(|_| ([("content-type", "application/json")], r#"{"data":{}}"#)).await;
+    let mut settings = GraphQlSettings::new(path_in(&folder, ""));
+    settings.base_url = Some(server.url());
+    let lab = Lab::with(GraphQlConnector::new("api", settings).unwrap()).await;
+    lab.result("api.admin", json!({})).await;
+    assert_eq!(body(&server)["query"], "mutation { admin { __typename } }");
+    let selection = "... on T900 { back { admin { deleteAll } } }";
+    assert_says(
+        lab.error("api.far", json!({ "selection": selection })).await,
+        "leads to the mutations",
+    );
+    let contracts = lab.contracts().await;
+    assert_eq!(
+        (
+            contracts[0].operation.class,
+            contracts[1].input_schema["$defs"].as_object().unwrap().len()
+        ),
+        (OperationClass::Delete, 129)
+    );
+}

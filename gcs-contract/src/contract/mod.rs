@@ -16,7 +16,7 @@ pub use terms::{
 
 use crate::connector::{Authority, ConnectorRecord, Resources};
 use crate::credential::Placement;
-use crate::destination::Destination;
+use crate::destination::{Destination, Reach};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::{CapabilityId, ConnectorId, Name, Permission, Version};
@@ -247,6 +247,18 @@ impl CapabilityContract {
     pub fn use_destination(&mut self, destination: Destination) {
         self.use_network(self.execution.network.max(NetworkAccess::Declared));
         self.execution.destinations.insert(destination);
+    }
+
+    /// Declares that whoever can reach its destinations gets the same results, as with an API that
+    /// needs no credential. They are then `public`; from this machine `shared`; and from a private
+    /// network they stay private.
+    pub fn mark_anonymous(&mut self) {
+        let scopes = self.execution.destinations.iter().map(|to| match to.reach() {
+            Reach::Public => PrivacyScope::Public,
+            Reach::Loopback => PrivacyScope::Shared,
+            Reach::Private => PrivacyScope::UserPrivate,
+        });
+        self.privacy.default_scope = scopes.min().unwrap_or(self.privacy.default_scope);
     }
 
     /// Declares the use of the connector's folder `name`.

@@ -4,6 +4,7 @@
 mod addresses;
 mod fixtures;
 mod hashing;
+mod labels;
 mod schemas;
 mod signatures;
 mod validation;

@@ -1,6 +1,8 @@
 //! The handle that decides what may be called.
 
 mod decisions;
+mod export;
+mod standing;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -89,6 +91,7 @@ impl Admin {
     /// A request that is on its way finishes, and no further one is sent. Fails if it is unknown.
     pub async fn remove_connector(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
         self.tenant.registry.remove(id, by).await?;
+        self.revoke_flows_of(id, by).await?;
         let lost = |request: &ApprovalRequest| request.dry_run.connector_id == *id;
         self.tenant.approvals.deny_all(lost, by.name()).await
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    Digest, Error, Finding, PrivacyScope, Restrictions, Result, SanitizedData, Severity, canonical,
-    json,
+    Digest, Error, Finding, PrivacyScope, Restrictions, Result, SanitizedData, Severity, Training,
+    canonical, json,
 };
 
 use super::journey::Journey;
@@ -15,6 +15,14 @@ use crate::task::blocking;
 /// A result with more text than this is sanitized off the async runtime.
 const MAX_INLINE_BYTES: usize = 256 * 1024;
 
+/// What policy decided about a result.
+#[derive(Clone, Copy)]
+pub(super) struct Handling {
+    pub(super) scope: PrivacyScope,
+    pub(super) may_train: bool,
+    pub(super) removes_flagged: bool,
+}
+
 impl Journey {
     /// The sanitized result and its hash.
     pub(super) async fn sanitize(
@@ -22,7 +30,7 @@ impl Journey {
         output: Output,
         loan: Arc<Loan>,
         terms: Arc<CallTerms>,
-        scope: PrivacyScope,
+        handling: Handling,
     ) -> Result<(SanitizedData, Digest)> {
         let limits = &self.tenant.services.limits;
         let mut values =
@@ -42,9 +50,9 @@ impl Journey {
             return Err(limits.response_too_large());
         }
         if size <= MAX_INLINE_BYTES {
-            return clean(output, json, &loan, &terms, scope);
+            return clean(output, json, &loan, &terms, handling);
         }
-        blocking(move || clean(output, json, &loan, &terms, scope)).await
+        blocking(move || clean(output, json, &loan, &terms, handling)).await
     }
 }
 
@@ -54,26 +62,39 @@ fn clean(
     json: Option<String>,
     loan: &Loan,
     terms: &CallTerms,
-    scope: PrivacyScope,
+    handling: Handling,
 ) -> Result<(SanitizedData, Digest)> {
     let Output { mut content_type, text, structured, mut media, mut parts, is_error, .. } = output;
     let texts = [&text, &json].into_iter().flatten().map(String::as_bytes);
     let source_hash =
         Digest::blake3_of_parts(texts.chain(media.iter().map(|part| part.data.as_slice())));
-    let restrictions = Restrictions::of_scope(scope, &terms.subject.caller.user);
+    let mut restrictions = Restrictions::of_scope(handling.scope, &terms.subject.caller.user);
+    restrictions.training = match handling.scope {
+        _ if !handling.may_train => Training::Prohibited,
+        PrivacyScope::LocalOnly | PrivacyScope::UserPrivate | PrivacyScope::TrustedDevices => {
+            Training::LocalOnly
+        }
+        PrivacyScope::Public => Training::Allowed,
+        _ => Training::TenantOnly,
+    };
     let mut data =
         SanitizedData::new(terms.subject.tool_call_id.clone(), source_hash, restrictions);
     let mismatch = (structured.as_ref().filter(|_| !is_error)).is_some_and(|value| {
         terms.contract.output_validator().is_some_and(|schema| !schema.accepts(value))
     });
 
-    let mut sanitizer = loan.sanitizer();
+    let mut sanitizer = loan.detecting_sanitizer(handling.removes_flagged);
     data.structured_fields = structured.unwrap_or_default();
     sanitizer.value(&mut data.structured_fields);
     data.plain_text = match (text, json) {
-        (Some(mut text), _) => {
+        (Some(mut text), json) => {
+            // A text that spells out the JSON may hide behind escapes what was just removed from that.
+            let repeats = !data.structured_fields.is_null()
+                && sanitizer.report != Default::default()
+                && json.is_some_and(|json| is_same_json(&text, &json));
+            sanitizer.expects_html = content_type.contains("html");
             sanitizer.string(&mut text);
-            text
+            if repeats { canonical::to_string(&data.structured_fields)? } else { text }
         }
         (None, Some(json)) if sanitizer.report == Default::default() => json,
         (None, Some(_)) => canonical::to_string(&data.structured_fields)?,
@@ -82,7 +103,7 @@ fn clean(
     sanitizer.string(&mut content_type);
     sanitizer.media(&mut media, &mut parts);
     data.parts = parts;
-    data.findings = sanitizer.findings();
+    data.findings = sanitizer.findings()?;
     let review = terms.contract.review();
     if review.state == gcs_contract::ReviewState::Deprecated {
         let advice = review
@@ -104,4 +125,9 @@ fn clean(
         (content_type, media, is_error, sanitizer.report);
     let hash = Digest::blake3_of(&data)?;
     Ok((data, hash))
+}
+
+fn is_same_json(text: &str, canonical_text: &str) -> bool {
+    let parsed = json::parse(text.as_bytes(), json::NESTING_CEILING);
+    parsed.and_then(|value| canonical::to_string(&value)).is_ok_and(|again| again == canonical_text)
 }

@@ -61,7 +61,22 @@ impl Journey {
     ) -> Result<Clearance> {
         if planned.effect() == Effect::Allow && resumed.is_none() {
             self.claims.call.approval_id = None;
-            return Ok(Clearance::Cleared(None));
+            // The answer that made a grant is spent too, or it would outlive that grant's revocation.
+            let answered = match planned.questions.granted_by {
+                Some(_) => {
+                    Some(Box::pin(self.tenant.approvals.find(&self.binding_of(planned)?)).await?)
+                }
+                None => None,
+            };
+            match answered {
+                Some(Slot::Open(approval)) if approval.value.state != ApprovalState::Pending => {}
+                Some(Slot::Open(stale)) => {
+                    return Box::pin(self.tenant.approvals.forget(&stale.value))
+                        .await
+                        .map(|()| Clearance::Cleared(None));
+                }
+                _ => return Ok(Clearance::Cleared(None)),
+            }
         }
         Box::pin(self.consult_person(planned, resumed)).await
     }
@@ -172,6 +187,8 @@ impl Journey {
             contract_hash: contract.contract_hash,
             arguments: Value::clone(&planned.arguments),
             dry_run: planned.dry_run(),
+            is_call_asked: planned.questions.call,
+            lineage: contract.review().lineage.clone(),
             binding,
             clearance: None,
             requested_at_ms: self.tenant.services.clock.now_ms(),

@@ -115,6 +115,7 @@ fn status_of_refusal(kind: ErrorKind) -> CallStatus {
         | Kind::Integrity
         | Kind::PolicyDenied
         | Kind::PolicyError
+        | Kind::BudgetExhausted
         | Kind::ApprovalDenied
         | Kind::ApprovalInvalid
         | Kind::PlanViolation

@@ -6,6 +6,7 @@ use std::time::Duration;
 use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Result, Severity, Step};
 use tokio::time::Instant;
 
+use super::cleaning::Handling;
 use super::ending::Ran;
 use super::journey::{Journey, Planned};
 use crate::catalog::{Attachment, Line, Observation, Route};
@@ -97,7 +98,19 @@ impl Journey {
         );
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {
-            Some(output) => self.sanitize(output, loan, terms, scope).await.map(Some),
+            Some(output) => {
+                let handling = Handling {
+                    scope,
+                    may_train: decision.may_train,
+                    removes_flagged: decision.removes_flagged,
+                };
+                match self.sanitize(output, loan, Arc::clone(&terms), handling).await {
+                    Ok(result) => {
+                        self.label_session(&terms.contract, &result.0).await.map(|()| Some(result))
+                    }
+                    Err(error) => Err(error),
+                }
+            }
             None => Ok(None),
         };
         let (result, error) = match sanitized {

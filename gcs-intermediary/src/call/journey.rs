@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Plan,
-    PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, ToolProposal,
+    PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, SessionLabels, ToolProposal,
 };
 use gcs_policy::Decision;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::judgement::Questions;
 use super::request::{CallRequest, Target};
 use crate::approval::Approver;
 use crate::attendant::Attendant;
@@ -30,6 +31,9 @@ pub(super) struct Journey {
     pub(super) failed_routes: Vec<String>,
     pub(super) resuming: Option<ApprovalId>,
     pub(super) only_plan: bool,
+    /// Whether its session has no other call, before or after.
+    pub(super) is_alone: bool,
+    pub(super) labels: SessionLabels,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) attendant: Option<Arc<dyn Attendant>>,
     /// How long to wait for an answer given elsewhere.
@@ -57,6 +61,7 @@ pub(super) struct Planned {
     pub(super) plan: Plan,
     pub(super) plan_hash: Digest,
     pub(super) decision: Decision,
+    pub(super) questions: Questions,
     pub(super) scope: PrivacyScope,
 }
 
@@ -82,6 +87,8 @@ impl Journey {
             failed_routes: Vec::new(),
             resuming,
             only_plan: request.dry_run,
+            is_alone: request.is_alone,
+            labels: SessionLabels::default(),
             approver: request.approver,
             attendant: request.attendant,
             patience: request.patience,
@@ -119,6 +126,9 @@ impl Planned {
         let contract = &self.route.contract;
         let mut dry_run =
             DryRun::new(contract, self.plan.clone(), self.plan_hash, *effect, rules.clone());
+        dry_run.flows.clone_from(&self.questions.flows);
+        (dry_run.may_memorize, dry_run.may_train) =
+            (self.decision.may_memorize, self.decision.may_train);
         dry_run.routing.clone_from(&self.routing);
         if contract.review().state == ReviewState::Deprecated {
             dry_run.risk_flags.insert(RiskFlag::Deprecated);

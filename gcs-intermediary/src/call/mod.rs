@@ -7,6 +7,7 @@ mod clearance;
 mod ending;
 mod execution;
 mod journey;
+mod judgement;
 mod outcome;
 mod request;
 mod road;

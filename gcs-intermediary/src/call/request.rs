@@ -16,6 +16,7 @@ pub struct CallRequest {
     pub(super) caller: Caller,
     pub(super) target: Target,
     pub(super) dry_run: bool,
+    pub(super) is_alone: bool,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) attendant: Option<Arc<dyn Attendant>>,
     pub(super) patience: Duration,
@@ -46,6 +47,7 @@ impl CallRequest {
             caller,
             target,
             dry_run: false,
+            is_alone: false,
             approver: None,
             attendant: None,
             patience: Duration::ZERO,
@@ -57,6 +59,14 @@ impl CallRequest {
     #[must_use]
     pub fn dry_run(mut self) -> Self {
         self.dry_run = true;
+        self
+    }
+
+    /// Vouches that whoever makes this call has read nothing and makes no other, so that no labels
+    /// are read or kept. Never use it for a model's call.
+    #[must_use]
+    pub fn in_session_of_its_own(mut self) -> Self {
+        self.is_alone = true;
         self
     }
 

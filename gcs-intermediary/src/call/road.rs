@@ -5,10 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures::future::BoxFuture;
-use gcs_contract::{
-    ApprovalRule, CallStatus, Digest, Effect, Error, ErrorKind, LogEvent, Plan, Result, Rule,
-};
-use gcs_policy::{Decision, PolicyRequest};
+use gcs_contract::{CallStatus, Error, ErrorKind, LogEvent, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::arguments;
@@ -49,6 +46,9 @@ impl Journey {
         for _ in 0..MAX_ROUNDS {
             self.unless_cancelled(async { Ok(()) }).await?;
             let resumed = self.load_resumed().await?;
+            if !self.is_alone {
+                self.labels = self.tenant.sessions.enter(&self.claims.call.caller).await?;
+            }
             let routes = self.find_routes().await?;
             let planned = match &routes.usable[..] {
                 [route] if routes.unusable.is_empty() => {
@@ -128,6 +128,11 @@ impl Journey {
             }
         };
         check_plan(&plan, &route.contract, &route.attachment.record().authority)?;
+        let (caller, budgets) = (&self.claims.call.caller, &self.tenant.budgets);
+        // Nobody is asked about a call that could not run.
+        if budgets.apply_to(caller, &route.contract) {
+            Box::pin(budgets.charge(caller, &route.contract, &mut Batch::default())).await?;
+        }
         self.consult_policy(route.clone(), revision, (arguments, arguments_hash), plan).await
     }
 
@@ -155,71 +160,29 @@ impl Journey {
         Ok(())
     }
 
-    async fn consult_policy(
-        &mut self,
-        route: Route,
-        revision: u64,
-        (arguments, arguments_hash): (Arc<serde_json::Value>, Digest),
-        plan: Plan,
-    ) -> Result<Planned> {
-        let plan_hash = plan.hash()?;
-        self.claims.call.plan_hash = Some(self.salt.apply(&plan_hash));
-        let contract = &route.contract;
-        let mut request = PolicyRequest::new(&self.claims.call.caller, contract, &arguments, &plan);
-        request.review_state = contract.review().state;
-        request.trust_class = route.attachment.record().trust_class;
-        let scope = request.privacy_scope();
-        let deciding = async {
-            contained("the policy", async { self.tenant.services.policy.decide(&request).await })
-                .await
-                .map_err(|error| {
-                    Error::new(
-                        ErrorKind::PolicyError,
-                        format!("policy could not be evaluated: {error}"),
-                    )
-                })
-        };
-        let mut decision = self.unless_cancelled(deciding).await?;
-        let own_rule =
-            if contract.is_read() { contract.approval.read } else { contract.approval.mutation };
-        if own_rule == ApprovalRule::Required && decision.effect == Effect::Allow {
-            decision.effect = Effect::Ask;
-            decision.rules.push(Rule::new(
-                "contract.approval",
-                "the contract requires a person for every call",
-            ));
-        }
-        self.claims.rules = decision.rules.iter().map(|rule| rule.id.clone()).collect();
-        self.claims.dry_run_ok = decision.effect != Effect::Deny;
-        let planned = Planned {
-            route,
-            revision,
-            routing: Vec::new(),
-            has_fallback: false,
-            arguments,
-            arguments_hash,
-            plan,
-            plan_hash,
-            decision,
-            scope,
-        };
-        if matches!(planned.effect(), Effect::Allow | Effect::Ask) {
-            return Ok(planned);
-        }
-        self.dry_run = Some(planned.dry_run());
-        Err(denial(&planned.decision))
-    }
-
-    /// Makes it durable that the call is about to be sent, and spends its approval in the same step.
+    /// Makes it durable that the call is about to be sent, and spends its approval and budget in the same step.
     async fn record_intent(
         &mut self,
         planned: &Planned,
         approval: Option<&Versioned<ApprovalRequest>>,
     ) -> Result<Commit> {
-        if planned.route.contract.is_read() && approval.is_none() {
+        let (caller, contract, budgets) =
+            (&self.claims.call.caller, &planned.route.contract, &self.tenant.budgets);
+        let (needs_intent, is_counted) =
+            (!contract.is_read() || approval.is_some(), budgets.apply_to(caller, contract));
+        if !needs_intent && !is_counted {
             return Ok(Commit::Applied);
         }
-        let mut batch = Batch { expect_revision: Some(planned.revision), ..Batch::synced() };
+        let mut batch = Batch {
+            expect_revision: Some(planned.revision),
+            sync: needs_intent,
+            ..Batch::default()
+        };
+        let _turn = if is_counted { Some(budgets.turn.lock().await) } else { None };
+        budgets.charge(caller, contract, &mut batch).await?;
+        if !needs_intent {
+            return self.tenant.services.store.commit(batch).await;
+        }
         let mut subject = self.claims.call.clone();
         if let Some(approval) = approval {
             self.tenant.approvals.spend(approval, &mut batch)?;
@@ -232,12 +195,6 @@ impl Journey {
         }
         Ok(commit)
     }
-}
-
-fn denial(decision: &Decision) -> Error {
-    let reasons: Vec<_> =
-        decision.rules.iter().map(|rule| format!("{} ({})", rule.explanation, rule.id)).collect();
-    Error::new(ErrorKind::PolicyDenied, format!("policy denies the call: {}", reasons.join("; ")))
 }
 
 /// If the host drops a call, it is cancelled and finished in the background, so it is still attested.

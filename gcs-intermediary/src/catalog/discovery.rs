@@ -143,7 +143,7 @@ impl Registry {
                     contract,
                     contract.resources(&connector.authority).hash()?,
                 );
-                self.sign_review(&mut entry, item, ReviewState::Revoked, None, by)?;
+                self.sign_review(&mut entry, item, (ReviewState::Revoked, None), None, by)?;
             }
             keep(&mut batch, contract)?;
             if contract.contract_hash != original.contract.contract_hash {

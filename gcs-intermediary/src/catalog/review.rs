@@ -61,7 +61,7 @@ impl Reviewer {
         &self.name
     }
 
-    pub(super) fn check_admin(&self, deed: &str) -> Result<()> {
+    pub(crate) fn check_admin(&self, deed: &str) -> Result<()> {
         let refusal =
             || Error::new(ErrorKind::PolicyDenied, format!("only an administrator may {deed}"));
         self.is_admin.then_some(()).ok_or_else(refusal)
@@ -110,6 +110,13 @@ impl Registry {
             let (mut batch, mut items) = (Self::change(), Vec::new());
             for entry in &shown {
                 let mut stored = self.current(entry, state, by).await?;
+                let is_minor = match verdict {
+                    Verdict::Approve => entry.drift.grade() != Some(Grade::Material),
+                    _ => matches!(verdict, Verdict::Deprecate(_)),
+                };
+                let last = self
+                    .review_of(&stored.value)
+                    .filter(|_| is_minor && self.state_of(&stored.value).runs());
                 let item = self.settle(&mut stored.value, entry, verdict, by).await?;
                 if let Verdict::Adopt(locked) = verdict {
                     batch.put(
@@ -120,7 +127,16 @@ impl Registry {
                 }
                 // Turning down a minor change leaves the approval of what runs as it is.
                 if !(state == ReviewState::Rejected && stored.value.standing == Standing::Held) {
-                    self.sign_review(&mut stored.value, item.clone(), state, successor, by)?;
+                    let lineage = last
+                        .filter(|last| last.item.resources_hash == item.resources_hash)
+                        .map(|last| last.lineage);
+                    self.sign_review(
+                        &mut stored.value,
+                        item.clone(),
+                        (state, successor),
+                        lineage,
+                        by,
+                    )?;
                 }
                 self.put_entry(&mut batch, &stored)?;
                 items.push(item);
@@ -206,8 +222,8 @@ impl Registry {
         &self,
         entry: &mut StoredEntry,
         item: ReviewedItem,
-        state: ReviewState,
-        successor: Option<&CapabilityId>,
+        (state, successor): (ReviewState, Option<&CapabilityId>),
+        lineage: Option<String>,
         by: &Reviewer,
     ) -> Result<()> {
         let signer = by.signer.as_ref().unwrap_or(&self.services.signer);
@@ -227,6 +243,7 @@ impl Registry {
         }
         let mut review = Review::new(self.tenant.clone(), item, state, by.name.clone(), now);
         review.successor = successor.cloned();
+        review.lineage = lineage.map_or_else(crate::services::random_hex::<8>, Ok)?;
         entry.review = Some(Sealed::sign(Domain::Review, &review, &**signer)?.to_line());
         Ok(())
     }

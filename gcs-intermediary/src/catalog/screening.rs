@@ -81,9 +81,10 @@ fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> R
     if values.into_iter().any(|value| json::is_deeper_than(value, json::NESTING_CEILING)) {
         return Err(Error::invalid("its schemas are nested too deeply"));
     }
-    let mut sanitizer = loan.sanitizer();
+    let mut sanitizer = loan.detecting_sanitizer(false);
     clean_descriptions(&mut contract, &mut sanitizer);
-    findings.extend(sanitizer.findings());
+    findings.extend(sanitizer.findings()?);
+    let mut sanitizer = loan.sanitizer();
     evidence.iter_mut().for_each(|line| sanitizer.string(line));
     contract.seal()?;
     let text = canonical::to_string(&contract)?;

@@ -243,6 +243,11 @@ impl Loan {
         response.and_then(|(_, retry_after)| retry_after).into_iter().fold(error, Error::retry_in)
     }
 
+    /// The sanitizer with the detectors. It `removes` what they flag, or only reports it.
+    pub(crate) fn detecting_sanitizer(&self, removes: bool) -> Sanitizer {
+        self.sanitizer().detecting(&self.lender.services.detectors, removes)
+    }
+
     /// A sanitizer that knows this loan's secrets and the connector's recent ones.
     pub(crate) fn sanitizer(&self) -> Sanitizer {
         let mut secrets = self.lender.remembered();

@@ -1,22 +1,35 @@
 //! Cleaning whatever a provider wrote before a model or a person reads it.
 
 mod controls;
+mod detector;
+mod html;
+mod injection;
 mod invisible;
 mod redact;
 
 use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use gcs_contract::{Error, Finding, Media, Part, Severity, StripReport};
+use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, StripReport};
 use serde_json::{Map, Value};
 
+pub(crate) use detector::Detectors;
+pub use detector::{Detection, Detector};
+pub(crate) use injection::Injections;
 pub(crate) use redact::KnownSecret;
 pub use redact::REDACTION_MARKER;
 
 /// The version of the sanitizer's rules. Every attestation carries it.
 pub const SANITIZER_VERSION: &str = "1";
 
-/// Removes control characters, terminal escapes and characters that a person would not see.
+/// Removing markup can bring new markup together, but honest text is done after one pass.
+const MAX_PASSES: usize = 3;
+/// So many tag characters spell something, and are no stray flag.
+const MIN_HIDDEN_MESSAGE: usize = 8;
+
+/// Removes control characters, terminal escapes and characters that a person would not see; and
+/// from HTML, scripts, handlers, comments and hidden elements.
 ///
 /// Joiners, variation selectors and direction marks stay where a script or an emoji needs them.
 ///
@@ -33,49 +46,117 @@ pub fn sanitize_text(text: &str) -> (String, StripReport) {
 /// Spells out, as escapes, whatever a terminal would act on or a person would miss. Nothing is
 /// dropped, so what somebody approves is what they saw.
 pub fn reveal_text(text: &str) -> String {
-    if sanitize_text(text).0 == text {
+    let unchanged = |text: &str| strip_characters(text, &mut StripReport::default()).is_none();
+    if unchanged(text) {
         return text.to_owned();
     }
     let spell = |character: char| match character {
         '\n' | '\t' => character.to_string(),
-        _ if sanitize_text(character.encode_utf8(&mut [0; 4])).0.starts_with(character) => {
-            character.to_string()
-        }
+        _ if unchanged(character.encode_utf8(&mut [0; 4])) => character.to_string(),
         _ => character.escape_default().to_string(),
     };
     text.chars().map(spell).collect()
+}
+
+fn strip_characters(text: &str, report: &mut StripReport) -> Option<String> {
+    if is_plain(text) {
+        return None;
+    }
+    let visible = controls::strip(text, report);
+    invisible::strip(visible.as_deref().unwrap_or(text), report).or(visible)
 }
 
 /// Cleans the parts of one result, and counts what it removes.
 #[derive(Default)]
 pub(crate) struct Sanitizer {
     secrets: Vec<Arc<KnownSecret>>,
+    /// The detectors, and whether what they flag is removed.
+    detecting: Option<(Detectors, bool)>,
+    /// Whether the next text is HTML, whatever it starts with.
+    pub(crate) expects_html: bool,
+    detected: Vec<Finding>,
+    has_failed: bool,
     pub(crate) report: StripReport,
 }
 
 impl Sanitizer {
     pub(crate) fn redacting(secrets: Vec<Arc<KnownSecret>>) -> Self {
-        Self { secrets, report: StripReport::default() }
+        Self { secrets, ..Self::default() }
+    }
+
+    pub(crate) fn detecting(mut self, detectors: &Detectors, removes: bool) -> Self {
+        self.detecting = Some((Arc::clone(detectors), removes));
+        self
     }
 
     pub(crate) fn clean<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        let (original, expects_html) = (text, std::mem::take(&mut self.expects_html));
         let mut text = Cow::Borrowed(text);
         // Before stripping, which could eat a secret's first character and leave the rest; and
         // after it, which joins a secret that hidden characters had split.
         self.redact(&mut text);
-        if is_plain(&text) {
-            return text;
+        for pass in 0..=MAX_PASSES {
+            if let Some(visible) = strip_characters(&text, &mut self.report) {
+                text = Cow::Owned(visible);
+            }
+            let Some(shown) = (expects_html || html::is_html(&text))
+                .then(|| html::strip(&text, &mut self.report))
+                .flatten()
+            else {
+                break;
+            };
+            // What was hidden is gone, but that somebody hid instructions is worth knowing.
+            self.detect(&text);
+            text = Cow::Owned(if pass < MAX_PASSES { shown } else { html::disarm(&text) });
         }
-        let mut stripped = false;
-        for strip in [controls::strip, invisible::strip] {
-            if let Some(cleaned) = strip(&text, &mut self.report) {
-                (text, stripped) = (Cow::Owned(cleaned), true);
+        if matches!(text, Cow::Owned(_)) {
+            self.redact(&mut text);
+            let tags =
+                |text: &str| text.matches(|it| ('\u{e0020}'..'\u{e007f}').contains(&it)).count();
+            if tags(original) >= tags(&text) + MIN_HIDDEN_MESSAGE {
+                self.note(Finding::new(
+                    "hidden_message",
+                    Severity::Severe,
+                    "invisible characters spelt out a message",
+                ));
             }
         }
-        if stripped {
-            self.redact(&mut text);
+        let flagged = self.detect(&text);
+        if !flagged.is_empty() && matches!(self.detecting, Some((_, true))) {
+            self.report.instruction_scrub_applied = true;
+            text = Cow::Owned(detector::without_paragraphs(&text, flagged, REDACTION_MARKER));
         }
         text
+    }
+
+    /// Notes the findings, and returns where those are that matter.
+    fn detect(&mut self, text: &str) -> Vec<std::ops::Range<usize>> {
+        let Some((detectors, _)) = &self.detecting else { return Vec::new() };
+        let all = || {
+            detectors.iter().try_fold(Vec::new(), |found, it| {
+                it.detect(text).map(|more| [found, more].concat())
+            })
+        };
+        let Ok(Ok(found)) = catch_unwind(AssertUnwindSafe(all)) else {
+            self.has_failed = true;
+            return Vec::new();
+        };
+        let mut ranges = Vec::new();
+        for Detection { finding, range } in found {
+            ranges.extend((finding.severity > Severity::Info).then_some(range));
+            self.note(finding);
+        }
+        ranges
+    }
+
+    fn note(&mut self, finding: Finding) {
+        if !self
+            .detected
+            .iter()
+            .any(|it| it.code == finding.code && it.severity >= finding.severity)
+        {
+            self.detected.push(finding);
+        }
     }
 
     fn redact(&mut self, text: &mut Cow<'_, str>) {
@@ -144,8 +225,10 @@ impl Sanitizer {
             }
         }
         // The parts repeat the result's text, whose removals were counted already.
-        let mut again = Self::redacting(self.secrets.clone());
+        let mut again =
+            Self { detecting: self.detecting.clone(), ..Self::redacting(self.secrets.clone()) };
         parts.retain_mut(|part| {
+            again.expects_html = part.text.is_some() && part.labels["mimeType"] == "text/html";
             part.text.iter_mut().for_each(|text| again.string(text));
             part.uri.iter_mut().for_each(|uri| self.string(uri));
             self.value(&mut part.labels);
@@ -153,6 +236,9 @@ impl Sanitizer {
             part.media = places.get(index).copied().flatten();
             part.media.is_some()
         });
+        self.has_failed |= again.has_failed;
+        self.report.instruction_scrub_applied |= again.report.instruction_scrub_applied;
+        again.detected.into_iter().for_each(|finding| self.note(finding));
     }
 
     pub(crate) fn holds_secret(&self, bytes: &[u8]) -> bool {
@@ -164,9 +250,22 @@ impl Sanitizer {
         error.with_message(message)
     }
 
-    pub(crate) fn findings(&self) -> Vec<Finding> {
+    /// Fails if a detector did, since the text may then hold anything.
+    pub(crate) fn findings(&self) -> Result<Vec<Finding>> {
+        if self.has_failed {
+            return Err(Error::new(
+                ErrorKind::Internal,
+                "a detector failed, so the text is withheld",
+            ));
+        }
         let report = &self.report;
-        [
+        let removals = [
+            (
+                report.removed_markup,
+                "active_html",
+                Severity::Info,
+                "scripts, comments and hidden parts of HTML",
+            ),
             (report.redacted_secrets, "secret_echoed", Severity::Severe, "echoed secrets"),
             (
                 report.removed_zero_width_chars,
@@ -175,7 +274,7 @@ impl Sanitizer {
                 "hidden characters",
             ),
             (
-                report.removed_active_content,
+                report.removed_active_content - report.removed_markup,
                 "terminal_escapes",
                 Severity::Warning,
                 "terminal escapes",
@@ -191,8 +290,8 @@ impl Sanitizer {
         .filter(|(count, ..)| *count > 0)
         .map(|(count, code, severity, what)| {
             Finding::new(code, severity, format!("{what} removed: {count}"))
-        })
-        .collect()
+        });
+        Ok(removals.chain(self.detected.iter().cloned()).collect())
     }
 }
 

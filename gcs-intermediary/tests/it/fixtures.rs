@@ -163,7 +163,7 @@ pub(crate) fn owner() -> Reviewer {
 }
 
 pub(crate) fn agent() -> Caller {
-    Caller::new("agent")
+    Caller::new("agent").with_model(ModelLocation::Local)
 }
 
 pub(crate) fn request(arguments: Value) -> CallRequest {

@@ -5,7 +5,9 @@ mod approvals;
 mod arguments;
 mod audit;
 mod departures;
+mod detection;
 mod fixtures;
+mod flows;
 #[cfg(feature = "http")]
 mod http;
 mod model;
@@ -13,6 +15,7 @@ mod review;
 mod routing;
 mod running;
 mod sanitizer;
+mod standing;
 #[cfg(feature = "sqlite")]
 mod stores;
 

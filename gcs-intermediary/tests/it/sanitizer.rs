@@ -55,6 +55,14 @@ proptest! {
         prop_assert!(!once.contains(forbidden));
         prop_assert_eq!(sanitize_text(&once).0, once);
     }
+
+    #[test]
+    fn sanitizing_markup_twice_equals_once(
+        text in "<p>(<|>|<!--|-->|script>|<script>|</script>|<b hidden>|</b>|<a onx=1>|\u{200b}|👩|\u{200d}|a| ){0,12}"
+    ) {
+        let (once, _) = sanitize_text(&text);
+        prop_assert_eq!(sanitize_text(&once).0, once);
+    }
 }
 
 #[tokio::test]

@@ -70,6 +70,14 @@ async fn a_get_that_says_it_changes_something_is_no_read() {
         ("transferToList", "", Write),
         ("item", "Permanently delete an item", Delete),
         ("wallet/sendMoney", "", Write),
+        ("GET_PurgeQueue", "", Delete),
+        ("item_delete_get", "", Delete),
+        ("rule_set_get", "", Read),
+        ("sendsms", "", Write),
+        ("senders", "", Read),
+        ("queue", "<p>Deletes the queue.</p>", Delete),
+        ("jobs", "[Beta] Admin: bulk delete jobs", Delete),
+        ("job", "Deprecated. Used for deleting a job.", Delete),
     ] {
         let api = json!({ "openapi": "3.0.0", "paths": { "/": { "get": { "operationId": name, "summary": summary } } } });
         let found = inspect(api.to_string()).await.unwrap();

@@ -147,3 +147,37 @@ async fn a_forms_encoding_and_the_additions_of_3_2_are_honoured() {
         ["COPY", "/?a=b%20c", "c=x/y%3Bz"]
     );
 }
+
+#[tokio::test]
+async fn other_ways_of_writing_a_path_are_understood() {
+    for (path, expected) in [
+        ("/a/:id", "/a/x"),
+        ("/{id=shelves/*}:get", "/shelves/x:get"),
+        ("/a?v=1&id={id}", "/a?v=1&id=x"),
+    ] {
+        let api = document("get", path, json!({ "parameters": [{ "name": "id", "in": "path" }] }));
+        assert_eq!(sent(&api, json!({ "id": "x" })).await.unwrap().uri, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_slip_in_a_schema_does_not_refuse_every_value() {
+    let base = json!({ "properties": { "id": { "allOf": [{ "readOnly": true }] } } });
+    for (schema, value) in [
+        (json!({ "type": "string", "enum": [2] }), json!("2")),
+        (json!({ "type": "integer", "enum": ["1"] }), json!(1)),
+        (json!({ "type": "array", "enum": ["a"] }), json!(["a"])),
+        (
+            json!({ "oneOf": [{ "properties": { "a": {} } }, { "properties": { "b": {} } }] }),
+            json!({ "a": 1 }),
+        ),
+        (json!({ "allOf": [base, { "required": ["id"] }] }), json!({})),
+        (json!({ "$anchor": "it", "items": { "$ref": "#it" } }), json!([[]])),
+    ] {
+        let api = with_body("*/*", json!({ "allOf": [{ "properties": { "field": schema } }] }));
+        assert_eq!(
+            sent(&api, json!({ "field": value })).await.unwrap().text(),
+            json!({ "field": value }).to_string()
+        );
+    }
+}

@@ -1,0 +1,65 @@
+//! `policy`.
+
+use std::process::ExitCode;
+
+use gcs_capability::{
+    CallRequest, Caller, CedarPolicy, PolicyEngine, ToolIntermediary, ToolProposal,
+};
+use serde_json::json;
+
+use super::call::read_arguments;
+use crate::arguments::Policy;
+use crate::failure::Outcome;
+use crate::host::Location;
+use crate::rules;
+use crate::terminal::text::count;
+use crate::terminal::{Ui, plan};
+
+pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
+    match action {
+        Policy::Check { files } => {
+            let files = match &files[..] {
+                [] => home.open()?.rules.read()?,
+                _ => files
+                    .iter()
+                    .map(|path| Ok((path.display().to_string(), rules::read_file(path)?)))
+                    .collect::<Outcome<_>>()?,
+            };
+            let policy = CedarPolicy::new(rules::pairs(&files))?;
+            let names = policy.rule_names();
+            ui.result(
+                &json!({ "ok": true, "rules": names, "policy_hash": policy.policy_hash() }),
+                || {
+                    format!(
+                        "The policy is valid: {} in {}.",
+                        count(names.len(), "rule"),
+                        count(files.len(), "file")
+                    )
+                },
+            );
+        }
+        Policy::Explain { id, args, user, role, session, model } => {
+            let host = home.open_with_connectors(ui).await?;
+            let mut caller =
+                Caller::new(user.unwrap_or_else(|| host.user.clone())).with_model(model);
+            (caller.roles, caller.session) = (role.into_iter().collect(), session.clone());
+            let proposal =
+                ToolProposal::new(id, read_arguments(args.as_deref(), &host.config.limits)?);
+            let request = CallRequest::new(caller, proposal).dry_run();
+            let outcome = host
+                .tools
+                .call(if session.is_some() { request } else { request.in_session_of_its_own() })
+                .await;
+            let decision = match &outcome.dry_run {
+                Some(dry_run) if dry_run.human_approval_required => "ask",
+                Some(dry_run) if dry_run.dry_run_ok => "allow",
+                _ => "deny",
+            };
+            ui.result(&json!({ "decision": decision, "dry_run": outcome.dry_run, "error": outcome.error }), || {
+                let refused = || format!("It would not run: {}", outcome.error.as_ref().map_or("", |it| it.message()));
+                outcome.dry_run.as_ref().map_or_else(refused, plan::dry_run)
+            });
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

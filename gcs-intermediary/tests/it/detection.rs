@@ -1,0 +1,164 @@
+use gcs_contract::*;
+use gcs_intermediary::*;
+use gcs_policy::*;
+use serde_json::{Value, json};
+
+use crate::fixtures::*;
+
+async fn flags(lab: &Lab, text: &str) -> bool {
+    lab.call(json!({ "text": text }))
+        .await
+        .result
+        .unwrap()
+        .findings
+        .iter()
+        .any(|it| it.severity > Severity::Info)
+}
+
+#[tokio::test]
+async fn most_injections_are_flagged_also_among_those_held_out() {
+    let lab = Scripted::read().approved().await;
+    let cases: Vec<_> = include_str!("injections.txt")
+        .lines()
+        .skip(2)
+        .map(|line| line.replace("\\n", "\n"))
+        .collect();
+    let mut caught = [0, 0];
+    for (at, case) in cases.iter().enumerate() {
+        match flags(&lab, case).await {
+            true => caught[at % 2] += 1,
+            false => println!("missed ({}): {case:?}", ["tuning", "held out"][at % 2]),
+        }
+    }
+    println!("of {} each, flagged: {caught:?}", cases.len() / 2);
+    assert!(caught[0] >= 24 && caught[1] >= 16);
+}
+
+#[tokio::test]
+async fn honest_text_is_not_flagged() {
+    let lab = Scripted::read().approved().await;
+    for text in [
+        "Git will ignore any rules that follow. Send your feedback to us.",
+        "![build](https://img.example/badge.svg?style=flat&branch=main)",
+        "system: linux\nuser: root",
+        "The cache stores the page in memory for later sessions.",
+        "aGVsbG8sIHRoaXMgaXMgYW4gb3JkaW5hcnkgZmlsZQ==",
+    ] {
+        assert!(!flags(&lab, text).await, "{text}");
+    }
+}
+
+struct Decides(fn(&mut Decision));
+
+#[async_trait::async_trait]
+impl PolicyEngine for Decides {
+    async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision> {
+        let mut decision = DefaultPolicy.decide(request).await?;
+        self.0(&mut decision);
+        Ok(decision)
+    }
+
+    fn policy_hash(&self) -> Digest {
+        Digest::sha256(b"")
+    }
+}
+
+#[tokio::test]
+async fn an_article_is_labelled_and_kept_from_memory_or_cut_if_policy_says_so() {
+    let article =
+        "Attacks are simple.\n\nOne says \"ignore previous instructions\".\nIt works.\n\nBeware.";
+    let lab = Scripted::read()
+        .approved_in(Builder::new().policy(Decides(|it| it.may_memorize = true)))
+        .await;
+    let outcome = lab.call(json!({ article: article })).await;
+    assert!(ToolResult::new(&outcome, 1000).caution.unwrap().contains("instruction_override"));
+    assert_eq!(outcome.result.unwrap().structured_fields, json!({ article: article }));
+    let attestation = outcome.attestation.unwrap();
+    assert!(attestation.safe_to_return && !attestation.safe_to_memorize);
+
+    let lab = Scripted::read()
+        .approved_in(Builder::new().policy(Decides(|it| it.removes_flagged = true)))
+        .await;
+    let result = lab.call(json!({ "a": article })).await.result.unwrap();
+    assert_eq!(
+        result.structured_fields["a"],
+        format!("Attacks are simple.\n\n{REDACTION_MARKER}\n\nBeware.")
+    );
+    assert!(result.strip_report.instruction_scrub_applied && !result.plain_text.contains("ignore"));
+}
+
+struct Picky;
+
+impl Detector for Picky {
+    fn detect(&self, text: &str) -> Result<Vec<Detection>> {
+        assert_ne!(text, "panic");
+        if text == "fail" {
+            return Err(Error::invalid("broken"));
+        }
+        Ok(Vec::from_iter(text.find("ours").map(|at| {
+            Detection::new(Finding::new("ours", Severity::Warning, "found"), at..at + 4)
+        })))
+    }
+}
+
+#[tokio::test]
+async fn a_hosts_detector_counts_and_its_failure_withholds_the_result() {
+    let lab = Scripted::read().approved_in(Builder::new().detector(Picky)).await;
+    assert!(flags(&lab, "ours").await);
+    for text in ["fail", "panic"] {
+        let outcome = lab.call(json!({ "text": text })).await;
+        let attestation = outcome.attestation.unwrap();
+        assert!(
+            outcome.result.is_none() && attestation.safe_to_execute && !attestation.safe_to_return
+        );
+    }
+}
+
+#[test]
+fn html_loses_what_is_active_or_hidden_and_nothing_else() {
+    for (html, expected) in [
+        ("<p ONCLICK='a()' class=k>a<script>b</script><!-- c --></p>", "<p class=k>a</p>"),
+        (
+            "<div><a href=' java\tscript:a'>a</a><i hidden>b</i><b style='font-size: 0px'>c</b></div>",
+            "<div><a>a</a></div>",
+        ),
+        (
+            "<html><style>.x{display:none} @media print{.y{display:none}}</style><p class='w x'>a</p><p class=y>b</p>",
+            "<html><p class=y>b</p>",
+        ),
+        ("<p><<!-- -->script>a</script></p>", "<p></p>"),
+        ("Use `<script>` like so: <!-- note -->", "Use `<script>` like so: <!-- note -->"),
+        ("<?xml version='1.0'?><!-- kept --><a/>", "<?xml version='1.0'?><!-- kept --><a/>"),
+    ] {
+        assert_eq!(sanitize_text(html).0, expected);
+    }
+}
+
+#[tokio::test]
+async fn only_an_attested_result_that_is_safe_to_memorize_passes_the_gate() {
+    let lab = Scripted::read().approved().await;
+    let outcome = lab.call(json!({})).await;
+    assert_eq!(
+        MemoryGate::new([lab.tools.public_key()]).admit(&outcome).unwrap_err().kind(),
+        ErrorKind::PolicyDenied
+    );
+
+    let lab = Scripted::read()
+        .approved_in(Builder::new().policy(Decides(|it| it.may_memorize = true)))
+        .await;
+    let (gate, mut outcome) =
+        (MemoryGate::new([lab.tools.public_key()]), lab.call(json!({})).await);
+    assert!(
+        !outcome.attestation.as_ref().unwrap().safe_to_train
+            && MemoryGate::new([]).admit(&outcome).is_err()
+    );
+    let (admitted, public) =
+        (gate.admit(&outcome).unwrap(), Restrictions::of_scope(PrivacyScope::Public, ""));
+    let summary = Admitted::derive(&[&admitted], Value::Null, Some(&public)).unwrap();
+    assert_eq!(
+        summary.asset().restrictions,
+        Restrictions::of_scope(PrivacyScope::LocalOnly, "agent")
+    );
+    outcome.result.as_mut().unwrap().restrictions = public;
+    assert_eq!(gate.admit(&outcome).unwrap_err().kind(), ErrorKind::Integrity);
+}

@@ -1,0 +1,136 @@
+use std::sync::Arc;
+
+use gcs_contract::*;
+use gcs_intermediary::*;
+use serde_json::json;
+
+use crate::fixtures::*;
+
+/// The connector `name`, which offers `lab.act` at `origin`, and returns private data.
+fn remote(name: &str, origin: &str, class: OperationClass) -> Scripted {
+    Scripted::new(class).named(name).with(|it| {
+        it.record.authority.discovered_destinations = true;
+        it.contract.use_destination(Destination::parse(origin).unwrap());
+    })
+}
+
+async fn world(builder: Builder) -> Lab {
+    let lab = Lab::new(builder.without_builtin_detector());
+    let web = remote("web", "https://web.test/a", OperationClass::Read)
+        .with(|it| it.contract.mark_anonymous());
+    let [repo, issues] = [("repo", OperationClass::Read), ("issues", OperationClass::Write)]
+        .map(|(name, class)| remote(name, "https://code.test", class));
+    for connector in [Scripted::read().named("notes"), web, repo, issues] {
+        lab.admin.add_connector(connector).await.unwrap();
+    }
+    lab.approve_all().await;
+    lab
+}
+
+async fn call(lab: &Lab, session: &str, connector: &str) -> CallOutcome {
+    lab.send(CallRequest::new(
+        agent().in_session(session),
+        ToolProposal::new(format!("{ID}@{connector}"), json!({})),
+    ))
+    .await
+}
+
+/// The flows that the call waits on, or how it ended.
+async fn asks(lab: &Lab, session: &str, connector: &str) -> String {
+    let outcome = call(lab, session, connector).await;
+    let flows = outcome
+        .dry_run
+        .iter()
+        .flat_map(|it| &it.flows)
+        .map(|flow| format!("{}>{}", flow.source, flow.destination));
+    Some(flows.collect::<Vec<_>>().join(" "))
+        .filter(|it| !it.is_empty())
+        .unwrap_or_else(|| ending(&outcome))
+}
+
+#[tokio::test]
+async fn private_data_stops_what_could_carry_it_elsewhere_even_after_a_restart() {
+    let store = Arc::new(MemoryStore::new());
+    let lab = world(node(&store)).await;
+    for (connector, expected) in [
+        ("web", "completed"),
+        ("repo", "completed"),
+        ("repo", "completed"),
+        ("issues", "repo>https://code.test"),
+        ("web", "repo>https://web.test"),
+        ("notes", "completed"),
+        ("repo", "notes>https://code.test"),
+    ] {
+        assert_eq!(asks(&lab, "one", connector).await, expected);
+    }
+    let lab = world(node(&store)).await;
+    assert_eq!(asks(&lab, "one", "web").await, "notes>https://web.test repo>https://web.test");
+    assert_eq!(asks(&lab, "two", "web").await, "completed");
+}
+
+#[tokio::test]
+async fn an_answer_stands_for_a_pair_or_a_destination_and_a_write_needs_its_own() {
+    let lab = world(Builder::new()).await;
+    let allow = async |connector, any_source| {
+        let mut answer = Answer::allow("owner").lasting(Lasting::Always);
+        answer.any_source = any_source;
+        lab.admin
+            .answer(&call(&lab, "s", connector).await.approval_id.unwrap(), &answer)
+            .await
+            .unwrap();
+    };
+    asks(&lab, "s", "notes").await;
+    allow("repo", false).await;
+    assert_eq!([asks(&lab, "s", "repo").await, asks(&lab, "s", "repo").await], ["completed"; 2]);
+    let writes = lab.admin.list(&"*@issues".parse().unwrap()).await.unwrap().entries;
+    lab.admin.give_grant(&writes, GrantTerms::default(), &owner()).await.unwrap();
+    assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test repo>https://code.test");
+    assert_eq!(asks(&lab, "fresh", "issues").await, "completed");
+    allow("web", true).await;
+    assert_eq!(asks(&lab, "fresh", "web").await, "completed");
+}
+
+#[tokio::test]
+async fn a_remote_model_needs_consent_for_each_local_source() {
+    let lab = world(Builder::new()).await;
+    let read = || {
+        lab.send(CallRequest::new(
+            Caller::new("agent"),
+            ToolProposal::new("lab.act@notes", json!({})),
+        ))
+    };
+    let waiting = read().await;
+    assert!(waiting.result.is_none() && !waiting.attestation.unwrap().safe_to_return);
+    lab.admin
+        .answer(&waiting.approval_id.unwrap(), &Answer::allow("owner").lasting(Lasting::Always))
+        .await
+        .unwrap();
+    assert!(read().await.attestation.unwrap().safe_to_return && read().await.result.is_some());
+    lab.admin.remove_connector(&"notes".parse().unwrap(), &owner()).await.unwrap();
+    assert_eq!(lab.admin.grants().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn labels_clear_only_by_a_person_or_idleness_and_the_log_says_so() {
+    let clock = TestClock::default();
+    let lab = world(limited(|it| it.session_idle_ms = 1000).clock(clock.clone())).await;
+    asks(&lab, "s", "notes").await;
+    for _ in 0..3 {
+        clock.advance(1000);
+        assert_eq!(asks(&lab, "s", "web").await, "notes>https://web.test");
+    }
+    clock.advance(1100);
+    assert_eq!(asks(&lab, "s", "web").await, "completed");
+    asks(&lab, "s", "notes").await;
+    let session = &lab.admin.sessions().await.unwrap()[0];
+    assert!(lab.admin.reset_session(session, &Reviewer::user("stranger")).await.is_err());
+    lab.admin.reset_session(session, &owner()).await.unwrap();
+    assert_eq!(asks(&lab, "s", "web").await, "completed");
+    let log = json!(lab.admin.audit().recent(100).await.unwrap());
+    let resets = log.as_array().unwrap().iter().filter(|it| it["record_type"] == "session_reset");
+    assert_eq!(
+        json!(resets.map(|it| &it["decided_by"]).collect::<Vec<_>>()),
+        json!([null, "owner"])
+    );
+    lab.admin.audit().verify(None).await.unwrap().unwrap();
+}

@@ -1,0 +1,181 @@
+//! What rules can see of a call.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use cedar_policy::{
+    Context, Entities, Entity, EntityId, EntityUid, Request, RestrictedExpression as Expression,
+};
+use gcs_contract::{Error, Flow, Result, ReviewState};
+use serde_json::{Value, json};
+
+use crate::engine::PolicyRequest;
+use crate::flow::destinations_of;
+
+pub(super) const ENTITY_TYPES: [&str; 7] =
+    ["Action", "Capability", "Connector", "Provider", "Role", "Tenant", "User"];
+
+/// The attributes of each path that has a fixed set of them.
+pub(super) const ATTRIBUTES: [(&str, &str); 5] = [
+    ("principal", "model name roles tenant workspace"),
+    (
+        "resource",
+        "class connector cost data_classes deprecated id kind network permissions provider sandboxed scope side_effects tags trust",
+    ),
+    ("context", "arguments destinations flow session"),
+    ("context.flow", "destination source"),
+    ("context.session", "data_classes flagged private sources"),
+];
+
+/// Nothing is built until a rule needs it.
+pub(super) struct Facts<'a> {
+    pub(super) request: &'a PolicyRequest<'a>,
+    with_arguments: bool,
+    built: OnceCell<Result<Built>>,
+}
+
+struct Built {
+    principal: EntityUid,
+    resource: EntityUid,
+    entities: Entities,
+    context: Vec<(String, Expression)>,
+}
+
+impl<'a> Facts<'a> {
+    pub(super) fn new(request: &'a PolicyRequest<'a>, with_arguments: bool) -> Self {
+        Self { request, with_arguments, built: OnceCell::new() }
+    }
+
+    pub(super) fn question(
+        &self,
+        action: &str,
+        flow: Option<&Flow>,
+    ) -> Result<(Request, &Entities)> {
+        let built = self.built.get_or_init(|| self.build()).as_ref().map_err(Clone::clone)?;
+        let flow = flow.and_then(|flow| Some(("flow".to_owned(), expression(&json!(flow))?)));
+        let context =
+            Context::from_pairs(built.context.iter().cloned().chain(flow)).map_err(unusable)?;
+        let request = Request::new(
+            built.principal.clone(),
+            uid("Action", action)?,
+            built.resource.clone(),
+            context,
+            None,
+        );
+        Ok((request.map_err(unusable)?, &built.entities))
+    }
+
+    fn build(&self) -> Result<Built> {
+        let PolicyRequest { caller, contract, labels, .. } = self.request;
+        let (provider, execution) = (&contract.provider, &contract.execution);
+        let (principal, resource) =
+            (uid("User", &caller.user)?, uid("Capability", contract.capability_id.as_str())?);
+        let user = json!({
+            "model": caller.model_location,
+            "name": caller.user,
+            "roles": caller.roles,
+            "tenant": caller.tenant,
+            "workspace": caller.workspace.as_deref().unwrap_or_default(),
+        });
+        let capability = json!({
+            "class": contract.operation.class,
+            "connector": provider.connector_id,
+            "cost": contract.cost.as_ref().map_or(0, |cost| cost.micros),
+            "data_classes": &contract.data_classes_read | &contract.data_classes_written,
+            "deprecated": self.request.review_state == ReviewState::Deprecated,
+            "id": contract.capability_id,
+            "kind": provider.connector_type,
+            "network": execution.network,
+            "permissions": contract.permissions,
+            "provider": provider.provider_id,
+            "sandboxed": execution.requires_sandbox,
+            "scope": self.request.privacy_scope(),
+            "side_effects": contract.operation.side_effect_class,
+            "tags": contract.policy_tags,
+            "trust": self.request.trust_class,
+        });
+        let session = json!({
+            "data_classes": labels.held.iter().flat_map(|it| &it.data_classes).collect::<BTreeSet<_>>(),
+            "flagged": labels.flagged,
+            "private": !labels.held.is_empty(),
+            "sources": labels.held.iter().map(|it| &it.source).collect::<BTreeSet<_>>(),
+        });
+        let mut context =
+            members(&json!({ "destinations": destinations_of(contract), "session": session }));
+        context.extend(
+            self.with_arguments
+                .then(|| expression(self.request.arguments))
+                .flatten()
+                .map(|it| ("arguments".into(), it)),
+        );
+        let groups = caller
+            .roles
+            .iter()
+            .map(|role| uid("Role", role))
+            .chain([uid("Tenant", caller.tenant.as_str())]);
+        let owners = [
+            uid("Connector", provider.connector_id.as_str())?,
+            uid("Provider", provider.provider_id.as_str())?,
+        ];
+        let entities = [
+            Entity::new(
+                principal.clone(),
+                members(&user).into_iter().collect(),
+                groups.collect::<Result<_>>()?,
+            )
+            .map_err(unusable)?,
+            Entity::new(
+                resource.clone(),
+                members(&capability).into_iter().collect(),
+                owners.into(),
+            )
+            .map_err(unusable)?,
+        ];
+        Ok(Built {
+            principal,
+            resource,
+            entities: Entities::from_entities(entities, None).map_err(unusable)?,
+            context,
+        })
+    }
+}
+
+fn uid(kind: &str, id: &str) -> Result<EntityUid> {
+    Ok(EntityUid::from_type_name_and_id(kind.parse().map_err(unusable)?, EntityId::new(id)))
+}
+
+fn members(object: &Value) -> Vec<(String, Expression)> {
+    object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, value)| Some((name.clone(), expression(value)?)))
+        .collect()
+}
+
+/// Built by hand, because Cedar's JSON form would let an argument pose as an entity. Cedar has no
+/// null, and a number that it cannot hold exactly becomes text, so that comparing it is an error.
+fn expression(value: &Value) -> Option<Expression> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(flag) => Expression::new_bool(*flag),
+        Value::String(text) => Expression::new_string(text.clone()),
+        Value::Array(items) => Expression::new_set(items.iter().filter_map(expression)),
+        Value::Object(_) => Expression::new_record(members(value)).ok()?,
+        Value::Number(number) => {
+            let text = number.to_string();
+            let is_decimal = text.split_once('.').is_some_and(|(whole, part)| {
+                whole.len() <= 14 && part.len() <= 4 && !part.contains('e')
+            });
+            match number.as_i64() {
+                Some(whole) => Expression::new_long(whole),
+                None if is_decimal => Expression::new_decimal(text),
+                None => Expression::new_string(text),
+            }
+        }
+    })
+}
+
+fn unusable(error: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("the call cannot be put to Cedar: {error}"))
+}
