@@ -92,6 +92,7 @@ async fn each_user_gets_their_own_instance_up_to_a_cap_and_until_it_is_idle() {
     gcs.add_fixture("own", "").await;
     gcs.ok(&format!("add mcp all --shared --no-sandbox -- {}", gcs_testing::mcp_fixture())).await;
     gcs.ok("approve *").await;
+    gcs.ok("grant --to connector:own --everyone").await;
     gcs.write(
         "home/gcs.toml",
         format!(

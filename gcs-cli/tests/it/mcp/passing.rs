@@ -107,6 +107,7 @@ async fn names_and_uris_stay_when_other_connectors_come_and_go() {
     let add = async |name: &str| {
         gcs.ok(&format!("add mcp {name} --no-sandbox --keep-names --include *.get_pid --include *.resource.* -- {}", mcp_fixture())).await;
         gcs.ok("approve *").await;
+        gcs.ok(&format!("grant --to connector:{name}")).await;
     };
     add("zulu").await;
     let mut client = Client::plain(&gcs).await;
