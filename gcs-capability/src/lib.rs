@@ -76,10 +76,13 @@
 //! | `cedar` | `CedarPolicy` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
 //! | `sqlite` | `SqliteStore` and `Home` |
-//! | `process` | child processes for connectors |
+//! | `process` | `ProcessConnector`, child processes and their sandbox |
+//! | `wasm` | `WasmConnector` |
 //! | `http` | the client behind [`Http`] |
 
 pub use async_trait::async_trait;
+#[cfg(any(feature = "process", feature = "wasm"))]
+pub use gcs_connectors::SandboxSettings;
 #[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
 pub use gcs_connectors::kinds_of;
 #[cfg(feature = "mcp-server")]
@@ -99,11 +102,15 @@ pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 pub use gcs_connectors::{McpConnector, McpSettings};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
+#[cfg(feature = "process")]
+pub use gcs_connectors::{ProcessConnector, ProcessSettings};
+#[cfg(feature = "wasm")]
+pub use gcs_connectors::{WasmConnector, WasmSettings};
 pub use gcs_contract::{
     ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims, Authority, Body,
     CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
-    CapabilityProvider, ChainHead, Change, Checkpoint, ConnectorId, ConnectorRecord, Correction,
-    Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
+    CapabilityProvider, ChainHead, Change, Checkpoint, Confinement, ConnectorId, ConnectorRecord,
+    Correction, Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
     DeterminismClass, Digest, DocumentSource, Domain, Drift, DryRun, Ed25519Signer, Effect,
     Envelope, Error, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode,
     FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
@@ -117,21 +124,23 @@ pub use gcs_contract::{
     Source, SourceKind, StandingGrant, Step, StripReport, TenantId, ToolAttestation, ToolProposal,
     Training, TrustClass, ValidContract, Version, canonical, json, wire_schemas,
 };
+#[cfg(all(feature = "process", target_os = "linux"))]
+pub use gcs_intermediary::LinuxSandbox;
 pub use gcs_intermediary::{
     Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AssetSink,
     Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
-    CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Connection, Connector,
-    ConnectorStatus, ContractVersion, Detection, Detector, Discovery, DiscoveryReport, Event,
-    Events, Expect, Folder, FolderEntry, Grant, Group, Health, Http, HttpResponse, Inspection,
-    Intermediary, Lasting, Launch, Limits, Listing, LockCheck, LogEntry, LogRange, Member,
-    MemoryGate, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest, Progress,
-    Proposal, Question, REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer,
+    CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Confined, Connection,
+    Connector, ConnectorStatus, ContractVersion, Detection, Detector, Discovery, DiscoveryReport,
+    Event, Events, Expect, Folder, FolderEntry, Grant, Group, Health, Http, HttpResponse,
+    Inspection, Intermediary, Lasting, Launch, Limits, Listing, LockCheck, LogEntry, LogRange,
+    Member, MemoryGate, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest,
+    Progress, Proposal, Question, REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer,
     SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Session, Skipped, Store,
     Supplier, SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult,
     Trial, Write, blocking, reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
-pub use gcs_intermediary::{Child, ChildControl};
+pub use gcs_intermediary::{Child, ChildControl, Finished};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
 #[cfg(feature = "cedar")]

@@ -4,7 +4,10 @@
     allow(dead_code, reason = "each connector uses a part")
 )]
 
-use gcs_contract::{ConnectorRecord, Destination, DocumentSource, ProviderId, Result, TrustClass};
+use gcs_contract::{
+    CapabilityContract, ConnectorRecord, Destination, DocumentSource, Error, ErrorKind, ProviderId,
+    Result, TrustClass,
+};
 
 /// The name by which contracts refer to a connector's one credential.
 pub(crate) const CREDENTIAL: &str = "token";
@@ -61,4 +64,12 @@ pub(crate) fn normal_url(url: &str) -> String {
 /// The signature that a provider published with an operation. A malformed one is none.
 pub(crate) fn signature(published: &serde_json::Value) -> Option<gcs_contract::ProviderSignature> {
     serde::Deserialize::deserialize(published).ok()
+}
+
+pub(crate) fn binding_of<'a, T: serde::Deserialize<'a>>(
+    contract: &'a CapabilityContract,
+) -> Result<T> {
+    T::deserialize(&contract.binding).map_err(|error| {
+        Error::new(ErrorKind::Integrity, format!("the contract's binding is malformed: {error}"))
+    })
 }

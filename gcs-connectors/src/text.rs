@@ -41,3 +41,20 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
         .find(|(letter, _)| is_latin(*letter))
         .map(|(_, encoding)| encoding)
 }
+
+/// Names the line without quoting it, in case somebody pasted a secret there.
+#[cfg(any(feature = "config", feature = "process", feature = "wasm"))]
+pub(crate) fn syntax_error(
+    text: &str,
+    span: Option<std::ops::Range<usize>>,
+    message: &str,
+) -> gcs_contract::Error {
+    match span.and_then(|span| text.get(..span.start)) {
+        Some(before) => gcs_contract::Error::invalid(format!(
+            "line {}: {}",
+            before.matches('\n').count() + 1,
+            message.trim()
+        )),
+        None => gcs_contract::Error::invalid(message.trim()),
+    }
+}

@@ -14,6 +14,7 @@ use crate::chain::LogPosition;
 use crate::digest::Digest;
 use crate::error::{Delivery, Error, Result};
 use crate::id::{ApprovalId, CapabilityId, ConnectorId};
+use crate::program::Confinement;
 use crate::sanitized::SanitizedData;
 use crate::signing::{self, Domain, PublicKey, Sealed, Signature, Signer};
 use crate::wire::{FormatVersion, read_hex, wire_enum, wire_string, write_hex};
@@ -156,6 +157,9 @@ pub struct AttestationClaims {
     pub policy_hash: Digest,
     /// The ids of the rules that decided.
     pub rules: Vec<Cow<'static, str>>,
+    /// What was enforced on a program or module, if one ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Confinement>,
     /// The version of the sanitizer's rules.
     pub sanitizer_version: Cow<'static, str>,
 }
@@ -182,6 +186,7 @@ impl AttestationClaims {
             result_hash: None,
             policy_hash,
             rules: Vec::new(),
+            confinement: None,
             sanitizer_version: "".into(),
         }
     }

@@ -71,7 +71,7 @@ pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
 pub use privacy::{
     Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
 };
-pub use program::Program;
+pub use program::{Confinement, Program};
 pub use review::{Review, ReviewState, ReviewedItem};
 pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
 pub use signing::{Domain, Ed25519Signer, PublicKey, Sealed, Signature, Signer};

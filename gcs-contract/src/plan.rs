@@ -81,6 +81,13 @@ pub enum Step {
     Http(HttpRequest),
     /// It reads this path.
     File(FileAccess),
+    /// It runs one of the contract's programs to its end.
+    Command {
+        /// The program's name in the contract.
+        program: Name,
+        /// Its executable and arguments, which no shell reads.
+        argv: Vec<String>,
+    },
     /// It does something that only the connector understands.
     Payload {
         /// What that is, for a person.
@@ -98,6 +105,7 @@ impl fmt::Display for Step {
             Self::File(FileAccess { folder, path, mode }) => {
                 write!(f, "{mode} {:?} in the folder {folder}", format!("./{path}"))
             }
+            Self::Command { argv, .. } => write!(f, "run {}", Value::from(&argv[..])),
             Self::Payload { summary, payload } => {
                 write!(f, "{}\n{payload:#}", summary.replace('\n', "\\n"))
             }
@@ -237,6 +245,8 @@ wire_enum! {
         List = "list",
         /// It lists and reads anything at or below this path.
         ReadTree = "read_tree",
+        /// It also makes, changes and removes anything there.
+        WriteTree = "write_tree",
     }
 }
 

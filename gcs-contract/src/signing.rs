@@ -18,6 +18,8 @@ wire_enum! {
     Domain {
         /// A provider vouches for a `manifest_hash`.
         Manifest = "gcs/manifest/v1",
+        /// A publisher vouches for the hash of a WASM module.
+        Module = "gcs/module/v1",
         /// An approver decides on a contract.
         Review = "gcs/review/v1",
         /// A node attests the outcome of a call.

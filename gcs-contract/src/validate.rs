@@ -188,7 +188,9 @@ fn check_operation(contract: &CapabilityContract, out: &mut Problems) {
     let has_effects = contract.operation.side_effect_class != SideEffectClass::None;
     let has_rule = |rule| rule != ApprovalRule::NotApplicable;
     if contract.is_read() {
-        let writes_files = contract.execution.folders.iter().any(|folder| folder.writable);
+        // One server has one profile for all its operations.
+        let writes_files = contract.execution.programs.is_empty()
+            && contract.execution.folders.iter().any(|folder| folder.writable);
         let writes_data = !contract.data_classes_written.is_empty();
         out.require(!has_effects, "/operation/side_effect_class", "a read has no side effects");
         out.require(!writes_data, "/data_classes_written", "a read writes no data");

@@ -15,7 +15,7 @@ use crate::clock::{Clock, SystemClock};
 use crate::intermediary::Intermediary;
 use crate::limits::Limits;
 use crate::network::NetworkSettings;
-use crate::sandbox::{BASELINE_VARIABLES, Sandbox};
+use crate::sandbox::{self, BASELINE_VARIABLES, FETCH_VARIABLES, Sandbox};
 use crate::sanitize::{Detector, Injections};
 use crate::secrets::{NoSecrets, SecretSource};
 use crate::services::Services;
@@ -30,6 +30,7 @@ use crate::tenant::Tenants;
 /// | signer | a new key, which ends with the process |
 /// | policy | [`DefaultPolicy`] |
 /// | approver | none, so calls wait for [`Admin::answer`] |
+/// | sandbox | on Linux the built-in one; elsewhere none, so only unsandboxed programs run |
 /// | secrets | none, so calls that need one fail |
 ///
 /// The handles need a Tokio runtime with its timer and I/O drivers enabled.
@@ -48,7 +49,9 @@ pub struct Builder {
     limits: Limits,
     network: NetworkSettings,
     sandbox: Option<Arc<dyn Sandbox>>,
+    pub(crate) sandbox_folder: Option<PathBuf>,
     environment: BTreeMap<String, OsString>,
+    fetch_environment: BTreeMap<String, OsString>,
     protected: Vec<PathBuf>,
 }
 
@@ -117,6 +120,10 @@ impl Builder {
     pub fn inherit_environment(mut self) -> Self {
         let value = |name: &str| Some((name.to_owned(), std::env::var_os(name)?));
         self.environment = BASELINE_VARIABLES.into_iter().filter_map(value).collect();
+        // An address with `@` in it holds a password.
+        let settings = FETCH_VARIABLES.into_iter().filter_map(value);
+        self.fetch_environment =
+            settings.filter(|(_, value)| !value.as_encoded_bytes().contains(&b'@')).collect();
         self
     }
 
@@ -182,7 +189,8 @@ impl Builder {
             approver_keys: self.approver_keys,
             limits: self.limits,
             network: self.network,
-            sandbox: self.sandbox,
+            sandbox: self.sandbox.or_else(|| sandbox::builtin(self.sandbox_folder)),
+            fetch_environment: self.fetch_environment,
             environment: self.environment,
             protected: self.protected,
         }));

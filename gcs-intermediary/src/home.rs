@@ -59,7 +59,10 @@ impl Home {
         let store = self.path.join(STORE_FILE);
         // SQLite would make it readable by all, and it holds the arguments of waiting calls.
         self.create_private(&store, b"")?;
-        Ok(Builder::new().store(SqliteStore::open(store)?).signer(signer).protect(&self.path))
+        let mut builder =
+            Builder::new().store(SqliteStore::open(store)?).signer(signer).protect(&self.path);
+        builder.sandbox_folder = Some(self.path.join("sandbox"));
+        Ok(builder)
     }
 
     fn signer(&self) -> Result<Ed25519Signer> {

@@ -56,14 +56,16 @@ pub use events::{Event, Events, Health, Progress};
 pub use home::Home;
 pub use intermediary::{Intermediary, ToolIntermediary};
 #[cfg(feature = "process")]
-pub use lending::{Child, ChildControl};
+pub use lending::{Child, ChildControl, Finished};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
 pub use limits::Limits;
 pub use memory::{Admitted, AssetSink, MemoryGate};
 pub use model::{Tool, ToolResult, sample_arguments};
 pub use network::{NetworkSettings, Resolver};
 pub use output::Output;
-pub use sandbox::{Launch, Sandbox};
+#[cfg(all(feature = "process", target_os = "linux"))]
+pub use sandbox::LinuxSandbox;
+pub use sandbox::{Confined, Launch, Sandbox};
 pub use sanitize::{
     Detection, Detector, REDACTION_MARKER, SANITIZER_VERSION, reveal_text, sanitize_text,
 };

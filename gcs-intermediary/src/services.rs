@@ -37,6 +37,8 @@ pub(crate) struct Services {
     /// The baseline that every child gets.
     #[cfg_attr(not(feature = "process"), expect(dead_code, reason = "only children read it"))]
     pub(crate) environment: BTreeMap<String, OsString>,
+    #[cfg_attr(not(feature = "process"), expect(dead_code, reason = "only children read it"))]
+    pub(crate) fetch_environment: BTreeMap<String, OsString>,
     /// Canonical paths of folders that are never lent.
     pub(crate) protected: Vec<PathBuf>,
 }

@@ -20,10 +20,20 @@ pub fn corpus(path: &str) -> PathBuf {
     provided("GCS_CORPUS").join(path)
 }
 
-/// The MCP server that `src/mcp_fixture` describes. `cargo test --workspace` builds it.
+/// The MCP server that `src/mcp_fixture` describes.
 pub fn mcp_fixture() -> String {
-    let name = format!("mcp-fixture{}", std::env::consts::EXE_SUFFIX);
-    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name);
-    assert!(path.exists(), "run `cargo build --bin mcp-fixture` first");
+    built("mcp-fixture")
+}
+
+/// The program that `src/probe.rs` describes.
+pub fn probe() -> String {
+    built("probe")
+}
+
+/// `cargo test --workspace` builds it.
+fn built(name: &str) -> String {
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(file);
+    assert!(path.exists(), "run `cargo build --bin {name}` first");
     path.to_str().unwrap().to_owned()
 }

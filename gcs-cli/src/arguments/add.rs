@@ -44,6 +44,27 @@ pub(crate) enum Add {
         #[command(flatten)]
         api: Api,
     },
+    /// The commands that a manifest declares
+    Process {
+        #[command(flatten)]
+        manifest: Manifest,
+        /// Start them in this folder [default: the manifest's]
+        #[arg(long, value_name = "DIR")]
+        directory: Option<PathBuf>,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// A signed WASI module, by its manifest
+    Wasm {
+        #[command(flatten)]
+        manifest: Manifest,
+        /// Load it only if this key signed it; can be repeated [default: this home's]
+        #[arg(long, value_name = "KEY")]
+        trust_key: Vec<gcs_capability::PublicKey>,
+        /// Give it a folder that it declares; can be repeated
+        #[arg(long, value_name = "NAME=DIR")]
+        folder: Vec<String>,
+    },
     /// A folder, read-only
     Files {
         /// A name for the connector
@@ -120,15 +141,8 @@ pub(crate) struct Mcp {
     /// The command that starts the server
     #[arg(last = true)]
     pub(crate) command: Vec<String>,
-    /// Run the command unconfined, with all your rights
-    #[arg(long)]
-    pub(crate) no_sandbox: bool,
-    /// Give the command this variable, which is stored and so must be no secret; can be repeated
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub(crate) env: Vec<String>,
-    /// Give the command the secret that this variable holds when it starts; can be repeated
-    #[arg(long, value_name = "NAME[=FROM]")]
-    pub(crate) secret_env: Vec<String>,
+    #[command(flatten)]
+    pub(crate) running: Running,
     /// Let all users share one instance, and so whatever it remembers
     #[arg(long)]
     pub(crate) shared: bool,
@@ -137,4 +151,47 @@ pub(crate) struct Mcp {
     pub(crate) keep_names: bool,
     #[command(flatten)]
     pub(crate) remote: Remote,
+}
+
+/// How a program runs.
+#[derive(Args)]
+pub(crate) struct Running {
+    /// Let it read this folder or file; can be repeated
+    #[arg(long, value_name = "DIR")]
+    pub(crate) allow_read: Vec<PathBuf>,
+    /// Let it also change this one; can be repeated
+    #[arg(long, value_name = "DIR")]
+    pub(crate) allow_write: Vec<PathBuf>,
+    /// Let it use the network, and the Unix sockets in its folders
+    #[arg(long)]
+    pub(crate) allow_network: bool,
+    /// Stop it beyond this much memory, in MiB
+    #[arg(long, value_name = "MIB")]
+    pub(crate) max_memory: Option<u64>,
+    /// Stop it beyond this many processes
+    #[arg(long, value_name = "N")]
+    pub(crate) max_processes: Option<u32>,
+    /// Run it unconfined, with all your rights
+    #[arg(long, conflicts_with_all = ["max_memory", "max_processes"])]
+    pub(crate) no_sandbox: bool,
+    /// Give it this variable, which is stored and so must be no secret; can be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// Give it the secret that this variable holds when it starts; can be repeated
+    #[arg(long, value_name = "NAME[=FROM]")]
+    pub(crate) secret_env: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Manifest {
+    /// A name for the connector, with which its capability ids begin
+    pub(crate) name: ConnectorId,
+    /// The manifest, in TOML or JSON
+    pub(crate) manifest: PathBuf,
+    /// Begin capability ids with this
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
+    /// How far the provider is trusted: first_party, enterprise, local, community or unverified
+    #[arg(long, value_name = "CLASS", default_value = "unverified", value_parser = trust_class)]
+    pub(crate) trust: TrustClass,
 }

@@ -11,7 +11,7 @@ use gcs_capability::{
     ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState,
 };
 
-pub(crate) use add::{Add, Api, Filters, Mcp, Remote};
+pub(crate) use add::{Add, Api, Filters, Mcp, Remote, Running};
 pub(crate) use policy::{Grant, GrantAction, Policy, Session, Standing};
 pub(crate) use serve::{Serve, Token};
 
@@ -34,6 +34,7 @@ The catalog:
   search     Find approved capabilities by what they do
   status     See each connector's health and reputation
   inspect    Translate a description, and store nothing
+  sign       Sign a WASM module with this home's key
   test       Try a connector without running its operations
 
 Drift:
@@ -107,6 +108,11 @@ pub(crate) enum Command {
     },
     /// See each connector's health and reputation
     Status,
+    /// Sign a WASM module with this home's key, and print the lines for its manifest
+    Sign {
+        /// The module
+        module: PathBuf,
+    },
     /// Try a connector without running its operations
     Test {
         /// The connector

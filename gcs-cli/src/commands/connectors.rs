@@ -1,4 +1,4 @@
-//! `add`, `inspect`, `refresh` and `remove`.
+//! `add`, `inspect`, `sign` and `remove`.
 
 use std::process::ExitCode;
 
@@ -15,7 +15,12 @@ use crate::terminal::{Ui, contract};
 /// More than this would bury the result; `--json` has them all.
 const MAX_SKIPPED_SHOWN: usize = 10;
 
-pub(super) async fn add(home: &Location, ui: &Ui, add: Add) -> Outcome {
+pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
+    if let Add::Wasm { trust_key, .. } = &mut add
+        && trust_key.is_empty()
+    {
+        trust_key.push(home.open()?.tools.public_key());
+    }
     let (name, config) = configuration(ui, add)?;
     let _alone = home.lock_connectors()?;
     let host = home.open()?;
@@ -126,6 +131,21 @@ fn name_after(source: &str) -> String {
         .filter(|word| !word.is_empty())
         .collect();
     if words.is_empty() { "api".into() } else { words.join("_").chars().take(40).collect() }
+}
+
+pub(super) fn sign(home: &Location, ui: &Ui, module: &std::path::Path) -> Outcome {
+    let bytes = std::fs::read(module)
+        .map_err(|error| Failure::io(format_args!("cannot read {}", module.display()), &error))?;
+    if !bytes.starts_with(b"\0asm") {
+        return Err(Failure::usage(format!("{} is not a WASM module", module.display())));
+    }
+    let (host, hash) = (home.open()?, gcs_capability::Digest::sha256(&bytes));
+    let (signature, key) = (host.admin.sign_module(&hash)?, host.tools.public_key());
+    ui.result(&json!({ "hash": hash, "signature": signature, "public_key": key }), || {
+        format!("hash = \"{hash}\"\nsignature = \"{signature}\"")
+    });
+    ui.note(&format!("Others trust it with --trust-key {key}"));
+    Ok(ExitCode::SUCCESS)
 }
 
 pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {

@@ -43,6 +43,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Search { query, limit } => {
             catalog::search(home, ui, &query.join(" "), limit).await
         }
+        Command::Sign { module } => connectors::sign(home, ui, &module),
         Command::Status => health::status(home, ui).await,
         Command::Test { name } => health::test(home, ui, &name).await,
         Command::Lock { file, adopt: true, yes } => lock::adopt(home, ui, &file, yes).await,

@@ -1,13 +1,15 @@
 //! From the options of `add` to a connector's configuration.
 
-use std::path::{Path, absolute};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf, absolute};
 
 use gcs_capability::{
     ConnectorConfig, ConnectorId, CredentialReference, Destination, FilesSettings, GraphQlSettings,
-    GrpcSettings, McpSettings, OpenApiSettings, Placement, Reach, SecretLocation, is_url,
+    GrpcSettings, McpSettings, OpenApiSettings, Placement, ProcessSettings, Reach, SandboxSettings,
+    SecretLocation, WasmSettings, is_url,
 };
 
-use crate::arguments::{Add, Api, Filters, Mcp, Remote};
+use crate::arguments::{Add, Api, Filters, Mcp, Remote, Running};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
 
@@ -77,6 +79,28 @@ pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, Connecto
                 )?,
             )
         }
+        Add::Process { manifest, directory, running } => {
+            let mut settings = ProcessSettings::new(absolute_text(&manifest.manifest)?);
+            settings.directory =
+                directory.map(|path| absolute_text(&path)).transpose()?.map(Into::into);
+            (settings.env, settings.secret_env) = variables(ui, &running)?;
+            (settings.sandbox, settings.no_sandbox) = (sandbox(&running)?, running.no_sandbox);
+            (settings.provider, settings.trust) = (manifest.provider, manifest.trust);
+            (manifest.name, ConnectorConfig::new("process", &settings)?)
+        }
+        Add::Wasm { manifest, trust_key, folder } => {
+            let mut settings = WasmSettings::default();
+            (settings.manifest, settings.trusted_keys) =
+                (absolute_text(&manifest.manifest)?.into(), trust_key);
+            for pair in folder {
+                let (name, path) = pair
+                    .split_once('=')
+                    .ok_or_else(|| Failure::usage("--folder takes NAME=DIR"))?;
+                settings.folders.insert(name.parse()?, absolute_text(Path::new(path))?.into());
+            }
+            (settings.provider, settings.trust) = (manifest.provider, manifest.trust);
+            (manifest.name, ConnectorConfig::new("wasm", &settings)?)
+        }
         Add::Files { name, path, show_hidden, provider } => {
             let mut settings = FilesSettings::new(absolute_text(&path)?);
             (settings.show_hidden, settings.provider) = (show_hidden, provider);
@@ -144,34 +168,52 @@ fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
         // The command's relative paths mean what they meant when it was typed.
         None => settings.directory = Some(absolute_text(Path::new("."))?.into()),
     }
-    for pair in mcp.env {
+    (settings.env, settings.secret_env) = variables(ui, &mcp.running)?;
+    (settings.sandbox, settings.no_sandbox) = (sandbox(&mcp.running)?, mcp.running.no_sandbox);
+    (settings.shared, settings.keep_names) = (mcp.shared, mcp.keep_names);
+    set_remote!(settings, ui, mcp.remote);
+    Ok(settings)
+}
+
+fn sandbox(running: &Running) -> Outcome<SandboxSettings> {
+    let paths = |given: &[PathBuf]| {
+        given.iter().map(|path| Ok(absolute_text(path)?.into())).collect::<Outcome<Vec<_>>>()
+    };
+    let mut sandbox = SandboxSettings::default();
+    (sandbox.read, sandbox.write, sandbox.network) =
+        (paths(&running.allow_read)?, paths(&running.allow_write)?, running.allow_network);
+    (sandbox.max_memory_mib, sandbox.max_processes) = (running.max_memory, running.max_processes);
+    Ok(sandbox)
+}
+
+/// The plain ones, and the secrets.
+fn variables(
+    ui: &Ui,
+    running: &Running,
+) -> Outcome<(BTreeMap<String, String>, BTreeMap<String, SecretLocation>)> {
+    let (mut plain, mut secrets) = (BTreeMap::new(), BTreeMap::new());
+    for pair in &running.env {
         let (name, value) = pair.split_once('=').ok_or_else(|| {
             Failure::usage("--env takes NAME=VALUE; for a secret, use --secret-env NAME")
         })?;
-        let words = ["TOKEN", "SECRET", "PASSWORD", "KEY"];
-        if name
-            .to_ascii_uppercase()
-            .rsplit('_')
-            .next()
-            .is_some_and(|last| words.iter().any(|word| last.ends_with(word)))
+        if ["TOKEN", "SECRET", "PASSWORD", "KEY"]
+            .iter()
+            .any(|word| name.to_ascii_uppercase().ends_with(word))
         {
             return Err(Failure::usage(format!(
                 "{name} looks like a secret, which --env would store; use --secret-env {name}"
             )));
         }
-        settings.env.insert(name.into(), value.into());
+        plain.insert(name.into(), value.into());
     }
-    for given in mcp.secret_env {
-        let (name, from) = given.split_once('=').unwrap_or((&given, &given));
-        settings.secret_env.insert(
+    for given in &running.secret_env {
+        let (name, from) = given.split_once('=').unwrap_or((given, given));
+        secrets.insert(
             name.into(),
             SecretLocation::Env(secret_variable(ui, "--secret-env", from.into())?),
         );
     }
-    (settings.no_sandbox, settings.shared, settings.keep_names) =
-        (mcp.no_sandbox, mcp.shared, mcp.keep_names);
-    set_remote!(settings, ui, mcp.remote);
-    Ok(settings)
+    Ok((plain, secrets))
 }
 
 fn absolute_text(path: &Path) -> Outcome<String> {

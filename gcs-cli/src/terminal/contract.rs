@@ -43,7 +43,16 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
             ));
         }
         for (name, folder) in &resources.folders {
-            let access = if folder.writable { "writable" } else { "read-only" };
+            let access = if contract
+                .execution
+                .folders
+                .iter()
+                .any(|used| used.name == *name && used.writable)
+            {
+                "writable"
+            } else {
+                "read-only"
+            };
             let hidden = if folder.show_hidden { ", hidden files shown" } else { "" };
             lines.insert((
                 "folder",
@@ -60,12 +69,22 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
                 format!("{}{}, sent to {}", used.name, from.unwrap_or_default(), used.audience),
             ));
         }
+        lines.extend(
+            contract.binding["module_hash"].as_str().map(|hash| ("module", hash.to_owned())),
+        );
         for program in resources.programs.values() {
             let quoted = |word: &String| {
                 if word.contains([' ', '"', '\n']) { format!("{word:?}") } else { word.clone() }
             };
             let place = program.directory.as_ref().map(|path| format!(" (in {})", path.display()));
-            let command = program.command.iter().map(quoted).collect::<Vec<_>>().join(" ");
+            let template = contract.binding["template"].get("words").map(Value::to_string);
+            let command = template.unwrap_or_else(|| {
+                program.command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+            });
+            if program.sandboxed {
+                let network = if program.network { "ANY NETWORK ADDRESS" } else { "no network" };
+                lines.insert(("sandbox", format!("the system, its toolchain, a private home, the folders listed here, and {network}")));
+            }
             lines.insert(("command", command + &place.unwrap_or_default()));
             lines.extend(
                 program
@@ -87,7 +106,9 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
                 "NO SANDBOX: the command can read and change all your files, and use the network"
                     .into(),
             ));
-        } else if RiskFlag::of(contract).contains(&RiskFlag::Unconfined) {
+        } else if resources.programs.is_empty()
+            && RiskFlag::of(contract).contains(&RiskFlag::Unconfined)
+        {
             lines
                 .insert(("unconfined", "nothing limits its use of the network or of files".into()));
         }

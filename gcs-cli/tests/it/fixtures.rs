@@ -12,6 +12,8 @@ pub(crate) const TOKEN: &str = "tok_4f9Zq/81+xLm";
 
 pub(crate) struct Gcs {
     pub(crate) folder: TempDir,
+    /// The user to run as, if not the test's own. The command is then a copy in the folder.
+    pub(crate) uid: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -38,7 +40,7 @@ impl Ran {
 
 impl Gcs {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self { folder: tempfile::tempdir().unwrap(), uid: None }
     }
 
     /// With `shop.list_items` and `shop.create_item` proposed, of a server that echoes the token.
@@ -78,7 +80,12 @@ impl Gcs {
 
     /// `line` is split at spaces.
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gcs"));
+        let mut command =
+            Command::new(self.uid.map_or(env!("CARGO_BIN_EXE_gcs").into(), |_| self.path("gcs")));
+        #[cfg(unix)]
+        if let Some(uid) = self.uid {
+            command.uid(uid).gid(uid);
+        }
         command.args(line.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("GCS_HOME", self.path("home")).env("API_TOKEN", TOKEN).env("USER", "owner");
         command.kill_on_drop(true);

@@ -14,4 +14,7 @@ mod policy;
 mod prompt;
 mod review;
 mod routing;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod search;
+mod wasm;

@@ -14,8 +14,8 @@ use gcs_contract::{
     NetworkAccess, Result,
 };
 use gcs_intermediary::{Grant, Health, Limits, Permit};
-use serde::Deserialize;
 
+pub(crate) use crate::settings::binding_of;
 pub use detect::kinds_of;
 pub(crate) use settings::api_settings;
 pub(crate) use source::{FOLDER, Location, Reader, allow_documents};
@@ -57,12 +57,6 @@ pub(crate) fn use_endpoint(
     if record.authority.credentials.is_empty() {
         contract.mark_anonymous();
     }
-}
-
-pub(crate) fn binding_of<'a, T: Deserialize<'a>>(contract: &'a CapabilityContract) -> Result<T> {
-    T::deserialize(&contract.binding).map_err(|error| {
-        Error::new(ErrorKind::Integrity, format!("the contract's binding is malformed: {error}"))
-    })
 }
 
 pub(crate) fn base_of(contract: &CapabilityContract) -> Result<&Destination> {

@@ -8,7 +8,8 @@ use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
 use toml_edit::visit_mut::VisitMut;
 use toml_edit::{DocumentMut, Formatted, Item, Table};
 
-use super::model::{Config, ConnectorConfig, syntax_error};
+use super::model::{Config, ConnectorConfig};
+use crate::text::syntax_error;
 
 const CONNECTORS: &str = "connectors";
 

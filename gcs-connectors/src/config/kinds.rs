@@ -55,9 +55,32 @@ impl ConnectorKinds {
             let mut settings: crate::McpSettings = config.settings()?;
             settings.directory = settings.directory.map(|path| config.resolve(path));
             settings.listing = settings.listing.map(|source| config.resolve_source(&source));
+            settings.sandbox.resolve(config);
             let sent = settings.credential.iter_mut().map(|it| &mut it.location);
             sent.chain(settings.secret_env.values_mut()).for_each(|it| config.resolve_secret(it));
             crate::McpConnector::new(name, settings)
+        });
+        #[cfg(feature = "process")]
+        let kinds = kinds.register("process", |name, config| {
+            let mut settings: crate::ProcessSettings = config.settings()?;
+            settings
+                .directory
+                .iter_mut()
+                .chain([&mut settings.manifest])
+                .for_each(|path| *path = config.resolve(&path));
+            settings.secret_env.values_mut().for_each(|it| config.resolve_secret(it));
+            settings.sandbox.resolve(config);
+            crate::ProcessConnector::new(name, settings)
+        });
+        #[cfg(feature = "wasm")]
+        let kinds = kinds.register("wasm", |name, config| {
+            let mut settings: crate::WasmSettings = config.settings()?;
+            settings
+                .folders
+                .values_mut()
+                .chain([&mut settings.manifest])
+                .for_each(|path| *path = config.resolve(&path));
+            crate::WasmConnector::new(name, settings)
         });
         kinds
     }

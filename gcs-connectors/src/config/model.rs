@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use crate::assistant::AssistantSettings;
 use crate::settings::is_url;
+use crate::text::syntax_error;
 
 /// Limits and connectors. It never holds a secret, only references to them.
 ///
@@ -87,20 +88,6 @@ impl NetworkConfig {
                 text.ok_or_else(|| unusable(&"it holds no PEM certificate"))?.as_bytes().into();
         }
         Ok(settings)
-    }
-}
-
-/// Names the line without quoting it, in case somebody pasted a secret there.
-pub(super) fn syntax_error(
-    text: &str,
-    span: Option<std::ops::Range<usize>>,
-    message: &str,
-) -> Error {
-    match span.and_then(|span| text.get(..span.start)) {
-        Some(before) => {
-            Error::invalid(format!("line {}: {}", before.matches('\n').count() + 1, message.trim()))
-        }
-        None => Error::invalid(message.trim()),
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, Error, Name, Pattern, Placement, Program,
-    ProviderId, Result, SecretLocation, TrustClass,
+    ConnectorRecord, CredentialReference, Destination, Error, Pattern, Program, ProviderId, Result,
+    SecretLocation, TrustClass,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::confined::{SandboxSettings, give_secrets};
 use crate::settings::{self, CREDENTIAL, is_default};
 
 /// The name by which contracts refer to the program.
@@ -31,6 +32,9 @@ pub struct McpSettings {
     /// Variables for the program whose values are secrets, and where each is kept.
     #[serde(skip_serializing_if = "is_default")]
     pub secret_env: BTreeMap<String, SecretLocation>,
+    /// What its sandbox allows besides the default.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sandbox: SandboxSettings,
     /// Runs the program unconfined, with all the rights of the host's user.
     #[serde(skip_serializing_if = "is_default")]
     pub no_sandbox: bool,
@@ -89,7 +93,10 @@ impl McpSettings {
         let authority = &mut record.authority;
         authority.include.clone_from(&self.include);
         authority.plain_http = self.allow_plain_http;
-        let for_program = self.no_sandbox || !self.env.is_empty() || !self.secret_env.is_empty();
+        let for_program = self.no_sandbox
+            || !is_default(&self.sandbox)
+            || !self.env.is_empty()
+            || !self.secret_env.is_empty();
         match (&self.command[..], &self.url, &self.listing) {
             ([_, ..], None, None) if self.credential.is_some() || !self.headers.is_empty() => {
                 return Err(Error::invalid(
@@ -101,19 +108,13 @@ impl McpSettings {
                 program.directory.clone_from(&self.directory);
                 program.environment.clone_from(&self.env);
                 program.sandboxed = !self.no_sandbox;
-                for (variable, location) in &self.secret_env {
-                    let name: Name = format!("env.{}", variable.to_ascii_lowercase()).parse()?;
-                    let reference =
-                        CredentialReference::new(location.clone(), Placement::default());
-                    authority.credentials.insert(name.clone(), reference);
-                    program.credentials.insert(variable.clone(), name);
-                }
-                authority.unconfined = self.no_sandbox;
+                give_secrets(&self.secret_env, &mut program, authority)?;
+                self.sandbox.apply(&mut program, true, authority)?;
                 authority.programs.insert(SERVER.parse()?, program);
             }
             ([], Some(_), None) if for_program => {
                 return Err(Error::invalid(
-                    "env, secret_env and no_sandbox apply to a command, not to a URL",
+                    "env, secret_env, sandbox and no_sandbox apply to a command, not to a URL",
                 ));
             }
             ([], Some(url), None) => {

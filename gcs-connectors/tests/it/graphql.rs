@@ -162,7 +162,12 @@ async fn order_and_line_endings_change_no_hash_and_a_cut_file_is_named() {
 #[tokio::test]
 async fn no_selection_runs_a_mutation_unasked_and_far_types_stay_bounded() {
     let chain: String = (0..900)
-        .map(|at| format!("type T{at} {{ aRatherLongName: ID, next: T{0} }} input I{at} {{ next: I{0} }}\n", at + 1))
+        .map(|at| {
+            format!(
+                "type T{at} {{ aRatherLongName: ID, next: T{0} }} input I{at} {{ next: I{0} }}\n",
+                at + 1
+            )
+        })
         .collect();
     let schema = format!(
         "type Query {{ far(it: I0): T0 }} type Mutation {{ admin: Tools }} type Tools {{ deleteAll: Boolean, ping: ID }}

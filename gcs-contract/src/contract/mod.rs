@@ -291,8 +291,11 @@ impl CapabilityContract {
         if !program.credentials.is_empty() {
             self.execution.credentials = CredentialAccess::Brokered;
         }
-        if !program.sandboxed {
+        program.folders.iter().for_each(|used| self.use_folder(used.name.clone(), used.writable));
+        if program.network || !program.sandboxed {
             self.use_network(NetworkAccess::Unrestricted);
+        }
+        if !program.sandboxed {
             self.execution.filesystem = FilesystemAccess::Unrestricted;
         }
     }

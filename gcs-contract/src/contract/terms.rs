@@ -164,6 +164,13 @@ pub struct FolderUse {
     pub writable: bool,
 }
 
+impl FolderUse {
+    /// The use of the connector's folder `name`.
+    pub fn new(name: Name, writable: bool) -> Self {
+        Self { name, writable }
+    }
+}
+
 /// A credential that a contract names, and the only place to which it is sent.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Error, ErrorKind, Lockfile, Pattern,
-    Result, TenantId,
+    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Digest, Domain, Error, ErrorKind,
+    Lockfile, Pattern, Result, Signature, TenantId,
 };
 
 use crate::approval::{Answer, ApprovalRequest};
@@ -92,6 +92,14 @@ impl Admin {
     pub async fn remove_connector(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
         self.tenant.registry.remove(id, by).await?;
         self.revoke_flows_of(id, by).await?;
+        if let Some(sandbox) = self.tenant.services.sandbox.clone() {
+            let (tenant, id) = (self.tenant.approvals.tenant.clone(), id.clone());
+            let forgetting = move || {
+                sandbox.forget(&tenant, &id);
+                Ok(())
+            };
+            crate::blocking(forgetting).await?;
+        }
         let lost = |request: &ApprovalRequest| request.dry_run.connector_id == *id;
         self.tenant.approvals.deny_all(lost, by.name()).await
     }
@@ -200,6 +208,11 @@ impl Admin {
     /// denied until it runs.
     pub async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         self.tenant.approvals.answer(id, answer).await
+    }
+
+    /// This node's signature of a WASM module's hash, for a manifest. Fails if the signer does.
+    pub fn sign_module(&self, hash: &Digest) -> Result<Signature> {
+        self.tenant.services.signer.sign(&Domain::Module.message(hash.to_string().as_bytes()))
     }
 
     /// The bearer tokens that stand for this tenant's callers.

@@ -117,6 +117,10 @@ fn clean(
             format!("this capability is deprecated{advice}"),
         ));
     }
+    if is_error && terms.contract.execution.requires_sandbox {
+        let advice = crate::sandbox::advice(&data.plain_text);
+        data.findings.extend(advice.map(|advice| Finding::new("sandbox", Severity::Info, advice)));
+    }
     if mismatch {
         let message = "the result does not fit the contract's output schema";
         data.findings.push(Finding::new("schema_mismatch", Severity::Info, message));

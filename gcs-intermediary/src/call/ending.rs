@@ -1,6 +1,8 @@
 //! The last gate: whatever happened is attested before the caller hears of it.
 
-use gcs_contract::{CallStatus, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity};
+use gcs_contract::{
+    CallStatus, Confinement, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity,
+};
 use gcs_policy::Decision;
 
 use super::journey::Journey;
@@ -20,6 +22,7 @@ pub(super) struct Ran {
     /// The sanitized result, and its hash.
     pub(super) result: Option<(SanitizedData, Digest)>,
     pub(super) error: Option<Error>,
+    pub(super) confinement: Option<Confinement>,
     pub(super) decision: Decision,
     pub(super) is_read: bool,
     /// Whether the provider was at fault, and it is safe to try another.
@@ -93,6 +96,7 @@ impl Journey {
     fn claim_result(&mut self, ran: &Ran) {
         let claims = &mut self.claims;
         claims.safe_to_execute = true;
+        claims.confinement.clone_from(&ran.confinement);
         let Some((data, hash)) = &ran.result else { return };
         let clean = !data.is_error
             && data.findings.iter().all(|finding| finding.severity == Severity::Info);

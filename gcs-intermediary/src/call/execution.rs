@@ -96,6 +96,7 @@ impl Journey {
                 fault(error, loan.last_status(), output.as_ref().is_some_and(|it| !it.is_fault))
             }),
         );
+        let confinement = loan.confinement();
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {
             Some(output) => {
@@ -133,7 +134,7 @@ impl Journey {
         {
             route.attachment.vitals.observe(observation);
         }
-        Box::new(Ran { result, error, decision, is_read, may_fail_over })
+        Box::new(Ran { result, error, confinement, decision, is_read, may_fail_over })
     }
 
     /// Fails if the call was cancelled or its contract was withdrawn meanwhile.

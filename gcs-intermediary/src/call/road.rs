@@ -153,8 +153,10 @@ impl Journey {
         let confined =
             self.tenant.services.sandbox.is_some() && !contract.execution.programs.is_empty();
         if contract.execution.requires_sandbox && !confined {
-            let message =
-                format!("{} requires a sandbox, and this host has none", contract.capability_id);
+            let message = format!(
+                "{} requires a sandbox, and there is none for this system",
+                contract.capability_id
+            );
             return Err(Error::new(ErrorKind::SandboxUnavailable, message));
         }
         Ok(())

@@ -63,6 +63,16 @@ impl Folder {
         Ok(Self { root, show_hidden: reference.show_hidden, planned, loan })
     }
 
+    pub(super) fn into_whole(self) -> Result<std::fs::File> {
+        let is_whole = |it: &FileAccess| {
+            it.path.is_empty() && matches!(it.mode, FileMode::ReadTree | FileMode::WriteTree)
+        };
+        if !self.show_hidden || !self.planned.iter().any(is_whole) {
+            return Err(self.loan.violation("it asked for more of a folder than the plan has"));
+        }
+        Ok(self.root.into_std_file())
+    }
+
     /// Opens a file for reading. Fails if it is missing, hidden, outside the folder or unplanned.
     pub fn open(&self, path: &str) -> Result<std::fs::File> {
         self.admit(path, |access| match access.mode {

@@ -1,13 +1,13 @@
 //! The authority of one connector in one tenant, from which its grants and permits are cut.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gcs_contract::{
-    Caller, CapabilityContract, ConnectorRecord, CredentialReference, Error, ErrorKind, Name,
-    Result, TenantId,
+    Caller, CapabilityContract, Confinement, ConnectorRecord, CredentialReference, Error,
+    ErrorKind, Name, Result, TenantId,
 };
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
@@ -33,6 +33,8 @@ pub(crate) struct Lender {
     pub(crate) retired: CancellationToken,
     /// The files that discovery has read since this was last taken.
     pub(crate) documents_read: Mutex<Stamps>,
+    /// What was enforced on each program when it last started.
+    pub(super) confinements: Mutex<BTreeMap<Name, Confinement>>,
     revoked: AtomicBool,
     secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
@@ -49,7 +51,8 @@ impl Lender {
             folder.path = folder.path.canonicalize().map_err(|error| {
                 Error::new(ErrorKind::NotFound, format!("cannot use the folder {shown}: {error}"))
             })?;
-            if !folder.path.is_dir() {
+            // A program may also be allowed single files.
+            if !folder.path.is_dir() && record.authority.programs.is_empty() {
                 return Err(Error::invalid(format!("{shown} is not a folder")));
             }
             check_unprotected(&folder.path, &services)?;
@@ -62,6 +65,7 @@ impl Lender {
             changed: Notify::new(),
             retired: CancellationToken::new(),
             documents_read: Mutex::default(),
+            confinements: Mutex::default(),
             revoked: AtomicBool::new(false),
             secrets: RwLock::default(),
         })

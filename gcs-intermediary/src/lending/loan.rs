@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    CallSubject, Caller, CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest,
-    Name, Plan, Result,
+    CallSubject, Caller, Confinement, CredentialReference, Delivery, Destination, Error, ErrorKind,
+    HttpRequest, Name, Plan, Result,
 };
 use parking_lot::Mutex;
 use secrecy::SecretString;
@@ -47,6 +47,9 @@ struct Tally {
     /// The furthest that any finished request got.
     delivery: Option<Delivery>,
     in_flight: usize,
+    #[cfg(feature = "process")]
+    commands: usize,
+    confinement: Option<Confinement>,
     vouched_unsent: bool,
     /// The status of the last response, and when it said that asking again could help.
     last_response: Option<(u16, Option<Duration>)>,
@@ -207,6 +210,28 @@ impl Loan {
         tally.in_flight -= 1;
         tally.delivery = tally.delivery.max(Some(delivery));
         tally.last_response = response;
+    }
+
+    /// How many commands it ran before this one.
+    #[cfg(feature = "process")]
+    pub(super) fn count_command(&self) -> usize {
+        let mut tally = self.tally.lock();
+        tally.commands += 1;
+        tally.commands - 1
+    }
+
+    pub(super) fn note_confinement(&self, confinement: Confinement) {
+        self.tally.lock().confinement = Some(confinement);
+    }
+
+    /// What held the call's module, or its program when that last started.
+    pub(crate) fn confinement(&self) -> Option<Confinement> {
+        let of_program = || {
+            let program = self.call.as_ref()?.contract.execution.programs.first()?;
+            self.lender.confinements.lock().get(program).cloned()
+        };
+        let own = self.tally.lock().confinement.clone();
+        own.or_else(of_program)
     }
 
     pub(super) fn note_unsent(&self) {

@@ -23,4 +23,4 @@ pub(crate) use loan::{CallTerms, Loan};
 pub use permit::Permit;
 pub(crate) use plan_check::check_plan;
 #[cfg(feature = "process")]
-pub use process::{Child, ChildControl};
+pub use process::{Child, ChildControl, Finished};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{Caller, Name, Plan, Result, json};
+use gcs_contract::{Caller, Confinement, Name, Plan, Result, json};
 use serde_json::Value;
 
 use super::connection::{self, Connection};
@@ -21,7 +21,7 @@ use crate::limits::Limits;
 /// Only the intermediary makes one. It cannot be cloned or deserialized, and it and its handles
 /// stop working when the call ends.
 pub struct Permit {
-    loan: Arc<Loan>,
+    pub(super) loan: Arc<Loan>,
     terms: Arc<CallTerms>,
     connection: Option<Arc<dyn Connection>>,
 }
@@ -70,6 +70,19 @@ impl Permit {
     /// Fails if the plan names no path in it, or if it cannot be opened.
     pub fn folder(&self, name: &Name) -> Result<Folder> {
         Folder::lend(Arc::clone(&self.loan), &self.terms.plan, name)
+    }
+
+    /// The whole folder `name` as a directory handle, for a runtime that confines its guest to it. It blocks.
+    ///
+    /// The handle itself refuses nothing, so that runtime must keep to the plan's mode. Fails unless
+    /// the plan has the whole tree, hidden names included, or if it cannot be opened.
+    pub fn directory(&self, name: &Name) -> Result<std::fs::File> {
+        self.folder(name)?.into_whole()
+    }
+
+    /// Says, for the attestation, what this connector's own runtime enforces on its guest.
+    pub fn attest_confinement(&self, confinement: Confinement) {
+        self.loan.note_confinement(confinement);
     }
 
     /// What [`Connector::connect`](crate::Connector::connect) returned. Fails if it is no `T`.

@@ -1,7 +1,8 @@
 //! Holding a plan to its contract, before policy or a person sees it.
 
 use gcs_contract::{
-    Authority, CapabilityContract, Envelope, Error, ErrorKind, HttpRequest, Name, Plan, Result,
+    Authority, CapabilityContract, Envelope, Error, ErrorKind, FileMode, FolderUse, HttpRequest,
+    Name, Plan, Result, Step,
 };
 
 use super::folder::is_plain_path;
@@ -25,11 +26,25 @@ pub(crate) fn check_plan(
         check_exact_request(request, contract, authority)?;
     }
     for access in plan.files() {
-        if !contract.execution.folders.iter().any(|folder| folder.name == access.folder) {
+        let covers = |it: &FolderUse| {
+            it.name == access.folder && (it.writable || access.mode != FileMode::WriteTree)
+        };
+        if !contract.execution.folders.iter().any(covers) {
             return Err(beyond("it uses a folder that the contract does not name"));
         }
         if !is_plain_path(&access.path) {
             return Err(beyond("it names a path that leaves its folder"));
+        }
+    }
+    for step in &plan.steps {
+        if let Step::Command { program, argv } = step {
+            let declared = authority
+                .programs
+                .get(program)
+                .filter(|_| contract.execution.programs.contains(program));
+            if !declared.is_some_and(|it| argv.starts_with(&it.command)) {
+                return Err(beyond("it runs a command that the contract does not name"));
+            }
         }
     }
     plan.envelope.iter().try_for_each(|envelope| check_envelope(envelope, contract))

@@ -18,13 +18,13 @@ async fn the_reference_servers_work_for_the_official_clients() {
     gcs.write("work/hello.txt", "hello");
     let bin = installed("node/node_modules/.bin");
     for server in [
-        format!("everything --no-sandbox -- {bin}/mcp-server-everything"),
-        format!("files --no-sandbox -- {bin}/mcp-server-filesystem {work}"),
+        format!("everything -- {bin}/mcp-server-everything"),
+        format!("files --allow-read {work} -- {bin}/mcp-server-filesystem {work}"),
         format!(
-            "memory --no-sandbox --env MEMORY_FILE_PATH={work}/memory.jsonl -- {bin}/mcp-server-memory"
+            "memory --allow-write {work} --env MEMORY_FILE_PATH={work}/memory.jsonl -- {bin}/mcp-server-memory"
         ),
         format!(
-            "git --no-sandbox -- {} --repository {work}",
+            "git --allow-read {work} -- {} --repository {work}",
             installed("python/bin/mcp-server-git")
         ),
     ] {

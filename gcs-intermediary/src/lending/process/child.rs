@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use gcs_contract::Confinement;
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -13,6 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::group::Group;
+use crate::sandbox::{Confined, advice};
 
 /// How much of its error output is kept.
 const TAIL_BYTES: usize = 32 * 1024;
@@ -45,10 +47,15 @@ struct State {
     gone: CancellationToken,
     status: Mutex<Option<ExitStatus>>,
     tail: Mutex<VecDeque<u8>>,
+    is_confined: bool,
+    /// The bound for which it was stopped.
+    excess: Mutex<Option<String>>,
 }
 
 impl Child {
-    pub(super) fn start(mut command: Command) -> io::Result<Self> {
+    pub(super) fn start(
+        Confined { mut command, confinement, cleanup }: Confined,
+    ) -> io::Result<Self> {
         let group = Group::for_command(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
@@ -57,8 +64,9 @@ impl Child {
         else {
             return Err(io::Error::other("it has no pipes"));
         };
-        let state = Arc::new(State::default());
-        tokio::spawn(supervise(child, group, stderr, Arc::clone(&state)));
+        let state =
+            Arc::new(State { is_confined: !confinement.restricts.is_empty(), ..State::default() });
+        tokio::spawn(supervise(child, group, (confinement, cleanup), stderr, Arc::clone(&state)));
         let control = ChildControl { _stop_on_drop: state.stop.clone().drop_guard(), state };
         Ok(Self { stdin, stdout, control })
     }
@@ -67,14 +75,21 @@ impl Child {
 async fn supervise(
     mut child: tokio::process::Child,
     group: Group,
+    (confinement, cleanup): (Confinement, Option<Box<dyn std::any::Any + Send>>),
     stderr: ChildStderr,
     state: Arc<State>,
 ) {
     let _gone = state.gone.clone().drop_guard();
     let draining = tokio::spawn(drain(stderr, Arc::clone(&state)));
-    if state.stop.run_until_cancelled(child.wait()).await.is_none()
-        && timeout(GRACE, child.wait()).await.is_err()
-    {
+    let is_asked_to_stop = tokio::select! {
+        _ = child.wait() => false,
+        () = state.stop.cancelled() => true,
+        excess = group.excess(&confinement) => {
+            *state.excess.lock() = Some(excess);
+            false
+        }
+    };
+    if is_asked_to_stop && timeout(GRACE, child.wait()).await.is_err() {
         group.terminate();
         drop(timeout(GRACE, child.wait()).await);
     }
@@ -83,6 +98,7 @@ async fn supervise(
     drop(child.start_kill());
     *state.status.lock() = child.wait().await.ok();
     drop(timeout(GRACE, draining).await);
+    drop(tokio::task::spawn_blocking(move || drop(cleanup)).await);
 }
 
 /// A child whose error output nobody reads would block on it.
@@ -114,6 +130,11 @@ impl ChildControl {
         self.state.gone.cancelled().await;
     }
 
+    /// The bound on memory or processes for which it was stopped, in words.
+    pub fn excess(&self) -> Option<String> {
+        self.state.excess.lock().clone()
+    }
+
     /// How it ended, and the last lines of its error output. They are not sanitized.
     pub fn last_words(&self) -> String {
         let mut tail = self.state.tail.lock();
@@ -123,7 +144,15 @@ impl ChildControl {
         // A stack trace would push the message itself out of sight.
         let lines = lines.filter(|line| !line.starts_with("    at "));
         let lines: Vec<_> = lines.collect();
-        let ending = self.state.status.lock().map(|status| format!("it ended with {status}"));
+        let advice = advice(&text)
+            .filter(|_| self.state.is_confined)
+            .map(|it| format!("; {it}"))
+            .unwrap_or_default();
+        let ending = self.excess().or(self
+            .state
+            .status
+            .lock()
+            .map(|status| format!("it ended with {status}{advice}")));
         let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
         ending.as_deref().into_iter().chain(shown.iter().copied()).collect::<Vec<_>>().join("\n  ")
     }

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use gcs_contract::Confinement;
+
 /// A process group, led by a shell that kills the group when its input closes. The kernel closes
 /// that input however we end, so even `kill -9` of the host leaves nothing behind.
 #[cfg(unix)]
@@ -24,6 +26,18 @@ impl Group {
 
     pub(super) fn terminate(&self) {
         self.signal(rustix::process::Signal::TERM);
+    }
+
+    /// Waits until it passes one of `confinement`'s bounds, and says which.
+    pub(super) async fn excess(&self, confinement: &Confinement) -> String {
+        #[cfg(target_os = "linux")]
+        if let Some(id) = self.id().filter(|_| {
+            confinement.max_memory_bytes.is_some() || confinement.max_processes.is_some()
+        }) {
+            return super::watchdog::excess(id, confinement).await;
+        }
+        let _ = confinement;
+        std::future::pending().await
     }
 
     fn signal(&self, signal: rustix::process::Signal) {
@@ -56,4 +70,8 @@ impl Group {
     }
 
     pub(super) fn terminate(&self) {}
+
+    pub(super) async fn excess(&self, _: &Confinement) -> String {
+        std::future::pending().await
+    }
 }

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Name, Program, Result};
+use gcs_contract::{Confinement, Error, ErrorKind, Name, Program, Result};
 use secrecy::ExposeSecret;
 
 use super::child::Child;
 use crate::lending::grant::Grant;
-use crate::lending::lender::Lender;
-use crate::sandbox::Launch;
+use crate::lending::loan::Loan;
+use crate::sandbox::{Confined, Launch};
 use crate::task::blocking;
 
 /// Searched when the host passes on none of its environment.
@@ -23,38 +22,63 @@ impl Grant {
     ///
     /// Fails if there is no such program or executable, or if it needs a sandbox that is not there.
     pub async fn start(&self, name: &Name) -> Result<Child> {
-        self.loan.check_open()?;
-        let program = self.record().authority.programs.get(name).ok_or_else(|| {
-            Error::new(ErrorKind::OutOfBounds, format!("no program {name} is configured"))
-        })?;
-        let (lender, owned) = (Arc::clone(&self.loan.lender), program.clone());
-        let mut command = blocking(move || prepare(&lender, &owned)).await?;
-        for (variable, credential) in &program.credentials {
-            let (_, secret) = self.loan.resolve(credential, false).await?;
-            self.loan.note_secret(secret.expose_secret());
-            command.env(variable, secret.expose_secret());
-        }
-        Child::start(command).map_err(|error| {
-            let shown = program.command.first().map_or("", String::as_str);
-            Error::new(ErrorKind::Unavailable, format!("cannot start {shown}: {error}"))
-        })
+        start(&self.loan, name, &[]).await
     }
 }
 
-fn prepare(lender: &Lender, program: &Program) -> Result<Command> {
-    let mut environment = lender.services.environment.clone();
+/// `arguments` follow the program's own. They are a caller's, so the sandbox allows nothing for them.
+pub(super) async fn start(loan: &Arc<Loan>, name: &Name, arguments: &[String]) -> Result<Child> {
+    loan.check_open()?;
+    let program = loan.lender.record.authority.programs.get(name);
+    let program = program.ok_or_else(|| {
+        Error::new(ErrorKind::OutOfBounds, format!("no program {name} is configured"))
+    })?;
+    let (shared, owned) = (Arc::clone(loan), program.clone());
+    let mut confined = blocking(move || prepare(&shared, &owned)).await?;
+    confined.command.args(arguments);
+    for (variable, credential) in &program.credentials {
+        let (_, secret) = loan.resolve(credential, false).await?;
+        loan.note_secret(secret.expose_secret());
+        confined.command.env(variable, secret.expose_secret());
+    }
+    loan.check_open()?;
+    loan.lender.confinements.lock().insert(name.clone(), confined.confinement.clone());
+    Child::start(confined).map_err(|error| {
+        let shown = program.command.first().map_or("", String::as_str);
+        let advice = crate::sandbox::advice(&error.to_string())
+            .filter(|_| program.sandboxed)
+            .map(|it| format!("; {it}"));
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("cannot start {shown}: {error}{}", advice.unwrap_or_default()),
+        )
+    })
+}
+
+fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
+    let (lender, services) = (&loan.lender, &loan.lender.services);
+    let mut environment = services.environment.clone();
     environment
         .extend(program.environment.iter().map(|(name, value)| (name.clone(), value.into())));
     environment.entry("PATH".into()).or_insert_with(|| FALLBACK_PATH.into());
-    let executable = &locate(program, &environment)?;
-    let launch =
-        Launch { connector: &lender.record, program, executable, environment: &environment };
-    match &lender.services.sandbox {
-        _ if !program.sandboxed => Ok(launch.command()),
+    let launch = Launch {
+        connector: &lender.record,
+        tenant: &lender.tenant,
+        user: loan.caller().map(|caller| caller.user.as_str()),
+        program,
+        executable: &locate(program, &environment)?,
+        environment: &environment,
+        fetch_environment: &services.fetch_environment,
+        protected: &services.protected,
+    };
+    match &services.sandbox {
+        _ if !program.sandboxed => {
+            Ok(Confined::new(launch.command(), Confinement::new("none", [])))
+        }
         Some(sandbox) => sandbox.confine(&launch),
         None => Err(Error::new(
             ErrorKind::SandboxUnavailable,
-            "the program must run in a sandbox, and this host has none; to run it unconfined, add it with --no-sandbox",
+            "the program must run in a sandbox, and there is none for this system; to run it unconfined, add it with --no-sandbox",
         )),
     }
 }

@@ -3,5 +3,9 @@
 mod child;
 mod group;
 mod launch;
+mod run;
+#[cfg(target_os = "linux")]
+mod watchdog;
 
 pub use child::{Child, ChildControl};
+pub use run::Finished;

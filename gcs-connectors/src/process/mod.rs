@@ -1,0 +1,187 @@
+//! Commands that a manifest declares. No shell is involved, and a value cannot become an option.
+
+mod template;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use gcs_contract::{
+    ConnectorRecord, Error, ErrorKind, Media, Name, OperationClass, Plan, Program, ProviderId,
+    Result, SecretLocation, Step, TrustClass, json,
+};
+use gcs_intermediary::{
+    Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, Skipped,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::confined::{SandboxSettings, give_secrets};
+use crate::manifest::{self, Arguments};
+use crate::settings::{self, is_default};
+use template::{Template, Word};
+
+/// The settings of a [`ProcessConnector`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ProcessSettings {
+    /// The manifest, in TOML or JSON.
+    pub manifest: PathBuf,
+    /// The folder in which the commands start. The default is the manifest's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub directory: Option<PathBuf>,
+    /// Variables for the commands. Secrets belong in `secret_env`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    /// Variables whose values are secrets, and where each is kept.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_env: BTreeMap<String, SecretLocation>,
+    /// What the sandbox allows besides the default. A command that is a read writes nowhere.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sandbox: SandboxSettings,
+    /// Runs the commands unconfined, with all the rights of the host's user.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_sandbox: bool,
+    /// The provider, with which capability ids begin. It defaults to the connector's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provider: Option<ProviderId>,
+    /// How far the provider is trusted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trust: TrustClass,
+}
+
+impl ProcessSettings {
+    /// The commands of `manifest`, in the default sandbox.
+    pub fn new(manifest: impl Into<PathBuf>) -> Self {
+        Self { manifest: manifest.into(), ..Self::default() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    commands: BTreeMap<String, Command>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Command {
+    description: String,
+    class: Option<OperationClass>,
+    argv: Vec<Word>,
+    #[serde(default)]
+    arguments: Arguments,
+    /// Whether its output is JSON.
+    #[serde(default)]
+    json: bool,
+    timeout_ms: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Binding {
+    program: Name,
+    template: Template,
+    json: bool,
+}
+
+/// Offers each command of a manifest as a capability. `examples/git_log.rs` has one.
+#[derive(Debug)]
+pub struct ProcessConnector {
+    record: ConnectorRecord,
+    discovery: Discovery,
+}
+
+impl ProcessConnector {
+    /// Reads the manifest, which says what the connector may run. It blocks.
+    ///
+    /// Fails if `name` is no connector name, or the manifest cannot be read.
+    pub fn new(name: &str, settings: ProcessSettings) -> Result<Self> {
+        let Manifest { commands } = manifest::read(&settings.manifest)?;
+        let mut record =
+            settings::record(name, "process", settings.provider.as_ref(), settings.trust)?;
+        let mut discovery = Discovery::default();
+        for (name, command) in commands {
+            match propose(&name, command, &settings, &mut record) {
+                Ok(proposal) => discovery.proposals.push(proposal),
+                Err(error) => discovery.skipped.push(Skipped::new(name, error)),
+            }
+        }
+        Ok(Self { record, discovery })
+    }
+}
+
+fn propose(
+    name: &str,
+    command: Command,
+    settings: &ProcessSettings,
+    record: &mut ConnectorRecord,
+) -> Result<Proposal> {
+    let mut proposal =
+        manifest::propose(record, name, &command.description, command.class, &command.arguments)?;
+    let (contract, template) =
+        (&mut proposal.contract, Template::new(command.argv, &command.arguments)?);
+    let mut program = Program::new(template.fixed_start());
+    let beside = std::path::absolute(&settings.manifest)
+        .ok()
+        .and_then(|path| Some(path.parent()?.to_owned()));
+    (program.directory, program.environment, program.sandboxed) =
+        (settings.directory.clone().or(beside), settings.env.clone(), !settings.no_sandbox);
+    give_secrets(&settings.secret_env, &mut program, &mut record.authority)?;
+    settings.sandbox.apply(&mut program, !contract.is_read(), &mut record.authority)?;
+    let name: Name = crate::naming::dotted(name).parse()?;
+    contract.use_program(name.clone(), &program);
+    record.authority.programs.insert(name.clone(), program);
+    contract.execution.timeout_ms = command.timeout_ms.unwrap_or(contract.execution.timeout_ms);
+    contract.binding = json!(Binding { program: name, template, json: command.json });
+    contract.declared_as(&json!([
+        contract.description,
+        command.class,
+        contract.input_schema,
+        contract.binding
+    ]))?;
+    Ok(proposal)
+}
+
+#[async_trait]
+impl Connector for ProcessConnector {
+    fn record(&self) -> ConnectorRecord {
+        self.record.clone()
+    }
+
+    async fn discover(&self, _: Grant) -> Result<Discovery> {
+        Ok(self.discovery.clone())
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        let Binding { program, template, .. } = settings::binding_of(request.contract)?;
+        let argv = template.fill(&manifest::with_defaults(request.contract, request.arguments))?;
+        Ok(Plan::exact([Step::Command { program, argv }]))
+    }
+
+    async fn execute(&self, permit: Permit) -> Result<Output> {
+        let finished = permit.run_command().await?;
+        let text = crate::text::decode_text(&finished.stdout);
+        if !finished.succeeded {
+            return Ok(Output::text(format!(
+                "{}{}",
+                text.unwrap_or_default(),
+                finished.last_words
+            ))
+            .into_error());
+        }
+        Ok(match text {
+            None => Output::media(Media::new("application/octet-stream", finished.stdout)),
+            Some(text) if permit.contract().binding["json"] == true => Output::json(
+                json::parse(text.as_bytes(), permit.limits().max_nesting).map_err(|_| {
+                    Error::new(
+                        ErrorKind::Provider,
+                        "the command's output is not the JSON that its manifest promises",
+                    )
+                })?,
+            ),
+            Some(text) => Output::text(text),
+        })
+    }
+}

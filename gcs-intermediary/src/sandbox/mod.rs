@@ -1,0 +1,154 @@
+//! What confines a child process.
+
+#[cfg(all(feature = "process", target_os = "linux"))]
+mod linux;
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use gcs_contract::{Confinement, ConnectorId, ConnectorRecord, Program, Result, TenantId};
+#[cfg(all(feature = "process", target_os = "linux"))]
+pub use linux::LinuxSandbox;
+
+/// Confines the programs that connectors start. Without one, only unsandboxed programs run.
+pub trait Sandbox: Send + Sync {
+    /// The command that runs the program under its profile. It may block.
+    ///
+    /// The intermediary adds a call's arguments, the secrets and the pipes, starts the command and
+    /// stops it. Fail with [`SandboxUnavailable`](gcs_contract::ErrorKind::SandboxUnavailable) if
+    /// the profile cannot be enforced.
+    fn confine(&self, launch: &Launch<'_>) -> Result<Confined>;
+
+    /// Drops whatever was fetched for a connector that is being removed. It may block.
+    fn forget(&self, _tenant: &TenantId, _connector: &ConnectorId) {}
+}
+
+/// This platform's own sandbox, if it has one, keeping its files in `folder` or else in a temporary one.
+pub(crate) fn builtin(folder: Option<PathBuf>) -> Option<Arc<dyn Sandbox>> {
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    return Some(Arc::new(folder.map_or_else(LinuxSandbox::temporary, LinuxSandbox::in_folder)));
+    #[cfg(not(all(feature = "process", target_os = "linux")))]
+    folder.and(None)
+}
+
+/// A command, and what holds it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Confined {
+    /// What to start.
+    pub command: Command,
+    /// What is really enforced, for the attestations. On Linux the intermediary also watches its bounds.
+    pub confinement: Confinement,
+    /// Dropped once the program has ended, such as a temporary folder.
+    pub cleanup: Option<Box<dyn Any + Send>>,
+}
+
+impl Confined {
+    /// `command` runs under `confinement`.
+    pub fn new(command: Command, confinement: Confinement) -> Self {
+        Self { command, confinement, cleanup: None }
+    }
+}
+
+/// A program that is about to start.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// Whose program it is, with its trust class and folders.
+    pub connector: &'a ConnectorRecord,
+    /// In which tenant.
+    pub tenant: &'a TenantId,
+    /// The only user that it serves, if there is one.
+    pub user: Option<&'a str>,
+    /// The program.
+    pub program: &'a Program,
+    /// Where its executable was found.
+    pub executable: &'a Path,
+    /// Its whole environment, but for secrets.
+    pub environment: &'a BTreeMap<String, OsString>,
+    /// What else a package manager needs to reach its registry: proxies, mirrors and certificates.
+    pub fetch_environment: &'a BTreeMap<String, OsString>,
+    /// The folders that it must never reach.
+    pub protected: &'a [PathBuf],
+}
+
+impl Launch<'_> {
+    /// The command as it stands, with no confinement.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.executable);
+        command.args(self.program.command.iter().skip(1)).env_clear().envs(self.environment);
+        if let Some(directory) = &self.program.directory {
+            command.current_dir(directory);
+        }
+        command
+    }
+}
+
+/// What children may have of the host's environment: where things are, and the user's language.
+pub(crate) const BASELINE_VARIABLES: [&str; 19] = [
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+pub(crate) const FETCH_VARIABLES: [&str; 15] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "NPM_CONFIG_REGISTRY",
+    "npm_config_registry",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX_URL",
+    "UV_NATIVE_TLS",
+    "UV_PYTHON",
+];
+
+/// The option whose lack would explain a confined program's `complaint`.
+pub(crate) fn advice(complaint: &str) -> Option<&'static str> {
+    let complaint = complaint
+        [complaint.floor_char_boundary(complaint.len().saturating_sub(8192))..]
+        .to_lowercase();
+    let says = |some: &str| some.split('|').any(|words| complaint.contains(words));
+    // The sandbox refuses a socket with one error, and a file with another.
+    if says(
+        "eafnosupport|address family not supported|getaddrinfo|eai_again|name resolution|resolve host|fetch failed|dns error",
+    ) {
+        Some("the sandbox allows no network; --allow-network would")
+    } else if says(
+        "eacces|permission denied|eperm|operation not permitted|access denied|no module named|cannot find module",
+    ) {
+        Some(
+            "the sandbox allows only the program's own files; --allow-read DIR or --allow-write DIR adds a folder",
+        )
+    } else if says("memoryerror|out of memory|cannot allocate|memory allocation") {
+        Some("the sandbox limits memory; --max-memory raises the limit")
+    } else {
+        None
+    }
+}
