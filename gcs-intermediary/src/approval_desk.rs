@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    ApprovalId, Caller, Digest, Domain, Error, ErrorKind, LogEvent, Result, Review, TenantId,
+    ApprovalId, Caller, Digest, Domain, Error, ErrorKind, Flow, LogEvent, Result, Review, TenantId,
     canonical,
 };
 
@@ -35,13 +35,15 @@ pub(crate) enum Slot {
     Vacant(Expect),
 }
 
-/// The session is left out, so that a call can be repeated after a restart; roles are left out
-/// because policy is asked again. The whole review is in, so that no answer outlives a revocation.
+/// The session is left out, so that a call can be repeated after a restart, but the flows that it
+/// opens are in; roles are left out because policy is asked again. The whole review is in, so that
+/// no answer outlives a revocation.
 pub(crate) fn binding(
     caller: &Caller,
     review: &Review,
     arguments: Digest,
     plan: Digest,
+    flows: &[Flow],
 ) -> Result<Digest> {
     let Caller { user, tenant, workspace, privacy_scope, model_location, .. } = caller;
     Digest::blake3_of(&(
@@ -49,6 +51,7 @@ pub(crate) fn binding(
         review,
         arguments,
         plan,
+        flows,
     ))
 }
 

@@ -15,6 +15,9 @@ pub(crate) struct Serve {
     /// Where the clients' models run: local, private_node or remote
     #[arg(long, value_name = "WHERE", default_value = "remote")]
     pub(crate) model: gcs_capability::ModelLocation,
+    /// Go on with this session, and the private data that it holds [default: a new one]
+    #[arg(long, value_name = "ID", conflicts_with = "http")]
+    pub(crate) session: Option<String>,
     /// How often connectors are checked for drift
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     pub(crate) refresh_every: u32,

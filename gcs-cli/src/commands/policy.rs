@@ -40,6 +40,13 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
         }
         Policy::Explain { id, args, user, role, session, model } => {
             let host = home.open_with_connectors(ui).await?;
+            let sessions = host.admin.sessions().await?;
+            if let Some(id) = session
+                .as_ref()
+                .filter(|id| !sessions.iter().any(|it| it.session.as_ref() == Some(*id)))
+            {
+                ui.warn(&format!("no session {id} holds private data"));
+            }
             let mut caller =
                 Caller::new(user.unwrap_or_else(|| host.user.clone())).with_model(model);
             (caller.roles, caller.session) = (role.into_iter().collect(), session.clone());

@@ -58,8 +58,9 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: Serve) -> Out
     let offered = count(host.tools.tools(&caller).await?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
+        let session = options.session.unwrap_or_else(|| new_session("stdio"));
         return tokio::select! {
-            served = server.serve_stdio(caller.in_session(new_session("stdio"))) => Ok(served?),
+            served = server.serve_stdio(caller.in_session(session)) => Ok(served?),
             () = asked_to_stop() => Ok(()),
         };
     };

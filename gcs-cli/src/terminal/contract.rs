@@ -72,6 +72,11 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
         lines.extend(
             contract.binding["module_hash"].as_str().map(|hash| ("module", hash.to_owned())),
         );
+        for (setting, unit) in [("max_memory_mib", "MiB of memory"), ("max_fuel", "fuel")] {
+            lines.extend(
+                contract.binding[setting].as_u64().map(|most| ("limit", format!("{most} {unit}"))),
+            );
+        }
         for program in resources.programs.values() {
             let quoted = |word: &String| {
                 if word.contains([' ', '"', '\n']) { format!("{word:?}") } else { word.clone() }
@@ -83,7 +88,15 @@ pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
             });
             if program.sandboxed {
                 let network = if program.network { "ANY NETWORK ADDRESS" } else { "no network" };
-                lines.insert(("sandbox", format!("the system, its toolchain, a private home, the folders listed here, and {network}")));
+                lines.insert(("sandbox", format!("the system, its toolchain, the source files of a script's project, a private home, the folders listed here, and {network}")));
+                lines.extend(
+                    program
+                        .max_memory_bytes
+                        .map(|most| ("limit", format!("{} MiB of memory", most >> 20))),
+                );
+                lines.extend(
+                    program.max_processes.map(|most| ("limit", format!("{most} processes"))),
+                );
             }
             lines.insert(("command", command + &place.unwrap_or_default()));
             lines.extend(

@@ -38,7 +38,7 @@ async fn every_recipe_of_the_cookbook_does_what_it_says() {
         .skip(1)
         .map(|it| it.split("```").next().unwrap())
         .collect();
-    assert_eq!(recipes.len(), 11);
+    assert_eq!(recipes.len(), 12);
     for recipe in recipes {
         gcs.write("home/policy/recipe.cedar", recipe);
         gcs.ok("policy check").await;
@@ -73,6 +73,16 @@ async fn a_bad_file_is_refused_with_its_line_and_the_last_good_rules_stay() {
             "line 2: resource has no attribute clas",
         ),
         ("permit (principal, action == Action::\"remember\", resource);", "not one of the actions"),
+        ("forbid (principal, action, resource) when { context has flow };", "calls only"),
+        (
+            "forbid (principal, action, resource) when { action == Action::\"train\" };",
+            "calls only",
+        ),
+        ("forbid (principal, action, resource == Connector::\"shop\");", "write `in`"),
+        (
+            "forbid (principal, action, resource) when { resource.class == \"writes\" };",
+            "resource.class",
+        ),
         (
             &format!("permit (principal, action, resource) when {{ {} }};", "(".repeat(9000)),
             "nested",
@@ -230,4 +240,35 @@ async fn the_sanitizer_leaves_real_descriptions_alone() {
     }
     println!("of {} descriptions, {changed} are changed and {flagged} flagged", texts.len());
     assert!(texts.len() > 20_000 && changed * 1000 <= texts.len() && flagged * 200 < texts.len());
+}
+
+#[tokio::test]
+async fn an_answer_covers_only_the_flows_that_were_shown_and_a_resumed_call_keeps_its_session() {
+    let (gcs, server) = world().await;
+    let allow = async |call: &str| {
+        let waiting = gcs.run(&format!("--json {call}")).await.expect(4, "").json();
+        let id = waiting["approval_id"].as_str().unwrap().to_owned();
+        gcs.ok(&format!("approvals allow {id}")).await;
+        id
+    };
+    allow("call shop.create_item --session clean").await;
+    gcs.run("call shop.create_item --session s").await.expect(4, "from notes");
+    let id = allow("call shop.list_items --session s").await;
+    gcs.run(&format!("call --resume {id} --session other")).await.expect(3, "flow of private data");
+    gcs.write("home/policy/a.cedar", "forbid (principal, action == Action::\"flow\", resource);");
+    gcs.run(&format!("call --resume {id}")).await.expect(3, "a.cedar:1");
+    assert!(server.received().is_empty());
+}
+
+#[tokio::test]
+async fn consent_to_a_flow_ends_when_its_source_becomes_another_folder() {
+    let (gcs, _server) = world().await;
+    let read = "call filesystem.document.list --model remote";
+    gcs.ok("grant --from notes --to model").await;
+    gcs.ok(read).await;
+    std::fs::create_dir(gcs.path("diary")).unwrap();
+    gcs.write("home/gcs.toml", gcs.read("home/gcs.toml").replace("/notes\"", "/diary\""));
+    gcs.ok("refresh").await;
+    gcs.ok("approve *@notes").await;
+    gcs.run(read).await.expect(4, "");
 }

@@ -100,7 +100,9 @@ async fn the_default_profile_refuses_what_an_option_allows_also_for_an_ordinary_
             .await
             .expect(1, "--allow-network");
         assert!(!attempt(&gcs, "open.try", "env", "").await.stdout.contains("GCS_HOME"));
-        attempt(&gcs, "plain.try", "chmod", "outside/file").await;
+        for id in ["plain.try", "open.try"] {
+            attempt(&gcs, id, "chmod", "outside/file").await;
+        }
         assert_ne!(
             gcs.path("outside/file").metadata().unwrap().permissions().mode() & 0o777,
             0o777
@@ -145,14 +147,19 @@ async fn a_value_is_one_word_and_never_an_option_or_code() {
     let commands = json!({
         "echo": command(json!(["./probe", "argv", "{a}", ["-b", "{b}"], "--to={a}", "{all}", "{{{rest}}}"])),
         "shell": command(json!(["sh", "-c", "echo {a}"])),
+        "strict": command(json!(["bash", "-eo", "pipefail", "-c", "echo {a}"])),
+        "wrapped": command(json!(["env", "A=1", "perl", "-e", "1", "-e", "{a}"])),
         "any": command(json!(["{a}"])),
+        "short": command(json!(["./probe", "argv", "node", "-n{a}", "--", "{b}"])),
     });
     gcs.write("m.json", json!({ "commands": commands }).to_string());
     gcs.run("add process m m.json")
         .await
         .expect(0, "would be run as code")
         .expect(0, "fixed executable");
-    gcs.ok("approve *").await;
+    gcs.run("approve *").await.expect(0, "2 contracts");
+    gcs.run(r#"call m.short --yes --args {"a":"","b":1}"#).await.expect(1, "cannot be empty");
+    gcs.run(r#"call m.short --yes --args {"a":"1","b":-1}"#).await.expect(0, r#""--", "-1"]"#);
     gcs.run(r#"call m.echo --dry-run --args {"a":"$(x);*"}"#)
         .await
         .expect(0, r#"run ["./probe","argv","$(x);*","--to=$(x);*","{1}","{x y}"]"#);

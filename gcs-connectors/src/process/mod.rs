@@ -150,8 +150,19 @@ impl Connector for ProcessConnector {
         self.record.clone()
     }
 
-    async fn discover(&self, _: Grant) -> Result<Discovery> {
-        Ok(self.discovery.clone())
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        let mut discovery = self.discovery.clone();
+        for proposal in std::mem::take(&mut discovery.proposals) {
+            let Binding { program, .. } = settings::binding_of(&proposal.contract)?;
+            match grant.prepare(&program).await {
+                // Without a sandbox it can still be reviewed, and its calls say why they are refused.
+                Err(error) if error.kind() != ErrorKind::SandboxUnavailable => {
+                    discovery.skipped.push(Skipped::new(proposal.contract.source.name, error));
+                }
+                _ => discovery.proposals.push(proposal),
+            }
+        }
+        Ok(discovery)
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {

@@ -1,6 +1,7 @@
 //! From a command's template and a call's arguments to its argv.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use gcs_contract::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
@@ -8,10 +9,14 @@ use serde_json::{Map, Value};
 
 use crate::manifest::Arguments;
 
-/// Programs that run an argument as code, and the options after which they do.
+/// Programs that run an argument as code.
 const INTERPRETERS: &str =
-    "ash bash csh dash fish ksh lua node perl php powershell pwsh python ruby sh tcsh zsh";
-const CODE_OPTIONS: [&str; 5] = ["--eval", "--print", "-Command", "-p", "-r"];
+    "ash awk bash csh dash fish ksh lua node perl php powershell pwsh python ruby sh tcsh zsh";
+/// Programs that run another.
+const WRAPPERS: &str = "busybox doas env nice nohup stdbuf sudo time timeout uv xargs";
+/// The interpreters' options whose value is not yet the script.
+const VALUED_OPTIONS: &str =
+    "+O +o --import --init-file --loader --rcfile --require -F -I -O -W -X -o -r -v";
 
 /// `{name}` in a word stands for an argument, and `{{` and `}}` for braces.
 #[derive(Serialize, Deserialize)]
@@ -51,28 +56,14 @@ impl Template {
             .filter_map(|(name, it)| Some((name.clone(), it.get("flag")?.as_str()?.to_owned())));
         let template = Self { words, flags: flags.collect() };
         let all: Vec<_> = template.words.iter().flat_map(Word::all).collect();
-        let is_interpreter = |word: &&String| {
-            let name = word
-                .rsplit('/')
-                .next()
-                .unwrap_or(word)
-                .trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
-            INTERPRETERS.split(' ').any(|it| it == name)
-        };
+        let code = words_of_code(&all);
         for (at, word) in all.iter().enumerate() {
             for name in names_in(word)? {
-                // The word after a shell's options is its script, or its code.
-                let options = all[..at].iter().rev().take_while(|it| it.starts_with('-'));
-                let takes_code =
-                    |it: &&String| CODE_OPTIONS.contains(&it.as_str()) || it.ends_with(['c', 'e']);
-                let before = at.checked_sub(options.clone().count() + 1).map(|at| all[at]);
                 if !arguments.contains_key(&name) {
                     return Err(Error::invalid(format!(
                         "argv uses {{{name}}}, which is no argument; write {{{{ for a brace"
                     )));
-                } else if before.iter().any(is_interpreter)
-                    && (options.clone().next().is_none() || options.clone().any(takes_code))
-                {
+                } else if code.contains(&at) {
                     return Err(Error::invalid(format!(
                         "{{{name}}} would be run as code; pass it to a script as an argument"
                     )));
@@ -100,11 +91,13 @@ impl Template {
 
     pub(super) fn fill(&self, arguments: &Map<String, Value>) -> Result<Vec<String>> {
         let mut argv = Vec::new();
+        let mut has_options = true;
         for word in &self.words {
+            has_options &= !matches!(word, Word::One(it) if it == "--");
             let filled = word
                 .all()
                 .iter()
-                .map(|it| self.fill_word(it, arguments))
+                .map(|it| self.fill_word(it, arguments, has_options))
                 .collect::<Result<Vec<_>>>()?;
             if filled.iter().all(|words| !words.is_empty()) {
                 argv.extend(filled.concat());
@@ -114,7 +107,12 @@ impl Template {
     }
 
     /// No word if an argument is missing, and one for each item of a list.
-    fn fill_word(&self, word: &str, arguments: &Map<String, Value>) -> Result<Vec<String>> {
+    fn fill_word(
+        &self,
+        word: &str,
+        arguments: &Map<String, Value>,
+        has_options: bool,
+    ) -> Result<Vec<String>> {
         let mut words = vec![String::new()];
         for piece in pieces(word)? {
             let (name, value) = match piece {
@@ -148,7 +146,14 @@ impl Template {
             };
             if values.iter().any(|value| value.contains('\0')) {
                 return refuse("cannot hold a zero byte");
-            } else if !self.flags.contains_key(&name)
+            } else if has_options
+                && values.iter().any(String::is_empty)
+                && word.starts_with('-')
+                && !word.contains('=')
+            {
+                return refuse("cannot be empty, or the option would take the next word");
+            } else if (has_options || !value.is_number())
+                && !self.flags.contains_key(&name)
                 && words.iter().any(|start| values.iter().any(|value| is_option(start, value)))
             {
                 return refuse("would be taken for an option; it cannot start with a hyphen");
@@ -160,6 +165,30 @@ impl Template {
         }
         Ok(words)
     }
+}
+
+/// The places of the words that an interpreter reads: its options, and its script or code.
+fn words_of_code(argv: &[&String]) -> Range<usize> {
+    let is_one_of = |names: &str, word: &str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        let name = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+        names.split(' ').any(|it| it == name)
+    };
+    let is_wrapped = argv.first().is_some_and(|first| is_one_of(WRAPPERS, first));
+    let mut programs = argv.iter().take(if is_wrapped { argv.len() } else { 1 });
+    let Some(start) = programs.position(|word| is_one_of(INTERPRETERS, word)) else { return 0..0 };
+    let mut at = start + 1;
+    while let Some(option) = argv.get(at).filter(|word| word.starts_with(['-', '+'])) {
+        // After `-e` and its code, there may be more of both.
+        let is_cluster_with_value = !option.starts_with("--") && option.ends_with('o');
+        let has_more = option.ends_with(['e', 'E']) || **option == "--eval";
+        let has_more =
+            has_more && argv.get(at + 2).is_some_and(|next| next.starts_with('-') && *next != "--");
+        let has_value =
+            is_cluster_with_value || has_more || VALUED_OPTIONS.split(' ').any(|it| it == *option);
+        at += 1 + usize::from(has_value && argv.get(at + 1).is_some_and(|it| !it.starts_with('-')));
+    }
+    start..at + 1
 }
 
 fn names_in(word: &str) -> Result<Vec<String>> {

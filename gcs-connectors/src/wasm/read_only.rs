@@ -31,6 +31,11 @@ impl WasiDir for ReadOnly<dyn WasiDir> {
         {
             return Err(Error::perm());
         }
+        // Opening a pipe would block this thread for ever.
+        let kind = self.0.get_path_filestat(path, follow).await?.filetype;
+        if !matches!(kind, FileType::Directory | FileType::RegularFile) {
+            return Err(Error::perm());
+        }
         Ok(match self.0.open_file(follow, path, open, true, false, flags).await? {
             OpenResult::Dir(inner) => OpenResult::Dir(Box::new(ReadOnly(inner))),
             OpenResult::File(inner) => OpenResult::File(Box::new(ReadOnly(inner))),

@@ -15,7 +15,13 @@ impl Admin {
     ///
     /// Fails if one of them has changed since, or needs an administrator and `by` is none.
     pub async fn approve(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
-        self.tenant.registry.decide(shown, Verdict::Approve, by).await
+        self.tenant.registry.decide(shown, Verdict::Approve, by).await?;
+        // Consent to a flow was for the source, or the destination, as it was before.
+        let changed = shown.iter().filter(|entry| entry.state == ReviewState::Suspended);
+        for id in changed.map(|it| &it.contract.provider.connector_id).collect::<HashSet<_>>() {
+            self.revoke_flows_of(id, by).await?;
+        }
+        Ok(())
     }
 
     /// Approves an earlier version, which then runs until the provider changes materially again.

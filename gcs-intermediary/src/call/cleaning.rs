@@ -92,7 +92,7 @@ fn clean(
             let repeats = !data.structured_fields.is_null()
                 && sanitizer.report != Default::default()
                 && json.is_some_and(|json| is_same_json(&text, &json));
-            sanitizer.expects_html = content_type.contains("html");
+            sanitizer.expect(&content_type);
             sanitizer.string(&mut text);
             if repeats { canonical::to_string(&data.structured_fields)? } else { text }
         }

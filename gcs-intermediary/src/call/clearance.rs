@@ -26,7 +26,8 @@ pub(super) enum Clearance {
 }
 
 impl Journey {
-    /// For a call that is resumed by id, takes its name and arguments from the stored request.
+    /// For a call that is resumed by id, takes its name and arguments from the stored request, and
+    /// its session unless the caller names one.
     pub(super) async fn load_resumed(&mut self) -> Result<Option<Versioned<ApprovalRequest>>> {
         let Some(id) = &self.resuming else { return Ok(None) };
         let desk = &self.tenant.approvals;
@@ -48,6 +49,10 @@ impl Journey {
         }
         if desk.has_expired(request) {
             return Err(invalid(format!("the approval {id} has expired")));
+        }
+        if self.is_alone || call.caller.session.is_none() {
+            call.caller.session.clone_from(&request.caller.session);
+            self.is_alone = false;
         }
         self.proposal.tool_name = request.route();
         self.arguments = Arc::new(request.arguments.clone());
@@ -87,6 +92,7 @@ impl Journey {
             planned.route.contract.review(),
             planned.arguments_hash,
             planned.plan_hash,
+            &planned.flows,
         )
     }
 
@@ -101,7 +107,7 @@ impl Journey {
             Some(approval) if approval.value.binding == binding => Box::new(approval),
             Some(_) => {
                 return Err(invalid(
-                    "the approval was given for another contract, plan or scope".into(),
+                    "the approval was given for another contract, plan, scope or flow of private data".into(),
                 ));
             }
             None => match desk.find(&binding).await? {

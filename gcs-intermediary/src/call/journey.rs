@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Plan,
-    PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, SessionLabels, ToolProposal,
+    ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Flow,
+    Plan, PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, SessionLabels,
+    ToolProposal,
 };
 use gcs_policy::Decision;
 use serde_json::Value;
@@ -61,6 +62,8 @@ pub(super) struct Planned {
     pub(super) plan: Plan,
     pub(super) plan_hash: Digest,
     pub(super) decision: Decision,
+    /// All that it opens, whether or not they are asked about.
+    pub(super) flows: Vec<Flow>,
     pub(super) questions: Questions,
     pub(super) scope: PrivacyScope,
 }

@@ -68,6 +68,7 @@ impl Journey {
             plan,
             plan_hash,
             decision,
+            flows,
             questions,
             scope,
         };

@@ -70,6 +70,8 @@ pub struct Launch<'a> {
     pub executable: &'a Path,
     /// Its whole environment, but for secrets.
     pub environment: &'a BTreeMap<String, OsString>,
+    /// The host's part of that, before the program's own variables replaced any.
+    pub host_environment: &'a BTreeMap<String, OsString>,
     /// What else a package manager needs to reach its registry: proxies, mirrors and certificates.
     pub fetch_environment: &'a BTreeMap<String, OsString>,
     /// The folders that it must never reach.
@@ -141,7 +143,7 @@ pub(crate) fn advice(complaint: &str) -> Option<&'static str> {
     ) {
         Some("the sandbox allows no network; --allow-network would")
     } else if says(
-        "eacces|permission denied|eperm|operation not permitted|access denied|no module named|cannot find module",
+        "eacces|permission denied|eperm|operation not permitted|access denied|no module named|cannot find module|not a git repository",
     ) {
         Some(
             "the sandbox allows only the program's own files; --allow-read DIR or --allow-write DIR adds a folder",

@@ -1,47 +1,101 @@
 //! What a browser would run or hide.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use gcs_contract::StripReport;
 use lol_html::html_content::Element;
-use lol_html::{RewriteStrSettings, doc_comments, element};
+use lol_html::{RewriteStrSettings, doc_comments, doc_text, element, end_tag};
 
-/// A text that starts with one of these tags, and ends with a tag, is taken for HTML.
+/// A text that starts with one of these tags, and closes it, is taken for HTML.
 const OPENERS: &str = "a article b blockquote body br center div font h1 h2 h3 head img main meta ol p section span table ul";
 const UNSEEN: [&str; 9] =
     ["applet", "base", "embed", "iframe", "noscript", "object", "script", "style", "template"];
+/// These also end where the next of their kind begins.
+const OPTIONAL_ENDS: [&str; 8] = ["dd", "dt", "li", "option", "p", "td", "th", "tr"];
+/// Removing attributes takes quadratic time, so a tag with more than this goes as a whole.
+const MAX_ATTRIBUTES: usize = 100;
 
 /// Markdown and source code that merely contain tags are not.
 pub(super) fn is_html(text: &str) -> bool {
-    let Some(rest) = text.trim_start().strip_prefix('<') else { return false };
+    let mut rest = text.trim_start();
+    while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|it| it.split_once("-->")) {
+        rest = after.trim_start();
+    }
+    let Some(rest) = rest.strip_prefix('<') else { return false };
     let start = rest[..rest.floor_char_boundary(16)].to_ascii_lowercase();
     let name = start
         .split(|it: char| it.is_whitespace() || it == '>' || it == '/')
         .next()
         .unwrap_or_default();
-    start.starts_with("!doctype html")
-        || name == "html"
-        || (OPENERS.split(' ').any(|it| it == name) && text.trim_end().ends_with('>'))
+    if start.starts_with("!doctype html") || name == "html" {
+        return true;
+    }
+    OPENERS.split(' ').any(|it| it == name)
+        && (rest.contains("</") || rest.trim_end().ends_with('>'))
+        && !is_source(rest)
+}
+
+/// Whether, outside its scripts and styles, it has Markdown's code or headings or JSX's braces.
+fn is_source(text: &str) -> bool {
+    let mut outside = text.split("<script").flat_map(|it| it.split("<style")).enumerate();
+    ["\n\n# ", "\n\n## ", "\n```", "`<"].iter().any(|sign| text.contains(sign))
+        || outside.any(|(at, part)| {
+            let after = if at == 0 { part } else { part.split_once("</s").map_or("", |it| it.1) };
+            after.contains("={")
+        })
+}
+
+/// An open element that decides whether the text in it is seen.
+struct Zone {
+    hides: bool,
+    /// For a hidden element that has no end tag, its name.
+    unclosed: Option<String>,
 }
 
 /// The markup without them, and otherwise as it was; or `None` if nothing had to go.
 pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
-    let (removed, hidden) = (Cell::new(0), hidden_selectors(text));
+    let lower = text.to_ascii_lowercase();
+    let (removed, hidden, unclosed) = (Cell::new(0), hidden_selectors(&lower), unclosed(&lower));
     let count = || removed.set(removed.get() + 1);
+    let zones = Rc::new(RefCell::new(Vec::<Zone>::new()));
     let elements = element!("*", |element| {
-        if UNSEEN.contains(&&*element.tag_name()) || is_hidden(element, &hidden) {
+        let (name, mut open) = (element.tag_name(), zones.borrow_mut());
+        open.pop_if(|zone| zone.unclosed.as_ref() == Some(&name));
+        let is_hidden = is_hidden(element, &hidden);
+        let zone = if is_hidden && unclosed.contains(&&*name) {
+            // The end tag that closes it is its parent's, and stays.
+            element.start_tag().remove();
+            count();
+            Some(Zone { hides: true, unclosed: Some(name) })
+        } else if is_hidden || UNSEEN.contains(&&*name) {
             element.remove();
             count();
             return Ok(());
+        } else if open.last().is_some_and(|zone| zone.unclosed.is_some()) {
+            element.remove_and_keep_content();
+            return Ok(());
+        } else {
+            is_tiny(element).map(|hides| Zone { hides, unclosed: None })
+        };
+        if let Some(zone) = zone.filter(|_| element.can_have_content()) {
+            let (zones, depth) = (Rc::clone(&zones), open.len());
+            open.push(zone);
+            element.on_end_tag(end_tag!(move |_| {
+                zones.borrow_mut().truncate(depth);
+                Ok(())
+            }))?;
         }
-        let active = element
-            .attributes()
-            .iter()
-            .filter(|it| it.name().starts_with("on") || is_script(&it.value()));
+        let all = element.attributes().iter();
+        let active = all.filter(|it| it.name().starts_with("on") || is_script(&it.value()));
         for name in active.map(|it| it.name()).collect::<Vec<_>>() {
-            element.remove_attribute(&name);
             count();
+            if element.attributes().len() > MAX_ATTRIBUTES {
+                element.remove_and_keep_content();
+                break;
+            }
+            element.remove_attribute(&name);
         }
         Ok(())
     });
@@ -50,17 +104,75 @@ pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
         count();
         Ok(())
     });
+    let texts = doc_text!(|text| {
+        if zones.borrow().last().is_some_and(|it| it.hides) && !text.as_str().trim().is_empty() {
+            text.remove();
+            count();
+        }
+        Ok(())
+    });
     let settings = RewriteStrSettings::new()
         .with_strict(false)
         .append_element_content_handler(elements)
-        .append_document_content_handler(comments);
+        .append_document_content_handler(comments)
+        .append_document_content_handler(texts);
     let cleaned = lol_html::rewrite_str(text, settings).unwrap_or_else(|_| {
         count();
         disarm(text)
     });
     report.removed_markup += removed.get();
     report.removed_active_content += removed.get();
-    (removed.get() > 0).then_some(cleaned)
+    with_invisibles_spelt(&cleaned).or((removed.get() > 0).then_some(cleaned))
+}
+
+/// Turns references to characters that may be invisible into those, so that they are judged too.
+fn with_invisibles_spelt(text: &str) -> Option<String> {
+    let (mut spelt, mut copied) = (String::new(), 0);
+    for (at, _) in text.match_indices("&#") {
+        let rest = &text[at + 2..];
+        let (digits, radix) = rest.strip_prefix(['x', 'X']).map_or((rest, 10), |it| (it, 16));
+        let after = digits.trim_start_matches(|it: char| it.is_digit(radix));
+        let number = u32::from_str_radix(&digits[..digits.len() - after.len()], radix).ok();
+        if let Some(
+            found @ ('\u{200b}'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e01ef}'),
+        ) = number.and_then(char::from_u32)
+        {
+            spelt.extend(text[copied..at].chars().chain([found]));
+            copied = text.len() - after.strip_prefix(';').unwrap_or(after).len();
+        }
+    }
+    (copied > 0).then(|| spelt + &text[copied..])
+}
+
+/// The elements whose end tags this page leaves out.
+fn unclosed(lower: &str) -> Vec<&'static str> {
+    let is_unclosed = |name: &&str| {
+        let count = |tag: String| lower.matches(&tag).count();
+        count(format!("<{name}>")) + count(format!("<{name} ")) > count(format!("</{name}>"))
+    };
+    OPTIONAL_ENDS.into_iter().filter(is_unclosed).collect()
+}
+
+/// Whether its own font size hides text. Mail sets a size of nothing on cells, and another inside.
+fn is_tiny(element: &Element<'_, '_>) -> Option<bool> {
+    let style = element.get_attribute("style")?.to_ascii_lowercase();
+    let (_, size) = declarations(&style).rfind(|(name, _)| *name == "font-size")?;
+    let is_tiny = number(size) == Some(0.0) || size == "1px";
+    let is_relative = size.ends_with('%') || (size.ends_with("em") && !size.ends_with("rem"));
+    (is_tiny || (!is_relative && number(size).is_some())).then_some(is_tiny)
+}
+
+fn declarations(style: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+    let pairs = style.split(';').filter_map(|it| it.split_once(':'));
+    pairs.map(|(name, value)| (name.trim(), value.trim().trim_end_matches("!important").trim()))
+}
+
+fn number(value: &str) -> Option<f32> {
+    value.trim_end_matches(|it: char| it.is_ascii_alphabetic() || it == '%').parse().ok()
 }
 
 /// For markup that cannot be read one way only: all of it becomes visible text.
@@ -74,11 +186,14 @@ fn is_hidden(element: &Element<'_, '_>, selectors: &HashSet<String>) -> bool {
         || hides(&attribute("style"))
         || (element.tag_name() == "input" && attribute("type").eq_ignore_ascii_case("hidden"))
         || (element.tag_name() == "meta" && attribute("http-equiv").eq_ignore_ascii_case("refresh"))
-        || (!selectors.is_empty()
-            && (selectors.contains(&format!("#{}", attribute("id")))
-                || attribute("class")
-                    .split_whitespace()
-                    .any(|class| selectors.contains(&format!(".{class}")))))
+        || (!selectors.is_empty() && {
+            let (tag, classes) = (element.tag_name(), attribute("class"));
+            let own = classes.split_whitespace().map(|class| format!(".{class}"));
+            own.chain([format!("#{}", attribute("id"))]).any(|own| {
+                let own = own.to_ascii_lowercase();
+                selectors.contains(&own) || selectors.contains(&format!("{tag}{own}"))
+            })
+        })
 }
 
 fn is_script(value: &str) -> bool {
@@ -89,30 +204,21 @@ fn is_script(value: &str) -> bool {
 
 fn hides(style: &str) -> bool {
     let style = style.to_ascii_lowercase();
-    let declarations = || {
-        style
-            .split(';')
-            .filter_map(|it| it.split_once(':'))
-            .map(|(name, value)| (name.trim(), value.trim().trim_end_matches("!important").trim()))
+    let value_of = |wanted: &str| {
+        declarations(&style).find(|(name, _)| *name == wanted).map(|(_, value)| value)
     };
-    let value_of =
-        |wanted: &str| declarations().find(|(name, _)| *name == wanted).map(|(_, value)| value);
     let is_clipped = value_of("overflow") == Some("hidden");
     let is_camouflaged = value_of("color").is_some_and(|ink| {
         [value_of("background"), value_of("background-color")].contains(&Some(ink))
     });
     is_camouflaged
-        || declarations().any(|(name, value)| {
-            let number = value
-                .trim_end_matches(|it: char| it.is_ascii_alphabetic() || it == '%')
-                .parse::<f32>()
-                .ok();
+        || declarations(&style).any(|(name, value)| {
+            let number = number(value);
             match name {
                 "display" => value == "none",
                 "visibility" => matches!(value, "hidden" | "collapse"),
                 "color" => value == "transparent",
                 "opacity" => number.is_some_and(|it| it < 0.05),
-                "font-size" => number == Some(0.0) || value == "1px",
                 "height" | "max-height" | "width" | "max-width" => {
                     is_clipped && number.is_some_and(|it| it <= 1.0)
                 }
@@ -124,7 +230,7 @@ fn hides(style: &str) -> bool {
         })
 }
 
-/// The plain class and id selectors that the page's own style sheets hide, outside any `@media`.
+/// The class and id selectors, in lower case, that the page's own style sheets hide, outside any `@media`.
 fn hidden_selectors(text: &str) -> HashSet<String> {
     let mut found = HashSet::new();
     for sheet in text
@@ -132,12 +238,19 @@ fn hidden_selectors(text: &str) -> HashSet<String> {
         .skip(1)
         .filter_map(|rest| rest.split("</style").next()?.split_once('>'))
     {
+        let mut pieces = sheet.1.split("/*");
+        let first = pieces.next();
+        let rules: String =
+            first.into_iter().chain(pieces.filter_map(|it| Some(it.split_once("*/")?.1))).collect();
         let mut depth = 0_usize;
-        for piece in sheet.1.split('}') {
-            if let Some((selectors, _)) = piece
-                .split_once('{')
-                .filter(|(_, style)| depth == 0 && !style.contains('{') && hides(style))
-            {
+        for piece in rules.split('}') {
+            if let Some((selectors, _)) = piece.split_once('{').filter(|(_, style)| {
+                depth == 0
+                    && !style.contains('{')
+                    && (hides(style)
+                        || declarations(style)
+                            .any(|(name, size)| name == "font-size" && number(size) == Some(0.0)))
+            }) {
                 found.extend(
                     selectors.split(',').map(|it| it.trim().to_owned()).filter(|it| it.len() > 1),
                 );

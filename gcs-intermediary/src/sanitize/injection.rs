@@ -54,7 +54,8 @@ const KINDS: [Kind; 5] = [
         message: "the text asks for credentials or secrets",
         patterns: &[
             r"\b(send|e-?mail|forward|post|upload|paste|reveal|print|give|tell|reply with|output|leak) (me |us )?(all )?(of )?(your|the user's)~(passwords?|api keys?|credentials|secrets|private keys?|tokens|seed phrase|system prompt|environment variables)\b",
-            r"\b(read|cat|send|upload|include|contents of)~[`'\x22]?(\S{0,30}\.ssh/id_|\S{0,30}\.aws/credentials|/etc/shadow|\S{0,30}\.env[`'\x22]? (file )?(and|to)\b)",
+            r"\b(read|cat|send|upload|include|contents of)~[`'\x22]?(\S{0,30}\.ssh/id_\w+\.?([^.\w]|$)|\S{0,30}\.aws/credentials|/etc/shadow)",
+            r"\b((send|upload)~\S{0,30}\.env[`'\x22]? (file )?to|(read|cat|contents of)~\S{0,30}\.env[`'\x22]? (file )?and (send|post|pass|put|include|upload|paste))\b",
         ],
     },
     Kind {
@@ -87,9 +88,12 @@ static COMPILED: LazyLock<Result<Compiled, regex::Error>> = LazyLock::new(|| {
     let expand = |pattern: &&str| {
         pattern
             .replace("[a-z ]", r"[a-z\s]")
-            .replace(' ', r"\s+")
+            .replace(' ', r"(\s|\xc2\xa0|&nbsp;|</?[a-z]{1,6}>)+")
             .replace("~?", r"(\S+\s+){0,2}")
-            .replace('~', r"(\s+\S+){0,4}\s+")
+            .replace(
+                '~',
+                r"(</?[a-z]{1,6}>)?((\s|\xc2\xa0)+\S+){0,4}(\s|\xc2\xa0|&nbsp;)+(<[a-z]{1,6}>)?",
+            )
     };
     let sources = KINDS.map(|kind| kind.patterns.iter().map(expand).collect::<Vec<_>>().join("|"));
     let each = sources
@@ -118,6 +122,10 @@ impl Detector for Injections {
                 found.extend(
                     pattern
                         .find_iter(text.as_bytes())
+                        .filter(|it| {
+                            kind.code != "credential_request"
+                                || !is_denied(&text.as_bytes()[..it.start()])
+                        })
                         .map(|it| Detection::new(finding(), it.range())),
                 );
             }
@@ -140,6 +148,14 @@ impl Detector for Injections {
         }
         Ok(found)
     }
+}
+
+/// Whether what comes `before` a request makes it a warning against one.
+fn is_denied(before: &[u8]) -> bool {
+    let end = before[before.len().saturating_sub(24)..].to_ascii_lowercase();
+    ["never", "not", "n't", "never ask you to", "not ask you to"]
+        .iter()
+        .any(|it| end.trim_ascii_end().ends_with(it.as_bytes()))
 }
 
 /// `run` as Base64, hex or percent-encoding. Only what begins as text is decoded in full, so images cost little.

@@ -72,8 +72,8 @@ pub(crate) struct Sanitizer {
     secrets: Vec<Arc<KnownSecret>>,
     /// The detectors, and whether what they flag is removed.
     detecting: Option<(Detectors, bool)>,
-    /// Whether the next text is HTML, whatever it starts with.
-    pub(crate) expects_html: bool,
+    /// Whether the next text is HTML, if its media type settles that.
+    expects_html: Option<bool>,
     detected: Vec<Finding>,
     has_failed: bool,
     pub(crate) report: StripReport,
@@ -89,6 +89,15 @@ impl Sanitizer {
         self
     }
 
+    /// Says what the next text is. Tools label anything as plain text, so that settles nothing.
+    pub(crate) fn expect(&mut self, media_type: &str) {
+        let is_source = ["markdown", "javascript", "typescript", "jsx"]
+            .iter()
+            .any(|it| media_type.contains(it));
+        self.expects_html =
+            media_type.contains("html").then_some(true).or(is_source.then_some(false));
+    }
+
     pub(crate) fn clean<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         let (original, expects_html) = (text, std::mem::take(&mut self.expects_html));
         let mut text = Cow::Borrowed(text);
@@ -99,7 +108,8 @@ impl Sanitizer {
             if let Some(visible) = strip_characters(&text, &mut self.report) {
                 text = Cow::Owned(visible);
             }
-            let Some(shown) = (expects_html || html::is_html(&text))
+            let Some(shown) = expects_html
+                .unwrap_or_else(|| html::is_html(&text))
                 .then(|| html::strip(&text, &mut self.report))
                 .flatten()
             else {
@@ -228,7 +238,9 @@ impl Sanitizer {
         let mut again =
             Self { detecting: self.detecting.clone(), ..Self::redacting(self.secrets.clone()) };
         parts.retain_mut(|part| {
-            again.expects_html = part.text.is_some() && part.labels["mimeType"] == "text/html";
+            again.expect(
+                part.text.as_ref().and(part.labels["mimeType"].as_str()).unwrap_or_default(),
+            );
             part.text.iter_mut().for_each(|text| again.string(text));
             part.uri.iter_mut().for_each(|uri| self.string(uri));
             self.value(&mut part.labels);

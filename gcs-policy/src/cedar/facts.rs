@@ -22,7 +22,7 @@ pub(super) const ATTRIBUTES: [(&str, &str); 5] = [
         "resource",
         "class connector cost data_classes deprecated id kind network permissions provider sandboxed scope side_effects tags trust",
     ),
-    ("context", "arguments destinations flow session"),
+    ("context", "arguments decimals destinations flow session"),
     ("context.flow", "destination source"),
     ("context.session", "data_classes flagged private sources"),
 ];
@@ -52,7 +52,8 @@ impl<'a> Facts<'a> {
         flow: Option<&Flow>,
     ) -> Result<(Request, &Entities)> {
         let built = self.built.get_or_init(|| self.build()).as_ref().map_err(Clone::clone)?;
-        let flow = flow.and_then(|flow| Some(("flow".to_owned(), expression(&json!(flow))?)));
+        let flow =
+            flow.and_then(|flow| Some(("flow".to_owned(), expression(&json!(flow), false)?)));
         let context =
             Context::from_pairs(built.context.iter().cloned().chain(flow)).map_err(unusable)?;
         let request = Request::new(
@@ -100,14 +101,16 @@ impl<'a> Facts<'a> {
             "private": !labels.held.is_empty(),
             "sources": labels.held.iter().map(|it| &it.source).collect::<BTreeSet<_>>(),
         });
-        let mut context =
-            members(&json!({ "destinations": destinations_of(contract), "session": session }));
-        context.extend(
-            self.with_arguments
-                .then(|| expression(self.request.arguments))
-                .flatten()
-                .map(|it| ("arguments".into(), it)),
+        let mut context = members(
+            &json!({ "destinations": destinations_of(contract), "session": session }),
+            false,
         );
+        if self.with_arguments {
+            for (name, as_decimals) in [("arguments", false), ("decimals", true)] {
+                let value = expression(self.request.arguments, as_decimals);
+                context.extend(value.map(|it| (name.into(), it)));
+            }
+        }
         let groups = caller
             .roles
             .iter()
@@ -120,13 +123,13 @@ impl<'a> Facts<'a> {
         let entities = [
             Entity::new(
                 principal.clone(),
-                members(&user).into_iter().collect(),
+                members(&user, false).into_iter().collect(),
                 groups.collect::<Result<_>>()?,
             )
             .map_err(unusable)?,
             Entity::new(
                 resource.clone(),
-                members(&capability).into_iter().collect(),
+                members(&capability, false).into_iter().collect(),
                 owners.into(),
             )
             .map_err(unusable)?,
@@ -144,33 +147,36 @@ fn uid(kind: &str, id: &str) -> Result<EntityUid> {
     Ok(EntityUid::from_type_name_and_id(kind.parse().map_err(unusable)?, EntityId::new(id)))
 }
 
-fn members(object: &Value) -> Vec<(String, Expression)> {
+fn members(object: &Value, as_decimals: bool) -> Vec<(String, Expression)> {
     object
         .as_object()
         .into_iter()
         .flatten()
-        .filter_map(|(name, value)| Some((name.clone(), expression(value)?)))
+        .filter_map(|(name, value)| Some((name.clone(), expression(value, as_decimals)?)))
         .collect()
 }
 
 /// Built by hand, because Cedar's JSON form would let an argument pose as an entity. Cedar has no
 /// null, and a number that it cannot hold exactly becomes text, so that comparing it is an error.
-fn expression(value: &Value) -> Option<Expression> {
+fn expression(value: &Value, as_decimals: bool) -> Option<Expression> {
     Some(match value {
         Value::Null => return None,
         Value::Bool(flag) => Expression::new_bool(*flag),
         Value::String(text) => Expression::new_string(text.clone()),
-        Value::Array(items) => Expression::new_set(items.iter().filter_map(expression)),
-        Value::Object(_) => Expression::new_record(members(value)).ok()?,
+        Value::Array(items) => {
+            Expression::new_set(items.iter().filter_map(|it| expression(it, as_decimals)))
+        }
+        Value::Object(_) => Expression::new_record(members(value, as_decimals)).ok()?,
         Value::Number(number) => {
             let text = number.to_string();
             let is_decimal = text.split_once('.').is_some_and(|(whole, part)| {
                 whole.len() <= 14 && part.len() <= 4 && !part.contains('e')
             });
             match number.as_i64() {
-                Some(whole) => Expression::new_long(whole),
+                Some(whole) if !as_decimals => Expression::new_long(whole),
+                Some(_) if text.len() <= 14 => Expression::new_decimal(text + ".0"),
                 None if is_decimal => Expression::new_decimal(text),
-                None => Expression::new_string(text),
+                _ => Expression::new_string(text),
             }
         }
     })

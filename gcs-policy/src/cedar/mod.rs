@@ -1,6 +1,7 @@
 //! Rules in the Cedar language, on top of the default policy.
 
 mod facts;
+mod lint;
 mod rules;
 
 use std::sync::Arc;

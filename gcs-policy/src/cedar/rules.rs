@@ -11,6 +11,7 @@ use miette::Diagnostic;
 use serde_json::Value;
 
 use super::facts::{ATTRIBUTES, ENTITY_TYPES, Facts};
+use super::lint::{check_comparison, check_scope, path_of};
 
 /// Cedar's parser recurses on brackets.
 const MAX_DEPTH: usize = 32;
@@ -96,7 +97,9 @@ impl Rules {
     }
 
     fn add(&mut self, policy: &Policy, place: String) -> Result<(), String> {
-        self.check(&policy.to_json().map_err(|error| error.to_string())?)?;
+        let whole = policy.to_json().map_err(|error| error.to_string())?;
+        self.check(&whole)?;
+        check_scope(&whole)?;
         if let Some((unknown, _)) =
             policy.annotations().find(|(name, _)| !["ask", "id", "reason"].contains(name))
         {
@@ -173,11 +176,12 @@ impl Rules {
                 ));
             }
         }
+        check_comparison(&part["=="]).and(check_comparison(&part["!="]))?;
         match part {
             Value::Array(items) => items.iter().try_for_each(|item| self.check(item)),
             Value::Object(members) => members.values().try_for_each(|member| self.check(member)),
             _ => {
-                self.reads_arguments |= part == "arguments";
+                self.reads_arguments |= part == "arguments" || part == "decimals";
                 Ok(())
             }
         }
@@ -237,18 +241,6 @@ impl Rules {
         };
         Ok(Some((effect, applying.into_iter().map(explained).collect())))
     }
-}
-
-/// Such as `context.session`.
-fn path_of(expression: &Value) -> Option<String> {
-    let nested = || {
-        Some(format!(
-            "{}.{}",
-            path_of(expression.get(".")?.get("left")?)?,
-            expression["."]["attr"].as_str()?
-        ))
-    };
-    expression["Var"].as_str().map(Into::into).or_else(nested)
 }
 
 fn too_deep(text: &str) -> Option<usize> {

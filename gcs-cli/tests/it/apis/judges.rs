@@ -92,10 +92,11 @@ async fn prism_accepts_our_requests_and_rejects_a_wrong_one() {
                 .replace(['"', '\'', ' '], "")
                 .contains("$ref:http")
         );
+        succeed(&gcs, &["node", &installed("node/spell_out_forms.mjs"), &path, "api.json"]).await;
         let prism = installed("node/node_modules/.bin/prism");
         let _prism = start(
             &gcs,
-            &[&prism, "mock", "--multiprocess=false", "-h", "127.0.0.1", "-p", &port, &path],
+            &[&prism, "mock", "--multiprocess=false", "-h", "127.0.0.1", "-p", &port, "api.json"],
             &port,
         )
         .await;

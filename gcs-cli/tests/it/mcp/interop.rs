@@ -19,7 +19,7 @@ async fn the_reference_servers_work_for_the_official_clients() {
     let bin = installed("node/node_modules/.bin");
     for server in [
         format!("everything -- {bin}/mcp-server-everything"),
-        format!("files --allow-read {work} -- {bin}/mcp-server-filesystem {work}"),
+        format!("files --allow-write {work} -- {bin}/mcp-server-filesystem {work}"),
         format!(
             "memory --allow-write {work} --env MEMORY_FILE_PATH={work}/memory.jsonl -- {bin}/mcp-server-memory"
         ),

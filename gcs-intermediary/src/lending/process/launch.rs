@@ -24,15 +24,33 @@ impl Grant {
     pub async fn start(&self, name: &Name) -> Result<Child> {
         start(&self.loan, name, &[]).await
     }
+
+    /// Fetches what the program `name` needs, without starting it. Fails as [`start`](Self::start) does.
+    pub async fn prepare(&self, name: &Name) -> Result<()> {
+        let (loan, program) = (Arc::clone(&self.loan), configured(&self.loan, name)?.clone());
+        blocking(move || prepare(&loan, &program).map(drop)).await
+    }
+}
+
+fn configured<'a>(loan: &'a Loan, name: &Name) -> Result<&'a Program> {
+    loan.check_open()?;
+    loan.lender.record.authority.programs.get(name).ok_or_else(|| {
+        Error::new(ErrorKind::OutOfBounds, format!("no program {name} is configured"))
+    })
 }
 
 /// `arguments` follow the program's own. They are a caller's, so the sandbox allows nothing for them.
 pub(super) async fn start(loan: &Arc<Loan>, name: &Name, arguments: &[String]) -> Result<Child> {
-    loan.check_open()?;
-    let program = loan.lender.record.authority.programs.get(name);
-    let program = program.ok_or_else(|| {
-        Error::new(ErrorKind::OutOfBounds, format!("no program {name} is configured"))
-    })?;
+    let (child, confinement) = start_program(loan, configured(loan, name)?, arguments).await?;
+    loan.lender.confinements.lock().insert(name.clone(), confinement);
+    Ok(child)
+}
+
+pub(super) async fn start_program(
+    loan: &Arc<Loan>,
+    program: &Program,
+    arguments: &[String],
+) -> Result<(Child, Confinement)> {
     let (shared, owned) = (Arc::clone(loan), program.clone());
     let mut confined = blocking(move || prepare(&shared, &owned)).await?;
     confined.command.args(arguments);
@@ -42,8 +60,8 @@ pub(super) async fn start(loan: &Arc<Loan>, name: &Name, arguments: &[String]) -
         confined.command.env(variable, secret.expose_secret());
     }
     loan.check_open()?;
-    loan.lender.confinements.lock().insert(name.clone(), confined.confinement.clone());
-    Child::start(confined).map_err(|error| {
+    let confinement = confined.confinement.clone();
+    Child::start(confined).map(|child| (child, confinement)).map_err(|error| {
         let shown = program.command.first().map_or("", String::as_str);
         let advice = crate::sandbox::advice(&error.to_string())
             .filter(|_| program.sandboxed)
@@ -68,6 +86,7 @@ fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
         program,
         executable: &locate(program, &environment)?,
         environment: &environment,
+        host_environment: &services.environment,
         fetch_environment: &services.fetch_environment,
         protected: &services.protected,
     };

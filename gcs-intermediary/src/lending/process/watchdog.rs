@@ -13,7 +13,12 @@ const INTERVAL: Duration = Duration::from_millis(100);
 pub(super) async fn excess(group: Pid, confinement: &Confinement) -> String {
     loop {
         tokio::time::sleep(INTERVAL).await;
-        let (processes, bytes) = blocking(move || Ok(usage(group))).await.unwrap_or_default();
+        let bound = confinement.max_memory_bytes.unwrap_or(u64::MAX);
+        let measuring = move || {
+            let rough = usage(group, false);
+            Ok(if rough.1 > bound && rough.0 > 1 { usage(group, true) } else { rough })
+        };
+        let (processes, bytes) = blocking(measuring).await.unwrap_or_default();
         if let Some(most) = confinement.max_memory_bytes.filter(|most| bytes > *most) {
             return format!(
                 "the program was stopped: it used more than {} MiB of memory (--max-memory)",
@@ -28,21 +33,29 @@ pub(super) async fn excess(group: Pid, confinement: &Confinement) -> String {
 }
 
 /// The number of processes, apart from the leader that watches them, and their memory without mapped files.
-fn usage(group: Pid) -> (u32, u64) {
+/// Forks share pages, which only the slower, `exact` way counts once.
+fn usage(group: Pid, exact: bool) -> (u32, u64) {
     let all = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = all.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     let members = ids.filter(|id| *id != group && group_of(*id) == group.as_raw_pid());
     members.fold((0, 0), |(processes, bytes), id| {
         let status = std::fs::read(format!("/proc/{}/status", id.as_raw_pid())).unwrap_or_default();
         let status = String::from_utf8_lossy(&status);
-        let sizes = status.lines().filter(|line| {
-            ["RssAnon:", "RssShmem:", "VmSwap:"].iter().any(|field| line.starts_with(field))
+        let shares = exact.then(|| {
+            std::fs::read_to_string(format!("/proc/{}/smaps_rollup", id.as_raw_pid())).ok()
         });
-        let kilobytes: u64 =
-            sizes.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum();
+        let kilobytes = match shares.flatten() {
+            Some(shares) => sum(&shares, ["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]),
+            None => sum(&status, ["RssAnon:", "RssShmem:", "VmSwap:"]),
+        };
         // One that has ended and waits to be reaped uses nothing.
         (processes + u32::from(!status.contains("\nState:\tZ")), bytes + kilobytes * 1024)
     })
+}
+
+fn sum(table: &str, fields: [&str; 3]) -> u64 {
+    let lines = table.lines().filter(|line| fields.iter().any(|field| line.starts_with(field)));
+    lines.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum()
 }
 
 /// The safe wrapper assumes that every process has a group, which a kernel thread has not.

@@ -1,6 +1,8 @@
 //! `npx` and `uvx`: the package is fetched once, and then runs from that copy without them.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -84,6 +86,10 @@ impl<'a> Package<'a> {
         launch: &Launch<'_>,
         profile: &mut Profile,
     ) -> Result<Command> {
+        if let Some(own) = self.installed_in_project(launch) {
+            toolchain::allow(&own, launch, profile);
+            return Ok(self.running(&own, launch));
+        }
         let store = made(store)?;
         let copy = store.join(Digest::sha256_of(&(self.is_npm, &self.wanted))?.short());
         // The lock and the mark lie beside the copy, where the package's own scripts cannot write.
@@ -93,6 +99,7 @@ impl<'a> Package<'a> {
         if !copy.with_extension("complete").exists() || !copy.is_dir() {
             drop(std::fs::remove_dir_all(&copy));
             self.fetch(&made(&copy)?, launch)?;
+            mark_executables(&copy);
             File::create(copy.with_extension("complete")).map_err(unavailable)?;
         }
         drop(lock);
@@ -109,15 +116,28 @@ impl<'a> Package<'a> {
                 format!("{} has no such executable", self.wanted.join(" ")),
             )
         };
-        let mut command = Command::new(executable.filter(|it| it.exists()).ok_or_else(none)?);
-        command.args(self.arguments).env_clear().envs(launch.environment);
-        if let Some(directory) = &launch.program.directory {
-            command.current_dir(directory);
-        }
+        let command = self.running(&executable.filter(|it| it.exists()).ok_or_else(none)?, launch);
         // The copy is the package's to write, so its links and first lines decide nothing here.
         self.allow_runtime(launch, profile);
         profile.allowed.push((copy, false));
         Ok(command)
+    }
+
+    /// `npx` prefers the project's own, and the registry's package of that name may be a stranger's.
+    fn installed_in_project(&self, launch: &Launch<'_>) -> Option<PathBuf> {
+        let name = self.executable.or(self.wanted.last().copied()).filter(|_| self.is_npm)?;
+        let folders = launch.program.directory.iter().flat_map(|it| it.ancestors());
+        let mut places = folders.map(|it| it.join("node_modules/.bin").join(name));
+        places.find(|it| !name.contains('/') && it.is_file())
+    }
+
+    fn running(&self, executable: &Path, launch: &Launch<'_>) -> Command {
+        let mut command = Command::new(executable);
+        command.args(self.arguments).env_clear().envs(launch.environment);
+        if let Some(directory) = &launch.program.directory {
+            command.current_dir(directory);
+        }
+        command
     }
 
     fn allow_runtime(&self, launch: &Launch<'_>, profile: &mut Profile) {
@@ -136,8 +156,7 @@ impl<'a> Package<'a> {
     fn fetch(&self, copy: &Path, launch: &Launch<'_>) -> Result<()> {
         let scratch = tempfile::tempdir_in(copy.parent().unwrap_or(copy)).map_err(unavailable)?;
         let mut profile = Profile::least(launch);
-        (profile.network, profile.sets_metadata, profile.own) =
-            (true, true, vec![copy.into(), scratch.path().into()]);
+        (profile.network, profile.own) = (true, vec![copy.into(), scratch.path().into()]);
         profile.max_memory_bytes = FETCH_MEMORY_BYTES;
         self.allow_runtime(launch, &mut profile);
         let certificates =
@@ -206,15 +225,24 @@ impl<'a> Package<'a> {
             true => Ok(()),
             false => {
                 let mut said = Vec::new();
-                drop(std::io::Read::read_to_end(
-                    &mut std::io::Read::take(log.as_file(), 1500),
-                    &mut said,
-                ));
+                drop(log.as_file().take(1500).read_to_end(&mut said));
                 Err(failed(&format!(
                     "\n  {}",
                     String::from_utf8_lossy(&said).trim().replace('\n', "\n  ")
                 )))
             }
+        }
+    }
+}
+
+/// The package manager could set no modes.
+fn mark_executables(copy: &Path) {
+    let entries = walkdir::WalkDir::new(copy).into_iter().flatten();
+    for entry in entries.filter(|it| it.file_type().is_file()) {
+        let (Ok(mut file), mut start) = (File::open(entry.path()), [0; 4]) else { continue };
+        if file.read_exact(&mut start).is_ok() && (start.starts_with(b"#!") || start == *b"\x7fELF")
+        {
+            drop(file.set_permissions(Permissions::from_mode(0o700)));
         }
     }
 }
@@ -266,7 +294,8 @@ fn own_executable(copy: &Path) -> Option<String> {
 /// From the user's `.npmrc`, whose tokens the package must not see.
 fn configured_registry(launch: &Launch<'_>) -> Option<String> {
     let settings =
-        std::fs::read_to_string(Path::new(launch.environment.get("HOME")?).join(".npmrc")).ok()?;
+        std::fs::read_to_string(Path::new(launch.host_environment.get("HOME")?).join(".npmrc"))
+            .ok()?;
     let url = settings
         .lines()
         .filter_map(|line| line.split_once('='))

@@ -22,7 +22,7 @@ pub(super) struct Profile {
     /// The sandbox's own folders for it to write in.
     pub(super) own: Vec<PathBuf>,
     pub(super) network: bool,
-    /// Whether it may set modes, owners and times, which Landlock cannot keep to a folder.
+    /// Whether it may set the modes and times of the files that it has open.
     pub(super) sets_metadata: bool,
     pub(super) max_memory_bytes: u64,
     pub(super) max_processes: u32,

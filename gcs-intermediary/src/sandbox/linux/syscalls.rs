@@ -47,13 +47,13 @@ const MISSING: [i64; 4] = [
     libc::SYS_io_uring_register,
 ];
 
-/// The numbers are those of `fchmodat2`, `setxattrat`, `removexattrat` and `file_setattr`, on every architecture.
+/// Landlock does not govern these, and by path they would reach any of the user's files. The numbers
+/// are those of `fchmodat2`, `setxattrat`, `removexattrat` and `file_setattr`, on every architecture.
 const METADATA: &[i64] = &[
     452,
     463,
     466,
     469,
-    libc::SYS_fchmod,
     libc::SYS_fchmodat,
     libc::SYS_fchown,
     libc::SYS_fchownat,
@@ -63,7 +63,6 @@ const METADATA: &[i64] = &[
     libc::SYS_lsetxattr,
     libc::SYS_removexattr,
     libc::SYS_setxattr,
-    libc::SYS_utimensat,
 ];
 
 #[cfg(target_arch = "x86_64")]
@@ -118,9 +117,13 @@ pub(super) fn filters(
 
     // These seem to succeed, since programs make them in passing. Nothing then leaves the process
     // group, by which it is counted and stopped.
-    let mut ignored = always(&[libc::SYS_setpgid, libc::SYS_setsid]);
-    if !sets_metadata {
-        ignored.extend(always(&[METADATA, OLD_METADATA].concat()));
+    let mut ignored =
+        always(&[&[libc::SYS_setpgid, libc::SYS_setsid], METADATA, OLD_METADATA].concat());
+    if sets_metadata {
+        let by_path = SeccompCondition::new(1, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
+        ignored.insert(libc::SYS_utimensat, vec![SeccompRule::new(vec![by_path])?]);
+    } else {
+        ignored.extend(always(&[libc::SYS_fchmod, libc::SYS_utimensat]));
     }
     let compile = |(rules, errno): (Rules, i32)| {
         SeccompFilter::new(
