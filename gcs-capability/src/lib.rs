@@ -50,7 +50,7 @@
 //!
 //! | trait | does | ships with |
 //! | --- | --- | --- |
-//! | [`Connector`] | speaks a protocol | MCP, OpenAPI, files, native functions |
+//! | [`Connector`] | speaks a protocol | APIs, programs, databases, a person's own data |
 //! | [`PolicyEngine`] | allows, asks or denies | [`DefaultPolicy`] |
 //! | [`Store`] | keeps records and the log | memory, SQLite |
 //! | [`Approver`] | asks a person | |
@@ -73,23 +73,42 @@
 //! | `graphql` | `GraphQlConnector` |
 //! | `grpc` | `GrpcConnector` |
 //! | `files` | `FilesConnector` |
+//! | `documents` | the text of PDF and DOCX files and attachments |
+//! | `mail`, `calendar`, `contacts`, `notes` | `MailConnector`, `CalendarConnector`, `ContactsConnector`, `NotesConnector` |
+//! | `postgres` | `PostgresConnector` |
+//! | `web` | `WebConnector` |
 //! | `cedar` | `CedarPolicy` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
-//! | `sqlite` | `SqliteStore` and `Home` |
+//! | `sqlite` | `SqliteStore`, `Home` and `SqliteConnector` |
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
 //! | `http` | the client behind [`Http`] |
+//! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 
 pub use async_trait::async_trait;
+#[cfg(feature = "contacts")]
+pub use gcs_connectors::ContactsConnector;
+#[cfg(any(feature = "contacts", feature = "mail", feature = "notes"))]
+pub use gcs_connectors::LocalSettings;
+#[cfg(feature = "mail")]
+pub use gcs_connectors::MailConnector;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use gcs_connectors::NamedQuery;
+#[cfg(feature = "notes")]
+pub use gcs_connectors::NotesConnector;
 #[cfg(any(feature = "process", feature = "wasm"))]
 pub use gcs_connectors::SandboxSettings;
 #[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
 pub use gcs_connectors::kinds_of;
+#[cfg(feature = "documents")]
+pub use gcs_connectors::parse_document;
 #[cfg(feature = "mcp-server")]
 pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use gcs_connectors::{
     AssistantSettings, NativeConnector, NativeFunction, OpenAiAssistant, decode_text, is_url,
 };
+#[cfg(feature = "calendar")]
+pub use gcs_connectors::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "config")]
 pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
@@ -102,10 +121,16 @@ pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 pub use gcs_connectors::{McpConnector, McpSettings};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
+#[cfg(feature = "postgres")]
+pub use gcs_connectors::{PostgresConnector, PostgresSettings};
 #[cfg(feature = "process")]
 pub use gcs_connectors::{ProcessConnector, ProcessSettings};
+#[cfg(feature = "sqlite")]
+pub use gcs_connectors::{SqliteConnector, SqliteSettings};
 #[cfg(feature = "wasm")]
 pub use gcs_connectors::{WasmConnector, WasmSettings};
+#[cfg(feature = "web")]
+pub use gcs_connectors::{WebConnector, WebSettings};
 pub use gcs_contract::{
     ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims, Authority, Body,
     CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
@@ -143,6 +168,8 @@ pub use gcs_intermediary::{
 pub use gcs_intermediary::{Child, ChildControl, Finished};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
+#[cfg(feature = "sockets")]
+pub use gcs_intermediary::{Socket, Sockets};
 #[cfg(feature = "cedar")]
 pub use gcs_policy::CedarPolicy;
 pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};

@@ -92,7 +92,11 @@ impl Location {
 }
 
 pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
-    let builder = builder.secrets(SystemSecrets).inherit_environment();
+    let own = std::env::current_exe().map_or("gcs".into(), |path| path.display().to_string());
+    let builder = builder
+        .secrets(SystemSecrets)
+        .inherit_environment()
+        .document_parser(vec![own, crate::PARSER_ROLE.into()]);
     Ok(builder.limits(config.limits.clone()).network(config.network.load()?))
 }
 

@@ -17,7 +17,15 @@ use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::terminal::Ui;
 
+/// The one argument with which `gcs` starts itself, in the sandbox, to parse a document.
+const PARSER_ROLE: &str = "--parse-document";
+
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|it| it == PARSER_ROLE) {
+        let parsed =
+            gcs_capability::parse_document(std::io::stdin().lock(), std::io::stdout().lock());
+        return if parsed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return bad_usage(&error),

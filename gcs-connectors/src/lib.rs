@@ -6,25 +6,48 @@
 #[cfg(feature = "api")]
 mod api;
 mod assistant;
+#[cfg(feature = "calendar")]
+mod calendar;
 #[cfg(any(feature = "api", feature = "mcp", feature = "process", feature = "wasm"))]
 mod classify;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 mod confined;
+#[cfg(feature = "contacts")]
+mod contacts;
+#[cfg(feature = "html")]
+mod content;
+#[cfg(feature = "documents")]
+mod documents;
 #[cfg(feature = "files")]
 mod files;
 #[cfg(feature = "graphql")]
 mod graphql;
 #[cfg(feature = "grpc")]
 mod grpc;
+#[cfg(feature = "html")]
+mod html;
+#[cfg(feature = "local")]
+mod local;
+#[cfg(feature = "mail")]
+mod mail;
 #[cfg(any(feature = "process", feature = "wasm"))]
 mod manifest;
 #[cfg(feature = "mcp")]
 mod mcp;
-#[cfg(any(feature = "api", feature = "mcp", feature = "process", feature = "wasm"))]
+#[cfg(any(
+    feature = "api",
+    feature = "mcp",
+    feature = "process",
+    feature = "wasm",
+    feature = "postgres",
+    feature = "sqlite"
+))]
 mod naming;
 mod native;
+#[cfg(feature = "notes")]
+mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
 #[cfg(feature = "process")]
@@ -34,18 +57,30 @@ mod schema;
 #[cfg(feature = "mcp-server")]
 mod serve;
 mod settings;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod sql;
 mod text;
 mod typed;
 #[cfg(feature = "wasm")]
 mod wasm;
+#[cfg(feature = "web")]
+mod web;
+#[cfg(any(feature = "notes", feature = "openapi"))]
+mod yaml;
 
 #[cfg(feature = "api")]
 pub use api::kinds_of;
 pub use assistant::{AssistantSettings, OpenAiAssistant};
+#[cfg(feature = "calendar")]
+pub use calendar::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "config")]
 pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 pub use confined::SandboxSettings;
+#[cfg(feature = "contacts")]
+pub use contacts::ContactsConnector;
+#[cfg(feature = "documents")]
+pub use documents::parse_document;
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
@@ -53,9 +88,15 @@ pub use gcs_intermediary::Connector;
 pub use graphql::{GraphQlConnector, GraphQlSettings};
 #[cfg(feature = "grpc")]
 pub use grpc::{GrpcConnector, GrpcSettings};
+#[cfg(feature = "local")]
+pub use local::LocalSettings;
+#[cfg(feature = "mail")]
+pub use mail::MailConnector;
 #[cfg(feature = "mcp")]
 pub use mcp::{McpConnector, McpSettings};
 pub use native::{NativeConnector, NativeFunction};
+#[cfg(feature = "notes")]
+pub use notes::NotesConnector;
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "process")]
@@ -63,6 +104,14 @@ pub use process::{ProcessConnector, ProcessSettings};
 #[cfg(feature = "mcp-server")]
 pub use serve::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use settings::is_url;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use sql::NamedQuery;
+#[cfg(feature = "postgres")]
+pub use sql::{PostgresConnector, PostgresSettings};
+#[cfg(feature = "sqlite")]
+pub use sql::{SqliteConnector, SqliteSettings};
 pub use text::decode_text;
 #[cfg(feature = "wasm")]
 pub use wasm::{WasmConnector, WasmSettings};
+#[cfg(feature = "web")]
+pub use web::{WebConnector, WebSettings};

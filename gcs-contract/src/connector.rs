@@ -157,7 +157,7 @@ pub enum DocumentSource {
     Site(Destination),
 }
 
-/// A folder on this machine.
+/// A folder on this machine, or one file, which is then lent as a folder that holds only it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

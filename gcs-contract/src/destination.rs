@@ -119,6 +119,19 @@ impl Destination {
         Ok(Self::of(&parse_web_url(text)?, ""))
     }
 
+    /// A TCP port, written `tcp://host:port`, or with `tls` as `tls://host:port`. Fails if `host` is none.
+    pub fn socket(host: &str, port: u16, tls: bool) -> Result<Self> {
+        let host = host.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(host));
+        let host = host.map_err(|error| Error::invalid(format!("not a host name ({error})")))?;
+        let reach = Self::parse(&format!("http://{host}"))?.reach;
+        Ok(Self { prefix: format!("{}://{host}:{port}", if tls { "tls" } else { "tcp" }), reach })
+    }
+
+    /// The host and port, if it is a [`socket`](Self::socket).
+    pub fn host_and_port(&self) -> Option<(&str, u16)> {
+        split_socket(&self.prefix)
+    }
+
     fn of(url: &Url, path: &str) -> Self {
         let reach = match url.host() {
             Some(Host::Ipv4(address)) => Reach::of(address.into()),
@@ -151,7 +164,7 @@ impl Destination {
 
     /// Whether requests to it are encrypted.
     pub fn is_tls(&self) -> bool {
-        self.prefix.starts_with("https:")
+        self.prefix.starts_with("https:") || self.prefix.starts_with("tls:")
     }
 
     /// Its scheme, host and port.
@@ -170,8 +183,15 @@ impl Destination {
 
     /// Whether everything that `other` allows, this allows too.
     pub fn covers(&self, other: &Self) -> bool {
-        self.contains(&other.prefix) && (self.reach == other.reach || self.reach == Reach::Private)
+        (self.prefix == other.prefix || self.contains(&other.prefix))
+            && (self.reach == other.reach || self.reach == Reach::Private)
     }
+}
+
+fn split_socket(text: &str) -> Option<(&str, u16)> {
+    let (host, port) =
+        text.strip_prefix("tcp://").or(text.strip_prefix("tls://"))?.rsplit_once(':')?;
+    Some((host.trim_matches(['[', ']']), port.parse().ok()?))
 }
 
 fn parse_web_url(text: &str) -> Result<Url> {
@@ -202,7 +222,10 @@ impl TryFrom<Fields> for Destination {
     type Error = Error;
 
     fn try_from(Fields { url, reach }: Fields) -> Result<Self> {
-        let parsed = Self::parse(&url)?;
+        let parsed = match split_socket(&url) {
+            Some((host, port)) => Self::socket(host, port, url.starts_with("tls"))?,
+            None => Self::parse(&url)?,
+        };
         match (parsed.reach, reach) {
             (found, stated) if found == stated => Ok(parsed),
             (Reach::Public, Reach::Private) => Ok(parsed.on_private_network()),

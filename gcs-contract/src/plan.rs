@@ -64,11 +64,20 @@ impl Plan {
         })
     }
 
+    /// The connections, each with its credentials.
+    pub fn sockets(&self) -> impl Iterator<Item = (&Destination, &BTreeSet<Name>)> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Socket { destination, credentials } => Some((destination, credentials)),
+            _ => None,
+        })
+    }
+
     /// The credentials that requests may carry.
     pub fn credentials(&self) -> BTreeSet<Name> {
         let exact = self.requests().flat_map(|request| &request.credentials);
         let bounded = self.envelope.iter().flat_map(|envelope| &envelope.credentials);
-        exact.chain(bounded).cloned().collect()
+        let given = self.sockets().flat_map(|(_, credentials)| credentials);
+        exact.chain(bounded).chain(given).cloned().collect()
     }
 }
 
@@ -81,6 +90,13 @@ pub enum Step {
     Http(HttpRequest),
     /// It reads this path.
     File(FileAccess),
+    /// It opens one connection, on which it speaks the connector's own protocol.
+    Socket {
+        /// Where to.
+        destination: Destination,
+        /// The credentials that the connector is given for it.
+        credentials: BTreeSet<Name>,
+    },
     /// It runs one of the contract's programs to its end.
     Command {
         /// The program's name in the contract.
@@ -105,6 +121,7 @@ impl fmt::Display for Step {
             Self::File(FileAccess { folder, path, mode }) => {
                 write!(f, "{mode} {:?} in the folder {folder}", format!("./{path}"))
             }
+            Self::Socket { destination, .. } => write!(f, "connect to {destination}"),
             Self::Command { argv, .. } => write!(f, "run {}", Value::from(&argv[..])),
             Self::Payload { summary, payload } => {
                 write!(f, "{}\n{payload:#}", summary.replace('\n', "\\n"))
@@ -245,7 +262,9 @@ wire_enum! {
         List = "list",
         /// It lists and reads anything at or below this path.
         ReadTree = "read_tree",
-        /// It also makes, changes and removes anything there.
+        /// It makes or replaces this one file.
+        Write = "write",
+        /// It reads, makes, changes and removes anything at or below this path.
         WriteTree = "write_tree",
     }
 }

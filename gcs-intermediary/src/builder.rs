@@ -52,6 +52,7 @@ pub struct Builder {
     pub(crate) sandbox_folder: Option<PathBuf>,
     environment: BTreeMap<String, OsString>,
     fetch_environment: BTreeMap<String, OsString>,
+    parser: Option<Vec<String>>,
     protected: Vec<PathBuf>,
 }
 
@@ -127,6 +128,13 @@ impl Builder {
         self
     }
 
+    /// Has PDF and DOCX files parsed by `command`, a program that calls `parse_document`, in the
+    /// sandbox if there is one. A hostile file then costs only that child, which can be stopped.
+    pub fn document_parser(mut self, command: Vec<String>) -> Self {
+        self.parser = Some(command);
+        self
+    }
+
     /// Sets the clock.
     pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
         self.clock = Some(Arc::new(clock));
@@ -192,6 +200,7 @@ impl Builder {
             sandbox: self.sandbox.or_else(|| sandbox::builtin(self.sandbox_folder)),
             fetch_environment: self.fetch_environment,
             environment: self.environment,
+            parser: self.parser,
             protected: self.protected,
         }));
         Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))

@@ -74,6 +74,12 @@ impl FromIterator<CapabilityContract> for Discovery {
     }
 }
 
+impl FromIterator<Proposal> for Discovery {
+    fn from_iter<I: IntoIterator<Item = Proposal>>(proposals: I) -> Self {
+        Self { proposals: proposals.into_iter().collect(), skipped: Vec::new() }
+    }
+}
+
 /// A contract that waits to be validated and reviewed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

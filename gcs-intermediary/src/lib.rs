@@ -18,6 +18,8 @@ mod call;
 mod catalog;
 mod clock;
 mod connector;
+#[cfg(feature = "sockets")]
+mod dialling;
 mod events;
 #[cfg(feature = "sqlite")]
 mod home;
@@ -58,6 +60,8 @@ pub use intermediary::{Intermediary, ToolIntermediary};
 #[cfg(feature = "process")]
 pub use lending::{Child, ChildControl, Finished};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
+#[cfg(feature = "sockets")]
+pub use lending::{Socket, Sockets};
 pub use limits::Limits;
 pub use memory::{Admitted, AssetSink, MemoryGate};
 pub use model::{Tool, ToolResult, sample_arguments};

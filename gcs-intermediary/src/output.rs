@@ -20,6 +20,8 @@ pub struct Output {
     pub media: Vec<Media>,
     /// The order and labels of its text and media, if it is more than one text.
     pub parts: Vec<Part>,
+    /// The HTML from which its text was made. It is searched for what it hid, and is not returned.
+    pub source_html: Option<String>,
     /// Whether it is the provider's account of an error, from which a model may learn.
     pub is_error: bool,
     /// Whether that error is the provider's own fault, as an HTTP 500 is, and not the caller's.

@@ -31,7 +31,7 @@ pub(crate) struct Services {
     /// The keys whose reviews are believed.
     pub(crate) approver_keys: Vec<PublicKey>,
     pub(crate) limits: Limits,
-    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client reads it"))]
+    #[cfg_attr(not(feature = "sockets"), expect(dead_code, reason = "only connections read it"))]
     pub(crate) network: NetworkSettings,
     pub(crate) sandbox: Option<Arc<dyn Sandbox>>,
     /// The baseline that every child gets.
@@ -39,6 +39,8 @@ pub(crate) struct Services {
     pub(crate) environment: BTreeMap<String, OsString>,
     #[cfg_attr(not(feature = "process"), expect(dead_code, reason = "only children read it"))]
     pub(crate) fetch_environment: BTreeMap<String, OsString>,
+    #[cfg_attr(not(feature = "process"), expect(dead_code, reason = "only children read it"))]
+    pub(crate) parser: Option<Vec<String>>,
     /// Canonical paths of folders that are never lent.
     pub(crate) protected: Vec<PathBuf>,
 }

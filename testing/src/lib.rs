@@ -1,12 +1,16 @@
 //! What the tests of several crates share.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a fixture that fails should fail its test")]
 
+mod documents;
 mod portability;
+mod postgres;
 mod server;
 
 use std::path::PathBuf;
 
+pub use documents::{docx, pdf};
 pub use portability::unportable;
+pub use postgres::Postgres;
 pub use server::{Received, Server};
 
 /// A path that `scripts/interop` provides. Without it the test fails, and never skips.

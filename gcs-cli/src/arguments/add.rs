@@ -65,19 +65,80 @@ pub(crate) enum Add {
         #[arg(long, value_name = "NAME=DIR")]
         folder: Vec<String>,
     },
-    /// A folder, read-only
+    /// A folder of files and documents, read-only
     Files {
-        /// A name for the connector
-        name: ConnectorId,
-        /// The folder
-        path: PathBuf,
+        #[command(flatten)]
+        place: Place,
         /// Also show names that start with a dot
         #[arg(long)]
         show_hidden: bool,
-        /// The provider's id [default: the connector's name]
-        #[arg(long, value_name = "ID")]
-        provider: Option<ProviderId>,
     },
+    /// Mail: a Maildir, an mbox, .eml or .emlx files, or a Thunderbird profile
+    Mail(Place),
+    /// A calendar: an .ics file, or a folder of them
+    Calendar {
+        #[command(flatten)]
+        place: Place,
+        /// Also offer to add events
+        #[arg(long)]
+        writable: bool,
+        /// The zone of dates, and of times that name none [default: this machine's]
+        #[arg(long, value_name = "ZONE")]
+        timezone: Option<String>,
+    },
+    /// An address book: a vCard file, or a folder of them
+    Contacts(Place),
+    /// Notes: a folder of Markdown, such as an Obsidian vault
+    Notes(Place),
+    /// A SQLite file, read-only
+    Sqlite(Place),
+    /// A PostgreSQL database, read-only
+    Postgres {
+        /// A name for the connector
+        name: ConnectorId,
+        /// postgres://user@host:port/database, without a password
+        url: String,
+        /// Log in with the password that this environment variable holds at the time of each call
+        #[arg(long, value_name = "VAR")]
+        password_env: Option<String>,
+        #[command(flatten)]
+        host: Reachable,
+    },
+    /// The pages of some web sites, as Markdown
+    Web {
+        /// A name for the connector
+        name: ConnectorId,
+        /// An origin, optionally with a path that pages must be under
+        #[arg(required = true, value_name = "ORIGIN")]
+        origins: Vec<String>,
+        /// Allow unencrypted HTTP to other machines
+        #[arg(long)]
+        allow_plain_http: bool,
+        #[command(flatten)]
+        host: Reachable,
+    },
+}
+
+/// Data on this machine.
+#[derive(Args)]
+pub(crate) struct Place {
+    /// A name for the connector
+    pub(crate) name: ConnectorId,
+    /// The file or folder
+    pub(crate) path: PathBuf,
+    /// The provider's id [default: the connector's name]
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
+}
+
+#[derive(Args)]
+pub(crate) struct Reachable {
+    /// Allow host names to resolve to private addresses
+    #[arg(long)]
+    pub(crate) allow_private_network: bool,
+    /// The provider's id [default: the connector's name]
+    #[arg(long, value_name = "ID")]
+    pub(crate) provider: Option<ProviderId>,
 }
 
 #[derive(Args, Clone)]

@@ -11,7 +11,7 @@ use gcs_capability::{
     ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState,
 };
 
-pub(crate) use add::{Add, Api, Filters, Mcp, Remote, Running};
+pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
 pub(crate) use policy::{Grant, GrantAction, Policy, Session, Standing};
 pub(crate) use serve::{Serve, Token};
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf, absolute};
 
 use gcs_capability::{
-    ConnectorConfig, ConnectorId, CredentialReference, Destination, FilesSettings, GraphQlSettings,
-    GrpcSettings, McpSettings, OpenApiSettings, Placement, ProcessSettings, Reach, SandboxSettings,
-    SecretLocation, WasmSettings, is_url,
+    CalendarSettings, ConnectorConfig, ConnectorId, CredentialReference, Destination,
+    FilesSettings, GraphQlSettings, GrpcSettings, LocalSettings, McpSettings, OpenApiSettings,
+    Placement, PostgresSettings, ProcessSettings, Reach, SandboxSettings, SecretLocation,
+    WasmSettings, WebSettings, is_url,
 };
 
-use crate::arguments::{Add, Api, Filters, Mcp, Remote, Running};
+use crate::arguments::{Add, Api, Filters, Mcp, Place, Remote, Running};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
 
@@ -101,12 +102,45 @@ pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, Connecto
             (settings.provider, settings.trust) = (manifest.provider, manifest.trust);
             (manifest.name, ConnectorConfig::new("wasm", &settings)?)
         }
-        Add::Files { name, path, show_hidden, provider } => {
-            let mut settings = FilesSettings::new(absolute_text(&path)?);
-            (settings.show_hidden, settings.provider) = (show_hidden, provider);
-            (name, ConnectorConfig::new("files", &settings)?)
+        Add::Files { place, show_hidden } => {
+            let mut settings = FilesSettings::new(absolute_text(&place.path)?);
+            (settings.show_hidden, settings.provider) = (show_hidden, place.provider);
+            (place.name, ConnectorConfig::new("files", &settings)?)
+        }
+        Add::Mail(place) => local("mail", place)?,
+        Add::Contacts(place) => local("contacts", place)?,
+        Add::Notes(place) => local("notes", place)?,
+        Add::Sqlite(place) => local("sqlite", place)?,
+        Add::Calendar { place, writable, timezone } => {
+            let mut settings = CalendarSettings::new(absolute_text(&place.path)?);
+            settings.timezone =
+                timezone.or_else(|| jiff::tz::TimeZone::system().iana_name().map(Into::into));
+            (settings.writable, settings.provider) = (writable, place.provider);
+            (place.name, ConnectorConfig::new("calendar", &settings)?)
+        }
+        Add::Postgres { name, url, password_env, host } => {
+            let mut settings = PostgresSettings::new(url);
+            let variable = password_env.map(|name| secret_variable(ui, "--password-env", name));
+            settings.credential = variable.transpose()?.map(CredentialReference::bearer_env);
+            (settings.allow_private_network, settings.provider) =
+                (host.allow_private_network, host.provider);
+            (name, ConnectorConfig::new("postgres", &settings)?)
+        }
+        Add::Web { name, origins, allow_plain_http, host } => {
+            let whole = |it: String| if it.contains("://") { it } else { format!("https://{it}") };
+            let mut settings = WebSettings::new(origins.into_iter().map(whole));
+            (settings.allow_private_network, settings.provider) =
+                (host.allow_private_network, host.provider);
+            settings.allow_plain_http = allow_plain_http;
+            (name, ConnectorConfig::new("web", &settings)?)
         }
     })
+}
+
+fn local(kind: &str, place: Place) -> Outcome<(ConnectorId, ConnectorConfig)> {
+    let mut settings = LocalSettings::new(absolute_text(&place.path)?);
+    settings.provider = place.provider;
+    Ok((place.name, ConnectorConfig::new(kind, &settings)?))
 }
 
 fn openapi_settings(ui: &Ui, source: &str, api: Api, filters: Filters) -> Outcome<OpenApiSettings> {

@@ -7,6 +7,7 @@ mod calls;
 mod drift;
 mod fixtures;
 mod home;
+mod local;
 mod mcp;
 mod outside;
 mod policy;

@@ -56,10 +56,7 @@ fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Outpu
     if body.is_empty() {
         return Ok(Output::text(""));
     }
-    let charset = content_type.split(';').find_map(|part| {
-        let (name, value) = part.split_once('=')?;
-        name.trim().eq_ignore_ascii_case("charset").then(|| value.trim().trim_matches('"'))
-    });
+    let charset = text::charset_in(content_type);
     let text =
         (essence.is_empty() || is_text(&essence)).then(|| text::decode(&body, charset)).flatten();
     let Some(text) = text else {

@@ -27,6 +27,45 @@ impl ConnectorKinds {
             settings.path = config.resolve(&settings.path);
             crate::FilesConnector::new(name, settings)
         });
+        #[cfg(feature = "mail")]
+        let kinds = kinds.register("mail", |name, config| {
+            let mut settings: crate::LocalSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::MailConnector::new(name, settings)
+        });
+        #[cfg(feature = "calendar")]
+        let kinds = kinds.register("calendar", |name, config| {
+            let mut settings: crate::CalendarSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::CalendarConnector::new(name, settings)
+        });
+        #[cfg(feature = "contacts")]
+        let kinds = kinds.register("contacts", |name, config| {
+            let mut settings: crate::LocalSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::ContactsConnector::new(name, settings)
+        });
+        #[cfg(feature = "notes")]
+        let kinds = kinds.register("notes", |name, config| {
+            let mut settings: crate::LocalSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::NotesConnector::new(name, settings)
+        });
+        #[cfg(feature = "sqlite")]
+        let kinds = kinds.register("sqlite", |name, config| {
+            let mut settings: crate::SqliteSettings = config.settings()?;
+            settings.path = config.resolve(&settings.path);
+            crate::SqliteConnector::new(name, settings)
+        });
+        #[cfg(feature = "postgres")]
+        let kinds = kinds.register("postgres", |name, config| {
+            let mut settings: crate::PostgresSettings = config.settings()?;
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
+            crate::PostgresConnector::new(name, settings)
+        });
+        #[cfg(feature = "web")]
+        let kinds = kinds
+            .register("web", |name, config| crate::WebConnector::new(name, config.settings()?));
         #[cfg(feature = "openapi")]
         let kinds = kinds.register("openapi", |name, config| {
             let mut settings: crate::OpenApiSettings = config.settings()?;

@@ -1,15 +1,14 @@
 //! Listing a folder and reading a file.
 
-use std::io::Read as _;
-
-use gcs_contract::{Error, ErrorKind, Media, Result};
-use gcs_intermediary::{Folder, FolderEntry, Limits, Output};
+use gcs_contract::{Error, Result};
+use gcs_intermediary::{FolderEntry, Output};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::walk::Walk;
-use crate::text;
+use super::range::Range;
+use crate::content::Content;
+use crate::local::{Reading, Walk};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct List {
@@ -26,15 +25,23 @@ pub(super) struct List {
     cursor: Option<String>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Read {
     /// The file, relative to the root, such as `notes/plan.md`.
     #[expect(dead_code, reason = "the plan carries it")]
     path: String,
+    /// How many characters of its text to pass over. With this or `length`, the result has `text` and `next_offset`.
+    offset: Option<usize>,
+    /// How many characters to return at most. The default is 50,000.
+    #[schemars(range(min = 1, max = 2_000_000))]
+    length: Option<usize>,
+    /// Whether to return the file itself, and not the text that a document or page holds.
+    #[serde(default)]
+    raw: bool,
 }
 
 pub(super) fn list(
-    folder: &Folder,
+    reading: &Reading<'_>,
     path: &str,
     List { recursive, limit, cursor, .. }: &List,
 ) -> Result<Output> {
@@ -44,7 +51,7 @@ pub(super) fn list(
         cursor: cursor.as_deref(),
         limit: limit.unwrap_or(200),
     };
-    walk.page(folder, |entry| Ok(Some(describe(entry))))
+    walk.page(reading, |entry| Ok(Some(describe(entry))))
 }
 
 fn describe(entry: &FolderEntry) -> Value {
@@ -58,48 +65,24 @@ fn describe(entry: &FolderEntry) -> Value {
     }
 }
 
-pub(super) fn read(folder: &Folder, path: &str, limits: &Limits) -> Result<Output> {
-    let bytes = read_bytes(folder, path, limits)?;
-    Ok(match (binary_type(&bytes), text::decode_text(&bytes)) {
-        (None, Some(text)) => Output::text(text).with_content_type(text_type(path)),
-        (known, _) => Output::media(Media::new(known.unwrap_or("application/octet-stream"), bytes)),
-    })
-}
-
-pub(super) fn read_bytes(folder: &Folder, path: &str, limits: &Limits) -> Result<Vec<u8>> {
-    let limit = limits.max_response_bytes;
-    let too_large = || Error::limit(&format!("{path:?} is too large"), "max_response_bytes", limit);
-    let unreadable =
-        |error| Error::new(ErrorKind::NotFound, format!("{path:?} cannot be read: {error}"));
-    let file = folder.open(path)?;
-    if file.metadata().map_err(unreadable)?.len() > limit as u64 {
-        return Err(too_large());
+pub(super) fn read(reading: &Reading<'_>, path: &str, read: &Read) -> Result<Output> {
+    let (entry, limit) = (reading.folder.entry(path)?, reading.permit.limits().max_response_bytes);
+    let range = Range::new(read.offset, read.length);
+    if let Some(range) = &range
+        && let Some(part) = range.of_plain_file(reading, path, &entry.path, read.raw)?
+    {
+        return Ok(part);
     }
-    // It may grow while it is read.
-    let mut bytes = Vec::new();
-    file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(unreadable)?;
-    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
-}
-
-/// The formats that a model can take as media, told by their first bytes.
-pub(super) fn binary_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
-        _ => None,
-    }
-}
-
-fn text_type(path: &str) -> &'static str {
-    match path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
-        "md" | "markdown" => "text/markdown",
-        "html" | "htm" => "text/html",
-        "csv" => "text/csv",
-        "json" => "application/json",
-        "xml" => "application/xml",
-        _ => "text/plain",
+    let bytes = reading.bytes(path)?;
+    let content = Content { bytes: &bytes, name: &entry.path, ..Content::default() };
+    let output = if read.raw { content.raw() } else { content.read(reading.permit)? };
+    match (range, &output.text) {
+        (Some(range), Some(text)) => Ok(range.of_text(text)),
+        (None, Some(text)) if text.len() > limit => Err(Error::limit(
+            &format!("{path:?} is too large; read it by offset and length"),
+            "max_response_bytes",
+            limit,
+        )),
+        _ => Ok(output),
     }
 }

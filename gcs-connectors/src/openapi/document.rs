@@ -34,24 +34,7 @@ pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Value> {
 }
 
 fn parse_yaml(text: &str, limits: &Limits) -> Result<Value> {
-    // Aliases may expand a document, but not beyond what its size limit would allow written out.
-    let nodes = (text.len() * 4).clamp(1 << 20, limits.max_description_bytes.max(1 << 20));
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        allow_numeric_underscores: false,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_nodes: nodes,
-            max_events: nodes * 2,
-            max_depth: limits.max_nesting,
-            max_total_scalar_bytes: limits.max_description_bytes,
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    let parsed = serde_saphyr::from_str_with_options::<super::yaml::Node>(text, options);
-    parsed.map(|node| node.0).map_err(|error| match error.to_string() {
+    crate::yaml::parse(text, limits).map_err(|error| match error {
         message if message.to_lowercase().contains("depth") => {
             Error::limit("the description is nested too deeply", "max_nesting", limits.max_nesting)
         }

@@ -17,7 +17,6 @@ mod settings;
 mod style;
 mod swagger;
 mod translate;
-mod yaml;
 
 use async_trait::async_trait;
 use gcs_contract::{ConnectorRecord, Plan, Result, Step};

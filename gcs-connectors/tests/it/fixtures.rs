@@ -46,6 +46,25 @@ impl Lab {
         outcome.result.unwrap()
     }
 
+    /// Its structured result.
+    pub(crate) async fn json(&self, id: &str, arguments: Value) -> Value {
+        self.result(id, arguments).await.structured_fields
+    }
+
+    /// The member `name` of each item on all pages of a search.
+    pub(crate) async fn each(&self, id: &str, mut arguments: Value, name: &str) -> Value {
+        let mut all = Vec::new();
+        loop {
+            let page = self.json(id, arguments.clone()).await;
+            assert_eq!(page["skipped"], Value::Null);
+            all.extend(page["items"].as_array().unwrap().iter().map(|it| it[name].clone()));
+            if page["next_cursor"].is_null() {
+                return all.into();
+            }
+            arguments["cursor"] = page["next_cursor"].clone();
+        }
+    }
+
     /// The error of a call that must not.
     pub(crate) async fn error(&self, id: &str, arguments: Value) -> Error {
         self.call(id, arguments).await.error.unwrap()
@@ -83,4 +102,30 @@ pub(crate) fn path_in(folder: &tempfile::TempDir, name: &str) -> String {
 
 pub(crate) async fn inspection(connector: Result<impl Connector>) -> Result<Inspection> {
     Builder::new().build()?.1.inspect(connector?).await
+}
+
+/// A Western text as different programs save it.
+pub(crate) fn as_people_save(text: &str) -> Vec<Vec<u8>> {
+    let wide = || {
+        format!("\u{feff}{}", text.replace('\n', "\r\n"))
+            .encode_utf16()
+            .collect::<Vec<_>>()
+            .into_iter()
+    };
+    vec![
+        text.into(),
+        text.trim_end().into(),
+        text.replace('\n', "\r\n").into(),
+        text.replace('\n', "\r").into(),
+        format!("\u{feff}{text}").into(),
+        wide().flat_map(u16::to_le_bytes).collect(),
+        wide().flat_map(u16::to_be_bytes).collect(),
+        text.chars().map(|it| u8::try_from(it).unwrap()).collect(),
+    ]
+}
+
+/// The lines of one of the corpus's files of expected results.
+pub(crate) fn expectations(name: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(gcs_testing::corpus(name)).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

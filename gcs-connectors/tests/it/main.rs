@@ -1,8 +1,14 @@
 //! Tests of each connector, through a real intermediary.
 #![cfg(test)]
 
+#[cfg(feature = "calendar")]
+mod calendar;
 #[cfg(feature = "config")]
 mod config;
+#[cfg(feature = "contacts")]
+mod contacts;
+#[cfg(all(feature = "documents", feature = "files"))]
+mod documents;
 #[cfg(feature = "files")]
 mod files;
 mod fixtures;
@@ -10,6 +16,16 @@ mod fixtures;
 mod graphql;
 #[cfg(feature = "grpc")]
 mod grpc;
+#[cfg(feature = "mail")]
+mod mail;
 mod native;
+#[cfg(feature = "notes")]
+mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "web")]
+mod web;

@@ -49,7 +49,7 @@ impl Journey {
         if size > limits.max_response_bytes {
             return Err(limits.response_too_large());
         }
-        if size <= MAX_INLINE_BYTES {
+        if size + output.source_html.as_ref().map_or(0, String::len) <= MAX_INLINE_BYTES {
             return clean(output, json, &loan, &terms, handling);
         }
         blocking(move || clean(output, json, &loan, &terms, handling)).await
@@ -64,7 +64,16 @@ fn clean(
     terms: &CallTerms,
     handling: Handling,
 ) -> Result<(SanitizedData, Digest)> {
-    let Output { mut content_type, text, structured, mut media, mut parts, is_error, .. } = output;
+    let Output {
+        mut content_type,
+        text,
+        structured,
+        mut media,
+        mut parts,
+        source_html,
+        is_error,
+        ..
+    } = output;
     let texts = [&text, &json].into_iter().flatten().map(String::as_bytes);
     let source_hash =
         Digest::blake3_of_parts(texts.chain(media.iter().map(|part| part.data.as_slice())));
@@ -100,6 +109,10 @@ fn clean(
         (None, Some(_)) => canonical::to_string(&data.structured_fields)?,
         (None, None) => String::new(),
     };
+    if let Some(html) = source_html {
+        sanitizer.expect("text/html");
+        sanitizer.clean(&html);
+    }
     sanitizer.string(&mut content_type);
     sanitizer.media(&mut media, &mut parts);
     data.parts = parts;

@@ -12,12 +12,16 @@ use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
 use super::loan::Loan;
 use crate::sanitize::sanitize_text;
 
-/// Read-only access to the paths that a plan names in one folder.
+/// Access to the paths that a plan names in one folder. Where one file was lent, both its name and
+/// the empty path mean that file.
 ///
 /// Paths are relative, with `/` between their parts. The methods block, so call them inside
 /// [`blocking`](crate::blocking).
 pub struct Folder {
     root: Dir,
+    location: PathBuf,
+    /// The name of the one file that was lent, if it was no folder.
+    only: Option<String>,
     show_hidden: bool,
     planned: Vec<FileAccess>,
     loan: Arc<Loan>,
@@ -58,16 +62,28 @@ impl Folder {
             let message = format!("the folder {name} now leads somewhere that was not approved");
             return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
-        let root =
-            Dir::open_ambient_dir(&reference.path, cap_std::ambient_authority()).map_err(gone)?;
-        Ok(Self { root, show_hidden: reference.show_hidden, planned, loan })
+        let (location, only) = match reference.path.parent().zip(reference.path.file_name()) {
+            Some((parent, name)) if !reference.path.is_dir() => {
+                (parent, Some(name.to_string_lossy().into()))
+            }
+            _ => (&*reference.path, None),
+        };
+        let root = Dir::open_ambient_dir(location, cap_std::ambient_authority()).map_err(gone)?;
+        Ok(Self {
+            root,
+            location: location.into(),
+            only,
+            show_hidden: reference.show_hidden,
+            planned,
+            loan,
+        })
     }
 
     pub(super) fn into_whole(self) -> Result<std::fs::File> {
         let is_whole = |it: &FileAccess| {
             it.path.is_empty() && matches!(it.mode, FileMode::ReadTree | FileMode::WriteTree)
         };
-        if !self.show_hidden || !self.planned.iter().any(is_whole) {
+        if !self.show_hidden || self.only.is_some() || !self.planned.iter().any(is_whole) {
             return Err(self.loan.violation("it asked for more of a folder than the plan has"));
         }
         Ok(self.root.into_std_file())
@@ -75,6 +91,38 @@ impl Folder {
 
     /// Opens a file for reading. Fails if it is missing, hidden, outside the folder or unplanned.
     pub fn open(&self, path: &str) -> Result<std::fs::File> {
+        Ok(self
+            .root
+            .open(self.readable(path)?)
+            .map_err(|error| unreadable(path, &error))?
+            .into_std())
+    }
+
+    /// Where a file really is, for a library that can open one only by name. Nothing then holds that
+    /// library to the plan. Fails as [`open`](Self::open) does.
+    pub fn locate(&self, path: &str) -> Result<PathBuf> {
+        Ok(self.location.join(self.readable(path)?))
+    }
+
+    /// Replaces a file, all at once, with what `change` makes of its content, or of none if it is new.
+    ///
+    /// Fails, and leaves it as it was, if that is unplanned or another program changed it meanwhile.
+    pub fn update(
+        &self,
+        path: &str,
+        change: impl FnOnce(Option<Vec<u8>>) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        self.admit(path, |access| access.mode == FileMode::Write && access.path == path)?;
+        let target = match self.resolve(path) {
+            Ok((target, _)) => target,
+            Err(error) if error.kind() == ErrorKind::NotFound && self.only.is_none() => path.into(),
+            Err(error) => return Err(error),
+        };
+        let limit = self.loan.lender.services.limits.max_description_bytes;
+        super::replacing::replace(&self.root, &target, limit, change, || self.loan.check_open())
+    }
+
+    fn readable(&self, path: &str) -> Result<PathBuf> {
         self.admit(path, |access| match access.mode {
             FileMode::Read => access.path == path,
             FileMode::ReadTree => is_within(path, &access.path),
@@ -88,7 +136,7 @@ impl Folder {
                 format!("{} is not a file", shown(path)),
             ));
         }
-        Ok(self.root.open(target).map_err(|error| unreadable(path, &error))?.into_std())
+        Ok(target)
     }
 
     /// Describes one file or folder. Fails as [`open`](Self::open) does.
@@ -96,7 +144,8 @@ impl Folder {
         self.admit(path, |access| {
             access.path == path || (access.mode != FileMode::Read && is_within(path, &access.path))
         })?;
-        Ok(entry(path.to_owned(), &self.resolve(path)?.1, false))
+        let name = self.only.as_deref().unwrap_or(path);
+        Ok(entry(name.to_owned(), &self.resolve(path)?.1, false))
     }
 
     /// What a folder holds, in order of name. Fails as [`open`](Self::open) does.
@@ -142,6 +191,14 @@ impl Folder {
     fn resolve(&self, path: &str) -> Result<(PathBuf, Metadata)> {
         let refuse =
             |why: &str| Error::new(ErrorKind::OutOfBounds, format!("{} {why}", shown(path)));
+        if let Some(only) = &self.only {
+            if !["", only, &sanitize_text(only).0].contains(&path) {
+                return Err(unreadable(path, &io::ErrorKind::NotFound.into()));
+            }
+            let metadata =
+                self.root.symlink_metadata(only).map_err(|error| unreadable(only, &error))?;
+            return Ok((only.into(), metadata));
+        }
         let hidden = || refuse("is hidden, and this connector does not show hidden files");
         if self.hides(Path::new(path)) {
             return Err(hidden());

@@ -26,6 +26,8 @@ pub(crate) struct Lender {
     pub(super) services: Arc<Services>,
     /// Its own, so that no connection is shared with another connector or tenant.
     pub(super) transport: Transport,
+    #[cfg(feature = "sockets")]
+    pub(super) tls: tokio::sync::OnceCell<Arc<rustls::ClientConfig>>,
     pub(crate) tenant: TenantId,
     /// Rung when the provider says that what it offers has changed.
     pub(crate) changed: Notify,
@@ -49,17 +51,22 @@ impl Lender {
         for folder in record.authority.folders.values_mut() {
             let shown = folder.path.display().to_string();
             folder.path = folder.path.canonicalize().map_err(|error| {
-                Error::new(ErrorKind::NotFound, format!("cannot use the folder {shown}: {error}"))
+                Error::new(ErrorKind::NotFound, format!("cannot use {shown}: {error}"))
             })?;
-            // A program may also be allowed single files.
-            if !folder.path.is_dir() && record.authority.programs.is_empty() {
-                return Err(Error::invalid(format!("{shown} is not a folder")));
+            // A program may also be allowed a socket or a device.
+            if !folder.path.is_dir()
+                && !folder.path.is_file()
+                && record.authority.programs.is_empty()
+            {
+                return Err(Error::invalid(format!("{shown} is neither a folder nor a file")));
             }
             check_unprotected(&folder.path, &services)?;
         }
         Ok(Self {
             record,
             transport: Transport::default(),
+            #[cfg(feature = "sockets")]
+            tls: tokio::sync::OnceCell::new(),
             services,
             tenant,
             changed: Notify::new(),

@@ -49,6 +49,8 @@ struct Tally {
     in_flight: usize,
     #[cfg(feature = "process")]
     commands: usize,
+    #[cfg(feature = "sockets")]
+    sockets: usize,
     confinement: Option<Confinement>,
     vouched_unsent: bool,
     /// The status of the last response, and when it said that asking again could help.
@@ -144,6 +146,25 @@ impl Loan {
         match narrowest(&self.lender.record.authority.destinations, &request.url) {
             Some(destination) => Ok(Admission { destination, may_redirect: true }),
             None => refuse("the request leaves the connector's configured destinations"),
+        }
+    }
+
+    /// Spends the step that covers a connection to `to`.
+    #[cfg(feature = "sockets")]
+    pub(super) fn admit_socket(&self, to: &Destination) -> Result<()> {
+        self.check_open()?;
+        let is_covered = match &self.call {
+            None => self.lender.record.authority.destinations.contains(to),
+            Some(call) => {
+                let opened = &mut self.tally.lock().sockets;
+                *opened += 1;
+                call.plan.sockets().nth(*opened - 1).is_some_and(|(planned, _)| planned == to)
+            }
+        };
+        if is_covered {
+            Ok(())
+        } else {
+            Err(self.violation("it tried to open a connection that is not covered"))
         }
     }
 

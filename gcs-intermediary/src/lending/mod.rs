@@ -12,6 +12,9 @@ mod permit;
 mod plan_check;
 #[cfg(feature = "process")]
 mod process;
+mod replacing;
+#[cfg(feature = "sockets")]
+mod socket;
 
 pub use connection::Connection;
 pub(crate) use deadline::Deadline;
@@ -24,3 +27,5 @@ pub use permit::Permit;
 pub(crate) use plan_check::check_plan;
 #[cfg(feature = "process")]
 pub use process::{Child, ChildControl, Finished};
+#[cfg(feature = "sockets")]
+pub use socket::{Socket, Sockets};

@@ -96,6 +96,11 @@ impl Permit {
         self.loan.check_open()
     }
 
+    /// How long the call may still take.
+    pub fn time_left(&self) -> Duration {
+        self.terms.deadline.at().saturating_duration_since(tokio::time::Instant::now())
+    }
+
     /// Vouches that nothing of a payload step reached the provider, so that it may be tried again.
     /// Without this, a payload step that fails counts as possibly carried out.
     pub fn vouch_unsent(&self) {

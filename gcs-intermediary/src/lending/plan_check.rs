@@ -27,13 +27,28 @@ pub(crate) fn check_plan(
     }
     for access in plan.files() {
         let covers = |it: &FolderUse| {
-            it.name == access.folder && (it.writable || access.mode != FileMode::WriteTree)
+            it.name == access.folder
+                && (it.writable || !matches!(access.mode, FileMode::Write | FileMode::WriteTree))
         };
         if !contract.execution.folders.iter().any(covers) {
             return Err(beyond("it uses a folder that the contract does not name"));
         }
         if !is_plain_path(&access.path) {
             return Err(beyond("it names a path that leaves its folder"));
+        }
+    }
+    for (destination, credentials) in plan.sockets() {
+        let execution = &contract.execution;
+        let is_meant = |name: &Name| {
+            execution
+                .credential_uses
+                .iter()
+                .any(|used| used.name == *name && used.audience == *destination)
+        };
+        if !execution.destinations.contains(destination) || !credentials.iter().all(is_meant) {
+            return Err(beyond(
+                "a connection, or its credential, leaves the contract's destinations",
+            ));
         }
     }
     for step in &plan.steps {

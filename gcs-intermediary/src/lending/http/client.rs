@@ -40,7 +40,7 @@ impl Http {
             let admission = self.loan.admit(&request)?;
             let response = self.send_admitted(&request, &admission.destination).await?;
             let may_follow = admission.may_redirect && may_follow_redirects(&request);
-            match response.redirect_from(&request.url) {
+            match response.redirect() {
                 Some(target) if may_follow && self.loan.covers_redirect(&target) => {
                     request.to_mut().url = target;
                 }
@@ -66,7 +66,7 @@ impl Http {
                 return Err(Error::new(ErrorKind::OutOfBounds, message));
             }
             let mut response = self.send_admitted(&request, origin).await?;
-            match response.redirect_from(&request.url) {
+            match response.redirect() {
                 Some(target) => request.url = target,
                 None if response.is_success() => {
                     (response.allowance, response.too_large) = (limit, too_large);
@@ -132,7 +132,7 @@ impl Http {
             ),
             Err(error) => self.loan.note_finished(error.delivery(), None),
         }
-        sent
+        sent.map(|response| HttpResponse { url: request.url.clone(), ..response })
     }
 
     async fn resolve_all(&self, request: &HttpRequest, refresh: bool) -> Result<Secrets<'_>> {

@@ -16,6 +16,7 @@ pub(super) enum Frame {
 
 /// A provider's response. Its body is decompressed, and bounded by `max_response_bytes`.
 pub struct HttpResponse {
+    pub(super) url: String,
     pub(super) status: u16,
     pub(super) headers: HeaderMap,
     pub(super) body: BoxStream<'static, Result<Frame>>,
@@ -26,6 +27,11 @@ pub struct HttpResponse {
 }
 
 impl HttpResponse {
+    /// The URL that gave it, after any redirects, and without credentials.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     /// The status code.
     pub fn status(&self) -> u16 {
         self.status
@@ -105,10 +111,11 @@ impl HttpResponse {
         Some(stated.unwrap_or(otherwise))
     }
 
-    pub(super) fn redirect_from(&self, url: &str) -> Option<String> {
+    /// The whole URL to which it redirects, if it does.
+    pub fn redirect(&self) -> Option<String> {
         let location =
             self.header("location").filter(|_| matches!(self.status, 301..=303 | 307 | 308))?;
-        let mut target = url::Url::parse(url).ok()?.join(location).ok()?;
+        let mut target = url::Url::parse(&self.url).ok()?.join(location).ok()?;
         target.set_fragment(None);
         Some(target.into())
     }

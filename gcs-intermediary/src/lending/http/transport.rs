@@ -9,18 +9,15 @@ use std::time::Duration;
 use futures::stream::StreamExt;
 use gcs_contract::{Delivery, Destination, Error, ErrorKind, Reach, Result};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
 
 use super::response::{Frame, HttpResponse};
 use super::wire::WireRequest;
+use crate::dialling::{CONNECT_TIMEOUT, resolve, tls_config};
 use crate::network::{NetworkSettings, Resolver};
 use crate::services::Services;
 use crate::task::blocking;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// One client for each reach, so that a pooled connection is never reused under a stricter one;
@@ -63,6 +60,7 @@ impl Transport {
             })
         });
         Ok(HttpResponse {
+            url: String::new(),
             status,
             headers,
             trailers: http::HeaderMap::new(),
@@ -109,6 +107,8 @@ fn build_client(
         }
         None => (reqwest::Client::builder().no_proxy(), reach),
     };
+    let mut config = tls_config(tls, &settings.extra_roots_pem)?;
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     let builder = if is_grpc { builder.http2_prior_knowledge() } else { builder };
     builder
         .user_agent(concat!("gcs/", env!("CARGO_PKG_VERSION")))
@@ -116,31 +116,11 @@ fn build_client(
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
         .dns_resolver(GuardedResolver { reach, custom: settings.resolver.clone() })
-        .tls_backend_preconfigured(tls_config(tls, settings).map_err(|error| failed(&*error))?)
+        .tls_backend_preconfigured(config)
         .build()
         .map_err(|error| failed(&error))
 }
 
-/// Names its own cryptography, so that it neither needs nor sets a process-wide default.
-fn tls_config(tls: bool, settings: &NetworkSettings) -> Result<ClientConfig, Box<dyn StdError>> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
-        .with_safe_default_protocol_versions()?;
-    if !tls {
-        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
-    }
-    let roots =
-        CertificateDer::pem_slice_iter(&settings.extra_roots_pem).collect::<Result<Vec<_>, _>>()?;
-    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider)?;
-    let mut config = builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(config)
-}
-
-/// Filters the very addresses that are then dialled, so a name cannot change in between.
 struct GuardedResolver {
     reach: Reach,
     custom: Option<Arc<dyn Resolver>>,
@@ -150,20 +130,7 @@ impl Resolve for GuardedResolver {
     fn resolve(&self, name: Name) -> Resolving {
         let (reach, custom) = (self.reach, self.custom.clone());
         Box::pin(async move {
-            let host = name.as_str();
-            let mut addresses = match custom {
-                Some(resolver) => resolver.resolve(host).await?,
-                None => tokio::net::lookup_host((host, 0)).await?.map(|found| found.ip()).collect(),
-            };
-            let found = addresses.len();
-            addresses.retain(|address| reach.admits(*address));
-            if addresses.is_empty() && found > 0 {
-                let message = format!(
-                    "{host} was approved as {reach}, but has no such address; if it is on a private \
-                     network, set the connector's allow_private_network"
-                );
-                return Err(Error::new(ErrorKind::OutOfBounds, message).into());
-            }
+            let addresses = resolve(name.as_str(), reach, custom.as_deref()).await?;
             Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
         })
     }

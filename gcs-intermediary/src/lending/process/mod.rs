@@ -3,6 +3,7 @@
 mod child;
 mod group;
 mod launch;
+mod parser;
 mod run;
 #[cfg(target_os = "linux")]
 mod watchdog;

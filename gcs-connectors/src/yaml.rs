@@ -2,10 +2,32 @@
 
 use std::fmt;
 
+use gcs_intermediary::Limits;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-pub(super) struct Node(pub(super) Value);
+pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Value, String> {
+    // Aliases may expand a document, but not beyond what its size limit would allow written out.
+    let nodes = (text.len() * 4).clamp(1 << 20, limits.max_description_bytes.max(1 << 20));
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_nodes: nodes,
+            max_events: nodes * 2,
+            max_depth: limits.max_nesting,
+            max_total_scalar_bytes: limits.max_description_bytes,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let parsed = serde_saphyr::from_str_with_options::<Node>(text, options);
+    parsed.map(|node| node.0).map_err(|error| error.to_string())
+}
+
+struct Node(Value);
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

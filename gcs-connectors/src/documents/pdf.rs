@@ -1,0 +1,77 @@
+//! PDF. One library unpacks it within bounds, and another, which has none, lays its text out.
+
+use gcs_contract::Result;
+use lopdf::{DecompressError, Document, LoadOptions, Object};
+
+use super::{MAX_TEXT_BYTES, MAX_UNPACKED_BYTES, too_much, unpacks_too_far, unreadable};
+
+const MAX_PAGES: usize = 2000;
+
+pub(super) fn is_one(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start().starts_with(b"%PDF-")
+}
+
+pub(super) fn text(bytes: &[u8]) -> Result<String> {
+    let document = pdf_extract::Document::load_mem(&unpacked(bytes)?).map_err(unreadable)?;
+    let (pages, mut all, mut failures) = (document.get_pages(), String::new(), 0);
+    for number in pages.keys() {
+        let mut page = String::new();
+        let lay_out = std::panic::AssertUnwindSafe(|| {
+            pdf_extract::output_doc_page(
+                &document,
+                &mut pdf_extract::PlainTextOutput::new(&mut page),
+                *number,
+            )
+        });
+        if !matches!(std::panic::catch_unwind(lay_out), Ok(Ok(()))) {
+            failures += 1;
+            page += "\n[the rest of this page cannot be read]";
+        }
+        match page.trim() {
+            "" => {}
+            page if pages.len() == 1 => all += page,
+            page => all += &format!("[page {number}]\n{page}\n\n"),
+        }
+        if all.len() > MAX_TEXT_BYTES {
+            break;
+        }
+    }
+    if failures == pages.len() {
+        Err(unreadable("it has no page that can be read"))
+    } else {
+        Ok(all)
+    }
+}
+
+/// The same document with nothing compressed, and no images.
+fn unpacked(bytes: &[u8]) -> Result<Vec<u8>> {
+    let options =
+        LoadOptions { max_decompressed_size: Some(MAX_UNPACKED_BYTES), ..LoadOptions::default() };
+    let mut document = Document::load_mem_with_options(bytes, options).map_err(unreadable)?;
+    if document.is_encrypted() {
+        return Err(unreadable("it needs a password"));
+    } else if document.page_iter().nth(MAX_PAGES).is_some() {
+        return Err(too_much(&format!("has more than {MAX_PAGES} pages")));
+    }
+    let mut allowance = MAX_UNPACKED_BYTES;
+    for object in document.objects.values_mut() {
+        let Object::Stream(stream) = object else { continue };
+        let is_image =
+            stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|it| it == b"Image");
+        let content = match is_image {
+            true => Vec::new(),
+            false if !stream.is_compressed() => continue,
+            false => match stream.decompressed_content_with_limit(allowance) {
+                Err(lopdf::Error::Decompress(DecompressError::MemoryLimitExceeded { .. })) => {
+                    return Err(unpacks_too_far());
+                }
+                content => content.unwrap_or_default(),
+            },
+        };
+        allowance = allowance.saturating_sub(content.len());
+        stream.set_plain_content(content);
+    }
+    let mut plain = Vec::new();
+    document.save_to(&mut plain).map_err(unreadable)?;
+    Ok(plain)
+}

@@ -1,0 +1,68 @@
+//! Reading a part of a text, by characters.
+
+use std::io::Read;
+
+use gcs_contract::Result;
+use gcs_intermediary::Output;
+use serde_json::json;
+
+use crate::content::Content;
+use crate::local::{Reading, unreadable};
+
+const STEP_BYTES: u64 = 1 << 20;
+
+pub(super) struct Range {
+    offset: usize,
+    length: usize,
+}
+
+impl Range {
+    pub(super) fn new(offset: Option<usize>, length: Option<usize>) -> Option<Self> {
+        offset
+            .or(length)
+            .map(|_| Self { offset: offset.unwrap_or(0), length: length.unwrap_or(50_000) })
+    }
+
+    pub(super) fn of_text(&self, text: &str) -> Output {
+        self.cut(text.chars().skip(self.offset))
+    }
+
+    /// Of a file of any size, which is decoded step by step; or `None` if its text must be extracted.
+    pub(super) fn of_plain_file(
+        &self,
+        reading: &Reading<'_>,
+        path: &str,
+        name: &str,
+        raw: bool,
+    ) -> Result<Option<Output>> {
+        let file = reading.folder.open(path)?;
+        let next = || {
+            let mut step = Vec::new();
+            reading.permit.check_active()?;
+            (&file).take(STEP_BYTES).read_to_end(&mut step).map_err(unreadable(path)).map(|_| step)
+        };
+        let mut step = next()?;
+        let is_plain = raw || Content { bytes: &step, name, ..Content::default() }.is_plain();
+        let encoding = crate::text::encoding_of(&step, None, (step.len() as u64) < STEP_BYTES);
+        let Some(encoding) = encoding.filter(|_| is_plain) else { return Ok(None) };
+        let (mut decoder, mut to_pass, mut kept) =
+            (encoding.new_decoder(), self.offset, Vec::new());
+        while !step.is_empty() && kept.len() <= self.length {
+            let mut text = String::with_capacity(step.len() * 3 + 16);
+            let _ = decoder.decode_to_string(&step, &mut text, false);
+            match to_pass.checked_sub(text.chars().count()) {
+                Some(rest) => to_pass = rest,
+                None => kept.extend(text.chars().skip(std::mem::take(&mut to_pass))),
+            }
+            step = next()?;
+        }
+        Ok(Some(self.cut(kept.into_iter())))
+    }
+
+    fn cut(&self, mut rest: impl Iterator<Item = char>) -> Output {
+        let text: String = rest.by_ref().take(self.length).collect();
+        Output::json(
+            json!({ "text": text, "next_offset": rest.next().map(|_| self.offset + self.length) }),
+        )
+    }
+}

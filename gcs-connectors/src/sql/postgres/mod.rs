@@ -1,0 +1,222 @@
+//! A PostgreSQL server. Each call has a connection of its own, and a read-only transaction that never commits.
+
+mod session;
+mod values;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gcs_contract::{
+    ConnectorRecord, CredentialReference, Destination, Error, Finding, Name, Plan, ProviderId,
+    Reach, Result, Severity, Step, TrustClass,
+};
+use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest};
+use serde::{Deserialize, Serialize};
+
+use super::table::{self, Refusal};
+use super::{NamedQuery, Request};
+use crate::settings::{self, is_default};
+use session::Server;
+
+const COLUMNS: &str = "SELECT t.oid::regclass::text, CASE WHEN t.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END,
+    c.attname, format_type(c.atttypid, c.atttypmod), NOT c.attnotnull,
+    EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = t.oid AND k.contype = 'p' AND c.attnum = ANY (k.conkey)),
+    (SELECT k.confrelid::regclass::text || '.' || r.attname FROM pg_constraint k
+        JOIN pg_attribute r ON r.attrelid = k.confrelid AND r.attnum = k.confkey[array_position(k.conkey, c.attnum)]
+        WHERE k.conrelid = t.oid AND k.contype = 'f' LIMIT 1)
+    FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace JOIN pg_attribute c ON c.attrelid = t.oid
+    WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT t.relispartition AND c.attnum > 0 AND NOT c.attisdropped
+    AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND has_column_privilege(t.oid, c.attnum, 'SELECT')
+    AND ($1::text IS NULL OR $1 IN (t.relname::text, t.oid::regclass::text, n.nspname || '.' || t.relname)) ORDER BY 1, c.attnum";
+/// Whether the role is, or can become, one whose functions act outside the transaction.
+const POWERS: &str = "SELECT coalesce(bool_or(rolsuper), false), count(*) > 0,
+    current_setting('server_version_num')::int < 160000 AND EXISTS (SELECT FROM pg_sequence WHERE has_sequence_privilege(seqrelid, 'USAGE, UPDATE'))
+    FROM pg_roles WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper
+    OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend'))";
+
+/// The settings of a [`PostgresConnector`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PostgresSettings {
+    /// `postgres://user@host:port/database`, with no password. Another machine is reached over TLS
+    /// with its certificate checked, unless `?sslmode=disable`; this one only with `?sslmode=require`.
+    pub url: String,
+    /// Where the password is, if one is needed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub credential: Option<CredentialReference>,
+    /// Whether the host's name may resolve to a private address.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_private_network: bool,
+    /// The provider. It defaults to the connector's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider: Option<ProviderId>,
+    /// Fixed statements, by name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queries: BTreeMap<String, NamedQuery>,
+}
+
+impl PostgresSettings {
+    /// The database at `url`.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self {
+            url: url.into(),
+            credential: None,
+            allow_private_network: false,
+            provider: None,
+            queries: BTreeMap::new(),
+        }
+    }
+}
+
+/// Offers `database.schema.read`, `database.query.readonly` and named queries over PostgreSQL.
+#[derive(Clone, Debug)]
+pub struct PostgresConnector {
+    record: ConnectorRecord,
+    server: Server,
+    queries: BTreeMap<String, NamedQuery>,
+}
+
+impl PostgresConnector {
+    /// Fails if `name` is no connector name, or the URL is malformed or holds a password.
+    pub fn new(name: &str, settings: PostgresSettings) -> Result<Self> {
+        let mut record =
+            settings::record(name, "postgres", settings.provider.as_ref(), TrustClass::Enterprise)?;
+        let mut server = parse(&settings.url)?;
+        server.to = settings::widen(server.to, settings.allow_private_network);
+        (record.authority.read_only, record.authority.plain_http) = (true, !server.to.is_tls());
+        record.authority.destinations.push(server.to.clone());
+        if let Some(mut reference) = settings.credential {
+            let name: Name = "password".parse()?;
+            reference.audience.get_or_insert_with(|| server.to.clone());
+            record.authority.credentials.insert(name.clone(), reference);
+            server.credential = Some(name);
+        }
+        Ok(Self { record, server, queries: settings.queries })
+    }
+}
+
+/// No message quotes the URL, which may hold a password.
+fn parse(text: &str) -> Result<Server> {
+    let malformed =
+        || Error::invalid("the address must be like postgres://user@host:5432/database");
+    let url = url::Url::parse(text)
+        .ok()
+        .filter(|it| matches!(it.scheme(), "postgres" | "postgresql"))
+        .ok_or_else(malformed)?;
+    if url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password") {
+        return Err(Error::invalid(
+            "the address holds a password, which would be stored; name a credential instead",
+        ));
+    }
+    let decoded =
+        |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let (host, port) = (url.host_str().ok_or_else(malformed)?, url.port().unwrap_or(5432));
+    let (mut user, mut is_tls) = (
+        decoded(url.username()),
+        Destination::socket(host, port, false)?.reach() != Reach::Loopback,
+    );
+    for (name, value) in url.query_pairs() {
+        match (&*name, &*value) {
+            ("user", _) => user = value.into(),
+            ("sslmode", "disable") => is_tls = false,
+            ("sslmode", "require" | "verify-ca" | "verify-full") => is_tls = true,
+            ("sslmode", "allow" | "prefer")
+            | ("application_name" | "connect_timeout" | "channel_binding", _) => {}
+            _ => {
+                return Err(Error::invalid(
+                    "of the address's options, only user and sslmode are understood",
+                ));
+            }
+        }
+    }
+    if user.is_empty() {
+        return Err(malformed());
+    }
+    let database = Some(decoded(url.path().trim_start_matches('/')))
+        .filter(|it| !it.is_empty())
+        .unwrap_or_else(|| user.clone());
+    Ok(Server { to: Destination::socket(host, port, is_tls)?, user, database, credential: None })
+}
+
+#[async_trait]
+impl Connector for PostgresConnector {
+    fn record(&self) -> ConnectorRecord {
+        self.record.clone()
+    }
+
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
+        let Server { to, user, database, credential } = &self.server;
+        let sockets = grant.sockets();
+        let powers = self.server.visit(&sockets, Duration::from_secs(10), async |client| {
+            let row = client.query_one(POWERS, &[]).await?;
+            Ok((row.try_get::<_, bool>(0)?, row.try_get::<_, bool>(1)?, row.try_get::<_, bool>(2)?))
+        });
+        let warning = match powers.await {
+            Ok((true, ..)) => Some("is a superuser"),
+            Ok((_, _, true)) => Some("may move sequences, on a server older than 16"),
+            Ok((_, true, _)) => Some("may use the server's files, programs or processes"),
+            Ok(_) => None,
+            Err(Refusal::Said(_)) => Some("may be a superuser, for all that could be learnt"),
+            Err(Refusal::Failed(error)) => return Err(error),
+        };
+        super::discover(&self.record, "PostgreSQL", "$1, $2 and so on", &self.queries, |proposal| {
+            let contract = &mut proposal.contract;
+            contract.use_destination(to.clone());
+            credential.iter().for_each(|name| contract.use_credential(name.clone(), to.clone()));
+            contract.data_classes_read.insert("database_records".parse()?);
+            // Another role or database is another thing to approve.
+            contract.binding["login"] = serde_json::json!({ "user": user, "database": database });
+            proposal.findings.extend(warning.map(|what| {
+                let message = format!("the role {what}, so a SELECT can act outside its read-only transaction; use a role that can only read");
+                Finding::new("powerful_role", Severity::Warning, message)
+            }));
+            Ok(())
+        })
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        let Server { to, user, database, credential } = &self.server;
+        if request.contract.binding["login"]
+            != serde_json::json!({ "user": user, "database": database })
+        {
+            return Err(Error::new(
+                gcs_contract::ErrorKind::NotApproved,
+                "it was approved for another role or database",
+            ));
+        }
+        super::plan(
+            request,
+            Step::Socket {
+                destination: to.clone(),
+                credentials: credential.iter().cloned().collect(),
+            },
+        )
+    }
+
+    async fn execute(&self, permit: Permit) -> Result<Output> {
+        let (statement, schema_of) = match Request::of(&permit)? {
+            Request::Query(statement) => (statement, None),
+            Request::Schema(name) => (table::describing(COLUMNS, name.as_deref()), Some(name)),
+        };
+        let table = table::Table::new(&statement, &permit);
+        let outcome = self
+            .server
+            .visit(&permit.sockets(), permit.time_left(), async |client| {
+                session::run(client, &statement, table).await
+            })
+            .await;
+        table::answer(outcome.and_then(|found| match schema_of {
+            None => Ok(found),
+            Some(name) => {
+                let mut schema = table::schema(
+                    found["rows"].as_array().map_or(&[], Vec::as_slice),
+                    name.as_deref(),
+                )?;
+                schema["truncated"] = found["truncated"].clone();
+                Ok(schema)
+            }
+        }))
+    }
+}

@@ -1,0 +1,75 @@
+use gcs_connectors::*;
+use serde_json::json;
+
+use crate::fixtures::*;
+
+const SEARCH: &str = "contact.search";
+const CARDS: &str = "BEGIN:VCARD
+VERSION:2.1
+N;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:M=C3=BCl=
+ler;J=C3=BCrgen
+TEL;CELL:+49 30 555-0100
+END:VCARD
+BEGIN:VCARD
+VERSION:4.0
+FN:Zoé Roy
+ADR;TYPE=home:;;1 Rue
+  Haute;Liège;;4000;
+TEL;VALUE=uri:tel:+32-4-555
+NOTE:a\\nb
+END:VCARD
+";
+
+#[tokio::test]
+async fn cards_read_the_same_however_they_were_saved() {
+    for saved in as_people_save(CARDS) {
+        let folder = folder_of(&[]);
+        std::fs::write(folder.path().join("All.VCF"), saved).unwrap();
+        let lab =
+            Lab::with(ContactsConnector::new("people", LocalSettings::new(folder.path())).unwrap())
+                .await;
+        assert_eq!(
+            lab.each(SEARCH, json!({ "limit": 1 }), "name").await,
+            json!(["Jürgen Müller", "Zoé Roy"])
+        );
+        let phones = lab.each(SEARCH, json!({ "query": "muller 5550100" }), "phones").await;
+        assert_eq!(phones, json!([[{ "value": "+49 30 555-0100", "label": "cell" }]]));
+        let read = lab
+            .json(
+                "contact.read",
+                json!({ "id": lab.each(SEARCH, json!({ "query": "liege" }), "id").await[0] }),
+            )
+            .await;
+        assert_eq!(
+            [&read["addresses"][0]["value"], &read["phones"][0]["value"], &read["note"]],
+            ["1 Rue Haute, Liège, 4000", "+32-4-555", "a\nb"]
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the corpus"]
+async fn real_cards_give_every_name_phone_and_address() {
+    for file in std::fs::read_dir(gcs_testing::corpus("vcf")).unwrap().map(|it| it.unwrap().path())
+    {
+        let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
+        let lines = |name: &str| {
+            text.lines()
+                .filter(|it| it.split([':', ';']).next().unwrap().rsplit('.').next() == Some(name))
+                .count()
+        };
+        let lab =
+            Lab::with(ContactsConnector::new("people", LocalSettings::new(&file)).unwrap()).await;
+        for (member, property) in
+            [("name", "N"), ("phones", "TEL"), ("addresses", "ADR"), ("emails", "EMAIL")]
+        {
+            let found = lab.each(SEARCH, json!({}), member).await;
+            let count = found
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it.as_array().map_or(usize::from(it.is_string()), Vec::len));
+            assert_eq!(count.sum::<usize>(), lines(property), "{file:?}: {found}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use gcs_connectors::*;
+use gcs_testing::{docx, pdf};
+use serde_json::json;
+
+use crate::fixtures::*;
+
+const READ: &str = "filesystem.document.read";
+
+async fn holding(files: &[(&str, Vec<u8>)]) -> (tempfile::TempDir, Lab) {
+    let folder = folder_of(&[]);
+    files
+        .iter()
+        .for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
+    let lab =
+        Lab::with(FilesConnector::new("docs", FilesSettings::new(folder.path())).unwrap()).await;
+    (folder, lab)
+}
+
+#[tokio::test]
+async fn documents_are_read_and_searched_as_the_text_that_a_person_sees() {
+    let runs = "<w:p><w:r><w:t>Café &amp; </w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>x</w:t></w:r><w:r><w:t>tea</w:t></w:r></w:p>";
+    let cases = [
+        ("a.PDF", pdf(1, b"BT /F 12 Tf 72 700 Td (Caf\xe9 & tea) Tj ET"), "Café & tea"),
+        ("b.docx", docx(runs), "Café & tea"),
+        (
+            "c.html",
+            b"<meta charset=latin1><h1>Caf\xe9</h1><script>x</script><p hidden>x</p>".into(),
+            "# Café",
+        ),
+        (
+            "d.vtt",
+            "WEBVTT\r\n\r\n1\r\n00:01.000 --> 00:02.000\r\n<v Zoe>Café\r\n".into(),
+            "[00:01] Zoe: Café\n",
+        ),
+        (
+            "e.SRT",
+            "1\n00:00:01,000 --> 00:00:02,000\n<i>Café</i>\ntoo\n".into(),
+            "[00:00:01] Café too\n",
+        ),
+    ];
+    let (_folder, lab) = holding(&cases.clone().map(|(name, content, _)| (name, content))).await;
+    for (path, _, text) in &cases {
+        assert_eq!(lab.result(READ, json!({ "path": path })).await.plain_text, *text);
+    }
+    assert_eq!(
+        lab.each("filesystem.document.search", json!({ "query": "cafe" }), "path").await,
+        json!(cases.map(|it| it.0))
+    );
+    assert_eq!(
+        lab.json(READ, json!({ "path": "a.PDF", "offset": 3, "length": 3 })).await,
+        json!({ "text": "é &", "next_offset": 6 })
+    );
+    assert_eq!(
+        lab.result(READ, json!({ "path": "a.PDF", "raw": true })).await.media[0].content_type,
+        "application/pdf"
+    );
+}
+
+#[tokio::test]
+async fn legacy_encodings_and_ranges_of_large_files_are_read() {
+    let russian = b"\xcf\xf0\xe8\xe2\xe5\xf2, \xea\xe0\xea \xf2\xe2\xee\xe8 \xe4\xe5\xeb\xe0 \xf1\xe5\xe3\xee\xe4\xed\xff?";
+    let (_folder, lab) =
+        holding(&[("ru.txt", russian.into()), ("big.log", ("aé".repeat(500_000) + "end").into())])
+            .await;
+    assert_eq!(
+        lab.result(READ, json!({ "path": "ru.txt" })).await.plain_text,
+        "Привет, как твои дела сегодня?"
+    );
+    assert_eq!(
+        lab.json(READ, json!({ "path": "big.log", "offset": 999_999 })).await,
+        json!({ "text": "éend", "next_offset": null })
+    );
+}
+
+#[tokio::test]
+async fn a_document_beyond_a_limit_is_refused_and_the_rest_are_searched() {
+    let blank = " ".repeat(129 << 20);
+    let cases = [
+        ("a.pdf", pdf(2001, b""), "2000 pages"),
+        ("b.pdf", pdf(1, blank.as_bytes()), "128 MiB"),
+        ("c.docx", docx(&blank), "128 MiB"),
+        ("d.pdf", b"%PDF-1.4 junk".into(), "cannot be read"),
+        ("e.pdf", pdf(1, b"BT /Missing 1 Tf (a) Tj ET"), "cannot be read"),
+        ("f.html", "<div>".repeat(100_000).into(), "deep"),
+    ];
+    let (folder, lab) = holding(&cases.clone().map(|(name, content, _)| (name, content))).await;
+    std::fs::write(folder.path().join("z"), "needle").unwrap();
+    let page = lab.json("filesystem.document.search", json!({ "query": "needle" })).await;
+    assert_eq!(page["items"][0]["path"], "z");
+    for (at, (_, _, reason)) in cases.iter().enumerate() {
+        assert_says(&page["skipped"][at]["reason"], reason);
+    }
+}

@@ -1,0 +1,120 @@
+use gcs_connectors::*;
+use gcs_contract::*;
+use gcs_intermediary::{Builder, Limits};
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::fixtures::*;
+
+const QUERY: &str = "database.query.readonly";
+
+/// Its application still has it open.
+async fn shop(pragmas: &str) -> (tempfile::TempDir, Connection, Lab) {
+    let folder = folder_of(&[]);
+    let path = folder.path().join("sh#op é?.db");
+    let database = Connection::open(&path).unwrap();
+    let tables = "CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT NOT NULL, parent REFERENCES items (id));
+        INSERT INTO items VALUES (1, 'delete; drop', NULL), (9007199254740993, 'b', 1); CREATE VIEW broken AS SELECT * FROM gone;
+        CREATE VIRTUAL TABLE words USING fts5 (text); INSERT INTO words VALUES ('hello you')";
+    database.execute_batch(&format!("{pragmas}; {tables}")).unwrap();
+    let (mut settings, mut limits) = (SqliteSettings::new(path), Limits::default());
+    settings.queries.insert(
+        "byName".into(),
+        NamedQuery::new("Finds items.", "SELECT id FROM items WHERE name = ?1")
+            .with_param("name", "string"),
+    );
+    (limits.call_timeout_ms, limits.max_response_bytes) = (3000, 100_000);
+    (
+        folder,
+        database,
+        Lab::built(Builder::new().limits(limits), SqliteConnector::new("shop", settings).unwrap())
+            .await,
+    )
+}
+
+#[tokio::test]
+async fn reads_work_and_are_exact() {
+    let (_folder, _database, lab) = shop("").await;
+    let sql = "WITH t AS (SELECT * FROM items WHERE id > ?) SELECT id, name id, x'01' b, 1.5 f, NULL n FROM t; -- update";
+    assert_eq!(
+        lab.json(QUERY, json!({ "sql": sql, "params": [1] })).await,
+        json!({ "columns": ["id", "id", "b", "f", "n"], "rows": [["9007199254740993", "b", { "base64": "AQ==" }, 1.5, null]], "truncated": false })
+    );
+    for sql in [
+        "EXPLAIN QUERY PLAN SELECT * FROM items",
+        "EXPLAIN SELECT 1",
+        "PRAGMA table_info(items)",
+        "SELECT * FROM words('hello')",
+    ] {
+        assert!(lab.json(QUERY, json!({ "sql": sql })).await["rows"][0].is_array(), "{sql}");
+    }
+    assert_eq!(
+        lab.json("shop.by_name", json!({ "name": "delete; drop" })).await["rows"],
+        json!([[1]])
+    );
+    assert_eq!(lab.json("shop.by_name", json!({ "name": "' OR 1 --" })).await["rows"], json!([]));
+    let schema = lab.json("database.schema.read", json!({})).await;
+    assert_eq!(
+        [&schema["tables"][0]["columns"][2]["references"], &schema["skipped"][0]["source"]],
+        ["items.id", "broken"]
+    );
+}
+
+#[tokio::test]
+async fn nothing_changes_the_file_or_makes_another() {
+    let (folder, database, lab) = shop("PRAGMA journal_mode = WAL").await;
+    drop(database);
+    let content = || {
+        std::fs::read_dir(folder.path())
+            .unwrap()
+            .map(|it| std::fs::read(it.unwrap().path()).unwrap())
+            .collect::<Vec<_>>()
+    };
+    let (before, other) = (content(), path_in(&folder, "other.db"));
+    for sql in [
+        "WITH t AS (SELECT 1) DELETE FROM items RETURNING id",
+        "SELECT 1; DELETE FROM items",
+        &format!("ATTACH '{other}' AS other"),
+        &format!("VACUUM INTO '{other}'"),
+        "PRAGMA query_only = OFF",
+        "PRAGMA hard_heap_limit = 1",
+        "CREATE TEMP TABLE t (a)",
+        "SELECT load_extension('x')",
+        "-- nothing",
+    ] {
+        assert!(lab.call(QUERY, json!({ "sql": sql })).await.result.unwrap().is_error, "{sql}");
+    }
+    assert_eq!(content(), before);
+}
+
+#[tokio::test]
+async fn a_file_that_its_application_holds_gives_what_is_committed() {
+    for pragmas in [
+        "journal_mode = WAL",
+        "locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL",
+        "locking_mode = EXCLUSIVE",
+    ] {
+        let (_folder, database, lab) = shop(&format!("PRAGMA {pragmas}")).await;
+        database.execute_batch("BEGIN EXCLUSIVE; DELETE FROM items").unwrap();
+        database.cache_flush().unwrap();
+        assert_eq!(
+            lab.json(QUERY, json!({ "sql": "SELECT count(*) FROM items" })).await["rows"],
+            json!([[2]]),
+            "{pragmas}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn rows_bytes_and_time_are_bounded() {
+    let (_folder, _database, lab) = shop("").await;
+    let endless = |what: &str| json!({ "sql": format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {what} FROM n") });
+    for (what, count) in [("i", 1000), ("hex(zeroblob(10000))", 2)] {
+        let found = lab.json(QUERY, endless(what)).await;
+        assert_eq!(
+            (found["rows"].as_array().unwrap().len(), &found["truncated"]),
+            (count, &json!(true))
+        );
+    }
+    assert_eq!(lab.error(QUERY, endless("max(i)")).await.kind(), ErrorKind::Timeout);
+}

@@ -1,0 +1,51 @@
+//! Parsing a file in a child that has no authority at all.
+
+use std::time::Duration;
+
+use gcs_contract::{Error, ErrorKind, Program, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use super::child::Child;
+use super::launch::start_program;
+use crate::lending::permit::Permit;
+
+const MAX_MEMORY_BYTES: u64 = 1 << 30;
+
+impl Permit {
+    /// What the host's [document parser](crate::Builder::document_parser) makes of `input`, or `None`
+    /// if the host has none. Fails if it cannot start, crashes, or passes a limit.
+    pub async fn run_parser(&self, input: &[u8]) -> Result<Option<Vec<u8>>> {
+        let services = &self.loan.lender.services;
+        let Some(command) = &services.parser else { return Ok(None) };
+        let mut program = Program::new(command.clone());
+        (program.sandboxed, program.max_memory_bytes) =
+            (services.sandbox.is_some(), Some(MAX_MEMORY_BYTES));
+        let (Child { mut stdin, stdout, control }, confinement) =
+            start_program(&self.loan, &program, &[]).await?;
+        self.loan.note_confinement(confinement);
+        let (limit, mut output) = (self.limits().max_description_bytes, Vec::new());
+        let feeding = async move { drop(stdin.write_all(input).await) };
+        let reading = async { stdout.take(limit as u64).read_to_end(&mut output).await };
+        let running = async {
+            let ((), read) = tokio::join!(feeding, reading);
+            control.ended().await.is_some_and(|status| status.success()) && read.is_ok()
+        };
+        // Some time is kept, so that a search can still report this file and return the others.
+        let patience = self.time_left().mul_f32(0.8);
+        let abandoned = async {
+            while self.check_active().is_ok() {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        let why = tokio::select! {
+            succeeded = running => match succeeded {
+                true => return Ok(Some(output)),
+                false if control.excess().is_some() => "it needed more than 1 GiB of memory",
+                false => "it crashed",
+            },
+            _ = tokio::time::timeout(patience, abandoned) => "it took too long",
+        };
+        self.check_active()?;
+        Err(Error::new(ErrorKind::LimitExceeded, format!("the parser gave no text: {why}")))
+    }
+}
