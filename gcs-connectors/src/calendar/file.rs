@@ -11,7 +11,7 @@ use calcard::{Entry, Parser};
 use gcs_contract::{Digest, Error, Result};
 use serde_json::{Value, json};
 
-use super::time::{DAY, Moment, Zone, ZoneCache};
+use super::time::{Moment, Zone, ZoneCache};
 use crate::local::compact;
 
 pub(super) struct Calendar {
@@ -85,22 +85,32 @@ pub(super) fn mark(uid: &str) -> String {
     Digest::sha256(uid.as_bytes()).short().to_string()
 }
 
-/// Mends what the parser would misread: stray spaces, and joined files.
+/// Mends what the parser would misread: stray spaces, joined files, and a bare date with a zone,
+/// which is how some programs write midnight there.
 fn tidy(text: &str) -> String {
     let unfolded = text
         .replace("\n ", "")
         .replace("\n\t", "")
         .replace("END:VCALENDARBEGIN", "END:VCALENDAR\nBEGIN");
-    let is_bare = |line: &str| {
-        ["RRULE", "BEGIN:", "END:"]
-            .iter()
-            .any(|name| line.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+    let mend = |line: &str| {
+        let starts = |names: &[&str]| {
+            names
+                .iter()
+                .any(|name| line.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+        };
+        let is_date = || {
+            line.rsplit_once(':')
+                .is_some_and(|(head, value)| value.len() == 8 && !head.contains("VALUE="))
+        };
+        match () {
+            () if starts(&["RRULE", "BEGIN:", "END:"]) => line.replace(' ', "") + "\n",
+            () if starts(&["DTSTART;TZID=", "DTEND;TZID="]) && is_date() => {
+                format!("{line}T000000\n")
+            }
+            () => format!("{line}\n"),
+        }
     };
-    let lines = unfolded
-        .lines()
-        .filter(|it| !it.is_empty())
-        .map(|line| if is_bare(line) { line.replace(' ', "") + "\n" } else { format!("{line}\n") });
-    lines.collect()
+    unfolded.lines().filter(|it| !it.is_empty()).map(mend).collect()
 }
 
 /// An event with its changed occurrences.
@@ -155,12 +165,6 @@ impl<'a> Event<'a> {
         like: Option<&Moment>,
     ) -> Option<Moment> {
         let Calendar { floating, home, .. } = self.calendar;
-        // A bare date with a zone is how some programs write midnight there.
-        let is_midnight = entry.tz_id().is_some()
-            && !entry.has_parameter(&Parameter::Value)
-            && like.is_none_or(|it| !it.is_date && it.local % DAY == 0);
-        let stated =
-            &PartialDateTime { hour: stated.hour.or(is_midnight.then_some(0)), ..stated.clone() };
         let zone = match stated.hour {
             None => home.clone(),
             Some(_) => {

@@ -256,6 +256,7 @@ fn likeliest(bytes: &[u8], stated: Option<&'static Encoding>) -> &'static Encodi
         });
         good >= 4 * bad
     };
+    let stated = stated.filter(|it| *it != ISO_2022_JP || bytes.is_ascii());
     match stated {
         Some(wide) if !wide.is_ascii_compatible() => wide,
         _ if memmem::find(bytes, b"\x1b$B").is_some() => ISO_2022_JP,
