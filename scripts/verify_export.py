@@ -9,6 +9,7 @@ import sys
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+DOMAINS = dict.fromkeys(["review", "removal", "credential"], "catalog") | dict.fromkeys(["grant", "session_reset"], "answer")
 path, key = sys.argv[1:]
 key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.removeprefix("ed25519:")))
 heads, covered = {}, None
@@ -16,7 +17,7 @@ for line in open(path, "rb"):
     signed, signature = line.strip().removeprefix(b'{"record":').rsplit(b',"signature":"ed25519:', 1)
     record = json.loads(signed)
     kind = record["record_type"]
-    domain = "catalog" if kind in ("review", "removal") else kind
+    domain = DOMAINS.get(kind, kind)
     key.verify(bytes.fromhex(signature[:128].decode()), f"gcs/{domain}/v1\n".encode() + signed)
     if kind == "checkpoint":
         covered = {head["writer"]: (head["sequence"], head["hash"]) for head in record["heads"]}

@@ -77,17 +77,24 @@
 //! | `mail`, `calendar`, `contacts`, `notes` | `MailConnector`, `CalendarConnector`, `ContactsConnector`, `NotesConnector` |
 //! | `postgres` | `PostgresConnector` |
 //! | `web` | `WebConnector` |
+//! | `bridge` | `BridgeConnector` and the built-in bridges |
+//! | `gnus` | `NativeConnector::gnus` and `gaml` |
+//! | `import` | `ClientSettings`, which reads MCP clients' settings |
+//! | `jwt` | `JwtAuthenticator` |
+//! | `keychain` | the operating system's keychain in [`SystemSecrets`] |
 //! | `cedar` | `CedarPolicy` |
 //! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
 //! | `sqlite` | `SqliteStore`, `Home` and `SqliteConnector` |
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
-//! | `http` | the client behind [`Http`] |
+//! | `http` | the client behind [`Http`], and OAuth sign-in |
 //! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 
 pub use async_trait::async_trait;
 #[cfg(feature = "contacts")]
 pub use gcs_connectors::ContactsConnector;
+#[cfg(feature = "jwt")]
+pub use gcs_connectors::JwtAuthenticator;
 #[cfg(any(feature = "contacts", feature = "mail", feature = "notes"))]
 pub use gcs_connectors::LocalSettings;
 #[cfg(feature = "mail")]
@@ -105,14 +112,21 @@ pub use gcs_connectors::parse_document;
 #[cfg(feature = "mcp-server")]
 pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use gcs_connectors::{
-    AssistantSettings, NativeConnector, NativeFunction, OpenAiAssistant, decode_text, is_url,
+    AssistantSettings, IdentitySettings, NativeConnector, NativeFunction, OpenAiAssistant,
+    decode_text, is_url,
 };
+#[cfg(feature = "bridge")]
+pub use gcs_connectors::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use gcs_connectors::{CalendarConnector, CalendarSettings};
+#[cfg(feature = "import")]
+pub use gcs_connectors::{ClientSettings, ImportedServer};
 #[cfg(feature = "config")]
 pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
+#[cfg(feature = "gnus")]
+pub use gcs_connectors::{Gaml, GnusNode};
 #[cfg(feature = "graphql")]
 pub use gcs_connectors::{GraphQlConnector, GraphQlSettings};
 #[cfg(feature = "grpc")]
@@ -141,10 +155,10 @@ pub use gcs_contract::{
     FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
     HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
     LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy, PrivacyScope,
-    Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature, PublicKey, Reach,
-    Relation, Relationship, Replication, Resources, Restrictions, Result, Review, ReviewRule,
-    ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
+    OAuthSettings, Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy,
+    PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature,
+    PublicKey, Reach, Relation, Relationship, Replication, Resources, Restrictions, Result, Review,
+    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
     SecretLocation, SessionLabels, Severity, SideEffectClass, Signature, Signer, SimulatedEffects,
     Source, SourceKind, StandingGrant, Step, StripReport, TenantId, ToolAttestation, ToolProposal,
     Training, TrustClass, ValidContract, Version, canonical, json, wire_schemas,
@@ -155,19 +169,22 @@ pub use gcs_intermediary::{
     Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AssetSink,
     Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
     CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Confined, Connection,
-    Connector, ConnectorStatus, ContractVersion, Detection, Detector, Discovery, DiscoveryReport,
-    Event, Events, Expect, Folder, FolderEntry, Grant, Group, Health, Http, HttpResponse,
-    Inspection, Intermediary, Lasting, Launch, Limits, Listing, LockCheck, LogEntry, LogRange,
-    Member, MemoryGate, MemoryStore, NetworkSettings, Notice, Output, Permit, PlanRequest,
-    Progress, Proposal, Question, REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer,
-    SANITIZER_VERSION, Sandbox, Scan, SecretRequest, SecretSource, Session, Skipped, Store,
-    Supplier, SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult,
-    Trial, Write, blocking, reveal_text, sample_arguments, sanitize_text,
+    Connector, ConnectorStatus, ContractVersion, CredentialRecord, CredentialTerms, Detection,
+    Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group,
+    Health, Http, HttpResponse, Inspection, Intermediary, Lasting, Launch, Limits, Listing,
+    LockCheck, LogEntry, LogRange, Member, MemoryGate, MemoryStore, NetworkSettings, NewCredential,
+    Notice, Output, Permit, PlanRequest, Progress, Proposal, Question, REDACTION_MARKER, Record,
+    Reply, Reputation, Resolver, Reviewer, SANITIZER_VERSION, Sandbox, Scan, SecretKeeping,
+    SecretRequest, SecretSource, Session, Skipped, Store, Supplier, SystemClock, SystemSecrets,
+    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Write, blocking, reveal_text,
+    sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, Finished};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
+#[cfg(feature = "http")]
+pub use gcs_intermediary::{LoginFlow, LoginPrompt};
 #[cfg(feature = "sockets")]
 pub use gcs_intermediary::{Socket, Sockets};
 #[cfg(feature = "cedar")]
@@ -188,4 +205,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/embedding.md")]
     struct Embedding;
+
+    #[doc = include_str!("../../docs/bridges.md")]
+    struct Bridges;
 }

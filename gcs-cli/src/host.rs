@@ -4,8 +4,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use gcs_capability::{
-    Admin, Builder, Clock, Config, ConfigFile, ConnectorConfig, ConnectorId, ConnectorKinds,
-    ErrorKind, Home, Intermediary, Limits, Result, Reviewer, SystemClock, SystemSecrets,
+    Admin, Builder, Caller, Clock, Config, ConfigFile, ConnectorConfig, ConnectorId,
+    ConnectorKinds, ErrorKind, Home, Intermediary, Limits, Result, Reviewer, SystemClock,
+    SystemSecrets, TenantId,
 };
 
 use crate::failure::{Failure, Outcome};
@@ -15,16 +16,16 @@ use crate::terminal::Ui;
 const CONFIG_FILE: &str = "gcs.toml";
 
 /// Where the home is, whether or not it exists yet.
-pub(crate) struct Location(PathBuf);
+pub(crate) struct Location(PathBuf, TenantId);
 
 impl Location {
-    pub(crate) fn new(given: Option<PathBuf>) -> Outcome<Self> {
+    pub(crate) fn new(given: Option<PathBuf>, tenant: TenantId) -> Outcome<Self> {
         let usual = || {
             directories::ProjectDirs::from("", "", "gcs")
                 .map(|folders| folders.data_local_dir().to_owned())
         };
         let path = given.or_else(usual);
-        path.map(Self)
+        path.map(|path| Self(path, tenant))
             .ok_or_else(|| Failure::usage("this user has no data folder; name one with --home"))
     }
 
@@ -47,12 +48,14 @@ impl Location {
         let (rules, rules_problem) = Rules::open(home.path())?;
         let (tools, admin) =
             configured(home.builder()?, &config)?.policy(rules.policy.clone()).build()?;
+        let admin = admin.for_tenant(&self.1);
+        config.connectors.retain(|_, it| it.tenant == self.1);
         admin.set_budgets(config.budgets.clone())?;
         admin.set_groups(config.groups.clone())?;
         let user =
             ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
-        Ok(Host { tools, admin, file, config, rules, rules_problem, user })
+        Ok(Host { tools, admin, file, config, rules, rules_problem, user, tenant: self.1.clone() })
     }
 
     /// Opens a home that was used before: a mistyped path must not pass for an empty log.
@@ -97,6 +100,9 @@ pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
         .secrets(SystemSecrets)
         .inherit_environment()
         .document_parser(vec![own, crate::PARSER_ROLE.into()]);
+    let builder = builder.sign_in_advice(
+        "its user must run `gcs login {connector}` or `gcs credentials set {connector}`",
+    );
     Ok(builder.limits(config.limits.clone()).network(config.network.load()?))
 }
 
@@ -115,9 +121,26 @@ pub(crate) struct Host {
     pub(crate) rules_problem: Option<gcs_capability::Error>,
     /// The person at the keyboard.
     pub(crate) user: String,
+    /// Only its connectors are in `config`.
+    pub(crate) tenant: TenantId,
 }
 
 impl Host {
+    pub(crate) fn caller(&self) -> Caller {
+        Caller::new(&self.user).in_tenant(self.tenant.clone())
+    }
+
+    /// Fails if any tenant has a connector of this name.
+    pub(crate) fn check_free(&self, name: &ConnectorId) -> Result<()> {
+        if self.file.load()?.connectors.contains_key(name) {
+            let message = format!(
+                "there is already a connector {name}; remove it first, or choose another name"
+            );
+            return Err(gcs_capability::Error::new(ErrorKind::Conflict, message));
+        }
+        Ok(())
+    }
+
     /// Whoever can use the home administers it.
     pub(crate) fn reviewer(&self) -> Reviewer {
         Reviewer::admin(&self.user)
@@ -148,7 +171,10 @@ impl Host {
         config: &ConnectorConfig,
     ) {
         let attaching = async {
-            self.admin.attach_connector(ConnectorKinds::builtin().make(name, config)?).await
+            self.admin
+                .for_tenant(&config.tenant)
+                .attach_connector(ConnectorKinds::builtin().make(name, config)?)
+                .await
         };
         if let Err(error) = attaching.await {
             ui.warn(&format!("the connector {name} cannot be used: {error}"));

@@ -6,6 +6,8 @@
 #[cfg(feature = "api")]
 mod api;
 mod assistant;
+#[cfg(feature = "bridge")]
+mod bridge;
 #[cfg(feature = "calendar")]
 mod calendar;
 #[cfg(any(feature = "api", feature = "mcp", feature = "process", feature = "wasm"))]
@@ -22,17 +24,22 @@ mod content;
 mod documents;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "gnus")]
+mod gnus;
 #[cfg(feature = "graphql")]
 mod graphql;
 #[cfg(feature = "grpc")]
 mod grpc;
 #[cfg(feature = "html")]
 mod html;
+mod identity;
+#[cfg(feature = "import")]
+mod import;
 #[cfg(feature = "local")]
 mod local;
 #[cfg(feature = "mail")]
 mod mail;
-#[cfg(any(feature = "process", feature = "wasm"))]
+#[cfg(any(feature = "bridge", feature = "process", feature = "wasm"))]
 mod manifest;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -71,6 +78,8 @@ mod yaml;
 #[cfg(feature = "api")]
 pub use api::kinds_of;
 pub use assistant::{AssistantSettings, OpenAiAssistant};
+#[cfg(feature = "bridge")]
+pub use bridge::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use calendar::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "config")]
@@ -84,10 +93,17 @@ pub use documents::parse_document;
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
+#[cfg(feature = "gnus")]
+pub use gnus::{Gaml, GnusNode};
 #[cfg(feature = "graphql")]
 pub use graphql::{GraphQlConnector, GraphQlSettings};
 #[cfg(feature = "grpc")]
 pub use grpc::{GrpcConnector, GrpcSettings};
+pub use identity::IdentitySettings;
+#[cfg(feature = "jwt")]
+pub use identity::JwtAuthenticator;
+#[cfg(feature = "import")]
+pub use import::{ClientSettings, ImportedServer};
 #[cfg(feature = "local")]
 pub use local::LocalSettings;
 #[cfg(feature = "mail")]

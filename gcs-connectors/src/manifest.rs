@@ -1,4 +1,4 @@
-//! What the manifests of commands and of modules share: reading one, and its typed arguments.
+//! What the manifests of commands, modules and bridges share: reading one, and its typed arguments.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -30,14 +30,24 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let parsed = match crate::text::decode_text(&bytes) {
         _ if bytes.len() as u64 > MAX_BYTES => Err(Error::invalid("it is larger than 1 MiB")),
         None => Err(Error::invalid("it is not text")),
-        Some(text) if text.trim_start().starts_with('{') => json::parse_record(text.as_bytes()),
-        Some(text) => toml_edit::de::from_str(&text)
-            .map_err(|error| crate::text::syntax_error(&text, error.span(), error.message())),
+        Some(text) => parse(&text),
     };
     parsed.map_err(|error| error.context(format!("{} is not a usable manifest", path.display())))
 }
 
+pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    if text.trim_start().starts_with('{') {
+        return json::parse_record(text.as_bytes());
+    }
+    toml_edit::de::from_str(text)
+        .map_err(|error| crate::text::syntax_error(text, error.span(), error.message()))
+}
+
 /// A contract for the operation `name`. With no `class` declared, it executes.
+#[cfg_attr(
+    not(any(feature = "process", feature = "wasm")),
+    expect(dead_code, reason = "a bridge makes its own")
+)]
 pub(crate) fn propose(
     record: &ConnectorRecord,
     name: &str,
@@ -60,6 +70,13 @@ pub(crate) fn propose(
         &mut contract,
     );
     (contract.source.name, contract.description) = (name.into(), description.into());
+    declare_arguments(&mut contract, arguments);
+    // It is added for a model to use, so its results are private but not `local_only`.
+    contract.privacy.default_scope = PrivacyScope::UserPrivate;
+    Ok(Proposal::new(contract, evidence))
+}
+
+pub(crate) fn declare_arguments(contract: &mut CapabilityContract, arguments: &Arguments) {
     let mut required = Vec::new();
     for (name, schema) in arguments {
         let mut schema = schema.clone();
@@ -72,9 +89,6 @@ pub(crate) fn propose(
         contract.input_schema["properties"][name] = schema.into();
     }
     contract.input_schema["required"] = json!(required);
-    // It is added for a model to use, so its results are private but not `local_only`.
-    contract.privacy.default_scope = PrivacyScope::UserPrivate;
-    Ok(Proposal::new(contract, evidence))
 }
 
 /// The `given` arguments, with the default of each that was left out.

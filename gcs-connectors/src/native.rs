@@ -100,7 +100,7 @@ impl NativeConnector {
     }
 
     fn function(&self, contract: &CapabilityContract) -> Result<&NativeFunction> {
-        let id = contract.capability_id.as_str();
+        let id = contract.source.name.as_str();
         let found = self.functions.binary_search_by(|function| function.id.as_str().cmp(id));
         found.map(|at| &self.functions[at]).map_err(|_| {
             Error::new(

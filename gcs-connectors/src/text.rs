@@ -60,7 +60,7 @@ pub(crate) fn charset_in(media_type: &str) -> Option<&str> {
 }
 
 /// The text with `\n` for every kind of line end.
-#[cfg(any(feature = "html", feature = "local"))]
+#[cfg(any(feature = "html", feature = "import", feature = "local"))]
 pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()

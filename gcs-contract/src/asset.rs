@@ -30,6 +30,8 @@ wire_enum! {
         ReputationRecord = "ReputationRecord",
         /// What a call returned, or what was made from that.
         ToolResult = "ToolResult",
+        /// Something that a model would like to have remembered.
+        ProposedMemory = "ProposedMemory",
     }
 }
 

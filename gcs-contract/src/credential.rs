@@ -1,6 +1,6 @@
 //! References to credentials. None of these types can hold secret material.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -32,6 +32,9 @@ pub struct CredentialReference {
     /// When it stops being used, in milliseconds since the Unix epoch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at_ms: Option<u64>,
+    /// How a person signs in to get it, as far as that cannot be discovered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<Box<OAuthSettings>>,
 }
 
 impl CredentialReference {
@@ -44,13 +47,50 @@ impl CredentialReference {
             owner: None,
             scopes: BTreeSet::new(),
             expires_at_ms: None,
+            oauth: None,
         }
+    }
+
+    /// A bearer token that each user has given to the broker, or signs in for.
+    pub fn brokered() -> Self {
+        Self::new(SecretLocation::Broker, Placement::Declared)
     }
 
     /// A bearer token in the environment variable `variable`.
     pub fn bearer_env(variable: impl Into<String>) -> Self {
         Self::new(SecretLocation::Env(variable.into()), Placement::Bearer)
     }
+}
+
+/// An OAuth client and its authorization server. What is left out is discovered.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct OAuthSettings {
+    /// The authorization server, which publishes its endpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<String>,
+    /// For a server that does not: its metadata, such as `token_endpoint`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub endpoints: BTreeMap<String, String>,
+    /// A client that is registered there. Without one, a client is registered on the spot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<String>,
+    /// Where that client's secret is, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_secret: Option<SecretLocation>,
+    /// The URL of a client metadata document, which is the client's id where the server takes those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_metadata_url: Option<String>,
+    /// The scopes to ask for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub scopes: BTreeSet<String>,
+    /// The resource indicator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    /// Further parameters of the authorization request.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, String>,
 }
 
 /// Where a secret is kept.
@@ -64,6 +104,12 @@ pub enum SecretLocation {
     File(PathBuf),
     /// Under this key in the host's own secret source.
     Host(String),
+    /// In what this command prints. It runs unconfined, with the host's environment and no shell.
+    Command(Vec<String>),
+    /// In the operating system's keychain, under the service `gcs` and this account.
+    Keychain(String),
+    /// Wherever the broker's record for the calling user says.
+    Broker,
 }
 
 impl fmt::Display for SecretLocation {
@@ -72,6 +118,9 @@ impl fmt::Display for SecretLocation {
             Self::Env(variable) => write!(f, "environment variable {variable}"),
             Self::File(path) => write!(f, "file {}", path.display()),
             Self::Host(key) => write!(f, "the host's secret {key}"),
+            Self::Command(words) => write!(f, "the command {}", words.join(" ")),
+            Self::Keychain(account) => write!(f, "the keychain entry {account}"),
+            Self::Broker => f.write_str("each user's own secret"),
         }
     }
 }

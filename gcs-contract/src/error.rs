@@ -49,6 +49,8 @@ wire_enum! {
         Credential = "credential",
         /// The provider answered that the credential is missing or insufficient.
         Unauthorized = "unauthorized",
+        /// A person must first sign in to the provider, or give a secret. The message says how.
+        AuthorizationNeeded = "authorization_needed",
         /// The provider answered with an error, which is in the result.
         Provider = "provider_error",
         /// The provider or connector could not be reached.

@@ -52,7 +52,7 @@ pub use contract::{
     SideEffectClass, Source, SourceKind,
 };
 pub use correction::Correction;
-pub use credential::{CredentialReference, Placement, SecretLocation};
+pub use credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
 pub use destination::{Destination, Reach};
 pub use digest::Digest;
 pub use drift::{Change, Drift, Grade};

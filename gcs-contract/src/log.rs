@@ -92,6 +92,19 @@ pub enum LogEvent {
         /// Who decided.
         decided_by: String,
     },
+    /// A person gave or revoked a credential.
+    Credential {
+        /// The connector.
+        connector_id: ConnectorId,
+        /// The credential's name there.
+        name: crate::id::Name,
+        /// Whose it is, or nobody if it is everybody's.
+        user: Option<String>,
+        /// Whether it was revoked.
+        revoked: bool,
+        /// Who decided.
+        decided_by: String,
+    },
     /// A person removed a connector.
     Removal {
         /// The connector.
@@ -107,7 +120,7 @@ impl LogEvent {
         match self {
             Self::Intent(_) => Domain::Intent,
             Self::Answer { .. } | Self::Grant { .. } | Self::SessionReset { .. } => Domain::Answer,
-            Self::Review { .. } | Self::Removal { .. } => Domain::Catalog,
+            Self::Review { .. } | Self::Removal { .. } | Self::Credential { .. } => Domain::Catalog,
         }
     }
 }
@@ -168,7 +181,7 @@ impl Header {
             "attestation" => Ok(Domain::Attestation),
             "intent" => Ok(Domain::Intent),
             "answer" | "grant" | "session_reset" => Ok(Domain::Answer),
-            "review" | "removal" => Ok(Domain::Catalog),
+            "review" | "removal" | "credential" => Ok(Domain::Catalog),
             "checkpoint" => Ok(Domain::Checkpoint),
             _ => Err(Error::invalid("the record's type is not known to this release")),
         }

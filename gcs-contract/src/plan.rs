@@ -144,10 +144,10 @@ impl fmt::Display for HttpRequest {
                 _ => write!(f, "\n\n{text}"),
             },
             Some(Body::Binary(bytes)) => {
-                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))?;
-                self.reading.iter().try_for_each(|reading| write!(f, "\n{reading}"))
+                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))
             }
-        }
+        }?;
+        self.reading.iter().try_for_each(|reading| write!(f, "\n{reading}"))
     }
 }
 

@@ -34,6 +34,8 @@ wire_enum! {
         Grant = "gcs/grant/v1",
         /// A node vouches that a bearer token stands for a caller.
         Token = "gcs/token/v1",
+        /// A node vouches for where a credential is kept, and who may use it.
+        Credential = "gcs/credential/v1",
         /// A node records a change to the catalog.
         Catalog = "gcs/catalog/v1",
         /// A node vouches for the heads of a log.

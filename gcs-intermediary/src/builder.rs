@@ -44,6 +44,7 @@ pub struct Builder {
     skips_builtin_detector: bool,
     approver: Option<Arc<dyn Approver>>,
     secrets: Option<Arc<dyn SecretSource>>,
+    sign_in_advice: Option<String>,
     clock: Option<Arc<dyn Clock>>,
     approver_keys: Vec<PublicKey>,
     limits: Limits,
@@ -108,6 +109,12 @@ impl Builder {
     /// Sets where secrets come from.
     pub fn secrets(mut self, secrets: impl SecretSource + 'static) -> Self {
         self.secrets = Some(Arc::new(secrets));
+        self
+    }
+
+    /// Sets what an "authorization needed" error tells a person to do. `{connector}` stands for its name.
+    pub fn sign_in_advice(mut self, advice: impl Into<String>) -> Self {
+        self.sign_in_advice = Some(advice.into());
         self
     }
 
@@ -190,6 +197,7 @@ impl Builder {
             detectors: self.detectors.into(),
             approver: self.approver,
             secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
+            sign_in_advice: self.sign_in_advice,
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
             signer,
             node_id: key.node_id(),

@@ -13,6 +13,7 @@ mod approval_desk;
 mod approved;
 mod attendant;
 mod audit;
+mod broker;
 mod builder;
 mod call;
 mod catalog;
@@ -40,11 +41,14 @@ mod task;
 mod tenant;
 mod tokens;
 
-pub use admin::Admin;
+pub use admin::{Admin, NewCredential};
+#[cfg(feature = "http")]
+pub use admin::{LoginFlow, LoginPrompt};
 pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
 pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::AuditLog;
+pub use broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation};
 pub use catalog::{

@@ -23,6 +23,7 @@ pub(crate) struct Services {
     pub(crate) detectors: Detectors,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) secrets: Arc<dyn SecretSource>,
+    pub(crate) sign_in_advice: Option<String>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) signer: Arc<dyn Signer>,
     pub(crate) node_id: String,

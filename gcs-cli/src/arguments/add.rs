@@ -44,6 +44,21 @@ pub(crate) enum Add {
         #[command(flatten)]
         api: Api,
     },
+    /// A small, reviewed surface of a service
+    Bridge {
+        /// A name for the connector
+        name: ConnectorId,
+        /// gmail, google-calendar, google-drive, outlook-mail, outlook-calendar, github, ethereum, openai; or a manifest's path
+        bridge: String,
+        /// Send requests here, not to the bridge's first destination
+        #[arg(long, value_name = "URL")]
+        base_url: Option<String>,
+        /// Offer only its reads, and ask only for their scopes
+        #[arg(long)]
+        read_only: bool,
+        #[command(flatten)]
+        remote: Remote,
+    },
     /// The commands that a manifest declares
     Process {
         #[command(flatten)]
@@ -171,6 +186,9 @@ pub(crate) struct Remote {
     /// Send the bearer token that this environment variable holds at the time of each call
     #[arg(long, value_name = "VAR")]
     pub(crate) bearer_env: Option<String>,
+    /// Send each user's own credential, from `gcs login` or `gcs credentials set`
+    #[arg(long, conflicts_with = "bearer_env")]
+    pub(crate) login: bool,
     /// Begin capability ids with this
     #[arg(long, value_name = "ID")]
     pub(crate) provider: Option<ProviderId>,

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod add;
+mod credentials;
 mod policy;
 mod serve;
 
@@ -12,6 +13,7 @@ use gcs_capability::{
 };
 
 pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
+pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
 pub(crate) use policy::{Grant, GrantAction, Policy, Session, Standing};
 pub(crate) use serve::{Serve, Token};
 
@@ -27,6 +29,11 @@ Start here:
   approve    Let contracts run
   call       Make one governed call
   serve      Offer the approved capabilities to MCP clients
+
+Accounts:
+  import       Take over the servers in an MCP client's settings
+  login        Sign in to a connector's provider
+  credentials  List, set and revoke secrets
 
 The catalog:
   list       List contracts and where they stand
@@ -75,6 +82,16 @@ pub(crate) struct Arguments {
     /// Print one JSON value on stdout
     #[arg(long, global = true, display_order = 101)]
     pub(crate) json: bool,
+    /// The tenant to act in
+    #[arg(
+        long,
+        global = true,
+        default_value = "default",
+        hide_default_value = true,
+        value_name = "ID",
+        display_order = 102
+    )]
+    pub(crate) tenant: gcs_capability::TenantId,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -85,6 +102,15 @@ pub(crate) enum Command {
     Add {
         #[command(subcommand)]
         kind: Box<Add>,
+    },
+    /// Take over the servers in an MCP client's settings
+    Import(Import),
+    /// Sign in to a connector's provider, with OAuth
+    Login(Box<Login>),
+    /// List, set and revoke secrets
+    Credentials {
+        #[command(subcommand)]
+        action: Option<Credentials>,
     },
     /// See the contracts that wait for a decision
     Review {

@@ -112,6 +112,12 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
         Some(LogEvent::Removal { connector_id, decided_by }) => {
             [decided_by.clone(), connector_id.to_string(), "removed".into(), "connector".into()]
         }
+        Some(LogEvent::Credential { connector_id, name, revoked, decided_by, .. }) => [
+            decided_by.clone(),
+            format!("{name}@{connector_id}"),
+            if *revoked { "revoked" } else { "given" }.into(),
+            "credential".into(),
+        ],
         Some(LogEvent::Grant { grant_id, revoked, decided_by, .. }) => {
             [decided_by.as_str(), grant_id, if *revoked { "revoked" } else { "granted" }, "grant"]
                 .map(str::to_owned)

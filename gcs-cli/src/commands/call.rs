@@ -4,8 +4,8 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Answer, CallOutcome, CallRequest, CallStatus, Caller, Cancellation, Delivery, Error, ErrorKind,
-    Event, Limits, SanitizedData, ToolIntermediary, ToolProposal, json,
+    Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Delivery, Error, ErrorKind, Event,
+    Limits, SanitizedData, ToolIntermediary, ToolProposal, json,
 };
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
     let is_alone = call.session.is_none();
     let session = call.session.unwrap_or_else(|| new_session("call"));
-    let caller = Caller::new(&host.user).in_session(session).with_model(call.model);
+    let caller = host.caller().in_session(session).with_model(call.model);
     let name = call.id.unwrap_or_default();
     let mut request = match call.resume {
         Some(approval_id) => CallRequest::resume(caller, approval_id),

@@ -2,13 +2,16 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{Builder, ConnectorId, ConnectorKinds, ErrorKind, Skipped, kinds_of};
+use gcs_capability::{
+    Builder, Connector, ConnectorConfig, ConnectorId, ConnectorKinds, CredentialReference,
+    DiscoveryReport, ErrorKind, Result, Skipped, kinds_of,
+};
 use serde_json::json;
 
 use super::settings::{absolute_source, configuration, for_inspecting, grpc_address};
 use crate::arguments::{Add, Api, Filters};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Location, configured};
+use crate::host::{Host, Location, configured};
 use crate::terminal::text::{count, headline, table};
 use crate::terminal::{Ui, contract};
 
@@ -24,16 +27,15 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
     let (name, config) = configuration(ui, add)?;
     let _alone = home.lock_connectors()?;
     let host = home.open()?;
-    if host.config.connectors.contains_key(&name) {
-        let message =
-            format!("there is already a connector {name}; remove it first, or choose another name");
-        return Err(Failure::new(ErrorKind::Conflict, message));
-    }
-    let connector = ConnectorKinds::builtin().make(&name, &config)?;
-    let report =
-        ui.busy(&format!("Discovering {name}"), host.admin.add_connector(connector)).await?;
-    host.file.add_connector(&name, &config)?;
+    host.check_free(&name)?;
+    let report = enrol(&host, ui, &name, config).await?;
     host.admin.shut_down().await;
+    let Some(report) = report else {
+        let waiting =
+            json!({ "connector_id": name, "status": "authorization_needed", "proposed": [] });
+        ui.result(&waiting, || format!("Added {name}, which shows what it offers only after `gcs login {name}` or `gcs credentials set {name}`."));
+        return Ok(ExitCode::SUCCESS);
+    };
     report_skipped(ui, &report.skipped);
     let entries = host.admin.proposed(&gcs_capability::Pattern::connector(&name)).await?;
     let has_nowhere_to_go = |entry: &gcs_capability::CatalogEntry| {
@@ -53,6 +55,31 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
         )),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Discovers a connector, and writes it to the configuration. There is no report if it first needs a credential.
+pub(super) async fn enrol(
+    host: &Host,
+    ui: &Ui,
+    name: &ConnectorId,
+    mut config: ConnectorConfig,
+) -> Result<Option<DiscoveryReport>> {
+    config.tenant = host.tenant.clone();
+    let connector = ConnectorKinds::builtin().make(name, &config)?;
+    let is_anonymous = connector.record().authority.credentials.is_empty();
+    let report = match ui
+        .busy(&format!("Discovering {name}"), host.admin.add_connector(connector))
+        .await
+    {
+        Err(error) if error.kind() == ErrorKind::AuthorizationNeeded => None,
+        Err(error)
+            if error.kind() == ErrorKind::Unauthorized && is_anonymous && config.kind == "mcp" =>
+        {
+            config.set("credential", &CredentialReference::brokered()).map(|()| None)?
+        }
+        report => Some(report?),
+    };
+    host.file.add_connector(name, &config).map(|()| report)
 }
 
 pub(super) async fn inspect(
@@ -156,7 +183,9 @@ pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outc
         Err(error) if error.kind() == ErrorKind::NotFound => false,
         removed => removed.map(|()| true)?,
     };
-    if !host.file.remove_connector(name)? && !catalogued {
+    let configured =
+        host.config.connectors.contains_key(name) && host.file.remove_connector(name)?;
+    if !configured && !catalogued {
         return Err(host.unknown_connector(name).into());
     }
     ui.result(&json!({ "removed": name }), || format!("Removed {name}."));

@@ -5,11 +5,13 @@ mod audit;
 mod call;
 mod catalog;
 mod connectors;
+mod credentials;
 mod decisions;
 mod drift;
 mod export;
 mod grant;
 mod health;
+mod import;
 mod lock;
 mod policy;
 mod review;
@@ -22,17 +24,22 @@ mod token;
 
 use gcs_capability::{Pattern, ReviewState};
 
-use crate::arguments::{Approvals, Arguments, Command, Session};
+use crate::arguments::{Approvals, Arguments, Command, Credentials, Session};
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::terminal::Ui;
 
 pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
-    let home = &Location::new(arguments.home)?;
+    let home = &Location::new(arguments.home, arguments.tenant)?;
     match arguments.command {
         Command::Add { kind } => connectors::add(home, ui, *kind).await,
         Command::Inspect { source, api, filters } => {
             connectors::inspect(home, ui, source, api, filters).await
+        }
+        Command::Import(options) => import::import(home, ui, options).await,
+        Command::Login(options) => credentials::login(home, ui, *options).await,
+        Command::Credentials { action } => {
+            credentials::run(home, ui, action.unwrap_or(Credentials::List)).await
         }
         Command::Refresh { name } => drift::refresh(home, ui, name).await,
         Command::Remove { name } => connectors::remove(home, ui, &name).await,

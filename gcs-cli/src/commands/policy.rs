@@ -47,8 +47,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
             {
                 ui.warn(&format!("no session {id} holds private data"));
             }
-            let mut caller =
-                Caller::new(user.unwrap_or_else(|| host.user.clone())).with_model(model);
+            let mut caller = Caller::new(user.unwrap_or_else(|| host.user.clone()))
+                .in_tenant(host.tenant.clone())
+                .with_model(model);
             (caller.roles, caller.session) = (role.into_iter().collect(), session.clone());
             let proposal =
                 ToolProposal::new(id, read_arguments(args.as_deref(), &host.config.limits)?);

@@ -1,11 +1,13 @@
 //! `serve`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    Access, Caller, Event, Health, McpServer, ServeSettings, TenantId, ToolIntermediary, ToolMode,
+    Access, Authenticator, Caller, ConnectorConfig, ConnectorId, Event, Health, Intermediary,
+    JwtAuthenticator, McpServer, ServeSettings, ToolIntermediary, ToolMode, async_trait,
 };
 use tokio::net::TcpListener;
 
@@ -28,6 +30,15 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         }
     })?;
     host.attach_all(ui).await?;
+    // Over HTTP, a token says which tenant is calling.
+    let is_served =
+        |config: &ConnectorConfig| options.http.is_some() || config.tenant == host.tenant;
+    let mut connectors = host.file.load()?.connectors;
+    connectors.retain(|_, it| is_served(it));
+    for (name, config) in connectors.iter().filter(|(_, it)| it.tenant != host.tenant) {
+        host.admin.for_tenant(&config.tenant).set_budgets(host.config.budgets.clone())?;
+        host.attach_or_warn(ui, name, config).await;
+    }
     let mut settings = ServeSettings::default();
     settings.tools = match options.tools.as_deref() {
         Some("all") => ToolMode::All,
@@ -43,22 +54,21 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         host.config.limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
     let server = McpServer::new(host.tools.clone()).with_settings(settings);
     let served = tokio::select! {
-        served = listen(&host, ui, &server, options) => served,
-        () = host.admin.monitor(interval) => Ok(()),
+        served = listen(&host, ui, &server, &options) => served,
         () = narrate(&host, ui) => Ok(()),
-        () = follow_configuration(&host, ui) => Ok(()),
+        () = follow_configuration(&host, ui, connectors, is_served, interval) => Ok(()),
         () = follow_rules(&host, ui) => Ok(()),
     };
     host.admin.shut_down().await;
     served.map(|()| ExitCode::SUCCESS)
 }
 
-async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: Serve) -> Outcome<()> {
-    let caller = Caller::new(&host.user);
+async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Outcome<()> {
+    let caller = host.caller();
     let offered = count(host.tools.tools(&caller).await?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
-        let session = options.session.unwrap_or_else(|| new_session("stdio"));
+        let session = options.session.clone().unwrap_or_else(|| new_session("stdio"));
         return tokio::select! {
             served = server.serve_stdio(caller.in_session(session)) => Ok(served?),
             () = asked_to_stop() => Ok(()),
@@ -70,14 +80,25 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: Serve) -> Out
     let access = if options.no_auth {
         Access::Anyone(Box::new(caller))
     } else {
-        Access::Token(Arc::new(host.tools.clone()))
+        let identity =
+            host.config.identity.clone().map(|it| JwtAuthenticator::new(&host.admin, it));
+        Access::Token(Arc::new(Callers(host.tools.clone(), identity.transpose()?)))
     };
     let endpoint =
         options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
     let endpoint = options.allow_origin.iter().fold(endpoint, |it, origin| it.allow_origin(origin));
+    let endpoint = match &host.config.identity {
+        Some(it) => endpoint
+            .protected_by(&it.issuer, it.resource.as_ref().unwrap_or(&it.audience))
+            .map_err(|error| error.context("identity.resource"))?,
+        None => endpoint,
+    };
     ui.note(&format!("Serving {offered} at {url}"));
     ui.result(&serde_json::json!({ "url": url }), String::new);
-    if !options.no_auth && host.admin.tokens().list().await?.is_empty() {
+    if !options.no_auth
+        && host.config.identity.is_none()
+        && host.admin.tokens().list().await?.is_empty()
+    {
         ui.warn("nobody has a token yet; make one with `gcs token create`");
     }
     if !address.ip().is_loopback() {
@@ -90,6 +111,19 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: Serve) -> Out
     tokio::select! {
         served = endpoint.serve(listener, asked_to_stop()) => Ok(served?),
         () = overdue => Ok(()),
+    }
+}
+
+/// Our own tokens, and the identity provider's.
+struct Callers(Intermediary, Option<JwtAuthenticator>);
+
+#[async_trait]
+impl Authenticator for Callers {
+    async fn authenticate(&self, token: &str) -> gcs_capability::Result<Option<Caller>> {
+        match &self.1 {
+            Some(provider) if token.contains('.') => provider.authenticate(token).await,
+            _ => self.0.authenticate(token).await,
+        }
     }
 }
 
@@ -110,7 +144,7 @@ async fn asked_to_stop() {
 
 /// Standard error is the person's: an MCP client logs it, and shows it to no model.
 async fn narrate(host: &Host, ui: &Ui) {
-    let mut events = host.tools.subscribe(&TenantId::default());
+    let mut events = host.tools.subscribe(&host.tenant);
     while let Some(event) = events.recv().await {
         match event {
             Event::ApprovalRequested { approval_id, capability_id, caller, .. } => {
@@ -131,30 +165,50 @@ async fn narrate(host: &Host, ui: &Ui) {
 }
 
 /// Connectors that are added, changed or removed while we serve take effect without a restart.
-async fn follow_configuration(host: &Host, ui: &Ui) {
-    let mut groups = host.config.groups.clone();
-    let (mut current, mut complaint) = (host.config.connectors.clone(), None);
+async fn follow_configuration(
+    host: &Host,
+    ui: &Ui,
+    mut current: BTreeMap<ConnectorId, ConnectorConfig>,
+    is_served: impl Fn(&ConnectorConfig) -> bool,
+    interval: Duration,
+) {
+    let (mut groups, mut complaint) = (host.config.groups.clone(), None);
+    let (mut monitors, mut tenants) = (tokio::task::JoinSet::new(), BTreeSet::new());
     loop {
+        for tenant in
+            current.values().map(|it| &it.tenant).filter(|it| tenants.insert((*it).clone()))
+        {
+            let admin = host.admin.for_tenant(tenant);
+            monitors.spawn(async move { admin.monitor(interval).await });
+        }
         tokio::time::sleep(CONFIG_INTERVAL).await;
         let file = host.file.clone();
-        let wanted = match gcs_capability::blocking(move || file.load()).await.and_then(|config| {
-            host.admin.set_budgets(config.budgets)?;
-            if config.groups != groups {
-                host.admin.set_groups(config.groups.clone())?;
-                groups = config.groups;
-            }
-            Ok(config.connectors)
-        }) {
-            Ok(connectors) => connectors,
-            Err(error) => {
-                if complaint.replace(error.clone()).as_ref() != Some(&error) {
-                    ui.warn(&format!("the last good configuration stays in force: {error}"));
+        let wanted =
+            match gcs_capability::blocking(move || file.load()).await.and_then(|mut config| {
+                config.connectors.retain(|_, it| is_served(it));
+                for tenant in
+                    config.connectors.values().map(|it| &it.tenant).collect::<BTreeSet<_>>()
+                {
+                    host.admin.for_tenant(tenant).set_budgets(config.budgets.clone())?;
                 }
-                continue;
-            }
-        };
-        for (name, _) in current.iter().filter(|(name, config)| wanted.get(*name) != Some(config)) {
-            host.admin.detach_connector(name).await;
+                if config.groups != groups {
+                    host.admin.set_groups(config.groups.clone())?;
+                    groups = config.groups;
+                }
+                Ok(config.connectors)
+            }) {
+                Ok(connectors) => connectors,
+                Err(error) => {
+                    if complaint.replace(error.clone()).as_ref() != Some(&error) {
+                        ui.warn(&format!("the last good configuration stays in force: {error}"));
+                    }
+                    continue;
+                }
+            };
+        for (name, config) in
+            current.iter().filter(|(name, config)| wanted.get(*name) != Some(config))
+        {
+            host.admin.for_tenant(&config.tenant).detach_connector(name).await;
         }
         for (name, config) in
             wanted.iter().filter(|(name, config)| current.get(*name) != Some(config))

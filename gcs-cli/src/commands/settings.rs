@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf, absolute};
 
 use gcs_capability::{
-    CalendarSettings, ConnectorConfig, ConnectorId, CredentialReference, Destination,
-    FilesSettings, GraphQlSettings, GrpcSettings, LocalSettings, McpSettings, OpenApiSettings,
-    Placement, PostgresSettings, ProcessSettings, Reach, SandboxSettings, SecretLocation,
-    WasmSettings, WebSettings, is_url,
+    BridgeSettings, CalendarSettings, ConnectorConfig, ConnectorId, CredentialReference,
+    Destination, FilesSettings, GraphQlSettings, GrpcSettings, LocalSettings, McpSettings,
+    OpenApiSettings, Placement, PostgresSettings, ProcessSettings, Reach, SandboxSettings,
+    SecretLocation, WasmSettings, WebSettings, is_url,
 };
 
 use crate::arguments::{Add, Api, Filters, Mcp, Place, Remote, Running};
@@ -18,8 +18,7 @@ use crate::terminal::Ui;
 macro_rules! set_remote {
     ($settings:ident, $ui:expr, $remote:expr) => {
         let remote: Remote = $remote;
-        let variable = remote.bearer_env.map(|name| secret_variable($ui, "--bearer-env", name));
-        $settings.credential = variable.transpose()?.map(CredentialReference::bearer_env);
+        $settings.credential = credential($ui, &remote)?;
         $settings.provider = remote.provider;
         $settings.include = remote.include;
         $settings.trust = remote.trust;
@@ -80,6 +79,23 @@ pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, Connecto
                 )?,
             )
         }
+        Add::Bridge { name, bridge, base_url, read_only, remote } => {
+            let mut settings = BridgeSettings::builtin(&bridge);
+            if !is_url(&bridge) && bridge.contains(['/', '\\', '.']) {
+                (settings.bridge, settings.manifest) =
+                    (None, Some(absolute_text(Path::new(&bridge))?.into()));
+            }
+            if remote.allow_plain_http {
+                return Err(Failure::usage("a bridge reaches other machines over HTTPS only"));
+            }
+            settings.credential = credential(ui, &remote)?;
+            settings.credential.iter_mut().for_each(|it| it.placement = Placement::Declared);
+            (settings.base_url, settings.read_only, settings.include) =
+                (base_url, read_only, remote.include);
+            (settings.provider, settings.trust, settings.allow_private_network) =
+                (remote.provider, remote.trust, remote.allow_private_network);
+            (name, ConnectorConfig::new("bridge", &settings)?)
+        }
         Add::Process { manifest, directory, running } => {
             let mut settings = ProcessSettings::new(absolute_text(&manifest.manifest)?);
             settings.directory =
@@ -135,6 +151,17 @@ pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, Connecto
             (name, ConnectorConfig::new("web", &settings)?)
         }
     })
+}
+
+fn credential(ui: &Ui, remote: &Remote) -> Outcome<Option<CredentialReference>> {
+    let variable = remote
+        .bearer_env
+        .clone()
+        .map(|name| secret_variable(ui, "--bearer-env", name))
+        .transpose()?;
+    Ok(variable
+        .map(CredentialReference::bearer_env)
+        .or(remote.login.then(CredentialReference::brokered)))
 }
 
 fn local(kind: &str, place: Place) -> Outcome<(ConnectorId, ConnectorConfig)> {
@@ -250,7 +277,7 @@ fn variables(
     Ok((plain, secrets))
 }
 
-fn absolute_text(path: &Path) -> Outcome<String> {
+pub(super) fn absolute_text(path: &Path) -> Outcome<String> {
     let absolute = absolute(path).map_err(|error| Failure::io(path.display(), &error))?;
     absolute
         .into_os_string()
@@ -259,7 +286,7 @@ fn absolute_text(path: &Path) -> Outcome<String> {
 }
 
 /// `--bearer-env $TOKEN` is an easy slip, and would store the secret as if it were a name.
-fn secret_variable(ui: &Ui, option: &str, variable: String) -> Outcome<String> {
+pub(super) fn secret_variable(ui: &Ui, option: &str, variable: String) -> Outcome<String> {
     let is_set = std::env::var_os(&variable).is_some();
     let is_name = !variable.is_empty()
         && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

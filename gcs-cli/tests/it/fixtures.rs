@@ -105,6 +105,18 @@ impl Gcs {
         ran
     }
 
+    /// Runs a command that reads `input`.
+    pub(crate) async fn feed(&self, line: &str, input: &str) {
+        self.write("input", input);
+        let output = self
+            .command(line)
+            .stdin(std::fs::File::open(self.path("input")).unwrap())
+            .output()
+            .await
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
     /// The JSON of a command that must succeed.
     pub(crate) async fn ok(&self, line: &str) -> Value {
         self.run(&format!("--json {line}")).await.expect(0, "").json()
@@ -113,6 +125,7 @@ impl Gcs {
     pub(crate) fn assert_no_token_is_stored(&self) {
         fn check(path: &Path) {
             match std::fs::read_dir(path) {
+                _ if path.ends_with("secrets") => {}
                 Ok(children) => children.for_each(|child| check(&child.unwrap().path())),
                 Err(_) => {
                     assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(TOKEN))

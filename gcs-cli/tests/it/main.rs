@@ -3,11 +3,15 @@
 
 mod apis;
 mod audit;
+mod bridges;
 mod calls;
+mod credentials;
 mod drift;
 mod fixtures;
 mod home;
+mod import;
 mod local;
+mod login;
 mod mcp;
 mod outside;
 mod policy;

@@ -67,6 +67,29 @@ impl ConfigFile {
         })
     }
 
+    /// Sets one setting of a connector. Fails if there is no such connector.
+    pub fn set(
+        &self,
+        name: &ConnectorId,
+        setting: &str,
+        value: &impl serde::Serialize,
+    ) -> Result<()> {
+        let value = value
+            .serialize(toml_edit::ser::ValueSerializer::new())
+            .map_err(|error| Error::invalid(error.to_string()))?;
+        self.edit(|document| {
+            let connector = document.get_mut(CONNECTORS).and_then(|all| {
+                all.as_table_like_mut()?.get_mut(name.as_str())?.as_table_like_mut()
+            });
+            connector
+                .ok_or_else(|| {
+                    Error::new(ErrorKind::NotFound, format!("there is no connector {name}"))
+                })?
+                .insert(setting, value.into());
+            Ok(())
+        })
+    }
+
     /// Removes a connector, and says whether there was one.
     pub fn remove_connector(&self, name: &ConnectorId) -> Result<bool> {
         self.edit(|document| {

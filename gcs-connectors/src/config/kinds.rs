@@ -63,6 +63,13 @@ impl ConnectorKinds {
             settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
             crate::PostgresConnector::new(name, settings)
         });
+        #[cfg(feature = "bridge")]
+        let kinds = kinds.register("bridge", |name, config| {
+            let mut settings: crate::BridgeSettings = config.settings()?;
+            settings.manifest = settings.manifest.map(|path| config.resolve(path));
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
+            crate::BridgeConnector::new(name, settings)
+        });
         #[cfg(feature = "web")]
         let kinds = kinds
             .register("web", |name, config| crate::WebConnector::new(name, config.settings()?));
@@ -95,7 +102,11 @@ impl ConnectorKinds {
             settings.directory = settings.directory.map(|path| config.resolve(path));
             settings.listing = settings.listing.map(|source| config.resolve_source(&source));
             settings.sandbox.resolve(config);
-            let sent = settings.credential.iter_mut().map(|it| &mut it.location);
+            let sent = settings
+                .credential
+                .iter_mut()
+                .chain(settings.credentials.values_mut())
+                .map(|it| &mut it.location);
             sent.chain(settings.secret_env.values_mut()).for_each(|it| config.resolve_secret(it));
             crate::McpConnector::new(name, settings)
         });

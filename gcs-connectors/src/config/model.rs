@@ -43,6 +43,8 @@ pub struct Config {
     pub budgets: BTreeMap<Name, Budget>,
     /// The model that helps with review.
     pub assistant: Option<AssistantSettings>,
+    /// The identity provider whose tokens the HTTP server accepts.
+    pub identity: Option<crate::IdentitySettings>,
     /// The connectors by name.
     pub connectors: BTreeMap<ConnectorId, ConnectorConfig>,
 }
@@ -96,6 +98,9 @@ impl NetworkConfig {
 pub struct ConnectorConfig {
     /// Its kind, such as `openapi`.
     pub kind: String,
+    /// The tenant that it belongs to.
+    #[serde(default, skip_serializing_if = "crate::settings::is_default")]
+    pub tenant: gcs_contract::TenantId,
     /// The key with which its provider must have signed every operation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider_key: Option<PublicKey>,
@@ -114,6 +119,7 @@ impl ConnectorConfig {
         match serde_json::to_value(settings) {
             Ok(Value::Object(settings)) => Ok(Self {
                 kind: kind.to_owned(),
+                tenant: gcs_contract::TenantId::default(),
                 provider_key: None,
                 corrections: BTreeMap::new(),
                 settings,
@@ -128,6 +134,14 @@ impl ConnectorConfig {
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
         serde_path_to_error::deserialize(Value::Object(self.settings.clone()))
             .map_err(|error| Error::invalid(error.to_string()))
+    }
+
+    /// Sets one setting. Fails unless `value` serializes.
+    pub fn set(&mut self, setting: &str, value: &impl Serialize) -> Result<()> {
+        let value =
+            serde_json::to_value(value).map_err(|error| Error::invalid(error.to_string()))?;
+        self.settings.insert(setting.into(), value);
+        Ok(())
     }
 
     /// `path` as it is meant: a relative one starts at the configuration's folder.

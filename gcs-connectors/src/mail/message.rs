@@ -119,6 +119,16 @@ impl<'a> Mail<'a> {
             .map(Into::into)
     }
 
+    /// All of a message that has no place of its own.
+    pub(super) fn describe(raw: &[u8]) -> Option<Value> {
+        let raw = with_readable_headers(raw);
+        let mail = Mail::parse(&raw)?;
+        let mut described = mail.summary();
+        mail.add_details(&mut described);
+        described["text"] = mail.body().into();
+        Some(described)
+    }
+
     pub(super) fn summary(&self) -> Value {
         json!({
             "subject": self.0.subject(),
@@ -150,12 +160,7 @@ impl<'a> Mail<'a> {
         let Some(part) = self.0.attachments().nth(index) else { return Ok(None) };
         let bytes = bytes_of(&self.0, part);
         if part.is_message() {
-            return Ok(Mail::parse(&with_readable_headers(&bytes)).map(|mail| {
-                let mut described = mail.summary();
-                mail.add_details(&mut described);
-                described["text"] = mail.body().into();
-                Output::json(described)
-            }));
+            return Ok(Mail::describe(&bytes).map(Output::json));
         } else if bytes.trim_ascii().is_empty()
             && part.headers.iter().any(|it| it.name().starts_with("X-Apple"))
         {

@@ -131,3 +131,9 @@ fn attachment(
         )
     })
 }
+
+/// What `email.message.read` says of a whole message, but for where it is.
+#[cfg(feature = "bridge")]
+pub(crate) fn describe_raw(raw: &[u8]) -> Result<serde_json::Value> {
+    message::Mail::describe(raw).ok_or_else(|| Error::invalid("it is no mail message"))
+}

@@ -51,6 +51,12 @@ impl Session {
             Err(error) if matches!(error.kind(), ErrorKind::Provider | ErrorKind::Unavailable) => {
                 Self::start(grant, settings, !remembered).await
             }
+            // Its token was renewed meanwhile.
+            Err(error)
+                if error.kind() == ErrorKind::Unauthorized && error.retry_after().is_some() =>
+            {
+                Self::start(grant, settings, remembered).await
+            }
             started => started,
         };
         let session = match (session, &settings.url) {

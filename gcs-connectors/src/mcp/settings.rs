@@ -29,7 +29,8 @@ pub struct McpSettings {
     /// Variables for the program. Secrets belong in `secret_env`.
     #[serde(skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
-    /// Variables for the program whose values are secrets, and where each is kept.
+    /// Variables for the program whose values are secrets, and where each is kept. `${NAME}` in the
+    /// command stands for one too, which others on this machine can then see in the list of processes.
     #[serde(skip_serializing_if = "is_default")]
     pub secret_env: BTreeMap<String, SecretLocation>,
     /// What its sandbox allows besides the default.
@@ -44,6 +45,9 @@ pub struct McpSettings {
     /// The credential that is sent to `url`.
     #[serde(skip_serializing_if = "is_default")]
     pub credential: Option<CredentialReference>,
+    /// Further ones, by name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub credentials: BTreeMap<gcs_contract::Name, CredentialReference>,
     /// Further headers for `url`, none of them secret.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: BTreeMap<String, String>,
@@ -98,7 +102,11 @@ impl McpSettings {
             || !self.env.is_empty()
             || !self.secret_env.is_empty();
         match (&self.command[..], &self.url, &self.listing) {
-            ([_, ..], None, None) if self.credential.is_some() || !self.headers.is_empty() => {
+            ([_, ..], None, None)
+                if self.credential.is_some()
+                    || !self.credentials.is_empty()
+                    || !self.headers.is_empty() =>
+            {
                 return Err(Error::invalid(
                     "a command takes its secrets as variables, through secret_env",
                 ));
@@ -121,6 +129,7 @@ impl McpSettings {
                 let endpoint = Destination::parse(url.split(['?', '#']).next().unwrap_or(url))?;
                 authority.destinations.push(settings::widen(endpoint, self.allow_private_network));
                 authority.sessions = true;
+                authority.credentials.clone_from(&self.credentials);
                 if let Some(credential) = &self.credential {
                     authority.credentials.insert(CREDENTIAL.parse()?, credential.clone());
                 }

@@ -24,6 +24,7 @@ use super::handler::Handler;
 /// Clients rarely end their sessions, so they lapse, and one caller can have only so many.
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
 const MAX_SESSIONS: usize = 1024;
+const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
 /// Who may use an endpoint.
 #[derive(Clone)]
@@ -43,6 +44,8 @@ pub struct McpEndpoint {
     access: Access,
     hosts: Arc<Vec<String>>,
     origins: Arc<Vec<String>>,
+    /// Its protected-resource metadata, and the challenge that points to it.
+    metadata: Option<Arc<(String, String)>>,
     /// By the hash of the caller, so that a session's id is of no use to anybody else.
     callers: Arc<Mutex<HashMap<Digest, Arc<Sessions>>>>,
     closing: CancellationToken,
@@ -60,6 +63,7 @@ impl McpEndpoint {
             access,
             hosts: Arc::default(),
             origins: Arc::default(),
+            metadata: None,
             callers: Arc::default(),
             closing: CancellationToken::new(),
         }
@@ -81,13 +85,42 @@ impl McpEndpoint {
         self
     }
 
-    /// Answers one request, whatever its path.
+    /// Tells clients to get their tokens from `issuer`. `resource` is this endpoint's public URL,
+    /// whose host is then accepted too. Fails if it is no URL.
+    pub fn protected_by(mut self, issuer: &str, resource: &str) -> Result<Self> {
+        let url = url::Url::parse(resource).ok().filter(url::Url::has_host);
+        let url =
+            url.ok_or_else(|| Error::invalid("the resource must be this server's public URL"))?;
+        let place = format!(
+            "{}{METADATA_PATH}{}",
+            url.origin().ascii_serialization(),
+            url.path().trim_end_matches('/')
+        );
+        let metadata = serde_json::json!({ "resource": resource, "authorization_servers": [issuer], "bearer_methods_supported": ["header"] });
+        self.metadata =
+            Some(Arc::new((metadata.to_string(), format!("Bearer resource_metadata=\"{place}\""))));
+        Ok(self.allow_host(url.host_str().unwrap_or_default()))
+    }
+
+    /// Answers one request, whatever its path, but for that of its protected-resource metadata.
     pub async fn handle<B>(&self, request: Request<B>) -> Response
     where
         B: axum::body::HttpBody + Send + 'static,
         B::Error: fmt::Display,
     {
         let (head, body) = request.into_parts();
+        if head.uri.path().starts_with(METADATA_PATH) {
+            let headers = [
+                (header::CONTENT_TYPE, "application/json"),
+                (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+            ];
+            return self
+                .metadata
+                .as_ref()
+                .map(|it| (headers, it.0.clone()))
+                .ok_or(StatusCode::NOT_FOUND)
+                .into_response();
+        }
         let page = head
             .headers
             .get(header::ORIGIN)
@@ -103,7 +136,8 @@ impl McpEndpoint {
                 sessions.service.handle(Request::from_parts(head, body)).await.map(Body::new)
             }
             Err((StatusCode::UNAUTHORIZED, why)) => {
-                (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], why)
+                let challenge = self.metadata.as_ref().map_or("Bearer", |it| &it.1);
+                (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, challenge)], why)
                     .into_response()
             }
             Err(refusal) => refusal.into_response(),
@@ -146,6 +180,8 @@ impl McpEndpoint {
         let router = axum::Router::new()
             .route("/mcp", route.clone())
             .route("/mcp/", route.clone())
+            .route(METADATA_PATH, route.clone())
+            .route(&format!("{METADATA_PATH}/{{*rest}}"), route.clone())
             .route("/", route);
         // Otherwise each answer waits 40 ms for the client's delayed acknowledgement.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));

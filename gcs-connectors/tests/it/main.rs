@@ -12,6 +12,8 @@ mod documents;
 #[cfg(feature = "files")]
 mod files;
 mod fixtures;
+#[cfg(feature = "gnus")]
+mod gnus;
 #[cfg(feature = "graphql")]
 mod graphql;
 #[cfg(feature = "grpc")]

@@ -1,7 +1,10 @@
 //! The handle that decides what may be called.
 
+mod credentials;
 mod decisions;
 mod export;
+#[cfg(feature = "http")]
+mod login;
 mod standing;
 
 use std::collections::BTreeMap;
@@ -25,6 +28,9 @@ use crate::events::Health;
 use crate::lending::{Grant, Lender, Loan};
 use crate::tenant::{Tenant, Tenants};
 use crate::tokens::Tokens;
+pub use credentials::NewCredential;
+#[cfg(feature = "http")]
+pub use login::{LoginFlow, LoginPrompt};
 
 /// Administers one tenant: its connectors, reviews, waiting calls and log.
 ///
@@ -86,10 +92,14 @@ impl Admin {
         futures::future::join_all(attached).await;
     }
 
-    /// Removes a connector with its contracts and approvals; revocations stay, in case it returns.
+    /// Removes a connector with its contracts, approvals and credentials; revocations stay, in case it returns.
     ///
     /// A request that is on its way finishes, and no further one is sent. Fails if it is unknown.
     pub async fn remove_connector(&self, id: &ConnectorId, by: &Reviewer) -> Result<()> {
+        by.check_admin("remove a connector")?;
+        for record in self.credentials().await?.iter().filter(|it| it.connector_id == *id) {
+            self.revoke_credential(record, by).await?;
+        }
         self.tenant.registry.remove(id, by).await?;
         self.revoke_flows_of(id, by).await?;
         if let Some(sandbox) = self.tenant.services.sandbox.clone() {

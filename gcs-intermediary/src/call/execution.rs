@@ -39,7 +39,7 @@ impl Journey {
             async { tokio::time::timeout(time, connecting).await.unwrap_or_else(|_| Err(late())) };
         self.unless_cancelled(timed).await.inspect(|()| attachment.vitals.note_connected()).map_err(
             |error| {
-                if error.kind() != ErrorKind::Cancelled {
+                if !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::AuthorizationNeeded) {
                     attachment.vitals.observe(Observation::Failed(None));
                     attachment.set_health(Health::Unreachable, || Some(error.to_string()));
                 }
@@ -121,7 +121,10 @@ impl Journey {
         let is_repeatable =
             error.as_ref().is_some_and(|error| is_read || error.delivery() == Delivery::NotSent);
         let is_ours = error.as_ref().is_some_and(|error| {
-            matches!(error.kind(), ErrorKind::Credential | ErrorKind::Unauthorized)
+            matches!(
+                error.kind(),
+                ErrorKind::Credential | ErrorKind::Unauthorized | ErrorKind::AuthorizationNeeded
+            )
         });
         let may_fail_over = is_repeatable
             && (is_ours

@@ -56,6 +56,8 @@ pub(super) struct Planned {
     pub(super) routing: Vec<RouteNote>,
     /// Whether another route could take over.
     pub(super) has_fallback: bool,
+    /// When the latest of its brokered credentials was given, or 0.
+    pub(super) credentials_given_ms: u64,
     /// As this route takes them.
     pub(super) arguments: Arc<Value>,
     pub(super) arguments_hash: Digest,

@@ -63,6 +63,7 @@ impl Journey {
             revision,
             routing: Vec::new(),
             has_fallback: false,
+            credentials_given_ms: 0,
             arguments,
             arguments_hash,
             plan,

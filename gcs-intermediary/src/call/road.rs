@@ -63,6 +63,9 @@ impl Journey {
                 return Ok(Ending::Planned);
             }
             let line = attachment.line(&self.claims.call.caller)?;
+            if line.is_outdated(planned.credentials_given_ms) {
+                Box::pin(line.close()).await;
+            }
             if !line.is_ready() {
                 // Before anybody is asked, since connecting may show that the contract has changed.
                 match Box::pin(self.connect(&planned, &line)).await {
@@ -133,7 +136,14 @@ impl Journey {
         if budgets.apply_to(caller, &route.contract) {
             Box::pin(budgets.charge(caller, &route.contract, &mut Batch::default())).await?;
         }
-        self.consult_policy(route.clone(), revision, (arguments, arguments_hash), plan).await
+        let mut planned =
+            self.consult_policy(route.clone(), revision, (arguments, arguments_hash), plan).await?;
+        if !self.only_plan && !route.attachment.record().authority.credentials.is_empty() {
+            let checking =
+                route.attachment.lender.check_brokered(&route.contract, &self.claims.call.caller);
+            planned.credentials_given_ms = Box::pin(checking).await?;
+        }
+        Ok(planned)
     }
 
     fn check_terms(&mut self, route: &Route) -> Result<()> {

@@ -127,6 +127,17 @@ impl Attachment {
         self.shared.loan.sanitizer().error(error)
     }
 
+    /// Closes the connections of `user`, or of everybody.
+    pub(crate) async fn hang_up(&self, user: Option<&str>) {
+        let own: Vec<_> = self
+            .own
+            .lock()
+            .extract_if(|name, _| user.is_none_or(|it| it == name))
+            .map(|(_, line)| line)
+            .collect();
+        futures::future::join_all(own.iter().map(|line| line.close())).await;
+    }
+
     /// Takes back everything that was lent.
     pub(crate) async fn retire(&self) {
         let own: Vec<_> = self.own.lock().drain().map(|(_, line)| line).collect();
@@ -143,15 +154,21 @@ impl Attachment {
         work: impl FnOnce(Grant) -> F,
     ) -> Result<T> {
         let open = || self.own.lock().values().find(|line| line.current().is_some()).cloned();
-        let passing = || Line::new(Loan::standing(Arc::clone(&self.lender), None));
+        let passing = || Line::new(Loan::discovering(Arc::clone(&self.lender)));
         let (line, is_passing) = match line.cloned().or_else(open) {
             Some(line) => (line, false),
             None if self.record().per_user => (passing(), true),
             None => (Arc::clone(&self.shared), false),
         };
+        let is_shared = Arc::ptr_eq(&line, &self.shared);
+        let loan = if is_shared {
+            Loan::discovering(Arc::clone(&self.lender))
+        } else {
+            Arc::clone(&line.loan)
+        };
         let limit = self.services.limits.discovery_timeout_ms;
         let work = contained("the connector", async {
-            work(Grant::new(Arc::clone(&line.loan), self.connection(&line).await?)).await
+            work(Grant::new(loan, self.connection(&line).await?)).await
         });
         let late = || {
             let message =

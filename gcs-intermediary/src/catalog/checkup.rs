@@ -100,14 +100,16 @@ impl Registry {
     pub(crate) async fn trial(&self, id: &ConnectorId) -> Result<Trial> {
         let (attachment, mut trial) = (self.attachment(id)?, Trial::default());
         let authority = &attachment.record().authority;
-        let loan = Loan::standing(std::sync::Arc::clone(&attachment.lender), None);
+        let loan = Loan::discovering(std::sync::Arc::clone(&attachment.lender));
+        let entries = self.list(&gcs_contract::Pattern::connector(id)).await?.entries;
         for name in authority.credentials.keys() {
-            trial.problems.extend(
-                loan.resolve(name, false)
-                    .await
-                    .err()
-                    .map(|error| Skipped::new("credential", error)),
-            );
+            let mut uses = entries.iter().flat_map(|it| &it.contract.execution.credential_uses);
+            let to = uses
+                .find(|used| used.name == *name)
+                .map(|used| &used.audience)
+                .or(authority.destinations.first());
+            let missing = loan.resolve(name, to.map(|it| it.as_str()), None).await.err();
+            trial.problems.extend(missing.map(|error| Skipped::new("credential", error)));
         }
         match attachment.check_health().await {
             Ok(health) => trial.health = health,

@@ -2,7 +2,7 @@
 //! and knowing when nobody needs it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
@@ -31,6 +31,7 @@ pub(crate) struct Line {
     /// Held while that is done.
     pub(super) checking: Mutex<()>,
     pub(super) last_used: parking_lot::Mutex<Instant>,
+    credentials_given_ms: AtomicU64,
 }
 
 #[derive(Default)]
@@ -49,7 +50,15 @@ impl Line {
             checked: AtomicBool::new(false),
             checking: Mutex::default(),
             last_used: Instant::now().into(),
+            credentials_given_ms: AtomicU64::new(0),
         })
+    }
+
+    /// Whether it was opened with an earlier credential, which another process has replaced.
+    pub(crate) fn is_outdated(&self, given_ms: u64) -> bool {
+        given_ms > 0
+            && (1..given_ms)
+                .contains(&self.credentials_given_ms.fetch_max(given_ms, Ordering::AcqRel))
     }
 
     /// What the connector answered, unless it must be asked (again).
@@ -82,7 +91,7 @@ impl Line {
         connection.last_words().filter(|_| !connection.is_open())
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         let mut attempts = self.attempts.lock().await;
         *attempts = Attempts::default();
         self.close_unlocked().await;

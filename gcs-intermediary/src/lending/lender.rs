@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use gcs_contract::{
     Caller, CapabilityContract, Confinement, ConnectorRecord, CredentialReference, Error,
-    ErrorKind, Name, Result, TenantId,
+    ErrorKind, Name, Result, SecretLocation, TenantId,
 };
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::documents::Stamps;
 use super::http::Transport;
+use crate::broker::{Need, Supply, Wire};
 use crate::sanitize::KnownSecret;
 use crate::services::Services;
 
@@ -37,6 +38,7 @@ pub(crate) struct Lender {
     pub(crate) documents_read: Mutex<Stamps>,
     /// What was enforced on each program when it last started.
     pub(super) confinements: Mutex<BTreeMap<Name, Confinement>>,
+    pub(super) supply: Supply,
     revoked: AtomicBool,
     secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
@@ -64,6 +66,7 @@ impl Lender {
         }
         Ok(Self {
             record,
+            supply: Supply::new(Wire { services: Arc::clone(&services), tenant: tenant.clone() }),
             transport: Transport::default(),
             #[cfg(feature = "sockets")]
             tls: tokio::sync::OnceCell::new(),
@@ -113,12 +116,42 @@ impl Lender {
         contract: &CapabilityContract,
         caller: &Caller,
     ) -> Result<()> {
+        self.credentials_of(contract)
+            .try_for_each(|name| self.credential(name, Some(caller)).map(drop))
+    }
+
+    /// Likewise for the broker's, before anybody is asked to approve the call. The result changes
+    /// when one of them is replaced.
+    pub(crate) async fn check_brokered(
+        &self,
+        contract: &CapabilityContract,
+        caller: &Caller,
+    ) -> Result<u64> {
+        let mut latest = 0;
+        for name in self.credentials_of(contract).collect::<Vec<_>>() {
+            if self.credential(name, Some(caller))?.location == SecretLocation::Broker {
+                let need = Need {
+                    connector: &self.record,
+                    name,
+                    caller: Some(caller),
+                    contract: Some(contract),
+                    is_discovery: false,
+                };
+                latest = latest.max(self.supply.record(need).await?.given_at_ms);
+            }
+        }
+        Ok(latest)
+    }
+
+    fn credentials_of<'a>(
+        &'a self,
+        contract: &'a CapabilityContract,
+    ) -> impl Iterator<Item = &'a Name> {
         let execution = &contract.execution;
         let programs =
             execution.programs.iter().filter_map(|name| self.record.authority.programs.get(name));
         let sent = execution.credential_uses.iter().map(|used| &used.name);
-        let mut names = sent.chain(programs.flat_map(|program| program.credentials.values()));
-        names.try_for_each(|name| self.credential(name, Some(caller)).map(drop))
+        sent.chain(programs.flat_map(|program| program.credentials.values()))
     }
 
     pub(super) fn remember(&self, secret: &str) -> Arc<KnownSecret> {

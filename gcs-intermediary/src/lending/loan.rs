@@ -15,9 +15,9 @@ use super::deadline::Deadline;
 use super::lender::Lender;
 use crate::approved::ApprovedContract;
 use crate::attendant::Attendant;
+use crate::broker::Need;
 use crate::events::EventHub;
 use crate::sanitize::{KnownSecret, Sanitizer};
-use crate::secrets::SecretRequest;
 
 /// What one call was cleared to do.
 pub(crate) struct CallTerms {
@@ -36,6 +36,8 @@ pub(crate) struct Loan {
     pub(super) call: Option<Arc<CallTerms>>,
     /// For the grant behind one user's own connection, that user.
     user: Option<Caller>,
+    /// Whether it serves no call, so that it may use any user's credential.
+    pub(super) is_discovery: bool,
     tally: Mutex<Tally>,
 }
 
@@ -68,11 +70,27 @@ pub(super) struct Admission {
 
 impl Loan {
     pub(crate) fn for_call(lender: Arc<Lender>, call: Arc<CallTerms>) -> Arc<Self> {
-        Arc::new(Self { lender, call: Some(call), user: None, tally: Mutex::default() })
+        Arc::new(Self {
+            lender,
+            call: Some(call),
+            user: None,
+            is_discovery: false,
+            tally: Mutex::default(),
+        })
     }
 
     pub(crate) fn standing(lender: Arc<Lender>, user: Option<Caller>) -> Arc<Self> {
-        Arc::new(Self { lender, call: None, user, tally: Mutex::default() })
+        Arc::new(Self { lender, call: None, user, is_discovery: false, tally: Mutex::default() })
+    }
+
+    pub(crate) fn discovering(lender: Arc<Lender>) -> Arc<Self> {
+        Arc::new(Self {
+            lender,
+            call: None,
+            user: None,
+            is_discovery: true,
+            tally: Mutex::default(),
+        })
     }
 
     pub(super) fn caller(&self) -> Option<&Caller> {
@@ -196,17 +214,23 @@ impl Loan {
     pub(crate) async fn resolve(
         &self,
         name: &Name,
-        refresh: bool,
+        address: Option<&str>,
+        refused: Option<&SecretString>,
     ) -> Result<(&CredentialReference, SecretString)> {
-        let reference = self.lender.credential(name, self.caller())?;
-        let wanted = SecretRequest { reference, caller: self.caller(), refresh };
-        let secret = self.lender.services.secrets.resolve(&wanted).await.map_err(|error| {
-            Error::new(
-                ErrorKind::Credential,
-                format!("no secret for the credential {name}: {error}"),
-            )
-        })?;
-        Ok((reference, secret))
+        let (lender, caller) = (&self.lender, self.caller());
+        let (reference, contract) =
+            (lender.credential(name, caller)?, self.call.as_ref().map(|call| &**call.contract));
+        let need = Need {
+            connector: &lender.record,
+            name,
+            caller,
+            contract,
+            is_discovery: self.is_discovery,
+        };
+        Ok((
+            reference,
+            Box::pin(lender.supply.secret(need, &reference.location, address, refused)).await?,
+        ))
     }
 
     pub(super) fn note_secret(&self, secret: &str) {

@@ -115,7 +115,7 @@ impl Sockets {
                 loan.violation("it asked for a secret that is not meant for this connection")
             );
         }
-        let (_, secret) = loan.resolve(name, false).await?;
+        let (_, secret) = loan.resolve(name, Some(to.as_str()), None).await?;
         loan.note_secret(secret.expose_secret());
         Ok(secret)
     }

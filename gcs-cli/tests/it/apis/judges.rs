@@ -85,14 +85,7 @@ async fn prism_accepts_our_requests_and_rejects_a_wrong_one() {
         "slack-web.json",
     ] {
         let (gcs, port, path) = (Gcs::new(), free_port(), in_corpus(&format!("openapi/{name}")));
-        // Prism would fetch them.
-        assert!(
-            !std::fs::read_to_string(&path)
-                .unwrap()
-                .replace(['"', '\'', ' '], "")
-                .contains("$ref:http")
-        );
-        succeed(&gcs, &["node", &installed("node/spell_out_forms.mjs"), &path, "api.json"]).await;
+        succeed(&gcs, &["node", &installed("node/for_prism.mjs"), &path, "api.json"]).await;
         let prism = installed("node/node_modules/.bin/prism");
         let _prism = start(
             &gcs,

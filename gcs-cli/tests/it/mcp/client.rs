@@ -35,13 +35,15 @@ impl Client {
     /// The server's standard error goes to the file `stderr`.
     pub(crate) async fn start(gcs: &Gcs, line: &str, revision: &str, form_answer: Value) -> Self {
         let stderr = std::fs::File::create(gcs.path("stderr")).unwrap();
-        let mut process = gcs
-            .command(line)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(stderr)
-            .spawn()
-            .unwrap();
+        Self::through(gcs.command(line).stderr(stderr), revision, form_answer).await
+    }
+
+    pub(crate) async fn through(
+        command: &mut tokio::process::Command,
+        revision: &str,
+        form_answer: Value,
+    ) -> Self {
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (input, output) =
             (process.stdin.take(), BufReader::new(process.stdout.take().unwrap()).lines());
         let features = if form_answer.is_null() { json!({}) } else { json!({ "elicitation": {} }) };

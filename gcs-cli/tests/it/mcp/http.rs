@@ -13,7 +13,7 @@ use super::*;
 use crate::fixtures::TOKEN;
 
 /// `gcs serve --http` and its URL.
-pub(super) async fn listening(gcs: &Gcs, options: &str) -> (tokio::process::Child, String) {
+pub(crate) async fn listening(gcs: &Gcs, options: &str) -> (tokio::process::Child, String) {
     let line = format!("--json serve --http 0 {options}");
     let mut process =
         gcs.command(line.trim()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -23,7 +23,7 @@ pub(super) async fn listening(gcs: &Gcs, options: &str) -> (tokio::process::Chil
 }
 
 /// The whole response to a `POST` with exactly these headers.
-async fn post(url: &str, headers: &str, method: &str, params: Value) -> String {
+pub(crate) async fn post(url: &str, headers: &str, method: &str, params: Value) -> String {
     let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string();
     let mut socket = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
     let fixed = "connection: close\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream";

@@ -3,7 +3,7 @@
 mod approvals;
 pub(crate) mod client;
 mod failures;
-mod http;
+pub(crate) mod http;
 mod interop;
 mod passing;
 

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use gcs_contract::{
     CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Result,
+    SecretLocation,
 };
 use secrecy::{ExposeSecret, SecretString};
 
 use super::response::HttpResponse;
 use super::wire::{check_request, placement_of};
+use crate::broker::{Challenge, note_refusal};
 use crate::lending::loan::Loan;
 
 const MAX_REDIRECTS: usize = 5;
@@ -81,18 +84,43 @@ impl Http {
         Err(too_many_redirects())
     }
 
+    /// For an authorization server, whose 401 has a code that is needed. It follows no redirect.
+    pub(crate) async fn send_anonymously(&self, request: &HttpRequest) -> Result<HttpResponse> {
+        self.transmit(request, &self.loan.admit(request)?.destination, &Vec::new()).await
+    }
+
     async fn send_admitted(&self, request: &HttpRequest, to: &Destination) -> Result<HttpResponse> {
-        let secrets = self.resolve_all(request, false).await?;
-        let mut response = self.transmit(request, to, &secrets).await?;
-        // A 401 does not prove that a mutation had no effect, so only a read is sent again.
-        if response.status() == 401
-            && self.loan.call.as_ref().is_some_and(|call| call.contract.is_read())
-            && let Ok(fresh) = self.resolve_all(request, true).await
-            && fresh
+        let secrets = self.resolve_all(request, &Vec::new()).await?;
+        let response = self.transmit(request, to, &secrets).await?;
+        match response.status() {
+            401 | 403 => Box::pin(self.after_refusal(request, to, secrets, response)).await,
+            _ => Ok(response),
+        }
+    }
+
+    async fn after_refusal(
+        &self,
+        request: &HttpRequest,
+        to: &Destination,
+        secrets: Secrets<'_>,
+        mut response: HttpResponse,
+    ) -> Result<HttpResponse> {
+        let (loan, lender) = (&self.loan, &self.loan.lender);
+        let renewed = if response.status() == 401 {
+            self.resolve_all(request, &secrets).await.ok()
+        } else {
+            None
+        };
+        let mut fresh = renewed.filter(|fresh| {
+            fresh
                 .iter()
                 .zip(&secrets)
                 .any(|(new, old)| new.1.expose_secret() != old.1.expose_secret())
-        {
+        });
+        // A 401 does not prove that a mutation had no effect, so only a read is sent again.
+        if let Some(fresh) = fresh.take_if(|_| {
+            loan.is_discovery || loan.call.as_ref().is_some_and(|call| call.contract.is_read())
+        }) {
             response = self.transmit(request, to, &fresh).await?;
         }
         let why = match (response.status(), secrets.is_empty()) {
@@ -101,9 +129,29 @@ impl Http {
             (403, _) => "it does not permit this request",
             _ => return Ok(response),
         };
+        let challenge =
+            response.header("www-authenticate").and_then(Challenge::parse).unwrap_or_default();
+        note_refusal(&lender.services, &lender.tenant, &lender.record.connector_id, &challenge)
+            .await;
         // The body is dropped: such answers tend to quote the credential.
-        let message = format!("{to} answered HTTP {}: {why}", response.status());
-        Err(Error::new(ErrorKind::Unauthorized, message).with_delivery(Delivery::Rejected))
+        let refusal = Error::new(
+            ErrorKind::Unauthorized,
+            format!("{to} answered HTTP {}: {why}", response.status()),
+        );
+        let is_brokered = secrets.iter().any(|(it, _)| it.location == SecretLocation::Broker);
+        let error = match fresh {
+            // A session's requests go under its grant. The road knows whether the call is a read.
+            Some(_) if loan.call.is_none() => refusal.retry_in(Duration::ZERO),
+            Some(_) => refusal.context("the credential has been renewed since"),
+            None if is_brokered && challenge.lacks_scope => {
+                lender.supply.needed(&lender.record, "the provider wants a further scope")
+            }
+            None if is_brokered && response.status() == 401 => {
+                lender.supply.needed(&lender.record, "the provider refuses its credential")
+            }
+            None => refusal,
+        };
+        Err(error.with_delivery(Delivery::Rejected))
     }
 
     async fn transmit(
@@ -135,14 +183,22 @@ impl Http {
         sent.map(|response| HttpResponse { url: request.url.clone(), ..response })
     }
 
-    async fn resolve_all(&self, request: &HttpRequest, refresh: bool) -> Result<Secrets<'_>> {
+    async fn resolve_all(
+        &self,
+        request: &HttpRequest,
+        refused: &Secrets<'_>,
+    ) -> Result<Secrets<'_>> {
         let mut secrets = Vec::with_capacity(request.credentials.len());
         for name in &request.credentials {
             if !self.loan.may_present(name, &request.url) {
                 let message = format!("the credential {name} is not meant for this address");
                 return Err(Error::new(ErrorKind::Credential, message));
             }
-            secrets.push(self.loan.resolve(name, refresh).await?);
+            secrets.push(
+                self.loan
+                    .resolve(name, Some(&request.url), refused.get(secrets.len()).map(|it| &it.1))
+                    .await?,
+            );
         }
         Ok(secrets)
     }

@@ -51,14 +51,23 @@ pub(super) async fn start_program(
     program: &Program,
     arguments: &[String],
 ) -> Result<(Child, Confinement)> {
-    let (shared, owned) = (Arc::clone(loan), program.clone());
-    let mut confined = blocking(move || prepare(&shared, &owned)).await?;
-    confined.command.args(arguments);
+    // From the first word with a secret in it on, the sandbox is not shown the command.
+    let (shared, mut shown) = (Arc::clone(loan), program.clone());
+    let has_secret =
+        |word: &String| program.credentials.keys().any(|it| word.contains(&format!("${{{it}}}")));
+    let mut rest = shown
+        .command
+        .split_off(program.command.iter().position(has_secret).unwrap_or(program.command.len()));
+    let mut confined = blocking(move || prepare(&shared, &shown)).await?;
     for (variable, credential) in &program.credentials {
-        let (_, secret) = loan.resolve(credential, false).await?;
+        let (_, secret) = loan.resolve(credential, None, None).await?;
         loan.note_secret(secret.expose_secret());
         confined.command.env(variable, secret.expose_secret());
+        rest.iter_mut().for_each(|word| {
+            *word = word.replace(&format!("${{{variable}}}"), secret.expose_secret())
+        });
     }
+    confined.command.args(rest).args(arguments);
     loan.check_open()?;
     let confinement = confined.confinement.clone();
     Child::start(confined).map(|child| (child, confinement)).map_err(|error| {

@@ -1,0 +1,141 @@
+//! From a manifest's request to one that can be sent. A value stays a value wherever it goes.
+
+use gcs_contract::{Body, CapabilityContract, Error, HttpRequest, Result, canonical};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::manifest::Request;
+use super::template::Templates;
+use crate::api;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub(super) fn build(
+    request: &Request,
+    contract: &CapabilityContract,
+    templates: &Templates,
+    context: &Value,
+) -> Result<HttpRequest> {
+    let fill = |template: &Value| templates.fill(template, context).map(without_nulls);
+    let path =
+        path(&request.path, |source| fill(&format!("={source}").into()).map(|it| text_of(&it)))?;
+    let [query, headers] =
+        [fill(&request.query.clone().into())?, fill(&request.headers.clone().into())?]
+            .map(|it| pairs_of(&it));
+    let query = query
+        .iter()
+        .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, RESERVED)))
+        .collect::<Vec<_>>()
+        .join("&");
+    let url = format!(
+        "{}{path}{}{query}",
+        api::base_of(contract)?,
+        if query.is_empty() { "" } else { "?" }
+    );
+    let built = HttpRequest::new(&request.method(), crate::settings::normal_url(&url));
+    let built =
+        headers.into_iter().fold(api::with_credentials(built, contract), |built, (name, value)| {
+            built.with_header(&name, value)
+        });
+    let body = match (&request.rpc, request.body.as_ref().map(fill).transpose()?) {
+        (Some(method), params) => {
+            json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params.unwrap_or(json!([])) })
+        }
+        (None, Some(body)) => body,
+        (None, None) => return Ok(built),
+    };
+    Ok(built.with_body("application/json", Body::Text(canonical::to_string(&body)?)))
+}
+
+pub(super) fn follow_ups(
+    requests: &[Request],
+    contract: &CapabilityContract,
+    templates: &Templates,
+    context: &Value,
+) -> Result<Vec<HttpRequest>> {
+    let (mut all, mut context) = (Vec::new(), context.clone());
+    for request in requests {
+        let fill = |template: &Option<Value>, otherwise| {
+            template.as_ref().map_or(Ok(otherwise), |it| templates.fill(it, &context))
+        };
+        let (is_due, items) =
+            (fill(&request.when, true.into())? == true, fill(&request.each, json!([null]))?);
+        for item in
+            items.as_array().into_iter().flatten().filter(|_| is_due).take(super::MAX_FOLLOW_UPS)
+        {
+            context["item"] = item.clone();
+            all.push(build(request, contract, templates, &context)?);
+        }
+    }
+    Ok(all)
+}
+
+/// `{expression}` is one segment, and `{+expression}` any number of them.
+pub(super) fn path(template: &str, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
+    if !(template.is_empty() || template.starts_with('/')) || template.contains(['?', '#']) {
+        return Err(Error::invalid("a path starts with /, and has no query"));
+    }
+    let mut pieces = template.split('{');
+    let mut path = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (source, rest) = piece
+            .split_once('}')
+            .ok_or_else(|| Error::invalid("a path has a { that is not closed"))?;
+        let value = value_of(source.trim_start_matches('+'))?;
+        let segments: Vec<_> = if source.starts_with('+') {
+            value.split('/').filter(|it| !it.is_empty()).collect()
+        } else {
+            vec![&value]
+        };
+        if segments
+            .iter()
+            .any(|it| it.is_empty() || it.split(['/', '\\']).any(|part| matches!(part, "." | "..")))
+        {
+            return Err(Error::invalid(format!(
+                "{} cannot be empty, or hold . or .. as a part of a path",
+                source.trim_start_matches('+')
+            )));
+        }
+        path += &(segments
+            .iter()
+            .map(|it| utf8_percent_encode(it, RESERVED).to_string())
+            .collect::<Vec<_>>()
+            .join("/")
+            + rest);
+    }
+    Ok(path)
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// A list repeats its name, and an empty value is left out. They are in order of name.
+fn pairs_of(table: &Value) -> Vec<(String, String)> {
+    let members = table.as_object().into_iter().flatten();
+    let all = members.flat_map(|(name, it)| {
+        it.as_array()
+            .map_or(std::slice::from_ref(it), Vec::as_slice)
+            .iter()
+            .map(move |it| (name.clone(), text_of(it)))
+    });
+    let mut pairs: Vec<_> = all.filter(|(_, value)| !value.is_empty()).collect();
+    pairs.sort_by(|a, b| a.0.cmp(&b.0));
+    pairs
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(members) => members
+            .into_iter()
+            .filter(|(_, it)| !it.is_null())
+            .map(|(name, it)| (name, without_nulls(it)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        plain => plain,
+    }
+}

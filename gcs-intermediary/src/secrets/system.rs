@@ -1,0 +1,127 @@
+//! The secrets of this machine.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use async_trait::async_trait;
+use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
+use secrecy::zeroize::Zeroizing;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{SecretRequest, SecretSource, keychain};
+use crate::task::blocking;
+
+/// Far above any usable secret, so that a mistaken path to a large file is refused quickly.
+const MAX_BYTES: u64 = 64 * 1024;
+
+/// Reads the environment, files, commands and the keychain, and drops the white space around a
+/// secret. Of a command's output it takes the first line. It writes the keychain and owner-only files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SystemSecrets;
+
+#[async_trait]
+impl SecretSource for SystemSecrets {
+    async fn resolve(&self, request: &SecretRequest<'_>) -> Result<SecretString> {
+        let unusable =
+            |why: &str| Error::new(ErrorKind::Credential, format!("{} {why}", request.location));
+        let read = match request.location.clone() {
+            SecretLocation::Env(variable) => match std::env::var(variable) {
+                Ok(text) => Ok(Zeroizing::new(text)),
+                Err(std::env::VarError::NotPresent) => return Err(unusable("is not set")),
+                Err(_) => return Err(unusable("is not UTF-8 text")),
+            },
+            SecretLocation::File(path) => blocking(move || Ok(read_file(&path))).await?,
+            SecretLocation::Keychain(account) => {
+                blocking(move || Ok(keychain::read(&account))).await?
+            }
+            #[cfg(feature = "process")]
+            SecretLocation::Command(words) => run(&words).await,
+            _ => return Err(unusable("needs the host's own secret source")),
+        };
+        let text = read.map_err(|error| unusable(&format!("cannot be read: {error}")))?;
+        match text.trim_start_matches('\u{feff}').trim() {
+            "" => Err(unusable("is empty")),
+            secret => Ok(secret.into()),
+        }
+    }
+
+    async fn keep(&self, location: &SecretLocation, secret: Option<&SecretString>) -> Result<()> {
+        let (place, secret) = (location.clone(), secret.cloned());
+        let writing = move || {
+            let text = secret.as_ref().map(ExposeSecret::expose_secret);
+            Ok(match place {
+                SecretLocation::File(path) => write_file(&path, text),
+                SecretLocation::Keychain(account) => keychain::write(&account, text),
+                _ => Err(io::Error::other("only a file or the keychain can")),
+            })
+        };
+        blocking(writing).await?.map_err(|error| {
+            Error::new(ErrorKind::Credential, format!("{location} cannot be written: {error}"))
+        })
+    }
+}
+
+fn read_file(path: &Path) -> io::Result<Zeroizing<String>> {
+    let mut bytes = Zeroizing::new(Vec::new());
+    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other("it is larger than 64 KiB"));
+    }
+    // PowerShell saves what is redirected as UTF-16.
+    let text = match bytes.strip_prefix(b"\xff\xfe") {
+        Some(wide) => {
+            char::decode_utf16(wide.as_chunks().0.iter().copied().map(u16::from_le_bytes))
+                .collect::<Result<_, _>>()
+                .ok()
+        }
+        None => str::from_utf8(&bytes).ok().map(String::from),
+    };
+    text.map(Zeroizing::new).ok_or_else(|| io::Error::other("it is not text"))
+}
+
+fn write_file(path: &Path, secret: Option<&str>) -> io::Result<()> {
+    let Some(secret) = secret else {
+        return std::fs::remove_file(path).or_else(|error| {
+            if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
+        });
+    };
+    let (folder, mut folders) = (path.parent().unwrap_or(path), std::fs::DirBuilder::new());
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(folder)?;
+    // It is made for its owner only.
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(secret.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    std::fs::File::open(folder).iter().for_each(|folder| drop(folder.sync_all()));
+    Ok(())
+}
+
+/// What it prints on standard error may quote the secret, and is dropped.
+#[cfg(feature = "process")]
+async fn run(words: &[String]) -> io::Result<Zeroizing<String>> {
+    use std::process::Stdio;
+
+    use tokio::io::AsyncReadExt;
+
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| io::Error::other("it is empty"))?;
+    let mut command = tokio::process::Command::new(program);
+    let mut child = command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()?;
+    let mut text = Zeroizing::new(String::new());
+    if let Some(stdout) = child.stdout.take() {
+        stdout.take(MAX_BYTES).read_to_string(&mut text).await?;
+    }
+    match child.wait().await? {
+        status if status.success() => {
+            Ok(Zeroizing::new(text.trim_start().lines().next().unwrap_or_default().into()))
+        }
+        status => Err(io::Error::other(format!("it ended with {status}"))),
+    }
+}
