@@ -1,10 +1,4 @@
-//! Sanitizing leaves no escape, and doing it again changes nothing.
+//! See the function of this name.
 #![no_main]
 
-use gcs_capability::sanitize_text;
-
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (once, _) = sanitize_text(text);
-    assert!(!once.contains('\x1b'));
-    assert_eq!(sanitize_text(&once).0, once);
-});
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| gcs_fuzz::sanitizer(bytes));

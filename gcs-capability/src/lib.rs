@@ -52,7 +52,7 @@
 //! | --- | --- | --- |
 //! | [`Connector`] | speaks a protocol | APIs, programs, databases, a person's own data |
 //! | [`PolicyEngine`] | allows, asks or denies | [`DefaultPolicy`] |
-//! | [`Store`] | keeps records and the log | memory, SQLite |
+//! | [`Store`] | keeps records and the log | memory, SQLite, PostgreSQL |
 //! | [`Approver`] | asks a person | |
 //! | [`Attendant`] | follows a call, and answers its provider's questions | |
 //! | [`Assistant`] | proposes better terms in review | [`OpenAiAssistant`] |
@@ -63,7 +63,7 @@
 //!
 //! # Features
 //!
-//! All are on by default, and none changes how a call is judged.
+//! All but `testing` are on by default, and none changes how a call is judged.
 //!
 //! | feature | adds |
 //! | --- | --- |
@@ -75,7 +75,7 @@
 //! | `files` | `FilesConnector` |
 //! | `documents` | the text of PDF and DOCX files and attachments |
 //! | `mail`, `calendar`, `contacts`, `notes` | `MailConnector`, `CalendarConnector`, `ContactsConnector`, `NotesConnector` |
-//! | `postgres` | `PostgresConnector` |
+//! | `postgres` | `PostgresConnector` and `PostgresStore` |
 //! | `web` | `WebConnector` |
 //! | `bridge` | `BridgeConnector` and the built-in bridges |
 //! | `gnus` | `NativeConnector::gnus` and `gaml` |
@@ -88,6 +88,7 @@
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
 //! | `http` | the client behind [`Http`], and OAuth sign-in |
+//! | `testing` | `testing`, with checks for your own connector or store |
 //! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 
 pub use async_trait::async_trait;
@@ -122,7 +123,9 @@ pub use gcs_connectors::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "import")]
 pub use gcs_connectors::{ClientSettings, ImportedServer};
 #[cfg(feature = "config")]
-pub use gcs_connectors::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
+pub use gcs_connectors::{
+    Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
 #[cfg(feature = "gnus")]
@@ -165,9 +168,13 @@ pub use gcs_contract::{
 };
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
+#[cfg(feature = "postgres")]
+pub use gcs_intermediary::PostgresStore;
+#[cfg(feature = "testing")]
+pub use gcs_intermediary::testing;
 pub use gcs_intermediary::{
-    Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AssetSink,
-    Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
+    Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Archived,
+    AssetSink, Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
     CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Confined, Connection,
     Connector, ConnectorStatus, ContractVersion, CredentialRecord, CredentialTerms, Detection,
     Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group,
@@ -176,8 +183,8 @@ pub use gcs_intermediary::{
     Notice, Output, Permit, PlanRequest, Progress, Proposal, Question, REDACTION_MARKER, Record,
     Reply, Reputation, Resolver, Reviewer, SANITIZER_VERSION, Sandbox, Scan, SecretKeeping,
     SecretRequest, SecretSource, Session, Skipped, Store, Supplier, SystemClock, SystemSecrets,
-    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Write, blocking, reveal_text,
-    sample_arguments, sanitize_text,
+    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Write, blocking, copy_store,
+    reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, Finished};

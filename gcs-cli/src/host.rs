@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use gcs_capability::{
     Admin, Builder, Caller, Clock, Config, ConfigFile, ConnectorConfig, ConnectorId,
-    ConnectorKinds, ErrorKind, Home, Intermediary, Limits, Result, Reviewer, SystemClock,
-    SystemSecrets, TenantId,
+    ConnectorKinds, ErrorKind, Home, Intermediary, Limits, PostgresStore, Result, Reviewer,
+    StoreConfig, SystemClock, SystemSecrets, TenantId,
 };
 
 use crate::failure::{Failure, Outcome};
@@ -45,9 +45,12 @@ impl Location {
         let file = ConfigFile::new(home.path().join(CONFIG_FILE));
         let mut config = file.load()?;
         adjust(&mut config.limits);
+        let builder = match &config.store {
+            Some(store) => home.builder_on(std::sync::Arc::new(postgres(store, &config)?))?,
+            None => home.builder()?,
+        };
         let (rules, rules_problem) = Rules::open(home.path())?;
-        let (tools, admin) =
-            configured(home.builder()?, &config)?.policy(rules.policy.clone()).build()?;
+        let (tools, admin) = configured(builder, &config)?.policy(rules.policy.clone()).build()?;
         let admin = admin.for_tenant(&self.1);
         config.connectors.retain(|_, it| it.tenant == self.1);
         admin.set_budgets(config.budgets.clone())?;
@@ -65,6 +68,10 @@ impl Location {
             return Err(gcs_capability::Error::new(ErrorKind::NotFound, message));
         }
         self.open()
+    }
+
+    pub(crate) fn home(&self) -> Result<Home> {
+        Home::open(&self.0)
     }
 
     pub(crate) fn file(&self, name: &str) -> PathBuf {
@@ -104,6 +111,11 @@ pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
         "its user must run `gcs login {connector}` or `gcs credentials set {connector}`",
     );
     Ok(builder.limits(config.limits.clone()).network(config.network.load()?))
+}
+
+pub(crate) fn postgres(store: &StoreConfig, config: &Config) -> Result<PostgresStore> {
+    let plain = PostgresStore::new(&store.url, &config.network.load()?)?;
+    Ok(store.password.clone().into_iter().fold(plain, PostgresStore::with_password))
 }
 
 /// An id that no other run of the command has.

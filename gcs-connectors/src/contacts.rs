@@ -80,6 +80,12 @@ impl Connector for ContactsConnector {
 fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
     let (query, is_alone) =
         (Query::new(search.query.as_deref()), !reading.folder.entry("")?.is_folder);
+    let number = search
+        .query
+        .as_deref()
+        .filter(|it| !it.contains(char::is_alphabetic))
+        .map(digits)
+        .filter(|it| it.len() > 2);
     let walk = Walk {
         start: "",
         recursive: true,
@@ -91,12 +97,21 @@ fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
             return Ok(Vec::new());
         }
         let mut contacts = contacts_in(reading, &entry.path)?;
-        contacts.retain(|contact| query.matches(searched(contact)));
+        contacts.retain(|contact| {
+            query.matches(searched(contact))
+                || number
+                    .as_ref()
+                    .is_some_and(|it| searched(contact).iter().any(|own| own.contains(it)))
+        });
         for contact in contacts.iter_mut().filter_map(Value::as_object_mut) {
             contact.retain(|name, _| !["note", "urls", "categories"].contains(&&**name));
         }
         Ok(contacts)
     })
+}
+
+fn digits(text: &str) -> String {
+    text.chars().filter(char::is_ascii_digit).collect()
 }
 
 /// A phone number is found with or without its punctuation.
@@ -107,10 +122,7 @@ fn searched(contact: &Value) -> Vec<String> {
     let texts = values.filter_map(|it| it.get("value").unwrap_or(it).as_str());
     let phones =
         contact["phones"].as_array().into_iter().flatten().filter_map(|it| it["value"].as_str());
-    texts
-        .map(Into::into)
-        .chain(phones.map(|it| it.replace([' ', '-', '.', '(', ')', '/'], "")))
-        .collect()
+    texts.map(Into::into).chain(phones.map(digits)).collect()
 }
 
 fn read(reading: &Reading<'_>, Read { id }: &Read) -> Result<Output> {
@@ -125,6 +137,10 @@ fn read(reading: &Reading<'_>, Read { id }: &Read) -> Result<Output> {
 fn contacts_in(reading: &Reading<'_>, path: &str) -> Result<Vec<Value>> {
     // Files that were joined may lack a line end between them.
     let text = reading.folded_text(path)?.replace("END:VCARDBEGIN", "END:VCARD\nBEGIN");
+    // A card that was cut short must not swallow the next. Only an agent's card stands within another.
+    let text = text
+        .replace("\nBEGIN:VCARD", "\nEND:VCARD\nBEGIN:VCARD")
+        .replace("AGENT:\nEND:VCARD", "AGENT:");
     let (mut parser, mut contacts) = (Parser::new(&text), Vec::new());
     loop {
         match parser.entry() {

@@ -122,20 +122,41 @@ fn binary_type(bytes: &[u8]) -> Option<&'static str> {
 /// A line for each cue of a VTT or SRT file, with its time and speaker; or `None` if it has no cue.
 fn transcript(source: &str) -> Option<String> {
     let source = text::with_line_feeds(source.into());
-    let (mut lines, mut spoken) = (source.lines().map(str::trim), String::new());
+    let (mut lines, mut spoken) = (source.lines().peekable(), String::new());
     while let Some((start, _)) = lines.find_map(|line| line.split_once("-->")) {
-        let cue = lines.by_ref().take_while(|line| !line.is_empty()).map(without_tags);
-        let time = start.trim().split(['.', ',']).next().unwrap_or_default();
-        spoken += &format!("[{time}] {}\n", cue.collect::<Vec<_>>().join(" "));
+        // A line of spaces is part of its cue, unless the next cue follows it.
+        let mut cue: Vec<_> =
+            std::iter::from_fn(|| lines.next_if(|it| !it.is_empty() && !it.contains("-->")))
+                .map(str::trim)
+                .collect();
+        if lines.peek().is_some_and(|it| !it.is_empty()) {
+            cue.pop_if(|it| it.bytes().all(|byte| byte.is_ascii_digit()));
+        }
+        let words: Vec<_> = cue.into_iter().filter(|it| !it.is_empty()).map(without_tags).collect();
+        spoken += &format!(
+            "[{}] {}\n",
+            start.trim().split(['.', ',']).next().unwrap_or_default(),
+            words.join(" ")
+        );
     }
     Some(spoken).filter(|it| !it.is_empty())
 }
 
 fn without_tags(line: &str) -> String {
+    let is_tag = |tag: &str| {
+        let name = tag
+            .trim_start_matches('/')
+            .split([' ', '.'])
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        ["b", "c", "font", "i", "lang", "rt", "ruby", "u", "v"].contains(&&*name)
+            || (name.contains(':') && !tag.contains(' '))
+    };
     let mut pieces = line.split('<');
     let mut kept = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        kept += &match piece.split_once('>').filter(|_| !piece.starts_with(' ')) {
+        kept += &match piece.split_once('>').filter(|(tag, _)| is_tag(tag)) {
             Some((tag, rest)) => match tag.split_once(' ').filter(|_| tag.starts_with('v')) {
                 Some((_, speaker)) => format!("{speaker}: {rest}"),
                 None => rest.into(),
@@ -143,5 +164,13 @@ fn without_tags(line: &str) -> String {
             None => format!("<{piece}"),
         };
     }
-    kept.replace("&lt;", "<").replace("&gt;", ">").replace("&nbsp;", " ").replace("&amp;", "&")
+    let entities = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&nbsp;", " "),
+        ("&#39;", "'"),
+        ("&quot;", "\""),
+        ("&amp;", "&"),
+    ];
+    entities.iter().fold(kept, |text, (entity, plain)| text.replace(entity, plain))
 }

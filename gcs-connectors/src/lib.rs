@@ -83,7 +83,7 @@ pub use bridge::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use calendar::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "config")]
-pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig};
+pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig};
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 pub use confined::SandboxSettings;
 #[cfg(feature = "contacts")]

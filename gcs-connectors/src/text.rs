@@ -33,8 +33,21 @@ pub(crate) fn encoding_of(
         Ok(_) => Some(UTF_8),
         Err(error) if !whole && error.error_len().is_none() => Some(UTF_8),
         Err(_) if bytes.iter().any(|byte| matches!(byte, 1..=8 | 14..=25 | 28..=31)) => None,
+        Err(_) if is_mostly_utf8(bytes) => Some(UTF_8),
         Err(_) => Some(legacy_encoding(bytes)),
     }
+}
+
+/// A damaged character or two do not make it another encoding.
+pub(crate) fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let count = |(good, bad), chunk: std::str::Utf8Chunk<'_>| {
+        (
+            good + chunk.valid().chars().filter(|it| !it.is_ascii()).count(),
+            bad + chunk.invalid().len(),
+        )
+    };
+    let (good, bad) = bytes.utf8_chunks().fold((0, 0), count);
+    good >= 2 * bad
 }
 
 /// A few accents tell too little, and are taken for Windows-1252, the usual one.

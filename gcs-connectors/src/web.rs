@@ -149,12 +149,19 @@ impl Connector for WebConnector {
         }
         let (url, is_success) = (url::Url::parse(response.url()).ok(), response.is_success());
         let media_type = response.header("content-type").unwrap_or("text/html").to_owned();
-        let bytes = response.bytes().await?;
-        let output = blocking(move || {
+        let (status, bytes) = (response.status(), response.bytes().await?);
+        let mut output = blocking(move || {
             Content { bytes: &bytes, name: "", media_type: &media_type, url: url.as_ref() }
                 .read(&permit)
         })
         .await?;
+        match &mut output.text {
+            Some(text) if !is_success => text.insert_str(0, &format!("HTTP {status}\n\n")),
+            Some(text) if text.trim().is_empty() => *text =
+                "[The page has no text until its scripts run, or it forwards a browser elsewhere.]"
+                    .into(),
+            _ => {}
+        }
         Ok(if is_success { output } else { output.into_error() })
     }
 }

@@ -60,7 +60,7 @@ impl ChainHead {
 pub struct Checkpoint {
     /// The record's format.
     pub format_version: FormatVersion,
-    /// Always `checkpoint`.
+    /// `checkpoint`; or `archive` where it stands for the records that were moved out of a log.
     pub record_type: String,
     /// The tenant whose log it is.
     pub tenant: TenantId,

@@ -57,6 +57,8 @@ wire_enum! {
         Unavailable = "unavailable",
         /// The deadline passed.
         Timeout = "timeout",
+        /// The connector has as many calls as it may have at once, or the host is shutting down.
+        Overloaded = "overloaded",
         /// The host cancelled the call.
         Cancelled = "cancelled",
         /// A limit was passed. The message names the setting.

@@ -182,6 +182,7 @@ impl Header {
             "intent" => Ok(Domain::Intent),
             "answer" | "grant" | "session_reset" => Ok(Domain::Answer),
             "review" | "removal" | "credential" => Ok(Domain::Catalog),
+            "archive" => Ok(Domain::Archive),
             "checkpoint" => Ok(Domain::Checkpoint),
             _ => Err(Error::invalid("the record's type is not known to this release")),
         }

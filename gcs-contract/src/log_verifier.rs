@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::chain::{Checkpoint, LogPosition};
+use crate::chain::{ChainHead, Checkpoint, LogPosition};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::id::TenantId;
@@ -80,6 +80,8 @@ pub struct LogSummary {
     pub records: u64,
     /// In how many chains.
     pub chains: usize,
+    /// How many earlier records are in archives, and were not checked.
+    pub archived: u64,
 }
 
 type ChainKey = (TenantId, String);
@@ -97,6 +99,7 @@ pub struct LogVerifier {
     closed: bool,
     lines: u64,
     records: u64,
+    archived: u64,
     fault: Option<LogFault>,
 }
 
@@ -111,6 +114,7 @@ impl LogVerifier {
             closed: false,
             lines: 0,
             records: 0,
+            archived: 0,
             fault: None,
         }
     }
@@ -162,7 +166,11 @@ impl LogVerifier {
         }
         match self.demanded.keys().next() {
             Some((chain, _)) => Err(self.at_next(LogFaultKind::Truncated, chain)),
-            None => Ok(LogSummary { records: self.records, chains: self.next.len() }),
+            None => Ok(LogSummary {
+                records: self.records,
+                chains: self.next.len(),
+                archived: self.archived,
+            }),
         }
     }
 
@@ -180,7 +188,9 @@ impl LogVerifier {
 
     fn check(&mut self, header: Header, sealed: &Sealed) -> Result<(), LogFault> {
         match (header.domain(), header.log) {
-            (Ok(Domain::Checkpoint), None) => self.check_checkpoint(sealed),
+            (Ok(domain @ (Domain::Checkpoint | Domain::Archive)), None) => {
+                self.check_checkpoint(domain, sealed)
+            }
             (Ok(domain), Some(at)) if sealed.is_signed_by(domain, &self.keys) => {
                 self.check_link(at, sealed)
             }
@@ -212,12 +222,15 @@ impl LogVerifier {
         Ok(())
     }
 
-    fn check_checkpoint(&mut self, sealed: &Sealed) -> Result<(), LogFault> {
-        let Ok(Checkpoint { tenant, heads, .. }) = sealed.open(Domain::Checkpoint, &self.keys)
-        else {
+    fn check_checkpoint(&mut self, domain: Domain, sealed: &Sealed) -> Result<(), LogFault> {
+        let Ok(Checkpoint { tenant, heads, .. }) = sealed.open(domain, &self.keys) else {
             let kind = LogFaultKind::Edited;
             return Err(LogFault { kind, writer: None, sequence: None, line: self.lines });
         };
+        // Only at the start does it stand for records. Later on, they must be there.
+        if domain == Domain::Archive && self.next.is_empty() {
+            return heads.into_iter().try_for_each(|head| self.resume(&tenant, head));
+        }
         let mut covered = 0;
         for head in heads {
             let chain = (tenant.clone(), head.writer);
@@ -233,6 +246,29 @@ impl LogVerifier {
             }
         }
         self.closed = covered == self.next.len();
+        Ok(())
+    }
+
+    fn resume(
+        &mut self,
+        tenant: &TenantId,
+        ChainHead { writer, sequence, hash }: ChainHead,
+    ) -> Result<(), LogFault> {
+        let chain = (tenant.clone(), writer.clone());
+        if self.demanded.get(&(chain.clone(), sequence)).is_some_and(|demanded| *demanded != hash) {
+            return Err(self.at(LogFaultKind::Replaced, &chain, sequence));
+        }
+        self.demanded.retain(|(of, at), _| *of != chain || *at > sequence);
+        self.archived = self.archived.saturating_add(sequence);
+        self.next.insert(
+            chain,
+            LogPosition {
+                tenant: tenant.clone(),
+                writer,
+                sequence: sequence.saturating_add(1),
+                previous: Some(hash),
+            },
+        );
         Ok(())
     }
 

@@ -38,6 +38,10 @@ wire_enum! {
         Credential = "gcs/credential/v1",
         /// A node records a change to the catalog.
         Catalog = "gcs/catalog/v1",
+        /// A node notes a call that it has begun, until it attests it.
+        Underway = "gcs/underway/v1",
+        /// A node vouches for how much of a log was moved to archives.
+        Archive = "gcs/archive/v1",
         /// A node vouches for the heads of a log.
         Checkpoint = "gcs/checkpoint/v1",
     }

@@ -249,6 +249,25 @@ impl ApprovalDesk {
         Ok(())
     }
 
+    /// Deletes the requests that have lapsed, with their arguments, and the pointers to them.
+    pub(crate) async fn tidy(&self) -> Result<()> {
+        let store = &*self.services.store;
+        let mut lapsed = records::scan_all(store, format!("approval/{}/", self.tenant)).await?;
+        lapsed.retain(|it| records::decode(it).is_ok_and(|it| self.has_expired(&it.value)));
+        for pointer in records::scan_all(store, format!("waiting/{}/", self.tenant)).await? {
+            if self.follow(&pointer).await?.is_none() {
+                lapsed.push(pointer);
+            }
+        }
+        for some in lapsed.chunks(100) {
+            let mut batch = Batch::default();
+            some.iter().for_each(|it| batch.delete(it.key.clone(), Expect::Version(it.version)));
+            // After a conflict, they are left for the next time.
+            let _ = store.commit(batch).await?;
+        }
+        Ok(())
+    }
+
     fn key(&self, id: &ApprovalId) -> String {
         format!("approval/{}/{id}", self.tenant)
     }

@@ -46,6 +46,7 @@ pub struct Builder {
     secrets: Option<Arc<dyn SecretSource>>,
     sign_in_advice: Option<String>,
     clock: Option<Arc<dyn Clock>>,
+    node_keys: Vec<PublicKey>,
     approver_keys: Vec<PublicKey>,
     limits: Limits,
     network: NetworkSettings,
@@ -148,6 +149,12 @@ impl Builder {
         self
     }
 
+    /// Also believes all that `key` signed: another node on the same store, or an earlier key of this one.
+    pub fn trust_node(mut self, key: PublicKey) -> Self {
+        self.node_keys.push(key);
+        self.trust_approver(key)
+    }
+
     /// Also believes reviews that `key` signed.
     pub fn trust_approver(mut self, key: PublicKey) -> Self {
         self.approver_keys.push(key);
@@ -201,7 +208,11 @@ impl Builder {
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
             signer,
             node_id: key.node_id(),
-            node_keys: vec![key],
+            node_keys: [key]
+                .into_iter()
+                .chain(self.node_keys.into_iter().filter(|it| *it != key))
+                .collect(),
+            is_draining: false.into(),
             approver_keys: self.approver_keys,
             limits: self.limits,
             network: self.network,

@@ -2,15 +2,17 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use gcs_contract::{Ed25519Signer, Error, ErrorKind, Result};
+use gcs_contract::{Ed25519Signer, Error, ErrorKind, PublicKey, Result, Signer};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, ExposeSecretMut, SecretBox};
 
 use crate::builder::Builder;
-use crate::store::SqliteStore;
+use crate::store::{SqliteStore, Store};
 
 const KEY_FILE: &str = "node.key";
+const TRUSTED_FILE: &str = "trusted.keys";
 const STORE_FILE: &str = "store.db";
 
 /// A folder that holds a node's key (`node.key`) and its SQLite store (`store.db`).
@@ -35,7 +37,7 @@ impl Home {
 
     /// Whether `path` is a home that has been used.
     pub fn exists(path: impl AsRef<Path>) -> bool {
-        path.as_ref().join(STORE_FILE).exists()
+        [STORE_FILE, KEY_FILE].iter().any(|name| path.as_ref().join(name).exists())
     }
 
     /// The folder's canonical path.
@@ -47,25 +49,76 @@ impl Home {
     ///
     /// Fails if either cannot be read. A damaged or lost key is never replaced.
     pub fn builder(&self) -> Result<Builder> {
+        self.builder_on(Arc::new(self.store()?))
+    }
+
+    /// Likewise, with another store in place of its own.
+    pub fn builder_on(&self, store: Arc<dyn Store>) -> Result<Builder> {
+        let mut builder =
+            Builder::new().shared_store(store).signer(self.signer()?).protect(&self.path);
+        builder.sandbox_folder = Some(self.path.join("sandbox"));
+        Ok(self.trusted_keys()?.into_iter().fold(builder, Builder::trust_node))
+    }
+
+    /// Its own store. It blocks, and fails as [`builder`](Self::builder) does.
+    pub fn store(&self) -> Result<SqliteStore> {
+        self.signer()?;
+        let store = self.path.join(STORE_FILE);
+        // SQLite would make it readable by all, and it holds the arguments of waiting calls.
+        self.create_private(&store, b"")?;
+        SqliteStore::open(store)
+    }
+
+    /// Adds another node's key to `trusted.keys`, for the builders that are made from now on.
+    pub fn trust_node(&self, key: PublicKey) -> Result<()> {
+        if self.trusted_keys()?.contains(&key) {
+            return Ok(());
+        }
+        let path = self.path.join(TRUSTED_FILE);
+        self.create_private(&path, b"")?;
+        let appended = std::fs::File::options().append(true).open(&path);
+        appended
+            .and_then(|mut file| {
+                file.write_all(format!("\n{key}\n").as_bytes()).and_then(|()| file.sync_all())
+            })
+            .map_err(|error| unusable(&path, &error))
+    }
+
+    /// Replaces the node's key, and returns the new one. The old one stays trusted, so what it signed still counts.
+    pub fn rotate_key(&self) -> Result<PublicKey> {
+        let (path, new) = (self.path.join(KEY_FILE), Ed25519Signer::generate()?);
+        self.trust_node(self.signer()?.public_key())?;
+        self.trust_node(new.public_key())?;
+        let draft = self.draft(Zeroizing::new(hex::encode(new.seed().expose_secret())).as_bytes());
+        draft
+            .and_then(|file| Ok(file.persist(&path)?))
+            .map_err(|error| unusable(&path, &error))
+            .map(|()| new.public_key())
+    }
+
+    fn trusted_keys(&self) -> Result<Vec<PublicKey>> {
+        let path = self.path.join(TRUSTED_FILE);
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            read => read.map_err(|error| unusable(&path, &error))?,
+        };
+        let keys = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .filter_map(|line| line.split('#').next())
+            .flat_map(str::split_whitespace);
+        keys.map(|key| key.parse().map_err(|error: Error| error.context(path.display()))).collect()
+    }
+
+    fn signer(&self) -> Result<Ed25519Signer> {
         // The key is made first, so a store without one has lost it.
-        if Self::exists(&self.path) && !self.path.join(KEY_FILE).exists() {
+        if self.path.join(STORE_FILE).exists() && !self.path.join(KEY_FILE).exists() {
             let message = format!(
                 "{} has a store but no {KEY_FILE}; restore it from a backup",
                 self.path.display()
             );
             return Err(Error::new(ErrorKind::Integrity, message));
         }
-        let signer = self.signer()?;
-        let store = self.path.join(STORE_FILE);
-        // SQLite would make it readable by all, and it holds the arguments of waiting calls.
-        self.create_private(&store, b"")?;
-        let mut builder =
-            Builder::new().store(SqliteStore::open(store)?).signer(signer).protect(&self.path);
-        builder.sandbox_folder = Some(self.path.join("sandbox"));
-        Ok(builder)
-    }
-
-    fn signer(&self) -> Result<Ed25519Signer> {
         let path = self.path.join(KEY_FILE);
         let fresh = Zeroizing::new(hex::encode(Ed25519Signer::generate()?.seed().expose_secret()));
         self.create_private(&path, fresh.as_bytes())?;
@@ -83,18 +136,20 @@ impl Home {
         if path.exists() {
             return Ok(());
         }
-        let created = tempfile::NamedTempFile::new_in(&self.path).and_then(|mut file| {
-            file.write_all(content)?;
-            file.as_file().sync_all()?;
-            // Closed first: closing a file later would drop the locks that SQLite holds on it.
-            file.into_temp_path().persist_noclobber(path).map_err(|refused| refused.error)
-        });
+        let created = self.draft(content).and_then(|file| Ok(file.persist_noclobber(path)?));
         match created {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 Err(unusable(path, &error))
             }
             _ => Ok(()),
         }
+    }
+
+    /// It is closed, since closing a file later would drop the locks that SQLite holds on it.
+    fn draft(&self, content: &[u8]) -> io::Result<tempfile::TempPath> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+        file.write_all(content)?;
+        file.as_file().sync_all().map(|()| file.into_temp_path())
     }
 }
 

@@ -39,6 +39,8 @@ mod standing;
 mod store;
 mod task;
 mod tenant;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod tokens;
 
 pub use admin::{Admin, NewCredential};
@@ -47,6 +49,7 @@ pub use admin::{LoginFlow, LoginPrompt};
 pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
 pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
+pub use audit::Archived;
 pub use audit::AuditLog;
 pub use broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 pub use builder::Builder;
@@ -79,8 +82,11 @@ pub use sanitize::{
 };
 pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
 pub use standing::{Budget, BudgetShare, Session};
+#[cfg(feature = "postgres")]
+pub use store::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
+pub use store::copy_store;
 pub use store::{
     Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, Scan, Store, Write,
 };

@@ -32,6 +32,10 @@ pub struct Limits {
     pub connection_idle_ms: u64,
     /// After how long without a call a session's labels are cleared: 24 hours.
     pub session_idle_ms: u64,
+    /// The calls that one connector can be running at once: 256. A further one fails as overloaded.
+    pub max_concurrent_calls: usize,
+    /// After how long without a sign of life from its process a mutation's outcome is unknown: 15 seconds.
+    pub writer_lease_ms: u64,
 }
 
 impl Default for Limits {
@@ -48,6 +52,8 @@ impl Default for Limits {
             max_connections: 32,
             connection_idle_ms: 600_000,
             session_idle_ms: 86_400_000,
+            max_concurrent_calls: 256,
+            writer_lease_ms: 15_000,
         }
     }
 }

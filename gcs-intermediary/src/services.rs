@@ -32,6 +32,7 @@ pub(crate) struct Services {
     /// The keys whose reviews are believed.
     pub(crate) approver_keys: Vec<PublicKey>,
     pub(crate) limits: Limits,
+    pub(crate) is_draining: std::sync::atomic::AtomicBool,
     #[cfg_attr(not(feature = "sockets"), expect(dead_code, reason = "only connections read it"))]
     pub(crate) network: NetworkSettings,
     pub(crate) sandbox: Option<Arc<dyn Sandbox>>,

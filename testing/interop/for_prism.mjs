@@ -18,6 +18,8 @@ for (const { requestBody } of Object.values(document.paths).flatMap(Object.value
 // Gmail's document says in words that this `byte` field is in the URL-safe alphabet.
 const raw = document.components?.schemas?.Message?.properties?.raw;
 if (raw?.description.includes("base64url")) Object.assign(raw, { format: undefined, pattern: "^[\\w-]*=*$" });
+// Drive's says in words that `alt=media` gives a file's content.
+if (document.paths["/files/{fileId}"]) document.components.parameters.alt.schema.enum.push("media");
 // It would fetch the remote references in examples, and refuses `nullable` without a type.
 const text = JSON.stringify(document, function (name, value) {
   const isRemote = name === "$ref" && typeof value === "string" && !value.startsWith("#");

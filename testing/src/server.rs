@@ -78,6 +78,11 @@ impl Server {
         self.received.lock().unwrap().clone()
     }
 
+    /// How many there were.
+    pub fn count(&self) -> usize {
+        self.received.lock().unwrap().len()
+    }
+
     /// The latest request.
     pub fn last(&self) -> Received {
         self.received().pop().unwrap()

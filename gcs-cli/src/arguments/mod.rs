@@ -66,6 +66,7 @@ Policy:
 Evidence:
   audit      List, verify and export the signed log
   export     Write the catalog as GAML assets, in JSON Lines
+  store      Move to PostgreSQL, trust other nodes, and rotate the key
 
 Options:
 {options}
@@ -188,6 +189,9 @@ pub(crate) enum Command {
     /// List, verify and export the signed log
     #[command(subcommand)]
     Audit(Audit),
+    /// Move to PostgreSQL, trust other nodes, and rotate the key
+    #[command(subcommand)]
+    Store(Store),
     /// Check the rules, and explain a decision
     #[command(subcommand)]
     Policy(Policy),
@@ -348,9 +352,9 @@ pub(crate) enum Audit {
     Verify {
         /// An export to verify instead of this home's log
         export: Option<PathBuf>,
-        /// The public key that signed the export, or a file that holds it [default: this home's]
+        /// The public key that signed the export, or a file of them; can be repeated [default: this home's]
         #[arg(long, requires = "export")]
-        key: Option<String>,
+        key: Vec<String>,
         /// A checkpoint that was kept elsewhere, which reveals a cut tail
         #[arg(long, value_name = "FILE")]
         checkpoint: Option<PathBuf>,
@@ -363,8 +367,42 @@ pub(crate) enum Audit {
     },
     /// Print a signed checkpoint of the log, to keep somewhere else
     Checkpoint,
+    /// Move old records to a file; the log still verifies without them
+    Archive {
+        /// A new file
+        output: PathBuf,
+        /// Only those older than this many days
+        #[arg(long, value_name = "DAYS", default_value_t = 90)]
+        older_than: u32,
+    },
     /// Print this home's public key
-    Key,
+    Key {
+        /// Also its earlier ones, and those of the nodes that it trusts
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Store {
+    /// Copy this home's SQLite store into an empty PostgreSQL database, and use that from now on
+    Copy {
+        /// postgres://user@host:port/database, without a password
+        url: String,
+        /// The environment variable that holds the password
+        #[arg(long, value_name = "VAR")]
+        password_env: Option<String>,
+    },
+    /// Believe what other nodes on the same store sign
+    Trust {
+        /// What `gcs audit key` prints there
+        #[arg(required = true)]
+        keys: Vec<gcs_capability::PublicKey>,
+    },
+    /// Sign with a new key from now on; what the old one signed still counts
+    RotateKey,
+    /// Delete lapsed approvals, grants and sessions, as `serve` does by itself
+    Tidy,
 }
 
 #[cfg(test)]

@@ -9,6 +9,9 @@ pub(crate) struct Serve {
     /// Serve Streamable HTTP at this port or address, instead of standard input and output
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8765", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
+    /// Serve /metrics, /healthz and /readyz at this port or address, to anybody who can reach it
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub(crate) metrics: Option<SocketAddr>,
     /// List all tools, or offer search, describe and call in their place [default: search above 100]
     #[arg(long, value_parser = ["all", "search"])]
     pub(crate) tools: Option<String>,

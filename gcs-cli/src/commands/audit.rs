@@ -7,8 +7,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    AuditLog, CallSubject, ErrorKind, LogEvent, LogFault, LogRecord, LogSummary, LogVerifier,
-    PublicKey, Sealed, decode_text,
+    AuditLog, CallSubject, Clock, ErrorKind, LogEvent, LogFault, LogRecord, LogSummary,
+    LogVerifier, PublicKey, Sealed, SystemClock, decode_text,
 };
 use serde_json::json;
 
@@ -21,28 +21,40 @@ use crate::terminal::text::{count, table, time};
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
     let log = || home.open_existing().map(|host| host.admin.audit());
     match action {
-        Audit::List { limit } => list(ui, &log()?.recent(limit).await?),
+        Audit::List { limit } => {
+            let log = log()?;
+            // A store that cannot be written can still be listed.
+            let _ = log.recover().await;
+            list(ui, &log.recent(limit).await?);
+        }
         Audit::Verify { export, key, checkpoint } => {
             let checkpoint = checkpoint.map(|path| read_checkpoint(&path)).transpose()?;
-            let verdict = match (export, key) {
-                (Some(path), Some(key)) => {
-                    verify_export(&path, read_key(&key)?, checkpoint.as_ref())?
+            let verdict = match export {
+                Some(path) if key.is_empty() => {
+                    verify_export(&path, log()?.trusted_keys(), checkpoint.as_ref())?
                 }
-                (Some(path), None) => {
-                    verify_export(&path, log()?.public_key(), checkpoint.as_ref())?
+                Some(path) => {
+                    let keys = key.iter().map(|it| read_keys(it)).collect::<Outcome<Vec<_>>>()?;
+                    verify_export(&path, &keys.concat(), checkpoint.as_ref())?
                 }
-                (None, _) => ui.busy("Verifying", log()?.verify(checkpoint.as_ref())).await?,
+                None => ui.busy("Verifying", log()?.verify(checkpoint.as_ref())).await?,
             };
             return Ok(announce(ui, verdict));
         }
-        Audit::Export { output: Some(path) } if home.holds(&path) => {
+        Audit::Export { output: Some(path) } | Audit::Archive { output: path, .. }
+            if home.holds(&path) =>
+        {
             return Err(Failure::usage("an export cannot be written inside the home"));
         }
         Audit::Export { output } => export(ui, &log()?, output.as_deref()).await?,
         Audit::Checkpoint => ui.print(&log()?.checkpoint().await?.to_line()),
-        Audit::Key => {
-            let key = log()?.public_key();
-            ui.result(&json!({ "public_key": key }), || key.to_string());
+        Audit::Archive { output, older_than } => archive(ui, &log()?, &output, older_than).await?,
+        Audit::Key { all } => {
+            let log = log()?;
+            let keys = log.trusted_keys().iter().take(if all { usize::MAX } else { 1 });
+            let described =
+                json!({ "public_key": log.public_key(), "trusted_keys": log.trusted_keys() });
+            ui.result(&described, || keys.map(|it| format!("{it}\n")).collect());
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -133,14 +145,22 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
 
 fn announce(ui: &Ui, verdict: Result<LogSummary, LogFault>) -> ExitCode {
     match verdict {
-        Ok(LogSummary { records, chains, .. }) => {
-            ui.result(&json!({ "ok": true, "records": records, "chains": chains }), || {
-                format!(
-                    "The log is intact: {} in {}.",
-                    count(records as usize, "record"),
-                    count(chains, "chain")
-                )
-            });
+        Ok(LogSummary { records, chains, archived, .. }) => {
+            ui.result(
+                &json!({ "ok": true, "records": records, "chains": chains, "archived": archived }),
+                || {
+                    let earlier = if archived > 0 {
+                        format!(", after {archived} that are archived")
+                    } else {
+                        String::new()
+                    };
+                    format!(
+                        "The log is intact: {} in {}{earlier}.",
+                        count(records as usize, "record"),
+                        count(chains, "chain")
+                    )
+                },
+            );
             ExitCode::SUCCESS
         }
         Err(fault) => {
@@ -155,10 +175,10 @@ fn announce(ui: &Ui, verdict: Result<LogSummary, LogFault>) -> ExitCode {
 
 fn verify_export(
     path: &Path,
-    key: PublicKey,
+    keys: &[PublicKey],
     checkpoint: Option<&Sealed>,
 ) -> Outcome<Result<LogSummary, LogFault>> {
-    let mut verifier = LogVerifier::new([key]);
+    let mut verifier = LogVerifier::new(keys.iter().copied());
     if let Some(checkpoint) = checkpoint {
         verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
     }
@@ -218,10 +238,29 @@ async fn export(ui: &Ui, log: &AuditLog, output: Option<&Path>) -> Outcome<()> {
     Ok(())
 }
 
-fn read_key(given: &str) -> Outcome<PublicKey> {
+async fn archive(ui: &Ui, log: &AuditLog, path: &Path, days: u32) -> Outcome<()> {
+    let unwritable = |error| Failure::io(format_args!("cannot write {}", path.display()), &error);
+    let mut file = BufWriter::new(File::create_new(path).map_err(unwritable)?);
+    let before = SystemClock.now_ms().saturating_sub(u64::from(days) * 24 * 3_600_000);
+    let archived = ui
+        .busy("Archiving", log.archive(before, &mut file))
+        .await
+        .inspect_err(|_| drop(std::fs::remove_file(path)))?;
+    file.flush().and_then(|()| file.get_ref().sync_all()).map_err(unwritable)?;
+    let records = archived.records;
+    log.forget(archived).await?;
+    ui.result(&json!({ "records": records }), || {
+        format!("Moved {} to {}.", count(records as usize, "record"), path.display())
+    });
+    Ok(())
+}
+
+fn read_keys(given: &str) -> Outcome<Vec<PublicKey>> {
     let text =
         if Path::new(given).is_file() { read_text(Path::new(given))? } else { given.to_owned() };
-    text.trim().parse().map_err(|error| Failure::usage(format!("--key: {error}")))
+    text.split_whitespace()
+        .map(|it| it.parse().map_err(|error| Failure::usage(format!("--key: {error}"))))
+        .collect()
 }
 
 fn read_checkpoint(path: &Path) -> Outcome<Sealed> {

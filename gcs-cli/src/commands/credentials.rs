@@ -211,6 +211,14 @@ async fn conclude(host: &Host, ui: &Ui, record: &CredentialRecord, is_first: boo
     if is_first {
         host.file.set(id, "credential", &CredentialReference::brokered())?;
     }
+    let is_shared = |it: &CredentialRecord| {
+        it.connector_id == *id && it.name == record.name && it.terms.user.is_none()
+    };
+    if record.terms.user.is_some() && host.admin.credentials().await?.iter().any(is_shared) {
+        ui.warn(
+            "other users and discovery go on with the one for everybody; --everyone replaces that",
+        );
+    }
     let mut proposed = Vec::new();
     if host.admin.undiscovered().await?.contains(id) {
         match ui.busy(&format!("Discovering {id}"), host.admin.discover(id)).await {

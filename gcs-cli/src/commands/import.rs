@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use gcs_capability::{
     ClientSettings, ConnectorConfig, CredentialTerms, ErrorKind, ImportedServer, McpConnector,
-    NewCredential, Pattern, Result, SecretKeeping, Skipped, TenantId,
+    NewCredential, Pattern, Result, SecretKeeping, Skipped, SourceKind, TenantId,
 };
 use serde_json::{Value, json};
 
@@ -116,7 +116,16 @@ async fn adopt(
                 host.admin.set_secret(&new, secret.clone(), &host.reviewer()).await?;
             }
         }
-        enrol(host, ui, name, ConnectorConfig::new("mcp", &*settings)?).await
+        let mut config = ConnectorConfig::new("mcp", &*settings)?;
+        config.tenant = host.tenant.clone();
+        match enrol(host, ui, name, config.clone()).await {
+            // The client may well have the variable that this shell lacks.
+            Err(error) if error.kind() == ErrorKind::Credential && !server.variables.is_empty() => {
+                ui.warn(&format!("{name}: {error}; once it is, run `gcs refresh {name}`"));
+                host.file.add_connector(name, &config).map(|()| None)
+            }
+            enrolled => enrolled,
+        }
     };
     let report = match adopting.await {
         Err(error) => {
@@ -125,6 +134,19 @@ async fn adopt(
         }
         Ok(report) => report,
     };
+    let (settings, mut off) =
+        (&server.settings, host.admin.proposed(&Pattern::connector(name)).await?);
+    off.retain(|it| {
+        it.contract.source.kind == SourceKind::Operation
+            && server.disables(&it.contract.source.name)
+    });
+    host.admin.reject(&off, &host.reviewer()).await?;
+    if report.is_none() && server.disables_tools() {
+        ui.warn(&format!(
+            "{name}: the file switches some of its tools off; reject those once they are proposed"
+        ));
+    }
+    server.notes.iter().for_each(|note| ui.note(&format!("{name}: {note}")));
     let folders = settings.sandbox.write.iter().map(|it| format!("changes {}", it.display()));
     let reads = settings.sandbox.read.iter().map(|it| format!("reads {}", it.display()));
     let rights =

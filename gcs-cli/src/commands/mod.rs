@@ -13,6 +13,7 @@ mod grant;
 mod health;
 mod import;
 mod lock;
+mod monitoring;
 mod policy;
 mod review;
 mod selection;
@@ -20,6 +21,7 @@ mod serve;
 mod session;
 mod settings;
 mod shown;
+mod store;
 mod token;
 
 use gcs_capability::{Pattern, ReviewState};
@@ -82,6 +84,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Session { action } => {
             session::run(home, ui, action.unwrap_or(Session::List)).await
         }
+        Command::Store(action) => store::run(home, ui, action).await,
         Command::Export => export::export(home, ui).await,
         Command::Audit(action) => audit::run(home, ui, action).await,
     }

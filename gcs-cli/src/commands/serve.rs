@@ -64,6 +64,12 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
 }
 
 async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Outcome<()> {
+    if let Some(address) = options.metrics {
+        ui.note(&format!(
+            "Metrics are at http://{}/metrics",
+            super::monitoring::start(address, host.admin.clone()).await?
+        ));
+    }
     let caller = host.caller();
     let offered = count(host.tools.tools(&caller).await?.len(), "approved contract");
     let Some(address) = options.http else {
@@ -71,7 +77,7 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         let session = options.session.clone().unwrap_or_else(|| new_session("stdio"));
         return tokio::select! {
             served = server.serve_stdio(caller.in_session(session)) => Ok(served?),
-            () = asked_to_stop() => Ok(()),
+            () = drained(host.admin.clone()) => Ok(()),
         };
     };
     let cannot = |error| Failure::io(format_args!("cannot listen on {address}"), &error);
@@ -105,11 +111,11 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         ui.warn("tokens and results cross the network unencrypted; put a TLS proxy in front");
     }
     let overdue = async {
-        asked_to_stop().await;
+        drained(host.admin.clone()).await;
         tokio::time::sleep(Duration::from_secs(3)).await;
     };
     tokio::select! {
-        served = endpoint.serve(listener, asked_to_stop()) => Ok(served?),
+        served = endpoint.serve(listener, drained(host.admin.clone())) => Ok(served?),
         () = overdue => Ok(()),
     }
 }
@@ -124,6 +130,15 @@ impl Authenticator for Callers {
             Some(provider) if token.contains('.') => provider.authenticate(token).await,
             _ => self.0.authenticate(token).await,
         }
+    }
+}
+
+/// After a signal, the calls that run are finished and answered. A second signal does not wait for that.
+async fn drained(admin: gcs_capability::Admin) {
+    asked_to_stop().await;
+    tokio::select! {
+        () = admin.drain() => tokio::time::sleep(Duration::from_millis(200)).await,
+        () = asked_to_stop() => {}
     }
 }
 

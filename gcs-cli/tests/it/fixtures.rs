@@ -45,7 +45,11 @@ impl Gcs {
 
     /// With `shop.list_items` and `shop.create_item` proposed, of a server that echoes the token.
     pub(crate) async fn with_shop() -> (Self, Server) {
-        let (gcs, server) = (Self::new(), echoing_server().await);
+        Self::with_shop_at(echoing_server().await).await
+    }
+
+    pub(crate) async fn with_shop_at(server: Server) -> (Self, Server) {
+        let gcs = Self::new();
         let body = json!({ "content": { "application/json": { "schema": { "properties": { "name": {} } } } } });
         let api = json!({ "openapi": "3.0.3", "paths": { "/items": {
             "get": { "operationId": "listItems" },

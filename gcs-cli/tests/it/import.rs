@@ -145,3 +145,42 @@ async fn three_real_servers_work_through_the_printed_entry_with_no_environment()
     assert_eq!(gcs.read("mcp.json"), settings);
     gcs.assert_no_token_is_stored();
 }
+
+#[test]
+fn logins_are_secrets_and_ordinary_settings_are_not() {
+    for (name, value, is_secret) in [
+        ("URI", "mongodb://u:p@a:1,b:2/db", true),
+        ("URI", "postgres://u:p/#@a/db", true),
+        ("URI", "root:p@tcp(a)/db", true),
+        ("URI", "scott/p@a/x", true),
+        ("URI", "redis://p@a", true),
+        ("openaiApikey", "p", true),
+        ("GIT_AUTHOR_NAME", "Zoe Roy", false),
+        ("JIRA_PROJECT_KEY", "PLATFORM", false),
+        ("FROM", "git+https://a.example/b@main", false),
+        ("FROM", "@scope/name@1.2.3", false),
+        ("MAX_TOKENS", "4000", false),
+    ] {
+        let found = parse(
+            &json!({ "servers": { "a": { "command": "a", "env": { name: value } } } }).to_string(),
+        );
+        assert_eq!(found.servers[0].settings.env.is_empty(), is_secret, "{name}={value}");
+    }
+}
+
+#[tokio::test]
+async fn what_is_off_stays_off_and_what_is_only_read_is_not_writable() {
+    let gcs = Gcs::new();
+    gcs.write("ca.pem", "");
+    let (fixture, certificate) = (gcs_testing::mcp_fixture(), gcs.path("ca.pem"));
+    let text = format!(
+        "[mcp_servers.a]\ncommand = '{fixture}'\nenabled_tools = []\nenv_vars = ['UNSET']\nenv.SSL_CERT_FILE = {certificate:?}"
+    );
+    let sandbox = &parse(&text).servers[0].settings.sandbox;
+    assert_eq!((&sandbox.read[..], sandbox.write.len()), (&[certificate][..], 0));
+    gcs.write("config.toml", text);
+    gcs.ok("import config.toml --no-sandbox").await;
+    assert_eq!(gcs.ok("list a.get_echo").await[0]["state"], "rejected");
+    let projects = json!({ "projects": { "/p": { "disabledMcpServers": ["a"], "mcpServers": { "a": { "command": "a" } } } } });
+    assert_eq!(parse(&projects.to_string()).skipped[0].reason, "it is switched off");
+}

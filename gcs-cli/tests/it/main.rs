@@ -5,14 +5,21 @@ mod apis;
 mod audit;
 mod bridges;
 mod calls;
+mod conformance;
+#[cfg(unix)]
+mod crashes;
 mod credentials;
 mod drift;
+mod faults;
 mod fixtures;
 mod home;
 mod import;
+mod lasting;
 mod local;
 mod login;
 mod mcp;
+#[cfg(unix)]
+mod nodes;
 mod outside;
 mod policy;
 #[cfg(unix)]

@@ -201,7 +201,19 @@ fn expand<'a>(
         };
         offer(Occurrence { end: end.unwrap_or(found.end), ..found })
     };
-    let _ = give(first.clone(), None);
+    let exclusions = || {
+        master
+            .values(Property::Exrule)
+            .map(|rule| {
+                repetition(rule, first.local, &first.zone).map(|(all, until)| {
+                    all.take_while(move |it| *it <= until).take(MAX_REPEATS).peekable()
+                })
+            })
+            .collect::<Result<Vec<_>>>()
+    };
+    if !is_among(&mut exclusions()?, first.local) {
+        let _ = give(first.clone(), None);
+    }
     for (entry, value) in listed(Property::Rdate) {
         let period = match value {
             ICalendarValue::Period(Period::Range { start, end }) => {
@@ -223,7 +235,8 @@ fn expand<'a>(
         .map(|it| (it.start.utc() - it.original.utc()).abs() + reach(it.event, &it.start));
     let margin = 2 * DAY + shifts.max().unwrap_or(0) + reach(master, &first);
     for rule in master.values(Property::Rrule).filter(|it| it.as_text() != Some("")) {
-        let (repeats, until) = repetition(rule, first.local, &first.zone)?;
+        let ((repeats, until), mut excluded) =
+            (repetition(rule, first.local, &first.zone)?, exclusions()?);
         for (count, local) in
             repeats.take_while(|it| *it <= until.min(range.end + margin)).enumerate()
         {
@@ -235,10 +248,21 @@ fn expand<'a>(
             } else if count % 1024 == 0 {
                 permit.check_active()?;
             }
-            if local >= range.start - margin && give(first.at(local), None).is_break() {
+            if local >= range.start - margin
+                && !is_among(&mut excluded, local)
+                && give(first.at(local), None).is_break()
+            {
                 break;
             }
         }
     }
     Ok(())
+}
+
+/// It must be asked about times in their order.
+fn is_among(rules: &mut [std::iter::Peekable<impl Iterator<Item = i64>>], local: i64) -> bool {
+    rules.iter_mut().any(|times| {
+        while times.next_if(|it| *it < local).is_some() {}
+        times.peek() == Some(&local)
+    })
 }

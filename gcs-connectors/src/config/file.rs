@@ -90,6 +90,17 @@ impl ConfigFile {
         })
     }
 
+    /// Sets the store.
+    pub fn set_store(&self, store: &super::StoreConfig) -> Result<()> {
+        let table = toml_edit::ser::to_document(store)
+            .map_err(|error| Error::invalid(error.to_string()))?
+            .into_table();
+        self.edit(|document| {
+            document.insert("store", table.into());
+            Ok(())
+        })
+    }
+
     /// Removes a connector, and says whether there was one.
     pub fn remove_connector(&self, name: &ConnectorId) -> Result<bool> {
         self.edit(|document| {

@@ -6,4 +6,4 @@ mod model;
 
 pub use file::ConfigFile;
 pub use kinds::ConnectorKinds;
-pub use model::{Config, ConnectorConfig, NetworkConfig};
+pub use model::{Config, ConnectorConfig, NetworkConfig, StoreConfig};

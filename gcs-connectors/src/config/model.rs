@@ -35,6 +35,8 @@ use crate::text::syntax_error;
 pub struct Config {
     /// The limits.
     pub limits: Limits,
+    /// The PostgreSQL store, if the host's own is not used.
+    pub store: Option<StoreConfig>,
     /// How outgoing HTTP gets out, and whom it trusts.
     pub network: NetworkConfig,
     /// The routes that are interchangeable, by the id under which they are called.
@@ -58,7 +60,46 @@ impl Config {
             connector.base = base.as_ref().to_owned();
         }
         config.network.ca_file = config.network.ca_file.map(|path| base.as_ref().join(path));
+        if let Some(store) = &mut config.store {
+            store.check()?;
+            if let Some(SecretLocation::File(path)) = &mut store.password {
+                *path = base.as_ref().join(&path);
+            }
+        }
         Ok(config)
+    }
+}
+
+/// The `[store]` table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StoreConfig {
+    /// `postgres://user@host/database`, with no password.
+    pub url: String,
+    /// Where the password is, if one is needed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub password: Option<SecretLocation>,
+}
+
+impl StoreConfig {
+    /// Fails if `url` is malformed, or holds a password.
+    pub fn new(url: String, password: Option<SecretLocation>) -> Result<Self> {
+        let config = Self { url, password };
+        config.check().map(|()| config)
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_safe = |url: url::Url| {
+            url.password().is_none() && url.query_pairs().all(|(name, _)| name != "password")
+        };
+        let why =
+            "the store's url must be like postgres://user@host/database, with no password in it";
+        if url::Url::parse(&self.url).is_ok_and(is_safe) {
+            Ok(())
+        } else {
+            Err(Error::invalid(why))
+        }
     }
 }
 

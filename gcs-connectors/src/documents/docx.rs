@@ -1,4 +1,4 @@
-//! Word documents: the body and its notes, without deleted or hidden text.
+//! Word documents: the body, notes, comments, headers and footers, without deleted or hidden text.
 
 use std::io::{Cursor, Read};
 
@@ -15,7 +15,12 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut text, mut allowance) = (String::new(), MAX_UNPACKED_BYTES as u64);
     // Word for the web calls the body `document2`.
-    for name in ["document", "document2", "footnotes", "endnotes"] {
+    let margins = (1..10).flat_map(|at| [format!("header{at}"), format!("footer{at}")]);
+    for name in ["document", "document2", "footnotes", "endnotes", "comments"]
+        .map(String::from)
+        .into_iter()
+        .chain(margins)
+    {
         let Ok(part) = archive.by_name(&format!("word/{name}.xml")) else { continue };
         let mut xml = Vec::new();
         if part.size() > allowance {

@@ -12,7 +12,9 @@ pub(super) fn is_one(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn text(bytes: &[u8]) -> Result<String> {
-    let document = pdf_extract::Document::load_mem(&unpacked(bytes)?).map_err(unreadable)?;
+    let (mut plain, mut unpacked) = (Vec::new(), unpacked(bytes)?);
+    unpacked.save_to(&mut plain).map_err(unreadable)?;
+    let document = pdf_extract::Document::load_mem(&plain).map_err(unreadable)?;
     let (pages, mut all, mut failures) = (document.get_pages(), String::new(), 0);
     for number in pages.keys() {
         let mut page = String::new();
@@ -24,7 +26,10 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
             )
         });
         if !matches!(std::panic::catch_unwind(lay_out), Ok(Ok(()))) {
-            failures += 1;
+            let cruder: String =
+                unpacked.extract_text_chunks(&[*number]).into_iter().flatten().collect();
+            page = if cruder.len() > page.len() { cruder } else { page };
+            failures += usize::from(page.trim().is_empty());
             page += "\n[the rest of this page cannot be read]";
         }
         match page.trim() {
@@ -36,6 +41,19 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
             break;
         }
     }
+    for field in unpacked.objects.values().filter_map(|it| it.as_dict().ok()) {
+        let text = |key: &[u8]| {
+            lopdf::decode_text_string(field.get_deref(key, &unpacked).ok()?)
+                .ok()
+                .filter(|it| !it.is_empty())
+        };
+        all.extend(
+            text(b"T")
+                .zip(text(b"V"))
+                .filter(|_| all.len() <= MAX_TEXT_BYTES)
+                .map(|(name, value)| format!("\n[field {name}] {value}")),
+        );
+    }
     if failures == pages.len() {
         Err(unreadable("it has no page that can be read"))
     } else {
@@ -44,7 +62,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
 }
 
 /// The same document with nothing compressed, and no images.
-fn unpacked(bytes: &[u8]) -> Result<Vec<u8>> {
+fn unpacked(bytes: &[u8]) -> Result<Document> {
     let options =
         LoadOptions { max_decompressed_size: Some(MAX_UNPACKED_BYTES), ..LoadOptions::default() };
     let mut document = Document::load_mem_with_options(bytes, options).map_err(unreadable)?;
@@ -71,7 +89,5 @@ fn unpacked(bytes: &[u8]) -> Result<Vec<u8>> {
         allowance = allowance.saturating_sub(content.len());
         stream.set_plain_content(content);
     }
-    let mut plain = Vec::new();
-    document.save_to(&mut plain).map_err(unreadable)?;
-    Ok(plain)
+    Ok(document)
 }

@@ -45,6 +45,23 @@ pub struct ImportedServer {
     pub secrets: BTreeMap<Name, Option<SecretString>>,
     /// The environment variables that it takes secrets from.
     pub variables: BTreeSet<String>,
+    /// What a person should know of it.
+    pub notes: Vec<String>,
+    enabled_tools: Option<BTreeSet<String>>,
+    disabled_tools: BTreeSet<String>,
+}
+
+impl ImportedServer {
+    /// Whether the file switches the tool of this name off.
+    pub fn disables(&self, tool: &str) -> bool {
+        self.disabled_tools.contains(tool)
+            || self.enabled_tools.as_ref().is_some_and(|it| !it.contains(tool))
+    }
+
+    /// Whether it switches any off.
+    pub fn disables_tools(&self) -> bool {
+        !self.disabled_tools.is_empty() || self.enabled_tools.is_some()
+    }
 }
 
 impl ClientSettings {
@@ -97,6 +114,15 @@ impl ClientSettings {
             .first()
             .ok_or_else(|| Error::invalid("it has no mcpServers, servers or mcp_servers"))?
             .0;
+        let variable = &|name: &str| match name.strip_prefix("input:") {
+            Some(id) => root["inputs"]
+                .as_array()?
+                .iter()
+                .find(|it| it["id"] == id && it["password"] != true)?["default"]
+                .as_str()
+                .map(Into::into),
+            None => variable(name),
+        };
         let is_prefixed = list == "servers" || root.to_string().contains("${env:");
         let (mut found, mut seen) =
             (Self { servers: Vec::new(), skipped: Vec::new(), list, is_prefixed }, Vec::new());
@@ -104,8 +130,16 @@ impl ClientSettings {
             .iter()
             .flat_map(|(_, all, folder)| all.iter().map(move |(name, it)| (name, it, folder)))
         {
-            if !seen.contains(&(source, entry)) {
-                seen.push((source, entry));
+            let is_off = folder
+                .to_str()
+                .and_then(|it| root["projects"][it]["disabledMcpServers"].as_array())
+                .is_some_and(|off| off.contains(&json!(source)));
+            // The same entry in two projects is one server, unless it has a relative path.
+            let identity = (source, entry, entry.to_string().contains("\".").then_some(folder));
+            if is_off {
+                found.skipped.push(Skipped::new(source, "it is switched off"));
+            } else if !seen.contains(&identity) {
+                seen.push(identity);
                 match found
                     .free_name(source)
                     .and_then(|name| server::translate(source, name, entry, folder, variable))

@@ -1,32 +1,67 @@
 //! Telling a secret from a setting. In doubt it is a secret.
 
-const TELLING_WORDS: [&str; 12] = [
-    "auth",
-    "bearer",
-    "cookie",
+const ENDINGS: [&str; 9] = [
     "credential",
-    "dsn",
+    "credentials",
     "key",
-    "pass",
+    "passphrase",
+    "passwd",
+    "password",
     "pwd",
     "secret",
-    "session",
-    "signature",
     "token",
 ];
+const WORDS: [&str; 15] = [
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "cookies",
+    "dsn",
+    "keys",
+    "pass",
+    "pat",
+    "pin",
+    "pw",
+    "secrets",
+    "session",
+    "sig",
+    "signature",
+];
+/// Such a key only names something.
+const NAMES: [&str; 3] = ["project_key", "public_key", "space_key"];
 
 /// Whether what goes by this name is a secret.
 pub(super) fn is_telling(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    TELLING_WORDS.iter().any(|it| name.contains(it))
-        || name.split(['_', '-']).any(|it| ["pat", "pw", "pin", "sig"].contains(&it))
+    let name = heck::ToSnakeCase::to_snake_case(name);
+    let is_word = |word: &str| {
+        WORDS.contains(&word)
+            || ENDINGS.iter().any(|it| word.trim_end_matches(char::is_numeric).ends_with(it))
+    };
+    name.split('_').any(is_word) && !NAMES.iter().any(|it| name.ends_with(it))
+}
+
+/// Many addresses of databases are no URLs, and many passwords are not escaped.
+fn has_login(value: &str) -> bool {
+    let Some((head, tail)) = value.rsplit_once('@') else { return false };
+    match head.split_once("://") {
+        Some((_, "git")) => false,
+        Some((_, login)) => login.split_once('/').is_none_or(|(first, _)| {
+            first.split_once(':').is_some_and(|(_, it)| it.parse::<u16>().is_err())
+        }),
+        None => {
+            !head.starts_with('@')
+                && head.contains([':', '/'])
+                && tail.contains([':', '/', '('])
+                && !tail.starts_with("sha256:")
+        }
+    }
 }
 
 /// Whether it has a password in it, or a long run that no person would make up.
 pub(super) fn looks_secret(value: &str) -> bool {
-    let has_login = url::Url::parse(value).is_ok_and(|it| {
-        it.password().is_some() || it.query_pairs().any(|(name, _)| is_telling(&name))
-    });
+    let has_query =
+        url::Url::parse(value).is_ok_and(|it| it.query_pairs().any(|(name, _)| is_telling(&name)));
     let is_random = |run: &str| {
         let kinds = run
             .bytes()
@@ -41,9 +76,10 @@ pub(super) fn looks_secret(value: &str) -> bool {
         .filter_map(|it| it.split_once(['=', ':']))
         .any(|(name, _)| is_telling(name));
     let is_path = std::path::Path::new(value).is_absolute();
-    has_login
+    has_query
         || (!is_path
-            && (has_pair
+            && (has_login(value)
+                || has_pair
                 || value
                     .split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it))
                     .any(is_random)))
@@ -53,7 +89,5 @@ pub(super) fn looks_secret(value: &str) -> bool {
 pub(super) fn is_secret(name: &str, value: &str) -> bool {
     let is_plain = ["", "0", "1", "true", "false"].contains(&value)
         || (value.starts_with('/') && std::path::Path::new(value).exists());
-    let is_count = name.to_ascii_lowercase().ends_with("tokens")
-        && value.bytes().all(|it| it.is_ascii_digit());
-    !is_plain && !is_count && (is_telling(name) || looks_secret(value))
+    !is_plain && (is_telling(name) || looks_secret(value))
 }

@@ -39,6 +39,11 @@ pub(super) fn translate(
         settings: McpSettings::default(),
         secrets: BTreeMap::new(),
         variables: BTreeSet::new(),
+        notes: Vec::new(),
+        enabled_tools: names(&entry["enabled_tools"]),
+        disabled_tools: names(&entry["disabled_tools"])
+            .or(names(&entry["disabledTools"]))
+            .unwrap_or_default(),
     };
     let mut translation = Translation { server, folder, variable };
     match (entry["command"].as_str(), entry["url"].as_str().or(entry["serverUrl"].as_str())) {
@@ -47,6 +52,10 @@ pub(super) fn translate(
         (None, None) => return Err(Error::invalid("it has neither a command nor a URL")),
     }
     Ok(translation.server)
+}
+
+fn names(list: &Value) -> Option<BTreeSet<String>> {
+    list.as_array().map(|all| all.iter().map(text_of).collect())
 }
 
 fn text_of(value: &Value) -> String {
@@ -123,6 +132,11 @@ impl Translation<'_> {
         Ok(match expanded {
             Some((text, false)) if !is_secret(label, &text) => Ok(text),
             secret => {
+                self.server.notes.push(match &secret {
+                    Some(_) => format!("{credential} was taken for a secret"),
+                    None if value.starts_with("${") && value.ends_with('}') => format!("{credential} must still be given"),
+                    None => format!("{credential} must still be given, as a whole, with the text around its variable"),
+                });
                 self.server
                     .secrets
                     .insert(credential.parse()?, secret.map(|(text, _)| text.into()));
@@ -148,14 +162,21 @@ impl Translation<'_> {
             return Err(Error::invalid("it is gcs itself"));
         }
         for (at, word) in words.iter().enumerate() {
+            // A variable of the entry's own is filled in when it starts, or by the program.
+            if pairs(&entry["env"]).any(|(name, _)| word.contains(&format!("${{{name}}}"))) {
+                self.server.settings.command.push(word.clone());
+                continue;
+            }
             let (option, value) = word
                 .split_once('=')
                 .filter(|_| word.starts_with('-'))
                 .map_or(("", &**word), |it| it);
-            let before = at
-                .checked_sub(1)
-                .map(|it| &*words[it])
-                .filter(|it| it.starts_with('-') && !it.contains('=') && !word.starts_with('-'));
+            let before = at.checked_sub(1).map(|it| &*words[it]).filter(|it| {
+                it.starts_with('-')
+                    && !it.contains('=')
+                    && !word.starts_with("--")
+                    && word.len() > 2
+            });
             let label = Some(option).filter(|it| !it.is_empty()).or(before).unwrap_or_default();
             let variable = format!("GCS_ARGUMENT_{at}");
             let value = match self.settle(
@@ -180,6 +201,7 @@ impl Translation<'_> {
             .into_iter()
             .flatten()
             .filter_map(Value::as_str)
+            .filter(|name| (self.variable)(name).is_some())
             .map(|name| (name, format!("${{{name}}}")));
         let from_file = self.env_file(entry)?;
         let all = from_file
@@ -222,7 +244,7 @@ impl Translation<'_> {
             .collect())
     }
 
-    /// It may change the folders and data files that it is told of, and read the files that variables name.
+    /// It may change what its arguments name, and what variables name as its data; and read what others name.
     fn propose_sandbox(&mut self, directory: &Path) {
         let McpSettings { command, env, sandbox, directory: start, .. } = &mut self.server.settings;
         let is_offline = |word: &String| {
@@ -240,7 +262,7 @@ impl Translation<'_> {
             (!command.iter().any(is_offline), Some(directory.components().collect()));
         let place = |text: &str| {
             Some(directory.join(text).components().collect::<PathBuf>())
-                .filter(|_| text.contains(['/', '\\', '.']) && !text.contains("://"))
+                .filter(|_| !text.is_empty() && !text.contains("://"))
         };
         let is_script = |path: &Path| {
             path.extension().is_some_and(|it| SCRIPTS.iter().any(|script| it == *script))
@@ -249,20 +271,29 @@ impl Translation<'_> {
         let mut write: BTreeSet<_> = named.filter(|it| it.exists() && !is_script(it)).collect();
         for (name, path) in env
             .iter()
-            .filter(|(name, it)| *name != "HOME" && Path::new(it).is_absolute())
+            .filter(|(name, it)| {
+                !["HOME", "PATH"].contains(&name.as_str()) && Path::new(it).is_absolute()
+            })
             .filter_map(|(name, it)| Some((name, place(it)?)))
         {
-            match path.parent().filter(|it| it.is_dir()) {
-                _ if name == "PATH" || name.ends_with("PYTHONPATH") => {}
-                Some(_) if is_telling(name) => sandbox.read.push(path),
-                _ if path.is_dir() => write.extend([path]),
-                Some(parent) if name.contains("FILE") || name.contains("DB") => {
-                    write.extend([parent.to_owned()])
+            let is_data = ["CACHE", "DATA", "DB", "LOG", "MEMORY", "OUTPUT", "STORAGE", "VAULT"]
+                .iter()
+                .any(|it| name.contains(it));
+            match (path.exists(), is_data && !is_telling(name)) {
+                (true, true) => write.extend([path]),
+                (true, false) => sandbox.read.push(path),
+                (false, true) => {
+                    write.extend(path.parent().filter(|it| it.is_dir()).map(Path::to_owned))
                 }
-                _ => sandbox.read.extend(path.exists().then_some(path)),
+                (false, false) => {}
             }
         }
         sandbox.write = write.into_iter().collect();
+        if command.iter().any(|it| it.contains("server-memory"))
+            && !env.contains_key("MEMORY_FILE_PATH")
+        {
+            self.server.notes.push("it cannot save beside its program; give it MEMORY_FILE_PATH in a folder that it may write".into());
+        }
     }
 
     fn remote(&mut self, url: &str, entry: &Value) -> Result<()> {

@@ -153,18 +153,26 @@ impl Reading<'_> {
 
     /// A whole file as text, with line feeds.
     pub(crate) fn text(&self, path: &str) -> Result<String> {
-        as_text(path, &self.bytes(path)?)
+        as_text(path, &self.bytes(path)?, None)
     }
 
     /// Likewise, for a calendar or address book. Files that were joined keep a byte-order mark each.
     pub(crate) fn folded_text(&self, path: &str) -> Result<String> {
-        Ok(as_text(path, &mend_folds(&self.bytes(path)?))?.replace('\u{feff}', "") + "\n")
+        let bytes = mend_folds(&self.bytes(path)?);
+        let stated = str::from_utf8(&bytes)
+            .is_err()
+            .then(|| String::from_utf8_lossy(&bytes).to_ascii_lowercase());
+        let charset = stated
+            .as_deref()
+            .and_then(|it| it.split(";charset=").nth(1)?.split([';', ':']).next())
+            .filter(|it| !it.starts_with("utf"));
+        Ok(as_text(path, &bytes, charset)?.replace('\u{feff}', "") + "\n")
     }
 }
 
-fn as_text(path: &str, bytes: &[u8]) -> Result<String> {
-    let text =
-        text::decode_text(bytes).ok_or_else(|| Error::invalid(format!("{path:?} is not text")))?;
+fn as_text(path: &str, bytes: &[u8], charset: Option<&str>) -> Result<String> {
+    let text = text::decode(bytes, charset)
+        .ok_or_else(|| Error::invalid(format!("{path:?} is not text")))?;
     Ok(text::with_line_feeds(text).into())
 }
 

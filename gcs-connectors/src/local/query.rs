@@ -65,6 +65,14 @@ pub(crate) fn fold(text: &str) -> String {
         unicode_normalization::char::decompose_compatible(character, |part| match part {
             '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{200b}' => {}
             'ς' => folded.push('σ'),
+            '‘' | '’' | 'ʼ' => folded.push('\''),
+            '‐'..='—' => folded.push('-'),
+            'ł' | 'Ł' => folded.push('l'),
+            'ø' | 'Ø' => folded.push('o'),
+            'đ' | 'Đ' => folded.push('d'),
+            'ı' => folded.push('i'),
+            'æ' | 'Æ' => folded.push_str("ae"),
+            'œ' | 'Œ' => folded.push_str("oe"),
             'ß' => folded.push_str("ss"),
             _ => folded.extend(part.to_lowercase()),
         });

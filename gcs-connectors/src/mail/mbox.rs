@@ -6,11 +6,11 @@ use std::ops::{ControlFlow, Range};
 
 use memchr::memmem;
 
+use super::decoding::MONTHS;
+
 const STEP_BYTES: u64 = 256 << 10;
 /// Enough for a separator line and the name of the header after it.
 const LOOKAHEAD_BYTES: usize = 1200;
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 /// Shows `visit` each message whose separator line starts in `range`: that offset, and its first
 /// `cap` bytes, starting with that line. The first message of the file is at `first`.

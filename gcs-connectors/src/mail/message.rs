@@ -3,17 +3,16 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
+use encoding_rs::Encoding;
 use gcs_contract::{Digest, Error, ErrorKind, Result};
 use gcs_intermediary::{Output, Permit};
-use mail_parser::decoders::{charsets::map::charset_decoder, html::html_to_text};
-use mail_parser::parsers::MessageStream;
 use mail_parser::{
     Address, HeaderName, Message, MessageParser, MessagePart, MimeHeaders, PartType,
 };
 use memchr::memmem;
 use serde_json::{Value, json};
 
+use super::decoding::{bytes_of, likeliest, loose_date, text_of, words_in};
 use crate::content::Content;
 use crate::{html, text};
 
@@ -55,7 +54,16 @@ impl<'a> Mail<'a> {
 
     /// In seconds since the Unix epoch.
     pub(super) fn time(&self) -> Option<i64> {
-        self.0.date().filter(|it| it.is_valid()).map(mail_parser::DateTime::to_timestamp)
+        self.date().map(|it| it.to_timestamp())
+    }
+
+    /// When it was sent, or else when it arrived.
+    fn date(&self) -> Option<mail_parser::DateTime> {
+        let raw = |name| self.0.header_raw(name)?.rsplit(';').next();
+        let loose = [HeaderName::Date, HeaderName::Received]
+            .into_iter()
+            .filter_map(|name| loose_date(raw(name)?));
+        self.0.date().cloned().into_iter().chain(loose).find(mail_parser::DateTime::is_valid)
     }
 
     pub(super) fn senders(&self) -> impl Iterator<Item = &str> {
@@ -82,7 +90,7 @@ impl<'a> Mail<'a> {
                 let raw = bytes_of(&self.0, part);
                 Some(Mail::parse(&raw)?.searched(depth + 1).collect::<Vec<_>>().join("\n").into())
             }
-            PartType::Html(_) => Some(html_to_text(&text_of(&self.0, part)?).into()),
+            PartType::Html(_) => Some(words_in(&text_of(&self.0, part)?).into()),
             _ => text_of(&self.0, part),
         });
         self.0
@@ -134,7 +142,7 @@ impl<'a> Mail<'a> {
             "subject": self.0.subject(),
             "from": people(self.0.from()).first(),
             "to": people(self.0.to()),
-            "date": self.0.date().filter(|it| it.is_valid()).map(mail_parser::DateTime::to_rfc3339),
+            "date": self.date().map(|it| it.to_rfc3339()),
             "has_attachments": self.0.attachment_count() > 0,
         })
     }
@@ -206,68 +214,6 @@ fn media_type(part: &MessagePart<'_>) -> String {
     stated.unwrap_or_else(|| {
         if part.is_text() { "text/plain" } else { "application/octet-stream" }.into()
     })
-}
-
-/// A part's content, out of its transfer encoding.
-fn bytes_of<'a>(message: &'a Message<'_>, part: &MessagePart<'_>) -> Cow<'a, [u8]> {
-    let slice = |start: u32, end: u32| {
-        message.raw_message.get(start as usize..end as usize).unwrap_or_default()
-    };
-    let raw = slice(part.offset_body, part.offset_end);
-    let header = part.headers.iter().find(|it| it.name == HeaderName::ContentTransferEncoding);
-    let decode = match header
-        .map(|it| slice(it.offset_start, it.offset_end).trim_ascii().to_ascii_lowercase())
-    {
-        Some(name) if name.starts_with(b"base64") => MessageStream::decode_base64_mime,
-        Some(name) if name.starts_with(b"quoted-printable") => {
-            MessageStream::decode_quoted_printable_mime
-        }
-        _ => return raw.into(),
-    };
-    match decode(&mut MessageStream::new(raw), b"") {
-        (usize::MAX, _) => raw.into(),
-        (_, decoded) => decoded,
-    }
-}
-
-/// A text part's text, also where its charset is missing or wrong.
-fn text_of<'a>(message: &'a Message<'_>, part: &MessagePart<'_>) -> Option<Cow<'a, str>> {
-    let bytes = part.is_text().then(|| bytes_of(message, part))?;
-    let label = part
-        .content_type()
-        .and_then(|it| it.attribute("charset"))
-        .unwrap_or_default()
-        .to_ascii_lowercase();
-    let stated =
-        Encoding::for_label_no_replacement(label.as_bytes()).filter(|_| !label.contains("ascii"));
-    if let Some(decode) = charset_decoder(b"utf-7").filter(|_| label.ends_with("utf-7")) {
-        return Some(decode(&bytes).into());
-    }
-    let encoding = likeliest(&bytes, stated);
-    Some(match bytes {
-        Cow::Borrowed(bytes) => encoding.decode(bytes).0,
-        Cow::Owned(bytes) => encoding.decode(&bytes).0.into_owned().into(),
-    })
-}
-
-fn likeliest(bytes: &[u8], stated: Option<&'static Encoding>) -> &'static Encoding {
-    // One damaged character does not make it another encoding.
-    let is_mostly_utf8 = || {
-        let (good, bad) = bytes.utf8_chunks().fold((0, 0), |(good, bad), chunk| {
-            (
-                good + chunk.valid().chars().filter(|it| !it.is_ascii()).count(),
-                bad + chunk.invalid().len(),
-            )
-        });
-        good >= 4 * bad
-    };
-    let stated = stated.filter(|it| *it != ISO_2022_JP || bytes.is_ascii());
-    match stated {
-        Some(wide) if !wide.is_ascii_compatible() => wide,
-        _ if memmem::find(bytes, b"\x1b$B").is_some() => ISO_2022_JP,
-        _ if str::from_utf8(bytes).is_ok() || is_mostly_utf8() => UTF_8,
-        _ => stated.filter(|it| *it != UTF_8).unwrap_or_else(|| text::legacy_encoding(bytes)),
-    }
 }
 
 fn header_block(raw: &[u8]) -> &[u8] {

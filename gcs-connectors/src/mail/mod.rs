@@ -1,5 +1,6 @@
 //! Mail on this machine: Maildir, mbox, `.eml`, Apple's `.emlx` and Thunderbird profiles.
 
+mod decoding;
 mod mbox;
 mod message;
 mod search;

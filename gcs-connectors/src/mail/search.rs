@@ -13,8 +13,8 @@ use super::store::{Store, Stored};
 use crate::local::{Query, Ranking, Reading, Skips, fold, page, parse_time};
 
 /// Without any of these, the words of an ASCII message stand in it as they are.
-static DISGUISES: LazyLock<[Finder<'static>; 7]> = LazyLock::new(|| {
-    ["=?", "*=", "base64", "quoted-printable", "/html", "utf-7", "\u{1b}"].map(Finder::new)
+static DISGUISES: LazyLock<[Finder<'static>; 8]> = LazyLock::new(|| {
+    ["=?", "*=", "base64", "quoted-printable", "/html", "delsp", "utf-7", "\u{1b}"].map(Finder::new)
 });
 
 #[derive(Deserialize, JsonSchema)]

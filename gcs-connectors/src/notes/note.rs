@@ -31,7 +31,9 @@ impl<'a> Note<'a> {
         note.read_body();
         for (name, value) in &note.front_matter {
             let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            for text in values.iter().filter_map(Value::as_str) {
+            for text in values.iter().filter_map(|it| {
+                it.as_str().map(String::from).or(it.as_u64().map(|it| it.to_string()))
+            }) {
                 if matches!(&*name.to_lowercase(), "tag" | "tags") {
                     let tags = text.split([',', ' ']).map(|it| it.trim_start_matches('#'));
                     note.tags.extend(tags.filter(|it| !it.is_empty()).map(Into::into));
@@ -76,7 +78,10 @@ impl<'a> Note<'a> {
                     };
                     self.links.extend((!target.is_empty()).then(|| target.into()));
                 }
-                Event::Text(text) | Event::Code(text) if in_title => self.title += &text,
+                Event::Text(text) | Event::Code(text) if in_title => {
+                    self.title += &text;
+                    self.tags.extend(text.split_whitespace().filter_map(tag));
+                }
                 Event::Text(text) if !in_code => {
                     self.tags.extend(text.split_whitespace().filter_map(tag))
                 }
@@ -88,7 +93,9 @@ impl<'a> Note<'a> {
 
 fn tag(word: &str) -> Option<String> {
     let is_inside = |it: char| {
-        it.is_alphanumeric() || "_-/".contains(it) || ('\u{300}'..='\u{36f}').contains(&it)
+        it.is_alphanumeric()
+            || "_-/".contains(it)
+            || !(it.is_ascii() || "…—–‘’“”«»，。！？、".contains(it))
     };
     let name = word.strip_prefix('#')?.split(|it| !is_inside(it)).next()?;
     name.contains(|it: char| !it.is_numeric()).then(|| name.into())

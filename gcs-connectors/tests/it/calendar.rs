@@ -29,6 +29,8 @@ fn file_of(events: &[&str]) -> String {
 async fn occurrences_follow_their_own_zone_exclusions_and_changes() {
     let berlin = "DTSTART;TZID=Europe/Berlin:20260328T090000|RRULE:FREQ=DAILY;COUNT=3";
     for (events, expected) in [
+        (vec![&*format!("{berlin}|EXRULE:FREQ=WEEKLY;BYDAY=SA,SU")], "03-30T07:00"),
+        (vec!["DTSTART;TZID=Europe/Berlin:20260301"], "02-28T23:00"),
         (vec![berlin], "03-28T08:00 03-29T07:00 03-30T07:00"),
         (
             vec![

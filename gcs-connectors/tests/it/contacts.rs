@@ -73,3 +73,18 @@ async fn real_cards_give_every_name_phone_and_address() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_cut_card_a_stated_charset_and_punctuation_lose_nobody() {
+    let folder = folder_of(&[]);
+    let cards = b"BEGIN:VCARD\nVERSION:3.0\nFN:Cut\nBEGIN:VCARD\nVERSION:2.1\nFN;CHARSET=windows-1250:Ji\xf8\xed\nTEL:5551234567\nEND:VCARD\n";
+    std::fs::write(folder.path().join("a.vcf"), cards).unwrap();
+    let lab =
+        Lab::with(ContactsConnector::new("people", LocalSettings::new(folder.path())).unwrap())
+            .await;
+    assert_eq!(lab.each(SEARCH, json!({}), "name").await, json!(["Cut", "Jiří"]));
+    assert_eq!(
+        lab.each(SEARCH, json!({ "query": "(555) 123-4567" }), "name").await,
+        json!(["Jiří"])
+    );
+}

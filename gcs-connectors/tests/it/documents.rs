@@ -91,3 +91,16 @@ async fn a_document_beyond_a_limit_is_refused_and_the_rest_are_searched() {
         assert_says(&page["skipped"][at]["reason"], reason);
     }
 }
+
+#[tokio::test]
+async fn no_cell_of_a_table_and_no_word_of_a_cue_is_lost() {
+    let table = "<table><tr><th>Born<td rowspan=2>1815<td>10<sup>3</sup><tr><th>Died<td>x</table>";
+    let cues = "WEBVTT\n\n00:05.000 --> 00:07.000\n \nx<3 and y>2<00:06.000><c> it&#39;s</c>\n \n2\n00:08.000 --> 00:09.000\nend";
+    let (_folder, lab) = holding(&[("a.html", table.into()), ("b.vtt", cues.into())]).await;
+    let rows = lab.result(READ, json!({ "path": "a.html" })).await.plain_text.replace(' ', "");
+    assert!(rows.ends_with("|Born|1815|10^3|\n|Died||x|"), "{rows}");
+    assert_eq!(
+        lab.result(READ, json!({ "path": "b.vtt" })).await.plain_text,
+        "[00:05] x<3 and y>2 it's\n[00:08] end\n"
+    );
+}

@@ -235,3 +235,38 @@ async fn real_mail_has_the_expected_subjects() {
         }
     }
 }
+
+#[tokio::test]
+async fn sloppy_encodings_markup_and_dates_hide_nothing() {
+    let (html, printable, base64) = (
+        "Content-Type: text/html",
+        "Content-Transfer-Encoding: quoted-printable",
+        "Content-Transfer-Encoding: base64",
+    );
+    for (date, header, body) in [
+        (
+            "Date: Mon, 5 Jan 2026 10:00 GMT",
+            html,
+            "<head><title>x</title><body>a < b k<b>iw&#105;</b>",
+        ),
+        ("Date: Mon Jan  5 10:00:00 2026", printable, "=====x ki=\r\nw=69"),
+        ("Received: by a; 5 Jan 2026 11:00:00 +0100", base64, "a2l3aQ"),
+        ("Date: 5 Jan 2026 10:00:00", base64, "a2l3aQ==\n--- a footer"),
+        (
+            "Date: 5 Jan 2026 10:00:00 +0000",
+            "Content-Type: text/plain; format=flowed; delsp=yes",
+            "ki \nwi",
+        ),
+    ] {
+        let folder = folder_of(&[(
+            "a.eml",
+            &format!("Subject: Łukasz O’Brien\n{date}\n{header}\n\n{body}"),
+        )]);
+        let search = json!({ "query": "kiwi lukasz o'brien", "after": "2026-01-05T10:00:00Z", "before": "2026-01-05T10:00:01Z" });
+        assert_eq!(
+            mail(folder.path()).await.each(SEARCH, search, "id").await,
+            json!(["a.eml"]),
+            "{date}"
+        );
+    }
+}

@@ -6,6 +6,7 @@ mod export;
 #[cfg(feature = "http")]
 mod login;
 mod standing;
+mod upkeep;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -138,9 +139,12 @@ impl Admin {
     }
 
     /// Checks the connectors in use for drift every `interval`, and their descriptions' files every
-    /// second. It never ends, so run it beside the host's own work.
+    /// second, and [tidies](Self::tidy). It never ends, so run it beside the host's own work.
     pub async fn monitor(&self, interval: Duration) {
-        self.tenant.registry.monitor(interval.max(Duration::from_millis(100))).await;
+        tokio::join!(
+            self.tenant.registry.monitor(interval.max(Duration::from_millis(100))),
+            self.keep_tidy()
+        );
     }
 
     /// How each connector in use stands, in order of name.

@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::services::Services;
 use crate::store::records::{MAX_ROUNDS, contended};
-use crate::store::{Batch, Commit, LogEntry};
+use crate::store::{Batch, Commit, Expect, LogEntry};
 
 /// How many records of one tenant a process can be committing at once.
 const LANES: usize = 32;
@@ -64,7 +64,20 @@ impl Journal {
         &self,
         claims: &AttestationClaims,
         sync: bool,
+        has_intent: bool,
     ) -> Result<ToolAttestation> {
+        let mut batch = Batch { sync, ..Batch::default() };
+        if has_intent {
+            batch.delete(self.underway_key(&claims.call.request_id), Expect::Any);
+        }
+        self.attest_with(claims, batch).await?.ok_or_else(contended)
+    }
+
+    pub(super) async fn attest_with(
+        &self,
+        claims: &AttestationClaims,
+        batch: Batch,
+    ) -> Result<Option<ToolAttestation>> {
         let sign = |log| {
             let mut claims = claims.clone();
             claims.log = log;
@@ -72,8 +85,7 @@ impl Journal {
             claims.timestamp_ms = self.services.clock.now_ms();
             ToolAttestation::sign(claims, &*self.services.signer)
         };
-        let batch = Batch { sync, ..Batch::default() };
-        self.append(batch, sign, ToolAttestation::sealed).await?.ok_or_else(contended)
+        self.append(batch, sign, ToolAttestation::sealed).await
     }
 
     /// Commits `batch` together with a signed record of `event`.

@@ -1,7 +1,10 @@
 //! The audit log: signed records in hash chains, one set of chains for each tenant.
 
+mod archive;
 mod journal;
 mod reader;
+mod underway;
 
+pub use archive::Archived;
 pub(crate) use journal::Journal;
 pub use reader::AuditLog;

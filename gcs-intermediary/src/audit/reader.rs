@@ -17,7 +17,7 @@ const PAGE: usize = 256;
 /// One tenant's evidence.
 #[derive(Clone)]
 pub struct AuditLog {
-    journal: Arc<Journal>,
+    pub(super) journal: Arc<Journal>,
 }
 
 impl AuditLog {
@@ -28,6 +28,16 @@ impl AuditLog {
     /// The key with which this node signs. A third party needs nothing else to verify an export.
     pub fn public_key(&self) -> PublicKey {
         self.journal.services.signer.public_key()
+    }
+
+    /// That key, and those of the other nodes and of earlier times that this node believes.
+    pub fn trusted_keys(&self) -> &[PublicKey] {
+        &self.journal.services.node_keys
+    }
+
+    /// Attests as `outcome_unknown` the calls whose process died after their intent, and says how many.
+    pub async fn recover(&self) -> Result<usize> {
+        self.journal.recover().await
     }
 
     /// The last `limit` records, oldest first. Fails if one of them does not verify.
@@ -65,6 +75,7 @@ impl AuditLog {
         if let Some(checkpoint) = checkpoint {
             verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
         }
+        self.archive_mark().await?.inspect(|mark| verifier.push_stored(&mark.value));
         for head in self.heads().await? {
             self.walk(&head, 0, |entry| {
                 verifier.push_stored(&entry.value);
@@ -84,45 +95,42 @@ impl AuditLog {
     ///
     /// [`LogVerifier::finish_export`] verifies it. Fails if the store or `output` does.
     pub async fn export(&self, output: &mut (dyn Write + Send)) -> Result<u64> {
-        let mut write_line = |line: &[u8]| {
-            let written = output.write_all(line).and_then(|()| output.write_all(b"\n"));
-            written.map_err(|error| {
-                Error::new(ErrorKind::Store, format!("cannot write the export: {error}"))
-            })
-        };
+        self.archive_mark().await?.iter().try_for_each(|mark| write_line(output, &mark.value))?;
         let heads = self.heads().await?;
         let mut count = 0;
         for head in &heads {
             self.walk(head, 0, |entry| {
                 count += 1;
-                write_line(&entry.value)
+                write_line(output, &entry.value)
             })
             .await?;
         }
-        write_line(self.sign_checkpoint(&heads)?.to_line().as_bytes())?;
+        write_line(output, self.sign_checkpoint(&heads)?.to_line().as_bytes())?;
         Ok(count)
     }
 
     fn sign_checkpoint(&self, heads: &[LogEntry]) -> Result<Sealed> {
-        let Journal { services, tenant, .. } = &*self.journal;
         let head = |entry| {
             ChainHead::new(self.writer_of(entry).to_owned(), entry.sequence, hash_of(entry))
         };
-        let checkpoint = Checkpoint::new(
-            tenant.clone(),
-            services.node_id.clone(),
-            services.clock.now_ms(),
-            heads.iter().map(head).collect(),
-        );
-        Sealed::sign(Domain::Checkpoint, &checkpoint, &*services.signer)
+        self.sign(Domain::Checkpoint, &self.checkpoint_of(heads.iter().map(head).collect()))
     }
 
-    async fn heads(&self) -> Result<Vec<LogEntry>> {
+    pub(super) fn checkpoint_of(&self, heads: Vec<ChainHead>) -> Checkpoint {
+        let Journal { services, tenant, .. } = &*self.journal;
+        Checkpoint::new(tenant.clone(), services.node_id.clone(), services.clock.now_ms(), heads)
+    }
+
+    pub(super) fn sign(&self, domain: Domain, checkpoint: &Checkpoint) -> Result<Sealed> {
+        Sealed::sign(domain, checkpoint, &*self.journal.services.signer)
+    }
+
+    pub(super) async fn heads(&self) -> Result<Vec<LogEntry>> {
         self.journal.services.store.log_heads(&self.journal.chain("")).await
     }
 
     /// Visits a chain from after number `after` up to `head`, and ignores what is appended meanwhile.
-    async fn walk(
+    pub(super) async fn walk(
         &self,
         head: &LogEntry,
         mut after: u64,
@@ -137,9 +145,15 @@ impl AuditLog {
         Ok(())
     }
 
-    fn writer_of<'a>(&self, entry: &'a LogEntry) -> &'a str {
+    pub(super) fn writer_of<'a>(&self, entry: &'a LogEntry) -> &'a str {
         entry.chain.strip_prefix(&self.journal.chain("")).unwrap_or(&entry.chain)
     }
+}
+
+pub(super) fn write_line(output: &mut (dyn Write + Send), line: &[u8]) -> Result<()> {
+    let written = output.write_all(line).and_then(|()| output.write_all(b"\n"));
+    written
+        .map_err(|error| Error::new(ErrorKind::Store, format!("cannot write the export: {error}")))
 }
 
 impl fmt::Debug for AuditLog {

@@ -66,7 +66,7 @@ impl Journey {
     pub(super) async fn attest(mut self, ending: Ending) -> CallOutcome {
         let Conclusion { result, error, sync } = self.conclude(ending);
         let (claims, status) = (&self.claims, self.claims.outcome);
-        let outcome = match self.tenant.journal.attest(claims, sync).await {
+        let outcome = match self.tenant.journal.attest(claims, sync, self.has_intent).await {
             Ok(attestation) => CallOutcome {
                 status,
                 result,

@@ -16,7 +16,7 @@ use super::judgement::Questions;
 use super::request::{CallRequest, Target};
 use crate::approval::Approver;
 use crate::attendant::Attendant;
-use crate::catalog::Route;
+use crate::catalog::{Route, Seat};
 use crate::services::random_hex;
 use crate::tenant::Tenant;
 
@@ -45,6 +45,9 @@ pub(super) struct Journey {
     pub(super) claims: AttestationClaims,
     /// Set when the call stops between planning and running.
     pub(super) dry_run: Option<DryRun>,
+    pub(super) seat: Option<Seat>,
+    /// Whether an intent may have been recorded.
+    pub(super) has_intent: bool,
 }
 
 /// A call that has its route, valid arguments, a plan within its contract, and policy's decision.
@@ -101,6 +104,8 @@ impl Journey {
             salt: Salt::generate()?,
             claims: AttestationClaims::new(subject, tenant.services.policy.policy_hash()),
             dry_run: None,
+            seat: None,
+            has_intent: false,
             tenant,
         })
     }

@@ -8,6 +8,7 @@ mod ending;
 mod execution;
 mod journey;
 mod judgement;
+mod observer;
 mod outcome;
 mod request;
 mod road;

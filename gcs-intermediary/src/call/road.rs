@@ -7,11 +7,13 @@ use std::task::{Context, Poll, ready};
 use futures::future::BoxFuture;
 use gcs_contract::{CallStatus, Error, ErrorKind, LogEvent, Result};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::arguments;
 use super::clearance::Clearance;
 use super::ending::Ending;
 use super::journey::{Journey, Planned};
+use super::observer::Observer;
 use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use crate::approval::ApprovalRequest;
@@ -30,8 +32,15 @@ pub(crate) fn call(tenant: Arc<Tenant>, request: CallRequest) -> impl Future<Out
     let journey = async move {
         match Journey::begin(tenant, request, token) {
             Ok(mut journey) => {
-                let ending = journey.travel().await.unwrap_or_else(Ending::Stopped);
-                journey.attest(ending).await
+                let observer = Observer::begin(&journey.claims.call);
+                let span = observer.span.clone();
+                let travelling = async move {
+                    let ending = journey.travel().await.unwrap_or_else(Ending::Stopped);
+                    journey.attest(ending).await
+                };
+                let outcome = travelling.instrument(span).await;
+                observer.end(&outcome);
+                outcome
             }
             Err(error) => CallOutcome::bare(CallStatus::Failed, Some(error)),
         }
@@ -87,11 +96,19 @@ impl Journey {
                 Clearance::Pending => return Ok(Ending::Pending),
                 Clearance::Again => continue,
             };
+            self.seat = Some(planned.route.attachment.traffic.enter(&self.tenant.services)?);
             if self.record_intent(&planned, approval.as_deref()).await? == Commit::Conflict {
+                self.seat = None;
                 continue;
             }
             let leaving = planned.has_fallback.then(|| planned.route.contract.route());
-            match (self.execute(planned, line).await, leaving) {
+            let executing = self.execute(planned, line).instrument(tracing::debug_span!("execute"));
+            let ran = tokio::select! {
+                biased;
+                ran = executing => ran,
+                never = async { Box::pin(self.tenant.journal.stay_alive(&self.claims.call.request_id)).await }, if self.has_intent => match never {},
+            };
+            match (ran, leaving) {
                 (ran, Some(route)) if ran.may_fail_over => {
                     Box::pin(self.leave(route, Ending::Ran(ran))).await?
                 }
@@ -200,6 +217,8 @@ impl Journey {
             self.tenant.approvals.spend(approval, &mut batch)?;
             subject.approved_by.clone_from(&approval.value.decided_by);
         }
+        self.tenant.journal.begin(&subject, &mut batch)?;
+        self.has_intent = true;
         let commit =
             self.tenant.journal.record(LogEvent::Intent(Box::new(subject.clone())), batch).await?;
         if commit == Commit::Applied {

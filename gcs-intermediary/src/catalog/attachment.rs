@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::line::Line;
 use super::screening::{Inspection, screen};
+use super::traffic::Traffic;
 use super::vitals::Vitals;
 use crate::connector::Connector;
 use crate::events::{Event, EventHub, Health};
@@ -27,6 +28,7 @@ pub(crate) struct Attachment {
     /// Whoever holds a clone of one of these is using it.
     own: Mutex<HashMap<String, Arc<Line>>>,
     pub(crate) vitals: Vitals,
+    pub(crate) traffic: Traffic,
 }
 
 impl Attachment {
@@ -48,6 +50,7 @@ impl Attachment {
             events,
             own: Mutex::default(),
             vitals,
+            traffic: Traffic::default(),
         }))
     }
 

@@ -91,6 +91,25 @@ impl Grants {
         self.record(grant, true, by, batch).await
     }
 
+    /// Deletes those that have lapsed.
+    pub(crate) async fn tidy(&self) -> Result<()> {
+        let (now, mut batch) =
+            (self.services.clock.now_ms(), Batch { advance_revision: true, ..Batch::default() });
+        for grant in self
+            .all()
+            .await?
+            .iter()
+            .filter(|it| it.terms.expires_at_ms.is_some_and(|end| end <= now))
+        {
+            batch.delete(self.key(&grant.grant_id), Expect::Any);
+        }
+        if batch.writes.is_empty() {
+            Ok(())
+        } else {
+            self.services.store.commit(batch).await.map(drop)
+        }
+    }
+
     async fn record(
         &self,
         grant: &StandingGrant,

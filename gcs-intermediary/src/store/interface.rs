@@ -105,7 +105,7 @@ impl LogRange {
     }
 }
 
-/// Changes that happen together or not at all. No key or chain appears in it twice.
+/// Changes that happen together or not at all. No key appears in it twice, and a chain's entries are in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Batch {
@@ -113,6 +113,8 @@ pub struct Batch {
     pub writes: Vec<Write>,
     /// Entries to append. Each requires that its chain has no entry with that number or a greater.
     pub appends: Vec<LogEntry>,
+    /// For some chains, the number up to which entries are deleted, since they were archived. It is never the last.
+    pub trims: Vec<(String, u64)>,
     /// If set, the revision that the store must be at.
     pub expect_revision: Option<u64>,
     /// Whether the revision goes up by one.

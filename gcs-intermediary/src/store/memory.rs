@@ -83,6 +83,13 @@ impl Store for MemoryStore {
                 None => drop(content.chains.insert(entry.chain.clone(), vec![entry])),
             }
         }
+        for (chain, through) in batch.trims {
+            content
+                .chains
+                .get_mut(&chain)
+                .into_iter()
+                .for_each(|all| all.retain(|it| it.sequence > through));
+        }
         if batch.advance_revision {
             self.revision.store(revision + 1, Ordering::Release);
         }

@@ -460,11 +460,16 @@ async fn a_mutation_whose_connection_breaks_is_unknown_and_one_that_never_connec
 }
 
 #[tokio::test]
-async fn endless_compressed_and_stalled_bodies_end_at_their_limits() {
+async fn endless_compressed_dripping_and_stalled_bodies_end_at_their_limits() {
     use futures::stream;
     let server = Server::start(|request| match request.path() {
         "/endless" => axum::body::Body::from_stream(stream::repeat_with(|| {
             std::io::Result::Ok([0_u8; 4096].to_vec())
+        }))
+        .into_response(),
+        "/dripping" => axum::body::Body::from_stream(stream::unfold((), async |()| {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            Some((std::io::Result::Ok(vec![0_u8]), ()))
         }))
         .into_response(),
         "/stalled" => axum::body::Body::from_stream(stream::pending::<std::io::Result<Vec<u8>>>())
@@ -479,6 +484,7 @@ async fn endless_compressed_and_stalled_bodies_end_at_their_limits() {
     for (path, timeout_ms, setting) in [
         ("/endless", 30_000, "max_response_bytes"),
         ("/packed", 30_000, "max_response_bytes"),
+        ("/dripping", 300, "call_timeout_ms"),
         ("/stalled", 100, "call_timeout_ms"),
     ] {
         let limits =

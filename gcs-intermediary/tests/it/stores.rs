@@ -3,66 +3,6 @@ use serde_json::json;
 
 use crate::fixtures::*;
 
-fn put(key: &str, expect: Expect) -> Batch {
-    let mut batch = Batch::default();
-    batch.put(key.into(), expect, key.into());
-    batch
-}
-
-fn append(chain: &str, sequence: u64) -> LogEntry {
-    LogEntry::new(chain.into(), sequence, vec![1])
-}
-
-async fn behaves_as_a_store(store: &dyn Store) {
-    let applied = async |batch| store.commit(batch).await.unwrap() == Commit::Applied;
-    for key in ["b/2", "b/1", "b0", "a/1", "b/3"] {
-        assert!(applied(put(key, Expect::Absent)).await);
-    }
-    let keys = async |after: &str, limit| {
-        let mut scan = Scan::new("b/", limit);
-        scan.after = after.into();
-        store.scan(scan).await.unwrap().into_iter().map(|record| record.key).collect::<Vec<_>>()
-    };
-    assert_eq!(keys("", 2).await, ["b/1", "b/2"]);
-    assert_eq!(keys("b/2", 9).await, ["b/3"]);
-
-    let old = Expect::Version(store.get("b/3").await.unwrap().unwrap().version);
-    assert!(!applied(put("b/3", Expect::Absent)).await);
-    let mut deletion = Batch::default();
-    deletion.delete("b/3".into(), old);
-    assert!(applied(deletion).await && applied(put("b/3", Expect::Absent)).await);
-    assert!(!applied(put("b/3", old)).await, "a version came back");
-
-    let mut batch = put("c", Expect::Absent);
-    batch.appends = vec![append("t/x", 1), append("t/y", 2), append("u/x", 1)];
-    (batch.advance_revision, batch.expect_revision, batch.sync) = (true, Some(1), true);
-    assert!(!applied(batch.clone()).await);
-    assert!(
-        store.get("c").await.unwrap().is_none() && store.log_heads("").await.unwrap().is_empty()
-    );
-    batch.expect_revision = Some(0);
-    assert!(applied(batch).await);
-    assert_eq!(store.revision().await.unwrap(), 1);
-
-    for (entry, fits) in
-        [(append("t/x", 1), false), (append("t/y", 1), false), (append("t/x", 2), true)]
-    {
-        let mut batch = put("d", Expect::Absent);
-        batch.appends.push(entry);
-        assert_eq!(applied(batch).await, fits);
-    }
-    assert_eq!(store.log_heads("t/").await.unwrap(), [append("t/x", 2), append("t/y", 2)]);
-    assert_eq!(store.read_log(LogRange::new("t/x", 1, 9)).await.unwrap(), [append("t/x", 2)]);
-    assert_eq!(store.read_log(LogRange::new("t/x", 0, 1)).await.unwrap(), [append("t/x", 1)]);
-}
-
-#[tokio::test]
-async fn both_stores_keep_the_same_promises() {
-    let folder = tempfile::tempdir().unwrap();
-    behaves_as_a_store(&MemoryStore::new()).await;
-    behaves_as_a_store(&SqliteStore::open(folder.path().join("store.db")).unwrap()).await;
-}
-
 #[tokio::test]
 async fn a_revocation_through_one_opening_of_a_home_stops_the_next_call_through_another() {
     let folder = tempfile::tempdir().unwrap();

@@ -10,7 +10,8 @@ use crate::store::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record,
 
 /// "GCSC", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x4743_5343;
-const FORMAT: i32 = 1;
+/// Each leads from one format to the next, and a store's format is how many it has had.
+const MIGRATIONS: [&str; 1] = [TABLES];
 /// How long to wait for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -38,37 +39,38 @@ pub(super) fn failed(error: rusqlite::Error) -> Error {
 pub(super) fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failed)?;
     connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
-    let empty = is_empty(&connection)?;
-    use_write_ahead_log(&connection).map_err(failed)?;
-    if empty {
-        let setup =
-            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
-        // Another process may have got there first.
-        if is_empty(&setup)? {
-            let marks = format!(
-                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            );
-            setup.execute_batch(&[TABLES, &marks].concat()).map_err(failed)?;
-        }
-        setup.commit().map_err(failed)?;
-    }
+    migrate(&mut connection, &MIGRATIONS)?;
     Ok(connection)
 }
 
-/// Fails unless the file is empty or a store that this release can read.
-fn is_empty(connection: &Connection) -> Result<bool> {
+/// All of them are applied, or none.
+fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
+    let is_current = format_of(connection, migrations.len())? == migrations.len();
+    use_write_ahead_log(connection).map_err(failed)?;
+    if is_current {
+        return Ok(());
+    }
+    let change =
+        connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
+    // Another process may have got there first.
+    let due = migrations[format_of(&change, migrations.len())?..].join(";");
+    let marks = format!(
+        "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}",
+        migrations.len()
+    );
+    change.execute_batch(&format!("{due}; {marks}")).and_then(|()| change.commit()).map_err(failed)
+}
+
+/// It is 0 for an empty file. Fails unless that or a store that this release can read.
+fn format_of(connection: &Connection, newest: usize) -> Result<usize> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                  FROM pragma_application_id, pragma_user_version";
     let marks: (i32, i32, i64) =
         connection.query_row(query, [], |row| row.try_into()).map_err(failed)?;
-    let refuse = |message: String| Err(Error::new(ErrorKind::Store, message));
     match marks {
-        (0, 0, 0) => Ok(true),
-        (APPLICATION_ID, FORMAT, _) => Ok(false),
-        (APPLICATION_ID, format, _) => {
-            refuse(format!("the store has format {format}, and this release reads format {FORMAT}"))
-        }
-        _ => refuse("the file is another program's database".into()),
+        (0, 0, 0) => Ok(0),
+        (APPLICATION_ID, format, _) => crate::store::readable_format(format, newest),
+        _ => Err(Error::new(ErrorKind::Store, "the file is another program's database")),
     }
 }
 
@@ -126,6 +128,12 @@ fn apply(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
             integer(entry.sequence),
             entry.value
         ])?;
+    }
+    for (chain, through) in &batch.trims {
+        connection.execute(
+            "DELETE FROM log WHERE chain = ? AND sequence <= ?",
+            params![chain, integer(*through)],
+        )?;
     }
     if batch.advance_revision {
         connection.prepare_cached("UPDATE revision SET value = value + 1")?.execute([])?;
@@ -221,4 +229,24 @@ fn integer(value: impl TryInto<i64>) -> i64 {
 
 fn end_of(prefix: &str) -> String {
     format!("{prefix}{}", char::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn migrations_apply_together_or_not_at_all() -> Result<()> {
+        let mut connection = Connection::open_in_memory().map_err(failed)?;
+        migrate(&mut connection, &MIGRATIONS)?;
+        let next = "UPDATE revision SET value = value + 7";
+        assert!(migrate(&mut connection, &[TABLES, next, "nonsense"]).is_err());
+        assert_eq!((format_of(&connection, 9)?, revision(&connection).map_err(failed)?), (1, 0));
+        for _ in 0..2 {
+            migrate(&mut connection, &[TABLES, next])?;
+        }
+        assert_eq!(revision(&connection).map_err(failed)?, 7);
+        assert!(migrate(&mut connection, &MIGRATIONS).is_err());
+        Ok(())
+    }
 }

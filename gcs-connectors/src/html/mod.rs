@@ -1,5 +1,7 @@
 //! What a person would see of a page, as Markdown.
 
+mod mending;
+
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -7,7 +9,7 @@ use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::sanitize_text;
 use htmd::options::{BulletListMarker, Options};
 use html5ever::tendril::TendrilSink;
-use markup5ever_rcdom::{Handle, NodeData, RcDom};
+use markup5ever_rcdom::{Handle, RcDom};
 use url::Url;
 
 /// The converter recurses, and the parser takes quadratic time, in the depth.
@@ -62,13 +64,14 @@ fn convert(mut html: &str, base: Option<&Url>) -> Result<String> {
         }
     }
     let _dom = parser.finish();
-    let mut pending = vec![(Rc::clone(&document), 0)];
+    let (mut pending, mut mender) = (vec![(Rc::clone(&document), 0)], mending::Mender::new(base));
     while let Some((node, depth)) = pending.pop() {
         if depth > MAX_DEPTH {
             return too_deep();
         }
-        complete_links(&node, base);
-        pending.extend(node.children.borrow().iter().map(|child| (Rc::clone(child), depth + 1)));
+        mender.mend(&node);
+        pending
+            .extend(node.children.borrow().iter().rev().map(|child| (Rc::clone(child), depth + 1)));
     }
     let options = Options {
         bullet_list_marker: BulletListMarker::Dash,
@@ -79,17 +82,4 @@ fn convert(mut html: &str, base: Option<&Url>) -> Result<String> {
     let converter =
         htmd::HtmlToMarkdown::builder().options(options).skip_tags(vec!["svg", "select"]).build();
     converter.convert(&document).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
-}
-
-/// Also drops inline data, which a model cannot use as text.
-fn complete_links(node: &Handle, base: Option<&Url>) {
-    let NodeData::Element { attrs, .. } = &node.data else { return };
-    for link in attrs.borrow_mut().iter_mut().filter(|it| matches!(&*it.name.local, "href" | "src"))
-    {
-        if link.value.starts_with("data:") {
-            link.value.clear();
-        } else if let Some(whole) = base.and_then(|base| base.join(&link.value).ok()) {
-            link.value = whole.as_str().into();
-        }
-    }
 }

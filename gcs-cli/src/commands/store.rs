@@ -1,0 +1,53 @@
+//! `store`.
+
+use std::process::ExitCode;
+
+use gcs_capability::{SecretLocation, StoreConfig, copy_store};
+use serde_json::json;
+
+use super::settings::secret_variable;
+use crate::arguments::Store;
+use crate::failure::{Failure, Outcome};
+use crate::host::{Location, postgres};
+use crate::terminal::Ui;
+use crate::terminal::text::count;
+
+pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
+    match action {
+        Store::Copy { url, password_env } => {
+            let (_alone, host) = (home.lock_connectors()?, home.open()?);
+            if host.config.store.is_some() {
+                return Err(Failure::usage("this home is on PostgreSQL already"));
+            }
+            let variable =
+                password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
+            let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
+            let (from, to) = (home.home()?.store()?, postgres(&config, &host.config)?);
+            let (records, entries) = ui.busy("Copying", copy_store(&from, &to)).await?;
+            host.file.set_store(&config)?;
+            ui.result(&json!({ "records": records, "log_records": entries }), || {
+                format!(
+                    "Copied {} and {}. This home now uses PostgreSQL; store.db is left as it was.",
+                    count(records as usize, "record"),
+                    count(entries as usize, "log record")
+                )
+            });
+        }
+        Store::Trust { keys } => {
+            keys.iter().try_for_each(|key| home.home()?.trust_node(*key))?;
+            ui.result(&json!({ "trusted": keys }), || {
+                format!("Trusted {}. Restart `gcs serve` for it to know.", count(keys.len(), "key"))
+            });
+        }
+        Store::RotateKey => {
+            let key = home.home()?.rotate_key()?;
+            ui.result(&json!({ "public_key": key }), || key.to_string());
+            ui.note("Have the other nodes trust this key, and restart `gcs serve` there and here.");
+        }
+        Store::Tidy => {
+            home.open_existing()?.admin.tidy().await?;
+            ui.result(&json!({ "tidied": true }), || "Tidied.".into());
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,68 @@
+//! What was stored stays usable.
+
+use crate::fixtures::*;
+
+#[tokio::test]
+async fn archives_and_a_new_key_leave_the_log_verifiable() {
+    let (gcs, _server) = Gcs::with_shop().await;
+    gcs.ok("approve *").await;
+    gcs.write("checkpoint", gcs.run("audit checkpoint").await.stdout);
+    for name in ["first", "second"] {
+        gcs.ok("store rotate-key").await;
+        for _ in 0..3 {
+            gcs.ok("call shop.list_items").await;
+        }
+        assert_eq!(gcs.ok(&format!("audit archive {name} --older-than 0")).await["records"], 2);
+    }
+    gcs.run("audit archive first").await.expect(1, "exists");
+    gcs.run("audit verify --checkpoint checkpoint")
+        .await
+        .expect(0, "3 records in 3 chains, after 4");
+    gcs.ok("audit export -o rest").await;
+    gcs.write("keys", gcs.run("audit key --all").await.stdout);
+    let all = ["first", "second", "rest"].map(|name| gcs.read(name));
+    for (text, code, words) in [
+        (all[1].clone(), 0, "2 records"),
+        (all[2].clone(), 0, "3 records"),
+        (all[0].clone() + &all[2], 1, "removed"),
+        (all.concat(), 0, "7 records"),
+    ] {
+        gcs.write("joined", text);
+        gcs.run("audit verify joined --key keys").await.expect(code, words);
+    }
+    // Only a node can say that records were archived.
+    rusqlite::Connection::open(gcs.path("home/store.db"))
+        .unwrap()
+        .execute("DELETE FROM records WHERE key LIKE 'archive/%'", [])
+        .unwrap();
+    gcs.run("audit verify").await.expect(1, "removed");
+}
+
+/// `homes/` has one that each stored format wrote, by the script beside them. They are never rewritten.
+#[tokio::test]
+async fn every_earlier_home_opens_whole() {
+    let homes = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes"))
+        .unwrap()
+        .map(|it| it.unwrap().path());
+    let homes: Vec<_> = homes.filter(|it| it.is_dir()).collect();
+    assert!(!homes.is_empty());
+    for home in homes {
+        let gcs = Gcs::new();
+        std::fs::create_dir(gcs.path("home")).unwrap();
+        for file in std::fs::read_dir(home).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), gcs.path("home").join(file.file_name())).unwrap();
+        }
+        for (command, code, words) in [
+            ("audit verify", 0, "intact"),
+            ("audit list", 0, "approval_pending"),
+            ("list --state revoked", 0, "inference.embedding.create"),
+            ("grant list", 0, "inference.model.list"),
+            ("token list", 0, "dana"),
+            ("credentials list", 0, "API_TOKEN"),
+            ("approvals list", 0, "inference.chat.complete"),
+            ("call inference.model.list --dry-run", 0, "https://models.invalid/v1/models"),
+        ] {
+            gcs.run(command).await.expect(code, words);
+        }
+    }
+}

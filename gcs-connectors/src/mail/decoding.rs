@@ -1,0 +1,147 @@
+//! From a part's bytes to its text, however sloppily it was encoded.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
+use mail_parser::decoders::{
+    base64::base64_decode, charsets::map::charset_decoder, html::html_to_text,
+};
+use mail_parser::{DateTime, HeaderName, Message, MessagePart, MimeHeaders};
+use memchr::memmem;
+
+use crate::text;
+
+pub(super) const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+/// A part's content, out of its transfer encoding.
+pub(super) fn bytes_of<'a>(message: &'a Message<'_>, part: &MessagePart<'_>) -> Cow<'a, [u8]> {
+    let slice = |start: u32, end: u32| {
+        message.raw_message.get(start as usize..end as usize).unwrap_or_default()
+    };
+    let raw = slice(part.offset_body, part.offset_end);
+    let header = part.headers.iter().find(|it| it.name == HeaderName::ContentTransferEncoding);
+    match header.map(|it| slice(it.offset_start, it.offset_end).trim_ascii().to_ascii_lowercase()) {
+        Some(name) if name.starts_with(b"base64") => from_base64(raw).into(),
+        Some(name) if name.starts_with(b"quoted-printable") => from_quoted_printable(raw).into(),
+        _ => raw.into(),
+    }
+}
+
+/// What follows it, such as a mailing list's footer, stays as it is.
+fn from_base64(raw: &[u8]) -> Vec<u8> {
+    let is_encoded = |line: &&[u8]| {
+        line.trim_ascii().iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it))
+    };
+    let (encoded, rest) = raw.split_at(
+        raw.split_inclusive(|it| *it == b'\n').take_while(is_encoded).map(<[u8]>::len).sum(),
+    );
+    let mut decoded = base64_decode(&[encoded, b"=="].concat()).unwrap_or_else(|| encoded.into());
+    decoded.extend((!rest.is_empty()).then_some(b'\n').iter().chain(rest));
+    decoded
+}
+
+/// An `=` that escapes nothing stays as it is.
+fn from_quoted_printable(mut raw: &[u8]) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(raw.len());
+    while let Some(at) = memchr::memchr(b'=', raw) {
+        decoded.extend(&raw[..at]);
+        raw = &raw[at + 1..];
+        let digit = |at: usize| char::from(*raw.get(at)?).to_digit(16);
+        let blank = raw.iter().take_while(|it| b" \t\r".contains(it)).count();
+        match digit(0).zip(digit(1)) {
+            Some((high, low)) => {
+                decoded.push((high * 16 + low) as u8);
+                raw = &raw[2..];
+            }
+            None if raw.get(blank).is_none_or(|it| *it == b'\n') => {
+                raw = raw.get(blank + 1..).unwrap_or_default()
+            }
+            None => decoded.push(b'='),
+        }
+    }
+    decoded.extend(raw);
+    decoded
+}
+
+/// A text part's text, also where its charset is missing or wrong.
+pub(super) fn text_of<'a>(
+    message: &'a Message<'_>,
+    part: &MessagePart<'_>,
+) -> Option<Cow<'a, str>> {
+    let bytes = part.is_text().then(|| bytes_of(message, part))?;
+    let label = part
+        .content_type()
+        .and_then(|it| it.attribute("charset"))
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    let stated =
+        Encoding::for_label_no_replacement(label.as_bytes()).filter(|_| !label.contains("ascii"));
+    if let Some(decode) = charset_decoder(b"utf-7").filter(|_| label.ends_with("utf-7")) {
+        return Some(decode(&bytes).into());
+    }
+    let encoding = likeliest(&bytes, stated);
+    let text = match bytes {
+        Cow::Borrowed(bytes) => encoding.decode(bytes).0,
+        Cow::Owned(bytes) => encoding.decode(&bytes).0.into_owned().into(),
+    };
+    // In this format, a space at a line's end only says that the line goes on.
+    let is_split = part
+        .content_type()
+        .and_then(|it| it.attribute("delsp"))
+        .is_some_and(|it| it.eq_ignore_ascii_case("yes"));
+    Some(if is_split { text.replace(" \r\n", "").replace(" \n", "").into() } else { text })
+}
+
+pub(super) fn likeliest(bytes: &[u8], stated: Option<&'static Encoding>) -> &'static Encoding {
+    let stated = stated.filter(|it| *it != ISO_2022_JP || bytes.is_ascii());
+    match stated {
+        Some(wide) if !wide.is_ascii_compatible() => wide,
+        _ if memmem::find(bytes, b"\x1b$B").is_some() => ISO_2022_JP,
+        _ if str::from_utf8(bytes).is_ok() || text::is_mostly_utf8(bytes) => UTF_8,
+        _ => stated.filter(|it| *it != UTF_8).unwrap_or_else(|| text::legacy_encoding(bytes)),
+    }
+}
+
+/// The words of a page, quickly, for a search.
+pub(super) fn words_in(html: &str) -> String {
+    const INLINE: [&str; 9] = ["a", "b", "em", "font", "i", "span", "strong", "u", "wbr"];
+    let mut pieces = html.split('<');
+    let mut words = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_tag = piece.starts_with(|it: char| it.is_ascii_alphabetic() || "/!?".contains(it));
+        let (tag, rest) = piece.split_once('>').filter(|_| is_tag).unwrap_or(("", piece));
+        let name = tag.split_ascii_whitespace().next().unwrap_or_default();
+        if !INLINE.iter().any(|it| it.eq_ignore_ascii_case(name.trim_matches('/'))) {
+            words.push(' ');
+        }
+        if !["script", "style"].iter().any(|it| it.eq_ignore_ascii_case(name)) {
+            words.push_str(rest);
+        }
+    }
+    if words.contains('&') { html_to_text(&words) } else { words }
+}
+
+/// A date whose parts are in another order, or that lacks its seconds or zone.
+pub(super) fn loose_date(text: &str) -> Option<DateTime> {
+    let words = || text.split([' ', ',', '\t', '\r', '\n']).filter(|it| !it.is_empty());
+    let number = |digits: std::ops::RangeInclusive<usize>| {
+        words()
+            .find(|it| digits.contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let month = words().find_map(|word| {
+        MONTHS.iter().find(|it| word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(it)))
+    })?;
+    let time = words().find(|it| it.contains(':')).unwrap_or("00:00");
+    let seconds = if time.matches(':').count() == 1 { ":00" } else { "" };
+    let zone = words().find(|it| {
+        it.starts_with(['+', '-'])
+            || (it.len() == 3 && ["ST", "DT"].iter().any(|end| it.ends_with(end)))
+    });
+    DateTime::parse_rfc822(&format!(
+        "{} {month} {} {time}{seconds} {}\n",
+        number(1..=2)?,
+        number(4..=4)?,
+        zone.unwrap_or("+0000")
+    ))
+}

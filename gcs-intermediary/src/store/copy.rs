@@ -1,0 +1,62 @@
+//! Moving everything from one store to another.
+
+use gcs_contract::{Error, ErrorKind, Result};
+
+use super::interface::{Batch, Commit, Expect, LogRange, Scan, Store};
+use super::records::{contended, scan_all};
+
+/// Marks a copy that may be taken up again.
+const UNFINISHED: &str = "copy/unfinished";
+const PAGE: usize = 200;
+
+/// Copies every record and log entry into an empty store, and returns how many there are of each.
+///
+/// Fails if `to` is in use, or if `from` was used meanwhile. A copy that failed can be run again.
+pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<(u64, u64)> {
+    let is_empty =
+        to.scan(Scan::new("", 1)).await?.is_empty() && to.log_heads("").await?.is_empty();
+    if !is_empty && to.get(UNFINISHED).await?.is_none() {
+        return Err(Error::new(ErrorKind::Conflict, "the other store is not empty"));
+    }
+    let commit = async |batch| {
+        if to.commit(batch).await? == Commit::Applied { Ok(()) } else { Err(contended()) }
+    };
+    let state = async || Ok::<_, Error>((from.revision().await?, from.log_heads("").await?));
+    let (before, mut batch) = (state().await?, Batch::default());
+    for left in scan_all(to, String::new()).await?.into_iter().filter(|it| it.key != UNFINISHED) {
+        batch.delete(left.key, Expect::Any);
+    }
+    batch.put(UNFINISHED.into(), Expect::Any, Vec::new());
+    commit(batch).await?;
+    let (mut scan, mut records, mut entries) = (Scan::new("", PAGE), 0, 0);
+    while let page @ [.., last] = &from.scan(scan.clone()).await?[..] {
+        let mut batch = Batch::default();
+        page.iter().for_each(|it| batch.put(it.key.clone(), Expect::Any, it.value.clone()));
+        commit(batch).await?;
+        (scan.after, records) = (last.key.clone(), records + page.len() as u64);
+    }
+    let copied = to.log_heads("").await?;
+    for head in &before.1 {
+        let (mut after, done) =
+            (0, copied.iter().find(|it| it.chain == head.chain).map_or(0, |it| it.sequence));
+        while let page @ [.., last] =
+            &from.read_log(LogRange::new(&head.chain, after, PAGE)).await?[..]
+        {
+            commit(Batch {
+                appends: page.iter().filter(|it| it.sequence > done).cloned().collect(),
+                ..Batch::default()
+            })
+            .await?;
+            (after, entries) = (last.sequence, entries + page.len() as u64);
+        }
+    }
+    if state().await? != before || to.log_heads("").await? != before.1 {
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            "the store was used while it was copied; stop whatever uses it, and copy again",
+        ));
+    }
+    let mut batch = Batch { advance_revision: true, ..Batch::synced() };
+    batch.delete(UNFINISHED.into(), Expect::Any);
+    commit(batch).await.map(|()| (records, entries))
+}

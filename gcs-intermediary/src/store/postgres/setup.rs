@@ -1,0 +1,101 @@
+//! Reaching the database, and bringing its tables up to date.
+
+use deadpool_postgres::tokio_postgres::Config;
+use deadpool_postgres::tokio_postgres::config::{Host, SslMode};
+use deadpool_postgres::{Manager, Pool};
+use gcs_contract::{Destination, Error, ErrorKind, Reach, Result, SecretLocation};
+use secrecy::ExposeSecret;
+
+use super::{failed, unreachable};
+use crate::dialling::tls_config;
+use crate::secrets::{SecretRequest, SecretSource, SystemSecrets};
+use crate::task::blocking;
+
+/// Each leads from one format to the next, and a store's format is how many it has had.
+const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
+const POOL_SIZE: usize = 16;
+
+/// No error quotes the URL, which may hold a password.
+pub(super) fn parse(url: &str) -> Result<Config> {
+    let parsed = url
+        .replace("sslmode=verify-full", "sslmode=require")
+        .replace("sslmode=verify-ca", "sslmode=require")
+        .parse::<Config>();
+    let mut config = parsed
+        .ok()
+        .filter(|it| !it.get_hosts().is_empty() && it.get_user().is_some())
+        .ok_or_else(|| {
+            Error::invalid("the store's address must be like postgres://user@host:5432/database")
+        })?;
+    let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if !Destination::socket(name, 1, false).is_ok_and(|it| it.reach() == Reach::Loopback));
+    if config.get_ssl_mode() == SslMode::Prefer {
+        config.ssl_mode(if config.get_hosts().iter().any(is_remote) {
+            SslMode::Require
+        } else {
+            SslMode::Disable
+        });
+    }
+    // A batch's conditions must see what was committed while it waited for its locks.
+    let options = format!(
+        "{} -c default_transaction_isolation=read\\ committed",
+        config.get_options().unwrap_or_default()
+    );
+    config.application_name("gcs").options(options);
+    Ok(config)
+}
+
+pub(super) async fn open(
+    mut config: Config,
+    password: Option<&SecretLocation>,
+    roots: Vec<u8>,
+) -> Result<Pool> {
+    if let Some(location) = password {
+        let secret =
+            SystemSecrets.resolve(&SecretRequest { location, caller: None, refresh: false }).await;
+        config.password(
+            secret
+                .map_err(|error| {
+                    Error::new(ErrorKind::Store, format!("the store has no password: {error}"))
+                })?
+                .expose_secret(),
+        );
+    }
+    let is_tls = config.get_ssl_mode() != SslMode::Disable;
+    let tls = tokio_postgres_rustls::MakeRustlsConnect::new(
+        blocking(move || tls_config(is_tls, &roots)).await?,
+    );
+    let pool = Pool::builder(Manager::new(config, tls))
+        .max_size(POOL_SIZE)
+        .build()
+        .map_err(|error| Error::new(ErrorKind::Store, error.to_string()))?;
+    let mut client = pool.get().await.map_err(unreachable)?;
+    let change = client.transaction().await.map_err(failed)?;
+    change.batch_execute("SELECT pg_advisory_xact_lock(1195594563, -2)").await.map_err(failed)?;
+    let format = match change
+        .query_opt(
+            "SELECT FROM pg_class WHERE relname = 'gcs_state' AND pg_table_is_visible(oid)",
+            &[],
+        )
+        .await
+        .map_err(failed)?
+    {
+        Some(_) => change
+            .query_one("SELECT format FROM gcs_state", &[])
+            .await
+            .and_then(|row| row.try_get(0))
+            .map_err(failed)?,
+        None => 0,
+    };
+    let due = &MIGRATIONS[crate::store::readable_format(format, MIGRATIONS.len())?..];
+    if !due.is_empty() {
+        change
+            .batch_execute(&format!(
+                "{}; UPDATE gcs_state SET format = {}",
+                due.join(";"),
+                MIGRATIONS.len()
+            ))
+            .await
+            .map_err(failed)?;
+    }
+    change.commit().await.map_err(failed).map(|()| pool)
+}
