@@ -11,4 +11,6 @@ pub(crate) use lease::Lease;
 pub use record::{CredentialRecord, CredentialTerms, SecretKeeping};
 pub(crate) use record::{key_of, prefix_of, read_all};
 pub(crate) use supply::{Need, Supply};
-pub(crate) use token::{Endpoint, OAuthGrant, Tokens, Wire};
+#[cfg(feature = "http")]
+pub(crate) use token::{Endpoint, OAuthGrant};
+pub(crate) use token::{Tokens, Wire};
