@@ -42,6 +42,8 @@ impl Location {
     /// Likewise, with limits other than the configured ones.
     pub(crate) fn open_adjusted(&self, adjust: impl FnOnce(&mut Limits)) -> Result<Host> {
         let home = Home::open(&self.0)?;
+        let presence =
+            File::create(home.path().join("store.lock")).ok().filter(|it| it.lock_shared().is_ok());
         let file = ConfigFile::new(home.path().join(CONFIG_FILE));
         let mut config = file.load()?;
         adjust(&mut config.limits);
@@ -58,7 +60,17 @@ impl Location {
         let user =
             ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let user = user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into());
-        Ok(Host { tools, admin, file, config, rules, rules_problem, user, tenant: self.1.clone() })
+        Ok(Host {
+            tools,
+            admin,
+            file,
+            config,
+            rules,
+            rules_problem,
+            user,
+            tenant: self.1.clone(),
+            presence,
+        })
     }
 
     /// Opens a home that was used before: a mistyped path must not pass for an empty log.
@@ -135,11 +147,24 @@ pub(crate) struct Host {
     pub(crate) user: String,
     /// Only its connectors are in `config`.
     pub(crate) tenant: TenantId,
+    /// Every process that has the store open holds a shared lock on it.
+    presence: Option<File>,
 }
 
 impl Host {
     pub(crate) fn caller(&self) -> Caller {
         Caller::new(&self.user).in_tenant(self.tenant.clone())
+    }
+
+    /// Keeps other commands waiting from now on. Fails if one is running.
+    pub(crate) fn exclude_others(&self) -> Outcome<()> {
+        let is_alone =
+            self.presence.as_ref().is_some_and(|it| it.unlock().is_ok() && it.try_lock().is_ok());
+        if is_alone {
+            Ok(())
+        } else {
+            Err(Failure::new(ErrorKind::Conflict, "another gcs is using this home; stop it first"))
+        }
     }
 
     /// Fails if any tenant has a connector of this name.

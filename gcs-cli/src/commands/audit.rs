@@ -46,11 +46,17 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
         {
             return Err(Failure::usage("an export cannot be written inside the home"));
         }
+        Audit::Export { output: Some(path) } if path.is_file() => {
+            return Err(Failure::usage(format!(
+                "{} exists, and may be an archive; name a new file",
+                path.display()
+            )));
+        }
         Audit::Export { output } => export(ui, &log()?, output.as_deref()).await?,
         Audit::Checkpoint => ui.print(&log()?.checkpoint().await?.to_line()),
         Audit::Archive { output, older_than } => archive(ui, &log()?, &output, older_than).await?,
         Audit::Key { all } => {
-            let log = log()?;
+            let log = home.open()?.admin.audit();
             let keys = log.trusted_keys().iter().take(if all { usize::MAX } else { 1 });
             let described =
                 json!({ "public_key": log.public_key(), "trusted_keys": log.trusted_keys() });
@@ -248,7 +254,11 @@ async fn archive(ui: &Ui, log: &AuditLog, path: &Path, days: u32) -> Outcome<()>
         .inspect_err(|_| drop(std::fs::remove_file(path)))?;
     file.flush().and_then(|()| file.get_ref().sync_all()).map_err(unwritable)?;
     let records = archived.records;
-    log.forget(archived).await?;
+    let advice = format!(
+        "{} is written, but its records may still be in the log; if `audit verify` does not count them as archived, delete it",
+        path.display()
+    );
+    log.forget(archived).await.map_err(|error| error.context(advice))?;
     ui.result(&json!({ "records": records }), || {
         format!("Moved {} to {}.", count(records as usize, "record"), path.display())
     });

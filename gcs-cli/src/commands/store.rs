@@ -19,6 +19,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
             if host.config.store.is_some() {
                 return Err(Failure::usage("this home is on PostgreSQL already"));
             }
+            host.exclude_others()?;
             let variable =
                 password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
             let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;

@@ -15,6 +15,7 @@ async fn archives_and_a_new_key_leave_the_log_verifiable() {
         assert_eq!(gcs.ok(&format!("audit archive {name} --older-than 0")).await["records"], 2);
     }
     gcs.run("audit archive first").await.expect(1, "exists");
+    gcs.run("audit export -o first").await.expect(2, "exists");
     gcs.run("audit verify --checkpoint checkpoint")
         .await
         .expect(0, "3 records in 3 chains, after 4");
@@ -65,4 +66,30 @@ async fn every_earlier_home_opens_whole() {
             gcs.run(command).await.expect(code, words);
         }
     }
+}
+
+#[tokio::test]
+async fn a_store_that_is_being_served_is_not_copied() {
+    let gcs = Gcs::new();
+    gcs.ok("audit key").await;
+    let _serving = crate::mcp::client::Client::plain(&gcs).await;
+    gcs.run("store copy postgres://a@127.0.0.1:1/b").await.expect(1, "stop it first");
+}
+
+#[tokio::test]
+async fn a_copy_that_is_taken_up_again_leaves_out_what_was_archived_since() {
+    use gcs_capability::{Batch, Expect, LogEntry, LogRange, MemoryStore, Store, copy_store};
+
+    let (from, to) = (MemoryStore::new(), MemoryStore::new());
+    for (store, sequences) in [(&from, 3..=4), (&to, 1..=2)] {
+        let mut batch = Batch::default();
+        batch.appends = sequences.map(|at| LogEntry::new("a".into(), at, vec![1])).collect();
+        batch.put("copy/unfinished".into(), Expect::Any, Vec::new());
+        let _ = store.commit(batch).await.unwrap();
+    }
+    copy_store(&from, &to).await.unwrap();
+    assert_eq!(
+        to.read_log(LogRange::new("a", 0, 9)).await,
+        from.read_log(LogRange::new("a", 0, 9)).await
+    );
 }

@@ -31,6 +31,15 @@ impl AuditLog {
         self.journal.services.store.get(&self.archive_key()).await
     }
 
+    /// Fails if records were archived since `mark` was read, so that a reader may have missed some.
+    pub(super) async fn check_unarchived(&self, mark: Option<Record>) -> Result<()> {
+        if self.archive_mark().await? == mark {
+            Ok(())
+        } else {
+            Err(Error::new(ErrorKind::Conflict, "records were archived meanwhile; try again"))
+        }
+    }
+
     /// Writes the records from before `before_ms`, but for each chain's last, in the form of an export.
     ///
     /// Fails if they do not verify, or if the store or `output` does.

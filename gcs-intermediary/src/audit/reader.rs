@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gcs_contract::{
     ChainHead, Checkpoint, Domain, Error, ErrorKind, LogFault, LogRecord, LogSummary, LogVerifier,
-    PublicKey, Result, Sealed,
+    PublicKey, Result, Sealed, json,
 };
 
 use super::journal::{Journal, hash_of};
@@ -48,19 +48,29 @@ impl AuditLog {
             self.walk(&head, after, |entry| {
                 let opened = Sealed::from_line(&entry.value)
                     .and_then(|sealed| LogRecord::open(&sealed, &self.journal.services.node_keys));
-                records.push(opened.map_err(|error| {
+                let fault = |error| {
                     let (sequence, writer) = (entry.sequence, self.writer_of(entry));
                     Error::new(
                         ErrorKind::Integrity,
                         format!("record {sequence} of chain {writer}: {error}"),
                     )
-                })?);
+                };
+                let claimed =
+                    || json::parse(&entry.value, 128).ok()?["record"]["timestamp_ms"].as_u64();
+                let time = opened
+                    .as_ref()
+                    .map_or_else(|_| claimed().unwrap_or(u64::MAX), LogRecord::timestamp_ms);
+                records.push((time, opened.map_err(fault)));
                 Ok(())
             })
             .await?;
         }
-        records.sort_by_key(LogRecord::timestamp_ms);
-        Ok(records.split_off(records.len().saturating_sub(limit)))
+        records.sort_by_key(|(time, _)| *time);
+        records
+            .split_off(records.len().saturating_sub(limit))
+            .into_iter()
+            .map(|(_, record)| record)
+            .collect()
     }
 
     /// Checks every signature and link. The outer error says that the check could not be made.
@@ -75,7 +85,7 @@ impl AuditLog {
         if let Some(checkpoint) = checkpoint {
             verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
         }
-        self.archive_mark().await?.inspect(|mark| verifier.push_stored(&mark.value));
+        let mark = self.archive_mark().await?.inspect(|mark| verifier.push_stored(&mark.value));
         for head in self.heads().await? {
             self.walk(&head, 0, |entry| {
                 verifier.push_stored(&entry.value);
@@ -83,7 +93,7 @@ impl AuditLog {
             })
             .await?;
         }
-        Ok(verifier.finish())
+        self.check_unarchived(mark).await.map(|()| verifier.finish())
     }
 
     /// A signed note of how far every chain has got, to be kept somewhere else.
@@ -95,7 +105,8 @@ impl AuditLog {
     ///
     /// [`LogVerifier::finish_export`] verifies it. Fails if the store or `output` does.
     pub async fn export(&self, output: &mut (dyn Write + Send)) -> Result<u64> {
-        self.archive_mark().await?.iter().try_for_each(|mark| write_line(output, &mark.value))?;
+        let mark = self.archive_mark().await?;
+        mark.iter().try_for_each(|mark| write_line(output, &mark.value))?;
         let heads = self.heads().await?;
         let mut count = 0;
         for head in &heads {
@@ -105,6 +116,7 @@ impl AuditLog {
             })
             .await?;
         }
+        self.check_unarchived(mark).await?;
         write_line(output, self.sign_checkpoint(&heads)?.to_line().as_bytes())?;
         Ok(count)
     }

@@ -44,6 +44,10 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<(u64, u64)> 
         {
             commit(Batch {
                 appends: page.iter().filter(|it| it.sequence > done).cloned().collect(),
+                // An earlier try may have copied what has been archived since.
+                trims: Vec::from_iter(
+                    (after == 0).then(|| (head.chain.clone(), page[0].sequence.saturating_sub(1))),
+                ),
                 ..Batch::default()
             })
             .await?;
