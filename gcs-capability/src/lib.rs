@@ -158,13 +158,14 @@ pub use gcs_contract::{
     FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
     HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
     LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    OAuthSettings, Operation, OperationClass, Part, Pattern, Permission, Placement, Plan, Privacy,
-    PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature,
-    PublicKey, Reach, Relation, Relationship, Replication, Resources, Restrictions, Result, Review,
-    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
-    SecretLocation, SessionLabels, Severity, SideEffectClass, Signature, Signer, SimulatedEffects,
-    Source, SourceKind, StandingGrant, Step, StripReport, TenantId, ToolAttestation, ToolProposal,
-    Training, TrustClass, ValidContract, Version, canonical, json, wire_schemas,
+    OAuthSettings, Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement,
+    Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
+    ProviderSignature, PublicKey, Reach, Relation, Relationship, Replication, Resources,
+    Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule,
+    Salt, SanitizedData, Sealed, SecretLocation, SessionLabels, Severity, SideEffectClass,
+    Signature, Signer, SimulatedEffects, Source, SourceKind, StandingGrant, Step, StripReport,
+    TenantId, ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version,
+    canonical, json, wire_schemas,
 };
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
@@ -179,12 +180,12 @@ pub use gcs_intermediary::{
     Connector, ConnectorStatus, ContractVersion, CredentialRecord, CredentialTerms, Detection,
     Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group,
     Health, Http, HttpResponse, Inspection, Intermediary, Lasting, Launch, Limits, Listing,
-    LockCheck, LogEntry, LogRange, Member, MemoryGate, MemoryStore, NetworkSettings, NewCredential,
-    Notice, Output, Permit, PlanRequest, Progress, Proposal, Question, REDACTION_MARKER, Record,
-    Reply, Reputation, Resolver, Reviewer, SANITIZER_VERSION, Sandbox, Scan, SecretKeeping,
-    SecretRequest, SecretSource, Session, Skipped, Store, Supplier, SystemClock, SystemSecrets,
-    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Write, blocking, copy_store,
-    reveal_text, sample_arguments, sanitize_text,
+    LockCheck, LogEntry, LogQuery, LogRange, Member, MemoryGate, MemoryStore, NetworkSettings,
+    NewCredential, Notice, Output, Permit, PlanRequest, Progress, Proposal, Question,
+    REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer, SANITIZER_VERSION, Sandbox,
+    Scan, SecretKeeping, SecretRequest, SecretSource, Session, Skipped, Store, Supplier,
+    SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
+    Write, blocking, copy_store, reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, Finished};

@@ -4,10 +4,12 @@
 
 mod arguments;
 mod commands;
+mod console;
 mod failure;
 mod host;
 mod rules;
 mod terminal;
+mod words;
 
 use std::process::ExitCode;
 
@@ -16,6 +18,10 @@ use clap::Parser;
 use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::terminal::Ui;
+
+/// A call makes many small allocations on one thread and frees them on another.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The one argument with which `gcs` starts itself, in the sandbox, to parse a document.
 const PARSER_ROLE: &str = "--parse-document";

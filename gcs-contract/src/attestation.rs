@@ -139,6 +139,9 @@ pub struct AttestationClaims {
     pub reason_code: Cow<'static, str>,
     /// For a call that failed, how far its request got.
     pub delivery: Option<Delivery>,
+    /// For a call that ran, how long its provider took, retries included, in microseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_us: Option<u64>,
     /// Whether planning succeeded and policy did not deny.
     pub dry_run_ok: bool,
     /// Whether the call was cleared to run.
@@ -177,6 +180,7 @@ impl AttestationClaims {
             outcome: CallStatus::Denied,
             reason_code: "".into(),
             delivery: None,
+            duration_us: None,
             dry_run_ok: false,
             safe_to_execute: false,
             safe_to_return: false,

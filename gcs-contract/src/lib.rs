@@ -25,6 +25,7 @@ mod labels;
 mod lockfile;
 mod log;
 mod log_verifier;
+mod output_schema;
 mod pattern;
 mod plan;
 mod privacy;
@@ -66,6 +67,7 @@ pub use labels::{Flow, Label, SessionLabels};
 pub use lockfile::Lockfile;
 pub use log::{EventRecord, LogEvent, LogRecord};
 pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
+pub use output_schema::OutputSchema;
 pub use pattern::Pattern;
 pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
 pub use privacy::{

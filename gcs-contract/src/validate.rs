@@ -107,14 +107,10 @@ impl ValidContract {
         connector: &ConnectorRecord,
     ) -> Result<Self, Problems> {
         let mut problems = Problems::default();
-        let values = [
-            ("/input_schema", Some(&contract.input_schema)),
-            ("/output_schema", contract.output_schema.as_ref()),
-            ("/binding", Some(&contract.binding)),
-        ];
-        for (path, value) in values {
-            let deep =
-                value.is_some_and(|value| json::is_deeper_than(value, json::NESTING_CEILING));
+        for (path, value) in
+            [("/input_schema", &contract.input_schema), ("/binding", &contract.binding)]
+        {
+            let deep = json::is_deeper_than(value, json::NESTING_CEILING);
             problems.require(!deep, path, "is nested too deeply");
         }
         // The other checks recurse into those values.
@@ -257,10 +253,10 @@ fn check_schemas(contract: &CapabilityContract, out: &mut Problems) {
         "/input_schema/type",
         "must be \"object\", because arguments are named",
     );
-    let input = ("/input_schema", &contract.input_schema);
-    let output = contract.output_schema.as_ref().map(|schema| ("/output_schema", schema));
-    for (path, schema) in std::iter::once(input).chain(output) {
-        if let Err(error) = SchemaValidator::compile(schema) {
+    let input = ("/input_schema", SchemaValidator::compile(&contract.input_schema).map(drop));
+    let output = contract.output_schema.as_ref().map(|schema| ("/output_schema", schema.check()));
+    for (path, verdict) in std::iter::once(input).chain(output) {
+        if let Err(error) = verdict {
             out.add(path, format!("is not a self-contained JSON Schema: {error}"));
         }
     }

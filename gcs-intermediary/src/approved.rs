@@ -88,7 +88,8 @@ impl ApprovedContract {
     }
 
     pub(crate) fn output_validator(&self) -> Option<&SchemaValidator> {
-        let compile = || SchemaValidator::compile(self.contract.output_schema.as_ref()?).ok();
+        let compile =
+            || SchemaValidator::compile(&self.contract.output_schema.as_ref()?.to_value()).ok();
         self.output.get_or_init(compile).as_ref()
     }
 }

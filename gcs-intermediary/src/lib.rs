@@ -50,7 +50,7 @@ pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
 pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::Archived;
-pub use audit::AuditLog;
+pub use audit::{AuditLog, LogQuery};
 pub use broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation};

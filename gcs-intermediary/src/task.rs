@@ -20,3 +20,8 @@ pub(crate) async fn contained<T>(who: &str, work: impl Future<Output = Result<T>
 fn panicked(who: &str) -> Error {
     Error::new(ErrorKind::Internal, format!("{who} panicked"))
 }
+
+/// How many threads can run at once.
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, Into::into)
+}

@@ -51,6 +51,7 @@ Drift:
   rollback   Run an earlier version of a contract
 
 Decisions:
+  console    Review, answer waiting calls and audit in a browser
   approvals  List and answer the calls that wait for a person
   reject     Turn proposed contracts down
   deprecate  Stop offering contracts that still run
@@ -103,6 +104,12 @@ pub(crate) enum Command {
     Add {
         #[command(subcommand)]
         kind: Box<Add>,
+    },
+    /// Review, answer waiting calls and audit in a browser
+    Console {
+        /// The port of loopback to listen on [default: any that is free]
+        #[arg(long, default_value_t = 0, hide_default_value = true)]
+        port: u16,
     },
     /// Take over the servers in an MCP client's settings
     Import(Import),
@@ -347,6 +354,15 @@ pub(crate) enum Audit {
         /// How many
         #[arg(long, short = 'n', default_value_t = 100)]
         limit: usize,
+        /// Only what this user called or decided
+        #[arg(long)]
+        user: Option<String>,
+        /// Only calls of these capabilities
+        #[arg(long, value_name = "PATTERN")]
+        capability: Option<Pattern>,
+        /// Only calls that are completed, planned, failed, denied or approval_pending
+        #[arg(long)]
+        outcome: Option<gcs_capability::CallStatus>,
     },
     /// Check every signature and link, and name the first record that is wrong
     Verify {

@@ -12,6 +12,9 @@ pub(crate) struct Serve {
     /// Serve /metrics, /healthz and /readyz at this port or address, to anybody who can reach it
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub(crate) metrics: Option<SocketAddr>,
+    /// Also run the console, at this port of loopback [default: any that is free]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
+    pub(crate) console: Option<u16>,
     /// List all tools, or offer search, describe and call in their place [default: search above 100]
     #[arg(long, value_parser = ["all", "search"])]
     pub(crate) tools: Option<String>,

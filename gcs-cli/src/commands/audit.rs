@@ -1,14 +1,13 @@
 //! `audit`.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    AuditLog, CallSubject, Clock, ErrorKind, LogEvent, LogFault, LogRecord, LogSummary,
-    LogVerifier, PublicKey, Sealed, SystemClock, decode_text,
+    AuditLog, Clock, ErrorKind, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, PublicKey,
+    Sealed, SystemClock, decode_text,
 };
 use serde_json::json;
 
@@ -16,16 +15,20 @@ use crate::arguments::Audit;
 use crate::failure::{Failure, Outcome};
 use crate::host::Location;
 use crate::terminal::Ui;
-use crate::terminal::text::{count, table, time};
+use crate::terminal::text::table;
+use crate::words::log;
+use crate::words::{count, time};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
     let log = || home.open_existing().map(|host| host.admin.audit());
     match action {
-        Audit::List { limit } => {
+        Audit::List { limit, user, capability, outcome } => {
+            let mut query = LogQuery::last(limit);
+            (query.user, query.capability, query.outcome) = (user, capability, outcome);
             let log = log()?;
             // A store that cannot be written can still be listed.
             let _ = log.recover().await;
-            list(ui, &log.recent(limit).await?);
+            list(ui, &log.find(&query).await?);
         }
         Audit::Verify { export, key, checkpoint } => {
             let checkpoint = checkpoint.map(|path| read_checkpoint(&path)).transpose()?;
@@ -67,116 +70,27 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
 }
 
 fn list(ui: &Ui, records: &[LogRecord]) {
-    let attested = records.iter().filter_map(|record| match record {
-        LogRecord::Attestation(attestation) => Some(attestation.call.request_id.as_str()),
-        _ => None,
-    });
-    let attested: HashSet<_> = attested.collect();
-    let row = |record: &LogRecord| {
-        let [who, what, outcome, detail] = describe(record, &attested);
+    let row = |(record, [who, what, outcome, detail]): (&LogRecord, [String; 4])| {
         [time(record.timestamp_ms()), who, what, outcome, detail]
     };
     ui.result(&records, || match records {
         [] => String::new(),
-        _ => table(["TIME", "WHO", "WHAT", "OUTCOME", "DETAIL"], records.iter().map(row)),
+        _ => table(["TIME", "WHO", "WHAT", "OUTCOME", "DETAIL"], log::rows(records).map(row)),
     });
     if records.is_empty() {
-        ui.note("The log is empty.");
-    }
-}
-
-/// Who, what, the outcome, and a detail.
-fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
-    let about = |call: &CallSubject, outcome: &str, detail: &str| {
-        let capability =
-            call.capability_id.as_ref().map_or("(no such capability)", |id| id.as_str());
-        [call.caller.user.as_str(), capability, outcome, detail].map(str::to_owned)
-    };
-    let event = match record {
-        LogRecord::Attestation(it) => return about(&it.call, it.outcome.as_str(), &it.reason_code),
-        LogRecord::Event(record) => Some(&record.event),
-        _ => None,
-    };
-    match event {
-        Some(LogEvent::Intent(call)) if !attested.contains(call.request_id.as_str()) => {
-            about(call, "sending", "no outcome is recorded")
-        }
-        Some(LogEvent::Intent(call)) => about(
-            call,
-            "sending",
-            &call
-                .approved_by
-                .as_ref()
-                .map(|person| format!("allowed by {person}"))
-                .unwrap_or_default(),
-        ),
-        Some(LogEvent::Answer { approval_id, capability_id, allowed, decided_by, .. }) => {
-            let outcome = if *allowed { "allowed" } else { "denied" };
-            [
-                decided_by.clone(),
-                capability_id.to_string(),
-                outcome.into(),
-                format!("approval {approval_id}"),
-            ]
-        }
-        Some(LogEvent::Review { state, items, decided_by }) => {
-            let what = if let [item] = &items[..] {
-                item.capability_id.to_string()
-            } else {
-                count(items.len(), "contract")
-            };
-            [decided_by.clone(), what, state.to_string(), "review".into()]
-        }
-        Some(LogEvent::Removal { connector_id, decided_by }) => {
-            [decided_by.clone(), connector_id.to_string(), "removed".into(), "connector".into()]
-        }
-        Some(LogEvent::Credential { connector_id, name, revoked, decided_by, .. }) => [
-            decided_by.clone(),
-            format!("{name}@{connector_id}"),
-            if *revoked { "revoked" } else { "given" }.into(),
-            "credential".into(),
-        ],
-        Some(LogEvent::Grant { grant_id, revoked, decided_by, .. }) => {
-            [decided_by.as_str(), grant_id, if *revoked { "revoked" } else { "granted" }, "grant"]
-                .map(str::to_owned)
-        }
-        Some(LogEvent::SessionReset { user, session, decided_by }) => {
-            let who = decided_by.as_deref().unwrap_or("(idle time)");
-            [who, session.as_deref().unwrap_or_default(), "reset", &format!("session of {user}")]
-                .map(str::to_owned)
-        }
-        _ => Default::default(),
+        ui.note("The log has no such record.");
     }
 }
 
 fn announce(ui: &Ui, verdict: Result<LogSummary, LogFault>) -> ExitCode {
-    match verdict {
+    let value = match &verdict {
         Ok(LogSummary { records, chains, archived, .. }) => {
-            ui.result(
-                &json!({ "ok": true, "records": records, "chains": chains, "archived": archived }),
-                || {
-                    let earlier = if archived > 0 {
-                        format!(", after {archived} that are archived")
-                    } else {
-                        String::new()
-                    };
-                    format!(
-                        "The log is intact: {} in {}{earlier}.",
-                        count(records as usize, "record"),
-                        count(chains, "chain")
-                    )
-                },
-            );
-            ExitCode::SUCCESS
+            json!({ "ok": true, "records": records, "chains": chains, "archived": archived })
         }
-        Err(fault) => {
-            let message = fault.to_string();
-            ui.result(&json!({ "ok": false, "fault": fault, "message": message }), || {
-                format!("The log is NOT intact: {message}.")
-            });
-            ExitCode::FAILURE
-        }
-    }
+        Err(fault) => json!({ "ok": false, "fault": fault, "message": fault.to_string() }),
+    };
+    ui.result(&value, || log::verdict(&verdict));
+    if verdict.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn verify_export(

@@ -12,8 +12,8 @@ use serde_json::Value;
 use crate::arguments::Call;
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location, new_session};
-use crate::terminal::text::count;
 use crate::terminal::{Prompt, Ui, plan};
+use crate::words::count;
 
 pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;

@@ -9,8 +9,10 @@ use super::selection::{matching, refuse_ambiguity, some_matching};
 use super::shown::Shown;
 use crate::failure::Outcome;
 use crate::host::Location;
-use crate::terminal::text::{headline, table};
+use crate::terminal::text::table;
 use crate::terminal::{Ui, contract};
+use crate::words::contract::state as state_of;
+use crate::words::headline;
 
 pub(super) async fn search(home: &Location, ui: &Ui, query: &str, limit: usize) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
@@ -78,7 +80,7 @@ pub(super) async fn list(
                 id,
                 connector,
                 it.operation.class.to_string(),
-                contract::state(entry).into(),
+                state_of(entry).into(),
                 headline(&it.description),
             ]
         };

@@ -12,8 +12,10 @@ use super::settings::{absolute_source, configuration, for_inspecting, grpc_addre
 use crate::arguments::{Add, Api, Filters};
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location, configured};
-use crate::terminal::text::{count, headline, table};
-use crate::terminal::{Ui, contract};
+use crate::terminal::Ui;
+use crate::terminal::text::table;
+use crate::words::contract::tally;
+use crate::words::{count, headline};
 
 /// More than this would bury the result; `--json` has them all.
 const MAX_SKIPPED_SHOWN: usize = 10;
@@ -132,8 +134,7 @@ pub(super) async fn inspect(
         table(["CAPABILITY", "CLASS", "DESCRIPTION"], rows)
     });
     report_skipped(ui, &inspection.skipped);
-    let classes =
-        Some(contract::tally(contracts.iter().copied())).filter(|tally| !tally.is_empty());
+    let classes = Some(tally(contracts.iter().copied())).filter(|tally| !tally.is_empty());
     ui.note(&format!(
         "{}{}",
         count(contracts.len(), "contract"),

@@ -15,7 +15,9 @@ use crate::arguments::{Binding, Credentials, Login, SecretStore};
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
 use crate::terminal::Ui;
-use crate::terminal::text::{count, joined, table, time};
+use crate::terminal::text::table;
+use crate::words::standing;
+use crate::words::{count, joined};
 
 const DAY_MS: u64 = 24 * 3_600_000;
 const MAX_SECRET_BYTES: u64 = 64 << 10;
@@ -80,60 +82,11 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
 }
 
 async fn list(host: &Host, ui: &Ui) -> Outcome<()> {
-    let (given, mut rows) = (host.admin.credentials().await?, Vec::new());
-    for it in &given {
-        let scopes = it.oauth_scopes().map_or_else(|| joined(&it.terms.scopes), joined);
-        rows.push((
-            it.connector_id.clone(),
-            it.name.clone(),
-            it.terms.user.clone(),
-            Some(it.location.to_string()),
-            it.terms.expires_at_ms,
-            scopes,
-        ));
-    }
-    for (id, connector) in host
-        .config
-        .connectors
-        .iter()
-        .filter_map(|(id, it)| Some((id, ConnectorKinds::builtin().make(id, it).ok()?)))
-    {
-        for (name, it) in connector.record().authority.credentials {
-            let location = (it.location != SecretLocation::Broker).then(|| it.location.to_string());
-            if location.is_some()
-                || !given.iter().any(|other| other.connector_id == *id && other.name == name)
-            {
-                rows.push((
-                    id.clone(),
-                    name,
-                    it.owner,
-                    location,
-                    it.expires_at_ms,
-                    joined(&it.scopes),
-                ));
-            }
-        }
-    }
-    rows.sort();
-    let described = rows.iter().map(|(connector, name, user, location, expiry, scopes)| {
-        json!({ "connector_id": connector, "name": name, "user": user, "location": location, "expires_at_ms": expiry, "scopes": scopes })
-    });
-    ui.result(&described.collect::<Vec<_>>(), || {
-        let cells =
-            rows.iter().cloned().map(|(connector, name, user, location, expiry, scopes)| {
-                let (user, location) =
-                    (user.unwrap_or("everyone".into()), location.unwrap_or("not given yet".into()));
-                [
-                    connector.to_string(),
-                    name.to_string(),
-                    user,
-                    location,
-                    expiry.map_or("never".into(), time),
-                    scopes,
-                ]
-            });
-        table(["CONNECTOR", "NAME", "USER", "KEPT IN", "EXPIRES", "SCOPES"], cells)
-    });
+    let made = host.config.connectors.iter().map(|(id, it)| ConnectorKinds::builtin().make(id, it));
+    let records = made.flatten().map(|connector| connector.record());
+    let rows = standing::credentials(&host.admin.credentials().await?, records);
+    let header = ["CONNECTOR", "NAME", "USER", "KEPT IN", "EXPIRES", "SCOPES"];
+    ui.result(&rows, || table(header, rows.iter().map(standing::Credential::cells)));
     Ok(())
 }
 

@@ -13,8 +13,10 @@ use super::shown::Shown;
 use crate::arguments::{Approve, Revoke};
 use crate::failure::{Failure, Outcome};
 use crate::host::Location;
-use crate::terminal::text::{Fields, count};
+use crate::terminal::text::Fields;
 use crate::terminal::{Ui, contract, diff};
+use crate::words::contract::tally;
+use crate::words::count;
 
 pub(super) async fn approve(
     home: &Location,
@@ -223,7 +225,7 @@ fn report(ui: &Ui, state: ReviewState, entries: &[CatalogEntry], matched: usize)
     let left = matched - entries.len();
     let value = json!({ "state": state, "contracts": entries.iter().map(item).collect::<Vec<_>>(), "unchanged": left });
     ui.result(&value, || {
-        let classes = contract::tally(entries.iter().map(|entry| &*entry.contract));
+        let classes = tally(entries.iter().map(|entry| &*entry.contract));
         let done = match entries {
             [] => format!("Nothing was {state}."),
             [entry] => format!(

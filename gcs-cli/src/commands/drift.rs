@@ -9,6 +9,7 @@ use super::connectors::report_skipped;
 use crate::failure::Outcome;
 use crate::host::{Host, Location};
 use crate::terminal::Ui;
+use crate::words::contract::changes;
 
 pub(super) async fn refresh(home: &Location, ui: &Ui, only: Option<ConnectorId>) -> Outcome {
     let host = home.open()?;
@@ -44,13 +45,4 @@ pub(super) async fn discover(
     found
         .inspect(|report| report_skipped(ui, &report.skipped))
         .inspect_err(|error| ui.error(&format!("{name}: {error}")))
-}
-
-pub(super) fn changes(report: &DiscoveryReport) -> String {
-    let DiscoveryReport { connector_id, proposed, changed, suspended, vanished, unchanged, .. } =
-        report;
-    let [new, changed, suspended, gone] = [proposed, changed, suspended, vanished].map(Vec::len);
-    format!(
-        "{connector_id}: {new} new, {changed} changed ({suspended} suspended), {gone} gone, {unchanged} unchanged"
-    )
 }

@@ -11,7 +11,8 @@ use crate::arguments::{Grant, GrantAction};
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
 use crate::terminal::Ui;
-use crate::terminal::text::{count, joined, table, time};
+use crate::terminal::text::table;
+use crate::words::standing::{bounds, what};
 
 pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
@@ -85,35 +86,4 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
         format!("Granted {} ({}), as {}.", what(&grant), bounds(&grant.terms), grant.grant_id)
     });
     Ok(())
-}
-
-fn what(grant: &StandingGrant) -> String {
-    let routes = grant
-        .routes
-        .as_ref()
-        .map(|all| if all.len() > 3 { count(all.len(), "contract") } else { joined(all.keys()) });
-    let Some(destination) = &grant.terms.destination else { return routes.unwrap_or_default() };
-    let source = grant.terms.source.as_ref().map_or("any source", |name| name.as_str());
-    format!(
-        "data from {source} to {destination}{}",
-        routes.map(|it| format!(" in {it}")).unwrap_or_default()
-    )
-}
-
-fn bounds(terms: &GrantTerms) -> String {
-    let is_pinned = terms.no_other_arguments || !terms.arguments.is_empty();
-    let all = [
-        Some(format!("for {}", terms.user.as_deref().unwrap_or("everyone"))),
-        terms.session.as_ref().map(|session| format!("in session {session}")),
-        terms.expires_at_ms.map(|end| format!("until {}", time(end))),
-        terms.reads_only.then(|| "reads only".into()),
-        is_pinned.then(|| {
-            format!(
-                "with {}{}",
-                if terms.no_other_arguments { "exactly " } else { "" },
-                json!(terms.arguments)
-            )
-        }),
-    ];
-    joined(all.into_iter().flatten())
 }

@@ -2,14 +2,16 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{ConnectorId, ConnectorStatus, Health};
+use gcs_capability::{ConnectorId, ConnectorStatus};
 use serde_json::json;
 
 use super::connectors::report_skipped;
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::terminal::Ui;
-use crate::terminal::text::{Fields, count, joined, table, time};
+use crate::terminal::text::{Fields, table};
+use crate::words::contract::health;
+use crate::words::{count, joined, time};
 
 /// One cause, such as a missing base URL, may fail every contract.
 const MAX_PROBLEMS_SHOWN: usize = 10;
@@ -30,7 +32,7 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
         let health = match status.paused_until_ms {
             _ if status.is_revoked => "revoked".into(),
             Some(until) => format!("paused until {}", time(until)),
-            None => word(status.health).into(),
+            None => health(status.health).into(),
         };
         [
             status.connector.connector_id.to_string(),
@@ -63,7 +65,7 @@ pub(super) async fn test(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcom
     report_skipped(ui, &trial.skipped);
     ui.result(&trial, || {
         let mut fields = Fields::default();
-        fields.add("provider", word(trial.health));
+        fields.add("provider", health(trial.health));
         fields.add("proposes", count(trial.contracts, "valid contract"));
         fields.add("plans", format!("{} of them, from made-up arguments", trial.planned));
         for problem in trial.problems.iter().take(MAX_PROBLEMS_SHOWN) {
@@ -76,12 +78,4 @@ pub(super) async fn test(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcom
         )
     });
     Ok(if trial.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn word(health: Health) -> &'static str {
-    match health {
-        Health::Healthy => "healthy",
-        Health::Unreachable => "unreachable",
-        _ => "not tried",
-    }
 }

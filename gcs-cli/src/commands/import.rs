@@ -16,7 +16,7 @@ use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
 use crate::terminal::Ui;
 use crate::terminal::confirm;
-use crate::terminal::text::{count, joined};
+use crate::words::{count, joined};
 
 /// What a desktop client may not pass on, and servers, their toolchains or the keychain need.
 const NEEDED: [&str; 5] = ["PATH", "HOME", "USER", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];

@@ -15,8 +15,10 @@ use super::audit::read_text;
 use super::drift::discover;
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
-use crate::terminal::text::{Fields, count};
+use crate::terminal::text::Fields;
 use crate::terminal::{Ui, confirm, contract, diff};
+use crate::words::contract::tally;
+use crate::words::count;
 
 pub(super) async fn lock(home: &Location, ui: &Ui, path: &Path) -> Outcome {
     if home.holds(path) && path.extension().is_none_or(|it| it != "lock") {
@@ -96,7 +98,7 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
         }
     }
     let (number, classes) =
-        (count(adoptions.len(), "contract"), contract::tally(adoptions.iter().map(|it| it.locked)));
+        (count(adoptions.len(), "contract"), tally(adoptions.iter().map(|it| it.locked)));
     ui.note(&format!("The lock has {number} to approve here: {classes}\n{}", fields.finish()));
     left_out.iter().for_each(|(route, why)| ui.warn(&format!("{route} is left out: {why}")));
     let question = "Approve them with these folders, credentials and commands?";

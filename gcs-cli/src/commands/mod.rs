@@ -5,10 +5,12 @@ mod audit;
 mod call;
 mod catalog;
 mod connectors;
+mod console;
 mod credentials;
 mod decisions;
 mod drift;
 mod export;
+mod following;
 mod grant;
 mod health;
 mod import;
@@ -38,6 +40,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Inspect { source, api, filters } => {
             connectors::inspect(home, ui, source, api, filters).await
         }
+        Command::Console { port } => console::run(home, ui, port).await,
         Command::Import(options) => import::import(home, ui, options).await,
         Command::Login(options) => credentials::login(home, ui, *options).await,
         Command::Credentials { action } => {

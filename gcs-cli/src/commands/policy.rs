@@ -12,8 +12,8 @@ use crate::arguments::Policy;
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::rules;
-use crate::terminal::text::count;
 use crate::terminal::{Ui, plan};
+use crate::words::count;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
     match action {

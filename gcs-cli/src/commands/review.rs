@@ -9,8 +9,10 @@ use super::selection::matching;
 use super::shown::Shown;
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
-use crate::terminal::text::{Fields, count, headline, table};
+use crate::terminal::text::{Fields, table};
 use crate::terminal::{Ui, contract, diff};
+use crate::words::contract::{cautions, tally};
+use crate::words::{count, headline};
 
 pub(super) async fn review(
     home: &Location,
@@ -63,13 +65,13 @@ fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> Str
     });
     let mut fields = Fields::default();
     contract::add_reach(&mut fields, &entries);
-    let mut cautions = BTreeMap::<_, Vec<_>>::new();
+    let mut noted = BTreeMap::<_, Vec<_>>::new();
     for entry in &entries {
-        for caution in contract::cautions(entry) {
-            cautions.entry(caution).or_default().push(entry.contract.capability_id.as_str());
+        for caution in cautions(entry) {
+            noted.entry(caution).or_default().push(entry.contract.capability_id.as_str());
         }
     }
-    for (caution, ids) in cautions {
+    for (caution, ids) in noted {
         let whom = if ids.len() <= 5 { ids.join(", ") } else { count(ids.len(), "contract") };
         fields.add("note", format!("{whom}: {caution}"));
     }
@@ -83,7 +85,7 @@ fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> Str
         "{}{changed}\n\n{connector} proposes {}: {}\n{}",
         table(["CAPABILITY", "CLASS", "HASH", "DESCRIPTION"], rows),
         count(entries.len(), "contract"),
-        contract::tally(entries.iter().map(|entry| &*entry.contract)),
+        tally(entries.iter().map(|entry| &*entry.contract)),
         fields.finish()
     )
 }

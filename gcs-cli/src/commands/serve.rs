@@ -1,23 +1,23 @@
 //! `serve`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    Access, Authenticator, Caller, ConnectorConfig, ConnectorId, Event, Health, Intermediary,
-    JwtAuthenticator, McpServer, ServeSettings, ToolIntermediary, ToolMode, async_trait,
+    Access, Authenticator, Caller, ConnectorConfig, Event, Health, Intermediary, JwtAuthenticator,
+    McpServer, ServeSettings, ToolIntermediary, ToolMode, async_trait,
 };
 use tokio::net::TcpListener;
 
+use super::following::{asked_to_stop, follow_configuration, follow_rules};
 use crate::arguments::Serve;
+use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location, new_session};
 use crate::terminal::Ui;
-use crate::terminal::text::count;
-
-const CONFIG_INTERVAL: Duration = Duration::from_millis(500);
+use crate::words::contract::changes;
+use crate::words::count;
 
 pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     if options.no_auth && options.http.is_some_and(|address| !address.ip().is_loopback()) {
@@ -52,11 +52,16 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
         host.config.limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
+    if let Some(port) = options.console {
+        let console = Console::start(&host, port).await?;
+        settings.approval_url = Some(console.approval_url());
+        ui.note(&format!("Sign in to the console, once, at {}", console.new_link()?));
+    }
     let server = McpServer::new(host.tools.clone()).with_settings(settings);
     let served = tokio::select! {
         served = listen(&host, ui, &server, &options) => served,
         () = narrate(&host, ui) => Ok(()),
-        () = follow_configuration(&host, ui, connectors, is_served, interval) => Ok(()),
+        () = follow_configuration(&host, ui, connectors, is_served, Some(interval)) => Ok(()),
         () = follow_rules(&host, ui) => Ok(()),
     };
     host.admin.shut_down().await;
@@ -142,21 +147,6 @@ async fn drained(admin: gcs_capability::Admin) {
     }
 }
 
-async fn asked_to_stop() {
-    #[cfg(unix)]
-    if let Ok(mut terminated) =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-    {
-        tokio::select! {
-            _ = terminated.recv() => return,
-            Ok(()) = tokio::signal::ctrl_c() => return,
-        }
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
-}
-
 /// Standard error is the person's: an MCP client logs it, and shows it to no model.
 async fn narrate(host: &Host, ui: &Ui) {
     let mut events = host.tools.subscribe(&host.tenant);
@@ -171,87 +161,8 @@ async fn narrate(host: &Host, ui: &Ui) {
             Event::HealthChanged { connector_id, health: Health::Unreachable, detail, .. } => {
                 ui.warn(&format!("{connector_id} is unreachable: {}", detail.unwrap_or_default()));
             }
-            Event::Drifted(report) => {
-                ui.warn(&format!("{}; see `gcs review`", super::drift::changes(&report)))
-            }
+            Event::Drifted(report) => ui.warn(&format!("{}; see `gcs review`", changes(&report))),
             _ => {}
-        }
-    }
-}
-
-/// Connectors that are added, changed or removed while we serve take effect without a restart.
-async fn follow_configuration(
-    host: &Host,
-    ui: &Ui,
-    mut current: BTreeMap<ConnectorId, ConnectorConfig>,
-    is_served: impl Fn(&ConnectorConfig) -> bool,
-    interval: Duration,
-) {
-    let (mut groups, mut complaint) = (host.config.groups.clone(), None);
-    let (mut monitors, mut tenants) = (tokio::task::JoinSet::new(), BTreeSet::new());
-    loop {
-        for tenant in
-            current.values().map(|it| &it.tenant).filter(|it| tenants.insert((*it).clone()))
-        {
-            let admin = host.admin.for_tenant(tenant);
-            monitors.spawn(async move { admin.monitor(interval).await });
-        }
-        tokio::time::sleep(CONFIG_INTERVAL).await;
-        let file = host.file.clone();
-        let wanted =
-            match gcs_capability::blocking(move || file.load()).await.and_then(|mut config| {
-                config.connectors.retain(|_, it| is_served(it));
-                for tenant in
-                    config.connectors.values().map(|it| &it.tenant).collect::<BTreeSet<_>>()
-                {
-                    host.admin.for_tenant(tenant).set_budgets(config.budgets.clone())?;
-                }
-                if config.groups != groups {
-                    host.admin.set_groups(config.groups.clone())?;
-                    groups = config.groups;
-                }
-                Ok(config.connectors)
-            }) {
-                Ok(connectors) => connectors,
-                Err(error) => {
-                    if complaint.replace(error.clone()).as_ref() != Some(&error) {
-                        ui.warn(&format!("the last good configuration stays in force: {error}"));
-                    }
-                    continue;
-                }
-            };
-        for (name, config) in
-            current.iter().filter(|(name, config)| wanted.get(*name) != Some(config))
-        {
-            host.admin.for_tenant(&config.tenant).detach_connector(name).await;
-        }
-        for (name, config) in
-            wanted.iter().filter(|(name, config)| current.get(*name) != Some(config))
-        {
-            host.attach_or_warn(ui, name, config).await;
-        }
-        (current, complaint) = (wanted, None);
-    }
-}
-
-async fn follow_rules(host: &Host, ui: &Ui) {
-    let (mut last, mut complaint) = (None, host.rules_problem.clone());
-    loop {
-        tokio::time::sleep(CONFIG_INTERVAL).await;
-        let (rules, known) = (host.rules.clone(), last.take());
-        let following = gcs_capability::blocking(move || {
-            let files = rules.read()?;
-            if known.as_ref() != Some(&files) {
-                rules.adopt(&files)?;
-            }
-            Ok(files)
-        });
-        match following.await {
-            Ok(files) => (last, complaint) = (Some(files), None),
-            Err(error) if complaint.replace(error.clone()).as_ref() != Some(&error) => {
-                ui.warn(&format!("the last good policy stays in force: {error}"));
-            }
-            Err(_) => {}
         }
     }
 }

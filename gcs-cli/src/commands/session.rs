@@ -8,7 +8,8 @@ use crate::arguments::Session;
 use crate::failure::{Failure, Outcome};
 use crate::host::Location;
 use crate::terminal::Ui;
-use crate::terminal::text::{joined, table, time};
+use crate::terminal::text::table;
+use crate::words::{joined, time};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Session) -> Outcome {
     let host = home.open()?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Outcome};
 use crate::host::Location;
+use crate::words::contract::fingerprint;
 
 pub(super) struct Shown {
     path: PathBuf,
@@ -31,7 +32,7 @@ impl Shown {
     /// `entries` are all that `pattern` matched.
     pub(super) fn remember(mut self, entries: &[CatalogEntry], pattern: &Pattern) -> Outcome<()> {
         for entry in entries {
-            self.seen.hashes.insert(entry.contract.route(), hash(entry)?);
+            self.seen.hashes.insert(entry.contract.route(), fingerprint(entry)?);
             if !pattern.is_exact() {
                 self.seen
                     .reviewed
@@ -59,7 +60,9 @@ impl Shown {
                 .get(connector)
                 .is_some_and(|it| it.matches(&entry.contract.capability_id, connector));
             let what = match self.seen.hashes.get(&route) {
-                Some(shown) if *shown != hash(entry)? => "changed after you last reviewed it",
+                Some(shown) if *shown != fingerprint(entry)? => {
+                    "changed after you last reviewed it"
+                }
                 None if would_have_shown && !approving.is_exact() => {
                     "arrived after your last review"
                 }
@@ -80,8 +83,4 @@ impl Shown {
             .and_then(|()| std::fs::rename(&partial, &self.path))
             .map_err(|error| Failure::io(self.path.display(), &error))
     }
-}
-
-fn hash(entry: &CatalogEntry) -> gcs_capability::Result<Digest> {
-    Digest::sha256_of(&(entry.contract.contract_hash, &entry.resources))
 }

@@ -10,7 +10,7 @@ use crate::arguments::Store;
 use crate::failure::{Failure, Outcome};
 use crate::host::{Location, postgres};
 use crate::terminal::Ui;
-use crate::terminal::text::count;
+use crate::words::count;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
     match action {

@@ -9,7 +9,8 @@ use crate::arguments::Token;
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::terminal::Ui;
-use crate::terminal::text::{count, joined, table, time};
+use crate::terminal::text::table;
+use crate::words::{count, joined, time};
 
 const DAY_MS: u64 = 24 * 3_600_000;
 

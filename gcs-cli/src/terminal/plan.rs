@@ -2,7 +2,8 @@
 
 use gcs_capability::{ApprovalRequest, DryRun};
 
-use super::text::{Fields, headline, joined, one_line, time};
+use super::text::{Fields, one_line};
+use crate::words::{headline, joined, time};
 
 pub(crate) fn dry_run(dry_run: &DryRun) -> String {
     let mut fields = Fields::default();

@@ -6,6 +6,7 @@ mod audit;
 mod bridges;
 mod calls;
 mod conformance;
+mod console;
 #[cfg(unix)]
 mod crashes;
 mod credentials;

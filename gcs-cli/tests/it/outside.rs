@@ -3,7 +3,7 @@
 use gcs_testing::provided;
 use tokio::process::{Child, Command};
 
-use crate::fixtures::Gcs;
+use crate::fixtures::{Gcs, TOKEN};
 
 pub(crate) const GCS: &str = env!("CARGO_BIN_EXE_gcs");
 
@@ -18,7 +18,7 @@ pub(crate) async fn succeed(gcs: &Gcs, command: &[&str]) -> String {
         .args(&command[1..])
         .current_dir(gcs.folder.path())
         .env("GCS_HOME", gcs.path("home"))
-        .env("GCS", GCS);
+        .envs([("GCS", GCS), ("USER", "owner"), ("API_TOKEN", TOKEN)]);
     let output = process.kill_on_drop(true).output().await.unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?}: {text}");

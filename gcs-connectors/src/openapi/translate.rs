@@ -1,8 +1,10 @@
 //! From a document's operations to proposed contracts.
 
+use std::collections::HashMap;
+
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, NetworkAccess, OperationClass,
-    Result,
+    OutputSchema, Result,
 };
 use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
 use serde_json::{Value, json};
@@ -27,6 +29,8 @@ struct Translator<'a> {
     is_all_get: bool,
     inputs: Converter<'a>,
     outputs: Converter<'a>,
+    /// By their roots, since many operations return the same.
+    output_schemas: HashMap<(String, References), Option<OutputSchema>>,
 }
 
 pub(super) fn translate(
@@ -59,6 +63,7 @@ pub(super) fn translate(
         is_all_get: changing.count() > others.len().max(safe.len() / 10),
         inputs: Converter::new(document, Direction::Input),
         outputs: Converter::new(document, Direction::Output),
+        output_schemas: HashMap::new(),
     };
     for (operation, id) in selected {
         match id.and_then(|id| translator.propose(operation, id)) {
@@ -160,7 +165,7 @@ impl<'a> Translator<'a> {
     }
 
     /// One schema for all JSON successes, if the operation declares one for each.
-    fn output_schema(&mut self, successes: &[(String, &Value)]) -> Option<Value> {
+    fn output_schema(&mut self, successes: &[(String, &Value)]) -> Option<OutputSchema> {
         let mut schemas = successes
             .iter()
             .filter(|(media_type, _)| is_json(media_type))
@@ -171,7 +176,12 @@ impl<'a> Translator<'a> {
         }
         let mut references = References::new();
         let schema = self.outputs.convert(first, &mut references);
-        self.outputs.close(schema, references).ok()
+        let closed = self.output_schemas.entry((schema.to_string(), references.clone()));
+        closed
+            .or_insert_with(|| {
+                OutputSchema::new(&self.outputs.close(schema, references).ok()?).ok()
+            })
+            .clone()
     }
 }
 

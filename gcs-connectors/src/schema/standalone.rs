@@ -1,6 +1,6 @@
 //! Schemas that stand alone, as those of MCP tools do.
 
-use gcs_contract::{Error, Result};
+use gcs_contract::{Error, OutputSchema, Result};
 use serde_json::Value;
 
 use super::{Converter, Direction, Document, References};
@@ -38,8 +38,8 @@ pub(crate) fn standalone_input(schema: &Value) -> Result<Value> {
 }
 
 /// Likewise its output schema, which it can do without.
-pub(crate) fn standalone_output(schema: &Value) -> Option<Value> {
-    standalone(schema, Direction::Output).ok()
+pub(crate) fn standalone_output(schema: &Value) -> Option<OutputSchema> {
+    OutputSchema::new(&standalone(schema, Direction::Output).ok()?).ok()
 }
 
 fn standalone(schema: &Value, direction: Direction) -> Result<Value> {

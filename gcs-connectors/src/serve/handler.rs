@@ -170,7 +170,7 @@ impl ServerHandler for Handler {
             {
                 Turn::Ended(outcome) => CallToolResponse::Complete(typed(reply::tool(
                     &outcome,
-                    self.server.settings.max_result_bytes,
+                    &self.server.settings,
                 )?)?),
                 Turn::NeedsInput(input) => input.into(),
             },

@@ -47,6 +47,8 @@ pub struct ServeSettings {
     /// How long any other call waits for an answer before it is reported as pending: 25 seconds,
     /// which is within the patience of common clients.
     pub approval_wait: Duration,
+    /// Where a person answers waiting calls. A pending call's message gives it with the approval id appended.
+    pub approval_url: Option<String>,
     /// The most text in one tool result. The rest is cut.
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
@@ -60,6 +62,7 @@ impl Default for ServeSettings {
             model_location: None,
             approve_in_client: true,
             approval_wait: Duration::from_secs(25),
+            approval_url: None,
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
             max_request_bytes: Limits::default().max_argument_bytes * 2,
         }

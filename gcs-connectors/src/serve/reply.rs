@@ -8,13 +8,21 @@ use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 use serde_json::{Map, Value, json};
 
-pub(super) fn tool(outcome: &CallOutcome, max_bytes: usize) -> Result<Value, ErrorData> {
+use super::ServeSettings;
+
+pub(super) fn tool(outcome: &CallOutcome, settings: &ServeSettings) -> Result<Value, ErrorData> {
     if let Some(error) =
         outcome.error.as_ref().filter(|error| error.kind() == ErrorKind::UnknownCapability)
     {
         return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(outcome))));
     }
-    let shown = ToolResult::new(outcome, max_bytes);
+    let max_bytes = settings.max_result_bytes;
+    let mut shown = ToolResult::new(outcome, max_bytes);
+    if let (CallStatus::ApprovalPending, Some(url), Some(id)) =
+        (outcome.status, &settings.approval_url, &outcome.approval_id)
+    {
+        shown.text += &format!(" Give them this link to it: {url}{id}");
+    }
     let mut reply = json!({ "isError": shown.is_error, "_meta": evidence(outcome) });
     let mut content: Vec<_> =
         match outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {

@@ -105,7 +105,9 @@ impl Visit<'_> {
         let can_ask = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
         let (sender, signals) = mpsc::channel(64);
         let relay = Relay { signals: sender, can_ask };
-        let named = proposal.clone().with_id(self.context.id.to_string());
+        let mut named = proposal.clone().with_id(self.context.id.to_string());
+        named.reason =
+            self.context.meta.get("gcs/reason").and_then(|it| it.as_str()).map(Into::into);
         let request = CallRequest::new(self.caller.clone(), named).with_attendant(relay.clone());
         let request = match can_ask && self.server.settings.approve_in_client {
             true => request.with_approver(relay),

@@ -20,11 +20,12 @@ use crate::destination::{Destination, Reach};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::{CapabilityId, ConnectorId, Name, Permission, Version};
-use crate::json;
+use crate::output_schema::OutputSchema;
 use crate::privacy::PrivacyScope;
 use crate::program::Program;
 use crate::signing::{Domain, Signer};
 use crate::wire::FormatVersion;
+use crate::{canonical, json};
 
 /// An operation that can be asked for, apart from any connector that offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -107,7 +108,8 @@ pub struct CapabilityContract {
     pub input_schema: Value,
     /// A self-contained schema for the result. A result that does not fit it gets a finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub output_schema: Option<Value>,
+    #[schemars(with = "Option<Value>")]
+    pub output_schema: Option<OutputSchema>,
     /// The provider's own name for it.
     pub source: Source,
     /// Whatever the connector needs in order to plan a call.
@@ -189,7 +191,11 @@ impl CapabilityContract {
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         let contract: Self = json::parse_record(bytes)?;
         // The hash is taken over what was stored, so nothing that parsing forgives escapes it.
-        if hash_of(json::parse_record(bytes)?)? != contract.contract_hash {
+        let hash = match canonical::to_vec(&contract)? == bytes {
+            true => contract.compute_hash()?,
+            false => hash_of(&json::parse_record::<Value>(bytes)?)?,
+        };
+        if hash != contract.contract_hash {
             return Err(Error::new(
                 ErrorKind::Integrity,
                 "the contract was changed after its hash was computed",
@@ -322,7 +328,7 @@ impl CapabilityContract {
 
     /// The hash of the present content. Fails as [`seal`](Self::seal) does.
     pub fn compute_hash(&self) -> Result<Digest> {
-        hash_of(serde_json::to_value(self).map_err(|error| Error::invalid(error.to_string()))?)
+        hash_of(self)
     }
 
     /// The values that `authority` has for the folders, credentials and programs that it names.
@@ -345,10 +351,7 @@ impl CapabilityContract {
     }
 }
 
-fn hash_of(mut contract: Value) -> Result<Digest> {
-    if let Some(fields) = contract.as_object_mut() {
-        fields.remove("contract_hash");
-        fields.remove("provider_signature");
-    }
-    Digest::sha256_of(&contract)
+fn hash_of(contract: &impl Serialize) -> Result<Digest> {
+    canonical::to_vec_without(contract, &["contract_hash", "provider_signature"])
+        .map(|it| Digest::sha256(&it))
 }

@@ -33,7 +33,7 @@ pub(crate) fn contract() -> CapabilityContract {
     contract.policy_tags.insert("commerce".parse().unwrap());
     contract.input_schema =
         json!({ "type": "object", "properties": { "count": { "type": "integer" } } });
-    contract.output_schema = Some(json!({ "type": "object" }));
+    contract.output_schema = gcs_contract::OutputSchema::new(&json!({ "type": "object" })).ok();
     contract.binding = json!({ "method": "POST", "id": 9_007_199_254_740_993_u64 });
     contract.cost = Some(Cost::new(1500, "usd".parse().unwrap()));
     contract.latency_ms = Some(80);

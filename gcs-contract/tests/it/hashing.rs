@@ -69,6 +69,18 @@ proptest! {
     }
 
     #[test]
+    fn raw_json_is_made_canonical_however_it_was_spelt(value in any_json(), keys in prop::collection::btree_set("[ab\"\n]{0,2}", 0..4), seed: u64) {
+        for value in [Value::from_iter(keys.into_iter().map(|key| (key, json!([1.0, -0.0, 0.5, "/"])))), value] {
+            let (shuffled, expected) = (Shuffled(&value, seed), canonical::to_string(&value)?);
+            for text in [serde_json::to_string(&shuffled)?, serde_json::to_string_pretty(&shuffled)?, expected.replace('/', "\\/"), expected.clone()] {
+                let raw: &serde_json::value::RawValue = serde_json::from_str(&text)?;
+                prop_assert_eq!(&canonical::to_string(raw)?, &expected);
+                prop_assert_eq!(serde_json::from_str::<OutputSchema>(&text)?, OutputSchema::new(&value)?);
+            }
+        }
+    }
+
+    #[test]
     fn neighbouring_64_bit_integers_hash_differently(number in (1_u64 << 53)..u64::MAX) {
         prop_assert_ne!(Digest::sha256_of(&json!(number))?, Digest::sha256_of(&json!(number + 1))?);
     }

@@ -2,9 +2,11 @@
 
 mod archive;
 mod journal;
+mod query;
 mod reader;
 mod underway;
 
 pub use archive::Archived;
 pub(crate) use journal::Journal;
+pub use query::LogQuery;
 pub use reader::AuditLog;

@@ -5,14 +5,14 @@ use std::io::Write;
 use std::sync::Arc;
 
 use gcs_contract::{
-    ChainHead, Checkpoint, Domain, Error, ErrorKind, LogFault, LogRecord, LogSummary, LogVerifier,
-    PublicKey, Result, Sealed, json,
+    ChainHead, Checkpoint, Domain, Error, ErrorKind, LogFault, LogSummary, LogVerifier, PublicKey,
+    Result, Sealed,
 };
 
 use super::journal::{Journal, hash_of};
 use crate::store::{LogEntry, LogRange};
 
-const PAGE: usize = 256;
+pub(super) const PAGE: usize = 256;
 
 /// One tenant's evidence.
 #[derive(Clone)]
@@ -38,39 +38,6 @@ impl AuditLog {
     /// Attests as `outcome_unknown` the calls whose process died after their intent, and says how many.
     pub async fn recover(&self) -> Result<usize> {
         self.journal.recover().await
-    }
-
-    /// The last `limit` records, oldest first. Fails if one of them does not verify.
-    pub async fn recent(&self, limit: usize) -> Result<Vec<LogRecord>> {
-        let mut records = Vec::new();
-        for head in self.heads().await? {
-            let after = head.sequence.saturating_sub(limit as u64);
-            self.walk(&head, after, |entry| {
-                let opened = Sealed::from_line(&entry.value)
-                    .and_then(|sealed| LogRecord::open(&sealed, &self.journal.services.node_keys));
-                let fault = |error| {
-                    let (sequence, writer) = (entry.sequence, self.writer_of(entry));
-                    Error::new(
-                        ErrorKind::Integrity,
-                        format!("record {sequence} of chain {writer}: {error}"),
-                    )
-                };
-                let claimed =
-                    || json::parse(&entry.value, 128).ok()?["record"]["timestamp_ms"].as_u64();
-                let time = opened
-                    .as_ref()
-                    .map_or_else(|_| claimed().unwrap_or(u64::MAX), LogRecord::timestamp_ms);
-                records.push((time, opened.map_err(fault)));
-                Ok(())
-            })
-            .await?;
-        }
-        records.sort_by_key(|(time, _)| *time);
-        records
-            .split_off(records.len().saturating_sub(limit))
-            .into_iter()
-            .map(|(_, record)| record)
-            .collect()
     }
 
     /// Checks every signature and link. The outer error says that the check could not be made.

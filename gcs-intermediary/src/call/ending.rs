@@ -1,5 +1,7 @@
 //! The last gate: whatever happened is attested before the caller hears of it.
 
+use std::time::Duration;
+
 use gcs_contract::{
     CallStatus, Confinement, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity,
 };
@@ -25,6 +27,7 @@ pub(super) struct Ran {
     pub(super) confinement: Option<Confinement>,
     pub(super) decision: Decision,
     pub(super) is_read: bool,
+    pub(super) took: Duration,
     /// Whether the provider was at fault, and it is safe to try another.
     pub(super) may_fail_over: bool,
 }
@@ -96,6 +99,7 @@ impl Journey {
     fn claim_result(&mut self, ran: &Ran) {
         let claims = &mut self.claims;
         claims.safe_to_execute = true;
+        claims.duration_us = ran.took.as_micros().try_into().ok();
         claims.confinement.clone_from(&ran.confinement);
         let Some((data, hash)) = &ran.result else { return };
         let clean = !data.is_error

@@ -137,7 +137,7 @@ impl Journey {
         {
             route.attachment.vitals.observe(observation);
         }
-        Box::new(Ran { result, error, confinement, decision, is_read, may_fail_over })
+        Box::new(Ran { result, error, confinement, decision, is_read, took, may_fail_over })
     }
 
     /// Fails if the call was cancelled or its contract was withdrawn meanwhile.

@@ -72,12 +72,12 @@ impl Registry {
     pub(crate) async fn status(&self) -> Result<Vec<ConnectorStatus>> {
         let (entries, mut all) = (self.list(&Pattern::all()).await?.entries, Vec::new());
         for attachment in self.attachments() {
-            let (condition, [reputation, provider_reputation]) =
-                (attachment.vitals.condition(), attachment.vitals.reputations());
+            let (condition, [reputation, provider_reputation]) = attachment.vitals.latest().await?;
             let mut status = ConnectorStatus {
                 connector: attachment.record().clone(),
                 health: condition.health,
-                paused_until_ms: attachment.vitals.check().err().map(|_| condition.paused_until_ms),
+                paused_until_ms: Some(condition.paused_until_ms)
+                    .filter(|end| *end > self.services.clock.now_ms()),
                 is_revoked: self.ban_on(attachment.record()).await?.is_some(),
                 contracts: BTreeMap::new(),
                 needs_review: 0,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::stream::{FuturesOrdered, StreamExt};
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Digest, Drift, Error,
     ErrorKind, Grade, Pattern, Result, Review, ReviewState,
@@ -12,6 +13,7 @@ use super::entry::{CatalogEntry, Standing, StoredEntry};
 use super::registry::Registry;
 use crate::connector::Skipped;
 use crate::store::records;
+use crate::task::{blocking, cores};
 
 const MAX_SUGGESTIONS: usize = 3;
 
@@ -30,7 +32,7 @@ impl Registry {
         let connectors = self.stored_connectors().await?;
         let connectors: BTreeMap<_, _> =
             connectors.iter().map(|record| (&record.connector_id, record)).collect();
-        let mut listing = Listing::default();
+        let (mut listing, mut presenting) = (Listing::default(), Vec::new());
         for record in records::scan_all(self.store(), self.entry_prefix(pattern.prefix())).await? {
             let entry = match records::decode::<StoredEntry>(&record) {
                 Ok(entry) => entry.value,
@@ -44,8 +46,18 @@ impl Registry {
             if !pattern.matches(&entry.capability_id, &entry.connector_id) {
                 continue;
             }
-            let route = entry.route();
-            match self.present(entry, connector).await {
+            presenting.push((entry, *connector));
+        }
+        let (mut waiting, mut running) = (presenting.into_iter(), FuturesOrdered::new());
+        let at_once = 4 * cores();
+        loop {
+            for (entry, connector) in waiting.by_ref().take(at_once - running.len()) {
+                running.push_back(
+                    async move { (entry.route(), self.present(entry, connector).await) },
+                );
+            }
+            let Some((route, presented)) = running.next().await else { break };
+            match presented {
                 Ok(entry) => listing.entries.push(entry),
                 Err(error) if error.kind() == ErrorKind::Store => return Err(error),
                 Err(error) => listing.damaged.push(Skipped::new(route, error)),
@@ -70,15 +82,7 @@ impl Registry {
         connector: &ConnectorId,
         hash: &Digest,
     ) -> Result<CapabilityContract> {
-        let contract =
-            CapabilityContract::from_json(&self.stored_contract(connector, hash).await?)?;
-        if contract.contract_hash != *hash {
-            return Err(Error::new(
-                ErrorKind::Integrity,
-                "another contract is stored in its place",
-            ));
-        }
-        Ok(contract)
+        verified(&self.stored_contract(connector, hash).await?, hash)
     }
 
     pub(super) async fn present(
@@ -86,19 +90,23 @@ impl Registry {
         entry: StoredEntry,
         discovered: &ConnectorRecord,
     ) -> Result<CatalogEntry> {
-        let contract = self.contract(&entry.connector_id, &entry.contract_hash).await?;
+        let stored = self.stored_contract(&entry.connector_id, &entry.contract_hash).await?;
+        let (services, tenant) = (Arc::clone(&self.services), self.tenant.clone());
+        let (contract, review, entry) = blocking(move || {
+            let review = entry.verified_review(&services.approver_keys, &tenant);
+            Ok((verified(&stored, &entry.contract_hash)?, review, entry))
+        })
+        .await?;
         let mut notes = Vec::new();
         let attachment = self.attachment(&entry.connector_id).ok();
         let connector = attachment.as_ref().map_or(discovered, |attachment| attachment.record());
         if connector != discovered {
             notes.push("the connector's configuration changed after it was last discovered".into());
         }
-        let review = entry
-            .verified_review(&self.services.approver_keys, &self.tenant)
-            .unwrap_or_else(|error| {
-                notes.push(format!("its last review does not count: {error}"));
-                None
-            });
+        let review = review.unwrap_or_else(|error| {
+            notes.push(format!("its last review does not count: {error}"));
+            None
+        });
         let mut state = entry.state_under(review.as_ref());
         let (mut approved, mut drift) = (None, Drift::default());
         if let Some(Review { item, state: decided, .. }) = &review {
@@ -198,6 +206,14 @@ impl Registry {
         }
         Ok(similar)
     }
+}
+
+fn verified(stored: &[u8], hash: &Digest) -> Result<CapabilityContract> {
+    let contract = CapabilityContract::from_json(stored)?;
+    if contract.contract_hash != *hash {
+        return Err(Error::new(ErrorKind::Integrity, "another contract is stored in its place"));
+    }
+    Ok(contract)
 }
 
 /// High for a misspelling, and for an id of which `name` is a part; `None` if it is neither.

@@ -54,7 +54,7 @@ impl Registry {
                 .get_or_init(|| Index::new(searched.tools.iter().map(|(tool, _)| tool.contract())))
                 .rank(&query))
         });
-        let found = ranked.await?.into_iter().map(|at| &shelf.tools[at]);
+        let found = ranked.await?.map(|at| &shelf.tools[at]);
         Ok(found
             .filter(|(_, routes)| self.may_use(caller, routes))
             .take(limit)

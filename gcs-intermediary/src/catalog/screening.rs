@@ -1,17 +1,24 @@
 //! Between a connector's proposals and review: sanitize, hash and validate each one.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, Error, Finding, Result, Severity, ValidContract,
-    canonical, json,
+    CapabilityContract, ConnectorRecord, Error, Finding, OutputSchema, Result, Severity,
+    ValidContract, canonical, json,
 };
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::connector::{Discovery, Proposal, Skipped};
 use crate::lending::Loan;
 use crate::limits::Limits;
-use crate::sanitize::Sanitizer;
+use crate::sanitize::{Sanitizer, removal_excerpt};
+
+const ANNOTATIONS: [&str; 3] = ["description", "title", "$comment"];
+/// A thread is not worth starting for fewer.
+const MIN_PER_THREAD: usize = 64;
+const MAX_ORIGINALS: usize = 3;
 
 /// What a connector offers, validated and hashed.
 #[derive(Clone, Debug, Default)]
@@ -48,11 +55,10 @@ pub(super) fn screen(
         return Err(Error::limit(&what, "max_operations", limits.max_operations));
     }
     let mut by_id = BTreeMap::<_, Vec<Proposal>>::new();
-    for proposal in proposals {
-        let source = proposal.contract.source.name.clone();
-        match screen_one(proposal, loan, connector) {
+    for screened in screen_all(proposals, loan, connector) {
+        match screened {
             Ok(valid) => by_id.entry(valid.contract.capability_id.clone()).or_default().push(valid),
-            Err(error) => skipped.push(Skipped::new(source, error)),
+            Err(invalid) => skipped.push(invalid),
         }
     }
     let mut proposals = Vec::with_capacity(by_id.len());
@@ -74,16 +80,41 @@ pub(super) fn screen(
     Ok(Inspection { proposals, skipped })
 }
 
+/// On all cores, with the results in the order of the proposals.
+fn screen_all(
+    proposals: Vec<Proposal>,
+    loan: &Loan,
+    connector: &ConnectorRecord,
+) -> Vec<Result<Proposal, Skipped>> {
+    let helpers = (crate::task::cores() - 1).min(proposals.len() / MIN_PER_THREAD);
+    let (waiting, done) =
+        (Mutex::new(proposals.into_iter().enumerate()), Mutex::new(BTreeMap::new()));
+    let work = || {
+        for (at, proposal) in std::iter::from_fn(|| waiting.lock().next()) {
+            let source = proposal.contract.source.name.clone();
+            let screened = screen_one(proposal, loan, connector);
+            done.lock().insert(at, screened.map_err(|error| Skipped::new(source, error)));
+        }
+    };
+    std::thread::scope(|scope| {
+        // If no thread can be started, this one does it all.
+        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+        work();
+    });
+    done.into_inner().into_values().collect()
+}
+
 fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> Result<Proposal> {
     let Proposal { mut contract, mut evidence, mut findings, tool_name } = proposal;
-    let values =
-        [&contract.input_schema, &contract.binding].into_iter().chain(&contract.output_schema);
+    let values = [&contract.input_schema, &contract.binding];
     if values.into_iter().any(|value| json::is_deeper_than(value, json::NESTING_CEILING)) {
         return Err(Error::invalid("its schemas are nested too deeply"));
     }
     let mut sanitizer = loan.detecting_sanitizer(false);
-    clean_descriptions(&mut contract, &mut sanitizer);
+    let removals = clean_descriptions(&mut contract, &mut sanitizer);
     findings.extend(sanitizer.findings()?);
+    // Hidden characters can split a secret, which would then be spelt out with them.
+    findings.extend(removals.into_iter().filter(|_| sanitizer.report.redacted_secrets == 0));
     let mut sanitizer = loan.sanitizer();
     evidence.iter_mut().for_each(|line| sanitizer.string(line));
     contract.seal()?;
@@ -100,25 +131,44 @@ fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> R
     Ok(Proposal { contract, evidence, findings, tool_name })
 }
 
-fn clean_descriptions(contract: &mut CapabilityContract, sanitizer: &mut Sanitizer) {
-    sanitizer.string(&mut contract.description);
-    clean_annotations(&mut contract.binding, sanitizer);
-    clean_annotations(&mut contract.input_schema, sanitizer);
-    if let Some(schema) = &mut contract.output_schema {
-        clean_annotations(schema, sanitizer);
+/// Returns, for a reviewer, how the first few texts that had to be cleaned were written.
+fn clean_descriptions(
+    contract: &mut CapabilityContract,
+    sanitizer: &mut Sanitizer,
+) -> Vec<Finding> {
+    let mut originals = Vec::new();
+    let mut clean = |text: &mut String| {
+        if let Cow::Owned(cleaned) = sanitizer.clean(text) {
+            if originals.len() < MAX_ORIGINALS && cleaned != *text {
+                let message = format!("as it was written: {}", removal_excerpt(text, &cleaned));
+                originals.push(Finding::new("original_text", Severity::Info, message));
+            }
+            *text = cleaned;
+        }
+    };
+    clean(&mut contract.description);
+    visit_annotations(&mut contract.binding, &mut clean);
+    visit_annotations(&mut contract.input_schema, &mut clean);
+    let is_annotated = |it: &&OutputSchema| {
+        ANNOTATIONS.iter().any(|name| it.as_str().contains(&format!(r#""{name}":""#)))
+    };
+    if let Some(mut schema) =
+        contract.output_schema.as_ref().filter(is_annotated).map(OutputSchema::to_value)
+    {
+        visit_annotations(&mut schema, &mut clean);
+        contract.output_schema = OutputSchema::new(&schema).ok();
     }
+    originals
 }
 
-fn clean_annotations(schema: &mut Value, sanitizer: &mut Sanitizer) {
+fn visit_annotations(schema: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(|item| clean_annotations(item, sanitizer)),
+        Value::Array(items) => items.iter_mut().for_each(|item| visit_annotations(item, visit)),
         Value::Object(members) => {
             for (keyword, value) in members {
                 match (keyword.as_str(), value) {
-                    ("description" | "title" | "$comment", Value::String(text)) => {
-                        sanitizer.string(text)
-                    }
-                    (_, value) => clean_annotations(value, sanitizer),
+                    (keyword, Value::String(text)) if ANNOTATIONS.contains(&keyword) => visit(text),
+                    (_, value) => visit_annotations(value, visit),
                 }
             }
         }

@@ -167,6 +167,14 @@ impl Vitals {
         state.stored.map(|stored| stored.plus(state.unsaved, self.services.clock.now_ms()))
     }
 
+    /// The condition and the reputations, with what other processes have saved meanwhile.
+    pub(super) async fn latest(&self) -> Result<(Condition, [Reputation; 2])> {
+        let [(_, own), (_, provider)] = self.read().await?;
+        let (state, now) = (self.state.lock(), self.services.clock.now_ms());
+        let condition = if state.is_changed { state.condition } else { own.condition };
+        Ok((condition, [own, provider].map(|it| it.reputation.plus(state.unsaved, now))))
+    }
+
     /// Takes up where earlier processes left off.
     pub(super) async fn load(&self) -> Result<()> {
         let [(_, own), (_, provider)] = self.read().await?;

@@ -1,7 +1,8 @@
 //! Ranked search over contracts: BM25 on word stems, and more lightly on parts of words, which
 //! finds compounds ("airquality") and misspellings.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap, HashMap};
 
 use gcs_contract::CapabilityContract;
 use rust_stemmers::{Algorithm, Stemmer};
@@ -27,8 +28,8 @@ pub(crate) struct Index {
 
 #[derive(Default)]
 struct Field {
-    /// For each term, the documents that have it, and how much of it.
-    postings: HashMap<String, Vec<(usize, f32)>>,
+    /// For each term, the documents that have it, and how much of it; once weighed, what that scores.
+    postings: HashMap<String, Vec<(u32, f32)>>,
     lengths: Vec<f32>,
 }
 
@@ -61,32 +62,28 @@ impl Index {
                 .pieces
                 .add(prominent.flat_map(|(word, _)| pieces(word)).map(|piece| (piece, 1.0)));
         }
+        index.stems.weigh(1.0);
+        index.pieces.weigh(PIECE_WEIGHT);
         index
     }
 
-    /// The positions of the contracts that match at all, best first.
-    pub(crate) fn rank(&self, query: &str) -> Vec<usize> {
+    /// The positions of the contracts that match at all, best first. Only those taken are sorted.
+    pub(crate) fn rank(&self, query: &str) -> impl Iterator<Item = usize> + use<> {
         let (words, stemmer) = (words(query), Stemmer::create(Algorithm::English));
         let mut scores = vec![0.0; self.stems.lengths.len()];
-        self.stems.score(
-            words.iter().map(|word| stemmer.stem(word).into_owned()).collect(),
-            1.0,
-            &mut scores,
-        );
-        self.pieces.score(
-            words.iter().flat_map(|word| pieces(word)).collect(),
-            PIECE_WEIGHT,
-            &mut scores,
-        );
-        let mut found: Vec<_> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
-        found.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
-        found
+        self.stems.score(words.iter().map(|word| stemmer.stem(word).into_owned()), &mut scores);
+        self.pieces.score(words.iter().flat_map(|word| pieces(word)), &mut scores);
+        // Positive floats are in the order of their bits.
+        let found = scores.iter().zip(0_u32..).filter(|(score, _)| **score > 0.0);
+        let mut best: BinaryHeap<_> =
+            found.map(|(score, at)| (score.to_bits(), Reverse(at))).collect();
+        std::iter::from_fn(move || best.pop().map(|(_, Reverse(at))| at as usize))
     }
 }
 
 impl Field {
     fn add(&mut self, terms: impl Iterator<Item = (String, f32)>) {
-        let (document, mut length) = (self.lengths.len(), 0.0);
+        let (document, mut length) = (self.lengths.len() as u32, 0.0);
         for (term, weight) in terms {
             length += weight;
             let postings = self.postings.entry(term).or_default();
@@ -98,19 +95,24 @@ impl Field {
         self.lengths.push(length);
     }
 
-    fn score(&self, terms: HashSet<String>, weight: f32, scores: &mut [f32]) {
+    fn weigh(&mut self, weight: f32) {
         let count = self.lengths.len() as f32;
         let mean_length = self.lengths.iter().sum::<f32>() / count;
-        let mut terms = Vec::from_iter(terms);
-        // Sums of floats depend on their order, and a ranking should not vary from run to run.
-        terms.sort_unstable();
-        for postings in terms.iter().filter_map(|term| self.postings.get(term)) {
+        for postings in self.postings.values_mut() {
             let rarity = ((count + 1.0) / (postings.len() as f32 + 0.5)).ln();
             for (document, amount) in postings {
-                let damping = SATURATION
-                    * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * self.lengths[*document] / mean_length);
-                scores[*document] += weight * rarity * amount / (amount + damping);
+                let length = self.lengths[*document as usize] / mean_length;
+                let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length);
+                *amount = weight * rarity * *amount / (*amount + damping);
             }
+        }
+    }
+
+    fn score(&self, terms: impl Iterator<Item = String>, scores: &mut [f32]) {
+        // Sums of floats depend on their order, and a ranking should not vary from run to run.
+        for postings in BTreeSet::from_iter(terms).iter().filter_map(|term| self.postings.get(term))
+        {
+            postings.iter().for_each(|(document, score)| scores[*document as usize] += score);
         }
     }
 }

@@ -130,24 +130,36 @@ impl Detector for Injections {
                 );
             }
         }
-        let mut at = 0;
-        for run in
-            text.as_bytes().split(|byte| !(byte.is_ascii_alphanumeric() || b"+/%".contains(byte)))
-        {
-            if run.len() >= MIN_ENCODED_BYTES
-                && decodings(run).any(|decoded| compiled.any.is_match(&decoded))
+        for run in encoded_runs(text.as_bytes()) {
+            if decodings(&text.as_bytes()[run.clone()])
+                .any(|decoded| compiled.any.is_match(&decoded))
             {
                 let finding = Finding::new(
                     "encoded_payload",
                     Severity::Severe,
                     "the text holds encoded instructions",
                 );
-                found.push(Detection::new(finding, at..at + run.len()));
+                found.push(Detection::new(finding, run));
             }
-            at += run.len() + 1;
         }
         Ok(found)
     }
+}
+
+/// The long runs of the characters that encodings use. Looking back from where one would have to
+/// reach skips most of ordinary text.
+fn encoded_runs(text: &[u8]) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let ends_run =
+        |byte: &u8| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'%'));
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while let Some(gap) = text.get(at..at + MIN_ENCODED_BYTES)?.iter().rposition(ends_run) {
+            at += gap + 1;
+        }
+        let start = at;
+        at += text[at..].iter().position(ends_run).unwrap_or(text.len() - at);
+        Some(start..at)
+    })
 }
 
 /// Whether what comes `before` a request makes it a warning against one.

@@ -10,11 +10,18 @@ const EMOJI_STYLE: char = '\u{fe0f}';
 
 /// The text without them, or `None` if nothing had to go.
 pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
-    if !text.chars().any(is_invisible) {
+    let has_any = |text| super::unusual(text).any(|(_, character)| is_invisible(character));
+    if !has_any(text) {
         return None;
     }
     let mut cleaned = String::with_capacity(text.len());
-    let removed: u64 = text.split_inclusive('\n').map(|line| strip_line(line, &mut cleaned)).sum();
+    let mut removed = 0;
+    for line in text.split_inclusive('\n') {
+        match has_any(line) {
+            true => removed += strip_line(line, &mut cleaned),
+            false => cleaned.push_str(line),
+        }
+    }
     report.removed_zero_width_chars += removed;
     (removed > 0).then_some(cleaned)
 }

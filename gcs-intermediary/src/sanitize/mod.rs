@@ -6,6 +6,7 @@ mod html;
 mod injection;
 mod invisible;
 mod redact;
+mod reveal;
 
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +20,8 @@ pub use detector::{Detection, Detector};
 pub(crate) use injection::Injections;
 pub(crate) use redact::KnownSecret;
 pub use redact::REDACTION_MARKER;
+pub(crate) use reveal::removal_excerpt;
+pub use reveal::reveal_text;
 
 /// The version of the sanitizer's rules. Every attestation carries it.
 pub const SANITIZER_VERSION: &str = "1";
@@ -43,25 +46,8 @@ pub fn sanitize_text(text: &str) -> (String, StripReport) {
     (sanitizer.clean(text).into_owned(), sanitizer.report)
 }
 
-/// Spells out, as escapes, whatever a terminal would act on or a person would miss. Nothing is
-/// dropped, so what somebody approves is what they saw.
-pub fn reveal_text(text: &str) -> String {
-    let unchanged = |text: &str| strip_characters(text, &mut StripReport::default()).is_none();
-    if unchanged(text) {
-        return text.to_owned();
-    }
-    let spell = |character: char| match character {
-        '\n' | '\t' => character.to_string(),
-        _ if unchanged(character.encode_utf8(&mut [0; 4])) => character.to_string(),
-        _ => character.escape_default().to_string(),
-    };
-    text.chars().map(spell).collect()
-}
-
 fn strip_characters(text: &str, report: &mut StripReport) -> Option<String> {
-    if is_plain(text) {
-        return None;
-    }
+    unusual(text).next()?;
     let visible = controls::strip(text, report);
     invisible::strip(visible.as_deref().unwrap_or(text), report).or(visible)
 }
@@ -144,7 +130,8 @@ impl Sanitizer {
         let Some((detectors, _)) = &self.detecting else { return Vec::new() };
         let all = || {
             detectors.iter().try_fold(Vec::new(), |found, it| {
-                it.detect(text).map(|more| [found, more].concat())
+                it.detect(text)
+                    .map(|more| if found.is_empty() { more } else { [found, more].concat() })
             })
         };
         let Ok(Ok(found)) = catch_unwind(AssertUnwindSafe(all)) else {
@@ -307,8 +294,16 @@ impl Sanitizer {
     }
 }
 
-/// Printable ASCII, tabs and line feeds. Without an early exit, each chunk is checked in parallel.
-fn is_plain(text: &str) -> bool {
-    let plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    text.as_bytes().chunks(64).all(|chunk| chunk.iter().fold(true, |all, &byte| all & plain(byte)))
+/// The characters other than printable ASCII, tabs and line feeds, with their places.
+fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
+    const CHUNK: usize = 32;
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    // Without an early exit, a chunk's bytes are checked in parallel.
+    let chunks = text.as_bytes().chunks(CHUNK).enumerate();
+    chunks
+        .filter(move |(_, chunk)| !chunk.iter().fold(true, |all, &byte| all & is_plain(byte)))
+        .flat_map(move |(number, chunk)| {
+            let odd = chunk.iter().zip(number * CHUNK..).filter(move |(byte, _)| !is_plain(**byte));
+            odd.filter_map(|(_, at)| Some((at, text.get(at..)?.chars().next()?)))
+        })
 }

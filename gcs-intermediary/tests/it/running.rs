@@ -269,8 +269,10 @@ async fn a_connection_is_kept_reopened_when_dead_and_closed_on_removal() {
 
 #[tokio::test]
 async fn a_result_past_the_limit_is_withheld_and_one_off_its_schema_gets_a_finding() {
-    let connector =
-        Scripted::read().with(|it| it.contract.output_schema = Some(json!({ "required": ["id"] })));
+    let connector = Scripted::read().with(|it| {
+        it.contract.output_schema =
+            gcs_contract::OutputSchema::new(&json!({ "required": ["id"] })).ok()
+    });
     let lab = connector.approved_in(limited(|it| it.max_response_bytes = 100)).await;
     let large = lab.call(json!({ "id": "x".repeat(100) })).await;
     assert!(large.result.is_none() && message(&large).contains("limits.max_response_bytes is 100"));

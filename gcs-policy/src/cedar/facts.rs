@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use cedar_policy::{
-    Context, Entities, Entity, EntityId, EntityUid, Request, RestrictedExpression as Expression,
+    Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request,
+    RestrictedExpression as Expression,
 };
 use gcs_contract::{Error, Flow, Result, ReviewState};
 use serde_json::{Value, json};
@@ -144,7 +146,11 @@ impl<'a> Facts<'a> {
 }
 
 fn uid(kind: &str, id: &str) -> Result<EntityUid> {
-    Ok(EntityUid::from_type_name_and_id(kind.parse().map_err(unusable)?, EntityId::new(id)))
+    // Parsing a name costs more than evaluating most rules.
+    static PARSED: LazyLock<[Option<EntityTypeName>; ENTITY_TYPES.len()]> =
+        LazyLock::new(|| ENTITY_TYPES.map(|name| name.parse().ok()));
+    let parsed = ENTITY_TYPES.iter().position(|it| *it == kind).and_then(|at| PARSED[at].clone());
+    Ok(EntityUid::from_type_name_and_id(parsed.ok_or_else(|| unusable(kind))?, EntityId::new(id)))
 }
 
 fn members(object: &Value, as_decimals: bool) -> Vec<(String, Expression)> {

@@ -13,6 +13,8 @@
 //! # Ok::<(), gcs_contract::Error>(())
 //! ```
 
+mod text;
+
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::io::{self, Write};
@@ -21,12 +23,23 @@ use serde::Serialize;
 use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 use crate::error::{Error, Result};
+use crate::json;
+pub(crate) use text::is_canonical;
 
 /// The canonical bytes of `value`. Fails if it has no JSON form, or repeats a key.
 pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
+    to_vec_without(value, &[])
+}
+
+/// Likewise, without these members of the outermost object.
+pub(crate) fn to_vec_without<T: Serialize + ?Sized>(
+    value: &T,
+    left_out: &[&str],
+) -> Result<Vec<u8>> {
     let output = RefCell::new(Vec::with_capacity(2048));
     let formatter = Canonical {
         output: &output,
+        left_out,
         members: Vec::with_capacity(32),
         objects: Vec::new(),
         scratch: Vec::new(),
@@ -75,6 +88,7 @@ struct Member {
 /// `serde_json` already escapes strings as the RFC asks; this adds key order and numbers.
 struct Canonical<'a> {
     output: &'a RefCell<Vec<u8>>,
+    left_out: &'a [&'a str],
     members: Vec<Member>,
     /// For each open object, the index of its first member.
     objects: Vec<usize>,
@@ -141,8 +155,16 @@ impl Formatter for Canonical<'_> {
         }
     }
 
-    fn write_raw_fragment<W: ?Sized + Write>(&mut self, _: &mut W, _: &str) -> io::Result<()> {
-        Err(io::Error::other("raw JSON must be parsed first"))
+    fn write_raw_fragment<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        raw: &str,
+    ) -> io::Result<()> {
+        if is_canonical(raw) {
+            return writer.write_all(raw.as_bytes());
+        }
+        let parsed = json::parse(raw.as_bytes(), json::NESTING_CEILING);
+        writer.write_all(&parsed.and_then(|value| to_vec(&value)).map_err(io::Error::other)?)
     }
 
     fn begin_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
@@ -150,12 +172,8 @@ impl Formatter for Canonical<'_> {
         writer.write_all(b"{")
     }
 
-    fn begin_object_key<W: ?Sized + Write>(
-        &mut self,
-        writer: &mut W,
-        first: bool,
-    ) -> io::Result<()> {
-        if !first {
+    fn begin_object_key<W: ?Sized + Write>(&mut self, writer: &mut W, _: bool) -> io::Result<()> {
+        if self.objects.last().is_some_and(|first| *first < self.members.len()) {
             writer.write_all(b",")?;
         }
         let start = self.output.borrow().len();
@@ -173,8 +191,14 @@ impl Formatter for Canonical<'_> {
     }
 
     fn end_object_value<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        if let Some(member) = self.members.last_mut() {
-            member.end = self.output.borrow().len();
+        let (mut output, is_first) = (self.output.borrow_mut(), self.members.len() == 1);
+        let Some(member) = self.members.last_mut() else { return Ok(()) };
+        member.end = output.len();
+        let is_named =
+            |name: &&str| name.as_bytes() == &output[member.start + 1..member.key_end - 1];
+        if self.objects.len() == 1 && self.left_out.iter().any(is_named) {
+            output.truncate(member.start - usize::from(!is_first));
+            self.members.pop();
         }
         Ok(())
     }

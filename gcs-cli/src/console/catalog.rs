@@ -1,0 +1,135 @@
+//! The connectors and their health, with the routes, grants and credentials that stand.
+
+use axum::extract::{Path, State};
+use gcs_capability::{
+    Clock, ConnectorId, ConnectorStatus, LogRecord, Pattern, SystemClock, ToolAttestation, blocking,
+};
+use maud::{Markup, html};
+
+use super::chart::Period;
+use super::web::{Answered, Fields};
+use super::widgets::{badge, empty, facts, heading, no_connectors, table, text};
+use super::{AtDesk, Desk};
+use crate::words::contract::{changes, health, state};
+use crate::words::standing::{self, Credential};
+use crate::words::{joined, time};
+
+/// Each is verified before it is drawn.
+const RECORDS_CHARTED: usize = 2000;
+
+pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
+    let (admin, now) = (&desk.admin, SystemClock.now_ms());
+    let (all, grants, records) =
+        (admin.status().await?, admin.grants().await?, admin.audit().recent(RECORDS_CHARTED).await);
+    let calls: Vec<&ToolAttestation> = (records.iter().flatten())
+        .filter_map(|it| if let LogRecord::Attestation(call) = it { Some(&**call) } else { None })
+        .collect();
+    let period = Period::covering(calls.first().map_or(now, |it| it.timestamp_ms), now);
+    let credentials = standing::credentials(
+        &admin.credentials().await?,
+        all.iter().map(|it| it.connector.clone()),
+    );
+    let grant_rows = grants.iter().map(|grant| {
+        let revoke = html! { form method="post" action={ "grants/" (grant.grant_id) "/revoke" } { button.button.danger { "Revoke" } } };
+        [html! { span.id { (text(standing::what(grant))) } }, text(standing::bounds(&grant.terms)), text(&grant.granted_by), revoke]
+    });
+    let content = html! {
+        (heading("Catalog and health", &format!("The charts cover the last {}, as far as the log's latest 2,000 records reach.", period.name)))
+        @if let Err(error) = &records { p.notice.bad { "There are no charts, because the log cannot be read: " (text(error)) } }
+        @if all.is_empty() { (no_connectors()) }
+        div.grid {
+            @for status in &all {
+                @let id = Some(&status.connector.connector_id);
+                (connector(status, period.charts(calls.iter().copied().filter(|it| it.call.connector_id.as_ref() == id))))
+            }
+        }
+        (groups(&desk).await?)
+        section.card.flush #grants {
+            h2 { "Standing grants" }
+            @if grants.is_empty() { (empty("No grant stands", html! { "Allowing a call for a session, or always, makes one." })) }
+            @else { (table(["Allows", "Bounds", "Given by", ""], grant_rows)) }
+        }
+        section.card.flush {
+            h2 { "Credentials" }
+            @if credentials.is_empty() { (empty("No connector uses a credential", html! { "Only where a secret is kept would show here, never the secret." })) }
+            @else { (table(["Connector", "Name", "For", "Kept in", "Expires", "Status"], credentials.iter().map(|it| credential(it, now)))) }
+        }
+    };
+    Ok(desk.page("catalog", "Catalog and health", &query, content))
+}
+
+pub(super) async fn refresh(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
+    let report = desk.admin.discover(&id.parse::<ConnectorId>()?).await?;
+    Ok(desk.done("catalog", changes(&report)))
+}
+
+pub(super) async fn revoke_grant(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
+    desk.admin.revoke_grant(&id, &desk.reviewer()).await?;
+    Ok(desk.done("catalog", "Revoked the grant. Such calls ask again.".into()))
+}
+
+fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
+    let (record, own) = (&status.connector, &status.reputation);
+    let id = &record.connector_id;
+    let condition = match status.paused_until_ms {
+        _ if status.is_revoked => "revoked",
+        Some(_) => "paused",
+        None => health(status.health),
+    };
+    let about = facts([
+        (
+            "Reputation",
+            html! {
+                meter value=(own.score()) low="0.6" high="0.85" optimum="1" aria-hidden="true" {} (format!(" {:.2}", own.score()))
+                span.quiet { (format!(", its provider {} {:.2}", record.provider.provider_id, status.provider_reputation.score())) }
+            },
+        ),
+        (
+            "Routes",
+            html! { @for (at, (state, number)) in status.contracts.iter().enumerate() {
+                @if at > 0 { ", " } a href={ "review?connector=" (id) "&state=" (state) } { (number) " " (state) }
+            } },
+        ),
+        ("Reaches", text(joined(&record.authority.destinations))),
+        ("Paused until", text(joined(status.paused_until_ms.map(time)))),
+    ]);
+    html! {
+        section.card.connector aria-label=(id) {
+            header { h2 { (id) " " span.quiet { (record.connector_type) " · " (record.trust_class) } } div { (badge(condition)) } }
+            (charts) (about)
+            form.actions method="post" action={ "connectors/" (id) "/refresh" } {
+                @if status.needs_review > 0 { a.button.primary href={ "review?connector=" (id) } { "Review " (status.needs_review) } }
+                button.button { "Check for drift" }
+            }
+        }
+    }
+}
+
+async fn groups(desk: &Desk) -> Answered<Markup> {
+    let (file, mut rows) = (desk.config.clone(), Vec::new());
+    // A file with a mistake in it is reported where the console was started.
+    for (id, group) in blocking(move || file.load()).await.map(|it| it.groups).unwrap_or_default() {
+        for member in group.members {
+            let entries = desk.admin.list(&member.route.parse::<Pattern>()?).await?.entries;
+            let link = html! { a.id href={ "contracts/" (member.route) } { (member.route) } };
+            rows.push([
+                html! { span.id { (id) } },
+                link,
+                badge(entries.first().map_or("missing", state)),
+            ]);
+        }
+    }
+    Ok(html! { @if !rows.is_empty() {
+        section.card.flush { h2 { "Interchangeable routes" } (table(["Group", "Route", "State"], rows)) }
+    } })
+}
+
+fn credential(credential: &Credential, now_ms: u64) -> [Markup; 6] {
+    let status = match (&credential.location, credential.expires_at_ms) {
+        (None, _) => "missing",
+        (_, Some(end)) if end <= now_ms => "expired",
+        _ => "set",
+    };
+    let [connector, name, user, location, expiry, _] = credential.cells().map(text);
+    [connector, name, user, location, expiry, badge(status)]
+}

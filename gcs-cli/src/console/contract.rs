@@ -1,0 +1,160 @@
+//! One contract: why it is what it is, how it has changed, and the decisions on it.
+
+use axum::extract::{Path, State};
+use gcs_capability::{
+    CatalogEntry, Digest, Error, ErrorKind, Pattern, Result, ReviewState, RiskFlag,
+};
+use maud::{Markup, html};
+
+use super::web::{Answered, Fields, changed};
+use super::widgets::{badge, facts, hidden, table, text};
+use super::{AtDesk, Desk, diff};
+use crate::words::contract::{arguments, fingerprint, reach, remarks, state};
+use crate::words::{joined, time};
+
+pub(super) async fn show(
+    State(desk): AtDesk,
+    Path(route): Path<String>,
+    query: Fields,
+) -> Answered {
+    let entry = find(&desk, &route).await?;
+    let (contract, arguments) = (&entry.contract, arguments(&entry.contract.input_schema));
+    let decided = entry
+        .review
+        .iter()
+        .map(|it| format!("{} by {}, {}", it.state, it.decided_by, time(it.timestamp_ms)));
+    let reach = reach(&[&entry]);
+    let terms = [
+        ("source", html! { code { (text(&contract.source.name)) } }),
+        ("tool name", html! { code { (entry.tool_name) } }),
+        ("permissions", text(joined(&contract.permissions))),
+        ("reads", text(joined(&contract.data_classes_read))),
+        ("writes", text(joined(&contract.data_classes_written))),
+        ("decision", text(joined(decided))),
+        ("successor", text(joined(entry.review.iter().flat_map(|it| &it.successor)))),
+        ("hash", html! { code { (contract.contract_hash) } }),
+    ];
+    let content = html! {
+        p.crumbs { a href="review" { "Review" } " / " a href={ "review?state=all&connector=" (contract.provider.connector_id) } { (contract.provider.connector_id) } }
+        div.heading {
+            h1.id { (contract.capability_id) }
+            p { (badge(state(&entry))) (badge(contract.operation.class)) @for flag in RiskFlag::of(contract) { (badge(flag)) } }
+        }
+        @for remark in remarks(&entry) { p.notice.care.sentence { (text(remark)) } }
+        @if !entry.drift.changes.is_empty() {
+            section.card {
+                header {
+                    h2 { "What has changed" }
+                    span.quiet { @if entry.state.runs() { "The approved version still runs." } @else { "Nothing runs until you decide." } }
+                }
+                (diff::side_by_side(&entry.drift))
+            }
+        }
+        @if !entry.findings.is_empty() {
+            section.card {
+                h2 { "What the sanitizer found" }
+                ul.findings { @for finding in &entry.findings { li { (badge(finding.severity)) span.sentence { (text(&finding.message)) } } } }
+            }
+        }
+        section.card {
+            div.split {
+                div {
+                    h3 { "Description " span.quiet { "· the provider's words, as models see them" } }
+                    blockquote.description { @if contract.description.is_empty() { span.quiet { "None." } } (text(&contract.description)) }
+                    h3 { "Why its class is " (contract.operation.class) }
+                    ul.evidence { @for line in &entry.evidence { li { (text(line)) } } }
+                }
+                (facts(reach.iter().map(|(label, line)| (*label, text(line))).chain(terms)))
+            }
+            (decisions(&entry)?)
+        }
+        @if !arguments.is_empty() {
+            section.card.flush {
+                h2 { "Arguments" }
+                (table(["Name", "Type", "Description"], arguments.iter().map(|[name, kind, required, about]| {
+                    [html! { code { (text(name)) } " " @if !required.is_empty() { (badge("required")) } }, text(kind), text(about)]
+                })))
+            }
+        }
+        @if entry.versions.len() > 1 { (versions(&entry)?) }
+        details.card { summary { "The whole contract" } pre { (text(format!("{:#}", serde_json::json!(contract)))) } }
+    };
+    Ok(desk.page("review", &route, &query, content))
+}
+
+pub(super) async fn decide(
+    State(desk): AtDesk,
+    Path(route): Path<String>,
+    form: String,
+) -> Answered {
+    let (form, entry) = (Fields::parse(&form), find(&desk, &route).await?);
+    // Withdrawing must work whatever has changed meanwhile.
+    if form.get("action") != "revoke" && form.get("shown") != shown(&entry)?.to_string() {
+        return Err(changed(route));
+    }
+    let (admin, by, one) = (&desk.admin, &desk.reviewer(), std::slice::from_ref(&entry));
+    let verb = match form.get("action") {
+        "approve" => admin.approve(one, by).await.map(|()| "Approved"),
+        "reject" => admin.reject(one, by).await.map(|()| "Rejected"),
+        "revoke" => admin.revoke(one, by).await.map(|()| "Revoked"),
+        "roll_back" if entry.state != ReviewState::Revoked => {
+            admin.roll_back(&entry, form.get("version").parse()?, by).await.map(|()| "Rolled back")
+        }
+        _ => Err(Error::invalid("the form has no decision that applies")),
+    }?;
+    Ok(desk.done(&format!("contracts/{route}"), format!("{verb} {route}.")))
+}
+
+async fn find(desk: &Desk, route: &str) -> Result<CatalogEntry> {
+    let mut entries = desk.admin.list(&route.parse::<Pattern>()?).await?.entries.into_iter();
+    let missing = || Error::new(ErrorKind::NotFound, format!("there is no contract {route}"));
+    entries.find(|it| it.contract.route() == route).ok_or_else(missing)
+}
+
+/// With the last decision, so that an old page cannot undo a revocation.
+fn shown(entry: &CatalogEntry) -> Result<Digest> {
+    Digest::sha256_of(&(fingerprint(entry)?, &entry.review))
+}
+
+fn decisions(entry: &CatalogEntry) -> Result<Markup> {
+    let may_approve =
+        entry.available && (entry.state != ReviewState::Approved || entry.approved.is_some());
+    let what = if entry.drift.changes.is_empty() { "" } else { " the change" };
+    Ok(html! {
+        form.actions method="post" action={ "contracts/" (entry.contract.route()) } {
+            (hidden("shown", shown(entry)?))
+            @if may_approve { button.button.primary name="action" value="approve" { "Approve" (what) } }
+            @if entry.needs_review { button.button name="action" value="reject" { "Reject" (what) } }
+            span.quiet { "Version " code { (entry.contract.contract_hash.short()) } }
+            @if entry.state != ReviewState::Revoked { button.button.danger.apart name="action" value="revoke" { "Revoke" } }
+        }
+    })
+}
+
+fn versions(entry: &CatalogEntry) -> Result<Markup> {
+    let (running, shown) = (entry.running().map(|it| it.contract_hash), shown(entry)?);
+    let rows = entry.versions.iter().rev().map(|version| {
+        let hash = version.contract_hash;
+        // A version that nobody ever approved would be approved unseen.
+        let may_return = version.approved_at_ms.is_some()
+            && hash != entry.contract.contract_hash
+            && entry.state != ReviewState::Revoked;
+        let action = html! {
+            @if running == Some(hash) { (badge("runs now")) } @else if may_return {
+                form method="post" action={ "contracts/" (entry.contract.route()) } {
+                    (hidden("shown", shown)) (hidden("version", hash))
+                    button.button name="action" value="roll_back" { "Roll back to this" }
+                }
+            }
+        };
+        [
+            html! { code { (hash.short()) } },
+            text(time(version.seen_at_ms)),
+            text(version.approved_at_ms.map_or("never".into(), time)),
+            action,
+        ]
+    });
+    Ok(
+        html! { section.card.flush { h2 { "Versions" } (table(["Hash", "Seen", "Approved", ""], rows)) } },
+    )
+}

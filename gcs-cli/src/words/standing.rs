@@ -1,0 +1,97 @@
+//! What stands until somebody revokes it: grants and credentials.
+
+use gcs_capability::{
+    ConnectorId, ConnectorRecord, CredentialRecord, GrantTerms, Name, SecretLocation, StandingGrant,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{count, joined, time};
+
+pub(crate) fn what(grant: &StandingGrant) -> String {
+    let routes = grant
+        .routes
+        .as_ref()
+        .map(|all| if all.len() > 3 { count(all.len(), "contract") } else { joined(all.keys()) });
+    let Some(destination) = &grant.terms.destination else { return routes.unwrap_or_default() };
+    let source = grant.terms.source.as_ref().map_or("any source", |name| name.as_str());
+    format!(
+        "data from {source} to {destination}{}",
+        routes.map(|it| format!(" in {it}")).unwrap_or_default()
+    )
+}
+
+pub(crate) fn bounds(terms: &GrantTerms) -> String {
+    let is_pinned = terms.no_other_arguments || !terms.arguments.is_empty();
+    let all = [
+        Some(format!("for {}", terms.user.as_deref().unwrap_or("everyone"))),
+        terms.session.as_ref().map(|session| format!("in session {session}")),
+        terms.expires_at_ms.map(|end| format!("until {}", time(end))),
+        terms.reads_only.then(|| "reads only".into()),
+        is_pinned.then(|| {
+            format!(
+                "with {}{}",
+                if terms.no_other_arguments { "exactly " } else { "" },
+                json!(terms.arguments)
+            )
+        }),
+    ];
+    joined(all.into_iter().flatten())
+}
+
+/// A credential that was given, or that a connector's configuration names or awaits.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Credential {
+    connector_id: ConnectorId,
+    name: Name,
+    user: Option<String>,
+    pub(crate) location: Option<String>,
+    pub(crate) expires_at_ms: Option<u64>,
+    scopes: String,
+}
+
+impl Credential {
+    pub(crate) fn cells(&self) -> [String; 6] {
+        [
+            self.connector_id.to_string(),
+            self.name.to_string(),
+            self.user.clone().unwrap_or("everyone".into()),
+            self.location.clone().unwrap_or("not given yet".into()),
+            self.expires_at_ms.map_or("never".into(), time),
+            self.scopes.clone(),
+        ]
+    }
+}
+
+pub(crate) fn credentials(
+    given: &[CredentialRecord],
+    connectors: impl IntoIterator<Item = ConnectorRecord>,
+) -> Vec<Credential> {
+    let mut all: Vec<_> = (given.iter())
+        .map(|it| Credential {
+            connector_id: it.connector_id.clone(),
+            name: it.name.clone(),
+            user: it.terms.user.clone(),
+            location: Some(it.location.to_string()),
+            expires_at_ms: it.terms.expires_at_ms,
+            scopes: it.oauth_scopes().map_or_else(|| joined(&it.terms.scopes), joined),
+        })
+        .collect();
+    for ConnectorRecord { connector_id, authority, .. } in connectors {
+        for (name, it) in authority.credentials {
+            let location = (it.location != SecretLocation::Broker).then(|| it.location.to_string());
+            let is_given =
+                given.iter().any(|it| it.connector_id == connector_id && it.name == name);
+            all.extend((location.is_some() || !is_given).then(|| Credential {
+                connector_id: connector_id.clone(),
+                name,
+                user: it.owner,
+                location,
+                expires_at_ms: it.expires_at_ms,
+                scopes: joined(&it.scopes),
+            }));
+        }
+    }
+    all.sort();
+    all
+}

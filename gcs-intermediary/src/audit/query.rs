@@ -1,0 +1,123 @@
+//! Finding records in a tenant's log.
+
+use gcs_contract::{
+    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, Pattern, Result, Sealed,
+};
+use serde::Deserialize;
+
+use super::reader::{AuditLog, PAGE};
+use crate::store::{LogEntry, LogRange};
+
+/// Which records to find. Each field that is set must match.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LogQuery {
+    /// How many, counted from the latest.
+    pub limit: usize,
+    /// The user who called or decided.
+    pub user: Option<String>,
+    /// The capability that was called.
+    pub capability: Option<Pattern>,
+    /// How the call ended.
+    pub outcome: Option<CallStatus>,
+}
+
+/// What a record says of itself, before anybody has checked its signature.
+#[derive(Deserialize)]
+struct Claimed {
+    timestamp_ms: u64,
+    caller: Option<Claimant>,
+    decided_by: Option<String>,
+    capability_id: Option<CapabilityId>,
+    connector_id: Option<ConnectorId>,
+    outcome: Option<CallStatus>,
+}
+
+#[derive(Deserialize)]
+struct Claimant {
+    user: String,
+}
+
+impl LogQuery {
+    /// The last `limit` records of any kind.
+    pub fn last(limit: usize) -> Self {
+        Self { limit, user: None, capability: None, outcome: None }
+    }
+
+    fn matches(&self, record: &Claimed) -> bool {
+        let user = record.caller.as_ref().map(|it| &it.user).or(record.decided_by.as_ref());
+        let is_called = |pattern: &Pattern| {
+            let id = record.capability_id.as_ref();
+            id.is_some_and(|id| pattern.matches(id, record.connector_id.as_ref()))
+        };
+        self.user.as_ref().is_none_or(|wanted| user == Some(wanted))
+            && self.capability.as_ref().is_none_or(is_called)
+            && self.outcome.is_none_or(|wanted| record.outcome == Some(wanted))
+    }
+}
+
+impl AuditLog {
+    /// The last `limit` records, oldest first. Fails if one of them does not verify.
+    pub async fn recent(&self, limit: usize) -> Result<Vec<LogRecord>> {
+        self.find(&LogQuery::last(limit)).await
+    }
+
+    /// The last records that match, oldest first. Fails if one of them does not verify.
+    ///
+    /// There is no index: a query that matches little reads the whole log.
+    pub async fn find(&self, query: &LogQuery) -> Result<Vec<LogRecord>> {
+        let mut found = Vec::new();
+        for head in self.heads().await? {
+            let mut matches = self.latest_in(&head, query).await?;
+            matches.reverse();
+            found.append(&mut matches);
+            found.sort_by_key(|(time, _)| *time);
+            found.drain(..found.len().saturating_sub(query.limit));
+        }
+        let log = self.clone();
+        crate::blocking(move || found.iter().map(|(_, entry)| log.open(entry)).collect()).await
+    }
+
+    /// The record at a [position](LogRecord::position). Fails if it is not there, or does not verify.
+    pub async fn record(&self, writer: &str, sequence: u64) -> Result<LogRecord> {
+        let range = LogRange::new(self.journal.chain(writer), sequence.saturating_sub(1), 1);
+        let entries = self.journal.services.store.read_log(range).await?;
+        let missing =
+            || Error::new(ErrorKind::NotFound, "the log has no such record; it may be archived");
+        self.open(entries.iter().find(|it| it.sequence == sequence).ok_or_else(missing)?)
+    }
+
+    /// One chain's matches, the latest first. What cannot be read matches, so that it is reported.
+    async fn latest_in(&self, head: &LogEntry, query: &LogQuery) -> Result<Vec<(u64, LogEntry)>> {
+        let (mut found, mut end) = (Vec::new(), head.sequence);
+        while end > 0 && found.len() < query.limit {
+            let after = end.saturating_sub(PAGE as u64);
+            let range = LogRange::new(&head.chain, after, PAGE);
+            let mut page = self.journal.services.store.read_log(range).await?;
+            page.retain(|entry| entry.sequence <= end);
+            end = if page.is_empty() { 0 } else { after };
+            let matching = page.into_iter().rev().filter_map(|entry| {
+                let sealed = Sealed::from_line(&entry.value).ok();
+                match sealed.and_then(|it| serde_json::from_str::<Claimed>(it.record()).ok()) {
+                    Some(record) => query.matches(&record).then_some((record.timestamp_ms, entry)),
+                    None => Some((u64::MAX, entry)),
+                }
+            });
+            let room = query.limit - found.len();
+            found.extend(matching.take(room));
+        }
+        Ok(found)
+    }
+
+    fn open(&self, entry: &LogEntry) -> Result<LogRecord> {
+        Sealed::from_line(&entry.value)
+            .and_then(|sealed| LogRecord::open(&sealed, &self.journal.services.node_keys))
+            .map_err(|error| {
+                let (sequence, writer) = (entry.sequence, self.writer_of(entry));
+                Error::new(
+                    ErrorKind::Integrity,
+                    format!("record {sequence} of chain {writer}: {error}"),
+                )
+            })
+    }
+}
