@@ -216,4 +216,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/bridges.md")]
     struct Bridges;
+
+    #[doc = include_str!("../../docs/writing-a-connector.md")]
+    struct WritingAConnector;
 }

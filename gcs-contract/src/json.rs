@@ -22,10 +22,14 @@ pub fn parse(bytes: &[u8], max_nesting: usize) -> Result<Value> {
 /// Parses one of this library's records. Fails with the path of the field that does not fit.
 pub fn parse_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut parser = parser(bytes, RECORD_NESTING)?;
-    let record = serde_path_to_error::deserialize(&mut parser)
-        .map_err(|error| Error::invalid(error.to_string()))?;
-    parser.end().map_err(|error| Error::invalid(error.to_string()))?;
-    Ok(record)
+    let record = T::deserialize(&mut parser).and_then(|record| parser.end().map(|()| record));
+    record.map_err(|error| {
+        // Keeping track of the path is slow, so that is done only now.
+        let mut again = serde_json::Deserializer::from_slice(bytes);
+        again.disable_recursion_limit();
+        let located = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+        Error::invalid(located.map_or_else(|| error.to_string(), |it| it.to_string()))
+    })
 }
 
 /// Whether `value` has more than `levels` arrays and objects inside one another.

@@ -212,6 +212,7 @@ impl Builder {
                 .into_iter()
                 .chain(self.node_keys.into_iter().filter(|it| *it != key))
                 .collect(),
+            verified_tokens: Default::default(),
             is_draining: false.into(),
             approver_keys: self.approver_keys,
             limits: self.limits,

@@ -31,6 +31,8 @@ pub(crate) struct Services {
     pub(crate) node_keys: Vec<PublicKey>,
     /// The keys whose reviews are believed.
     pub(crate) approver_keys: Vec<PublicKey>,
+    /// Tokens by their stored bytes, whose signature then needs no second check.
+    pub(crate) verified_tokens: dashmap::DashMap<Vec<u8>, crate::tokens::TokenRecord>,
     pub(crate) limits: Limits,
     pub(crate) is_draining: std::sync::atomic::AtomicBool,
     #[cfg_attr(not(feature = "sockets"), expect(dead_code, reason = "only connections read it"))]

@@ -14,6 +14,7 @@ use crate::services::{Services, random_hex};
 use crate::store::records::{self, contended};
 use crate::store::{Batch, Commit, Expect, Record};
 
+const MAX_REMEMBERED: usize = 4096;
 const PREFIX: &str = "token/";
 
 /// Tells a server who is behind a request. A host with its own sign-in implements this.
@@ -112,8 +113,16 @@ pub(crate) async fn caller_of(services: &Services, token: &str) -> Result<Option
 }
 
 fn open(services: &Services, record: &Record) -> Option<TokenRecord> {
-    let token: TokenRecord =
-        Sealed::from_line(&record.value).ok()?.open(Domain::Token, &services.node_keys).ok()?;
+    let known = services.verified_tokens.get(&record.value).map(|it| it.clone());
+    let token = known.or_else(|| {
+        let sealed = Sealed::from_line(&record.value).ok()?;
+        let token: TokenRecord = sealed.open(Domain::Token, &services.node_keys).ok()?;
+        if services.verified_tokens.len() >= MAX_REMEMBERED {
+            services.verified_tokens.clear();
+        }
+        services.verified_tokens.insert(record.value.clone(), token.clone());
+        Some(token)
+    })?;
     (record.key == format!("{PREFIX}{}", token.hash)).then_some(token)
 }
 

@@ -2,6 +2,8 @@
 
 mod add;
 mod credentials;
+#[cfg(test)]
+mod manual;
 mod policy;
 mod serve;
 
@@ -69,6 +71,9 @@ Evidence:
   export     Write the catalog as GAML assets, in JSON Lines
   store      Move to PostgreSQL, trust other nodes, and rotate the key
 
+Your shell:
+  completions  Print the script that completes these commands
+
 Options:
 {options}
 
@@ -110,6 +115,11 @@ pub(crate) enum Command {
         /// The port of loopback to listen on [default: any that is free]
         #[arg(long, default_value_t = 0, hide_default_value = true)]
         port: u16,
+    },
+    /// Print the script that completes these commands
+    Completions {
+        /// The shell that will run it
+        shell: clap_complete::Shell,
     },
     /// Take over the servers in an MCP client's settings
     Import(Import),

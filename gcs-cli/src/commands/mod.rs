@@ -4,6 +4,7 @@ mod approvals;
 mod audit;
 mod call;
 mod catalog;
+mod completions;
 mod connectors;
 mod console;
 mod credentials;
@@ -40,6 +41,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Inspect { source, api, filters } => {
             connectors::inspect(home, ui, source, api, filters).await
         }
+        Command::Completions { shell } => completions::print(ui, shell),
         Command::Console { port } => console::run(home, ui, port).await,
         Command::Import(options) => import::import(home, ui, options).await,
         Command::Login(options) => credentials::login(home, ui, *options).await,

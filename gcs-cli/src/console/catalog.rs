@@ -81,8 +81,11 @@ fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
             "Reputation",
             html! {
                 meter value=(own.score()) low="0.6" high="0.85" optimum="1" aria-hidden="true" {} (format!(" {:.2}", own.score()))
-                span.quiet { (format!(", its provider {} {:.2}", record.provider.provider_id, status.provider_reputation.score())) }
             },
+        ),
+        (
+            "Provider",
+            html! { (record.provider.provider_id) span.quiet { (format!(", reputation {:.2}", status.provider_reputation.score())) } },
         ),
         (
             "Routes",

@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 const BARS: usize = 24;
 /// The shortest that shows the oldest call is taken.
-const SPANS: [(u64, &str); 4] = [
+const SPANS: [(u64, &str); 5] = [
+    (120_000, "two minutes"),
     (3_600_000, "hour"),
     (24 * 3_600_000, "day"),
     (7 * 24 * 3_600_000, "week"),
@@ -22,7 +23,7 @@ impl Period {
     pub(super) fn covering(oldest_ms: u64, now_ms: u64) -> Self {
         let fitting =
             SPANS.into_iter().find(|(length, _)| now_ms.saturating_sub(oldest_ms) < *length);
-        let (length_ms, name) = fitting.unwrap_or(SPANS[3]);
+        let (length_ms, name) = fitting.unwrap_or(SPANS[SPANS.len() - 1]);
         Self { end_ms: now_ms, length_ms, name }
     }
 

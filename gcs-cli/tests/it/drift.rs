@@ -115,7 +115,7 @@ async fn is_graded_while_serving(is_mcp: bool) {
         .await
         .expect(0, "- Gets an item.")
         .expect(0, "+ Gets one item.")
-        .expect(0, "new optional argument");
+        .expect(0, "new argument");
     gcs.ok("approve *").await;
     assert_eq!(get_item(&mut client, "c").await, "completed");
 

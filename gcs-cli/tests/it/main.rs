@@ -18,6 +18,8 @@ mod import;
 mod lasting;
 mod local;
 mod login;
+#[cfg(unix)]
+mod manual;
 mod mcp;
 #[cfg(unix)]
 mod nodes;
@@ -30,4 +32,6 @@ mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod search;
+#[cfg(target_os = "linux")]
+mod together;
 mod wasm;

@@ -60,7 +60,7 @@ pub struct Drift {
 }
 
 const REWORDED: &str = "the text was reworded; models go on seeing the approved text";
-const NEW_ARGUMENT: &str = "a new optional argument, which is refused until it is approved";
+const NEW_ARGUMENT: &str = "a new argument, which is refused until it is approved";
 
 impl Drift {
     /// Compares `offered`, in whose text the sanitizer made `findings`, with `approved`.
@@ -167,7 +167,7 @@ fn judge(
             (Grade::Minor, "the provider changed whether it is deprecated")
         }
         ("binding", _) if before.is_null() && mentions(after, new_arguments) => {
-            (Grade::Minor, "it carries a new optional argument")
+            (Grade::Minor, "it carries a new argument")
         }
         ("binding" | "source", _) | ("execution", "destinations") => {
             material("requests would go elsewhere, or be built otherwise")

@@ -25,7 +25,7 @@ const MAX_GROUP: usize = 256;
 pub struct SqliteStore {
     path: PathBuf,
     jobs: mpsc::Sender<Job>,
-    /// Reads the revision without a hop to that thread. It never waits for a lock.
+    /// Reads the revision and small records without a hop to that thread. It never waits for a lock.
     watcher: Mutex<Connection>,
     worker: Option<JoinHandle<()>>,
 }
@@ -102,6 +102,9 @@ fn work(mut connection: Connection, queue: &mpsc::Receiver<Job>) {
 #[async_trait]
 impl Store for SqliteStore {
     async fn get(&self, key: &str) -> Result<Option<Record>> {
+        if let Some(found) = self.watcher.try_lock().and_then(|it| sql::get_small(&it, key).ok()) {
+            return Ok(found);
+        }
         let key = key.to_owned();
         self.read(move |connection| sql::get(connection, &key)).await
     }

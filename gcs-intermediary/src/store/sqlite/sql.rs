@@ -172,6 +172,13 @@ pub(super) fn get(connection: &Connection, key: &str) -> rusqlite::Result<Option
     connection.prepare_cached(query)?.query_row([key], record).optional()
 }
 
+/// Fails for a record that fills more than a page, without reading it.
+pub(super) fn get_small(connection: &Connection, key: &str) -> rusqlite::Result<Option<Record>> {
+    let query = "SELECT key, version, iif(length(value) < 4000, value) FROM records WHERE key = ?";
+    let small = |row: &Row<'_>| Ok(Record::new(row.get(0)?, number(row, 1)?, row.get(2)?));
+    connection.prepare_cached(query)?.query_row([key], small).optional()
+}
+
 pub(super) fn scan(connection: &Connection, scan: &Scan) -> rusqlite::Result<Vec<Record>> {
     let query = "SELECT key, version, value FROM records
                  WHERE key >= ? AND key < ? AND key <> ? ORDER BY key LIMIT ?";
