@@ -71,10 +71,9 @@ impl Store for Database {
             );
         }
         log.extend(batch.appends.into_iter().map(|it| ((it.chain.clone(), it.sequence), it)));
-        batch
-            .trims
-            .iter()
-            .for_each(|(chain, through)| log.retain(|(own, at), _| own != chain || at > through));
+        batch.trims.iter().for_each(|trim| {
+            log.retain(|(chain, at), _| *chain != trim.chain || *at > trim.through)
+        });
         *revision += u64::from(batch.advance_revision);
         Ok(Commit::Applied)
     }

@@ -9,7 +9,6 @@ import sys
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-DOMAINS = dict.fromkeys(["review", "removal", "credential"], "catalog") | dict.fromkeys(["grant", "session_reset"], "answer")
 keys = [bytes.fromhex(key.removeprefix("ed25519:")) for key in sys.argv[2:]]
 nodes = {key.hex()[:16]: Ed25519PublicKey.from_public_bytes(key) for key in keys}
 heads, covered, count = {}, None, 0
@@ -17,7 +16,7 @@ for line in open(sys.argv[1], "rb"):
     signed, signature = line.strip().removeprefix(b'{"record":').rsplit(b',"signature":"ed25519:', 1)
     record = json.loads(signed)
     kind = record["record_type"]
-    message = f"gcs/{DOMAINS.get(kind, kind)}/v1\n".encode() + signed
+    message = f"gcs/log/{kind}/v1\n".encode() + signed
     nodes[record["intermediary_node_id"]].verify(bytes.fromhex(signature[:128].decode()), message)
     if kind in ("checkpoint", "archive"):
         listed = {head["writer"]: (head["sequence"], head["hash"]) for head in record["heads"]}

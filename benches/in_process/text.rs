@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gcs_capability::{
-    Builder, CapabilityContract, Connector, ConnectorRecord, Discovery, Grant, Intermediary,
-    OperationClass, Output, Pattern, Permit, Plan, PlanRequest, Proposal, Reviewer, async_trait,
+    Builder, CapabilityContract, Connector, ConnectorRecord, ContractProposal, Discovery, Grant,
+    Intermediary, OperationClass, Output, Pattern, Permit, Plan, PlanRequest, Reviewer,
+    async_trait,
 };
 
 use crate::calls::call;
@@ -41,7 +42,7 @@ impl Connector for Fixed {
             CapabilityContract::new(&self.0, "text.get".parse()?, OperationClass::Read);
         contract.source.name = "get".into();
         let mut discovery = Discovery::default();
-        discovery.proposals.push(Proposal::new(contract, Vec::new()));
+        discovery.proposals.push(ContractProposal::new(contract, Vec::new()));
         Ok(discovery)
     }
 

@@ -110,8 +110,6 @@ pub use gcs_connectors::SandboxSettings;
 pub use gcs_connectors::kinds_of;
 #[cfg(feature = "documents")]
 pub use gcs_connectors::parse_document;
-#[cfg(feature = "mcp-server")]
-pub use gcs_connectors::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use gcs_connectors::{
     AssistantSettings, IdentitySettings, NativeConnector, NativeFunction, OpenAiAssistant,
     decode_text, is_url,
@@ -121,11 +119,13 @@ pub use gcs_connectors::{Bridge, BridgeAuthority, BridgeConnector, BridgeSetting
 #[cfg(feature = "calendar")]
 pub use gcs_connectors::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "import")]
-pub use gcs_connectors::{ClientSettings, ImportedServer};
+pub use gcs_connectors::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "config")]
 pub use gcs_connectors::{
     Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
 };
+#[cfg(feature = "mcp-server")]
+pub use gcs_connectors::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
 #[cfg(feature = "gnus")]
@@ -149,23 +149,23 @@ pub use gcs_connectors::{WasmConnector, WasmSettings};
 #[cfg(feature = "web")]
 pub use gcs_connectors::{WebConnector, WebSettings};
 pub use gcs_contract::{
-    ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims, Authority, Body,
-    CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
+    Amendment, ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims,
+    Authority, Body, CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
     CapabilityProvider, ChainHead, Change, Checkpoint, Confinement, ConnectorId, ConnectorRecord,
     Correction, Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
-    DeterminismClass, Digest, DocumentSource, Domain, Drift, DryRun, Ed25519Signer, Effect,
-    Envelope, Error, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode,
-    FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
-    HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
-    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    OAuthSettings, Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement,
-    Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
-    ProviderSignature, PublicKey, Reach, Relation, Relationship, Replication, Resources,
-    Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule,
-    Salt, SanitizedData, Sealed, SecretLocation, SessionLabels, Severity, SideEffectClass,
-    Signature, Signer, SimulatedEffects, Source, SourceKind, StandingGrant, Step, StripReport,
-    TenantId, ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version,
-    canonical, json, wire_schemas,
+    DeterminismClass, Digest, DocumentSource, Drift, DryRun, Ed25519Signer, Effect, Envelope,
+    Error, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode, FilesystemAccess,
+    Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms, HttpRequest,
+    Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition, LogRecord,
+    LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess, OAuthSettings,
+    Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement, Plan, Privacy,
+    PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature,
+    PublicKey, Reach, Relation, Relationship, Replication, Resources, Restrictions, Result, Review,
+    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
+    SecretLocation, SessionLabels, Severity, SideEffectClass, Signature, Signer, SigningDomain,
+    SimulatedEffects, Source, SourceKind, StandingGrant, Step, StripReport, TenantId,
+    ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version, canonical, json,
+    wire_schemas,
 };
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
@@ -174,21 +174,22 @@ pub use gcs_intermediary::PostgresStore;
 #[cfg(feature = "testing")]
 pub use gcs_intermediary::testing;
 pub use gcs_intermediary::{
-    Admin, Admitted, Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Archived,
-    AssetSink, Assistant, Attendant, AuditLog, Authenticator, Batch, Budget, BudgetShare, Builder,
-    CallOutcome, CallRequest, Cancellation, CatalogEntry, Clock, Commit, Confined, Connection,
-    Connector, ConnectorStatus, ContractVersion, CredentialRecord, CredentialTerms, Detection,
+    Admin, Admitted, Adoption, AdoptionPlan, Answer, ApprovalRequest, ApprovalState,
+    ApprovedContract, Approver, Archived, AssetSink, Assistant, Attendant, AuditLog, AuthRequest,
+    Authenticator, Batch, Budget, BudgetShare, Builder, CallOutcome, CallRequest, Cancellation,
+    CatalogEntry, Clock, Commit, Confined, Connection, Connector, ConnectorStatus,
+    ContractProposal, ContractVersion, Copied, CredentialRecord, CredentialTerms, Detection,
     Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group,
-    Health, Http, HttpResponse, Inspection, Intermediary, Lasting, Launch, Limits, Listing,
-    LockCheck, LogEntry, LogQuery, LogRange, Member, MemoryGate, MemoryStore, NetworkSettings,
-    NewCredential, Notice, Output, Permit, PlanRequest, Progress, Proposal, Question,
-    REDACTION_MARKER, Record, Reply, Reputation, Resolver, Reviewer, SANITIZER_VERSION, Sandbox,
-    Scan, SecretKeeping, SecretRequest, SecretSource, Session, Skipped, Store, Supplier,
-    SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
-    Write, blocking, copy_store, reveal_text, sample_arguments, sanitize_text,
+    GroupMember, Health, Http, HttpResponse, Inspection, Intermediary, Lasting, Launch, Limits,
+    Listing, LockCheck, LogEntry, LogQuery, LogRange, MemoryGate, MemoryStore, NetworkSettings,
+    NewCredential, Notice, Output, Permit, PlanRequest, Progress, Question, REDACTION_MARKER,
+    Record, RecordWrite, Reply, Reputation, Resolver, Reviewer, Sandbox, Scan, SecretKeeping,
+    SecretRequest, SecretSource, Session, Skipped, Store, Supplier, SystemClock, SystemSecrets,
+    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Trim, blocking, copy_store,
+    reveal_text, sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
-pub use gcs_intermediary::{Child, ChildControl, Finished};
+pub use gcs_intermediary::{Child, ChildControl, CommandOutput};
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::{Home, SqliteStore};
 #[cfg(feature = "http")]
@@ -198,7 +199,8 @@ pub use gcs_intermediary::{Socket, Sockets};
 #[cfg(feature = "cedar")]
 pub use gcs_policy::CedarPolicy;
 pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};
-pub use secrecy::{ExposeSecret, SecretString};
+pub use secrecy::{ExposeSecret, SecretBox, SecretString};
+pub use {schemars, serde_json};
 
 /// Ways to take a safeguard away.
 pub mod danger {

@@ -119,7 +119,7 @@ pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
         .secrets(SystemSecrets)
         .inherit_environment()
         .document_parser(vec![own, crate::PARSER_ROLE.into()]);
-    let builder = builder.sign_in_advice(
+    let builder = builder.login_advice(
         "its user must run `gcs login {connector}` or `gcs credentials set {connector}`",
     );
     Ok(builder.limits(config.limits.clone()).network(config.network.load()?))

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gcs_capability::{CedarPolicy, Error, Result, decode_text};
+use gcs_capability::{CedarPolicy, Error, Result};
+
+use crate::files::{read_text, replace, unreadable};
 
 const FOLDER: &str = "policy";
 const LAST_GOOD: &str = "policy.last-good.json";
@@ -56,9 +58,8 @@ impl Rules {
         self.policy.replace(pairs(files))?;
         if self.last_good().unwrap_or_default() != *files {
             let (path, text) = (self.home.join(LAST_GOOD), serde_json::json!(files).to_string());
-            let partial = path.with_added_extension(std::process::id().to_string());
             // Without the copy a later mistake falls back further, which must not stop this call.
-            drop(std::fs::write(&partial, text).and_then(|()| std::fs::rename(&partial, path)));
+            drop(replace(&path, &text));
         }
         Ok(())
     }
@@ -76,10 +77,5 @@ pub(crate) fn read_file(path: &Path) -> Result<String> {
     if path.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES) {
         return Err(unreadable(path, &"it is larger than 16 MiB"));
     }
-    let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
-    Ok(decode_text(&bytes).ok_or_else(|| unreadable(path, &"it is not text"))?.into_owned())
-}
-
-fn unreadable(path: &Path, why: &dyn std::fmt::Display) -> Error {
-    Error::invalid(format!("cannot read {}: {why}", path.display()))
+    read_text(path)
 }

@@ -67,7 +67,7 @@ impl OpenAiAssistant {
             authority.credentials.insert(CREDENTIAL.parse()?, credential);
             request = request.with_credential(CREDENTIAL.parse()?);
         }
-        Ok(Self { grant: admin.grant(record).await?, request, model: settings.model })
+        Ok(Self { grant: admin.lend(record).await?, request, model: settings.model })
     }
 
     async fn complete(&self, question: Value) -> Result<String> {

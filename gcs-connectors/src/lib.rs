@@ -103,7 +103,7 @@ pub use identity::IdentitySettings;
 #[cfg(feature = "jwt")]
 pub use identity::JwtAuthenticator;
 #[cfg(feature = "import")]
-pub use import::{ClientSettings, ImportedServer};
+pub use import::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "local")]
 pub use local::LocalSettings;
 #[cfg(feature = "mail")]
@@ -118,7 +118,7 @@ pub use openapi::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "process")]
 pub use process::{ProcessConnector, ProcessSettings};
 #[cfg(feature = "mcp-server")]
-pub use serve::{Access, McpEndpoint, McpServer, ServeSettings, ToolMode};
+pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use settings::is_url;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub use sql::NamedQuery;

@@ -8,7 +8,7 @@ use gcs_contract::{
     CapabilityContract, ConnectorRecord, Error, ErrorKind, OperationClass, PrivacyScope, Result,
     json,
 };
-use gcs_intermediary::Proposal;
+use gcs_intermediary::ContractProposal;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -54,7 +54,7 @@ pub(crate) fn propose(
     description: &str,
     class: Option<OperationClass>,
     arguments: &Arguments,
-) -> Result<Proposal> {
+) -> Result<ContractProposal> {
     let id = format!(
         "{}.{}",
         crate::naming::dotted(record.provider.provider_id.as_str()),
@@ -73,7 +73,7 @@ pub(crate) fn propose(
     declare_arguments(&mut contract, arguments);
     // It is added for a model to use, so its results are private but not `local_only`.
     contract.privacy.default_scope = PrivacyScope::UserPrivate;
-    Ok(Proposal::new(contract, evidence))
+    Ok(ContractProposal::new(contract, evidence))
 }
 
 pub(crate) fn declare_arguments(contract: &mut CapabilityContract, arguments: &Arguments) {

@@ -10,7 +10,7 @@ use gcs_contract::{
     TrustClass,
 };
 use gcs_intermediary::{
-    Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, Skipped,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -217,7 +217,7 @@ impl Connector for NativeConnector {
         for function in &self.functions {
             let evidence = vec![format!("the host declares it a {}", function.class)];
             match function.contract(&self.record) {
-                Ok(contract) => discovery.proposals.push(Proposal::new(contract, evidence)),
+                Ok(contract) => discovery.proposals.push(ContractProposal::new(contract, evidence)),
                 Err(error) => discovery.skipped.push(Skipped::new(&function.id, error)),
             }
         }

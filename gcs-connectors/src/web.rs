@@ -6,7 +6,7 @@ use gcs_contract::{
     OperationClass, Plan, ProviderId, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
-    Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, blocking,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, blocking,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -92,7 +92,7 @@ impl Connector for WebConnector {
         contract.data_classes_read.insert("web_content".parse()?);
         contract.mark_anonymous();
         contract.declared_as(&json!([contract.description, contract.input_schema]))?;
-        Ok(Discovery::from_iter([Proposal::new(
+        Ok(Discovery::from_iter([ContractProposal::new(
             contract,
             vec!["it only sends GET, without credentials".into()],
         )]))

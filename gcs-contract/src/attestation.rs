@@ -16,7 +16,7 @@ use crate::error::{Delivery, Error, Result};
 use crate::id::{ApprovalId, CapabilityId, ConnectorId};
 use crate::program::Confinement;
 use crate::sanitized::SanitizedData;
-use crate::signing::{self, Domain, PublicKey, Sealed, Signature, Signer};
+use crate::signing::{self, PublicKey, Sealed, Signature, Signer, SigningDomain};
 use crate::wire::{FormatVersion, read_hex, wire_enum, wire_string, write_hex};
 use crate::{canonical, json};
 
@@ -100,6 +100,7 @@ pub struct CallSubject {
 
 impl CallSubject {
     /// A call of which only the caller is known yet.
+    #[doc(hidden)]
     pub fn new(request_id: String, tool_call_id: String, caller: Caller) -> Self {
         Self {
             request_id,
@@ -169,6 +170,7 @@ pub struct AttestationClaims {
 
 impl AttestationClaims {
     /// Claims that `call` was denied and that nothing about it is safe, for a node to fill in.
+    #[doc(hidden)]
     pub fn new(call: CallSubject, policy_hash: Digest) -> Self {
         Self {
             format_version: FormatVersion::V1,
@@ -208,7 +210,7 @@ pub struct ToolAttestation {
 impl ToolAttestation {
     /// Signs `claims`. Fails if the signer does.
     pub fn sign(claims: AttestationClaims, signer: &dyn Signer) -> Result<Self> {
-        Ok(Self { sealed: Sealed::sign(Domain::Attestation, &claims, signer)?, claims })
+        Ok(Self { sealed: Sealed::sign(SigningDomain::Attestation, &claims, signer)?, claims })
     }
 
     pub(crate) fn from_sealed(sealed: Sealed) -> Result<Self> {
@@ -217,7 +219,7 @@ impl ToolAttestation {
 
     /// Fails unless `key` signed exactly these claims.
     pub fn verify(&self, key: &PublicKey) -> Result<()> {
-        let signed = self.sealed.is_signed_by(Domain::Attestation, &[*key]);
+        let signed = self.sealed.is_signed_by(SigningDomain::Attestation, &[*key]);
         if signed { Ok(()) } else { Err(signing::bad_signature()) }
     }
 

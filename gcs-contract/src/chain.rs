@@ -29,6 +29,7 @@ impl LogPosition {
     }
 
     /// Moves past `record`, which stands at this position.
+    #[doc(hidden)]
     pub fn advance(&mut self, record: &Sealed) {
         self.sequence = self.sequence.saturating_add(1);
         self.previous = Some(Digest::blake3(record.record().as_bytes()));
@@ -74,6 +75,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// A checkpoint of `heads`, for the node `intermediary_node_id` to sign.
+    #[doc(hidden)]
     pub fn new(
         tenant: TenantId,
         intermediary_node_id: String,

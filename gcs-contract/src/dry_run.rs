@@ -6,14 +6,13 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{
-    CapabilityContract, FilesystemAccess, NetworkAccess, OperationClass, SideEffectClass,
-};
+use crate::contract::CapabilityContract;
 use crate::destination::Reach;
 use crate::digest::Digest;
 use crate::id::{CapabilityId, ConnectorId, Name};
 use crate::labels::Flow;
 use crate::plan::{FileAccess, HttpRequest, Plan};
+use crate::terms::{FilesystemAccess, NetworkAccess, OperationClass, SideEffectClass};
 use crate::wire::wire_enum;
 
 wire_enum! {
@@ -137,6 +136,7 @@ pub struct DryRun {
 
 impl DryRun {
     /// Describes `plan`, which has the hash `plan_hash` and met `effect` under `rules`.
+    #[doc(hidden)]
     pub fn new(
         contract: &CapabilityContract,
         plan: Plan,
@@ -192,6 +192,7 @@ pub struct RouteNote {
 
 impl RouteNote {
     /// A note about `route`.
+    #[doc(hidden)]
     pub fn new(route: String, chosen: bool, reason: String) -> Self {
         Self { route, chosen, reason }
     }

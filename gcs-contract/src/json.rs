@@ -20,6 +20,7 @@ pub fn parse(bytes: &[u8], max_nesting: usize) -> Result<Value> {
 }
 
 /// Parses one of this library's records. Fails with the path of the field that does not fit.
+#[doc(hidden)]
 pub fn parse_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut parser = parser(bytes, RECORD_NESTING)?;
     let record = T::deserialize(&mut parser).and_then(|record| parser.end().map(|()| record));
@@ -33,6 +34,7 @@ pub fn parse_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 /// Whether `value` has more than `levels` arrays and objects inside one another.
+#[doc(hidden)]
 pub fn is_deeper_than(value: &Value, levels: usize) -> bool {
     let deeper = |child| is_deeper_than(child, levels - 1);
     match value {
@@ -74,6 +76,7 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
 }
 
 /// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
+#[doc(hidden)]
 pub fn has_long_integer(text: &str) -> bool {
     let mut rest = text;
     while let Some(at) = rest.find(|it: char| it == '"' || it == '-' || it.is_ascii_digit()) {

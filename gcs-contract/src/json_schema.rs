@@ -7,7 +7,7 @@ use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::validate::Problem;
+use crate::problem::Problem;
 
 /// Enough to correct a call, without flooding a model's context.
 const MAX_PROBLEMS: usize = 20;

@@ -11,6 +11,7 @@ pub mod canonical;
 mod chain;
 mod connector;
 mod contract;
+mod correcting;
 mod correction;
 mod credential;
 mod destination;
@@ -29,11 +30,13 @@ mod output_schema;
 mod pattern;
 mod plan;
 mod privacy;
+mod problem;
 mod program;
 mod review;
 mod sanitized;
 mod signing;
 mod standing;
+mod terms;
 mod validate;
 mod wire;
 mod wire_schemas;
@@ -46,13 +49,8 @@ pub use connector::{
     Authority, CapabilityProvider, ConnectorRecord, DocumentSource, FolderReference, Resources,
     TrustClass,
 };
-pub use contract::{
-    ApprovalRule, ApprovalRules, Capability, CapabilityContract, Cost, CredentialAccess,
-    CredentialUse, DeterminismClass, Execution, FilesystemAccess, FolderUse, NetworkAccess,
-    Operation, OperationClass, Privacy, ProviderRef, ProviderSignature, ReviewRule,
-    SideEffectClass, Source, SourceKind,
-};
-pub use correction::Correction;
+pub use contract::{Capability, CapabilityContract};
+pub use correction::{Amendment, Correction};
 pub use credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
 pub use destination::{Destination, Reach};
 pub use digest::Digest;
@@ -73,11 +71,17 @@ pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
 pub use privacy::{
     Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
 };
+pub use problem::{Problem, Problems};
 pub use program::{Confinement, Program};
 pub use review::{Review, ReviewState, ReviewedItem};
 pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
-pub use signing::{Domain, Ed25519Signer, PublicKey, Sealed, Signature, Signer};
+pub use signing::{Ed25519Signer, PublicKey, Sealed, Signature, Signer, SigningDomain};
 pub use standing::{GrantTerms, StandingGrant};
-pub use validate::{Problem, Problems, ValidContract};
+pub use terms::{
+    ApprovalRule, ApprovalRules, Cost, CredentialAccess, CredentialUse, DeterminismClass,
+    Execution, FilesystemAccess, FolderUse, NetworkAccess, Operation, OperationClass, Privacy,
+    ProviderRef, ProviderSignature, ReviewRule, SideEffectClass, Source, SourceKind,
+};
+pub use validate::ValidContract;
 pub use wire::FormatVersion;
 pub use wire_schemas::wire_schemas;

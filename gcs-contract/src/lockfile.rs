@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::contract::{CapabilityContract, OperationClass};
-use crate::correction::Correction;
+use crate::contract::CapabilityContract;
+use crate::correction::{Amendment, Correction};
 use crate::error::{Error, Result};
 use crate::id::CapabilityId;
 use crate::wire::FormatVersion;
@@ -23,9 +23,9 @@ pub struct Lockfile {
     pub format_version: FormatVersion,
     /// The contracts by `capability@connector`.
     pub contracts: BTreeMap<String, CapabilityContract>,
-    /// For those that were corrected in review: the class that the connector proposed, and the correction.
+    /// The corrections that were made in review, likewise.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub corrections: BTreeMap<String, (OperationClass, Correction)>,
+    pub corrections: BTreeMap<String, Amendment>,
     /// Those that are deprecated, each with its successor if it has one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub deprecated: BTreeMap<String, Option<CapabilityId>>,
@@ -46,6 +46,12 @@ impl Lockfile {
             }
         }
         Ok(lock)
+    }
+
+    /// The correction that made the locked contract at `route` of what a connector now offers, if it still holds.
+    pub fn correction_of(&self, route: &str, offered: &CapabilityContract) -> Option<&Correction> {
+        let amendment = self.corrections.get(route)?;
+        (amendment.proposed_class == offered.operation.class).then_some(&amendment.correction)
     }
 
     /// Indented JSON with its keys in order. Fails if a number is out of JSON's range.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::id::{ApprovalId, CapabilityId, ConnectorId};
 use crate::json;
 use crate::review::{ReviewState, ReviewedItem};
-use crate::signing::{Domain, PublicKey, Sealed};
+use crate::signing::{PublicKey, Sealed, SigningDomain};
 use crate::wire::FormatVersion;
 
 /// A log record other than an attestation.
@@ -32,6 +32,7 @@ pub struct EventRecord {
 
 impl EventRecord {
     /// A record of `event` at `log`, for the node `intermediary_node_id` to sign.
+    #[doc(hidden)]
     pub fn new(
         log: LogPosition,
         intermediary_node_id: String,
@@ -50,6 +51,7 @@ pub enum LogEvent {
     /// A mutation, or a call that a person allowed, is about to be sent.
     Intent(Box<CallSubject>),
     /// A person answered a waiting call.
+    #[non_exhaustive]
     Answer {
         /// The waiting call.
         approval_id: ApprovalId,
@@ -64,6 +66,7 @@ pub enum LogEvent {
         grant_ids: Vec<String>,
     },
     /// A person gave or revoked a standing grant.
+    #[non_exhaustive]
     Grant {
         /// The grant.
         grant_id: String,
@@ -75,6 +78,7 @@ pub enum LogEvent {
         decided_by: String,
     },
     /// A session's labels were cleared.
+    #[non_exhaustive]
     SessionReset {
         /// Whose session it is.
         user: String,
@@ -84,6 +88,7 @@ pub enum LogEvent {
         decided_by: Option<String>,
     },
     /// A person decided on contracts.
+    #[non_exhaustive]
     Review {
         /// The decision.
         state: ReviewState,
@@ -93,6 +98,7 @@ pub enum LogEvent {
         decided_by: String,
     },
     /// A person gave or revoked a credential.
+    #[non_exhaustive]
     Credential {
         /// The connector.
         connector_id: ConnectorId,
@@ -106,6 +112,7 @@ pub enum LogEvent {
         decided_by: String,
     },
     /// A person removed a connector.
+    #[non_exhaustive]
     Removal {
         /// The connector.
         connector_id: ConnectorId,
@@ -114,13 +121,61 @@ pub enum LogEvent {
     },
 }
 
+/// Only the intermediary writes events.
+#[doc(hidden)]
+impl LogEvent {
+    pub fn answer(
+        approval_id: ApprovalId,
+        capability_id: CapabilityId,
+        allowed: bool,
+        decided_by: String,
+        grant_ids: Vec<String>,
+    ) -> Self {
+        Self::Answer { approval_id, capability_id, allowed, decided_by, grant_ids }
+    }
+
+    pub fn grant(grant_id: String, grant_hash: Digest, revoked: bool, decided_by: String) -> Self {
+        Self::Grant { grant_id, grant_hash, revoked, decided_by }
+    }
+
+    pub fn session_reset(
+        user: String,
+        session: Option<String>,
+        decided_by: Option<String>,
+    ) -> Self {
+        Self::SessionReset { user, session, decided_by }
+    }
+
+    pub fn review(state: ReviewState, items: Vec<ReviewedItem>, decided_by: String) -> Self {
+        Self::Review { state, items, decided_by }
+    }
+
+    pub fn credential(
+        connector_id: ConnectorId,
+        name: crate::id::Name,
+        user: Option<String>,
+        revoked: bool,
+        decided_by: String,
+    ) -> Self {
+        Self::Credential { connector_id, name, user, revoked, decided_by }
+    }
+
+    pub fn removal(connector_id: ConnectorId, decided_by: String) -> Self {
+        Self::Removal { connector_id, decided_by }
+    }
+}
+
 impl LogEvent {
     /// The domain in which a record of this event is signed.
-    pub fn domain(&self) -> Domain {
+    pub fn domain(&self) -> SigningDomain {
         match self {
-            Self::Intent(_) => Domain::Intent,
-            Self::Answer { .. } | Self::Grant { .. } | Self::SessionReset { .. } => Domain::Answer,
-            Self::Review { .. } | Self::Removal { .. } | Self::Credential { .. } => Domain::Catalog,
+            Self::Intent(_) => SigningDomain::Intent,
+            Self::Answer { .. } => SigningDomain::LoggedAnswer,
+            Self::Grant { .. } => SigningDomain::LoggedGrant,
+            Self::SessionReset { .. } => SigningDomain::LoggedSessionReset,
+            Self::Review { .. } => SigningDomain::LoggedReview,
+            Self::Credential { .. } => SigningDomain::LoggedCredential,
+            Self::Removal { .. } => SigningDomain::LoggedRemoval,
         }
     }
 }
@@ -140,7 +195,7 @@ impl LogRecord {
     /// Reads a record. Fails if it is malformed, or if none of `keys` signed it.
     pub fn open(sealed: &Sealed, keys: &[PublicKey]) -> Result<Self> {
         let domain = Header::of(sealed)?.domain()?;
-        if domain != Domain::Attestation {
+        if domain != SigningDomain::Attestation {
             return Ok(Self::Event(sealed.open(domain, keys)?));
         }
         sealed.open::<serde::de::IgnoredAny>(domain, keys)?;
@@ -176,15 +231,8 @@ impl Header {
         json::parse_record(sealed.record().as_bytes())
     }
 
-    pub(crate) fn domain(&self) -> Result<Domain> {
-        match self.record_type.as_str() {
-            "attestation" => Ok(Domain::Attestation),
-            "intent" => Ok(Domain::Intent),
-            "answer" | "grant" | "session_reset" => Ok(Domain::Answer),
-            "review" | "removal" | "credential" => Ok(Domain::Catalog),
-            "archive" => Ok(Domain::Archive),
-            "checkpoint" => Ok(Domain::Checkpoint),
-            _ => Err(Error::invalid("the record's type is not known to this release")),
-        }
+    pub(crate) fn domain(&self) -> Result<SigningDomain> {
+        let domain = format!("gcs/log/{}/v1", self.record_type).parse();
+        domain.map_err(|_| Error::invalid("the record's type is not known to this release"))
     }
 }

@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::id::TenantId;
 use crate::log::Header;
-use crate::signing::{Domain, PublicKey, Sealed};
+use crate::signing::{PublicKey, Sealed, SigningDomain};
 use crate::wire::wire_enum;
 
 wire_enum! {
@@ -123,7 +123,8 @@ impl LogVerifier {
     ///
     /// Call it before the first line. Fails if no trusted key signed the checkpoint.
     pub fn require(&mut self, checkpoint: &Sealed) -> Result<()> {
-        let Checkpoint { tenant, heads, .. } = checkpoint.open(Domain::Checkpoint, &self.keys)?;
+        let Checkpoint { tenant, heads, .. } =
+            checkpoint.open(SigningDomain::Checkpoint, &self.keys)?;
         for head in heads {
             self.demanded.insert(((tenant.clone(), head.writer), head.sequence), head.hash);
         }
@@ -139,6 +140,7 @@ impl LogVerifier {
     }
 
     /// Takes the next entry of a store, where an empty one is damage.
+    #[doc(hidden)]
     pub fn push_stored(&mut self, line: &[u8]) {
         self.lines += 1;
         let read = Sealed::from_line(line).and_then(|sealed| Ok((Header::of(&sealed)?, sealed)));
@@ -188,7 +190,7 @@ impl LogVerifier {
 
     fn check(&mut self, header: Header, sealed: &Sealed) -> Result<(), LogFault> {
         match (header.domain(), header.log) {
-            (Ok(domain @ (Domain::Checkpoint | Domain::Archive)), None) => {
+            (Ok(domain @ (SigningDomain::Checkpoint | SigningDomain::Archive)), None) => {
                 self.check_checkpoint(domain, sealed)
             }
             (Ok(domain), Some(at)) if sealed.is_signed_by(domain, &self.keys) => {
@@ -222,13 +224,13 @@ impl LogVerifier {
         Ok(())
     }
 
-    fn check_checkpoint(&mut self, domain: Domain, sealed: &Sealed) -> Result<(), LogFault> {
+    fn check_checkpoint(&mut self, domain: SigningDomain, sealed: &Sealed) -> Result<(), LogFault> {
         let Ok(Checkpoint { tenant, heads, .. }) = sealed.open(domain, &self.keys) else {
             let kind = LogFaultKind::Edited;
             return Err(LogFault { kind, writer: None, sequence: None, line: self.lines });
         };
         // Only at the start does it stand for records. Later on, they must be there.
-        if domain == Domain::Archive && self.next.is_empty() {
+        if domain == SigningDomain::Archive && self.next.is_empty() {
             return heads.into_iter().try_for_each(|head| self.resume(&tenant, head));
         }
         let mut covered = 0;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::contract::FolderUse;
 use crate::id::Name;
+use crate::terms::FolderUse;
 
 /// This machine's command for a program that contracts name. An approval covers all of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

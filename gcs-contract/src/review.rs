@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{CapabilityContract, OperationClass};
+use crate::contract::CapabilityContract;
 use crate::digest::Digest;
 use crate::id::{CapabilityId, ConnectorId, TenantId};
 use crate::signing::PublicKey;
+use crate::terms::OperationClass;
 use crate::wire::{FormatVersion, wire_enum};
 
 wire_enum! {
@@ -92,6 +93,7 @@ pub struct Review {
 
 impl Review {
     /// The decision of `decided_by` to put `item` in `state`.
+    #[doc(hidden)]
     pub fn new(
         tenant: TenantId,
         item: ReviewedItem,

@@ -15,19 +15,13 @@ use crate::{canonical, json};
 
 wire_enum! {
     /// What a signature is for. A signature made in one domain never verifies in another.
-    Domain {
+    SigningDomain {
         /// A provider vouches for a `manifest_hash`.
         Manifest = "gcs/manifest/v1",
         /// A publisher vouches for the hash of a WASM module.
         Module = "gcs/module/v1",
         /// An approver decides on a contract.
         Review = "gcs/review/v1",
-        /// A node attests the outcome of a call.
-        Attestation = "gcs/attestation/v1",
-        /// A node is about to send a mutation.
-        Intent = "gcs/intent/v1",
-        /// A node records a person's answer to a waiting call.
-        Answer = "gcs/answer/v1",
         /// A node vouches that a stored call was allowed.
         Clearance = "gcs/clearance/v1",
         /// A node vouches for a standing grant.
@@ -36,18 +30,32 @@ wire_enum! {
         Token = "gcs/token/v1",
         /// A node vouches for where a credential is kept, and who may use it.
         Credential = "gcs/credential/v1",
-        /// A node records a change to the catalog.
-        Catalog = "gcs/catalog/v1",
         /// A node notes a call that it has begun, until it attests it.
         Underway = "gcs/underway/v1",
+        /// A node attests the outcome of a call.
+        Attestation = "gcs/log/attestation/v1",
+        /// A node is about to send a mutation.
+        Intent = "gcs/log/intent/v1",
+        /// A node logs a person's answer to a waiting call.
+        LoggedAnswer = "gcs/log/answer/v1",
+        /// A node logs that a standing grant was given or revoked.
+        LoggedGrant = "gcs/log/grant/v1",
+        /// A node logs that a session's labels were cleared.
+        LoggedSessionReset = "gcs/log/session_reset/v1",
+        /// A node logs a decision on contracts.
+        LoggedReview = "gcs/log/review/v1",
+        /// A node logs that a credential was given or revoked.
+        LoggedCredential = "gcs/log/credential/v1",
+        /// A node logs that a connector was removed.
+        LoggedRemoval = "gcs/log/removal/v1",
         /// A node vouches for how much of a log was moved to archives.
-        Archive = "gcs/archive/v1",
+        Archive = "gcs/log/archive/v1",
         /// A node vouches for the heads of a log.
-        Checkpoint = "gcs/checkpoint/v1",
+        Checkpoint = "gcs/log/checkpoint/v1",
     }
 }
 
-impl Domain {
+impl SigningDomain {
     /// The bytes that are signed: the domain's name, a line feed, and `payload`.
     pub fn message(self, payload: &[u8]) -> Vec<u8> {
         [self.as_str().as_bytes(), b"\n", payload].concat()
@@ -124,7 +132,7 @@ impl PublicKey {
 
     /// Whether `signature` is this key's signature of `payload` in `domain`.
     #[must_use]
-    pub fn verifies(&self, domain: Domain, payload: &[u8], signature: &Signature) -> bool {
+    pub fn verifies(&self, domain: SigningDomain, payload: &[u8], signature: &Signature) -> bool {
         let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
         VerifyingKey::from_bytes(&self.0)
             .and_then(|key| key.verify_strict(&domain.message(payload), &signature))
@@ -179,7 +187,11 @@ pub struct Sealed {
 
 impl Sealed {
     /// Signs the canonical JSON of `record`. Fails if the signer does.
-    pub fn sign<T: Serialize>(domain: Domain, record: &T, signer: &dyn Signer) -> Result<Self> {
+    pub fn sign<T: Serialize>(
+        domain: SigningDomain,
+        record: &T,
+        signer: &dyn Signer,
+    ) -> Result<Self> {
         let record = canonical::to_string(record)?;
         let signature = signer.sign(&domain.message(record.as_bytes()))?;
         Ok(Self { record, signature })
@@ -219,12 +231,16 @@ impl Sealed {
 
     /// Whether one of `keys` signed the record in `domain`.
     #[must_use]
-    pub fn is_signed_by(&self, domain: Domain, keys: &[PublicKey]) -> bool {
+    pub fn is_signed_by(&self, domain: SigningDomain, keys: &[PublicKey]) -> bool {
         keys.iter().any(|key| key.verifies(domain, self.record.as_bytes(), &self.signature))
     }
 
     /// Parses the record. Fails unless one of `keys` signed it in `domain`.
-    pub fn open<T: DeserializeOwned>(&self, domain: Domain, keys: &[PublicKey]) -> Result<T> {
+    pub fn open<T: DeserializeOwned>(
+        &self,
+        domain: SigningDomain,
+        keys: &[PublicKey],
+    ) -> Result<T> {
         if !self.is_signed_by(domain, keys) {
             return Err(bad_signature());
         }

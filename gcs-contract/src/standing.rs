@@ -33,6 +33,7 @@ pub struct StandingGrant {
 
 impl StandingGrant {
     /// A grant with no routes yet.
+    #[doc(hidden)]
     pub fn new(
         grant_id: String,
         tenant: TenantId,

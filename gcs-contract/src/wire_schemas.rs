@@ -4,7 +4,7 @@ use schemars::schema_for;
 use serde_json::Value;
 
 use crate::asset::{Asset, Relationship};
-use crate::attestation::ToolAttestation;
+use crate::attestation::{AttestationClaims, ToolAttestation};
 use crate::caller::ToolProposal;
 use crate::chain::Checkpoint;
 use crate::connector::{CapabilityProvider, ConnectorRecord};
@@ -24,6 +24,7 @@ use crate::standing::StandingGrant;
 pub fn wire_schemas() -> Vec<(&'static str, Value)> {
     [
         ("asset", schema_for!(Asset)),
+        ("attestation-claims", schema_for!(AttestationClaims)),
         ("capability", schema_for!(Capability)),
         ("capability-contract", schema_for!(CapabilityContract)),
         ("capability-provider", schema_for!(CapabilityProvider)),

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    ApprovalId, Caller, Digest, Domain, Error, ErrorKind, Flow, LogEvent, Result, Review, TenantId,
-    canonical,
+    ApprovalId, Caller, Digest, Error, ErrorKind, Flow, LogEvent, Result, Review, SigningDomain,
+    TenantId, canonical,
 };
 
 use crate::approval::{Answer, ApprovalRequest, ApprovalState};
@@ -64,7 +64,7 @@ impl ApprovalDesk {
             let terms = request.terms()?;
             let signed = request.clearance.is_some_and(|signature| {
                 let mut keys = self.services.node_keys.iter();
-                keys.any(|key| key.verifies(Domain::Clearance, &terms, &signature))
+                keys.any(|key| key.verifies(SigningDomain::Clearance, &terms, &signature))
             });
             if !signed || request.approval_id != *id {
                 let message = format!("the answer to {id} does not count: no node signed it");
@@ -156,7 +156,7 @@ impl ApprovalDesk {
                 if answer.allowed { ApprovalState::Allowed } else { ApprovalState::Denied };
             request.decided_by = Some(answer.decided_by.clone());
             request.expires_at_ms = self.expiry_from_now();
-            let terms = Domain::Clearance.message(&request.terms()?);
+            let terms = SigningDomain::Clearance.message(&request.terms()?);
             request.clearance =
                 answer.allowed.then(|| self.services.signer.sign(&terms)).transpose()?;
             let mut batch = Batch::synced();
@@ -168,13 +168,13 @@ impl ApprovalDesk {
                     self.grants.draft(routes, terms, &answer.decided_by, &mut batch)?.grant_id,
                 );
             }
-            let event = LogEvent::Answer {
+            let event = LogEvent::answer(
+                id.clone(),
+                request.dry_run.capability_id.clone(),
+                answer.allowed,
+                answer.decided_by.clone(),
                 grant_ids,
-                approval_id: id.clone(),
-                capability_id: request.dry_run.capability_id.clone(),
-                allowed: answer.allowed,
-                decided_by: answer.decided_by.clone(),
-            };
+            );
             if self.journal.record(event, batch).await? == Commit::Applied {
                 let allowed = answer.allowed;
                 self.events.emit(|| Event::ApprovalAnswered { approval_id: id.clone(), allowed });

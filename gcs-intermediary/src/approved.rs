@@ -4,8 +4,8 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, Digest, Domain, Error, ErrorKind, PublicKey, Result,
-    Review, ReviewedItem, SchemaValidator, Sealed, TenantId, ValidContract,
+    CapabilityContract, ConnectorRecord, Digest, Error, ErrorKind, PublicKey, Result, Review,
+    ReviewedItem, SchemaValidator, Sealed, SigningDomain, TenantId, ValidContract,
 };
 
 use crate::model::ArgumentNames;
@@ -36,7 +36,7 @@ impl ApprovedContract {
     ) -> Result<Self> {
         let damaged = |error: Error| Error::new(ErrorKind::Integrity, error.message());
         let contract = CapabilityContract::from_json(stored).map_err(damaged)?;
-        let review: Review = review.open(Domain::Review, approver_keys).map_err(damaged)?;
+        let review: Review = review.open(SigningDomain::Review, approver_keys).map_err(damaged)?;
         let mut item =
             ReviewedItem::new(&contract, contract.resources(&connector.authority).hash()?);
         // A signature that came after the approval was not pinned by it.

@@ -25,6 +25,7 @@ pub enum Notice {
     /// How far it has got.
     Progress(Progress),
     /// A line of its provider's log.
+    #[non_exhaustive]
     Log {
         /// A syslog level, such as `info`.
         level: String,

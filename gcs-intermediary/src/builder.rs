@@ -44,7 +44,7 @@ pub struct Builder {
     skips_builtin_detector: bool,
     approver: Option<Arc<dyn Approver>>,
     secrets: Option<Arc<dyn SecretSource>>,
-    sign_in_advice: Option<String>,
+    login_advice: Option<String>,
     clock: Option<Arc<dyn Clock>>,
     node_keys: Vec<PublicKey>,
     approver_keys: Vec<PublicKey>,
@@ -96,7 +96,7 @@ impl Builder {
 
     /// Switches off the built-in search for planted instructions. Removing what is hidden or active
     /// goes on, and so does the control of flows.
-    pub fn without_builtin_detector(mut self) -> Self {
+    pub fn danger_without_builtin_detector(mut self) -> Self {
         self.skips_builtin_detector = true;
         self
     }
@@ -114,8 +114,8 @@ impl Builder {
     }
 
     /// Sets what an "authorization needed" error tells a person to do. `{connector}` stands for its name.
-    pub fn sign_in_advice(mut self, advice: impl Into<String>) -> Self {
-        self.sign_in_advice = Some(advice.into());
+    pub fn login_advice(mut self, advice: impl Into<String>) -> Self {
+        self.login_advice = Some(advice.into());
         self
     }
 
@@ -204,7 +204,7 @@ impl Builder {
             detectors: self.detectors.into(),
             approver: self.approver,
             secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
-            sign_in_advice: self.sign_in_advice,
+            login_advice: self.login_advice,
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
             signer,
             node_id: key.node_id(),

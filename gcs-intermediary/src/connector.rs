@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{CapabilityContract, ConnectorRecord, Finding, Plan, Result};
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::events::Health;
 use crate::lending::{Connection, Grant, Permit};
 use crate::output::Output;
+use crate::report::Skipped;
 
 /// Translates one provider's operations into contracts, and carries out approved plans.
 ///
@@ -57,25 +57,33 @@ pub struct PlanRequest<'a> {
     pub arguments: &'a Value,
 }
 
+impl<'a> PlanRequest<'a> {
+    /// A request to plan with `arguments`, which nothing has validated, for a connector's own tests.
+    pub fn new(contract: &'a CapabilityContract, arguments: &'a Value) -> Self {
+        Self { contract, arguments }
+    }
+}
+
 /// What a connector found.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Discovery {
     /// The operations that it could translate.
-    pub proposals: Vec<Proposal>,
+    pub proposals: Vec<ContractProposal>,
     /// Those that it could not.
     pub skipped: Vec<Skipped>,
 }
 
 impl FromIterator<CapabilityContract> for Discovery {
     fn from_iter<I: IntoIterator<Item = CapabilityContract>>(contracts: I) -> Self {
-        let proposals = contracts.into_iter().map(|contract| Proposal::new(contract, Vec::new()));
+        let proposals =
+            contracts.into_iter().map(|contract| ContractProposal::new(contract, Vec::new()));
         Self { proposals: proposals.collect(), skipped: Vec::new() }
     }
 }
 
-impl FromIterator<Proposal> for Discovery {
-    fn from_iter<I: IntoIterator<Item = Proposal>>(proposals: I) -> Self {
+impl FromIterator<ContractProposal> for Discovery {
+    fn from_iter<I: IntoIterator<Item = ContractProposal>>(proposals: I) -> Self {
         Self { proposals: proposals.into_iter().collect(), skipped: Vec::new() }
     }
 }
@@ -83,7 +91,7 @@ impl FromIterator<Proposal> for Discovery {
 /// A contract that waits to be validated and reviewed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Proposal {
+pub struct ContractProposal {
     /// The contract. The intermediary sanitizes its descriptions and sets its `contract_hash`.
     pub contract: CapabilityContract,
     /// Why it has its class, for the reviewer.
@@ -94,27 +102,10 @@ pub struct Proposal {
     pub tool_name: Option<String>,
 }
 
-impl Proposal {
+impl ContractProposal {
     /// Proposes `contract`, classed on `evidence`.
     pub fn new(contract: CapabilityContract, evidence: Vec<String>) -> Self {
         Self { contract, evidence, findings: Vec::new(), tool_name: None }
-    }
-}
-
-/// One item that was left out, while the rest went on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Skipped {
-    /// Its name at its source.
-    pub source: String,
-    /// Why it was left out.
-    pub reason: String,
-}
-
-impl Skipped {
-    /// `source` was left out because of `reason`.
-    pub fn new(source: impl Into<String>, reason: impl ToString) -> Self {
-        Self { source: source.into(), reason: reason.to_string() }
     }
 }
 

@@ -10,7 +10,7 @@ use gcs_contract::{ApprovalId, CallStatus, Caller, CapabilityId, ConnectorId};
 use serde::Serialize;
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use crate::catalog::DiscoveryReport;
+use crate::report::DiscoveryReport;
 
 /// How far a subscriber may fall behind before it misses events.
 const BACKLOG: usize = 1024;

@@ -10,7 +10,7 @@ use crate::call::{self, CallOutcome, CallRequest};
 use crate::events::Events;
 use crate::model::Tool;
 use crate::tenant::Tenants;
-use crate::tokens::{self, Authenticator};
+use crate::tokens::{self, AuthRequest, Authenticator};
 
 /// Makes governed calls. A host can wrap it, and hand it to code that it trusts no further.
 #[async_trait]
@@ -69,8 +69,8 @@ impl ToolIntermediary for Intermediary {
 /// Accepts the tokens that [`Admin::tokens`](crate::Admin::tokens) made.
 #[async_trait]
 impl Authenticator for Intermediary {
-    async fn authenticate(&self, token: &str) -> Result<Option<Caller>> {
-        tokens::caller_of(&self.tenants.services, token).await
+    async fn authenticate(&self, request: AuthRequest<'_>) -> Result<Option<Caller>> {
+        tokens::caller_of(&self.tenants.services, request.token).await
     }
 }
 

@@ -13,7 +13,6 @@ mod approval_desk;
 mod approved;
 mod attendant;
 mod audit;
-mod broker;
 mod builder;
 mod call;
 mod catalog;
@@ -31,6 +30,7 @@ mod memory;
 mod model;
 mod network;
 mod output;
+mod report;
 mod sandbox;
 mod sanitize;
 mod secrets;
@@ -41,9 +41,10 @@ mod task;
 mod tenant;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod token_record;
 mod tokens;
 
-pub use admin::{Admin, NewCredential};
+pub use admin::{Admin, Adoption, AdoptionPlan, NewCredential};
 #[cfg(feature = "http")]
 pub use admin::{LoginFlow, LoginPrompt};
 pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
@@ -51,44 +52,44 @@ pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::Archived;
 pub use audit::{AuditLog, LogQuery};
-pub use broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 pub use builder::Builder;
-pub use call::{CallOutcome, CallRequest, Cancellation};
+pub use call::{CallOutcome, CallRequest, Cancellation, ToolResult};
 pub use catalog::{
-    Assistant, CatalogEntry, ConnectorStatus, ContractVersion, DiscoveryReport, Group, Inspection,
-    Listing, LockCheck, Member, Reputation, Reviewer, Supplier, Trial,
+    Assistant, CatalogEntry, ConnectorStatus, ContractVersion, Group, GroupMember, Inspection,
+    Listing, LockCheck, Reputation, Reviewer, Supplier, Trial,
 };
 pub use clock::{Clock, SystemClock};
-pub use connector::{Connector, Discovery, PlanRequest, Proposal, Skipped};
+pub use connector::{Connector, ContractProposal, Discovery, PlanRequest};
 pub use events::{Event, Events, Health, Progress};
 #[cfg(feature = "sqlite")]
 pub use home::Home;
 pub use intermediary::{Intermediary, ToolIntermediary};
+pub use lending::broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 #[cfg(feature = "process")]
-pub use lending::{Child, ChildControl, Finished};
+pub use lending::{Child, ChildControl, CommandOutput};
 pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
 #[cfg(feature = "sockets")]
 pub use lending::{Socket, Sockets};
 pub use limits::Limits;
 pub use memory::{Admitted, AssetSink, MemoryGate};
-pub use model::{Tool, ToolResult, sample_arguments};
+pub use model::{Tool, sample_arguments};
 pub use network::{NetworkSettings, Resolver};
 pub use output::Output;
+pub use report::{DiscoveryReport, Skipped};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use sandbox::LinuxSandbox;
 pub use sandbox::{Confined, Launch, Sandbox};
-pub use sanitize::{
-    Detection, Detector, REDACTION_MARKER, SANITIZER_VERSION, reveal_text, sanitize_text,
-};
+pub use sanitize::{Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_text};
 pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
 pub use standing::{Budget, BudgetShare, Session};
 #[cfg(feature = "postgres")]
 pub use store::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
-pub use store::copy_store;
 pub use store::{
-    Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, Scan, Store, Write,
+    Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, RecordWrite, Scan, Store, Trim,
 };
+pub use store::{Copied, copy_store};
 pub use task::blocking;
-pub use tokens::{Authenticator, TokenRecord, Tokens};
+pub use token_record::TokenRecord;
+pub use tokens::{AuthRequest, Authenticator, Tokens};

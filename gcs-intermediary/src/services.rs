@@ -23,7 +23,7 @@ pub(crate) struct Services {
     pub(crate) detectors: Detectors,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) secrets: Arc<dyn SecretSource>,
-    pub(crate) sign_in_advice: Option<String>,
+    pub(crate) login_advice: Option<String>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) signer: Arc<dyn Signer>,
     pub(crate) node_id: String,
@@ -32,7 +32,7 @@ pub(crate) struct Services {
     /// The keys whose reviews are believed.
     pub(crate) approver_keys: Vec<PublicKey>,
     /// Tokens by their stored bytes, whose signature then needs no second check.
-    pub(crate) verified_tokens: dashmap::DashMap<Vec<u8>, crate::tokens::TokenRecord>,
+    pub(crate) verified_tokens: dashmap::DashMap<Vec<u8>, crate::token_record::TokenRecord>,
     pub(crate) limits: Limits,
     pub(crate) is_draining: std::sync::atomic::AtomicBool,
     #[cfg_attr(not(feature = "sockets"), expect(dead_code, reason = "only connections read it"))]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{
-    Caller, Digest, Domain, Error, ErrorKind, FormatVersion, Result, Sealed, TenantId,
+    Caller, Digest, Error, ErrorKind, FormatVersion, Result, Sealed, SigningDomain, TenantId,
 };
 use secrecy::SecretString;
-use serde::{Deserialize, Serialize};
 
 use crate::services::{Services, random_hex};
 use crate::store::records::{self, contended};
 use crate::store::{Batch, Commit, Expect, Record};
+use crate::token_record::TokenRecord;
 
 const MAX_REMEMBERED: usize = 4096;
 const PREFIX: &str = "token/";
@@ -21,24 +21,28 @@ const PREFIX: &str = "token/";
 #[async_trait]
 pub trait Authenticator: Send + Sync {
     /// The caller that a bearer token stands for, or `None` if it is not valid.
-    async fn authenticate(&self, token: &str) -> Result<Option<Caller>>;
+    async fn authenticate(&self, request: AuthRequest<'_>) -> Result<Option<Caller>>;
 }
 
-/// What is kept of a token.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a request presents.
+#[derive(Clone, Copy)]
 #[non_exhaustive]
-pub struct TokenRecord {
-    /// The record's format.
-    pub format_version: FormatVersion,
-    /// A short name for it, which is no secret.
-    pub token_id: String,
-    /// Who it stands for.
-    pub caller: Caller,
-    /// When it was made, in milliseconds since the Unix epoch.
-    pub created_at_ms: u64,
-    /// When it lapses, if ever.
-    pub expires_at_ms: Option<u64>,
-    hash: Digest,
+pub struct AuthRequest<'a> {
+    /// Its bearer token.
+    pub token: &'a str,
+}
+
+impl<'a> AuthRequest<'a> {
+    /// A request with this bearer token.
+    pub fn bearer(token: &'a str) -> Self {
+        Self { token }
+    }
+}
+
+impl fmt::Debug for AuthRequest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AuthRequest").finish_non_exhaustive()
+    }
 }
 
 /// Makes and revokes one tenant's tokens. Every method fails if the store does.
@@ -69,7 +73,7 @@ impl Tokens {
             expires_at_ms: lifetime_ms.map(|lifetime| now.saturating_add(lifetime)),
             hash,
         };
-        let sealed = Sealed::sign(Domain::Token, &record, &*self.services.signer)?;
+        let sealed = Sealed::sign(SigningDomain::Token, &record, &*self.services.signer)?;
         let mut batch = Batch::synced();
         batch.put(format!("{PREFIX}{hash}"), Expect::Absent, sealed.to_line().into());
         match self.services.store.commit(batch).await? {
@@ -116,7 +120,7 @@ fn open(services: &Services, record: &Record) -> Option<TokenRecord> {
     let known = services.verified_tokens.get(&record.value).map(|it| it.clone());
     let token = known.or_else(|| {
         let sealed = Sealed::from_line(&record.value).ok()?;
-        let token: TokenRecord = sealed.open(Domain::Token, &services.node_keys).ok()?;
+        let token: TokenRecord = sealed.open(SigningDomain::Token, &services.node_keys).ok()?;
         if services.verified_tokens.len() >= MAX_REMEMBERED {
             services.verified_tokens.clear();
         }

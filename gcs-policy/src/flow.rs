@@ -7,6 +7,7 @@ use gcs_contract::{CapabilityContract, Digest, Flow, ModelLocation, NetworkAcces
 use crate::engine::PolicyRequest;
 
 /// Everywhere that a call of `contract` can send something, as flows name it.
+#[doc(hidden)]
 pub fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String> {
     match contract.execution.network {
         NetworkAccess::None => BTreeSet::new(),
@@ -20,6 +21,7 @@ pub fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String> {
 /// The flows that `request` opens. `identity` stands for the credentials and programs that it uses.
 ///
 /// Nothing here looks at the arguments: a model that was steered can hide data in any of them.
+#[doc(hidden)]
 pub fn flows_of(request: &PolicyRequest<'_>, identity: Digest) -> Vec<Flow> {
     let (contract, mut flows) = (request.contract, BTreeSet::new());
     if !request.labels.held.is_empty() {

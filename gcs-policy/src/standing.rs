@@ -8,6 +8,7 @@ use crate::engine::PolicyRequest;
 /// Whether `grant` answers for `flow`, or with none for the call itself, at the time `now_ms`.
 ///
 /// `lineage` is that of the contract's review, so that a material change ends the grant.
+#[doc(hidden)]
 pub fn grant_covers(
     grant: &StandingGrant,
     request: &PolicyRequest<'_>,

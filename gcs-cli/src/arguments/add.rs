@@ -144,6 +144,9 @@ pub(crate) struct Place {
     /// The provider's id [default: the connector's name]
     #[arg(long, value_name = "ID")]
     pub(crate) provider: Option<ProviderId>,
+    /// Propose only the capabilities that match; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) include: Vec<Pattern>,
 }
 
 #[derive(Args)]
@@ -154,6 +157,9 @@ pub(crate) struct Reachable {
     /// The provider's id [default: the connector's name]
     #[arg(long, value_name = "ID")]
     pub(crate) provider: Option<ProviderId>,
+    /// Propose only the capabilities that match; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) include: Vec<Pattern>,
 }
 
 #[derive(Args, Clone)]
@@ -273,4 +279,7 @@ pub(crate) struct Manifest {
     /// How far the provider is trusted: first_party, enterprise, local, community or unverified
     #[arg(long, value_name = "CLASS", default_value = "unverified", value_parser = trust_class)]
     pub(crate) trust: TrustClass,
+    /// Propose only the capabilities that match; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) include: Vec<Pattern>,
 }

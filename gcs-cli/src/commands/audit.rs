@@ -7,12 +7,13 @@ use std::process::ExitCode;
 
 use gcs_capability::{
     AuditLog, Clock, ErrorKind, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, PublicKey,
-    Sealed, SystemClock, decode_text,
+    Sealed, SystemClock,
 };
 use serde_json::json;
 
 use crate::arguments::Audit;
 use crate::failure::{Failure, Outcome};
+use crate::files::read_text;
 use crate::host::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
@@ -196,14 +197,5 @@ fn read_checkpoint(path: &Path) -> Outcome<Sealed> {
             ErrorKind::InvalidInput,
             format!("{} is not a checkpoint: {error}", path.display()),
         )
-    })
-}
-
-pub(super) fn read_text(path: &Path) -> Outcome<String> {
-    let bytes = std::fs::read(path)
-        .map_err(|error| Failure::io(format_args!("cannot read {}", path.display()), &error))?;
-    let text = decode_text(&bytes).map(Into::into);
-    text.ok_or_else(|| {
-        Failure::new(ErrorKind::InvalidInput, format!("{} is not a text file", path.display()))
     })
 }

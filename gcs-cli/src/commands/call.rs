@@ -43,7 +43,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     } else if may_prompt {
         request = request.with_approver(Prompt { person: host.user.clone() });
     }
-    let mut events = host.tools.subscribe(&Default::default());
+    let mut events = host.tools.subscribe(&host.tenant);
     let calling = until_interrupted(&host, request);
     // A spinner would draw over the prompt.
     let outcome = if may_prompt { calling.await } else { ui.busy("Calling", calling).await };

@@ -78,7 +78,8 @@ pub(super) async fn approve(
         let was = entry.contract.operation.class;
         if let Some(class) = class.filter(|class| *class != was) {
             ui.note(&format!("{}: {was} → {class}", entry.contract.route()));
-            let mut correction = entry.amendment.clone().unwrap_or((was, Correction::default())).1;
+            let mut correction =
+                entry.amendment.clone().map_or_else(Correction::default, |it| it.correction);
             correction.class = Some(class);
             *entry = host.admin.correct(entry, correction, &host.reviewer()).await?;
         }
@@ -180,12 +181,6 @@ pub(super) async fn roll_back(
     let entries = some_matching(&host, ui, id).await?;
     refuse_ambiguity(id, &entries)?;
     for entry in &entries {
-        if entry.state == ReviewState::Revoked {
-            return Err(Failure::new(
-                ErrorKind::Revoked,
-                format!("{id} is revoked, and a rollback does not undo that"),
-            ));
-        }
         let running = entry.running().map(|contract| contract.contract_hash);
         let others = entry.versions.iter().filter(|version| Some(version.contract_hash) != running);
         let wanted = others.filter(|it| {
@@ -199,7 +194,8 @@ pub(super) async fn roll_back(
         };
         let to =
             wanted.max_by_key(|version| version.approved_at_ms).ok_or_else(missing)?.contract_hash;
-        let behind = Drift::between(&host.admin.version(entry, &to).await?, &entry.contract, &[]);
+        let behind =
+            Drift::between(&host.admin.contract_version(entry, &to).await?, &entry.contract, &[]);
         host.admin.roll_back(entry, to, &host.reviewer()).await?;
         ui.result(&json!({ "route": entry.contract.route(), "contract_hash": to, "provider_offers": behind }), || {
             format!("{} now runs as version {}. Its provider offers:\n{}", entry.contract.route(), to.short(), diff::changes(&behind))

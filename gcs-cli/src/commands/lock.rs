@@ -1,20 +1,16 @@
 //! `lock` and `check`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-use gcs_capability::{
-    CapabilityContract, CatalogEntry, Correction, Drift, ErrorKind, Grade, Lockfile, Pattern,
-    ReviewState,
-};
+use gcs_capability::{Adoption, AdoptionPlan, ErrorKind, Grade, Lockfile};
 use serde_json::json;
 
-use super::audit::read_text;
 use super::drift::discover;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
+use crate::files::{self, read_text};
+use crate::host::Location;
 use crate::terminal::text::Fields;
 use crate::terminal::{Ui, confirm, contract, diff};
 use crate::words::contract::tally;
@@ -26,13 +22,8 @@ pub(super) async fn lock(home: &Location, ui: &Ui, path: &Path) -> Outcome {
     }
     let host = home.open_existing()?;
     host.attach_all(ui).await?;
-    let lock = host.admin.lock().await?;
-    let (text, partial) = (lock.to_text()?, path.with_added_extension("partial"));
-    let written =
-        std::fs::File::create(&partial).and_then(|mut file| file.write_all(text.as_bytes()));
-    written
-        .and_then(|()| std::fs::rename(&partial, path))
-        .map_err(|error| Failure::io(format_args!("cannot write {}", path.display()), &error))?;
+    let lock = host.admin.lockfile().await?;
+    files::replace(path, &lock.to_text()?)?;
     let locked = lock.contracts.len();
     ui.result(&json!({ "path": path, "contracts": locked }), || {
         format!("Locked {} in {}.", count(locked, "contract"), path.display())
@@ -75,13 +66,6 @@ pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
     }))
 }
 
-/// An entry that waits, and that is as the lock has it once it is corrected.
-struct Adoption<'a> {
-    entry: CatalogEntry,
-    locked: &'a CapabilityContract,
-    correction: Option<&'a Correction>,
-}
-
 pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> Outcome {
     let (lock, host) = (read_lock(path)?, home.open()?);
     for name in lock.contracts.values().map(|it| &it.provider.connector_id).collect::<BTreeSet<_>>()
@@ -89,18 +73,18 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
         // What could not be discovered is reported, and is then among the contracts left out.
         drop(discover(&host, ui, name).await);
     }
-    let (adoptions, left_out) = matching(&host, &lock).await?;
+    let AdoptionPlan { adoptions, left_out, .. } = host.admin.plan_adoption(&lock).await?;
     let mut fields = Fields::default();
     contract::add_reach(&mut fields, &adoptions.iter().map(|it| &it.entry).collect::<Vec<_>>());
-    for Adoption { entry, locked, correction } in &adoptions {
+    for Adoption { entry, locked, correction, .. } in &adoptions {
         for what in correction.iter().flat_map(|it| it.lowers(&entry.contract)) {
             fields.add("note", format!("{}: THE LOCK LOWERS {what}", locked.route()));
         }
     }
     let (number, classes) =
-        (count(adoptions.len(), "contract"), tally(adoptions.iter().map(|it| it.locked)));
+        (count(adoptions.len(), "contract"), tally(adoptions.iter().map(|it| &it.locked)));
     ui.note(&format!("The lock has {number} to approve here: {classes}\n{}", fields.finish()));
-    left_out.iter().for_each(|(route, why)| ui.warn(&format!("{route} is left out: {why}")));
+    left_out.iter().for_each(|it| ui.warn(&format!("{} is left out: {}", it.source, it.reason)));
     let question = "Approve them with these folders, credentials and commands?";
     if !(yes || adoptions.is_empty() || (ui.is_interactive() && confirm(question).await)) {
         return Err(Failure::new(
@@ -109,66 +93,15 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
         ));
     }
     let (admin, by, mut approved) = (&host.admin, &host.reviewer(), Vec::new());
-    for Adoption { mut entry, locked, correction } in adoptions {
-        if let Some(correction) = correction {
-            entry = admin.correct(&entry, correction.clone(), by).await?;
-        }
-        admin.adopt(&entry, locked, by).await?;
-        if let Some(successor) = lock.deprecated.get(&locked.route()) {
-            admin
-                .deprecate(
-                    &admin.list(&locked.route().parse()?).await?.entries,
-                    successor.as_ref(),
-                    by,
-                )
-                .await?;
-        }
-        approved.push(json!({ "route": locked.route(), "resources": entry.resources }));
+    for adoption in &adoptions {
+        admin.adopt(adoption, by).await?;
+        approved.push(
+            json!({ "route": adoption.locked.route(), "resources": adoption.entry.resources }),
+        );
     }
     admin.shut_down().await;
     ui.result(&json!({ "approved": approved, "left_out": left_out }), || {
         format!("Approved {number}.")
     });
     Ok(if left_out.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// What can be adopted, and why the lock's other contracts cannot. It changes nothing.
-async fn matching<'a>(
-    host: &Host,
-    lock: &'a Lockfile,
-) -> Outcome<(Vec<Adoption<'a>>, Vec<(String, &'static str)>)> {
-    let entries = host.admin.list(&Pattern::all()).await?.entries;
-    let key = |it: &CapabilityContract| {
-        (it.provider.connector_id.clone(), it.source.kind, it.source.name.clone())
-    };
-    let mut offered: BTreeMap<_, _> =
-        entries.into_iter().filter(|it| it.available).map(|it| (key(&it.contract), it)).collect();
-    let (mut adoptions, mut left_out) = (Vec::new(), Vec::new());
-    for (route, locked) in &lock.contracts {
-        let mut leave = |why| left_out.push((route.clone(), why));
-        let Some(entry) = offered.remove(&key(locked)) else {
-            leave("it is not offered here");
-            continue;
-        };
-        let correction = lock
-            .corrections
-            .get(route)
-            .filter(|(class, _)| *class == entry.contract.operation.class)
-            .map(|it| &it.1);
-        let mut corrected = CapabilityContract::clone(&entry.contract);
-        correction.inspect(|it| it.apply(&mut corrected));
-        if matches!(entry.state, ReviewState::Revoked | ReviewState::Rejected) {
-            leave("it was turned down on this machine");
-        } else if Drift::between(locked, &corrected, &entry.findings).grade()
-            == Some(Grade::Material)
-        {
-            leave("it differs from the lock, as `gcs check` shows");
-        } else if entry
-            .running()
-            .is_none_or(|running| running.contract_hash != locked.contract_hash)
-        {
-            adoptions.push(Adoption { entry, locked, correction });
-        }
-    }
-    Ok((adoptions, left_out))
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    Access, Authenticator, Caller, ConnectorConfig, Event, Health, Intermediary, JwtAuthenticator,
-    McpServer, ServeSettings, ToolIntermediary, ToolMode, async_trait,
+    AuthRequest, Authenticator, Caller, ConnectorConfig, EndpointAccess, Event, Health,
+    Intermediary, JwtAuthenticator, McpServer, ServeSettings, ToolIntermediary, ToolMode,
+    async_trait,
 };
 use tokio::net::TcpListener;
 
@@ -89,11 +90,11 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     let listener = TcpListener::bind(address).await.map_err(cannot)?;
     let url = format!("http://{}/mcp", listener.local_addr().map_err(cannot)?);
     let access = if options.no_auth {
-        Access::Anyone(Box::new(caller))
+        EndpointAccess::Anyone(Box::new(caller))
     } else {
         let identity =
             host.config.identity.clone().map(|it| JwtAuthenticator::new(&host.admin, it));
-        Access::Token(Arc::new(Callers(host.tools.clone(), identity.transpose()?)))
+        EndpointAccess::Token(Arc::new(Callers(host.tools.clone(), identity.transpose()?)))
     };
     let endpoint =
         options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
@@ -130,10 +131,13 @@ struct Callers(Intermediary, Option<JwtAuthenticator>);
 
 #[async_trait]
 impl Authenticator for Callers {
-    async fn authenticate(&self, token: &str) -> gcs_capability::Result<Option<Caller>> {
+    async fn authenticate(
+        &self,
+        request: AuthRequest<'_>,
+    ) -> gcs_capability::Result<Option<Caller>> {
         match &self.1 {
-            Some(provider) if token.contains('.') => provider.authenticate(token).await,
-            _ => self.0.authenticate(token).await,
+            Some(provider) if request.token.contains('.') => provider.authenticate(request).await,
+            _ => self.0.authenticate(request).await,
         }
     }
 }

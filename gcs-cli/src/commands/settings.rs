@@ -40,6 +40,24 @@ macro_rules! api_settings {
 }
 
 pub(super) fn configuration(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
+    let include = match &add {
+        Add::Process { manifest, .. } | Add::Wasm { manifest, .. } => manifest.include.clone(),
+        Add::Postgres { host, .. } | Add::Web { host, .. } => host.include.clone(),
+        Add::Files { place, .. }
+        | Add::Calendar { place, .. }
+        | Add::Mail(place)
+        | Add::Contacts(place)
+        | Add::Notes(place)
+        | Add::Sqlite(place) => place.include.clone(),
+        // The remote kinds have it among their own settings.
+        _ => Vec::new(),
+    };
+    let (name, mut config) = of_kind(ui, add)?;
+    config.include.extend(include);
+    Ok((name, config))
+}
+
+fn of_kind(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
     Ok(match add {
         Add::Mcp(mcp) => (mcp.name.clone(), ConnectorConfig::new("mcp", &mcp_settings(ui, mcp)?)?),
         Add::Openapi { name, source, api, filters, credential_env } => {
@@ -257,10 +275,7 @@ fn variables(
         let (name, value) = pair.split_once('=').ok_or_else(|| {
             Failure::usage("--env takes NAME=VALUE; for a secret, use --secret-env NAME")
         })?;
-        if ["TOKEN", "SECRET", "PASSWORD", "KEY"]
-            .iter()
-            .any(|word| name.to_ascii_uppercase().ends_with(word))
-        {
+        if gcs_capability::looks_like_secret(name, value) {
             return Err(Failure::usage(format!(
                 "{name} looks like a secret, which --env would store; use --secret-env {name}"
             )));

@@ -77,10 +77,6 @@ impl Shown {
     }
 
     fn save(self) -> Outcome<()> {
-        let partial = self.path.with_added_extension(std::process::id().to_string());
-        let written = std::fs::write(&partial, serde_json::json!(self.seen).to_string());
-        written
-            .and_then(|()| std::fs::rename(&partial, &self.path))
-            .map_err(|error| Failure::io(self.path.display(), &error))
+        Ok(crate::files::replace(&self.path, &serde_json::json!(self.seen).to_string())?)
     }
 }

@@ -24,7 +24,8 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
                 password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
             let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
             let (from, to) = (home.home()?.store()?, postgres(&config, &host.config)?);
-            let (records, entries) = ui.busy("Copying", copy_store(&from, &to)).await?;
+            let gcs_capability::Copied { records, entries, .. } =
+                ui.busy("Copying", copy_store(&from, &to)).await?;
             host.file.set_store(&config)?;
             ui.result(&json!({ "records": records, "log_records": entries }), || {
                 format!(

@@ -17,7 +17,7 @@ use gcs_capability::{Digest, Result, Salt};
 use maud::html;
 use parking_lot::Mutex;
 
-use super::web::Fields;
+use super::fields::Fields;
 use super::{AtDesk, Desk, page};
 
 const COOKIE: &str = "gcs_console=";

@@ -10,7 +10,8 @@ use maud::{Markup, html};
 use tokio_util::io::ReaderStream;
 
 use super::AtDesk;
-use super::web::{Answered, Fields};
+use super::fields::Fields;
+use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, table, text};
 use crate::words::{joined, log, time};
 
@@ -29,12 +30,12 @@ pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
         LogQuery::last(query.get("limit").parse().unwrap_or(0).clamp(SHOWN.0, SHOWN.1));
     wanted.user = given("caller").map(Into::into);
     wanted.outcome = given("outcome").map(str::parse).transpose()?;
-    // A plain word is looked for anywhere in the id.
+    // A plain word is looked for anywhere in the id, also as a tool's name spells it.
     let pattern = |it: &str| {
         if it.contains(['*', '?', '@']) {
             it.to_lowercase()
         } else {
-            format!("*{}*", it.to_lowercase())
+            format!("*{}*", it.to_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "?"))
         }
     };
     wanted.capability = given("capability").map(|it| pattern(it).parse()).transpose()?;
@@ -110,6 +111,7 @@ fn claims(claims: &ToolAttestation) -> Markup {
                 }
             } }),
             ("Allowed by", text(joined(&call.approved_by))),
+            ("Approval", html! { @if let Some(id) = &call.approval_id { a href={ "calls/" (id) } { (id) } } }),
             ("Rules", text(joined(&claims.rules))),
             ("Delivery", text(joined(claims.delivery))),
             ("Took", text(joined(claims.duration_us.map(|us| format!("{:.1} ms", us as f64 / 1e3))))),
@@ -117,8 +119,8 @@ fn claims(claims: &ToolAttestation) -> Markup {
         ]))
         (facts([
             ("Contract", hash(call.capability_hash)),
-            ("Plan", hash(call.plan_hash)),
-            ("Result", hash(claims.result_hash)),
+            ("Plan, salted", hash(call.plan_hash)),
+            ("Result, salted", hash(claims.result_hash)),
             ("Policy", hash(Some(claims.policy_hash))),
         ]))
     } } }

@@ -3,13 +3,16 @@
 use axum::extract::{Path, State};
 use axum::response::IntoResponse;
 use gcs_capability::{
-    Answer, ApprovalRequest, ApprovalState, Clock, Digest, Error, Lasting, Session, SystemClock,
+    Answer, ApprovalRequest, ApprovalState, Caller, Clock, Digest, Error, Lasting, Result, Session,
+    Severity, SystemClock,
 };
 use maud::{Markup, html};
 
-use super::web::{Answered, Fields, changed};
+use super::fields::Fields;
+use super::web::{Answered, changed};
 use super::widgets::{badge, empty, facts, heading, hidden, text};
 use super::{AtDesk, Desk};
+use crate::words::standing::lasting_flows;
 use crate::words::{headline, joined, time};
 
 /// More than a person would read before answering the first.
@@ -19,9 +22,9 @@ pub(super) async fn all(State(desk): AtDesk, query: Fields) -> Answered {
     let (mut requests, sessions) = (desk.admin.approvals().await?, desk.admin.sessions().await?);
     requests.sort_by_key(|it| it.state != ApprovalState::Pending);
     let content = html! {
-        (heading("Waiting calls", "Nothing has been sent. Each call runs exactly as it is shown here, or not at all."))
+        (heading("Waiting calls", "A call that waits has sent nothing. It runs exactly as it is shown here, or not at all."))
         div #calls aria-live="polite" {
-            @for request in requests.iter().take(MAX_SHOWN) { (card(request, &sessions)?) }
+            @for request in requests.iter().take(MAX_SHOWN) { (card(&desk, request, &sessions).await?) }
             (empty("No call is waiting", html! { "When an agent wants to change something, or to send private data elsewhere, its call appears here by itself." }))
         }
         @if requests.len() > MAX_SHOWN { p.quiet { (requests.len() - MAX_SHOWN) " more follow once these are answered." } }
@@ -34,28 +37,43 @@ pub(super) async fn one(State(desk): AtDesk, Path(id): Path<String>, query: Fiel
     let content = html! {
         p.crumbs { a href="calls" { "Waiting calls" } }
         h1 { "Call " (request.approval_id) }
-        (card(&request, &desk.admin.sessions().await?)?)
+        (card(&desk, &request, &desk.admin.sessions().await?).await?)
     };
     Ok(desk.page("calls", "A waiting call", &query, content))
 }
 
-/// The ids of the calls that nobody has answered, for the script.
+/// For the script: the version of each call that waits for a person or for its caller.
 pub(super) async fn waiting(State(desk): AtDesk) -> Answered {
-    let mut requests = desk.admin.approvals().await?;
-    requests.retain(|it| it.state == ApprovalState::Pending);
-    let ids: serde_json::Value = requests.iter().map(|it| it.approval_id.as_str()).collect();
-    Ok(([("content-type", "application/json")], ids.to_string()).into_response())
+    let (requests, sessions) = (desk.admin.approvals().await?, desk.admin.sessions().await?);
+    let versions = requests.iter().map(|it| Ok((&it.approval_id, version(it, &sessions)?)));
+    let versions = serde_json::json!(versions.collect::<Result<Vec<_>>>()?);
+    Ok(([("content-type", "application/json")], versions.to_string()).into_response())
+}
+
+/// It changes whenever the card would.
+fn version(request: &ApprovalRequest, sessions: &[Session]) -> Result<String> {
+    Ok(match request.state {
+        ApprovalState::Pending => fingerprint(request, sessions)?.to_string(),
+        _ => "allowed".into(),
+    })
 }
 
 pub(super) async fn answer(State(desk): AtDesk, Path(id): Path<String>, form: String) -> Answered {
     let (form, request) = (Fields::parse(&form), desk.admin.approval(&id.parse()?).await?);
-    if form.get("shown") != fingerprint(&request)?.to_string() {
+    let shown = fingerprint(&request, &desk.admin.sessions().await?)?;
+    if form.get("answer") != "deny" && form.get("shown") != shown.to_string() {
         return Err(changed("the call"));
     }
     let (answer, how) = chosen(&desk, &form)?;
     desk.admin.answer(&request.approval_id, &answer).await?;
     let next = if answer.allowed { " It runs when its caller resumes or repeats it." } else { "" };
-    Ok(desk.done("calls", format!("{} is {how}.{next}", request.route())))
+    let flows = match &request.dry_run.flows[..] {
+        flows @ [_, ..] if answer.lasts != Lasting::Once && !answer.pins_arguments => {
+            format!(" So is any call that takes {}.", joined(flows))
+        }
+        _ => String::new(),
+    };
+    Ok(desk.done("calls", format!("{} is {how}.{flows}{next}", request.route())))
 }
 
 fn chosen(desk: &Desk, form: &Fields) -> Answered<(Answer, &'static str)> {
@@ -72,24 +90,34 @@ fn chosen(desk: &Desk, form: &Fields) -> Answered<(Answer, &'static str)> {
     })
 }
 
-fn fingerprint(request: &ApprovalRequest) -> gcs_capability::Result<Digest> {
-    Digest::sha256_of(&(&request.caller, request.contract_hash, &request.dry_run))
+fn session_of<'a>(caller: &Caller, sessions: &'a [Session]) -> Option<&'a Session> {
+    sessions.iter().find(|it| {
+        (&it.user, &it.workspace, &it.session) == (&caller.user, &caller.workspace, &caller.session)
+    })
 }
 
-fn card(request: &ApprovalRequest, sessions: &[Session]) -> gcs_capability::Result<Markup> {
+fn fingerprint(request: &ApprovalRequest, sessions: &[Session]) -> Result<Digest> {
+    let holdings = session_of(&request.caller, sessions).map(|it| &it.labels);
+    Digest::sha256_of(&(&request.caller, request.contract_hash, &request.dry_run, holdings))
+}
+
+async fn card(desk: &Desk, request: &ApprovalRequest, sessions: &[Session]) -> Result<Markup> {
     let ApprovalRequest { approval_id, caller, dry_run, .. } = request;
     let has_lapsed = request.expires_at_ms <= SystemClock.now_ms();
     let is_open = request.state == ApprovalState::Pending && !has_lapsed;
     let by = text(request.decided_by.as_deref().unwrap_or_default());
-    let session = sessions.iter().find(|it| {
-        (&it.user, &it.workspace, &it.session) == (&caller.user, &caller.workspace, &caller.session)
-    });
+    let is_live = is_open || (request.state == ApprovalState::Allowed && !has_lapsed);
+    let entries = desk.admin.list(&request.route().parse()?).await?.entries;
+    let is_flagged =
+        entries.iter().flat_map(|it| &it.findings).any(|it| it.severity > Severity::Info);
+    let mut rules: Vec<_> = dry_run.rules.iter().collect();
+    rules.sort_by_key(|rule| rule.id != "flow");
     let about = facts([
         (
             "Why it asks",
-            html! { ul { @for rule in &dry_run.rules { li.sentence { (text(&rule.explanation)) " " code.quiet { (text(&rule.id)) } } } } },
+            html! { ul { @for rule in rules { li.sentence { @if rule.id == "flow" { strong { (text(&rule.explanation)) } } @else { (text(&rule.explanation)) } " " code.quiet { (text(&rule.id)) } } } } },
         ),
-        ("Session holds", holdings(session)),
+        ("Session holds", holdings(session_of(caller, sessions))),
         ("Credentials", text(joined(&dry_run.simulated_effects.secrets_required))),
         ("Session", text(joined(caller.workspace.iter().chain(&caller.session)))),
         ("Roles", text(joined(&caller.roles))),
@@ -103,12 +131,12 @@ fn card(request: &ApprovalRequest, sessions: &[Session]) -> gcs_capability::Resu
         ),
     ]);
     Ok(html! {
-        article.card.call id={ "call-" (approval_id) } data-open=[is_open.then_some(approval_id)] {
+        article.card.call id={ "call-" (approval_id) } data-open[is_open] data-version=[is_live.then_some(version(request, sessions)?)] {
             header {
                 h2 { (text(&caller.user)) span.quiet { " asks to call " } a.id href={ "contracts/" (request.route()) } { (request.route()) } }
-                div { @for flag in &dry_run.risk_flags { (badge(flag)) } }
+                div { @for flag in &dry_run.risk_flags { (badge(flag)) } @if is_flagged { (badge("flagged")) } }
             }
-            p.quiet { (text(headline(&request.description))) }
+            @if !request.description.is_empty() { p.quiet { "Its provider says: " q { (text(headline(&request.description))) } } }
             div.split {
                 div {
                     h3 { "The exact plan" }
@@ -126,8 +154,9 @@ fn card(request: &ApprovalRequest, sessions: &[Session]) -> gcs_capability::Resu
                     (about)
                 }
             }
+            @if is_open && !dry_run.flows.is_empty() { p.quiet { (lasting_flows(dry_run)) } }
             form.actions method="post" action={ "calls/" (approval_id) } {
-                (hidden("shown", fingerprint(request)?))
+                (hidden("shown", fingerprint(request, sessions)?))
                 @if is_open {
                     button.button.primary name="answer" value="once" { "Allow once" }
                     button.button name="answer" value="session" { "For this session" }

@@ -7,7 +7,8 @@ use gcs_capability::{
 use maud::{Markup, html};
 
 use super::chart::Period;
-use super::web::{Answered, Fields};
+use super::fields::Fields;
+use super::web::Answered;
 use super::widgets::{badge, empty, facts, heading, no_connectors, table, text};
 use super::{AtDesk, Desk};
 use crate::words::contract::{changes, health, state};
@@ -59,8 +60,14 @@ pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
 }
 
 pub(super) async fn refresh(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
-    let report = desk.admin.discover(&id.parse::<ConnectorId>()?).await?;
-    Ok(desk.done("catalog", changes(&report)))
+    let id = id.parse::<ConnectorId>()?;
+    let report = desk.admin.discover(&id).await?;
+    // A server may have noticed the change already.
+    let entries = desk.admin.list(&Pattern::connector(&id)).await?.entries;
+    let waiting = entries.iter().filter(|it| it.needs_review).count();
+    let gone = entries.iter().filter(|it| !it.available).count();
+    let now = format!("In all, {waiting} to review and {gone} no longer offered.");
+    Ok(desk.done("catalog", format!("{} since the last check. {now}", changes(&report))))
 }
 
 pub(super) async fn revoke_grant(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
@@ -91,7 +98,7 @@ fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
             "Routes",
             html! { @for (at, (state, number)) in status.contracts.iter().enumerate() {
                 @if at > 0 { ", " } a href={ "review?connector=" (id) "&state=" (state) } { (number) " " (state) }
-            } },
+            } " " a.quiet href={ "review?state=all&connector=" (id) } { "(all)" } },
         ),
         ("Reaches", text(joined(&record.authority.destinations))),
         ("Paused until", text(joined(status.paused_until_ms.map(time)))),
@@ -128,10 +135,11 @@ async fn groups(desk: &Desk) -> Answered<Markup> {
 }
 
 fn credential(credential: &Credential, now_ms: u64) -> [Markup; 6] {
-    let status = match (&credential.location, credential.expires_at_ms) {
-        (None, _) => "missing",
+    let status = match (credential.is_present, credential.expires_at_ms) {
+        (Some(false), _) => "missing",
         (_, Some(end)) if end <= now_ms => "expired",
-        _ => "set",
+        (Some(true), _) => "set",
+        (None, _) => "not checked",
     };
     let [connector, name, user, location, expiry, _] = credential.cells().map(text);
     [connector, name, user, location, expiry, badge(status)]

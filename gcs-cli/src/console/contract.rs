@@ -2,11 +2,12 @@
 
 use axum::extract::{Path, State};
 use gcs_capability::{
-    CatalogEntry, Digest, Error, ErrorKind, Pattern, Result, ReviewState, RiskFlag,
+    CatalogEntry, Digest, Drift, Error, ErrorKind, Pattern, Result, ReviewState, RiskFlag,
 };
 use maud::{Markup, html};
 
-use super::web::{Answered, Fields, changed};
+use super::fields::Fields;
+use super::web::{Answered, changed};
 use super::widgets::{badge, facts, hidden, table, text};
 use super::{AtDesk, Desk, diff};
 use crate::words::contract::{arguments, fingerprint, reach, remarks, state};
@@ -19,10 +20,12 @@ pub(super) async fn show(
 ) -> Answered {
     let entry = find(&desk, &route).await?;
     let (contract, arguments) = (&entry.contract, arguments(&entry.contract.input_schema));
+    let older = entry.running().filter(|it| it.contract_hash != contract.contract_hash);
     let decided = entry
         .review
         .iter()
         .map(|it| format!("{} by {}, {}", it.state, it.decided_by, time(it.timestamp_ms)));
+    let drift = since_approval(&desk, &entry).await;
     let reach = reach(&[&entry]);
     let terms = [
         ("source", html! { code { (text(&contract.source.name)) } }),
@@ -33,6 +36,7 @@ pub(super) async fn show(
         ("decision", text(joined(decided))),
         ("successor", text(joined(entry.review.iter().flat_map(|it| &it.successor)))),
         ("hash", html! { code { (contract.contract_hash) } }),
+        ("runs now", text(joined(older.map(|it| it.contract_hash.short())))),
     ];
     let content = html! {
         p.crumbs { a href="review" { "Review" } " / " a href={ "review?state=all&connector=" (contract.provider.connector_id) } { (contract.provider.connector_id) } }
@@ -41,13 +45,13 @@ pub(super) async fn show(
             p { (badge(state(&entry))) (badge(contract.operation.class)) @for flag in RiskFlag::of(contract) { (badge(flag)) } }
         }
         @for remark in remarks(&entry) { p.notice.care.sentence { (text(remark)) } }
-        @if !entry.drift.changes.is_empty() {
+        @if !drift.changes.is_empty() {
             section.card {
                 header {
                     h2 { "What has changed" }
                     span.quiet { @if entry.state.runs() { "The approved version still runs." } @else { "Nothing runs until you decide." } }
                 }
-                (diff::side_by_side(&entry.drift))
+                (diff::side_by_side(&drift))
             }
         }
         @if !entry.findings.is_empty() {
@@ -57,9 +61,10 @@ pub(super) async fn show(
             }
         }
         section.card {
+            @if older.is_some() { h2 { "The provider's latest version, which does not run" } }
             div.split {
                 div {
-                    h3 { "Description " span.quiet { "· the provider's words, as models see them" } }
+                    h3 { "Description " span.quiet { "· the provider's words" @if older.is_none() { ", as models see them" } } }
                     blockquote.description { @if contract.description.is_empty() { span.quiet { "None." } } (text(&contract.description)) }
                     h3 { "Why its class is " (contract.operation.class) }
                     ul.evidence { @for line in &entry.evidence { li { (text(line)) } } }
@@ -97,12 +102,25 @@ pub(super) async fn decide(
         "approve" => admin.approve(one, by).await.map(|()| "Approved"),
         "reject" => admin.reject(one, by).await.map(|()| "Rejected"),
         "revoke" => admin.revoke(one, by).await.map(|()| "Revoked"),
-        "roll_back" if entry.state != ReviewState::Revoked => {
+        "roll_back" => {
             admin.roll_back(&entry, form.get("version").parse()?, by).await.map(|()| "Rolled back")
         }
         _ => Err(Error::invalid("the form has no decision that applies")),
     }?;
     Ok(desk.done(&format!("contracts/{route}"), format!("{verb} {route}.")))
+}
+
+/// Also for a change that was turned down, which could otherwise be approved unseen.
+async fn since_approval(desk: &Desk, entry: &CatalogEntry) -> Drift {
+    let approved = entry.versions.iter().filter(|it| it.approved_at_ms.is_some());
+    if let Some(last) =
+        approved.max_by_key(|it| it.approved_at_ms).filter(|_| entry.approved.is_none())
+        && last.contract_hash != entry.contract.contract_hash
+        && let Ok(earlier) = desk.admin.contract_version(entry, &last.contract_hash).await
+    {
+        return Drift::between(&earlier, &entry.contract, &entry.findings);
+    }
+    entry.drift.clone()
 }
 
 async fn find(desk: &Desk, route: &str) -> Result<CatalogEntry> {

@@ -7,6 +7,7 @@ mod catalog;
 mod chart;
 mod contract;
 mod diff;
+mod fields;
 mod page;
 mod review;
 mod web;

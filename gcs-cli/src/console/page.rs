@@ -5,7 +5,7 @@ use gcs_capability::TenantId;
 use maud::{DOCTYPE, Markup, html};
 
 use super::Desk;
-use super::web::Fields;
+use super::fields::Fields;
 use super::widgets::text;
 
 const SECTIONS: [(&str, &str); 4] =

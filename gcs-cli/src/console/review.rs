@@ -10,7 +10,8 @@ use gcs_capability::{
 use maud::{Markup, html};
 
 use super::AtDesk;
-use super::web::{Answered, Fields, changed};
+use super::fields::Fields;
+use super::web::{Answered, changed};
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
 use crate::words::contract::{fingerprint, reach, state, tally};
 use crate::words::{count, headline};
@@ -116,9 +117,14 @@ fn matching<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Vec<&'a CatalogE
             "" => entry.needs_review,
             wanted => ["all", state(entry)].contains(&wanted),
         };
-        let about =
-            format!("{} {} {}", contract.route(), contract.source.name, contract.description)
-                .to_lowercase();
+        let about = format!(
+            "{} {} {} {}",
+            contract.route(),
+            entry.tool_name,
+            contract.source.name,
+            contract.description
+        )
+        .to_lowercase();
         is_in_state
             && is("connector", contract.provider.connector_id.as_str())
             && is("class", contract.operation.class.as_str())

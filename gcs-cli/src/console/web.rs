@@ -1,12 +1,10 @@
-//! Forms in, and pages, redirects and refusals out.
+//! Redirects and refusals.
 
-use axum::extract::{FromRequestParts, State};
-use axum::http::request::Parts;
+use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 use gcs_capability::{Error, ErrorKind};
 use maud::html;
-use url::form_urlencoded;
 
 use super::widgets::text;
 use super::{Desk, page};
@@ -14,42 +12,6 @@ use super::{Desk, page};
 const MAX_NOTICES: usize = 16;
 
 pub(super) type Answered<T = Response> = Result<T, Refusal>;
-
-/// The fields of a form or, as an extractor, of the query.
-#[derive(Clone, Default)]
-pub(super) struct Fields(Vec<(String, String)>);
-
-impl Fields {
-    pub(super) fn parse(encoded: &str) -> Self {
-        Self(form_urlencoded::parse(encoded.as_bytes()).into_owned().collect())
-    }
-
-    /// Empty if it is absent.
-    pub(super) fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value.trim())
-    }
-
-    pub(super) fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    /// `page` with this query, but for one field. An empty value leaves that out.
-    pub(super) fn link(&self, page: &str, name: &str, value: &str) -> String {
-        let kept = self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let kept = kept.filter(|(key, _)| ![name, "notice", "page"].contains(key));
-        let pairs = kept.chain([(name, value)]).filter(|(_, value)| !value.is_empty());
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        if query.is_empty() { page.into() } else { format!("{page}?{query}") }
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Fields {
-    type Rejection = std::convert::Infallible;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
-        Ok(Self::parse(parts.uri.query().unwrap_or_default()))
-    }
-}
 
 impl Desk {
     /// Leads to `page`, which then says what was done.

@@ -40,6 +40,9 @@ pub(crate) fn approval(request: &ApprovalRequest) -> String {
         ),
     );
     add_plan(&mut fields, &request.dry_run);
+    if !request.dry_run.flows.is_empty() {
+        fields.add("note", crate::words::standing::lasting_flows(&request.dry_run));
+    }
     fields
         .add("approval", format!("{}, until {}", request.approval_id, time(request.expires_at_ms)));
     format!(

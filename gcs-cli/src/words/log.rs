@@ -62,15 +62,17 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
                 format!("approval {approval_id}"),
             ]
         }
-        Some(LogEvent::Review { state, items, decided_by }) => {
+        Some(LogEvent::Review { state, items, decided_by, .. }) => {
             let what = if let [item] = &items[..] {
                 item.capability_id.to_string()
             } else {
-                count(items.len(), "contract")
+                let connectors: std::collections::BTreeSet<_> =
+                    items.iter().map(|it| &it.connector_id).collect();
+                format!("{} of {}", count(items.len(), "contract"), super::joined(connectors))
             };
             [decided_by.clone(), what, state.to_string(), "review".into()]
         }
-        Some(LogEvent::Removal { connector_id, decided_by }) => {
+        Some(LogEvent::Removal { connector_id, decided_by, .. }) => {
             [decided_by.clone(), connector_id.to_string(), "removed".into(), "connector".into()]
         }
         Some(LogEvent::Credential { connector_id, name, revoked, decided_by, .. }) => [
@@ -83,7 +85,7 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
             [decided_by.as_str(), grant_id, if *revoked { "revoked" } else { "granted" }, "grant"]
                 .map(str::to_owned)
         }
-        Some(LogEvent::SessionReset { user, session, decided_by }) => {
+        Some(LogEvent::SessionReset { user, session, decided_by, .. }) => {
             let who = decided_by.as_deref().unwrap_or("(idle time)");
             [who, session.as_deref().unwrap_or_default(), "reset", &format!("session of {user}")]
                 .map(str::to_owned)

@@ -1,7 +1,8 @@
 //! What stands until somebody revokes it: grants and credentials.
 
 use gcs_capability::{
-    ConnectorId, ConnectorRecord, CredentialRecord, GrantTerms, Name, SecretLocation, StandingGrant,
+    ConnectorId, ConnectorRecord, CredentialRecord, DryRun, GrantTerms, Name, SecretLocation,
+    StandingGrant,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -18,6 +19,14 @@ pub(crate) fn what(grant: &StandingGrant) -> String {
     format!(
         "data from {source} to {destination}{}",
         routes.map(|it| format!(" in {it}")).unwrap_or_default()
+    )
+}
+
+/// A person may expect that an answer is only about the capability.
+pub(crate) fn lasting_flows(dry_run: &DryRun) -> String {
+    format!(
+        "Unless kept to these arguments, a lasting answer also lets other calls take {}.",
+        joined(&dry_run.flows)
     )
 }
 
@@ -45,9 +54,12 @@ pub(crate) struct Credential {
     connector_id: ConnectorId,
     name: Name,
     user: Option<String>,
-    pub(crate) location: Option<String>,
+    location: Option<String>,
     pub(crate) expires_at_ms: Option<u64>,
     scopes: String,
+    /// Whether its secret is there, if that can be told without fetching it.
+    #[serde(skip)]
+    pub(crate) is_present: Option<bool>,
 }
 
 impl Credential {
@@ -75,6 +87,7 @@ pub(crate) fn credentials(
             location: Some(it.location.to_string()),
             expires_at_ms: it.terms.expires_at_ms,
             scopes: it.oauth_scopes().map_or_else(|| joined(&it.terms.scopes), joined),
+            is_present: is_present(&it.location),
         })
         .collect();
     for ConnectorRecord { connector_id, authority, .. } in connectors {
@@ -85,6 +98,7 @@ pub(crate) fn credentials(
             all.extend((location.is_some() || !is_given).then(|| Credential {
                 connector_id: connector_id.clone(),
                 name,
+                is_present: is_present(&it.location),
                 user: it.owner,
                 location,
                 expires_at_ms: it.expires_at_ms,
@@ -94,4 +108,13 @@ pub(crate) fn credentials(
     }
     all.sort();
     all
+}
+
+fn is_present(location: &SecretLocation) -> Option<bool> {
+    match location {
+        SecretLocation::Broker => Some(false),
+        SecretLocation::Env(name) => Some(std::env::var_os(name).is_some_and(|it| !it.is_empty())),
+        SecretLocation::File(path) => Some(path.is_file()),
+        _ => None,
+    }
 }

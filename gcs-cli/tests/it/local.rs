@@ -60,3 +60,19 @@ async fn a_document_is_parsed_in_the_sandbox_and_its_crash_costs_one_file() {
         found["attestation"]["confinement"]["mechanism"].as_str().unwrap().contains("landlock")
     );
 }
+
+#[tokio::test]
+async fn the_common_settings_hold_for_a_local_kind_too() {
+    let gcs = Gcs::new();
+    std::fs::create_dir(gcs.path("docs")).unwrap();
+    let added = gcs.ok("add files d docs --include *.search").await;
+    assert_eq!(added["proposed"], json!(["filesystem.document.search"]));
+    gcs.write(
+        "home/gcs.toml",
+        gcs.read("home/gcs.toml") + "trust = 'community'\ntimeout_ms = 90000\n",
+    );
+    gcs.ok("refresh").await;
+    assert_eq!(gcs.ok("review").await[0]["contract"]["execution"]["timeout_ms"], 90_000);
+    assert_eq!(gcs.ok("status").await[0]["connector"]["trust_class"], "community");
+    gcs.run("add mcp m --env DB_PASS=hunter2 -- server").await.expect(2, "looks like a secret");
+}

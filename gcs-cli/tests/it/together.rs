@@ -22,7 +22,8 @@ async fn a_policy_a_grant_a_credential_a_sandbox_and_drift_work_together_through
     offer(&[]);
     let (fixture, tools) = (mcp_fixture(), gcs.path("shared/tools"));
     let command = format!("{fixture} tools={}", tools.display());
-    gcs.ok(&format!("add mcp fx --allow-read shared --secret-env KEY=API_TOKEN -- {command}")).await;
+    gcs.ok(&format!("add mcp fx --allow-read shared --secret-env KEY=API_TOKEN -- {command}"))
+        .await;
     gcs.ok("approve *").await;
     std::fs::create_dir_all(gcs.path("home/policy")).unwrap();
     gcs.write(
@@ -30,7 +31,8 @@ async fn a_policy_a_grant_a_credential_a_sandbox_and_drift_work_together_through
         r#"forbid (principal, action, resource) when { context.arguments has to && context.arguments.to == "all" };"#,
     );
     let mut client = Client::plain(&gcs).await;
-    let save = async |client: &mut Client, to| client.call("fx_save_note", json!({ "to": to })).await;
+    let save =
+        async |client: &mut Client, to| client.call("fx_save_note", json!({ "to": to })).await;
 
     assert_eq!(status(&save(&mut client, "ann").await), "approval_pending");
     gcs.ok("grant fx.save_note").await;
@@ -42,7 +44,10 @@ async fn a_policy_a_grant_a_credential_a_sandbox_and_drift_work_together_through
     assert_eq!(status(&save(&mut client, "all").await), "denied");
 
     offer(&["to"]);
-    eventually("it is suspended", async || gcs.ok("list fx.save_note").await[0]["state"] == "suspended").await;
+    eventually("it is suspended", async || {
+        gcs.ok("list fx.save_note").await[0]["state"] == "suspended"
+    })
+    .await;
     assert_eq!(status(&save(&mut client, "ann").await), "denied");
     gcs.ok("review").await;
     gcs.ok("approve *").await;
@@ -50,7 +55,11 @@ async fn a_policy_a_grant_a_credential_a_sandbox_and_drift_work_together_through
 
     let environment = client.call("fx_get_environment", json!({})).await;
     let environment = text_of(&environment);
-    assert!(environment.contains("KEY") && !environment.contains(TOKEN) && !environment.contains("API_TOKEN"));
+    assert!(
+        environment.contains("KEY")
+            && !environment.contains(TOKEN)
+            && !environment.contains("API_TOKEN")
+    );
     gcs.assert_no_token_is_stored();
     gcs.ok("audit verify").await;
 }

@@ -17,7 +17,7 @@ pub async fn kinds_of(
     let mut record = ConnectorRecord::new("description".parse()?, "description".parse()?);
     let extensions = ["gql", "graphql", "graphqls", "proto"];
     allow_documents(&mut record.authority, source, &[], &extensions, allow_private_network)?;
-    let grant = admin.grant(record).await?;
+    let grant = admin.lend(record).await?;
     let kind = match Reader::new(&grant).main().await {
         Ok(Some(bytes)) => of_content(&bytes),
         Ok(None) => {

@@ -5,6 +5,7 @@
 )]
 
 mod detect;
+pub(crate) mod encoding;
 pub(crate) mod response;
 mod settings;
 mod source;

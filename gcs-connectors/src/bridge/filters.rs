@@ -1,7 +1,7 @@
 //! What a manifest's expressions can do besides Jinja's own. A missing value stays missing.
 
 use base64::Engine as _;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE, URL_SAFE_NO_PAD};
+use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use gcs_contract::{Error, Result};
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, Value};
@@ -88,10 +88,8 @@ fn decimal(hex: &str) -> Option<String> {
     digits.iter().rev().map(|it| char::from_digit(*it, 10)).collect()
 }
 
-/// In either alphabet, with or without padding and line breaks.
 fn from_base64(text: &str) -> Result<Vec<u8>> {
-    let plain = text.replace(['\n', '\r', '='], "").replace('+', "-").replace('/', "_");
-    URL_SAFE_NO_PAD.decode(plain).map_err(|_| Error::invalid("it is not Base64"))
+    crate::api::encoding::decode_base64(text).ok_or_else(|| Error::invalid("it is not Base64"))
 }
 
 /// A message in URL-safe Base64. The provider adds its sender, date and id, so that a plan stays the same.

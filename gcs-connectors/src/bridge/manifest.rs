@@ -190,7 +190,7 @@ impl Operation {
             return Err(Error::invalid("only a read has further requests, and those are GETs"));
         }
         let paths = self.then.iter().chain([&self.request]).map(|it| {
-            super::request::path(&it.path, |source| {
+            super::path::path(&it.path, |source| {
                 templates.check(&json!(format!("={source}"))).map(|()| "a".into())
             })
         });

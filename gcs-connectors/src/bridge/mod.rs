@@ -2,6 +2,7 @@
 
 mod filters;
 mod manifest;
+mod path;
 mod request;
 mod template;
 
@@ -15,7 +16,7 @@ use gcs_contract::{
     Placement, Plan, ProviderId, Reach, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
-    Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, Skipped, blocking,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped, blocking,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -126,7 +127,11 @@ impl BridgeConnector {
         Ok(Self { record, bridge: Arc::new(bridge), templates: Arc::new(Templates::new()) })
     }
 
-    fn propose(&self, id: &gcs_contract::CapabilityId, operation: &Operation) -> Result<Proposal> {
+    fn propose(
+        &self,
+        id: &gcs_contract::CapabilityId,
+        operation: &Operation,
+    ) -> Result<ContractProposal> {
         let mut contract =
             gcs_contract::CapabilityContract::new(&self.record, id.clone(), operation.class);
         let to = self
@@ -162,7 +167,7 @@ impl BridgeConnector {
         } = self.bridge.data_classes.clone();
         (contract.policy_tags, contract.binding) = (operation.tags.clone(), json!(operation));
         contract.declared_as(&(&self.bridge.id, id, operation))?;
-        Ok(Proposal::new(
+        Ok(ContractProposal::new(
             contract,
             vec![format!("the bridge {} says that it is a {}", self.bridge.id, operation.class)],
         ))

@@ -1,14 +1,12 @@
 //! From a manifest's request to one that can be sent. A value stays a value wherever it goes.
 
-use gcs_contract::{Body, CapabilityContract, Error, HttpRequest, Result, canonical};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use gcs_contract::{Body, CapabilityContract, HttpRequest, Result, canonical};
 use serde_json::{Value, json};
 
 use super::manifest::Request;
+use super::path::path;
 use super::template::Templates;
-use crate::api;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use crate::api::{self, encoding::percent_encoded};
 
 pub(super) fn build(
     request: &Request,
@@ -24,7 +22,7 @@ pub(super) fn build(
             .map(|it| pairs_of(&it));
     let query = query
         .iter()
-        .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, RESERVED)))
+        .map(|(name, value)| format!("{name}={}", percent_encoded(value)))
         .collect::<Vec<_>>()
         .join("&");
     let url = format!(
@@ -68,42 +66,6 @@ pub(super) fn follow_ups(
         }
     }
     Ok(all)
-}
-
-/// `{expression}` is one segment, and `{+expression}` any number of them.
-pub(super) fn path(template: &str, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
-    if !(template.is_empty() || template.starts_with('/')) || template.contains(['?', '#']) {
-        return Err(Error::invalid("a path starts with /, and has no query"));
-    }
-    let mut pieces = template.split('{');
-    let mut path = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let (source, rest) = piece
-            .split_once('}')
-            .ok_or_else(|| Error::invalid("a path has a { that is not closed"))?;
-        let value = value_of(source.trim_start_matches('+'))?;
-        let segments: Vec<_> = if source.starts_with('+') {
-            value.split('/').filter(|it| !it.is_empty()).collect()
-        } else {
-            vec![&value]
-        };
-        if segments
-            .iter()
-            .any(|it| it.is_empty() || it.split(['/', '\\']).any(|part| matches!(part, "." | "..")))
-        {
-            return Err(Error::invalid(format!(
-                "{} cannot be empty, or hold . or .. as a part of a path",
-                source.trim_start_matches('+')
-            )));
-        }
-        path += &(segments
-            .iter()
-            .map(|it| utf8_percent_encode(it, RESERVED).to_string())
-            .collect::<Vec<_>>()
-            .join("/")
-            + rest);
-    }
-    Ok(path)
 }
 
 fn text_of(value: &Value) -> String {

@@ -66,6 +66,8 @@ impl ConnectorKinds {
         #[cfg(feature = "bridge")]
         let kinds = kinds.register("bridge", |name, config| {
             let mut settings: crate::BridgeSettings = config.settings()?;
+            // It asks only for the scopes of what is included.
+            settings.include.clone_from(&config.include);
             settings.manifest = settings.manifest.map(|path| config.resolve(path));
             settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
             crate::BridgeConnector::new(name, settings)
@@ -162,7 +164,11 @@ impl ConnectorKinds {
         let mut record = inner.record();
         record.provider.public_key = config.provider_key.or(record.provider.public_key);
         record.corrections.extend(config.corrections.clone());
-        Ok(Arc::new(Configured { inner, record }))
+        record.trust_class = config.trust.unwrap_or(record.trust_class);
+        if !config.include.is_empty() {
+            record.authority.include.clone_from(&config.include);
+        }
+        Ok(Arc::new(Configured { inner, record, timeout_ms: config.timeout_ms }))
     }
 }
 
@@ -176,6 +182,7 @@ impl fmt::Debug for ConnectorKinds {
 struct Configured {
     inner: Arc<dyn Connector>,
     record: ConnectorRecord,
+    timeout_ms: Option<u64>,
 }
 
 #[async_trait::async_trait]
@@ -189,7 +196,11 @@ impl Connector for Configured {
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
-        self.inner.discover(grant).await
+        let mut discovery = self.inner.discover(grant).await?;
+        for execution in discovery.proposals.iter_mut().map(|it| &mut it.contract.execution) {
+            execution.timeout_ms = self.timeout_ms.unwrap_or(execution.timeout_ms);
+        }
+        Ok(discovery)
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {

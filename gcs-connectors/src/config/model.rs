@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gcs_contract::{
-    CapabilityId, ConnectorId, Correction, Destination, Error, Name, PublicKey, Result,
-    SecretLocation,
+    CapabilityId, ConnectorId, Correction, Destination, Error, Name, Pattern, PublicKey, Result,
+    SecretLocation, TrustClass,
 };
 use gcs_intermediary::{Budget, Group, Limits, NetworkSettings};
 use serde::de::DeserializeOwned;
@@ -142,6 +142,15 @@ pub struct ConnectorConfig {
     /// The tenant that it belongs to.
     #[serde(default, skip_serializing_if = "crate::settings::is_default")]
     pub tenant: gcs_contract::TenantId,
+    /// If not empty, only the capabilities that match one of these are proposed or run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<Pattern>,
+    /// How far its provider is trusted, if not as far as its kind is by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust: Option<TrustClass>,
+    /// The `execution.timeout_ms` of all its contracts, if not their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
     /// The key with which its provider must have signed every operation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider_key: Option<PublicKey>,
@@ -158,26 +167,23 @@ impl ConnectorConfig {
     /// A connector of `kind`. Fails unless `settings` serialize as a table.
     pub fn new(kind: &str, settings: &impl Serialize) -> Result<Self> {
         match serde_json::to_value(settings) {
-            Ok(Value::Object(settings)) => Ok(Self {
-                kind: kind.to_owned(),
-                tenant: gcs_contract::TenantId::default(),
-                provider_key: None,
-                corrections: BTreeMap::new(),
-                settings,
-                base: PathBuf::new(),
-            }),
+            Ok(Value::Object(mut settings)) => {
+                settings.insert("kind".into(), kind.into());
+                serde_json::from_value(settings.into())
+                    .map_err(|error| Error::invalid(error.to_string()))
+            }
             Ok(_) => Err(Error::invalid("a connector's settings must be a table")),
             Err(error) => Err(Error::invalid(error.to_string())),
         }
     }
 
-    /// The settings as the kind's own type. Fails with the name of the one that does not fit.
+    /// The settings other than the fields above, as the kind's own type. Fails with the name of the one that does not fit.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
         serde_path_to_error::deserialize(Value::Object(self.settings.clone()))
             .map_err(|error| Error::invalid(error.to_string()))
     }
 
-    /// Sets one setting. Fails unless `value` serializes.
+    /// Sets one of the kind's own settings. Fails unless `value` serializes.
     pub fn set(&mut self, setting: &str, value: &impl Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::invalid(error.to_string()))?;

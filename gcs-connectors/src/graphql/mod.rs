@@ -5,6 +5,7 @@
 mod introspection;
 mod lexing;
 mod print;
+mod reading;
 mod request;
 mod saved;
 mod schema;

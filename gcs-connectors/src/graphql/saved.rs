@@ -75,10 +75,8 @@ pub(super) fn read(
                 it.selection_set,
             ),
             Operation::Subscription(it) => {
-                skipped.push(Skipped::new(
-                    it.name.unwrap_or(file),
-                    super::translate::NO_SUBSCRIPTIONS,
-                ));
+                skipped
+                    .push(Skipped::new(it.name.unwrap_or(file), super::schema::NO_SUBSCRIPTIONS));
                 continue;
             }
         };

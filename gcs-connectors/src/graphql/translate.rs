@@ -5,17 +5,16 @@ use std::path::PathBuf;
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Error, OperationClass, Result,
 };
-use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use serde_json::json;
 
 use super::request::{Binding, Selecting};
-use super::schema::{Field, Schema};
+use super::schema::{Field, NO_SUBSCRIPTIONS, Schema};
 use super::shape::Shape;
 use super::{GraphQlSettings, saved, selection, types};
 use crate::classify::{Signals, classify};
 use crate::{api, naming};
 
-pub(super) const NO_SUBSCRIPTIONS: &str = "it is a subscription, which never ends";
 const MAX_LISTED_FIELDS: usize = 80;
 
 struct Operation<'a> {
@@ -90,7 +89,7 @@ fn propose(
     (schema, shape): (&Schema, &Shape),
     record: &ConnectorRecord,
     settings: &GraphQlSettings,
-) -> Result<Proposal> {
+) -> Result<ContractProposal> {
     let Operation { kind, name, source, declared, saved } = operation;
     let mut contract = CapabilityContract::new(record, id, OperationClass::Write);
     let evidence = classify_operation(operation, schema, &mut contract);
@@ -154,7 +153,7 @@ fn propose(
     if !query.is_empty() {
         contract.privacy.default_scope = gcs_contract::PrivacyScope::UserPrivate;
     }
-    Ok(Proposal::new(contract, evidence))
+    Ok(ContractProposal::new(contract, evidence))
 }
 
 /// A saved operation is as dangerous as its own name, or the worst field that it calls.

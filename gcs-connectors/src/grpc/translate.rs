@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Error, OperationClass, Result,
 };
-use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use prost::Message;
 use prost_reflect::MethodDescriptor;
 use prost_reflect::prost_types::method_options::IdempotencyLevel;
@@ -64,7 +64,7 @@ fn propose(
     comments: &Comments,
     record: &ConnectorRecord,
     settings: &GrpcSettings,
-) -> Result<Proposal> {
+) -> Result<ContractProposal> {
     if method.is_client_streaming() {
         return Err(Error::invalid("it takes a stream of requests, which one plan cannot state"));
     } else if !source(method).bytes().all(|it| it.is_ascii_alphanumeric() || b"_./".contains(&it)) {
@@ -126,5 +126,5 @@ fn propose(
     });
     contract.binding = json!(Codec::new(binding)?.binding);
     api::use_endpoint(&mut contract, record, settings.timeout_ms);
-    Ok(Proposal::new(contract, evidence))
+    Ok(ContractProposal::new(contract, evidence))
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use gcs_contract::{
     Caller, ConnectorRecord, Destination, Error, ErrorKind, HttpRequest, Result, json,
 };
-use gcs_intermediary::{Admin, Authenticator};
+use gcs_intermediary::{Admin, AuthRequest, Authenticator};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde_json::Value;
@@ -93,7 +93,7 @@ impl JwtAuthenticator {
         ));
         let response = self
             .admin
-            .grant(record)
+            .lend(record)
             .await?
             .http()
             .send(&HttpRequest::new("GET", crate::settings::normal_url(url)))
@@ -127,7 +127,10 @@ impl JwtAuthenticator {
 
 #[async_trait]
 impl Authenticator for JwtAuthenticator {
-    async fn authenticate(&self, token: &str) -> Result<Option<Caller>> {
+    async fn authenticate(
+        &self,
+        AuthRequest { token, .. }: AuthRequest<'_>,
+    ) -> Result<Option<Caller>> {
         let Ok(header) = jsonwebtoken::decode_header(token) else { return Ok(None) };
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);

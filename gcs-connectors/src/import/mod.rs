@@ -3,6 +3,7 @@
 mod secrets;
 mod server;
 
+pub use secrets::looks_like_secret;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -85,8 +85,8 @@ pub(super) fn looks_secret(value: &str) -> bool {
                     .any(is_random)))
 }
 
-/// Whether `value`, under `name`, must stay out of the configuration.
-pub(super) fn is_secret(name: &str, value: &str) -> bool {
+/// Guesses whether `value`, under `name`, must stay out of a configuration. In doubt it must.
+pub fn looks_like_secret(name: &str, value: &str) -> bool {
     let is_plain = ["", "0", "1", "true", "false"].contains(&value)
         || (value.starts_with('/') && std::path::Path::new(value).exists());
     !is_plain && (is_telling(name) || looks_secret(value))

@@ -9,7 +9,7 @@ use gcs_contract::{
 use serde_json::Value;
 
 use super::ImportedServer;
-use super::secrets::{is_secret, is_telling, looks_secret};
+use super::secrets::{is_telling, looks_like_secret, looks_secret};
 use crate::McpSettings;
 
 /// The reference servers that need no network. Any other is given it.
@@ -107,7 +107,7 @@ impl Translation<'_> {
                 "pathSeparator" | "/" => std::path::MAIN_SEPARATOR.into(),
                 _ => (self.variable)(name)
                     .or(default)
-                    .inspect(|value| has_secret |= is_secret(name, value))?,
+                    .inspect(|value| has_secret |= looks_like_secret(name, value))?,
             };
             whole += &(value + rest);
         }
@@ -130,7 +130,7 @@ impl Translation<'_> {
             return Ok(Err(SecretLocation::Env(variable.into())));
         }
         Ok(match expanded {
-            Some((text, false)) if !is_secret(label, &text) => Ok(text),
+            Some((text, false)) if !looks_like_secret(label, &text) => Ok(text),
             secret => {
                 self.server.notes.push(match &secret {
                     Some(_) => format!("{credential} was taken for a secret"),

@@ -15,7 +15,7 @@ use gcs_contract::{
     CapabilityContract, ConnectorRecord, Error, ErrorKind, FileAccess, FileMode, FolderReference,
     Name, OperationClass, Plan, ProviderId, Result, Step, TrustClass,
 };
-use gcs_intermediary::{Folder, Output, Permit, Proposal, blocking};
+use gcs_intermediary::{ContractProposal, Folder, Output, Permit, blocking};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -67,7 +67,11 @@ impl Local {
     }
 
     /// A read whose arguments are `A`.
-    pub(crate) fn read<A: JsonSchema>(&self, id: &str, description: &str) -> Result<Proposal> {
+    pub(crate) fn read<A: JsonSchema>(
+        &self,
+        id: &str,
+        description: &str,
+    ) -> Result<ContractProposal> {
         self.propose::<A>(id, description, OperationClass::Read)
     }
 
@@ -76,13 +80,13 @@ impl Local {
         id: &str,
         description: &str,
         class: OperationClass,
-    ) -> Result<Proposal> {
+    ) -> Result<ContractProposal> {
         let mut contract = CapabilityContract::new(&self.record, id.parse()?, class);
         (contract.description, contract.input_schema) =
             (description.into(), typed::input_schema::<A>());
         contract.declared_as(&json!([id, description, contract.input_schema]))?;
         let evidence = self.lend_to(&mut contract)?;
-        Ok(Proposal::new(contract, vec![evidence.into()]))
+        Ok(ContractProposal::new(contract, vec![evidence.into()]))
     }
 
     /// Declares the folder and what it holds, and returns the evidence for the contract's class.

@@ -6,7 +6,7 @@ use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, Error, OperationClass, Result,
     SideEffectClass, SourceKind,
 };
-use gcs_intermediary::{Discovery, Proposal, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Skipped};
 use serde_json::{Map, Value, json};
 
 use super::listing::Listing;
@@ -72,7 +72,7 @@ fn propose(
     id: CapabilityId,
     record: &ConnectorRecord,
     settings: &McpSettings,
-) -> Result<Proposal> {
+) -> Result<ContractProposal> {
     let name = source_name(kind, item);
     if name.is_empty() {
         return Err(Error::invalid("it has no name"));
@@ -137,7 +137,7 @@ fn propose(
     if let Some(timeout_ms) = settings.timeout_ms {
         contract.execution.timeout_ms = timeout_ms;
     }
-    let mut proposal = Proposal::new(contract, evidence);
+    let mut proposal = ContractProposal::new(contract, evidence);
     proposal.tool_name = item["name"].as_str().filter(|_| settings.keep_names).map(Into::into);
     Ok(proposal)
 }

@@ -1,7 +1,5 @@
 //! Writing a request's body in its media type.
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use gcs_contract::{Body, Digest, HttpRequest, Result, canonical};
 use serde_json::Value;
 
@@ -145,9 +143,6 @@ fn add_multipart(request: HttpRequest, media_type: &str, parts: &[Part]) -> Http
 }
 
 fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
-    let compact =
-        text.split_ascii_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
-    STANDARD_NO_PAD
-        .decode(compact.trim_end_matches('='))
-        .map_err(|_| invalid_arguments(format!("{what} must be Base64")))
+    crate::api::encoding::decode_base64(text)
+        .ok_or_else(|| invalid_arguments(format!("{what} must be Base64")))
 }

@@ -1,15 +1,14 @@
 //! Writing a value in one of OpenAPI's parameter styles, which follow RFC 6570.
 
 use gcs_contract::{Result, canonical};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
 use super::binding::{Location, Parameter, Style};
-
-const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use crate::api::encoding::ESCAPED;
 
 /// For `allowReserved`. What would end a value or add a parameter (`#&=+;`) is still escaped.
-const RESERVED_KEPT: &AsciiSet = &UNRESERVED
+const RESERVED_KEPT: &AsciiSet = &ESCAPED
     .remove(b':')
     .remove(b'/')
     .remove(b'?')
@@ -159,5 +158,5 @@ pub(super) fn scalar(value: &Value) -> Result<String> {
 }
 
 fn escape(text: &str) -> String {
-    utf8_percent_encode(text, UNRESERVED).to_string()
+    utf8_percent_encode(text, ESCAPED).to_string()
 }

@@ -6,7 +6,7 @@ use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, NetworkAccess, OperationClass,
     OutputSchema, Result,
 };
-use gcs_intermediary::{Discovery, Limits, Proposal, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
@@ -75,7 +75,7 @@ pub(super) fn translate(
 }
 
 impl<'a> Translator<'a> {
-    fn propose(&mut self, operation: &Operation<'a>, id: CapabilityId) -> Result<Proposal> {
+    fn propose(&mut self, operation: &Operation<'a>, id: CapabilityId) -> Result<ContractProposal> {
         let (document, root) = (self.document, self.document.root());
         let mut contract = CapabilityContract::new(self.record, id, OperationClass::Write);
         let prose = operation.prose();
@@ -140,7 +140,7 @@ impl<'a> Translator<'a> {
             }
         }
         evidence.extend(needs);
-        Ok(Proposal::new(contract, evidence))
+        Ok(ContractProposal::new(contract, evidence))
     }
 
     fn classify(

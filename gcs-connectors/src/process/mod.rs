@@ -11,7 +11,7 @@ use gcs_contract::{
     Result, SecretLocation, Step, TrustClass, json,
 };
 use gcs_intermediary::{
-    Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, Skipped,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -117,7 +117,7 @@ fn propose(
     command: Command,
     settings: &ProcessSettings,
     record: &mut ConnectorRecord,
-) -> Result<Proposal> {
+) -> Result<ContractProposal> {
     let mut proposal =
         manifest::propose(record, name, &command.description, command.class, &command.arguments)?;
     let (contract, template) =

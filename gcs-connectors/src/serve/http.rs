@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::response::{IntoResponse, Response};
+use axum::body::{Body, Bytes, HttpBody};
+use axum::response::IntoResponse;
 use axum::serve::ListenerExt;
 use gcs_contract::{Caller, Digest, Error, ErrorKind, Result};
-use gcs_intermediary::Authenticator;
+use gcs_intermediary::{AuthRequest, Authenticator};
 use http::uri::Authority;
 use http::{Request, StatusCode, header};
 use parking_lot::Mutex;
@@ -29,10 +29,11 @@ const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// Who may use an endpoint.
 #[derive(Clone)]
 #[non_exhaustive]
-pub enum Access {
+pub enum EndpointAccess {
     /// Whoever has a bearer token that the authenticator accepts.
     Token(Arc<dyn Authenticator>),
-    /// Any program that can connect, as this caller. It is for loopback only.
+    /// Any program that can connect, as this caller. [`McpEndpoint::serve`] allows it on loopback only; a host
+    /// that calls [`McpEndpoint::handle`] must see to that itself.
     Anyone(Box<Caller>),
 }
 
@@ -41,7 +42,7 @@ pub enum Access {
 #[derive(Clone)]
 pub struct McpEndpoint {
     server: McpServer,
-    access: Access,
+    access: EndpointAccess,
     hosts: Arc<Vec<String>>,
     origins: Arc<Vec<String>>,
     /// Its protected-resource metadata, and the challenge that points to it.
@@ -57,7 +58,7 @@ struct Sessions {
 }
 
 impl McpEndpoint {
-    pub(super) fn new(server: McpServer, access: Access) -> Self {
+    pub(super) fn new(server: McpServer, access: EndpointAccess) -> Self {
         Self {
             server,
             access,
@@ -103,9 +104,14 @@ impl McpEndpoint {
     }
 
     /// Answers one request, whatever its path, but for that of its protected-resource metadata.
-    pub async fn handle<B>(&self, request: Request<B>) -> Response
+    pub async fn handle<B>(
+        &self,
+        request: Request<B>,
+    ) -> http::Response<
+        impl HttpBody<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Send + use<B>,
+    >
     where
-        B: axum::body::HttpBody + Send + 'static,
+        B: HttpBody + Send + 'static,
         B::Error: fmt::Display,
     {
         let (head, body) = request.into_parts();
@@ -169,7 +175,7 @@ impl McpEndpoint {
             Error::new(ErrorKind::Unavailable, format!("cannot serve: {error}"))
         };
         let address = listener.local_addr().map_err(failed)?;
-        if matches!(self.access, Access::Anyone(_)) && !address.ip().is_loopback() {
+        if matches!(self.access, EndpointAccess::Anyone(_)) && !address.ip().is_loopback() {
             return Err(Error::invalid(
                 "without authentication, only a loopback address can be served",
             ));
@@ -213,15 +219,15 @@ impl McpEndpoint {
         let unavailable =
             |_| (StatusCode::SERVICE_UNAVAILABLE, "The caller cannot be checked now.\n");
         let caller = match &self.access {
-            Access::Anyone(caller) => Caller::clone(caller),
-            Access::Token(authenticator) => {
+            EndpointAccess::Anyone(caller) => Caller::clone(caller),
+            EndpointAccess::Token(authenticator) => {
                 let refused = (StatusCode::UNAUTHORIZED, "A valid bearer token is needed.\n");
                 let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
                 let (_, token) = given
                     .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
                     .ok_or(refused)?;
                 authenticator
-                    .authenticate(token.trim())
+                    .authenticate(AuthRequest::bearer(token.trim()))
                     .await
                     .map_err(unavailable)?
                     .ok_or(refused)?
@@ -277,7 +283,7 @@ impl McpEndpoint {
     }
 }
 
-impl fmt::Debug for Access {
+impl fmt::Debug for EndpointAccess {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Token(_) => f.write_str("Token"),

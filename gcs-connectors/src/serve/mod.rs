@@ -20,7 +20,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use handler::Handler;
-pub use http::{Access, McpEndpoint};
+pub use http::{EndpointAccess, McpEndpoint};
 
 /// How a caller's tools are offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +130,7 @@ impl McpServer {
     }
 
     /// A Streamable HTTP endpoint, to mount in a host's router or to serve by itself.
-    pub fn endpoint(&self, access: Access) -> McpEndpoint {
+    pub fn endpoint(&self, access: EndpointAccess) -> McpEndpoint {
         McpEndpoint::new(self.clone(), access)
     }
 }

@@ -178,7 +178,7 @@ async fn pass_on(notice: Notice, context: &RequestContext<RoleServer>, log_level
                 .for_each(|fields| fields.retain(|_, value| !value.is_null()));
             ("notifications/progress", params)
         }
-        (Notice::Log { level, data }, _)
+        (Notice::Log { level, data, .. }, _)
             if log_level.is_some_and(|least| rank(&level) >= rank(least)) =>
         {
             ("notifications/message", json!({ "level": level, "data": data }))

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use gcs_contract::{
     CapabilityContract, ConnectorRecord, Error, ErrorKind, OperationClass, Plan, Result, Step,
 };
-use gcs_intermediary::{Discovery, Permit, PlanRequest, Proposal, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Permit, PlanRequest, Skipped};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -108,7 +108,7 @@ fn discover(
     engine: &str,
     placeholders: &str,
     queries: &BTreeMap<String, NamedQuery>,
-    complete: impl Fn(&mut Proposal) -> Result<()>,
+    complete: impl Fn(&mut ContractProposal) -> Result<()>,
 ) -> Result<Discovery> {
     let propose = |mut contract: CapabilityContract, description: String| {
         contract.description = description;
@@ -118,7 +118,7 @@ fn discover(
             contract.binding
         ]))?;
         let mut proposal =
-            Proposal::new(contract, vec![format!("{engine} itself runs it read-only")]);
+            ContractProposal::new(contract, vec![format!("{engine} itself runs it read-only")]);
         complete(&mut proposal).map(|()| proposal)
     };
     let draft = |id: &str, input_schema| {

@@ -300,9 +300,10 @@ fn refusal(error: rusqlite::Error) -> Refusal {
         Some(ErrorCode::NotADatabase) => {
             failed(ErrorKind::InvalidInput, "the file is no SQLite database, or an encrypted one")
         }
-        Some(ErrorCode::OperationInterrupted) => {
-            failed(ErrorKind::Timeout, "the statement ran out of time (call_timeout_ms)")
-        }
+        Some(ErrorCode::OperationInterrupted) => failed(
+            ErrorKind::Timeout,
+            "the statement ran out of time (the lower of its timeout_ms and limits.call_timeout_ms)",
+        ),
         Some(ErrorCode::AuthorizationForStatementDenied) => {
             Refusal::Said("not authorized: the database is read-only".into())
         }

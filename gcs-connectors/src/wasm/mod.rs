@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{
-    ConnectorRecord, Digest, DocumentSource, Domain, Error, ErrorKind, FileAccess, FileMode, Name,
-    OperationClass, Plan, ProviderId, PublicKey, Result, Signature, Step, TrustClass,
+    ConnectorRecord, Digest, DocumentSource, Error, ErrorKind, FileAccess, FileMode, Name,
+    OperationClass, Plan, ProviderId, PublicKey, Result, Signature, SigningDomain, Step,
+    TrustClass,
 };
 use gcs_intermediary::{
-    Connection, Connector, Discovery, Grant, Output, Permit, PlanRequest, Proposal, Skipped,
-    blocking,
+    Connection, Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest,
+    Skipped, blocking,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -108,7 +109,7 @@ impl WasmConnector {
         if !settings
             .trusted_keys
             .iter()
-            .any(|key| key.verifies(Domain::Module, hash.as_bytes(), &manifest.signature))
+            .any(|key| key.verifies(SigningDomain::Module, hash.as_bytes(), &manifest.signature))
         {
             return Err(Error::new(
                 ErrorKind::Integrity,
@@ -140,7 +141,7 @@ impl WasmConnector {
         Ok(Self { record, manifest })
     }
 
-    fn propose(&self, name: &str, operation: &Operation) -> Result<Proposal> {
+    fn propose(&self, name: &str, operation: &Operation) -> Result<ContractProposal> {
         let mut proposal = manifest::propose(
             &self.record,
             name,

@@ -133,6 +133,7 @@ impl Drift {
     }
 
     /// JSON Pointers into the input schema, to the arguments that are new.
+    #[doc(hidden)]
     pub fn new_arguments(&self) -> impl Iterator<Item = &str> {
         let added = self.changes.iter().filter(|change| change.why == NEW_ARGUMENT);
         added.filter_map(|change| change.path.strip_prefix("/input_schema"))

@@ -11,19 +11,24 @@ fn claims() -> AttestationClaims {
 #[test]
 fn a_signature_verifies_in_its_own_domain_only() {
     let signer = Ed25519Signer::generate().unwrap();
-    let sealed = Sealed::sign(Domain::Review, &json!({ "a": 1 }), &signer).unwrap();
+    let sealed = Sealed::sign(SigningDomain::Review, &json!({ "a": 1 }), &signer).unwrap();
     let read = Sealed::from_line(sealed.to_line().as_bytes()).unwrap();
-    assert!(read.is_signed_by(Domain::Review, &[signer.public_key()]));
-    assert!(!read.is_signed_by(Domain::Attestation, &[signer.public_key()]));
-    assert!(!read.is_signed_by(Domain::Review, &[Ed25519Signer::generate().unwrap().public_key()]));
+    assert!(read.is_signed_by(SigningDomain::Review, &[signer.public_key()]));
+    assert!(!read.is_signed_by(SigningDomain::Attestation, &[signer.public_key()]));
+    assert!(
+        !read.is_signed_by(
+            SigningDomain::Review,
+            &[Ed25519Signer::generate().unwrap().public_key()]
+        )
+    );
 }
 
 #[test]
 fn a_stored_record_is_verified_as_stored_and_not_as_reparsed() {
     let signer = Ed25519Signer::generate().unwrap();
-    let line = Sealed::sign(Domain::Review, &json!({ "a": 1 }), &signer).unwrap().to_line();
+    let line = Sealed::sign(SigningDomain::Review, &json!({ "a": 1 }), &signer).unwrap().to_line();
     let respaced = Sealed::from_line(line.replace("\"a\":1", "\"a\": 1").as_bytes()).unwrap();
-    assert!(!respaced.is_signed_by(Domain::Review, &[signer.public_key()]));
+    assert!(!respaced.is_signed_by(SigningDomain::Review, &[signer.public_key()]));
 }
 
 #[test]
@@ -52,7 +57,7 @@ fn an_attestation_with_a_field_from_a_newer_release_still_verifies() {
     let mut newer = json!(claims());
     newer["added_later"] = json!([1]);
     newer["intermediary_signature"] =
-        json!(Sealed::sign(Domain::Attestation, &newer, &signer).unwrap().signature());
+        json!(Sealed::sign(SigningDomain::Attestation, &newer, &signer).unwrap().signature());
     let read: ToolAttestation = serde_json::from_value(newer.clone()).unwrap();
     read.verify(&signer.public_key()).unwrap();
     assert_eq!(json!(read), newer);

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    ConnectorId, Domain, Error, ErrorKind, FormatVersion, LogEvent, Name, Pattern, Result, Sealed,
-    SecretLocation,
+    ConnectorId, Error, ErrorKind, FormatVersion, LogEvent, Name, Pattern, Result, Sealed,
+    SecretLocation, SigningDomain,
 };
 use secrecy::{ExposeSecret, SecretString};
 
 use super::Admin;
-use crate::broker::{
+use crate::catalog::Reviewer;
+use crate::lending::broker::{
     CredentialRecord, CredentialTerms, Lease, SecretKeeping, Tokens, Wire, prefix_of, read_all,
 };
-use crate::catalog::Reviewer;
 use crate::store::{Batch, Expect};
 
 /// Which credential is given, and on what terms.
@@ -208,7 +208,9 @@ impl Admin {
             batch.put(
                 key.clone(),
                 Expect::Any,
-                Sealed::sign(Domain::Credential, &record, &*services.signer)?.to_line().into(),
+                Sealed::sign(SigningDomain::Credential, &record, &*services.signer)?
+                    .to_line()
+                    .into(),
             );
             if secret.is_some() {
                 services.secrets.keep(&record.location, secret).await?;
@@ -237,5 +239,5 @@ impl Admin {
 
 fn event(record: &CredentialRecord, revoked: bool, by: &str) -> LogEvent {
     let CredentialRecord { connector_id, name, terms, .. } = record.clone();
-    LogEvent::Credential { connector_id, name, user: terms.user, revoked, decided_by: by.into() }
+    LogEvent::credential(connector_id, name, terms.user, revoked, by.into())
 }

@@ -26,25 +26,17 @@ impl Admin {
 
     /// Approves an earlier version, which then runs until the provider changes materially again.
     ///
-    /// Fails if there never was that version, or it no longer fits the connector's configuration.
+    /// Fails if it is revoked, there never was that version, or it no longer fits the connector's configuration.
     pub async fn roll_back(&self, shown: &CatalogEntry, to: Digest, by: &Reviewer) -> Result<()> {
         self.tenant.registry.decide(std::slice::from_ref(shown), Verdict::RollBack(to), by).await
     }
 
-    /// Approves `locked`, a contract from a lock. Minor changes that `shown` has since then wait in review.
-    ///
-    /// Fails if `shown` differs from it materially, or as [`approve`](Self::approve) does.
-    pub async fn adopt(
-        &self,
-        shown: &CatalogEntry,
-        locked: &CapabilityContract,
-        by: &Reviewer,
-    ) -> Result<()> {
-        self.tenant.registry.decide(std::slice::from_ref(shown), Verdict::Adopt(locked), by).await
-    }
-
     /// One of an entry's versions. Fails if it is not kept.
-    pub async fn version(&self, entry: &CatalogEntry, hash: &Digest) -> Result<CapabilityContract> {
+    pub async fn contract_version(
+        &self,
+        entry: &CatalogEntry,
+        hash: &Digest,
+    ) -> Result<CapabilityContract> {
         self.tenant.registry.contract(&entry.contract.provider.connector_id, hash).await
     }
 

@@ -1,5 +1,6 @@
 //! The handle that decides what may be called.
 
+mod adoption;
 mod credentials;
 mod decisions;
 mod export;
@@ -14,21 +15,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Digest, Domain, Error, ErrorKind,
-    Lockfile, Pattern, Result, Signature, TenantId,
+    ApprovalId, CapabilityId, ConnectorId, ConnectorRecord, Digest, Error, ErrorKind, Lockfile,
+    Pattern, Result, Signature, SigningDomain, TenantId,
 };
 
 use crate::approval::{Answer, ApprovalRequest};
 use crate::audit::AuditLog;
 use crate::catalog::{
-    Attachment, CatalogEntry, ConnectorStatus, DiscoveryReport, Group, Inspection, Listing,
-    LockCheck, Reviewer, Trial,
+    Attachment, CatalogEntry, ConnectorStatus, Group, Inspection, Listing, LockCheck, Reviewer,
+    Trial,
 };
 use crate::connector::Connector;
 use crate::events::Health;
 use crate::lending::{Grant, Lender, Loan};
+use crate::report::DiscoveryReport;
 use crate::tenant::{Tenant, Tenants};
 use crate::tokens::Tokens;
+pub use adoption::{Adoption, AdoptionPlan};
 pub use credentials::NewCredential;
 #[cfg(feature = "http")]
 pub use login::{LoginFlow, LoginPrompt};
@@ -159,7 +162,7 @@ impl Admin {
     }
 
     /// The contracts that run now.
-    pub async fn lock(&self) -> Result<Lockfile> {
+    pub async fn lockfile(&self) -> Result<Lockfile> {
         self.tenant.registry.lock().await
     }
 
@@ -170,7 +173,7 @@ impl Admin {
 
     /// Lends the host itself what `record` allows, such as guarded HTTP to an [`Assistant`](crate::Assistant)'s
     /// endpoint. Nothing done with it is attested. Fails if its folders cannot be lent.
-    pub async fn grant(&self, record: ConnectorRecord) -> Result<Grant> {
+    pub async fn lend(&self, record: ConnectorRecord) -> Result<Grant> {
         let (tenant, services) =
             (self.tenant.approvals.tenant.clone(), Arc::clone(&self.tenant.services));
         let lender = crate::blocking(move || Lender::new(record, tenant, services)).await?;
@@ -226,7 +229,10 @@ impl Admin {
 
     /// This node's signature of a WASM module's hash, for a manifest. Fails if the signer does.
     pub fn sign_module(&self, hash: &Digest) -> Result<Signature> {
-        self.tenant.services.signer.sign(&Domain::Module.message(hash.to_string().as_bytes()))
+        self.tenant
+            .services
+            .signer
+            .sign(&SigningDomain::Module.message(hash.to_string().as_bytes()))
     }
 
     /// The bearer tokens that stand for this tenant's callers.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use gcs_contract::{
-    ChainHead, Checkpoint, Domain, Error, ErrorKind, LogRecord, LogVerifier, Result, Sealed,
+    ChainHead, Checkpoint, Error, ErrorKind, LogRecord, LogVerifier, Result, Sealed, SigningDomain,
 };
 
 use super::journal::hash_of;
@@ -52,7 +52,7 @@ impl AuditLog {
         let (mut verifier, mut ends) = (LogVerifier::new(keys.iter().copied()), BTreeMap::new());
         if let Some(mark) = &mark {
             let earlier: Checkpoint =
-                Sealed::from_line(&mark.value)?.open(Domain::Archive, keys)?;
+                Sealed::from_line(&mark.value)?.open(SigningDomain::Archive, keys)?;
             ends.extend(earlier.heads.into_iter().map(|it| (it.writer.clone(), it)));
             verifier.push_stored(&mark.value);
             write_line(output, &mark.value)?;
@@ -85,18 +85,24 @@ impl AuditLog {
             )
         })?;
         let mut checkpoint = self.checkpoint_of(ends.into_values().collect());
-        write_line(output, self.sign(Domain::Checkpoint, &checkpoint)?.to_line().as_bytes())?;
+        write_line(
+            output,
+            self.sign(SigningDomain::Checkpoint, &checkpoint)?.to_line().as_bytes(),
+        )?;
         checkpoint.record_type = "archive".into();
         let mut batch = Batch::synced();
         batch.put(
             self.archive_key(),
             Expect::unchanged(mark.map(|it| it.version)),
-            self.sign(Domain::Archive, &checkpoint)?.to_line().into(),
+            self.sign(SigningDomain::Archive, &checkpoint)?.to_line().into(),
         );
         batch.trims = checkpoint
             .heads
             .iter()
-            .map(|it| (self.journal.chain(&it.writer), it.sequence))
+            .map(|it| crate::store::Trim {
+                chain: self.journal.chain(&it.writer),
+                through: it.sequence,
+            })
             .collect();
         Ok(Archived { records: summary.records, batch })
     }

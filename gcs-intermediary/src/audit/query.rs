@@ -1,7 +1,8 @@
 //! Finding records in a tenant's log.
 
 use gcs_contract::{
-    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, Pattern, Result, Sealed,
+    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, Pattern, Result,
+    ReviewedItem, Sealed,
 };
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ pub struct LogQuery {
     pub limit: usize,
     /// The user who called or decided.
     pub user: Option<String>,
-    /// The capability that was called.
+    /// The capability that was called or reviewed.
     pub capability: Option<Pattern>,
     /// How the call ended.
     pub outcome: Option<CallStatus>,
@@ -31,6 +32,8 @@ struct Claimed {
     capability_id: Option<CapabilityId>,
     connector_id: Option<ConnectorId>,
     outcome: Option<CallStatus>,
+    #[serde(default)]
+    items: Vec<ReviewedItem>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +52,10 @@ impl LogQuery {
         let is_called = |pattern: &Pattern| {
             let id = record.capability_id.as_ref();
             id.is_some_and(|id| pattern.matches(id, record.connector_id.as_ref()))
+                || record
+                    .items
+                    .iter()
+                    .any(|it| pattern.matches(&it.capability_id, &it.connector_id))
         };
         self.user.as_ref().is_none_or(|wanted| user == Some(wanted))
             && self.capability.as_ref().is_none_or(is_called)

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use gcs_contract::{
-    ChainHead, Checkpoint, Domain, Error, ErrorKind, LogFault, LogSummary, LogVerifier, PublicKey,
-    Result, Sealed,
+    ChainHead, Checkpoint, Error, ErrorKind, LogFault, LogSummary, LogVerifier, PublicKey, Result,
+    Sealed, SigningDomain,
 };
 
 use super::journal::{Journal, hash_of};
@@ -92,7 +92,7 @@ impl AuditLog {
         let head = |entry| {
             ChainHead::new(self.writer_of(entry).to_owned(), entry.sequence, hash_of(entry))
         };
-        self.sign(Domain::Checkpoint, &self.checkpoint_of(heads.iter().map(head).collect()))
+        self.sign(SigningDomain::Checkpoint, &self.checkpoint_of(heads.iter().map(head).collect()))
     }
 
     pub(super) fn checkpoint_of(&self, heads: Vec<ChainHead>) -> Checkpoint {
@@ -100,7 +100,7 @@ impl AuditLog {
         Checkpoint::new(tenant.clone(), services.node_id.clone(), services.clock.now_ms(), heads)
     }
 
-    pub(super) fn sign(&self, domain: Domain, checkpoint: &Checkpoint) -> Result<Sealed> {
+    pub(super) fn sign(&self, domain: SigningDomain, checkpoint: &Checkpoint) -> Result<Sealed> {
         Sealed::sign(domain, checkpoint, &*self.journal.services.signer)
     }
 

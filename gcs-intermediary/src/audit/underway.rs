@@ -1,16 +1,26 @@
 //! Calls that have an intent and no attestation yet.
 //!
-//! Each has a record with a lease, which its process renews. Once that has lapsed, the process is
-//! gone, and any node attests the call as "outcome unknown".
+//! Each has a record with a lease, which its process renews. Once that has lapsed, the process
+//! counts as gone, and any node attests the call as "outcome unknown".
 
 use std::time::Duration;
 
-use gcs_contract::{AttestationClaims, CallStatus, CallSubject, Delivery, Domain, Result, Sealed};
+use gcs_contract::{
+    AttestationClaims, CallStatus, CallSubject, Delivery, FormatVersion, Result, Sealed,
+    SigningDomain,
+};
+use serde::{Deserialize, Serialize};
 
 use super::journal::Journal;
 use crate::store::{Batch, Expect, records};
 
 const REASON: &str = "outcome_unknown";
+
+#[derive(Serialize, Deserialize)]
+struct Underway<C> {
+    format_version: FormatVersion,
+    call: C,
+}
 
 impl Journal {
     pub(super) fn underway_key(&self, request_id: &str) -> String {
@@ -19,7 +29,8 @@ impl Journal {
 
     /// Adds the record to the batch that holds the call's intent.
     pub(crate) fn begin(&self, call: &CallSubject, batch: &mut Batch) -> Result<()> {
-        let sealed = Sealed::sign(Domain::Underway, call, &*self.services.signer)?;
+        let record = Underway { format_version: FormatVersion::V1, call };
+        let sealed = Sealed::sign(SigningDomain::Underway, &record, &*self.services.signer)?;
         batch.put(
             self.underway_key(&call.request_id),
             Expect::Absent,
@@ -64,10 +75,10 @@ impl Journal {
             let call = lapsed.and_then(|(_, line)| {
                 Sealed::from_line(line.as_bytes())
                     .ok()?
-                    .open::<CallSubject>(Domain::Underway, &services.node_keys)
+                    .open::<Underway<CallSubject>>(SigningDomain::Underway, &services.node_keys)
                     .ok()
             });
-            let Some(call) = call.filter(|it| {
+            let Some(call) = call.map(|it| it.call).filter(|it| {
                 it.caller.tenant == self.tenant && record.key == self.underway_key(&it.request_id)
             }) else {
                 continue;

@@ -12,7 +12,6 @@ use gcs_policy::Decision;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::judgement::Questions;
 use super::request::{CallRequest, Target};
 use crate::approval::Approver;
 use crate::attendant::Attendant;
@@ -71,6 +70,15 @@ pub(super) struct Planned {
     pub(super) flows: Vec<Flow>,
     pub(super) questions: Questions,
     pub(super) scope: PrivacyScope,
+}
+
+/// What a person has yet to agree to.
+#[derive(Default)]
+pub(super) struct Questions {
+    pub(super) call: bool,
+    pub(super) flows: Vec<Flow>,
+    /// Who gave a grant that answered another.
+    pub(super) granted_by: Option<String>,
 }
 
 impl Journey {

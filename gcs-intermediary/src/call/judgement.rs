@@ -8,19 +8,10 @@ use gcs_contract::{
 };
 use gcs_policy::{Decision, PolicyRequest, destinations_of, flows_of, grant_covers};
 
-use super::journey::{Journey, Planned};
+use super::journey::{Journey, Planned, Questions};
 use crate::approved::ApprovedContract;
 use crate::catalog::Route;
 use crate::task::contained;
-
-/// What a person has yet to agree to.
-#[derive(Default)]
-pub(super) struct Questions {
-    pub(super) call: bool,
-    pub(super) flows: Vec<Flow>,
-    /// Who gave a grant that answered another.
-    pub(super) granted_by: Option<String>,
-}
 
 impl Journey {
     pub(super) async fn consult_policy(

@@ -4,8 +4,10 @@ mod arguments;
 mod choice;
 mod cleaning;
 mod clearance;
+mod cut;
 mod ending;
 mod execution;
+mod for_model;
 mod journey;
 mod judgement;
 mod observer;
@@ -13,6 +15,7 @@ mod outcome;
 mod request;
 mod road;
 
+pub use for_model::ToolResult;
 pub use outcome::CallOutcome;
 pub use request::{CallRequest, Cancellation};
 pub(crate) use road::call;

@@ -32,6 +32,11 @@ pub struct CallOutcome {
 }
 
 impl CallOutcome {
+    /// A refusal by a host's own wrapper, before the intermediary saw the call. It has no attestation.
+    pub fn denied(error: Error) -> Self {
+        Self::bare(CallStatus::Denied, Some(error))
+    }
+
     pub(super) fn bare(status: CallStatus, error: Option<Error>) -> Self {
         Self {
             status,

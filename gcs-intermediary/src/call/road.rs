@@ -17,7 +17,7 @@ use super::observer::Observer;
 use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use crate::approval::ApprovalRequest;
-use crate::catalog::{Registry, Route, Routes};
+use crate::catalog::{Route, Routes, parse_name};
 use crate::connector::PlanRequest;
 use crate::lending::check_plan;
 use crate::store::records::{MAX_ROUNDS, Versioned, contended};
@@ -121,7 +121,7 @@ impl Journey {
     async fn find_routes(&mut self) -> Result<Arc<Routes>> {
         let call = &mut self.claims.call;
         self.tenant.registry.resolve(&self.proposal.tool_name).await.inspect_err(|_| {
-            if let Some((capability, connector)) = Registry::parse_name(&self.proposal.tool_name) {
+            if let Some((capability, connector)) = parse_name(&self.proposal.tool_name) {
                 (call.capability_id, call.connector_id) = (Some(capability), connector);
             }
         })

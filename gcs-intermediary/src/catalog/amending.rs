@@ -6,10 +6,10 @@ use gcs_contract::{
     ValidContract, canonical,
 };
 
-use super::entry::{Amendment, CatalogEntry, StoredEntry};
+use super::entry::{CatalogEntry, StoredAmendment, StoredEntry};
 use super::registry::Registry;
 use super::review::Reviewer;
-use crate::connector::Proposal;
+use crate::connector::ContractProposal;
 use crate::sanitize::sanitize_text;
 use crate::store::records::{MAX_ROUNDS, contended};
 use crate::store::{Commit, Expect};
@@ -34,10 +34,10 @@ pub(crate) enum Amender {
 
 /// `original` with the correction made, if the result is valid.
 pub(super) fn amend(
-    original: &Proposal,
-    mut amendment: Amendment,
+    original: &ContractProposal,
+    mut amendment: StoredAmendment,
     connector: &ConnectorRecord,
-) -> Result<(Proposal, Amendment)> {
+) -> Result<(ContractProposal, StoredAmendment)> {
     let mut proposal = original.clone();
     amendment.original.2 = original.contract.contract_hash;
     amendment.lowered = amendment.correction.lowers(&original.contract);
@@ -65,7 +65,7 @@ impl Registry {
             let mut entry: StoredEntry = stored.value;
             let hash = entry.amendment.as_ref().map_or(entry.contract_hash, |it| it.original.2);
             let mut original =
-                Proposal::new(self.contract(id, &hash).await?, entry.evidence.clone());
+                ContractProposal::new(self.contract(id, &hash).await?, entry.evidence.clone());
             original.findings.clone_from(&entry.findings);
             let (name, by_model) = match &amender {
                 Amender::Person => (by.name().to_owned(), false),
@@ -73,7 +73,7 @@ impl Registry {
             };
             let proposed =
                 (original.contract.capability_id.clone(), original.contract.operation.class, hash);
-            let amendment = Amendment {
+            let amendment = StoredAmendment {
                 original: proposed,
                 correction: correction.clone(),
                 by: name,

@@ -10,10 +10,11 @@ use serde::Serialize;
 
 use super::registry::Registry;
 use super::reputation::Reputation;
-use crate::connector::{PlanRequest, Skipped};
+use crate::connector::PlanRequest;
 use crate::events::Health;
 use crate::lending::{Loan, check_plan};
 use crate::model::sample_arguments;
+use crate::report::Skipped;
 use crate::task::contained;
 
 /// How one connector stands.
@@ -176,10 +177,8 @@ impl Registry {
                     continue;
                 };
                 let mut corrected = offered.contract.clone();
-                lock.corrections
-                    .get(&contract.route())
-                    .filter(|it| it.0 == corrected.operation.class)
-                    .inspect(|it| it.1.apply(&mut corrected));
+                lock.correction_of(&contract.route(), &offered.contract)
+                    .inspect(|it| it.apply(&mut corrected));
                 match Drift::between(contract, &corrected, &offered.findings) {
                     drift if drift.grade().is_none() => check.unchanged += 1,
                     drift => drop(check.drifted.insert(contract.route(), drift)),

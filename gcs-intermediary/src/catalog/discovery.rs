@@ -3,39 +3,19 @@
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Drift, FormatVersion, Grade,
-    Result, ReviewState, canonical,
+    CapabilityContract, CapabilityId, ConnectorRecord, Drift, FormatVersion, Grade, Result,
+    ReviewState, canonical,
 };
-use serde::Serialize;
 
 use super::amending::amend;
 use super::entry::{Standing, StoredEntry};
 use super::registry::Registry;
 use super::review::Reviewer;
 use super::screening::Inspection;
-use crate::connector::{Proposal, Skipped};
+use crate::connector::ContractProposal;
+use crate::report::DiscoveryReport;
 use crate::store::records::{self, MAX_ROUNDS, contended};
 use crate::store::{Batch, Commit, Expect, Record};
-
-/// What one discovery changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct DiscoveryReport {
-    /// The connector.
-    pub connector_id: ConnectorId,
-    /// The capabilities that are new.
-    pub proposed: Vec<CapabilityId>,
-    /// Those whose contract changed. Each waits in review.
-    pub changed: Vec<CapabilityId>,
-    /// Those of them that ran until now, and no longer do.
-    pub suspended: Vec<CapabilityId>,
-    /// Those that the provider no longer offers.
-    pub vanished: Vec<CapabilityId>,
-    /// How many are as they were.
-    pub unchanged: usize,
-    /// The operations that were left out.
-    pub skipped: Vec<Skipped>,
-}
 
 impl Registry {
     pub(crate) async fn record_discovery(
@@ -169,7 +149,7 @@ impl Registry {
     pub(super) async fn update(
         &self,
         entry: &mut StoredEntry,
-        proposal: &Proposal,
+        proposal: &ContractProposal,
         batch: &mut Batch,
     ) -> Result<()> {
         let contract = &proposal.contract;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorId, Correction, Digest, Domain, Drift, Finding,
+    Amendment, CapabilityContract, CapabilityId, ConnectorId, Correction, Digest, Drift, Finding,
     FormatVersion, OperationClass, PublicKey, Resources, Result, Review, ReviewState, ReviewedItem,
-    Sealed, Source, TenantId,
+    Sealed, SigningDomain, Source, TenantId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -36,8 +36,8 @@ pub struct CatalogEntry {
     pub review: Option<Review>,
     /// Its versions, oldest first.
     pub versions: Vec<ContractVersion>,
-    /// The class that its connector proposed, and the correction that was then made in review.
-    pub amendment: Option<(OperationClass, Correction)>,
+    /// How it was corrected in review.
+    pub amendment: Option<Amendment>,
     /// The model that proposed some of its terms, if one did.
     pub assisted_by: Option<String>,
     /// The ways in which that model made it look safer than its connector did.
@@ -91,7 +91,7 @@ pub(super) struct StoredEntry {
     pub(super) standing: Standing,
     /// Pointers to the arguments that the latest contract has and the approved one has not.
     pub(super) new_arguments: Vec<String>,
-    pub(super) amendment: Option<Amendment>,
+    pub(super) amendment: Option<StoredAmendment>,
     pub(super) evidence: Vec<String>,
     pub(super) findings: Vec<Finding>,
 }
@@ -112,7 +112,7 @@ pub(super) enum Standing {
 
 /// A correction made in review. It holds for as long as the connector proposes the same class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Amendment {
+pub(super) struct StoredAmendment {
     /// The id, class and hash that the connector proposed.
     pub(super) original: (CapabilityId, OperationClass, Digest),
     pub(super) correction: Correction,
@@ -139,7 +139,7 @@ impl StoredEntry {
         let Some(sealed) = self.sealed_review()? else {
             return Ok(None);
         };
-        let review: Review = sealed.open(Domain::Review, keys)?;
+        let review: Review = sealed.open(SigningDomain::Review, keys)?;
         let ReviewedItem { capability_id, connector_id, .. } = &review.item;
         if (&review.tenant, capability_id, connector_id)
             != (tenant, &self.capability_id, &self.connector_id)

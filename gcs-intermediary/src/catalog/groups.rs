@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gcs_contract::{CapabilityContract, CapabilityId, Error, Result, Version};
+use gcs_contract::{CapabilityContract, CapabilityId, ConnectorId, Error, Result, Version};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use super::registry::Registry;
 
 /// Routes that are interchangeable. Each still needs its own approval, and policy judges each.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +12,7 @@ use super::registry::Registry;
 #[non_exhaustive]
 pub struct Group {
     /// The routes. Models are shown the first that is approved; it also wins a tie.
-    pub members: Vec<Member>,
+    pub members: Vec<GroupMember>,
     /// A requirement such as `^1`, which a member's contract must meet.
     pub version: Option<String>,
 }
@@ -23,7 +21,7 @@ pub struct Group {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Member {
+pub struct GroupMember {
     /// Its `capability@connector`.
     pub route: String,
     /// For each of the group's arguments that this route calls otherwise, its own name.
@@ -36,17 +34,13 @@ pub(super) type Groups = BTreeMap<CapabilityId, Group>;
 
 impl Group {
     /// A group of `members`, in any version.
-    pub fn new(members: impl IntoIterator<Item = Member>) -> Self {
+    pub fn new(members: impl IntoIterator<Item = GroupMember>) -> Self {
         Self { members: members.into_iter().collect(), version: None }
     }
 
     pub(super) fn check(&self) -> Result<()> {
         self.version.iter().try_for_each(|wanted| Version::default().meets(wanted).map(drop))?;
-        match self
-            .members
-            .iter()
-            .find(|it| !matches!(Registry::parse_name(&it.route), Some((_, Some(_)))))
-        {
+        match self.members.iter().find(|it| !matches!(parse_name(&it.route), Some((_, Some(_))))) {
             Some(member) => Err(Error::invalid(format!(
                 "{:?} is not of the form capability@connector",
                 member.route
@@ -61,7 +55,7 @@ impl Group {
     }
 }
 
-impl Member {
+impl GroupMember {
     /// The route `capability@connector`, with the group's own argument names.
     pub fn new(route: impl Into<String>) -> Self {
         Self { route: route.into(), ..Self::default() }
@@ -101,5 +95,15 @@ impl Member {
                 required.iter().filter_map(|name| shown(name.as_str()?)).map(Value::from).collect();
         }
         facade
+    }
+}
+
+/// Reads `capability[@connector]`.
+pub(crate) fn parse_name(name: &str) -> Option<(CapabilityId, Option<ConnectorId>)> {
+    match name.split_once('@') {
+        Some((capability, connector)) => {
+            Some((capability.parse().ok()?, Some(connector.parse().ok()?)))
+        }
+        None => Some((name.parse().ok()?, None)),
     }
 }

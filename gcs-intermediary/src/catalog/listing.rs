@@ -11,7 +11,7 @@ use gcs_contract::{
 
 use super::entry::{CatalogEntry, Standing, StoredEntry};
 use super::registry::Registry;
-use crate::connector::Skipped;
+use crate::report::Skipped;
 use crate::store::records;
 use crate::task::{blocking, cores};
 
@@ -148,7 +148,9 @@ impl Registry {
             ..
         } = entry;
         evidence.extend(amendment.iter().map(|it| format!("{} corrected it", it.by)));
-        let corrected = amendment.as_ref().map(|it| (it.original.1, it.correction.clone()));
+        let corrected = amendment
+            .as_ref()
+            .map(|it| gcs_contract::Amendment::new(it.original.1, it.correction.clone()));
         let assisted = amendment.filter(|it| it.by_model);
         let is_undecided = matches!(state, ReviewState::Proposed | ReviewState::Suspended);
         Ok(CatalogEntry {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use gcs_contract::{Digest, Result};
 
 use super::registry::Registry;
-use crate::connector::Proposal;
+use crate::connector::ContractProposal;
 use crate::store::{Batch, Expect, records};
 
 /// Clients put a prefix in front of a name, and model APIs take 64 characters in all.
@@ -39,7 +39,7 @@ impl Names {
     /// The name of `proposal`: `old` if that still suits it, or else one that `batch` claims.
     pub(super) fn assign(
         &mut self,
-        proposal: &Proposal,
+        proposal: &ContractProposal,
         old: Option<&str>,
         batch: &mut Batch,
     ) -> String {

@@ -5,29 +5,12 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use gcs_contract::{Caller, CapabilityContract, Pattern, Result, ReviewState};
 
-use super::attachment::Attachment;
 use super::groups::Groups;
 use super::names::plain_name;
 use super::registry::Registry;
+use super::shelf::{Offering, Shelf};
 use crate::model::{Index, Tool};
 use crate::task::blocking;
-
-/// The approved contracts as they stood at one revision.
-#[derive(Default)]
-pub(super) struct Offering {
-    revision: Option<u64>,
-    /// Another connector of the same name may have other resources, so these are compared too.
-    connectors: Vec<Weak<Attachment>>,
-    groups: Arc<Groups>,
-    shelf: Arc<Shelf>,
-}
-
-#[derive(Default)]
-struct Shelf {
-    /// Each tool, with the equivalent contracts of which a caller needs one.
-    tools: Vec<(Tool, Vec<Arc<CapabilityContract>>)>,
-    index: OnceLock<Index>,
-}
 
 impl Registry {
     pub(crate) async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {

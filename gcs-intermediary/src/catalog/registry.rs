@@ -8,9 +8,8 @@ use gcs_contract::{
 };
 
 use super::attachment::Attachment;
-use super::groups::{Groups, Member};
-use super::offering::Offering;
-use super::watch::{follow_notices, save_vitals};
+use super::groups::{GroupMember, Groups};
+use super::shelf::Offering;
 use crate::approved::ApprovedContract;
 use crate::audit::Journal;
 use crate::events::{Event, EventHub};
@@ -43,7 +42,7 @@ pub(crate) struct Routes {
 #[derive(Clone)]
 pub(crate) struct Route {
     /// How a group's arguments become this route's.
-    pub(crate) member: Option<Arc<Member>>,
+    pub(crate) member: Option<Arc<GroupMember>>,
     pub(crate) contract: Arc<ApprovedContract>,
     pub(crate) attachment: Arc<Attachment>,
     /// The version of the stored entry. While that is the same, the contract needs no new check.
@@ -70,9 +69,7 @@ impl Registry {
     }
 
     /// Puts a connector to use, in place of any other of the same name.
-    pub(crate) async fn attach(self: &Arc<Self>, attachment: Arc<Attachment>) {
-        tokio::spawn(follow_notices(Arc::downgrade(self), Arc::clone(&attachment.lender)));
-        tokio::spawn(save_vitals(Arc::downgrade(&attachment), Arc::clone(&attachment.lender)));
+    pub(super) async fn insert(&self, attachment: Arc<Attachment>) {
         let id = attachment.id().clone();
         let replaced = self.attachments.insert(id.clone(), attachment);
         self.retire(&id, replaced).await;

@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, Digest, Domain, Drift, Error, ErrorKind, Grade, LogEvent,
-    Result, Review, ReviewRule, ReviewState, ReviewedItem, Sealed, Signer, ValidContract,
+    CapabilityContract, CapabilityId, Digest, Drift, Error, ErrorKind, Grade, LogEvent, Result,
+    Review, ReviewRule, ReviewState, ReviewedItem, Sealed, Signer, SigningDomain, ValidContract,
     canonical,
 };
 
@@ -143,7 +143,7 @@ impl Registry {
             }
             let connectors: BTreeSet<_> =
                 items.iter().map(|item| item.connector_id.clone()).collect();
-            let event = LogEvent::Review { state, items, decided_by: by.name.clone() };
+            let event = LogEvent::review(state, items, by.name.clone());
             if self.journal.record(event, batch).await? == Commit::Applied {
                 connectors.iter().for_each(|connector| self.announce(connector));
                 return Ok(());
@@ -161,6 +161,13 @@ impl Registry {
         by: &Reviewer,
     ) -> Result<ReviewedItem> {
         match (verdict, &shown.review) {
+            (Verdict::RollBack(_) | Verdict::Adopt(_), _)
+                if shown.state == ReviewState::Revoked =>
+            {
+                let message =
+                    format!("{} is revoked; only approving it undoes that", entry.route());
+                return Err(Error::new(ErrorKind::Revoked, message));
+            }
             // Deprecating must not approve a change that still waits.
             (Verdict::Deprecate(_), Some(review)) => return Ok(review.item.clone()),
             (Verdict::Reject, _) if entry.standing == Standing::Drifted => {
@@ -244,7 +251,7 @@ impl Registry {
         let mut review = Review::new(self.tenant.clone(), item, state, by.name.clone(), now);
         review.successor = successor.cloned();
         review.lineage = lineage.map_or_else(crate::services::random_hex::<8>, Ok)?;
-        entry.review = Some(Sealed::sign(Domain::Review, &review, &**signer)?.to_line());
+        entry.review = Some(Sealed::sign(SigningDomain::Review, &review, &**signer)?.to_line());
         Ok(())
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use gcs_contract::{CapabilityId, ConnectorId, Error, ErrorKind, Result, ReviewState};
 
 use super::entry::StoredEntry;
-use super::groups::{Group, Member};
+use super::groups::parse_name;
+use super::groups::{Group, GroupMember};
 use super::names::plain_name;
 use super::registry::{Registry, Route, Routes};
 use crate::approved::ApprovedContract;
@@ -13,7 +14,7 @@ use crate::store::Record;
 use crate::store::records::{self, Versioned};
 use crate::task::blocking;
 
-type Candidates = Vec<(Record, Option<Arc<Member>>)>;
+type Candidates = Vec<(Record, Option<Arc<GroupMember>>)>;
 
 impl Registry {
     /// Reads the store's revision each time, so a revocation by any process stops the next call.
@@ -101,7 +102,7 @@ impl Registry {
             && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
         let named = if is_tool_name { self.store().get(&self.name_key(name)).await? } else { None };
         let named = named.and_then(|record| String::from_utf8(record.value).ok());
-        let (stored, owner) = match Self::parse_name(named.as_deref().unwrap_or(name)) {
+        let (stored, owner) = match parse_name(named.as_deref().unwrap_or(name)) {
             Some((capability, Some(connector))) if named.is_none() => (
                 Vec::from_iter(self.store().get(&self.entry_key(&capability, &connector)).await?),
                 None,
@@ -145,7 +146,7 @@ impl Registry {
     async fn load(
         &self,
         record: &Record,
-        member: Option<Arc<Member>>,
+        member: Option<Arc<GroupMember>>,
         mut known: impl Iterator<Item = &Route>,
     ) -> Result<Route> {
         let (Versioned { version, value: entry }, hash) = self.runnable(record)?;
@@ -216,15 +217,6 @@ impl Registry {
             message = format!("{message}; did you mean {}?", ids.join(" or "));
         }
         Error::new(ErrorKind::UnknownCapability, message)
-    }
-
-    pub(crate) fn parse_name(name: &str) -> Option<(CapabilityId, Option<ConnectorId>)> {
-        match name.split_once('@') {
-            Some((capability, connector)) => {
-                Some((capability.parse().ok()?, Some(connector.parse().ok()?)))
-            }
-            None => Some((name.parse().ok()?, None)),
-        }
     }
 }
 

@@ -10,9 +10,10 @@ use gcs_contract::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::connector::{Discovery, Proposal, Skipped};
+use crate::connector::{ContractProposal, Discovery};
 use crate::lending::Loan;
 use crate::limits::Limits;
+use crate::report::Skipped;
 use crate::sanitize::{Sanitizer, removal_excerpt};
 
 const ANNOTATIONS: [&str; 3] = ["description", "title", "$comment"];
@@ -25,7 +26,7 @@ const MAX_ORIGINALS: usize = 3;
 #[non_exhaustive]
 pub struct Inspection {
     /// The valid contracts, in order of id.
-    pub proposals: Vec<Proposal>,
+    pub proposals: Vec<ContractProposal>,
     /// The operations that were left out.
     pub skipped: Vec<Skipped>,
 }
@@ -38,7 +39,7 @@ pub(super) fn screen(
 ) -> Result<Inspection> {
     let Discovery { mut proposals, mut skipped } = discovery;
     for (name, correction) in &connector.corrections {
-        let is_meant = |it: &&mut Proposal| {
+        let is_meant = |it: &&mut ContractProposal| {
             it.contract.capability_id == &**name || it.contract.source.name == *name
         };
         match proposals.iter_mut().find(is_meant) {
@@ -54,7 +55,7 @@ pub(super) fn screen(
         let what = format!("the connector has {} operations", proposals.len());
         return Err(Error::limit(&what, "max_operations", limits.max_operations));
     }
-    let mut by_id = BTreeMap::<_, Vec<Proposal>>::new();
+    let mut by_id = BTreeMap::<_, Vec<ContractProposal>>::new();
     for screened in screen_all(proposals, loan, connector) {
         match screened {
             Ok(valid) => by_id.entry(valid.contract.capability_id.clone()).or_default().push(valid),
@@ -82,10 +83,10 @@ pub(super) fn screen(
 
 /// On all cores, with the results in the order of the proposals.
 fn screen_all(
-    proposals: Vec<Proposal>,
+    proposals: Vec<ContractProposal>,
     loan: &Loan,
     connector: &ConnectorRecord,
-) -> Vec<Result<Proposal, Skipped>> {
+) -> Vec<Result<ContractProposal, Skipped>> {
     let helpers = (crate::task::cores() - 1).min(proposals.len() / MIN_PER_THREAD);
     let (waiting, done) =
         (Mutex::new(proposals.into_iter().enumerate()), Mutex::new(BTreeMap::new()));
@@ -104,8 +105,12 @@ fn screen_all(
     done.into_inner().into_values().collect()
 }
 
-fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> Result<Proposal> {
-    let Proposal { mut contract, mut evidence, mut findings, tool_name } = proposal;
+fn screen_one(
+    proposal: ContractProposal,
+    loan: &Loan,
+    connector: &ConnectorRecord,
+) -> Result<ContractProposal> {
+    let ContractProposal { mut contract, mut evidence, mut findings, tool_name } = proposal;
     let values = [&contract.input_schema, &contract.binding];
     if values.into_iter().any(|value| json::is_deeper_than(value, json::NESTING_CEILING)) {
         return Err(Error::invalid("its schemas are nested too deeply"));
@@ -128,7 +133,7 @@ fn screen_one(proposal: Proposal, loan: &Loan, connector: &ConnectorRecord) -> R
         findings.push(Finding::new("hidden_characters_in_schema", Severity::Warning, message));
     }
     let contract = ValidContract::check(contract, connector)?.into_inner();
-    Ok(Proposal { contract, evidence, findings, tool_name })
+    Ok(ContractProposal { contract, evidence, findings, tool_name })
 }
 
 /// Returns, for a reviewer, how the first few texts that had to be cleaned were written.

@@ -8,12 +8,12 @@ use gcs_contract::{DocumentSource, ErrorKind, Result};
 use tokio::time::Instant;
 
 use super::attachment::Attachment;
-use super::discovery::DiscoveryReport;
 use super::line::Line;
 use super::registry::Registry;
 use crate::events::{Event, Health};
 use crate::lending::Lender;
-use crate::lending::documents::{Stamps, stamp};
+use crate::lending::stamps::{Stamps, stamp};
+use crate::report::DiscoveryReport;
 use crate::store::{Batch, Expect};
 use crate::task::blocking;
 
@@ -33,6 +33,13 @@ impl Line {
 }
 
 impl Registry {
+    /// Puts a connector to use, and watches it.
+    pub(crate) async fn attach(self: &Arc<Self>, attachment: Arc<Attachment>) {
+        tokio::spawn(follow_notices(Arc::downgrade(self), Arc::clone(&attachment.lender)));
+        tokio::spawn(save_vitals(Arc::downgrade(&attachment), Arc::clone(&attachment.lender)));
+        self.insert(attachment).await;
+    }
+
     /// Connects, and records what the provider offers on that connection.
     pub(crate) async fn make_ready(
         &self,
@@ -158,7 +165,7 @@ impl Registry {
 }
 
 /// Runs until the connector is retired.
-pub(super) async fn follow_notices(registry: Weak<Registry>, lender: Arc<Lender>) {
+async fn follow_notices(registry: Weak<Registry>, lender: Arc<Lender>) {
     while lender.retired.run_until_cancelled(lender.changed.notified()).await.is_some() {
         tokio::time::sleep(DEBOUNCE).await;
         // This check covers the notices that came meanwhile.
@@ -172,7 +179,7 @@ pub(super) async fn follow_notices(registry: Weak<Registry>, lender: Arc<Lender>
 }
 
 /// Runs until the connector is retired.
-pub(super) async fn save_vitals(attachment: Weak<Attachment>, lender: Arc<Lender>) {
+async fn save_vitals(attachment: Weak<Attachment>, lender: Arc<Lender>) {
     while lender.retired.run_until_cancelled(tokio::time::sleep(SAVE_INTERVAL)).await.is_some() {
         let Some(attachment) = attachment.upgrade() else { return };
         drop(attachment.vitals.save().await);

@@ -102,8 +102,7 @@ impl Registry {
             {
                 batch.delete(note.key, Expect::Any);
             }
-            let event =
-                LogEvent::Removal { connector_id: id.clone(), decided_by: by.name().to_owned() };
+            let event = LogEvent::removal(id.clone(), by.name().to_owned());
             if self.journal.record(event, batch).await? == Commit::Applied {
                 self.announce(id);
                 return Ok(());

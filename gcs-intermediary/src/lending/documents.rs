@@ -1,27 +1,17 @@
 //! Reading a connector's description, and the files and URLs to which it may refer.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use gcs_contract::{DocumentSource, Error, ErrorKind, Name, Result};
 
 use super::grant::Grant;
 use super::lender::Lender;
+use super::stamps::stamp;
 use crate::task::blocking;
 
 /// How many entries are looked at when a folder of descriptions is listed.
 const MAX_LISTED: usize = 100_000;
-
-/// For each path that was read, its size and time then. It differs once the file has changed.
-pub(crate) type Stamps = BTreeMap<String, String>;
-
-pub(crate) fn stamp(path: impl AsRef<Path>) -> String {
-    let Ok(file) = path.as_ref().metadata() else { return String::new() };
-    let changed = file.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
-    format!("{} {}", file.len(), changed.unwrap_or_default().as_nanos())
-}
 
 impl Grant {
     /// The bytes of the configured description `name`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gcs_contract::{ConnectorRecord, Name, Result};
 
 use super::connection::{self, Connection};
-use super::http::Http;
+use super::http_handle::Http;
 use super::loan::Loan;
 use crate::limits::Limits;
 use crate::store::{Batch, Expect};

@@ -13,9 +13,9 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::documents::Stamps;
 use super::http::Transport;
-use crate::broker::{Need, Supply, Wire};
+use super::stamps::Stamps;
+use crate::lending::broker::{Need, Supply, Wire};
 use crate::sanitize::KnownSecret;
 use crate::services::Services;
 

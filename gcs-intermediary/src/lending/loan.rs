@@ -15,8 +15,8 @@ use super::deadline::Deadline;
 use super::lender::Lender;
 use crate::approved::ApprovedContract;
 use crate::attendant::Attendant;
-use crate::broker::Need;
 use crate::events::EventHub;
+use crate::lending::broker::Need;
 use crate::sanitize::{KnownSecret, Sanitizer};
 
 /// What one call was cleared to do.

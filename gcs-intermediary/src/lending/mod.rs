@@ -1,11 +1,13 @@
 //! The handles through which a connector reaches the outside, and the checks behind them.
 
+pub(crate) mod broker;
 mod connection;
 mod deadline;
-pub(crate) mod documents;
+mod documents;
 mod folder;
 mod grant;
 mod http;
+mod http_handle;
 mod lender;
 mod loan;
 mod permit;
@@ -15,17 +17,19 @@ mod process;
 mod replacing;
 #[cfg(feature = "sockets")]
 mod socket;
+pub(crate) mod stamps;
 
 pub use connection::Connection;
 pub(crate) use deadline::Deadline;
 pub use folder::{Folder, FolderEntry};
 pub use grant::Grant;
-pub use http::{Http, HttpResponse};
+pub use http::HttpResponse;
+pub use http_handle::Http;
 pub(crate) use lender::Lender;
 pub(crate) use loan::{CallTerms, Loan};
 pub use permit::Permit;
 pub(crate) use plan_check::check_plan;
 #[cfg(feature = "process")]
-pub use process::{Child, ChildControl, Finished};
+pub use process::{Child, ChildControl, CommandOutput};
 #[cfg(feature = "sockets")]
 pub use socket::{Socket, Sockets};

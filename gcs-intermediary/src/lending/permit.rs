@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::connection::{self, Connection};
 use super::folder::Folder;
-use super::http::Http;
+use super::http_handle::Http;
 use super::loan::{CallTerms, Loan};
 use crate::approved::ApprovedContract;
 use crate::attendant::{Notice, Question, Reply};

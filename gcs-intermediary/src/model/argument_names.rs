@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gcs_contract::Digest;
 use serde_json::{Map, Value};
 
-use super::portable::top_level_names;
+use super::parts::top_level_names;
 
 const MAX_NAME_BYTES: usize = 64;
 

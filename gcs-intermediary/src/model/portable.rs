@@ -7,14 +7,13 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::argument_names::ArgumentNames;
+use super::parts::gather;
 
 type Schema = Map<String, Value>;
 
 /// Writing references out can multiply a schema, so deeper levels go until it has this few nodes.
 const MAX_NODES: usize = 1500;
 const DEPTHS: [usize; 5] = [8, 5, 3, 2, 1];
-/// How many references and combinations are followed for one value.
-const MAX_PARTS: usize = 64;
 
 const COMMON: [&str; 4] = ["description", "default", "enum", "title"];
 const NUMERIC: [&str; 5] =
@@ -40,36 +39,6 @@ pub(super) fn portable(schema: &Value) -> Value {
         *name = names.portable(name.as_str().unwrap_or_default()).into();
     }
     view.into()
-}
-
-pub(super) fn top_level_names(schema: &Value) -> BTreeSet<String> {
-    let parts = gather(schema, schema, &["allOf", "anyOf", "oneOf"]);
-    parts
-        .into_iter()
-        .filter_map(|part| part["properties"].as_object())
-        .flat_map(Map::keys)
-        .cloned()
-        .collect()
-}
-
-/// `schema` with what it refers to, and the members of the given combinations.
-pub(super) fn gather<'a>(
-    root: &'a Value,
-    schema: &'a Value,
-    combinations: &[&str],
-) -> Vec<&'a Value> {
-    let (mut parts, mut next) = (vec![schema], 0);
-    while let Some(&part) = parts.get(next).filter(|_| next < MAX_PARTS) {
-        let pointer = part["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
-        let members = combinations.iter().filter_map(|keyword| part[keyword].as_array()).flatten();
-        for found in pointer.and_then(|pointer| root.pointer(pointer)).into_iter().chain(members) {
-            if !parts.iter().any(|known| std::ptr::eq(*known, found)) {
-                parts.push(found);
-            }
-        }
-        next += 1;
-    }
-    parts
 }
 
 struct Writer<'a> {

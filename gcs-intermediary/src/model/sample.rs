@@ -3,7 +3,7 @@
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
-use super::portable::gather;
+use super::parts::gather;
 
 const MAX_DEPTH: usize = 12;
 const MAX_TEXT_BYTES: usize = 1024;

@@ -24,7 +24,7 @@ pub(crate) use reveal::removal_excerpt;
 pub use reveal::reveal_text;
 
 /// The version of the sanitizer's rules. Every attestation carries it.
-pub const SANITIZER_VERSION: &str = "1";
+pub(crate) const SANITIZER_VERSION: &str = "1";
 
 /// Removing markup can bring new markup together, but honest text is done after one pass.
 const MAX_PASSES: usize = 3;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 use gcs_contract::{
-    Digest, Domain, Error, ErrorKind, GrantTerms, LogEvent, Result, Sealed, StandingGrant, TenantId,
+    Digest, Error, ErrorKind, GrantTerms, LogEvent, Result, Sealed, SigningDomain, StandingGrant,
+    TenantId,
 };
 
 use crate::audit::Journal;
@@ -38,7 +39,7 @@ impl Grants {
         let opened = stored.iter().filter_map(|record| {
             let grant: StandingGrant = Sealed::from_line(&record.value)
                 .ok()?
-                .open(Domain::Grant, &self.services.node_keys)
+                .open(SigningDomain::Grant, &self.services.node_keys)
                 .ok()?;
             (grant.tenant == self.tenant && record.key == self.key(&grant.grant_id))
                 .then_some(grant)
@@ -64,7 +65,7 @@ impl Grants {
             terms,
         );
         grant.routes = routes;
-        let line = Sealed::sign(Domain::Grant, &grant, &*self.services.signer)?.to_line();
+        let line = Sealed::sign(SigningDomain::Grant, &grant, &*self.services.signer)?.to_line();
         batch.put(self.key(&grant.grant_id), Expect::Absent, line.into());
         batch.advance_revision = true;
         Ok(grant)
@@ -117,12 +118,8 @@ impl Grants {
         by: &str,
         batch: Batch,
     ) -> Result<()> {
-        let event = LogEvent::Grant {
-            grant_id: grant.grant_id.clone(),
-            grant_hash: Digest::blake3_of(grant)?,
-            revoked,
-            decided_by: by.into(),
-        };
+        let event =
+            LogEvent::grant(grant.grant_id.clone(), Digest::blake3_of(grant)?, revoked, by.into());
         if self.journal.record(event, batch).await? == Commit::Applied {
             Ok(())
         } else {

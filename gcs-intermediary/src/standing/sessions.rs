@@ -130,9 +130,7 @@ impl Sessions {
         let Session { user, workspace, session, .. } = stored.value.clone();
         let mut batch = Batch::synced();
         batch.delete(self.key(&user, &workspace, &session)?, Expect::Version(stored.version));
-        self.journal
-            .record(LogEvent::SessionReset { user, session, decided_by: by.map(Into::into) }, batch)
-            .await
+        self.journal.record(LogEvent::session_reset(user, session, by.map(Into::into)), batch).await
     }
 
     /// Activity is written no more often than this. It is added to the idle time, so labels never clear early.

@@ -2,17 +2,27 @@
 
 use gcs_contract::{Error, ErrorKind, Result};
 
-use super::interface::{Batch, Commit, Expect, LogRange, Scan, Store};
+use super::interface::{Batch, Commit, Expect, LogRange, Scan, Store, Trim};
 use super::records::{contended, scan_all};
 
 /// Marks a copy that may be taken up again.
 const UNFINISHED: &str = "copy/unfinished";
 const PAGE: usize = 200;
 
-/// Copies every record and log entry into an empty store, and returns how many there are of each.
+/// What was copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Copied {
+    /// How many records.
+    pub records: u64,
+    /// How many entries of the log.
+    pub entries: u64,
+}
+
+/// Copies every record and log entry into an empty store.
 ///
 /// Fails if `to` is in use, or if `from` was used meanwhile. A copy that failed can be run again.
-pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<(u64, u64)> {
+pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<Copied> {
     let is_empty =
         to.scan(Scan::new("", 1)).await?.is_empty() && to.log_heads("").await?.is_empty();
     if !is_empty && to.get(UNFINISHED).await?.is_none() {
@@ -45,9 +55,10 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<(u64, u64)> 
             commit(Batch {
                 appends: page.iter().filter(|it| it.sequence > done).cloned().collect(),
                 // An earlier try may have copied what has been archived since.
-                trims: Vec::from_iter(
-                    (after == 0).then(|| (head.chain.clone(), page[0].sequence.saturating_sub(1))),
-                ),
+                trims: Vec::from_iter((after == 0).then(|| Trim {
+                    chain: head.chain.clone(),
+                    through: page[0].sequence.saturating_sub(1),
+                })),
                 ..Batch::default()
             })
             .await?;
@@ -62,5 +73,5 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<(u64, u64)> 
     }
     let mut batch = Batch { advance_revision: true, ..Batch::synced() };
     batch.delete(UNFINISHED.into(), Expect::Any);
-    commit(batch).await.map(|()| (records, entries))
+    commit(batch).await.map(|()| Copied { records, entries })
 }

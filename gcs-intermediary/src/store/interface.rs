@@ -106,15 +106,17 @@ impl LogRange {
 }
 
 /// Changes that happen together or not at all. No key appears in it twice, and a chain's entries are in order.
+///
+/// A field that a later release adds is a hint, which a store may ignore.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Batch {
     /// Records to write or delete, each with its condition.
-    pub writes: Vec<Write>,
+    pub writes: Vec<RecordWrite>,
     /// Entries to append. Each requires that its chain has no entry with that number or a greater.
     pub appends: Vec<LogEntry>,
-    /// For some chains, the number up to which entries are deleted, since they were archived. It is never the last.
-    pub trims: Vec<(String, u64)>,
+    /// Entries to delete, since they were archived.
+    pub trims: Vec<Trim>,
     /// If set, the revision that the store must be at.
     pub expect_revision: Option<u64>,
     /// Whether the revision goes up by one.
@@ -131,25 +133,35 @@ impl Batch {
 
     /// Adds a write of `value` to `key`.
     pub fn put(&mut self, key: String, expect: Expect, value: Vec<u8>) {
-        self.writes.push(Write { key, expect, value: Some(value) });
+        self.writes.push(RecordWrite { key, expect, value: Some(value) });
     }
 
     /// Adds a deletion of `key`.
     pub fn delete(&mut self, key: String, expect: Expect) {
-        self.writes.push(Write { key, expect, value: None });
+        self.writes.push(RecordWrite { key, expect, value: None });
     }
 }
 
 /// One compare-and-swap.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Write {
+pub struct RecordWrite {
     /// The record's key.
     pub key: String,
     /// What must be there now.
     pub expect: Expect,
     /// The new value, or `None` to delete the record.
     pub value: Option<Vec<u8>>,
+}
+
+/// The start of a chain. It never includes the last entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trim {
+    /// The chain's name.
+    pub chain: String,
+    /// The number of the last entry that goes.
+    pub through: u64,
 }
 
 /// The condition of a write.

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use gcs_contract::Result;
 use parking_lot::Mutex;
 
-use super::interface::{Batch, Commit, LogEntry, LogRange, Record, Scan, Store};
+use super::interface::{Batch, Commit, LogEntry, LogRange, Record, Scan, Store, Trim};
 
 /// Keeps everything in memory, the whole log included. It is the default store.
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl Store for MemoryStore {
                 None => drop(content.chains.insert(entry.chain.clone(), vec![entry])),
             }
         }
-        for (chain, through) in batch.trims {
+        for Trim { chain, through } in batch.trims {
             content
                 .chains
                 .get_mut(&chain)

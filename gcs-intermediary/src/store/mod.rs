@@ -9,8 +9,10 @@ pub(crate) mod records;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-pub use copy::copy_store;
-pub use interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan, Store, Write};
+pub use copy::{Copied, copy_store};
+pub use interface::{
+    Batch, Commit, Expect, LogEntry, LogRange, Record, RecordWrite, Scan, Store, Trim,
+};
 pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;

@@ -113,8 +113,11 @@ async fn chains(store: &dyn Store) -> Result<()> {
         store.read_log(LogRange::new("t/x", 1, 9)).await? == [entry("t/x", 2), entry("t/x", 10)],
         "a chain is read in order of number",
     )?;
-    let trimmed =
-        applies(store, Batch { trims: vec![("t/x".into(), 1)], ..Batch::default() }).await?;
+    let trimmed = applies(
+        store,
+        Batch { trims: vec![crate::Trim { chain: "t/x".into(), through: 1 }], ..Batch::default() },
+    )
+    .await?;
     let is_right =
         trimmed && store.read_log(LogRange::new("t/x", 0, 1)).await? == [entry("t/x", 2)];
     require(

@@ -15,7 +15,7 @@ fn remote(name: &str, origin: &str, class: OperationClass) -> Scripted {
 }
 
 async fn world(builder: Builder) -> Lab {
-    let lab = Lab::new(builder.without_builtin_detector());
+    let lab = Lab::new(builder.danger_without_builtin_detector());
     let web = remote("web", "https://web.test/a", OperationClass::Read)
         .with(|it| it.contract.mark_anonymous());
     let [repo, issues] = [("repo", OperationClass::Read), ("issues", OperationClass::Write)]

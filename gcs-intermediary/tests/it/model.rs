@@ -138,7 +138,10 @@ async fn a_token_lapses_and_cannot_be_written_into_the_store() {
     let (_, brief) = lab.admin.tokens().create(agent(), Some(10)).await.unwrap();
     let (_, lasting) = lab.admin.tokens().create(agent(), None).await.unwrap();
     let caller = async |token: &secrecy::SecretString| {
-        lab.tools.authenticate(token.expose_secret()).await.unwrap()
+        lab.tools
+            .authenticate(gcs_intermediary::AuthRequest::bearer(token.expose_secret()))
+            .await
+            .unwrap()
     };
     clock.advance(10);
     assert_eq!((caller(&brief).await, caller(&lasting).await), (None, Some(agent())));

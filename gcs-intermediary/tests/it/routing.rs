@@ -61,7 +61,7 @@ async fn routes_are_filtered_then_ranked_and_the_dry_run_says_how() {
         route("plain", |_| ()),
     ];
     let lab = lab_of(Builder::new(), &routes.each_ref()).await;
-    let mut group = Group::new(routes.iter().map(|it| Member::new(it.contract.route())));
+    let mut group = Group::new(routes.iter().map(|it| GroupMember::new(it.contract.route())));
     group.version = Some("^1".into());
     lab.admin.set_groups([("any.act".parse().unwrap(), group)].into()).unwrap();
     assert_eq!(

@@ -27,11 +27,12 @@ if (base) {
 async function watch(title) {
   for (;;) {
     try {
-      const waiting = await (await fetch("waiting")).json();
+      const versions = new Map(await (await fetch("waiting")).json());
+      const waiting = [...versions.keys()].filter((id) => versions.get(id) !== "allowed");
       byId("waiting-count").textContent = waiting.length;
       byId("waiting-count").hidden = !waiting.length;
       document.title = waiting.length ? `(${waiting.length}) ${title}` : title;
-      await update(waiting);
+      await update(versions, waiting);
       byId("offline").hidden = true;
     } catch {
       byId("offline").hidden = false;
@@ -40,18 +41,30 @@ async function watch(title) {
   }
 }
 
+async function fetchCard(id) {
+  return new DOMParser().parseFromString(await (await fetch(`calls/${id}`)).text(), "text/html").querySelector(".call");
+}
+
 // No card ever moves, so that no click lands on a call that has slid under the pointer.
-async function update(waiting) {
-  for (const card of document.querySelectorAll("[data-open]")) {
-    if (waiting.includes(card.dataset.open)) continue;
-    delete card.dataset.open;
+async function update(versions, waiting) {
+  for (const card of document.querySelectorAll("[data-version]")) {
+    const id = card.id.replace("call-", "");
+    if (versions.get(id) === card.dataset.version) continue;
+    const form = card.querySelector("form");
+    form.style.minHeight = `${form.offsetHeight}px`;
     card.classList.add("answered");
-    for (const control of card.querySelector("form").elements) control.disabled = true;
+    delete card.dataset.open;
+    if (waiting.includes(id)) {
+      form.replaceChildren(Object.assign(document.createElement("a"), { href: `calls/${id}`, textContent: "Its session holds more now. Look again." }));
+    } else {
+      form.replaceChildren(...((await fetchCard(id))?.querySelector("form").children ?? ["It has lapsed."]));
+    }
+    if (versions.has(id)) card.dataset.version = versions.get(id);
+    else delete card.dataset.version;
   }
   const list = byId("calls");
   for (const id of list ? waiting : []) {
     if (byId(`call-${id}`) || list.querySelectorAll("[data-open]").length >= 50) continue;
-    const page = new DOMParser().parseFromString(await (await fetch(`calls/${id}`)).text(), "text/html");
-    list.lastElementChild.before(...page.querySelectorAll(".call"));
+    list.lastElementChild.before((await fetchCard(id)) ?? "");
   }
 }

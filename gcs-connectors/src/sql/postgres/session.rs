@@ -173,7 +173,7 @@ impl From<tokio_postgres::Error> for Refusal {
         match error.as_db_error() {
             Some(said) if *said.code() == SqlState::QUERY_CANCELED => Self::Failed(Error::new(
                 ErrorKind::Timeout,
-                "the statement ran out of time (call_timeout_ms)",
+                "the statement ran out of time (the lower of its timeout_ms and limits.call_timeout_ms)",
             )),
             Some(said) => Self::Said(said.to_string()),
             None => Self::Failed(broken(&error)),

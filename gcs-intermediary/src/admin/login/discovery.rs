@@ -6,7 +6,7 @@ use gcs_contract::{Destination, Error, ErrorKind, HttpRequest, OAuthSettings, Re
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::broker::{Challenge, Endpoint, Wire};
+use crate::lending::broker::{Challenge, Endpoint, Wire};
 
 pub(super) struct Server {
     metadata: Value,

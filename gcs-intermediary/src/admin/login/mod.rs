@@ -13,8 +13,8 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::{Admin, NewCredential};
-use crate::broker::{Challenge, CredentialRecord, OAuthGrant, Tokens, Wire};
 use crate::catalog::Reviewer;
+use crate::lending::broker::{Challenge, CredentialRecord, OAuthGrant, Tokens, Wire};
 use crate::secrets::SecretRequest;
 use crate::services::random_hex;
 use discovery::Server;

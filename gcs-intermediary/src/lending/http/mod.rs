@@ -1,6 +1,5 @@
 //! Guarded HTTP: declared destinations, exact audiences, and bounded responses.
 
-mod client;
 #[cfg(not(feature = "http"))]
 mod no_transport;
 mod response;
@@ -8,10 +7,9 @@ mod response;
 mod transport;
 mod wire;
 
-pub use client::Http;
 #[cfg(not(feature = "http"))]
 pub(super) use no_transport::Transport;
 pub use response::HttpResponse;
 #[cfg(feature = "http")]
 pub(super) use transport::Transport;
-pub(super) use wire::check_request;
+pub(super) use wire::{check_request, placement_of};

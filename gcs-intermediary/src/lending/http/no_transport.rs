@@ -10,7 +10,7 @@ use crate::services::Services;
 pub(crate) struct Transport {}
 
 impl Transport {
-    pub(super) async fn send(
+    pub(in crate::lending) async fn send(
         &self,
         _: WireRequest,
         _: &Destination,

@@ -9,21 +9,21 @@ use gcs_contract::{Delivery, Error, Result};
 use http::HeaderMap;
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client makes one"))]
-pub(super) enum Frame {
+pub(in crate::lending) enum Frame {
     Data(Bytes),
     Trailers(HeaderMap),
 }
 
 /// A provider's response. Its body is decompressed, and bounded by `max_response_bytes`.
 pub struct HttpResponse {
-    pub(super) url: String,
-    pub(super) status: u16,
-    pub(super) headers: HeaderMap,
-    pub(super) body: BoxStream<'static, Result<Frame>>,
-    pub(super) trailers: HeaderMap,
+    pub(in crate::lending) url: String,
+    pub(in crate::lending) status: u16,
+    pub(in crate::lending) headers: HeaderMap,
+    pub(in crate::lending) body: BoxStream<'static, Result<Frame>>,
+    pub(in crate::lending) trailers: HeaderMap,
     /// How many more bytes may be read.
-    pub(super) allowance: usize,
-    pub(super) too_large: Error,
+    pub(in crate::lending) allowance: usize,
+    pub(in crate::lending) too_large: Error,
 }
 
 impl HttpResponse {
@@ -83,7 +83,7 @@ impl HttpResponse {
         Ok(Some(chunk))
     }
 
-    pub(super) fn delivery(&self) -> Delivery {
+    pub(in crate::lending) fn delivery(&self) -> Delivery {
         if (400..500).contains(&self.status) { Delivery::Rejected } else { Delivery::Unknown }
     }
 

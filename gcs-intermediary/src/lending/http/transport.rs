@@ -29,7 +29,7 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
-    pub(super) async fn send(
+    pub(in crate::lending) async fn send(
         &self,
         wire: WireRequest,
         to: &Destination,

@@ -36,10 +36,10 @@ const RESERVED_HEADERS: [&str; 12] = [
 /// It has no `Debug`, because its URL and headers come to hold secrets.
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client reads it"))]
 pub(crate) struct WireRequest {
-    pub(super) method: Method,
-    pub(super) url: Url,
-    pub(super) headers: HeaderMap,
-    pub(super) body: Option<Bytes>,
+    pub(in crate::lending) method: Method,
+    pub(in crate::lending) url: Url,
+    pub(in crate::lending) headers: HeaderMap,
+    pub(in crate::lending) body: Option<Bytes>,
 }
 
 /// Fails unless `request` can be sent as it is written, with room for all its credentials.
@@ -87,7 +87,7 @@ pub(crate) fn check_request(
 }
 
 /// Where the credential `name` goes.
-pub(super) fn placement_of<'a>(
+pub(in crate::lending) fn placement_of<'a>(
     name: &Name,
     authority: &'a Authority,
     contract: Option<&'a CapabilityContract>,
@@ -138,7 +138,11 @@ impl WireRequest {
     }
 
     /// Consumes the request, so that one which got only some of its credentials cannot be sent.
-    pub(super) fn with_secret(mut self, placement: &Placement, secret: &str) -> Result<Self> {
+    pub(in crate::lending) fn with_secret(
+        mut self,
+        placement: &Placement,
+        secret: &str,
+    ) -> Result<Self> {
         if secret.is_empty() || secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control)
         {
             return Err(unusable(&format!(

@@ -9,4 +9,4 @@ mod run;
 mod watchdog;
 
 pub use child::{Child, ChildControl};
-pub use run::Finished;
+pub use run::CommandOutput;

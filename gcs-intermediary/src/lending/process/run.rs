@@ -10,7 +10,7 @@ use crate::lending::permit::Permit;
 /// How a command ended.
 #[derive(Clone)]
 #[non_exhaustive]
-pub struct Finished {
+pub struct CommandOutput {
     /// Whether its exit code was zero.
     pub succeeded: bool,
     /// Its output.
@@ -23,7 +23,7 @@ impl Permit {
     /// Runs the plan's next command, with no input. Whatever it started ends with it.
     ///
     /// Fails if there is none, if it cannot start, or if it passes a limit.
-    pub async fn run_command(&self) -> Result<Finished> {
+    pub async fn run_command(&self) -> Result<CommandOutput> {
         let mut commands = self.plan().steps.iter().filter_map(|step| match step {
             Step::Command { program, argv } => Some((program, argv)),
             _ => None,
@@ -58,7 +58,7 @@ impl Permit {
                 ErrorKind::Unavailable,
                 format!("its output cannot be read: {error}"),
             )),
-            _ => Ok(Finished {
+            _ => Ok(CommandOutput {
                 succeeded: status.is_some_and(|it| it.success()),
                 stdout: output,
                 last_words: control.last_words(),
@@ -68,8 +68,8 @@ impl Permit {
 }
 
 /// The output is left out, because it may hold a secret.
-impl std::fmt::Debug for Finished {
+impl std::fmt::Debug for CommandOutput {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Finished").field("succeeded", &self.succeeded).finish_non_exhaustive()
+        f.debug_struct("CommandOutput").field("succeeded", &self.succeeded).finish_non_exhaustive()
     }
 }

@@ -120,7 +120,7 @@ impl Store for PostgresStore {
             .map(|it| (it.chain, integer(it.sequence), it.value))
             .collect();
         let (trimmed, throughs): (Vec<_>, Vec<_>) =
-            batch.trims.into_iter().map(|(chain, through)| (chain, integer(through))).collect();
+            batch.trims.into_iter().map(|it| (it.chain, integer(it.through))).collect();
         let (expected, advance) = (batch.expect_revision.map(integer), batch.advance_revision);
         let values: [&(dyn ToSql + Sync); 10] = [
             &expected, &advance, &keys, &versions, &contents, &chains, &sequences, &entries,

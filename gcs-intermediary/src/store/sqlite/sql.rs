@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use gcs_contract::{Error, ErrorKind, Result};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
 
-use crate::store::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan};
+use crate::store::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan, Trim};
 
 /// "GCSC", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x4743_5343;
@@ -129,7 +129,7 @@ fn apply(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
             entry.value
         ])?;
     }
-    for (chain, through) in &batch.trims {
+    for Trim { chain, through } in &batch.trims {
         connection.execute(
             "DELETE FROM log WHERE chain = ? AND sequence <= ?",
             params![chain, integer(*through)],

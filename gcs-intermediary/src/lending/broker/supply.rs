@@ -53,7 +53,7 @@ impl Supply {
     pub(crate) fn needed(&self, connector: &ConnectorRecord, why: &str) -> Error {
         let id = connector.connector_id.as_str();
         let advice =
-            self.wire.services.sign_in_advice.as_deref().unwrap_or("a person must sign in to it");
+            self.wire.services.login_advice.as_deref().unwrap_or("a person must sign in to it");
         Error::new(
             ErrorKind::AuthorizationNeeded,
             format!("{id} needs authorization, since {why}; {}", advice.replace("{connector}", id)),

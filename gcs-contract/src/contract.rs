@@ -1,14 +1,12 @@
 //! The capability contract: the one form that every operation takes, whatever its protocol.
 
-mod terms;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use terms::{
+use crate::terms::{
     ApprovalRule, ApprovalRules, Cost, CredentialAccess, CredentialUse, DeterminismClass,
     Execution, FilesystemAccess, FolderUse, NetworkAccess, Operation, OperationClass, Privacy,
     ProviderRef, ProviderSignature, ReviewRule, SideEffectClass, Source, SourceKind,
@@ -23,7 +21,7 @@ use crate::id::{CapabilityId, ConnectorId, Name, Permission, Version};
 use crate::output_schema::OutputSchema;
 use crate::privacy::PrivacyScope;
 use crate::program::Program;
-use crate::signing::{Domain, Signer};
+use crate::signing::{Signer, SigningDomain};
 use crate::wire::FormatVersion;
 use crate::{canonical, json};
 
@@ -314,7 +312,7 @@ impl CapabilityContract {
 
     /// Signs `manifest_hash` as the provider. Fails if the signer does.
     pub fn sign_as_provider(&mut self, signer: &dyn Signer) -> Result<()> {
-        let message = Domain::Manifest.message(self.manifest_hash.to_string().as_bytes());
+        let message = SigningDomain::Manifest.message(self.manifest_hash.to_string().as_bytes());
         self.provider_signature =
             Some(ProviderSignature::new(signer.public_key(), signer.sign(&message)?));
         Ok(())

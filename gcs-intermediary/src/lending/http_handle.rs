@@ -12,10 +12,9 @@ use gcs_contract::{
 };
 use secrecy::{ExposeSecret, SecretString};
 
-use super::response::HttpResponse;
-use super::wire::{check_request, placement_of};
-use crate::broker::{Challenge, note_refusal};
-use crate::lending::loan::Loan;
+use super::broker::{Challenge, note_refusal};
+use super::http::{HttpResponse, check_request, placement_of};
+use super::loan::Loan;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -53,7 +52,7 @@ impl Http {
         Err(too_many_redirects())
     }
 
-    pub(in crate::lending) async fn fetch_document(
+    pub(super) async fn fetch_document(
         &self,
         url: &str,
         origin: &Destination,

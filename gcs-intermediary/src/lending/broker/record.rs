@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use gcs_contract::{
-    ConnectorId, Destination, Digest, Domain, Error, ErrorKind, FormatVersion, Name, Pattern,
-    Permission, ProviderId, Result, Sealed, SecretLocation, TenantId,
+    ConnectorId, Destination, Digest, Error, ErrorKind, FormatVersion, Name, Pattern, Permission,
+    ProviderId, Result, Sealed, SecretLocation, SigningDomain, TenantId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,13 +28,6 @@ pub struct CredentialTerms {
     pub scopes: BTreeSet<Permission>,
     /// When it stops being used, in milliseconds since the Unix epoch.
     pub expires_at_ms: Option<u64>,
-}
-
-impl CredentialTerms {
-    /// For `user` alone.
-    pub fn of_user(user: impl Into<String>) -> Self {
-        Self { user: Some(user.into()), ..Self::default() }
-    }
 }
 
 /// Where the broker has the host's secret source keep a new secret.
@@ -103,7 +96,7 @@ impl CredentialRecord {
     /// It is signed, since it can name a command to run and an address to send a token to.
     pub(crate) fn open(services: &Services, stored: &Record) -> Result<Self> {
         let opened = Sealed::from_line(&stored.value)
-            .and_then(|it| it.open::<Self>(Domain::Credential, &services.node_keys));
+            .and_then(|it| it.open::<Self>(SigningDomain::Credential, &services.node_keys));
         opened.ok().filter(|it| it.key() == stored.key).ok_or_else(|| {
             Error::new(ErrorKind::Integrity, "a stored credential was tampered with")
         })

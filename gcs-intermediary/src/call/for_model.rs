@@ -6,7 +6,7 @@ use gcs_contract::{CallStatus, Delivery, Finding, Media, Severity, canonical};
 use serde_json::{Value, json};
 
 use super::cut::cut;
-use crate::call::CallOutcome;
+use super::outcome::CallOutcome;
 
 /// The images that model APIs take, and how large one may be before Base64.
 const IMAGE_TYPES: [&str; 4] = ["image/gif", "image/jpeg", "image/png", "image/webp"];
