@@ -55,11 +55,11 @@ function ratio(measure, value, target) {
   ratios.push({ measure, value: Number(value.toPrecision(3)), target, met: sign === "≥" ? value >= bound : value <= bound });
 }
 
-const busy = (tool, args, calls = 20_000) => ["--tool", tool, "--args", args, "--expect", "item-7", "--concurrency", "32", "--warmup", "500", "--calls", `${calls}`, "--seconds", `${calls / 4000}`];
+const busy = (tool, args, calls = 20_000) => ["--tool", tool, "--args", args, "--expect", "item-7", "--concurrency", "32", "--warmup", "500", "--calls", `${calls}`, "--seconds", calls > 20_000 ? "500" : "5"];
 const read = (tool, calls) => busy(tool, '{"id": 7}', calls);
 const overHttp = ["--url", "http://127.0.0.1:{port}/mcp"];
 const items = home("items", ["openapi", "items", description], ["grant", "items.create_item"]);
-const { token } = JSON.parse(execFileSync(gcs, [...items.slice(1, 3), "--json", "token", "create"]));
+const { token } = JSON.parse(execFileSync(gcs, [...items.slice(1, 3), "--json", "token", "create"], { stdio: "pipe" }));
 const ours = (calls) => [[...read("items_get_item", calls), ...overHttp, "--header", `authorization: Bearer ${token}`], [...items, "--http", "{port}"]];
 const fastmcp = [`${tools}/python/bin/python`, beside("fastmcp_peer.py")];
 const rmcp = ["env", `LD_PRELOAD=${tools}/nodelay.so`, "RUST_LOG=warn", `${tools}/bin/rmcp-openapi-server`, description, "--base-url", api, "--port", "{port}"];
@@ -82,7 +82,7 @@ if (wanted("mutations")) ratio("mutations a second, to reads", gateways["gcs, mu
 if (wanted("steady")) {
   const [short, long] = [await load(...ours(20_000)), await load(...ours(100_000))];
   console.table({ short, long }, ["calls", "calls_per_s", "p99_us", "peak_rss_mib"]);
-  ratio("HTTP: calls a second over 100,000 calls, to 20,000", long.calls_per_s / short.calls_per_s, "≥ 0.9");
+  ratio("HTTP: calls a second over 100,000 calls, to those of 5 s", long.calls_per_s / short.calls_per_s, "≥ 0.9");
 }
 if (wanted("proxy")) {
   const echo = [process.execPath, beside("echo_mcp.mjs")];

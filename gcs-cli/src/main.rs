@@ -20,10 +20,6 @@ use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::terminal::Ui;
 
-/// A call makes many small allocations on one thread and frees them on another.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// The one argument with which `gcs` starts itself, in the sandbox, to parse a document.
 const PARSER_ROLE: &str = "--parse-document";
 

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 use crate::caller::Caller;
@@ -234,6 +234,14 @@ impl ToolAttestation {
         self.sealed.signature()
     }
 
+    /// The signed claims, with `intermediary_signature`.
+    pub fn to_value(&self) -> Value {
+        // These bytes were written from claims, or read as claims, so they are an object.
+        let mut fields: Map<_, _> = serde_json::from_str(self.sealed.record()).unwrap_or_default();
+        fields.insert(SIGNATURE_FIELD.into(), self.sealed.signature().to_string().into());
+        fields.into()
+    }
+
     /// The signed bytes with their signature, as the log keeps them.
     pub fn sealed(&self) -> &Sealed {
         &self.sealed
@@ -259,10 +267,7 @@ impl fmt::Debug for ToolAttestation {
 
 impl Serialize for ToolAttestation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields: Map<String, Value> =
-            serde_json::from_str(self.sealed.record()).map_err(ser::Error::custom)?;
-        fields.insert(SIGNATURE_FIELD.into(), self.sealed.signature().to_string().into());
-        fields.serialize(serializer)
+        self.to_value().serialize(serializer)
     }
 }
 

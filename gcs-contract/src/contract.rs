@@ -25,6 +25,8 @@ use crate::signing::{Signer, SigningDomain};
 use crate::wire::FormatVersion;
 use crate::{canonical, json};
 
+const UNHASHED: [&str; 2] = ["contract_hash", "provider_signature"];
+
 /// An operation that can be asked for, apart from any connector that offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -189,8 +191,14 @@ impl CapabilityContract {
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         let contract: Self = json::parse_record(bytes)?;
         // The hash is taken over what was stored, so nothing that parsing forgives escapes it.
-        let hash = match canonical::to_vec(&contract)? == bytes {
-            true => contract.compute_hash()?,
+        let hashed = canonical::to_vec_without(&contract, &UNHASHED)?;
+        let member = format!(r#""contract_hash":"{}","#, contract.contract_hash);
+        let around = str::from_utf8(bytes).ok().and_then(|text| text.split_once(&member));
+        let is_faithful = around.is_some_and(|(before, after)| {
+            hashed.strip_prefix(before.as_bytes()) == Some(after.as_bytes())
+        });
+        let hash = match is_faithful {
+            true => Digest::sha256(&hashed),
             false => hash_of(&json::parse_record::<Value>(bytes)?)?,
         };
         if hash != contract.contract_hash {
@@ -350,6 +358,5 @@ impl CapabilityContract {
 }
 
 fn hash_of(contract: &impl Serialize) -> Result<Digest> {
-    canonical::to_vec_without(contract, &["contract_hash", "provider_signature"])
-        .map(|it| Digest::sha256(&it))
+    canonical::to_vec_without(contract, &UNHASHED).map(|it| Digest::sha256(&it))
 }

@@ -6,9 +6,10 @@ use gcs_contract::{
     Digest, NetworkAccess, OperationClass, SchemaValidator, SideEffectClass, SourceKind,
 };
 use gcs_intermediary::Tool;
+use rmcp::model::{ListToolsResult, ToolAnnotations};
 use serde_json::{Value, json};
 
-use super::{ToolMode, finder};
+use super::ToolMode;
 
 /// Beyond this many tools, a list costs a model more than it helps.
 const MAX_LISTED: usize = 100;
@@ -28,28 +29,23 @@ impl Catalog {
 
     /// The annotations follow from the approved contract, not from what the provider claimed. No
     /// output schema is given, since clients fail a call on a result that we only flag or cut.
-    pub(super) fn tools(&self) -> Value {
-        if self.is_searched() {
-            return finder::tools();
-        }
+    pub(super) fn tools(&self) -> ListToolsResult {
         let describe = |tool: &Tool| {
             let contract = tool.contract();
             let operation = &contract.operation;
             let only_adds = operation.class == OperationClass::Write
                 && operation.side_effect_class == SideEffectClass::Communication;
-            json!({
-                "name": tool.name(),
-                "description": contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect::<String>(),
-                "inputSchema": tool.input_schema(),
-                "annotations": {
-                    "readOnlyHint": contract.is_read(),
-                    "destructiveHint": !contract.is_read() && !only_adds,
-                    "idempotentHint": contract.is_read(),
-                    "openWorldHint": contract.execution.network != NetworkAccess::None,
-                },
-            })
+            let description: String =
+                contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
+            let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
+            let hints = ToolAnnotations::new()
+                .read_only(contract.is_read())
+                .destructive(!contract.is_read() && !only_adds)
+                .idempotent(contract.is_read())
+                .open_world(contract.execution.network != NetworkAccess::None);
+            rmcp::model::Tool::new(tool.name().to_owned(), description, schema).annotate(hints)
         };
-        json!({ "tools": self.of(SourceKind::Operation).map(describe).collect::<Vec<_>>() })
+        ListToolsResult::with_all_items(self.of(SourceKind::Operation).map(describe).collect())
     }
 
     pub(super) fn prompts(&self) -> Value {

@@ -15,10 +15,10 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::catalog::{Catalog, qualifier};
+use super::reply::typed;
 use super::running::{Parking, Turn, Visit};
 use super::{McpServer, finder, reply};
 
@@ -106,11 +106,6 @@ impl Handler {
     }
 }
 
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value)
-        .map_err(|_| ErrorData::internal_error("the result has no form in MCP", None))
-}
-
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let changing = json!({ "listChanged": true });
@@ -121,7 +116,8 @@ impl ServerHandler for Handler {
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        typed(self.catalog().await?.tools())
+        let catalog = self.catalog().await?;
+        if catalog.is_searched() { typed(finder::tools()) } else { Ok(catalog.tools()) }
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
@@ -168,10 +164,9 @@ impl ServerHandler for Handler {
                 .run(proposal, (request.request_state, request.input_responses), context)
                 .await?
             {
-                Turn::Ended(outcome) => CallToolResponse::Complete(typed(reply::tool(
-                    &outcome,
-                    &self.server.settings,
-                )?)?),
+                Turn::Ended(outcome) => {
+                    CallToolResponse::Complete(reply::tool(*outcome, &self.server.settings)?)
+                }
                 Turn::NeedsInput(input) => input.into(),
             },
         )

@@ -2,58 +2,65 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use gcs_contract::{CallStatus, ErrorKind, Media, Part, SanitizedData};
+use gcs_contract::{CallStatus, ErrorKind, Media, Part, SanitizedData, ToolAttestation};
 use gcs_intermediary::{CallOutcome, ToolResult};
 use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
+use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, MetaObject};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::ServeSettings;
 
-pub(super) fn tool(outcome: &CallOutcome, settings: &ServeSettings) -> Result<Value, ErrorData> {
+pub(super) fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value)
+        .map_err(|_| ErrorData::internal_error("the result has no form in MCP", None))
+}
+
+/// Every call ends here, so the result is moved into the reply and not converted.
+pub(super) fn tool(
+    mut outcome: CallOutcome,
+    settings: &ServeSettings,
+) -> Result<CallToolResult, ErrorData> {
     if let Some(error) =
         outcome.error.as_ref().filter(|error| error.kind() == ErrorKind::UnknownCapability)
     {
-        return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(outcome))));
+        return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(&outcome).into())));
     }
     let max_bytes = settings.max_result_bytes;
-    let mut shown = ToolResult::new(outcome, max_bytes);
+    let mut shown = ToolResult::new(&outcome, max_bytes);
     if let (CallStatus::ApprovalPending, Some(url), Some(id)) =
         (outcome.status, &settings.approval_url, &outcome.approval_id)
     {
         shown.text += &format!(" Give them this link to it: {url}{id}");
     }
-    let mut reply = json!({ "isError": shown.is_error, "_meta": evidence(outcome) });
-    let mut content: Vec<_> =
-        match outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {
-            Some(result) => blocks(result, max_bytes),
-            None => {
-                let text = (!shown.text.is_empty()).then(|| text_block(&shown.text));
-                text.into_iter().chain(shown.media.iter().map(media_block)).collect()
-            }
-        };
-    match outcome
-        .result
-        .as_ref()
-        .map(|result| &result.structured_fields)
-        .filter(|it| it.is_object())
-    {
-        Some(structured) if structured.to_string().len() <= max_bytes => {
-            reply["structuredContent"] = structured.clone()
+    let mut reply = CallToolResult::success(Vec::new());
+    (reply.is_error, reply.meta) = (Some(shown.is_error), Some(MetaObject(evidence(&outcome))));
+    reply.content = match outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {
+        Some(result) => blocks(result, max_bytes)?,
+        None => {
+            let text = (!shown.text.is_empty()).then(|| Ok(ContentBlock::text(shown.text)));
+            let media = shown.media.iter().map(|it| typed(media_block(it)));
+            text.into_iter().chain(media).collect::<Result<_, _>>()?
+        }
+    };
+    match outcome.result.take().map(|result| result.structured_fields).filter(Value::is_object) {
+        Some(structured)
+            if serde_json::to_vec(&structured).is_ok_and(|it| it.len() <= max_bytes) =>
+        {
+            reply.structured_content = Some(structured)
         }
         // Beside media it mostly repeats them, and beside a cut text it would repeat the notice.
         Some(_) if !shown.is_cut && shown.media.is_empty() => {
-            content.push(text_block("[Cut: the structured result is too large.]"))
+            reply.content.push(ContentBlock::text("[Cut: the structured result is too large.]"))
         }
         _ => {}
     }
-    content.extend(shown.caution.as_deref().map(text_block));
-    reply["content"] = content.into();
+    reply.content.extend(shown.caution.map(ContentBlock::text));
     Ok(reply)
 }
 
 /// The parts in order, for as long as their text fits. Media take no room.
-fn blocks(result: &SanitizedData, mut room: usize) -> Vec<Value> {
+fn blocks(result: &SanitizedData, mut room: usize) -> Result<Vec<ContentBlock>, ErrorData> {
     let (mut blocks, mut left_out) = (Vec::new(), 0);
     for part in &result.parts {
         let mut part = part.clone();
@@ -64,17 +71,14 @@ fn blocks(result: &SanitizedData, mut room: usize) -> Vec<Value> {
         };
         part.text = part.text.map(|text| ToolResult::bound(&text, rest));
         room = rest.saturating_sub(part.text.as_ref().map_or(0, String::len));
-        blocks.push(block(&part, result));
+        blocks.push(typed(block(&part, result))?);
         room = if room < 256 && part.text.is_some() { 0 } else { room };
     }
     blocks.extend(
-        (left_out > 0).then(|| text_block(&format!("[Cut: {left_out} more parts are not shown.]"))),
+        (left_out > 0)
+            .then(|| ContentBlock::text(format!("[Cut: {left_out} more parts are not shown.]"))),
     );
-    blocks
-}
-
-fn text_block(text: &str) -> Value {
-    json!({ "type": "text", "text": text })
+    Ok(blocks)
 }
 
 pub(super) fn resource(outcome: &CallOutcome, uri: &str) -> Result<Value, ErrorData> {
@@ -118,16 +122,19 @@ fn completed(outcome: &CallOutcome) -> Result<&SanitizedData, ErrorData> {
             }
             _ => ErrorCode::INTERNAL_ERROR,
         };
-        ErrorData::new(code, ToolResult::new(outcome, 4096).text, Some(evidence(outcome)))
+        ErrorData::new(code, ToolResult::new(outcome, 4096).text, Some(evidence(outcome).into()))
     })
 }
 
-fn evidence(outcome: &CallOutcome) -> Value {
+fn evidence(outcome: &CallOutcome) -> Map<String, Value> {
     let result = outcome.result.as_ref();
     let mut fields = Map::new();
     for (name, value) in [
         ("gcs/status", json!(outcome.status)),
-        ("gcs/attestation", json!(outcome.attestation)),
+        (
+            "gcs/attestation",
+            outcome.attestation.as_ref().map(ToolAttestation::to_value).unwrap_or_default(),
+        ),
         ("gcs/approval_id", json!(outcome.approval_id)),
         ("gcs/salt", json!(outcome.salt)),
         ("gcs/error", json!(outcome.error)),
@@ -135,7 +142,7 @@ fn evidence(outcome: &CallOutcome) -> Value {
     ] {
         fields.extend((!value.is_null()).then(|| (name.to_owned(), value)));
     }
-    fields.into()
+    fields
 }
 
 fn block(part: &Part, result: &SanitizedData) -> Value {

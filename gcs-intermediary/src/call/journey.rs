@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Flow,
-    Plan, PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, SessionLabels,
-    ToolProposal,
+    Plan, PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, ToolProposal,
 };
 use gcs_policy::Decision;
 use serde_json::Value;
@@ -17,6 +16,7 @@ use crate::approval::Approver;
 use crate::attendant::Attendant;
 use crate::catalog::{Route, Seat};
 use crate::services::random_hex;
+use crate::standing::Entered;
 use crate::tenant::Tenant;
 
 /// A model chooses `tool_call_id` and it goes into the log, so only a short plain one is kept.
@@ -33,7 +33,7 @@ pub(super) struct Journey {
     pub(super) only_plan: bool,
     /// Whether its session has no other call, before or after.
     pub(super) is_alone: bool,
-    pub(super) labels: SessionLabels,
+    pub(super) session: Entered,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) attendant: Option<Arc<dyn Attendant>>,
     /// How long to wait for an answer given elsewhere.
@@ -104,7 +104,7 @@ impl Journey {
             resuming,
             only_plan: request.dry_run,
             is_alone: request.is_alone,
-            labels: SessionLabels::default(),
+            session: Entered::default(),
             approver: request.approver,
             attendant: request.attendant,
             patience: request.patience,

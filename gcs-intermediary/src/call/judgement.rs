@@ -26,7 +26,7 @@ impl Journey {
         let mut request = PolicyRequest::new(&self.claims.call.caller, contract, &arguments, &plan);
         request.review_state = contract.review().state;
         request.trust_class = route.attachment.record().trust_class;
-        request.labels = &self.labels;
+        request.labels = &self.session.labels;
         let (flows, scope) = (flows_of(&request, contract.identity), request.privacy_scope());
         request.flows = &flows;
         let deciding = async {
@@ -156,7 +156,8 @@ impl Journey {
             destinations_of(contract),
             &contract.data_classes_read | &contract.data_classes_written,
         );
-        let joining = self.tenant.sessions.join(&self.claims.call.caller, &label, flagged);
+        let joining =
+            self.tenant.sessions.join(&self.claims.call.caller, &self.session, &label, flagged);
         Box::pin(joining).await.map_err(|error| error.context("the result is withheld"))
     }
 }

@@ -56,7 +56,7 @@ impl Journey {
             self.unless_cancelled(async { Ok(()) }).await?;
             let resumed = self.load_resumed().await?;
             if !self.is_alone {
-                self.labels = self.tenant.sessions.enter(&self.claims.call.caller).await?;
+                self.session = self.tenant.sessions.enter(&self.claims.call.caller).await?;
             }
             let routes = self.find_routes().await?;
             let planned = match &routes.usable[..] {

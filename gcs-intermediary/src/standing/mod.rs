@@ -7,5 +7,6 @@ mod sessions;
 pub(crate) use budgets::Budgets;
 pub use budgets::{Budget, BudgetShare};
 pub(crate) use grants::Grants;
+pub(crate) use sessions::Entered;
 pub use sessions::Session;
 pub(crate) use sessions::Sessions;

@@ -30,6 +30,14 @@ pub struct Session {
     pub active_at_ms: u64,
 }
 
+/// A session as a call found it.
+#[derive(Default)]
+pub(crate) struct Entered {
+    pub(crate) labels: SessionLabels,
+    /// Of its record, if it had one.
+    version: Option<u64>,
+}
+
 pub(crate) struct Sessions {
     pub(crate) services: Arc<Services>,
     pub(crate) tenant: TenantId,
@@ -38,18 +46,18 @@ pub(crate) struct Sessions {
 
 impl Sessions {
     /// The labels of `caller`'s session, which is hereby active.
-    pub(crate) async fn enter(&self, caller: &Caller) -> Result<SessionLabels> {
+    pub(crate) async fn enter(&self, caller: &Caller) -> Result<Entered> {
         let key = self.key(&caller.user, &caller.workspace, &caller.session)?;
         for _ in 0..MAX_ROUNDS {
             let Some(mut stored) = records::get::<Session>(&*self.services.store, &key).await?
             else {
-                return Ok(SessionLabels::default());
+                return Ok(Entered::default());
             };
             let now = self.services.clock.now_ms();
             if self.has_lapsed(&stored.value) {
                 let _ = Box::pin(self.clear(&stored, None)).await?;
             } else if now.saturating_sub(stored.value.active_at_ms) <= self.precision_ms() {
-                return Ok(stored.value.labels);
+                return Ok(Entered { labels: stored.value.labels, version: Some(stored.version) });
             } else {
                 stored.value.active_at_ms = now;
                 let mut batch = Batch::default();
@@ -65,18 +73,26 @@ impl Sessions {
     }
 
     /// Makes it durable that `caller`'s session has read something, before it gets to.
-    pub(crate) async fn join(&self, caller: &Caller, label: &Label, flagged: bool) -> Result<()> {
+    pub(crate) async fn join(
+        &self,
+        caller: &Caller,
+        entered: &Entered,
+        label: &Label,
+        flagged: bool,
+    ) -> Result<()> {
         let key = self.key(&caller.user, &caller.workspace, &caller.session)?;
         for _ in 0..MAX_ROUNDS {
-            let stored = records::get::<Session>(&*self.services.store, &key).await?;
-            let (expect, before) = (
-                Expect::unchanged(stored.as_ref().map(|it| it.version)),
-                stored.map(|it| it.value.labels).unwrap_or_default(),
-            );
+            let stored = self.services.store.get(&key).await?;
+            let version = stored.as_ref().map(|it| it.version);
+            let before = match stored {
+                _ if version == entered.version => &entered.labels,
+                Some(record) => &records::decode::<Session>(&record)?.value.labels,
+                None => &SessionLabels::default(),
+            };
             let mut labels = before.clone();
             labels.add(label.clone());
             labels.flagged |= flagged;
-            if labels == before {
+            if labels == *before {
                 return Ok(());
             }
             let Caller { user, workspace, session, .. } = caller.clone();
@@ -90,7 +106,7 @@ impl Sessions {
                 active_at_ms,
             };
             let mut batch = Batch::synced();
-            batch.put(key.clone(), expect, canonical::to_vec(&session)?);
+            batch.put(key.clone(), Expect::unchanged(version), canonical::to_vec(&session)?);
             if self.services.store.commit(batch).await? == Commit::Applied {
                 return Ok(());
             }

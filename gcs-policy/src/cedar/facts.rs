@@ -1,7 +1,7 @@
 //! What rules can see of a call.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use cedar_policy::{
@@ -32,7 +32,8 @@ pub(super) const ATTRIBUTES: [(&str, &str); 5] = [
 /// Nothing is built until a rule needs it.
 pub(super) struct Facts<'a> {
     pub(super) request: &'a PolicyRequest<'a>,
-    with_arguments: bool,
+    /// An attribute whose name is not among these is left out.
+    words: &'a BTreeSet<String>,
     built: OnceCell<Result<Built>>,
 }
 
@@ -44,8 +45,8 @@ struct Built {
 }
 
 impl<'a> Facts<'a> {
-    pub(super) fn new(request: &'a PolicyRequest<'a>, with_arguments: bool) -> Self {
-        Self { request, with_arguments, built: OnceCell::new() }
+    pub(super) fn new(request: &'a PolicyRequest<'a>, words: &'a BTreeSet<String>) -> Self {
+        Self { request, words, built: OnceCell::new() }
     }
 
     pub(super) fn question(
@@ -68,35 +69,44 @@ impl<'a> Facts<'a> {
         Ok((request.map_err(unusable)?, &built.entities))
     }
 
+    fn attributes(&self, all: &[(&str, &dyn Fn() -> Value)]) -> HashMap<String, Expression> {
+        let named = all.iter().filter(|(name, _)| self.words.contains(*name));
+        named
+            .filter_map(|(name, value)| Some(((*name).into(), expression(&value(), false)?)))
+            .collect()
+    }
+
     fn build(&self) -> Result<Built> {
         let PolicyRequest { caller, contract, labels, .. } = self.request;
         let (provider, execution) = (&contract.provider, &contract.execution);
         let (principal, resource) =
             (uid("User", &caller.user)?, uid("Capability", contract.capability_id.as_str())?);
-        let user = json!({
-            "model": caller.model_location,
-            "name": caller.user,
-            "roles": caller.roles,
-            "tenant": caller.tenant,
-            "workspace": caller.workspace.as_deref().unwrap_or_default(),
-        });
-        let capability = json!({
-            "class": contract.operation.class,
-            "connector": provider.connector_id,
-            "cost": contract.cost.as_ref().map_or(0, |cost| cost.micros),
-            "data_classes": &contract.data_classes_read | &contract.data_classes_written,
-            "deprecated": self.request.review_state == ReviewState::Deprecated,
-            "id": contract.capability_id,
-            "kind": provider.connector_type,
-            "network": execution.network,
-            "permissions": contract.permissions,
-            "provider": provider.provider_id,
-            "sandboxed": execution.requires_sandbox,
-            "scope": self.request.privacy_scope(),
-            "side_effects": contract.operation.side_effect_class,
-            "tags": contract.policy_tags,
-            "trust": self.request.trust_class,
-        });
+        let user = self.attributes(&[
+            ("model", &|| json!(caller.model_location)),
+            ("name", &|| json!(caller.user)),
+            ("roles", &|| json!(caller.roles)),
+            ("tenant", &|| json!(caller.tenant)),
+            ("workspace", &|| json!(caller.workspace.as_deref().unwrap_or_default())),
+        ]);
+        let capability = self.attributes(&[
+            ("class", &|| json!(contract.operation.class)),
+            ("connector", &|| json!(provider.connector_id)),
+            ("cost", &|| json!(contract.cost.as_ref().map_or(0, |cost| cost.micros))),
+            ("data_classes", &|| {
+                json!(&contract.data_classes_read | &contract.data_classes_written)
+            }),
+            ("deprecated", &|| json!(self.request.review_state == ReviewState::Deprecated)),
+            ("id", &|| json!(contract.capability_id)),
+            ("kind", &|| json!(provider.connector_type)),
+            ("network", &|| json!(execution.network)),
+            ("permissions", &|| json!(contract.permissions)),
+            ("provider", &|| json!(provider.provider_id)),
+            ("sandboxed", &|| json!(execution.requires_sandbox)),
+            ("scope", &|| json!(self.request.privacy_scope())),
+            ("side_effects", &|| json!(contract.operation.side_effect_class)),
+            ("tags", &|| json!(contract.policy_tags)),
+            ("trust", &|| json!(self.request.trust_class)),
+        ]);
         let session = json!({
             "data_classes": labels.held.iter().flat_map(|it| &it.data_classes).collect::<BTreeSet<_>>(),
             "flagged": labels.flagged,
@@ -107,8 +117,8 @@ impl<'a> Facts<'a> {
             &json!({ "destinations": destinations_of(contract), "session": session }),
             false,
         );
-        if self.with_arguments {
-            for (name, as_decimals) in [("arguments", false), ("decimals", true)] {
+        for (name, as_decimals) in [("arguments", false), ("decimals", true)] {
+            if self.words.contains(name) {
                 let value = expression(self.request.arguments, as_decimals);
                 context.extend(value.map(|it| (name.into(), it)));
             }
@@ -123,18 +133,9 @@ impl<'a> Facts<'a> {
             uid("Provider", provider.provider_id.as_str())?,
         ];
         let entities = [
-            Entity::new(
-                principal.clone(),
-                members(&user, false).into_iter().collect(),
-                groups.collect::<Result<_>>()?,
-            )
-            .map_err(unusable)?,
-            Entity::new(
-                resource.clone(),
-                members(&capability, false).into_iter().collect(),
-                owners.into(),
-            )
-            .map_err(unusable)?,
+            Entity::new(principal.clone(), user, groups.collect::<Result<_>>()?)
+                .map_err(unusable)?,
+            Entity::new(resource.clone(), capability, owners.into()).map_err(unusable)?,
         ];
         Ok(Built {
             principal,

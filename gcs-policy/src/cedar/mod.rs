@@ -61,7 +61,7 @@ impl PolicyEngine for CedarPolicy {
         if decision.effect == Effect::Deny {
             return Ok(decision);
         }
-        let facts = Facts::new(request, rules.reads_arguments);
+        let facts = Facts::new(request, &rules.words);
         if let Some(verdict) = rules.judge(Action::Call, &facts, None)? {
             (decision.effect, decision.rules) = verdict;
         }

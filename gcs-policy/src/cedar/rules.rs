@@ -1,6 +1,6 @@
 //! Reading rules, and finding those that apply.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cedar_policy::{
     ActionConstraint, AuthorizationError, Authorizer, Policy, PolicyId, PolicySet,
@@ -37,7 +37,8 @@ const ACTIONS: [(&str, &str); 5] = [
 #[derive(Debug)]
 pub(super) struct Rules {
     pub(super) hash: Digest,
-    pub(super) reads_arguments: bool,
+    /// Every string in the rules, and so every attribute that they can read.
+    pub(super) words: BTreeSet<String>,
     /// For each action, its rules by the capability, connector or provider in their scope. The rest
     /// are under the empty name. A call thus meets only the rules that can apply to it.
     slices: [HashMap<String, PolicySet>; ACTIONS.len()],
@@ -60,7 +61,7 @@ impl Rules {
         let hash = Digest::sha256_of(&("gcs/policy/cedar/v1", &files))?;
         let mut rules = Self {
             hash,
-            reads_arguments: false,
+            words: BTreeSet::new(),
             slices: Default::default(),
             known: HashMap::new(),
         };
@@ -181,7 +182,7 @@ impl Rules {
             Value::Array(items) => items.iter().try_for_each(|item| self.check(item)),
             Value::Object(members) => members.values().try_for_each(|member| self.check(member)),
             _ => {
-                self.reads_arguments |= part == "arguments" || part == "decimals";
+                self.words.extend(part.as_str().map(Into::into));
                 Ok(())
             }
         }
