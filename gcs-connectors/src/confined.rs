@@ -1,8 +1,4 @@
 //! What a person allows a program or a module beyond the sandbox's default.
-#![cfg_attr(
-    not(all(feature = "process", feature = "wasm")),
-    allow(dead_code, reason = "each connector uses a part")
-)]
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

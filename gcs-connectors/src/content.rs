@@ -1,8 +1,4 @@
 //! A file, an attachment or a download, as a model can best take it.
-#![cfg_attr(
-    not(all(feature = "files", feature = "mail")),
-    allow(dead_code, reason = "each connector uses a part")
-)]
 
 use gcs_contract::{Media, Result};
 use gcs_intermediary::{Output, Permit};

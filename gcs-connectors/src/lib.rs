@@ -2,6 +2,33 @@
 //!
 //! A connector translates a provider's operations into contracts and carries out approved plans.
 //! To write one, implement [`Connector`].
+#![cfg_attr(
+    not(all(
+        feature = "bridge",
+        feature = "calendar",
+        feature = "config",
+        feature = "contacts",
+        feature = "documents",
+        feature = "files",
+        feature = "graphql",
+        feature = "grpc",
+        feature = "import",
+        feature = "mail",
+        feature = "notes",
+        feature = "openapi",
+        feature = "postgres",
+        feature = "process",
+        feature = "sqlite",
+        feature = "wasm",
+        feature = "web"
+    )),
+    allow(
+        dead_code,
+        unused_imports,
+        unused_macros,
+        reason = "each connector uses a part of what they share"
+    )
+)]
 
 #[cfg(feature = "api")]
 mod api;

@@ -1,8 +1,4 @@
 //! What the settings of all built-in connectors have in common.
-#![cfg_attr(
-    not(all(feature = "mcp", feature = "openapi")),
-    allow(dead_code, reason = "each connector uses a part")
-)]
 
 use gcs_contract::{
     CapabilityContract, ConnectorRecord, Destination, DocumentSource, Error, ErrorKind, ProviderId,

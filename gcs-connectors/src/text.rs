@@ -98,7 +98,7 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// Names the line without quoting it, in case somebody pasted a secret there.
-#[cfg(any(feature = "config", feature = "process", feature = "wasm"))]
+#[cfg(any(feature = "bridge", feature = "config", feature = "process", feature = "wasm"))]
 pub(crate) fn syntax_error(
     text: &str,
     span: Option<std::ops::Range<usize>>,

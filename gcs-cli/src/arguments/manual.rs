@@ -38,8 +38,9 @@ fn every_command_is_one_that_gcs_takes() {
 
 #[test]
 fn every_setting_is_one_that_gcs_reads() {
-    // The others are manifests, which the tests of their connectors load.
-    let settings: Vec<_> = snippets("toml").into_iter().filter(|it| it.starts_with('[')).collect();
+    // The others are manifests, which the tests of their connectors and `scripts/package` load.
+    let mut settings = snippets("toml");
+    settings.retain(|it| it.starts_with('[') && !it.starts_with("[dependencies]"));
     assert!(settings.len() > 8);
     for text in settings {
         let config = Config::from_toml(&text, ".").unwrap_or_else(|error| panic!("{text}{error}"));

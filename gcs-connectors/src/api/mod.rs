@@ -1,8 +1,4 @@
 //! What the connectors for described APIs share: their settings, and finding their descriptions.
-#![cfg_attr(
-    not(all(feature = "graphql", feature = "grpc", feature = "openapi")),
-    allow(dead_code, reason = "each connector uses a part")
-)]
 
 mod detect;
 pub(crate) mod encoding;

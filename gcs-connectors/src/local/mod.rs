@@ -1,8 +1,4 @@
 //! What the connectors for a person's own data share: one lent folder, and no network.
-#![cfg_attr(
-    not(all(feature = "calendar", feature = "files", feature = "mail")),
-    allow(dead_code, unused_imports, reason = "each connector uses a part")
-)]
 
 mod page;
 mod query;
