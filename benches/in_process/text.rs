@@ -15,8 +15,9 @@ use crate::{Result, compare, micros_since};
 const SIZE: usize = 16 << 20;
 /// Prose, tables, code and links, with some characters beyond ASCII.
 const ORDINARY: &str = concat!(
-    include_str!("../../docs/policy.md"),
-    include_str!("../../docs/data.md"),
+    include_str!("../../LICENSE-APACHE"),
+    include_str!("../../examples/tcp_connector.rs"),
+    "| a table | with [a link](https://example.com/page?id=7) |\n",
     "Café — naïve “quotes”.\n"
 );
 /// Each starts something that a careless scanner would follow to the end of the text.

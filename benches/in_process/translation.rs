@@ -19,6 +19,7 @@ pub(crate) async fn run() -> Result {
         Result::Ok((micros_since(start), inspection.proposals.len()))
     };
     let (contracts, status) = (translate().await?.1, std::fs::read_to_string("/proc/self/status")?);
+    assert_eq!(contracts, 1234, "GCS_DESCRIPTION must be GitHub's, and none of it skipped");
     let peak = status.split("VmHWM:").nth(1).and_then(|it| it.split_whitespace().next());
     let peak: u32 = peak.ok_or("no VmHWM")?.parse()?;
     let (bytes, measure) = (

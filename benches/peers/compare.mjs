@@ -80,9 +80,10 @@ if (wanted("stdio")) {
 if (wanted("http")) ratio("HTTP: calls a second, to rmcp-openapi-server's", gateways["gcs, HTTP"].calls_per_s / rust.calls_per_s, "≥ 0.9");
 if (wanted("mutations")) ratio("mutations a second, to reads", gateways["gcs, mutations"].calls_per_s / stdio.calls_per_s, "≥ 0.6");
 if (wanted("steady")) {
-  const [short, long] = [await load(...ours(20_000)), await load(...ours(100_000))];
-  console.table({ short, long }, ["calls", "calls_per_s", "p99_us", "peak_rss_mib"]);
-  ratio("HTTP: calls a second over 100,000 calls, to those of 5 s", long.calls_per_s / short.calls_per_s, "≥ 0.9");
+  const [long, peer] = [await load(...ours(100_000)), await load([...read("getItem", 100_000), ...overHttp], rmcp)];
+  console.table({ gcs: long, "rmcp-openapi-server": peer }, ["calls", "calls_per_s", "last_fifth_to_first", "p99_us", "peak_rss_mib"]);
+  ratio("HTTP, 100,000 calls: calls a second, to rmcp-openapi-server's", long.calls_per_s / peer.calls_per_s, "≥ 0.9");
+  ratio("HTTP, 100,000 calls: the last fifth's rate, to the first's", long.last_fifth_to_first, "≥ 0.9");
 }
 if (wanted("proxy")) {
   const echo = [process.execPath, beside("echo_mcp.mjs")];
@@ -99,6 +100,7 @@ if (wanted("startup")) {
     gcs: [[], home("github", ["openapi", "github", github, "--base-url", api])],
     FastMCP: [[], [...fastmcp, github, api]],
   });
+  if (starts.gcs.tools !== 1234) throw new Error(`gcs lists ${starts.gcs.tools} of GitHub's 1,234 operations`);
   ratio("start to GitHub's tool list, to FastMCP's", starts.gcs.startup_ms / starts.FastMCP.startup_ms, "≤ 0.025");
 }
 if (ratios.length) console.table(ratios);

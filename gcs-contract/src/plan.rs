@@ -199,6 +199,28 @@ impl HttpRequest {
         self.with_header("content-type", content_type)
     }
 
+    /// Sets the body to `value`, as `application/json`.
+    #[must_use]
+    pub fn with_json(self, value: &Value) -> Self {
+        let text = canonical::to_string(value).unwrap_or_else(|_| value.to_string());
+        self.with_body("application/json", Body::Text(text))
+    }
+
+    /// Adds a parameter to the URL's query.
+    ///
+    /// ```
+    /// let request = gcs_contract::HttpRequest::new("GET", "https://example.com/notes");
+    /// assert_eq!(request.with_query("q", "it's a&b").with_query("n", "1").url, "https://example.com/notes?q=it%27s+a%26b&n=1");
+    /// ```
+    #[must_use]
+    pub fn with_query(mut self, name: &str, value: &str) -> Self {
+        let pair =
+            url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        self.url.push(if self.url.contains('?') { '&' } else { '?' });
+        self.url += &pair;
+        self
+    }
+
     /// Asks for the credential `name` to be attached.
     #[must_use]
     pub fn with_credential(mut self, name: Name) -> Self {

@@ -1,8 +1,12 @@
 //! `grant`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use gcs_capability::{Clock, ErrorKind, Flow, GrantTerms, StandingGrant, SystemClock, is_url};
+use gcs_capability::{
+    CatalogEntry, Clock, ConnectorId, ErrorKind, Flow, GrantTerms, NetworkAccess, Pattern,
+    StandingGrant, SystemClock, is_url,
+};
 use serde_json::{Value, json};
 
 use super::call::read_arguments;
@@ -12,6 +16,7 @@ use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
 use crate::terminal::Ui;
 use crate::terminal::text::table;
+use crate::words::joined;
 use crate::words::standing::{bounds, what};
 
 pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
@@ -68,7 +73,8 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
                     "--to takes an origin such as https://example.com, connector:NAME, or model",
                 )
             })?;
-            known(name).map(|_| Some(to.clone()))?
+            check_reaches_anywhere(host, &known(name)?).await?;
+            Some(to)
         }
         to => to,
     };
@@ -85,5 +91,34 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
     ui.result(&grant, || {
         format!("Granted {} ({}), as {}.", what(&grant), bounds(&grant.terms), grant.grant_id)
     });
+    let sends_private_data_back = |it: &&CatalogEntry| {
+        let contract = &it.contract;
+        !contract.is_read()
+            && contract.privacy.default_scope.is_private()
+            && contract.execution.network != NetworkAccess::None
+    };
+    if let Some(entry) =
+        entries.iter().find(sends_private_data_back).filter(|_| grant.terms.destination.is_none())
+    {
+        let from = &entry.contract.provider.connector_id;
+        let declared = entry.contract.execution.destinations.first();
+        let to = declared.map_or(format!("connector:{from}"), |it| it.origin().into());
+        ui.note(&format!("Results of {from} are private, so a write after one still asks, unless that flow is granted too: --from {from} --to {to}"));
+    }
     Ok(())
+}
+
+/// Flows to any other connector are named by origin, so such a grant would never apply.
+async fn check_reaches_anywhere(host: &Host, name: &ConnectorId) -> Outcome<()> {
+    let entries = host.admin.list(&Pattern::connector(name)).await?.entries;
+    let all = || entries.iter().map(|it| &it.contract.execution);
+    if all().any(|it| it.network == NetworkAccess::Unrestricted) {
+        return Ok(());
+    }
+    let origins: BTreeSet<_> =
+        all().flat_map(|it| &it.destinations).map(|it| it.origin()).collect();
+    Err(Failure::usage(match origins.is_empty() {
+        true => format!("{name} uses no network, so data needs no grant to go there"),
+        false => format!("{name} reaches only {}, so give that origin to --to", joined(origins)),
+    }))
 }

@@ -72,7 +72,7 @@ pub(super) async fn test(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcom
             fields.add("problem", format!("{}: {}", problem.source, problem.reason));
         }
         format!(
-            "{name} has {}. No operation was run.\n{}",
+            "{name} has {}. No operation was run, so a credential may yet be refused.\n{}",
             count(trial.problems.len(), "problem"),
             fields.finish()
         )

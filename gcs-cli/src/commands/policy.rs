@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 
 use gcs_capability::{
-    CallRequest, Caller, CedarPolicy, PolicyEngine, ToolIntermediary, ToolProposal,
+    CallRequest, Caller, CedarPolicy, Pattern, PolicyEngine, ToolIntermediary, ToolProposal,
 };
 use serde_json::json;
 
 use super::call::read_arguments;
 use crate::arguments::Policy;
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::host::{Host, Location};
 use crate::rules;
 use crate::terminal::{Ui, plan};
 use crate::words::count;
@@ -19,7 +19,12 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
     match action {
         Policy::Check { files } => {
             let files = match &files[..] {
-                [] => home.open()?.rules.read()?,
+                [] => {
+                    let host = home.open()?;
+                    let files = host.rules.read()?;
+                    warn_of_unknown_names(&host, ui, &files).await?;
+                    files
+                }
                 _ => files
                     .iter()
                     .map(|path| Ok((path.display().to_string(), rules::read_file(path)?)))
@@ -70,4 +75,19 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Such a rule is valid and matches nothing, which for a `forbid` is not what its author believes.
+async fn warn_of_unknown_names(host: &Host, ui: &Ui, files: &rules::Files) -> Outcome<()> {
+    let entries = host.admin.list(&Pattern::all()).await?.entries;
+    for (file, text) in files {
+        for (id, _) in text.split("Capability::\"").skip(1).filter_map(|it| it.split_once('"')) {
+            if entries.iter().all(|it| it.contract.capability_id != id) {
+                let meant = host.admin.similar(id).await?.into_iter().next();
+                let hint = meant.map(|it| format!("; did you mean {it}?")).unwrap_or_default();
+                ui.warn(&format!("{file} names {id}, which is not in the catalog{hint}"));
+            }
+        }
+    }
+    Ok(())
 }

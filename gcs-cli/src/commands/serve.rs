@@ -40,6 +40,14 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         host.admin.for_tenant(&config.tenant).set_budgets(host.config.budgets.clone())?;
         host.attach_or_warn(ui, name, config).await;
     }
+    for connector in host.admin.connectors().await? {
+        for credential in connector.authority.credentials.values() {
+            if matches!(&credential.location, gcs_capability::SecretLocation::Env(name) if std::env::var_os(name).is_none())
+            {
+                ui.warn(&format!("{} needs {}, which is not set here; an MCP client passes on only the variables in its own settings", connector.connector_id, credential.location));
+            }
+        }
+    }
     let mut settings = ServeSettings::default();
     settings.tools = match options.tools.as_deref() {
         Some("all") => ToolMode::All,

@@ -238,6 +238,21 @@ pub(super) fn absolute_source(source: &str) -> Outcome<String> {
 }
 
 fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
+    let allowed = || {
+        mcp.running
+            .allow_read
+            .iter()
+            .chain(&mcp.running.allow_write)
+            .flat_map(|it| it.canonicalize())
+    };
+    for word in mcp.command.iter().skip(1).filter(|_| !mcp.running.no_sandbox) {
+        if let Ok(folder) = Path::new(word).canonicalize()
+            && folder.is_dir()
+            && !allowed().any(|it| folder.starts_with(it))
+        {
+            ui.warn(&format!("the sandbox keeps it out of {word}, unless that is given to --allow-read or --allow-write"));
+        }
+    }
     let mut settings = McpSettings::command(mcp.command);
     match mcp.url {
         Some(url) if !is_url(&url) => {

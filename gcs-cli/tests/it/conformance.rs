@@ -155,3 +155,47 @@ async fn broken_connectors_fail() {
         assert!(error.message().contains(flaw), "{flaw}: {error}");
     }
 }
+
+/// A mutation with a text argument, whose request this function builds.
+struct Building(fn(HttpRequest, &str) -> HttpRequest);
+
+const NOWHERE: &str = "https://api.invalid";
+
+#[async_trait]
+impl Connector for Building {
+    fn record(&self) -> ConnectorRecord {
+        let mut record = ConnectorRecord::new("a".parse().unwrap(), "own".parse().unwrap());
+        record.authority.destinations.push(Destination::parse(NOWHERE).unwrap());
+        record
+    }
+
+    async fn discover(&self, _: Grant) -> Result<Discovery> {
+        let mut contract =
+            CapabilityContract::new(&self.record(), "a.add".parse()?, OperationClass::Write);
+        contract.input_schema = json!({ "type": "object", "required": ["text"], "properties": { "text": { "type": "string" } } });
+        contract.use_destination(Destination::parse(NOWHERE)?);
+        Ok(Discovery::from_iter([contract]))
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        let bare = HttpRequest::new("POST", format!("{NOWHERE}/notes"));
+        Ok(Plan::exact([Step::Http(self.0(bare, request.arguments["text"].as_str().unwrap()))]))
+    }
+
+    async fn execute(&self, _: Permit) -> Result<Output> {
+        panic!("a mutation was run with made-up arguments")
+    }
+}
+
+#[tokio::test]
+async fn a_connector_that_does_not_encode_text_fails() {
+    let check = async |build| check_connector(Building(build), Builder::new(), []).await;
+    check(|it, text| it.with_query("q", text).with_json(&json!({ "text": text }))).await.unwrap();
+    let careless: [fn(HttpRequest, &str) -> HttpRequest; 2] = [
+        |it, text| HttpRequest::new("POST", format!("{}?q={text}", it.url)),
+        |it, text| it.with_body("application/json", Body::Text(format!(r#"{{"text":"{text}"}}"#))),
+    ];
+    for build in careless {
+        assert!(check(build).await.unwrap_err().message().contains("one value"));
+    }
+}

@@ -66,7 +66,7 @@ async fn the_common_settings_hold_for_a_local_kind_too() {
     let gcs = Gcs::new();
     std::fs::create_dir(gcs.path("docs")).unwrap();
     let added = gcs.ok("add files d docs --include *.search").await;
-    assert_eq!(added["proposed"], json!(["filesystem.document.search"]));
+    assert_eq!(added["proposed"], serde_json::json!(["filesystem.document.search"]));
     gcs.write(
         "home/gcs.toml",
         gcs.read("home/gcs.toml") + "trust = 'community'\ntimeout_ms = 90000\n",

@@ -45,6 +45,17 @@ async fn the_readmes_commands_and_those_for_evidence_run() {
 }
 
 #[tokio::test]
+async fn a_clients_settings_start_a_server_that_names_a_missing_variable() {
+    let settings = snippet(include_str!("../../../docs/mcp.md"), "mcpServers");
+    let settings: serde_json::Value = serde_json::from_str(settings).unwrap();
+    let (gcs, _server) = Gcs::with_shop().await;
+    let mut command = gcs.command(settings["mcpServers"]["gcs"]["args"][0].as_str().unwrap());
+    command.env_remove("API_TOKEN").stderr(std::fs::File::create(gcs.path("stderr")).unwrap());
+    crate::mcp::client::Client::through(&mut command, crate::mcp::client::OLD, json!(null)).await;
+    assert!(gcs.read("stderr").contains("API_TOKEN, which is not set"));
+}
+
+#[tokio::test]
 async fn bash_completes_commands_and_options() {
     let script = "eval \"$(gcs completions bash)\"; set +e
         COMP_WORDS=(gcs ref) COMP_CWORD=1; _gcs gcs ref gcs; echo $COMPREPLY

@@ -272,3 +272,19 @@ async fn consent_to_a_flow_ends_when_its_source_becomes_another_folder() {
     gcs.ok("approve *@notes").await;
     gcs.run(read).await.expect(4, "");
 }
+
+#[tokio::test]
+async fn a_rule_or_grant_that_would_do_less_than_it_seems_to_is_pointed_out() {
+    let (gcs, server) = Gcs::with_shop().await;
+    gcs.ok("approve *").await;
+    gcs.run("grant --from shop --to connector:shop").await.expect(2, &server.url());
+    gcs.run("grant shop.create_item")
+        .await
+        .expect(0, &format!("--from shop --to {}", server.url()));
+    std::fs::create_dir_all(gcs.path("home/policy")).unwrap();
+    gcs.write(
+        "home/policy/a.cedar",
+        r#"forbid (principal, action, resource == Capability::"shop_create_item");"#,
+    );
+    gcs.run("policy check").await.expect(0, "did you mean shop.create_item?");
+}

@@ -107,7 +107,7 @@ impl Journey {
             Some(approval) if approval.value.binding == binding => Box::new(approval),
             Some(_) => {
                 return Err(invalid(
-                    "the approval was given for another contract, plan, scope or flow of private data".into(),
+                    "the approval was given for another contract, plan, scope or flow of private data; the client that asked can repeat its call".into(),
                 ));
             }
             None => match desk.find(&binding).await? {

@@ -1,6 +1,9 @@
 //! What a host gets back.
 
-use gcs_contract::{ApprovalId, CallStatus, DryRun, Error, Salt, SanitizedData, ToolAttestation};
+use gcs_contract::{
+    ApprovalId, CallStatus, DryRun, Error, ErrorKind, PublicKey, Result, Salt, SanitizedData,
+    ToolAttestation,
+};
 use serde::{Deserialize, Serialize};
 
 /// How a call ended. Refusals and failures are outcomes too, and are attested like the rest.
@@ -35,6 +38,21 @@ impl CallOutcome {
     /// A refusal by a host's own wrapper, before the intermediary saw the call. It has no attestation.
     pub fn denied(error: Error) -> Self {
         Self::bare(CallStatus::Denied, Some(error))
+    }
+
+    /// Fails unless `key` signed its attestation, and that is of this status and this result.
+    pub fn verify(&self, key: &PublicKey) -> Result<()> {
+        let broken = |why| Error::new(ErrorKind::Integrity, why);
+        let attestation =
+            self.attestation.as_ref().ok_or_else(|| broken("the call has no attestation"))?;
+        attestation.verify(key)?;
+        let is_covered = match (&self.result, &self.salt) {
+            (Some(result), Some(salt)) => attestation.covers(result, salt),
+            (result, _) => result.is_none() && attestation.result_hash.is_none(),
+        };
+        (is_covered && attestation.outcome == self.status)
+            .then_some(())
+            .ok_or_else(|| broken("the outcome is not the one that was attested"))
     }
 
     pub(super) fn bare(status: CallStatus, error: Option<Error>) -> Self {

@@ -76,7 +76,9 @@ fn check_exact_request(
     for name in &request.credentials {
         let mut uses = execution.credential_uses.iter();
         if !uses.any(|used| used.name == *name && used.audience.contains(&request.url)) {
-            return Err(beyond("a credential would go outside its audience"));
+            return Err(beyond(
+                "a credential would go outside its audience, or the contract does not declare its use",
+            ));
         }
     }
     if contract.is_read() && overrides_method(request) {

@@ -4,7 +4,7 @@ mod argument_names;
 mod index;
 mod parts;
 mod portable;
-mod sample;
+pub(crate) mod sample;
 mod tool;
 
 pub(crate) use argument_names::ArgumentNames;

@@ -5,6 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::parts::gather;
 
+/// What stands for a text of which the schema asks nothing.
+pub(crate) const PLAIN_TEXT: &str = "abcd";
 const MAX_DEPTH: usize = 12;
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -105,7 +107,7 @@ fn sample(root: &Value, schema: &Value, all: bool, depth: usize, budget: &mut us
                 "email" => "a@example.com",
                 "uri" | "url" => "https://example.com/",
                 "uuid" => "3f2b8c1e-5a4d-4e6f-9b7a-1c2d3e4f5a6b",
-                _ => example.or(matching.as_deref()).unwrap_or("abcd"),
+                _ => example.or(matching.as_deref()).unwrap_or(PLAIN_TEXT),
             };
             let padded = format!("{text:a<0$}", least("minLength").unwrap_or(0));
             padded

@@ -146,7 +146,7 @@ pub(crate) fn advice(complaint: &str) -> Option<&'static str> {
         "eacces|permission denied|eperm|operation not permitted|access denied|no module named|cannot find module|not a git repository",
     ) {
         Some(
-            "the sandbox allows only the program's own files; --allow-read DIR or --allow-write DIR adds a folder",
+            "the sandbox may not allow that file; --allow-read DIR or --allow-write DIR (sandbox.read or sandbox.write in the configuration) adds a folder",
         )
     } else if says("memoryerror|out of memory|cannot allocate|memory allocation") {
         Some("the sandbox limits memory; --max-memory raises the limit")

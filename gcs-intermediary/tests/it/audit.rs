@@ -109,6 +109,18 @@ async fn the_log_holds_only_salted_hashes_which_the_caller_can_open() {
         .with_reason("confidential");
     let outcome =
         lab.send(CallRequest::new(agent(), proposal).with_approver(Answer::allow("owner"))).await;
+    let edits: [fn(&mut CallOutcome); 4] = [
+        |it| it.result.as_mut().unwrap().plain_text.push('!'),
+        |it| it.result = None,
+        |it| it.status = CallStatus::Failed,
+        |it| it.attestation = None,
+    ];
+    outcome.verify(&lab.tools.public_key()).unwrap();
+    for edit in edits {
+        let mut edited = outcome.clone();
+        edit(&mut edited);
+        assert!(edited.verify(&lab.tools.public_key()).is_err());
+    }
     let (attestation, salt, mut result) =
         (outcome.attestation.unwrap(), outcome.salt.unwrap(), outcome.result.unwrap());
     let plain = Digest::blake3_of(&arguments).unwrap();
@@ -142,9 +154,12 @@ async fn every_record_fits_its_published_schema() {
         };
         records.push((schema, json!(record)));
     }
+    let line = export(&lab).await.into_iter().find(|it| it.contains("reason_code")).unwrap();
+    let exported = serde_json::from_str::<serde_json::Value>(&line).unwrap()["record"].take();
     let kinds: Vec<_> =
         records.iter().filter_map(|(_, record)| record["record_type"].as_str()).collect();
     assert_eq!(kinds, ["review", "attestation", "answer", "intent", "attestation", "removal"]);
+    records.push(("attestation-claims", exported));
     for (name, record) in records {
         let (_, schema) = wire_schemas().into_iter().find(|(known, _)| *known == name).unwrap();
         assert_eq!(SchemaValidator::compile(&schema).unwrap().problems(&record), [], "{name}");

@@ -520,3 +520,32 @@ async fn a_configured_proxy_carries_public_requests_and_no_others() {
     }
     assert_eq!([proxy.seen(), near.seen()], [["GET http://api.test/a"], ["GET /b"]]);
 }
+
+#[tokio::test]
+async fn a_response_becomes_json_text_or_media_and_keeps_its_error() {
+    let server = Server::start(|request| {
+        let (status, media_type, body): (_, _, &[u8]) = match request.path() {
+            "/json" => (StatusCode::OK, "application/json; charset=utf-8", b"[1]"),
+            "/mislabelled" => (StatusCode::NOT_FOUND, "application/json", b"gone"),
+            _ => (StatusCode::OK, "image/png", b"\x89PNG"),
+        };
+        (status, [("content-type", media_type)], body)
+    })
+    .await;
+    let get = async |path| {
+        let connector =
+            sending(HttpRequest::new("GET", server.url() + path)).executing(|permit| async move {
+                permit
+                    .http()
+                    .send(permit.plan().requests().next().unwrap())
+                    .await?
+                    .into_output()
+                    .await
+            });
+        connector.approved().await.call(json!({})).await.result.unwrap()
+    };
+    assert_eq!(get("/json").await.structured_fields, json!([1]));
+    let mislabelled = get("/mislabelled").await;
+    assert_eq!((&*mislabelled.plain_text, mislabelled.is_error), ("gone", true));
+    assert_eq!(get("/image").await.media[0].data, b"\x89PNG");
+}

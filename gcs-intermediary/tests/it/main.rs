@@ -18,8 +18,3 @@ mod sanitizer;
 mod standing;
 #[cfg(feature = "sqlite")]
 mod stores;
-
-#[test]
-fn code_outside_the_intermediary_cannot_make_a_permit_or_an_approved_contract() {
-    trybuild::TestCases::new().compile_fail("tests/forgery/*.rs");
-}

@@ -107,15 +107,17 @@ impl<'a> Facts<'a> {
             ("tags", &|| json!(contract.policy_tags)),
             ("trust", &|| json!(self.request.trust_class)),
         ]);
-        let session = json!({
-            "data_classes": labels.held.iter().flat_map(|it| &it.data_classes).collect::<BTreeSet<_>>(),
-            "flagged": labels.flagged,
-            "private": !labels.held.is_empty(),
-            "sources": labels.held.iter().map(|it| &it.source).collect::<BTreeSet<_>>(),
-        });
-        let mut context = members(
-            &json!({ "destinations": destinations_of(contract), "session": session }),
-            false,
+        let session = || {
+            json!({
+                "data_classes": labels.held.iter().flat_map(|it| &it.data_classes).collect::<BTreeSet<_>>(),
+                "flagged": labels.flagged,
+                "private": !labels.held.is_empty(),
+                "sources": labels.held.iter().map(|it| &it.source).collect::<BTreeSet<_>>(),
+            })
+        };
+        let destinations = || json!(destinations_of(contract));
+        let mut context = Vec::from_iter(
+            self.attributes(&[("destinations", &destinations), ("session", &session)]),
         );
         for (name, as_decimals) in [("arguments", false), ("decimals", true)] {
             if self.words.contains(name) {

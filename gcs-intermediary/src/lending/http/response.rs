@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::{BoxStream, StreamExt};
-use gcs_contract::{Delivery, Error, Result};
+use gcs_contract::{Delivery, Error, Media, Result, json};
 use http::HeaderMap;
+
+use crate::output::Output;
+use crate::task::blocking;
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client makes one"))]
 pub(in crate::lending) enum Frame {
@@ -64,6 +67,29 @@ impl HttpResponse {
             body.extend_from_slice(&chunk);
         }
         Ok(body)
+    }
+
+    /// The whole body as JSON, UTF-8 text or else media, and as an error unless the status is 2xx.
+    ///
+    /// Fails as [`chunk`](Self::chunk) does.
+    pub async fn into_output(self) -> Result<Output> {
+        let stated = self.header("content-type").unwrap_or("text/plain");
+        let media_type = stated.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        let (is_error, body) = (!self.is_success(), self.bytes().await?);
+        let reading = move || {
+            let value =
+                media_type.ends_with("json").then(|| json::parse(&body, json::NESTING_CEILING));
+            let output = match (value, String::from_utf8(body)) {
+                // Only the text still has all the digits.
+                (Some(Ok(value)), Ok(text)) if !json::has_long_integer(&text) => {
+                    Output::json(value)
+                }
+                (_, Ok(text)) => Output::text(text),
+                (_, Err(binary)) => Output::media(Media::new(&media_type, binary.into_bytes())),
+            };
+            Ok(Output { is_error, ..output.with_content_type(media_type) })
+        };
+        blocking(reading).await
     }
 
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {

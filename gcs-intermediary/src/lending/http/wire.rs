@@ -65,7 +65,9 @@ pub(crate) fn check_request(
     let url = Url::parse(&request.url)
         .ok()
         .filter(|url| url.as_str() == request.url && url.fragment().is_none())
-        .ok_or_else(|| malformed("its URL is not in normal form"))?;
+        .ok_or_else(|| {
+            malformed("its URL is not in normal form; its connector must percent-encode it")
+        })?;
     if request.headers.len() > MAX_HEADERS {
         return Err(malformed(&format!("it has more than {MAX_HEADERS} headers")));
     }

@@ -72,7 +72,7 @@ impl SqliteStore {
     }
 }
 
-fn work(mut connection: Connection, queue: &mpsc::Receiver<Job>) {
+fn work(connection: Connection, queue: &mpsc::Receiver<Job>) {
     let mut syncing = None;
     let mut running = true;
     while running && let Ok(first) = queue.recv() {
@@ -90,7 +90,7 @@ fn work(mut connection: Connection, queue: &mpsc::Receiver<Job>) {
         if batches.is_empty() {
             continue;
         }
-        let commits = sql::commit_all(&mut connection, &batches, &mut syncing).map_err(sql::failed);
+        let commits = sql::commit_all(&connection, &batches, &mut syncing).map_err(sql::failed);
         for (index, reply) in replies.into_iter().enumerate() {
             // A caller that has gone away needs no answer.
             let _ =

@@ -40,6 +40,8 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failed)?;
     connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
     migrate(&mut connection, &MIGRATIONS)?;
+    // In pages. Each checkpoint syncs twice, and by default there is one every few hundred calls.
+    connection.pragma_update(None, "wal_autocheckpoint", 4000).map_err(failed)?;
     Ok(connection)
 }
 
@@ -92,7 +94,7 @@ fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
 
 /// `syncing` remembers the connection's setting, because changing it costs a statement.
 pub(super) fn commit_all(
-    connection: &mut Connection,
+    connection: &Connection,
     batches: &[Batch],
     syncing: &mut Option<bool>,
 ) -> rusqlite::Result<Vec<Commit>> {
@@ -101,11 +103,16 @@ pub(super) fn commit_all(
         connection.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
         *syncing = Some(sync);
     }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let commits =
-        batches.iter().map(|batch| apply(&transaction, batch)).collect::<Result<_, _>>()?;
-    transaction.commit()?;
-    Ok(commits)
+    // Not a `Transaction`, which would parse these statements anew each time.
+    let run = |statement| connection.prepare_cached(statement)?.execute([]);
+    run("BEGIN IMMEDIATE")?;
+    let commits: rusqlite::Result<_> =
+        batches.iter().map(|batch| apply(connection, batch)).collect();
+    let committed = commits.and_then(|commits| run("COMMIT").map(|_| commits));
+    if !connection.is_autocommit() {
+        run("ROLLBACK")?;
+    }
+    committed
 }
 
 fn apply(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
