@@ -192,11 +192,7 @@ impl CapabilityContract {
         let contract: Self = json::parse_record(bytes)?;
         // The hash is taken over what was stored, so nothing that parsing forgives escapes it.
         let hashed = canonical::to_vec_without(&contract, &UNHASHED)?;
-        let member = format!(r#""contract_hash":"{}","#, contract.contract_hash);
-        let around = str::from_utf8(bytes).ok().and_then(|text| text.split_once(&member));
-        let is_faithful = around.is_some_and(|(before, after)| {
-            hashed.strip_prefix(before.as_bytes()) == Some(after.as_bytes())
-        });
+        let is_faithful = contract.without_hash(bytes).is_some_and(|rest| rest == hashed);
         let hash = match is_faithful {
             true => Digest::sha256(&hashed),
             false => hash_of(&json::parse_record::<Value>(bytes)?)?,
@@ -208,6 +204,22 @@ impl CapabilityContract {
             ));
         }
         Ok(contract)
+    }
+
+    /// Like [`from_json`](Self::from_json), but bytes that have the hash are not also checked to be
+    /// canonical. Listing a catalog is then quicker; what runs is read with the full check.
+    #[doc(hidden)]
+    pub fn from_stored(bytes: &[u8]) -> Result<Self> {
+        let contract: Self = json::parse_record(bytes)?;
+        let hash = contract.without_hash(bytes).map(|rest| Digest::sha256(&rest));
+        if hash == Some(contract.contract_hash) { Ok(contract) } else { Self::from_json(bytes) }
+    }
+
+    /// Its canonical text without the member `contract_hash`.
+    fn without_hash(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let member = format!(r#""contract_hash":"{}","#, self.contract_hash);
+        let (before, after) = str::from_utf8(text).ok()?.split_once(&member)?;
+        Some([before, after].concat().into())
     }
 
     /// Whether a call changes nothing.

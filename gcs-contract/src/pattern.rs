@@ -46,14 +46,14 @@ impl Pattern {
         }
     }
 
-    /// Whether it selects this capability of this connector, or with `None` of every connector.
-    pub fn matches<'a>(
-        &self,
-        capability: &CapabilityId,
-        connector: impl Into<Option<&'a ConnectorId>>,
-    ) -> bool {
-        self.capability.matches(capability.as_str())
-            && self.connector.matches(connector.into().map_or("", ConnectorId::as_str))
+    /// Whether it selects this capability of this connector.
+    pub fn matches(&self, capability: &CapabilityId, connector: &ConnectorId) -> bool {
+        self.capability.matches(capability.as_str()) && self.connector.matches(connector.as_str())
+    }
+
+    /// Whether it selects this capability whatever its connector.
+    pub fn matches_everywhere(&self, capability: &CapabilityId) -> bool {
+        self.capability.matches(capability.as_str()) && self.connector.matches("")
     }
 
     /// Whether it has no wildcard.

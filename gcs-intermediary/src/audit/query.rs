@@ -51,11 +51,10 @@ impl LogQuery {
         let user = record.caller.as_ref().map(|it| &it.user).or(record.decided_by.as_ref());
         let is_called = |pattern: &Pattern| {
             let id = record.capability_id.as_ref();
-            id.is_some_and(|id| pattern.matches(id, record.connector_id.as_ref()))
-                || record
-                    .items
-                    .iter()
-                    .any(|it| pattern.matches(&it.capability_id, &it.connector_id))
+            id.is_some_and(|id| match &record.connector_id {
+                Some(connector) => pattern.matches(id, connector),
+                None => pattern.matches_everywhere(id),
+            }) || record.items.iter().any(|it| pattern.matches(&it.capability_id, &it.connector_id))
         };
         self.user.as_ref().is_none_or(|wanted| user == Some(wanted))
             && self.capability.as_ref().is_none_or(is_called)

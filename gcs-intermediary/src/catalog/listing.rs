@@ -211,7 +211,7 @@ impl Registry {
 }
 
 fn verified(stored: &[u8], hash: &Digest) -> Result<CapabilityContract> {
-    let contract = CapabilityContract::from_json(stored)?;
+    let contract = CapabilityContract::from_stored(stored)?;
     if contract.contract_hash != *hash {
         return Err(Error::new(ErrorKind::Integrity, "another contract is stored in its place"));
     }
