@@ -62,7 +62,8 @@ const items = home("items", ["openapi", "items", description], ["grant", "items.
 const { token } = JSON.parse(execFileSync(gcs, [...items.slice(1, 3), "--json", "token", "create"], { stdio: "pipe" }));
 const ours = (calls) => [[...read("items_get_item", calls), ...overHttp, "--header", `authorization: Bearer ${token}`], [...items, "--http", "{port}"]];
 const fastmcp = [`${tools}/python/bin/python`, beside("fastmcp_peer.py")];
-const rmcp = ["env", `LD_PRELOAD=${tools}/nodelay.so`, "RUST_LOG=warn", `${tools}/bin/rmcp-openapi-server`, description, "--base-url", api, "--port", "{port}"];
+// At its default level it logs each call, which is not what is to be measured.
+const rmcp = ["env", `LD_PRELOAD=${tools}/nodelay.so`, "RMCP_OPENAPI_LOG=warn", `${tools}/bin/rmcp-openapi-server`, description, "--base-url", api, "--port", "{port}"];
 
 const contestants = {};
 if (wanted("stdio") || wanted("mutations")) contestants["gcs, stdio"] = [read("items_get_item"), items];
