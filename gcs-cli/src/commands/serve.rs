@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use gcs_capability::{
     AuthRequest, Authenticator, Caller, ConnectorConfig, EndpointAccess, Event, Health,
-    Intermediary, JwtAuthenticator, McpServer, ServeSettings, ToolIntermediary, ToolMode,
-    async_trait,
+    Intermediary, JwtAuthenticator, McpServer, SecretLocation, ServeSettings, ToolIntermediary,
+    ToolMode, async_trait,
 };
 use tokio::net::TcpListener;
 
@@ -19,6 +19,7 @@ use crate::host::{Host, Location, new_session};
 use crate::terminal::Ui;
 use crate::words::contract::changes;
 use crate::words::count;
+use crate::words::standing::is_present;
 
 pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     if options.no_auth && options.http.is_some_and(|address| !address.ip().is_loopback()) {
@@ -42,7 +43,8 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     }
     for connector in host.admin.connectors().await? {
         for credential in connector.authority.credentials.values() {
-            if matches!(&credential.location, gcs_capability::SecretLocation::Env(name) if std::env::var_os(name).is_none())
+            if matches!(credential.location, SecretLocation::Env(_))
+                && is_present(&credential.location) == Some(false)
             {
                 ui.warn(&format!("{} needs {}, which is not set here; an MCP client passes on only the variables in its own settings", connector.connector_id, credential.location));
             }

@@ -110,7 +110,8 @@ pub(crate) fn credentials(
     all
 }
 
-fn is_present(location: &SecretLocation) -> Option<bool> {
+/// `None` if that cannot be told without fetching the secret.
+pub(crate) fn is_present(location: &SecretLocation) -> Option<bool> {
     match location {
         SecretLocation::Broker => Some(false),
         SecretLocation::Env(name) => Some(std::env::var_os(name).is_some_and(|it| !it.is_empty())),
