@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use gcs_capability::{Caller, Home, NativeConnector, Pattern, Reviewer, ToolIntermediary};
+use gcs_capability::{
+    Caller, Home, NativeConnector, Pattern, Reviewer, SearchRequest, ToolIntermediary,
+};
 
 use crate::calls::{lookup, rules, small, time};
 use crate::{Result, compare, micros_since, signature};
@@ -47,7 +49,11 @@ pub(crate) async fn run() -> Result {
         for at in (0..25_000).step_by(499) {
             let ((verb, owner, thing), start) = (words(at), Instant::now());
             let found = many
-                .search(&Caller::new("agent"), &format!("{verb} the {thing} of my {owner}"), 10)
+                .search(SearchRequest::new(
+                    &Caller::new("agent"),
+                    &format!("{verb} the {thing} of my {owner}"),
+                    10,
+                ))
                 .await?;
             times.push(micros_since(start));
             assert_eq!(found.len(), 10);

@@ -56,6 +56,7 @@
 //! | [`Approver`] | asks a person | |
 //! | [`Attendant`] | follows a call, and answers its provider's questions | |
 //! | [`Assistant`] | proposes better terms in review | [`OpenAiAssistant`] |
+//! | [`Detector`] | flags suspect text in results | rules against injections |
 //! | [`Sandbox`] | confines child processes | |
 //! | [`Authenticator`] | maps bearer tokens to callers | [`Tokens`] |
 //! | [`SecretSource`] | resolves credential references | [`SystemSecrets`] |
@@ -82,8 +83,8 @@
 //! | `import` | `ClientSettings`, which reads MCP clients' settings |
 //! | `jwt` | `JwtAuthenticator` |
 //! | `keychain` | the operating system's keychain in [`SystemSecrets`] |
-//! | `cedar` | `CedarPolicy` |
-//! | `config` | `Config` and `ConfigFile`, which read and edit `gcs.toml` |
+//! | `cedar` | `CedarPolicy` and `PolicyFolder` |
+//! | `config` | `Config`, `ConfigFile` and `AppliedConfig`, which read, edit and apply `gcs.toml` |
 //! | `sqlite` | `SqliteStore`, `Home` and `SqliteConnector` |
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
@@ -104,12 +105,18 @@ pub use gcs_connectors::MailConnector;
 pub use gcs_connectors::NamedQuery;
 #[cfg(feature = "notes")]
 pub use gcs_connectors::NotesConnector;
+#[cfg(feature = "cedar")]
+pub use gcs_connectors::PolicyFolder;
 #[cfg(any(feature = "process", feature = "wasm"))]
 pub use gcs_connectors::SandboxSettings;
 #[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
 pub use gcs_connectors::kinds_of;
 #[cfg(feature = "documents")]
 pub use gcs_connectors::parse_document;
+#[cfg(feature = "config")]
+pub use gcs_connectors::{
+    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+};
 pub use gcs_connectors::{
     AssistantSettings, IdentitySettings, NativeConnector, NativeFunction, OpenAiAssistant,
     decode_text, is_url,
@@ -120,10 +127,6 @@ pub use gcs_connectors::{Bridge, BridgeAuthority, BridgeConnector, BridgeSetting
 pub use gcs_connectors::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "import")]
 pub use gcs_connectors::{ClientSettings, ImportedServer, looks_like_secret};
-#[cfg(feature = "config")]
-pub use gcs_connectors::{
-    Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
-};
 #[cfg(feature = "mcp-server")]
 pub use gcs_connectors::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 #[cfg(feature = "files")]
@@ -178,15 +181,16 @@ pub use gcs_intermediary::{
     ApprovedContract, Approver, Archived, AssetSink, Assistant, Attendant, AuditLog, AuthRequest,
     Authenticator, Batch, Budget, BudgetShare, Builder, CallOutcome, CallRequest, Cancellation,
     CatalogEntry, Clock, Commit, Confined, Connection, Connector, ConnectorStatus,
-    ContractProposal, ContractVersion, Copied, CredentialRecord, CredentialTerms, Detection,
-    Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry, Grant, Group,
-    GroupMember, Health, Http, HttpResponse, Inspection, Intermediary, Lasting, Launch, Limits,
-    Listing, LockCheck, LogEntry, LogQuery, LogRange, MemoryGate, MemoryStore, NetworkSettings,
-    NewCredential, Notice, Output, Permit, PlanRequest, Progress, Question, REDACTION_MARKER,
-    Record, RecordWrite, Reply, Reputation, Resolver, Reviewer, Sandbox, Scan, SecretKeeping,
-    SecretRequest, SecretSource, Session, Skipped, Store, Supplier, SystemClock, SystemSecrets,
-    TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial, Trim, blocking, copy_store,
-    reveal_text, sample_arguments, sanitize_text,
+    ContractProposal, ContractVersion, Copied, CredentialRecord, CredentialTerms, DetectRequest,
+    Detection, Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder, FolderEntry,
+    Grant, Group, GroupMember, Health, Http, HttpResponse, Inspection, Intermediary, KeepRequest,
+    Lasting, Launch, Limits, Listing, LockCheck, LogEntry, LogQuery, LogRange, MemoryGate,
+    MemoryStore, NetworkSettings, NewCredential, Notice, Output, Permit, PlanRequest, Progress,
+    Question, REDACTION_MARKER, Record, RecordWrite, Reply, Reputation, Resolver, Reviewer,
+    Revocation, Sandbox, Scan, SearchRequest, SecretKeeping, SecretRequest, SecretSource, Session,
+    Skipped, Store, SuggestRequest, Supplier, SystemClock, SystemSecrets, TokenRecord, Tokens,
+    Tool, ToolIntermediary, ToolResult, Trial, Trim, blocking, copy_store, reveal_text,
+    sample_arguments, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, CommandOutput};
@@ -208,7 +212,7 @@ pub mod danger {
 }
 
 /// Compiles and runs the Rust in the manual as tests.
-#[cfg(all(doctest, feature = "files", feature = "sqlite"))]
+#[cfg(all(doctest, feature = "cedar", feature = "config", feature = "files", feature = "sqlite"))]
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;

@@ -11,7 +11,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     Ok(decode_text(&bytes).ok_or_else(|| unreadable(path, &"it is not a text file"))?.into_owned())
 }
 
-pub(crate) fn unreadable(path: &Path, why: &dyn Display) -> Error {
+fn unreadable(path: &Path, why: &dyn Display) -> Error {
     Error::invalid(format!("cannot read {}: {why}", path.display()))
 }
 

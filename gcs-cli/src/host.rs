@@ -4,13 +4,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use gcs_capability::{
-    Admin, Builder, Caller, Clock, Config, ConfigFile, ConnectorConfig, ConnectorId,
-    ConnectorKinds, ErrorKind, Home, Intermediary, Limits, PostgresStore, Result, Reviewer,
-    StoreConfig, SystemClock, SystemSecrets, TenantId,
+    Admin, AppliedConfig, Builder, Caller, Clock, Config, ConfigFile, ConnectorId, ConnectorKinds,
+    ErrorKind, Home, Intermediary, Limits, PolicyFolder, Result, Reviewer, Skipped, SystemClock,
+    SystemSecrets, TenantId,
 };
 
 use crate::failure::{Failure, Outcome};
-use crate::rules::Rules;
 use crate::terminal::Ui;
 
 const CONFIG_FILE: &str = "gcs.toml";
@@ -48,11 +47,12 @@ impl Location {
         let mut config = file.load()?;
         adjust(&mut config.limits);
         let builder = match &config.store {
-            Some(store) => home.builder_on(std::sync::Arc::new(postgres(store, &config)?))?,
+            Some(store) => home.builder_on(std::sync::Arc::new(store.open(&config.network)?))?,
             None => home.builder()?,
         };
-        let (rules, rules_problem) = Rules::open(home.path())?;
-        let (tools, admin) = configured(builder, &config)?.policy(rules.policy.clone()).build()?;
+        let rules = PolicyFolder::new(home.path().join("policy"))?;
+        let rules_problem = rules.load().err();
+        let (tools, admin) = configured(builder, &config)?.policy(rules.policy()).build()?;
         let admin = admin.for_tenant(&self.1);
         config.connectors.retain(|_, it| it.tenant == self.1);
         admin.set_budgets(config.budgets.clone())?;
@@ -122,12 +122,15 @@ pub(crate) fn configured(builder: Builder, config: &Config) -> Result<Builder> {
     let builder = builder.login_advice(
         "its user must run `gcs login {connector}` or `gcs credentials set {connector}`",
     );
-    Ok(builder.limits(config.limits.clone()).network(config.network.load()?))
+    config.configure(builder)
 }
 
-pub(crate) fn postgres(store: &StoreConfig, config: &Config) -> Result<PostgresStore> {
-    let plain = PostgresStore::new(&store.url, &config.network.load()?)?;
-    Ok(store.password.clone().into_iter().fold(plain, PostgresStore::with_password))
+/// One connector that cannot be used is reported, and the rest work.
+pub(crate) async fn apply(applied: &mut AppliedConfig, config: &Config, ui: &Ui) -> Result<()> {
+    for Skipped { source, reason, .. } in applied.apply(config).await? {
+        ui.warn(&format!("the connector {source} cannot be used: {reason}"));
+    }
+    Ok(())
 }
 
 /// An id that no other run of the command has.
@@ -140,7 +143,7 @@ pub(crate) struct Host {
     pub(crate) admin: Admin,
     pub(crate) file: ConfigFile,
     pub(crate) config: Config,
-    pub(crate) rules: Rules,
+    pub(crate) rules: PolicyFolder,
     /// Why the policy files are not in force, if they are not.
     pub(crate) rules_problem: Option<gcs_capability::Error>,
     /// The person at the keyboard.
@@ -183,39 +186,25 @@ impl Host {
         Reviewer::admin(&self.user)
     }
 
-    /// One connector that cannot be used is reported, and the rest work.
-    pub(crate) async fn attach_all(&self, ui: &Ui) -> Result<()> {
+    /// Also says what a person should know before calls are made.
+    pub(crate) async fn attach_all(&self, ui: &Ui) -> Result<AppliedConfig> {
         if let Some(problem) = &self.rules_problem {
             ui.warn(&format!(
                 "the policy files are refused, and the last good rules stay in force: {problem}"
             ));
         }
-        for (name, config) in &self.config.connectors {
-            self.attach_or_warn(ui, name, config).await;
-        }
+        let applied = self.attach_usable(ui).await?;
         for name in self.admin.undiscovered().await? {
             ui.warn(&format!(
                 "the configuration of {name} is new or has changed; run `gcs refresh {name}`"
             ));
         }
-        Ok(())
+        Ok(applied)
     }
 
-    pub(crate) async fn attach_or_warn(
-        &self,
-        ui: &Ui,
-        name: &ConnectorId,
-        config: &ConnectorConfig,
-    ) {
-        let attaching = async {
-            self.admin
-                .for_tenant(&config.tenant)
-                .attach_connector(ConnectorKinds::builtin().make(name, config)?)
-                .await
-        };
-        if let Err(error) = attaching.await {
-            ui.warn(&format!("the connector {name} cannot be used: {error}"));
-        }
+    pub(crate) async fn attach_usable(&self, ui: &Ui) -> Result<AppliedConfig> {
+        let mut applied = AppliedConfig::new(&self.admin, ConnectorKinds::builtin());
+        apply(&mut applied, &self.config, ui).await.map(|()| applied)
     }
 
     pub(crate) async fn attach(&self, name: &ConnectorId) -> Result<()> {

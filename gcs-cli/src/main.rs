@@ -8,7 +8,6 @@ mod console;
 mod failure;
 mod files;
 mod host;
-mod rules;
 mod terminal;
 mod words;
 
@@ -19,6 +18,10 @@ use clap::Parser;
 use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::terminal::Ui;
+
+#[cfg(all(feature = "jemalloc", target_os = "linux"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// The one argument with which `gcs` starts itself, in the sandbox, to parse a document.
 const PARSER_ROLE: &str = "--parse-document";

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{
-    Body, CapabilityContract, ConnectorRecord, Correction, CredentialReference, Destination, Error,
-    ErrorKind, HttpRequest, Result, json,
+    Body, ConnectorRecord, Correction, CredentialReference, Destination, Error, ErrorKind,
+    HttpRequest, Result, json,
 };
-use gcs_intermediary::{Admin, Assistant, Grant};
+use gcs_intermediary::{Admin, Assistant, Grant, SuggestRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -105,7 +105,10 @@ impl Assistant for OpenAiAssistant {
         self.model.clone()
     }
 
-    async fn suggest(&self, contract: &CapabilityContract) -> Result<Correction> {
+    async fn suggest(
+        &self,
+        SuggestRequest { contract, .. }: SuggestRequest<'_>,
+    ) -> Result<Correction> {
         let arguments =
             contract.input_schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
         let question = json!({

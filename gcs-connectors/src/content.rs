@@ -69,7 +69,7 @@ impl Content<'_> {
     }
 
     fn essence(&self) -> String {
-        self.media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+        crate::text::essence(self.media_type)
     }
 
     fn plain(&self) -> Option<Output> {

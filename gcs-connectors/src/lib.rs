@@ -84,6 +84,8 @@ mod native;
 mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
+#[cfg(feature = "cedar")]
+mod policy_folder;
 #[cfg(feature = "process")]
 mod process;
 #[cfg(any(feature = "api", feature = "mcp"))]
@@ -110,7 +112,9 @@ pub use bridge::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use calendar::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "config")]
-pub use config::{Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig};
+pub use config::{
+    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+};
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 pub use confined::SandboxSettings;
 #[cfg(feature = "contacts")]
@@ -142,6 +146,8 @@ pub use native::{NativeConnector, NativeFunction};
 pub use notes::NotesConnector;
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
+#[cfg(feature = "cedar")]
+pub use policy_folder::PolicyFolder;
 #[cfg(feature = "process")]
 pub use process::{ProcessConnector, ProcessSettings};
 #[cfg(feature = "mcp-server")]

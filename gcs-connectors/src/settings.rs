@@ -69,3 +69,8 @@ pub(crate) fn binding_of<'a, T: serde::Deserialize<'a>>(
         Error::new(ErrorKind::Integrity, format!("the contract's binding is malformed: {error}"))
     })
 }
+
+/// Whether a database's address has a password in either of the places that clients read.
+pub(crate) fn holds_password(url: &url::Url) -> bool {
+    url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
+}

@@ -63,6 +63,12 @@ pub(crate) fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
     detector.guess(None, false)
 }
 
+/// A media type without its parameters, in lower case.
+#[cfg(any(feature = "api", feature = "html"))]
+pub(crate) fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
 /// The `charset` of a media type.
 #[cfg(any(feature = "api", feature = "html"))]
 pub(crate) fn charset_in(media_type: &str) -> Option<&str> {

@@ -100,3 +100,15 @@ pub fn has_long_integer(text: &str) -> bool {
     }
     false
 }
+
+/// `name` as one step of a JSON Pointer.
+#[doc(hidden)]
+pub fn pointer_step(name: &str) -> String {
+    name.replace('~', "~0").replace('/', "~1")
+}
+
+/// The name for which `step` of a JSON Pointer stands.
+#[doc(hidden)]
+pub fn pointer_name(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}

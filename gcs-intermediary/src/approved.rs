@@ -109,7 +109,7 @@ fn refusing(mut schema: serde_json::Value, pointers: &[String]) -> serde_json::V
         if let Some(object) = schema.pointer_mut(parent).filter(|it| {
             it.is_object() && it.get("properties").is_none_or(serde_json::Value::is_object)
         }) {
-            object["properties"][name.replace("~1", "/").replace("~0", "~")] = false.into();
+            object["properties"][gcs_contract::json::pointer_name(name)] = false.into();
         }
     }
     schema

@@ -23,11 +23,30 @@ pub trait ToolIntermediary: Send + Sync {
     /// What this caller's model may be offered, in order of id. Fails if the store does.
     async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>>;
 
-    /// Up to `limit` of those tools that match `query`, best first. Fails if the store does.
-    async fn search(&self, caller: &Caller, query: &str, limit: usize) -> Result<Vec<Tool>>;
+    /// Those of its caller's tools that match, best first. Fails if the store does.
+    async fn search(&self, request: SearchRequest<'_>) -> Result<Vec<Tool>>;
 
     /// The events of one tenant from now on.
     fn subscribe(&self, tenant: &TenantId) -> Events;
+}
+
+/// What somebody is looking for.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SearchRequest<'a> {
+    /// Who is looking. Only what they may use is found.
+    pub caller: &'a Caller,
+    /// Their own words for it.
+    pub query: &'a str,
+    /// How many to find at most.
+    pub limit: usize,
+}
+
+impl<'a> SearchRequest<'a> {
+    /// A search by `caller` for up to `limit` matches of `query`.
+    pub fn new(caller: &'a Caller, query: &'a str, limit: usize) -> Self {
+        Self { caller, query, limit }
+    }
 }
 
 /// The library's [`ToolIntermediary`], made by a [`Builder`](crate::Builder). Clones share it.
@@ -57,7 +76,8 @@ impl ToolIntermediary for Intermediary {
         self.tenants.get(&caller.tenant).registry.tools(caller).await
     }
 
-    async fn search(&self, caller: &Caller, query: &str, limit: usize) -> Result<Vec<Tool>> {
+    async fn search(&self, request: SearchRequest<'_>) -> Result<Vec<Tool>> {
+        let SearchRequest { caller, query, limit } = request;
         self.tenants.get(&caller.tenant).registry.search(caller, query, limit).await
     }
 

@@ -44,7 +44,7 @@ pub mod testing;
 mod token_record;
 mod tokens;
 
-pub use admin::{Admin, Adoption, AdoptionPlan, NewCredential};
+pub use admin::{Admin, Adoption, AdoptionPlan, NewCredential, Revocation};
 #[cfg(feature = "http")]
 pub use admin::{LoginFlow, LoginPrompt};
 pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
@@ -56,14 +56,14 @@ pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation, ToolResult};
 pub use catalog::{
     Assistant, CatalogEntry, ConnectorStatus, ContractVersion, Group, GroupMember, Inspection,
-    Listing, LockCheck, Reputation, Reviewer, Supplier, Trial,
+    Listing, LockCheck, Reputation, Reviewer, SuggestRequest, Supplier, Trial,
 };
 pub use clock::{Clock, SystemClock};
 pub use connector::{Connector, ContractProposal, Discovery, PlanRequest};
 pub use events::{Event, Events, Health, Progress};
 #[cfg(feature = "sqlite")]
 pub use home::Home;
-pub use intermediary::{Intermediary, ToolIntermediary};
+pub use intermediary::{Intermediary, SearchRequest, ToolIntermediary};
 pub use lending::broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 #[cfg(feature = "process")]
 pub use lending::{Child, ChildControl, CommandOutput};
@@ -79,8 +79,10 @@ pub use report::{DiscoveryReport, Skipped};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use sandbox::LinuxSandbox;
 pub use sandbox::{Confined, Launch, Sandbox};
-pub use sanitize::{Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_text};
-pub use secrets::{SecretRequest, SecretSource, SystemSecrets};
+pub use sanitize::{
+    DetectRequest, Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_text,
+};
+pub use secrets::{KeepRequest, SecretRequest, SecretSource, SystemSecrets};
 pub use standing::{Budget, BudgetShare, Session};
 #[cfg(feature = "postgres")]
 pub use store::PostgresStore;

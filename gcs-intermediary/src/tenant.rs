@@ -66,6 +66,7 @@ impl Tenants {
                 grants: Arc::clone(&grants),
             },
             sessions: Sessions {
+                decoded: DashMap::new(),
                 services: services(),
                 tenant: id.clone(),
                 journal: Arc::clone(&journal),

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{CatalogEntry, Pattern, ReviewState, Tool, ToolIntermediary};
+use gcs_capability::{CatalogEntry, Pattern, ReviewState, SearchRequest, Tool, ToolIntermediary};
 use serde_json::json;
 
 use super::selection::{matching, refuse_ambiguity, some_matching};
@@ -16,7 +16,7 @@ use crate::words::headline;
 
 pub(super) async fn search(home: &Location, ui: &Ui, query: &str, limit: usize) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let found = host.tools.search(&host.caller(), query, limit).await?;
+    let found = host.tools.search(SearchRequest::new(&host.caller(), query, limit)).await?;
     let item = |tool: &Tool| {
         let it = tool.contract();
         json!({

@@ -11,17 +11,17 @@ use crate::host::Location;
 use crate::terminal::Ui;
 
 pub(super) async fn run(home: &Location, ui: &Ui, port: u16) -> Outcome {
-    let host = home.open_with_connectors(ui).await?;
+    let host = home.open()?;
+    let applied = host.attach_all(ui).await?;
     let console = Console::start(&host, port).await?;
     let link = console.new_link()?;
     // No browser is started: other users could read the link in its command line.
     ui.note("Sign in to the console, once, at");
     ui.result(&serde_json::json!({ "url": link }), || link.clone());
-    let connectors = host.config.connectors.clone();
     tokio::select! {
         () = asked_to_stop() => {}
         () = offer_links(&console, ui), if ui.is_interactive() && !ui.json => {}
-        () = follow_configuration(&host, ui, connectors, |it| it.tenant == host.tenant, None) => {}
+        () = follow_configuration(&host, ui, applied, |it| it.tenant == host.tenant, None) => {}
     }
     host.admin.shut_down().await;
     Ok(ExitCode::SUCCESS)

@@ -71,6 +71,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
                 host.admin
                     .revoke_credential(record, &host.reviewer())
                     .await?
+                    .unfinished
                     .inspect(|trouble| ui.warn(trouble.message()));
             }
             ui.result(&json!({ "revoked": all }), || {

@@ -38,9 +38,7 @@ fn read_lock(path: &Path) -> Outcome<Lockfile> {
 
 pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
     let (lock, host) = (read_lock(path)?, home.open()?);
-    for (name, config) in &host.config.connectors {
-        host.attach_or_warn(ui, name, config).await;
-    }
+    host.attach_usable(ui).await?;
     let check = ui.busy("Checking", host.admin.check_lock(&lock)).await;
     host.admin.shut_down().await;
     let material =

@@ -1,5 +1,6 @@
 //! `policy`.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use gcs_capability::{
@@ -10,8 +11,8 @@ use serde_json::json;
 use super::call::read_arguments;
 use crate::arguments::Policy;
 use crate::failure::Outcome;
+use crate::files::read_text;
 use crate::host::{Host, Location};
-use crate::rules;
 use crate::terminal::{Ui, plan};
 use crate::words::count;
 
@@ -21,16 +22,16 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
             let files = match &files[..] {
                 [] => {
                     let host = home.open()?;
-                    let files = host.rules.read()?;
+                    let files = host.rules.files()?;
                     warn_of_unknown_names(&host, ui, &files).await?;
                     files
                 }
                 _ => files
                     .iter()
-                    .map(|path| Ok((path.display().to_string(), rules::read_file(path)?)))
+                    .map(|path| Ok((path.display().to_string(), read_text(path)?)))
                     .collect::<Outcome<_>>()?,
             };
-            let policy = CedarPolicy::new(rules::pairs(&files))?;
+            let policy = CedarPolicy::new(files.iter().map(|(name, text)| (&**name, &**text)))?;
             let names = policy.rule_names();
             ui.result(
                 &json!({ "ok": true, "rules": names, "policy_hash": policy.policy_hash() }),
@@ -78,7 +79,11 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
 }
 
 /// Such a rule is valid and matches nothing, which for a `forbid` is not what its author believes.
-async fn warn_of_unknown_names(host: &Host, ui: &Ui, files: &rules::Files) -> Outcome<()> {
+async fn warn_of_unknown_names(
+    host: &Host,
+    ui: &Ui,
+    files: &BTreeMap<String, String>,
+) -> Outcome<()> {
     let entries = host.admin.list(&Pattern::all()).await?.entries;
     for (file, text) in files {
         for (id, _) in text.split("Capability::\"").skip(1).filter_map(|it| it.split_once('"')) {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    AuthRequest, Authenticator, Caller, ConnectorConfig, EndpointAccess, Event, Health,
-    Intermediary, JwtAuthenticator, McpServer, SecretLocation, ServeSettings, ToolIntermediary,
-    ToolMode, async_trait,
+    ConnectorConfig, EndpointAccess, Event, Health, JwtAuthenticator, McpServer, SecretLocation,
+    ServeSettings, ToolIntermediary, ToolMode,
 };
 use tokio::net::TcpListener;
 
@@ -15,7 +14,7 @@ use super::following::{asked_to_stop, follow_configuration, follow_rules};
 use crate::arguments::Serve;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, new_session};
+use crate::host::{Host, Location, apply, new_session};
 use crate::terminal::Ui;
 use crate::words::contract::changes;
 use crate::words::count;
@@ -31,16 +30,13 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
             limits.connection_idle_ms = u64::MAX;
         }
     })?;
-    host.attach_all(ui).await?;
+    let mut applied = host.attach_all(ui).await?;
     // Over HTTP, a token says which tenant is calling.
     let is_served =
         |config: &ConnectorConfig| options.http.is_some() || config.tenant == host.tenant;
-    let mut connectors = host.file.load()?.connectors;
-    connectors.retain(|_, it| is_served(it));
-    for (name, config) in connectors.iter().filter(|(_, it)| it.tenant != host.tenant) {
-        host.admin.for_tenant(&config.tenant).set_budgets(host.config.budgets.clone())?;
-        host.attach_or_warn(ui, name, config).await;
-    }
+    let mut config = host.file.load()?;
+    config.connectors.retain(|_, it| is_served(it));
+    apply(&mut applied, &config, ui).await?;
     for connector in host.admin.connectors().await? {
         for credential in connector.authority.credentials.values() {
             if matches!(credential.location, SecretLocation::Env(_))
@@ -72,7 +68,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     let served = tokio::select! {
         served = listen(&host, ui, &server, &options) => served,
         () = narrate(&host, ui) => Ok(()),
-        () = follow_configuration(&host, ui, connectors, is_served, Some(interval)) => Ok(()),
+        () = follow_configuration(&host, ui, applied, is_served, Some(interval)) => Ok(()),
         () = follow_rules(&host, ui) => Ok(()),
     };
     host.admin.shut_down().await;
@@ -102,9 +98,10 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     let access = if options.no_auth {
         EndpointAccess::Anyone(Box::new(caller))
     } else {
-        let identity =
-            host.config.identity.clone().map(|it| JwtAuthenticator::new(&host.admin, it));
-        EndpointAccess::Token(Arc::new(Callers(host.tools.clone(), identity.transpose()?)))
+        EndpointAccess::Token(match host.config.identity.clone() {
+            Some(it) => Arc::new(JwtAuthenticator::new(&host.admin, it)?.or(host.tools.clone())),
+            None => Arc::new(host.tools.clone()),
+        })
     };
     let endpoint =
         options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
@@ -136,22 +133,6 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     }
 }
 
-/// Our own tokens, and the identity provider's.
-struct Callers(Intermediary, Option<JwtAuthenticator>);
-
-#[async_trait]
-impl Authenticator for Callers {
-    async fn authenticate(
-        &self,
-        request: AuthRequest<'_>,
-    ) -> gcs_capability::Result<Option<Caller>> {
-        match &self.1 {
-            Some(provider) if request.token.contains('.') => provider.authenticate(request).await,
-            _ => self.0.authenticate(request).await,
-        }
-    }
-}
-
 /// After a signal, the calls that run are finished and answered. A second signal does not wait for that.
 async fn drained(admin: gcs_capability::Admin) {
     asked_to_stop().await;
@@ -164,7 +145,17 @@ async fn drained(admin: gcs_capability::Admin) {
 /// Standard error is the person's: an MCP client logs it, and shows it to no model.
 async fn narrate(host: &Host, ui: &Ui) {
     let mut events = host.tools.subscribe(&host.tenant);
-    while let Some(event) = events.recv().await {
+    loop {
+        let event = tokio::select! {
+            biased;
+            event = events.recv() => event,
+            // Every call is an event, and waiting for each would wake this thread as often.
+            () = std::future::ready(()) => {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+                events.recv().await
+            }
+        };
+        let Some(event) = event else { return };
         match event {
             Event::ApprovalRequested { approval_id, capability_id, caller, .. } => {
                 ui.note(&format!(

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::settings::secret_variable;
 use crate::arguments::Store;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Location, postgres};
+use crate::host::Location;
 use crate::terminal::Ui;
 use crate::words::count;
 
@@ -23,7 +23,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
             let variable =
                 password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
             let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
-            let (from, to) = (home.home()?.store()?, postgres(&config, &host.config)?);
+            let (from, to) = (home.home()?.store()?, config.open(&host.config.network)?);
             let gcs_capability::Copied { records, entries, .. } =
                 ui.busy("Copying", copy_store(&from, &to)).await?;
             host.file.set_store(&config)?;

@@ -2,7 +2,8 @@
 
 use axum::extract::{Path, State};
 use gcs_capability::{
-    Clock, ConnectorId, ConnectorStatus, LogRecord, Pattern, SystemClock, ToolAttestation, blocking,
+    Clock, ConnectorId, ConnectorStatus, LogQuery, LogRecord, Pattern, SystemClock,
+    ToolAttestation, blocking,
 };
 use maud::{Markup, html};
 
@@ -20,8 +21,11 @@ const RECORDS_CHARTED: usize = 2000;
 
 pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
     let (admin, now) = (&desk.admin, SystemClock.now_ms());
-    let (all, grants, records) =
-        (admin.status().await?, admin.grants().await?, admin.audit().recent(RECORDS_CHARTED).await);
+    let (all, grants, records) = (
+        admin.status().await?,
+        admin.grants().await?,
+        admin.audit().find(&LogQuery::last(RECORDS_CHARTED)).await,
+    );
     let calls: Vec<&ToolAttestation> = (records.iter().flatten())
         .filter_map(|it| if let LogRecord::Attestation(call) = it { Some(&**call) } else { None })
         .collect();

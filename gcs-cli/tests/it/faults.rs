@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use gcs_capability::LogQuery;
 use gcs_capability::testing::{ScriptedApprover, TestClock};
 use gcs_capability::*;
 use gcs_testing::Postgres;
@@ -149,8 +150,14 @@ async fn survives_a_failure_anywhere(store: Arc<dyn Store>) {
     assert_eq!(admin.audit().recover().await.unwrap(), 0);
     clock.advance(Duration::from_secs(16));
     admin.tidy().await.unwrap();
-    let records: Vec<_> =
-        admin.audit().recent(9999).await.unwrap().iter().map(|it| json!(it)).collect();
+    let records: Vec<_> = admin
+        .audit()
+        .find(&LogQuery::last(9999))
+        .await
+        .unwrap()
+        .iter()
+        .map(|it| json!(it))
+        .collect();
     assert!(check_log(&records, "/tool_call_id", &saw.lock().unwrap(), &got) > 0);
     admin.audit().verify(None).await.unwrap().unwrap();
 }

@@ -1,4 +1,6 @@
-use gcs_capability::{Builder, Caller, NativeConnector, Pattern, Reviewer, ToolIntermediary};
+use gcs_capability::{
+    Builder, Caller, NativeConnector, Pattern, Reviewer, SearchRequest, ToolIntermediary,
+};
 use gcs_testing::{Server, corpus, unportable};
 use serde_json::{Map, Value, json};
 
@@ -66,7 +68,8 @@ async fn search_finds_the_tool_that_metatool_labels_for_most_queries() {
         .records()
         .map(Result::unwrap)
     {
-        let found = tools.search(&Caller::new("agent"), &row[0], 5).await.unwrap();
+        let found =
+            tools.search(SearchRequest::new(&Caller::new("agent"), &row[0], 5)).await.unwrap();
         let place = found.iter().position(|tool| tool.contract().capability_id == &*id(&row[1]));
         queries += 1.0;
         first += f64::from(u8::from(place == Some(0)));

@@ -8,11 +8,6 @@ use crate::text;
 /// A larger body is decoded off the async runtime.
 const MAX_INLINE_BYTES: usize = 256 * 1024;
 
-/// A media type without its parameters, in lower case.
-pub(crate) fn essence(media_type: &str) -> String {
-    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
-}
-
 pub(crate) fn is_json(essence: &str) -> bool {
     essence.ends_with("/json") || essence.ends_with("+json")
 }
@@ -52,7 +47,7 @@ pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Outp
 }
 
 fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Output> {
-    let essence = essence(content_type);
+    let essence = text::essence(content_type);
     if body.is_empty() {
         return Ok(Output::text(""));
     }

@@ -7,13 +7,13 @@ use gcs_contract::{
     CapabilityId, ConnectorId, Correction, Destination, Error, Name, Pattern, PublicKey, Result,
     SecretLocation, TrustClass,
 };
-use gcs_intermediary::{Budget, Group, Limits, NetworkSettings};
+use gcs_intermediary::{Budget, Builder, Group, Limits, NetworkSettings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::assistant::AssistantSettings;
-use crate::settings::is_url;
+use crate::settings::{holds_password, is_url};
 use crate::text::syntax_error;
 
 /// Limits and connectors. It never holds a secret, only references to them.
@@ -68,6 +68,13 @@ impl Config {
         }
         Ok(config)
     }
+
+    /// `builder` with these limits and network settings. Fails as [`NetworkConfig::load`] does.
+    ///
+    /// An [`AppliedConfig`](crate::AppliedConfig) puts the rest in force.
+    pub fn configure(&self, builder: Builder) -> Result<Builder> {
+        Ok(builder.limits(self.limits.clone()).network(self.network.load()?))
+    }
 }
 
 /// The `[store]` table.
@@ -89,13 +96,20 @@ impl StoreConfig {
         config.check().map(|()| config)
     }
 
+    /// The store, which connects on first use. Fails if `url` or `network` cannot be used.
+    #[cfg(feature = "postgres")]
+    pub fn open(&self, network: &NetworkConfig) -> Result<gcs_intermediary::PostgresStore> {
+        let store = gcs_intermediary::PostgresStore::new(&self.url, &network.load()?)?;
+        Ok(match &self.password {
+            Some(password) => store.with_password(password.clone()),
+            None => store,
+        })
+    }
+
     fn check(&self) -> Result<()> {
-        let is_safe = |url: url::Url| {
-            url.password().is_none() && url.query_pairs().all(|(name, _)| name != "password")
-        };
         let why =
             "the store's url must be like postgres://user@host/database, with no password in it";
-        if url::Url::parse(&self.url).is_ok_and(is_safe) {
+        if url::Url::parse(&self.url).is_ok_and(|url| !holds_password(&url)) {
             Ok(())
         } else {
             Err(Error::invalid(why))

@@ -7,7 +7,7 @@ use gcs_contract::{
     Asset, AssetType, Caller, Digest, MemoryTrust, OperationClass, PrivacyScope, Restrictions,
     Result,
 };
-use gcs_intermediary::Permit;
+use gcs_intermediary::{Permit, SearchRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -17,8 +17,8 @@ use crate::{NativeConnector, NativeFunction};
 /// The host's memory.
 #[async_trait]
 pub trait Gaml: Send + Sync + 'static {
-    /// Up to `limit` assets that fit `query`, of those that `caller` may see.
-    async fn retrieve(&self, caller: &Caller, query: &str, limit: usize) -> Result<Vec<Asset>>;
+    /// The assets that fit, of those that the caller may see.
+    async fn retrieve(&self, request: SearchRequest<'_>) -> Result<Vec<Asset>>;
 
     /// Hands an asset to the Memory Governor. It is always `unverified` and `local_only`.
     async fn propose(&self, caller: &Caller, asset: Asset) -> Result<()>;
@@ -71,8 +71,11 @@ async fn retrieve(
     permit: Permit,
 ) -> Result<serde_json::Value> {
     let (limit, mut items) = (limit.unwrap_or(10), Vec::new());
-    for Asset { id, content, trust, .. } in
-        memory.retrieve(permit.caller(), &query, limit).await?.into_iter().take(limit)
+    for Asset { id, content, trust, .. } in memory
+        .retrieve(SearchRequest::new(permit.caller(), &query, limit))
+        .await?
+        .into_iter()
+        .take(limit)
     {
         items.push(json!({ "id": id, "content": content, "trust": trust }));
     }

@@ -28,13 +28,21 @@ pub struct JwtAuthenticator {
     admin: Admin,
     settings: IdentitySettings,
     keys: Mutex<Option<(Instant, Result<Keys>)>>,
+    others: Option<Box<dyn Authenticator>>,
 }
 
 impl JwtAuthenticator {
     /// `admin` only lends it the guarded client. Fails if the issuer is no URL.
     pub fn new(admin: &Admin, settings: IdentitySettings) -> Result<Self> {
         Destination::parse(&settings.issuer).map_err(|error| error.context("identity.issuer"))?;
-        Ok(Self { admin: admin.clone(), settings, keys: Mutex::default() })
+        Ok(Self { admin: admin.clone(), settings, keys: Mutex::default(), others: None })
+    }
+
+    /// Leaves the tokens that are no JWT to `others`, such as an [`Intermediary`](gcs_intermediary::Intermediary).
+    #[must_use]
+    pub fn or(mut self, others: impl Authenticator + 'static) -> Self {
+        self.others = Some(Box::new(others));
+        self
     }
 
     async fn keys_with(&self, id: Option<&String>) -> Result<Keys> {
@@ -127,11 +135,12 @@ impl JwtAuthenticator {
 
 #[async_trait]
 impl Authenticator for JwtAuthenticator {
-    async fn authenticate(
-        &self,
-        AuthRequest { token, .. }: AuthRequest<'_>,
-    ) -> Result<Option<Caller>> {
-        let Ok(header) = jsonwebtoken::decode_header(token) else { return Ok(None) };
+    async fn authenticate(&self, request: AuthRequest<'_>) -> Result<Option<Caller>> {
+        let token = request.token;
+        let Ok(header) = jsonwebtoken::decode_header(token) else {
+            let Some(others) = &self.others else { return Ok(None) };
+            return others.authenticate(request).await;
+        };
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);
         validation.set_audience(&[&self.settings.audience]);

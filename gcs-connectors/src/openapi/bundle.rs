@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use gcs_contract::json::pointer_step;
 use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::{Grant, Limits, blocking};
 use serde_json::{Map, Value};
@@ -97,11 +98,7 @@ async fn parse_part(
             match if file.is_empty() { Some(own.clone()) } else { own.join(file) } {
                 Some(target) if target == home => *reference = format!("#{slash}{pointer}"),
                 Some(target) => {
-                    let name = target
-                        .relative_to(&home)
-                        .replace('~', "~0")
-                        .replace('/', "~1")
-                        .replace('%', "%25");
+                    let name = pointer_step(&target.relative_to(&home)).replace('%', "%25");
                     *reference = format!("#/{FILES}/{name}{slash}{pointer}");
                     named.insert(target);
                 }
@@ -132,13 +129,9 @@ fn find_anchors(value: &Value, pointer: &mut String, found: &mut BTreeMap<String
     found.extend(value["$anchor"].as_str().map(|name| (name.to_owned(), pointer.clone())));
     let items =
         value.as_array().into_iter().flatten().enumerate().map(|(at, item)| (at.to_string(), item));
-    for (step, inner) in items.chain(
-        value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it)),
-    ) {
+    for (step, inner) in items
+        .chain(value.as_object().into_iter().flatten().map(|(key, it)| (pointer_step(key), it)))
+    {
         let length = pointer.len();
         pointer.extend(["/", &step]);
         find_anchors(inner, pointer, found);

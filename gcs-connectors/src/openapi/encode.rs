@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::binding::{self, Encoding, Field, Location, Style};
 use super::{parameters, style};
 use crate::api::invalid_arguments;
-use crate::api::response::{essence, is_json};
+use crate::api::response::is_json;
+use crate::text::essence;
 
 pub(super) fn add_body(
     request: HttpRequest,

@@ -15,8 +15,9 @@ use super::operation::{self, Operation};
 use super::security::Security;
 use super::settings::OpenApiSettings;
 use super::{body, parameters, servers, swagger};
-use crate::api::response::{essence, is_json};
+use crate::api::response::is_json;
 use crate::schema::{Converter, Direction, Document, References};
+use crate::text::essence;
 use crate::{api, classify};
 
 struct Translator<'a> {

@@ -33,7 +33,7 @@ impl Document {
                 return Error::invalid(format!("it refers to {reference:?}, which the document does not have; perhaps it is cut short"));
             };
             let (file, place) = inner.split_once('/').unwrap_or((inner, ""));
-            let file = file.replace("~1", "/").replace("~0", "~");
+            let file = gcs_contract::json::pointer_name(file);
             Error::invalid(match self.0[UNREAD][&file].as_str() {
                 Some(why) => format!("it refers to {file}: {why}"),
                 None => format!("it refers to \"#/{place}\", which {file} does not have"),

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use gcs_contract::{
-    Digest, NetworkAccess, OperationClass, SchemaValidator, SideEffectClass, SourceKind,
+    Digest, NetworkAccess, OperationClass, Result, SchemaValidator, SideEffectClass, SourceKind,
 };
-use gcs_intermediary::Tool;
+use gcs_intermediary::{Tool, blocking};
 use rmcp::model::{ListToolsResult, ToolAnnotations};
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use super::ToolMode;
 /// Beyond this many tools, a list costs a model more than it helps.
 const MAX_LISTED: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 8192;
+const LISTING_THREADS: usize = 4;
 
 pub(super) struct Catalog(pub(super) Vec<Tool>, pub(super) ToolMode);
 
@@ -27,25 +28,15 @@ impl Catalog {
             || (self.1 == ToolMode::Auto && self.of(SourceKind::Operation).count() > MAX_LISTED)
     }
 
-    /// The annotations follow from the approved contract, not from what the provider claimed. No
-    /// output schema is given, since clients fail a call on a result that we only flag or cut.
-    pub(super) fn tools(&self) -> ListToolsResult {
-        let describe = |tool: &Tool| {
-            let contract = tool.contract();
-            let operation = &contract.operation;
-            let only_adds = operation.class == OperationClass::Write
-                && operation.side_effect_class == SideEffectClass::Communication;
-            let description: String =
-                contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
-            let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
-            let hints = ToolAnnotations::new()
-                .read_only(contract.is_read())
-                .destructive(!contract.is_read() && !only_adds)
-                .idempotent(contract.is_read())
-                .open_world(contract.execution.network != NetworkAccess::None);
-            rmcp::model::Tool::new(tool.name().to_owned(), description, schema).annotate(hints)
-        };
-        ListToolsResult::with_all_items(self.of(SourceKind::Operation).map(describe).collect())
+    /// A large catalog's schemas take long to write out, so that is shared among threads.
+    pub(super) async fn tools(&self) -> Result<ListToolsResult> {
+        let tools: Vec<_> = self.of(SourceKind::Operation).cloned().collect();
+        let shares = tools.chunks(tools.len().div_ceil(LISTING_THREADS).max(MAX_LISTED));
+        let describing = shares
+            .map(<[Tool]>::to_vec)
+            .map(|share| blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>())));
+        let described = futures::future::try_join_all(describing).await?;
+        Ok(ListToolsResult::with_all_items(described.into_iter().flatten().collect()))
     }
 
     pub(super) fn prompts(&self) -> Value {
@@ -116,6 +107,23 @@ impl Catalog {
             .ok()
         })
     }
+}
+
+/// The annotations follow from the approved contract, not from what the provider claimed. No
+/// output schema is given, since clients fail a call on a result that we only flag or cut.
+fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
+    let contract = tool.contract();
+    let operation = &contract.operation;
+    let only_adds = operation.class == OperationClass::Write
+        && operation.side_effect_class == SideEffectClass::Communication;
+    let description: String = contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
+    let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
+    let hints = ToolAnnotations::new()
+        .read_only(contract.is_read())
+        .destructive(!contract.is_read() && !only_adds)
+        .idempotent(contract.is_read())
+        .open_world(contract.execution.network != NetworkAccess::None);
+    rmcp::model::Tool::new(tool.name().to_owned(), description, schema).annotate(hints)
 }
 
 /// What goes in front of a URI to say whose it is. A scheme may hold `+` and `.`, but no `_`.

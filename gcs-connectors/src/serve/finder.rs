@@ -1,7 +1,7 @@
 //! Three tools that stand in for a catalog which is too large to list.
 
 use gcs_contract::{Caller, Result, SourceKind, ToolProposal};
-use gcs_intermediary::{Tool, ToolIntermediary};
+use gcs_intermediary::{SearchRequest, Tool, ToolIntermediary};
 use serde_json::{Value, json};
 
 pub(super) const SEARCH: &str = "search_tools";
@@ -63,7 +63,9 @@ pub(super) async fn answer(
                     .collect();
                 json!({ "name": tool.name(), "class": tool.contract().operation.class, "description": summary })
             };
-            let found = tools.search(caller, query, limit + MAX_RESULTS as usize).await?;
+            let found = tools
+                .search(SearchRequest::new(caller, query, limit + MAX_RESULTS as usize))
+                .await?;
             Ok(
                 json!({ "tools": found.iter().filter(is_tool).take(limit).map(brief).collect::<Vec<_>>() }),
             )

@@ -117,7 +117,10 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         let catalog = self.catalog().await?;
-        if catalog.is_searched() { typed(finder::tools()) } else { Ok(catalog.tools()) }
+        if catalog.is_searched() {
+            return typed(finder::tools());
+        }
+        catalog.tools().await.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {

@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::McpServer;
 use super::handler::Handler;
+use super::whole::whole_if_quick;
 
 /// Clients rarely end their sessions, so they lapse, and one caller can have only so many.
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -139,7 +140,10 @@ impl McpEndpoint {
                 StatusCode::NO_CONTENT.into_response()
             }
             Ok(sessions) => {
-                sessions.service.handle(Request::from_parts(head, body)).await.map(Body::new)
+                let is_post = head.method == http::Method::POST;
+                let response =
+                    sessions.service.handle(Request::from_parts(head, body)).await.map(Body::new);
+                if is_post { whole_if_quick(response).await } else { response }
             }
             Err((StatusCode::UNAUTHORIZED, why)) => {
                 let challenge = self.metadata.as_ref().map_or("Bearer", |it| &it.1);

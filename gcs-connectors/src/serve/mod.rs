@@ -8,6 +8,7 @@ mod relay;
 mod reply;
 mod running;
 mod stdio;
+mod whole;
 
 use std::fmt;
 use std::sync::Arc;

@@ -44,9 +44,7 @@ pub(super) fn tool(
         }
     };
     match outcome.result.take().map(|result| result.structured_fields).filter(Value::is_object) {
-        Some(structured)
-            if serde_json::to_vec(&structured).is_ok_and(|it| it.len() <= max_bytes) =>
-        {
+        Some(structured) if fits(&structured, max_bytes) => {
             reply.structured_content = Some(structured)
         }
         // Beside media it mostly repeats them, and beside a cut text it would repeat the notice.
@@ -57,6 +55,25 @@ pub(super) fn tool(
     }
     reply.content.extend(shown.caution.map(ContentBlock::text));
     Ok(reply)
+}
+
+/// Most results are far from the limit, and are not written out to be measured.
+fn fits(value: &Value, max_bytes: usize) -> bool {
+    most_bytes(value) <= max_bytes
+        || serde_json::to_vec(value).is_ok_and(|it| it.len() <= max_bytes)
+}
+
+/// A bound on the length of its JSON, where a byte may become an escape of six.
+fn most_bytes(value: &Value) -> usize {
+    let quoted = |text: &str| 6 * text.len() + 4;
+    match value {
+        Value::String(text) => quoted(text),
+        Value::Array(items) => items.iter().map(most_bytes).sum::<usize>() + 3,
+        Value::Object(members) => {
+            members.iter().map(|(key, it)| quoted(key) + most_bytes(it)).sum::<usize>() + 3
+        }
+        _ => 32,
+    }
 }
 
 /// The parts in order, for as long as their text fits. Media take no room.
@@ -192,6 +209,23 @@ fn media_block(media: &Media) -> Value {
         _ => {
             let uri = format!("gcs:media/{}", gcs_contract::Digest::blake3(&media.data).short());
             json!({ "type": "resource", "resource": { "uri": uri, "mimeType": media_type, "blob": data } })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_fits_exactly_when_its_json_does() {
+        for value in [
+            json!({}),
+            json!({ "\u{1}": "\u{1}\u{2}", "": [[], {}, ""] }),
+            json!([f64::MIN, -f64::MIN_POSITIVE, i64::MIN, u64::MAX, null, false]),
+        ] {
+            let length = value.to_string().len();
+            assert!(fits(&value, length) && !fits(&value, length - 1), "{value}");
         }
     }
 }

@@ -35,3 +35,55 @@ fn a_mistake_is_named_by_its_line_and_never_quoted() {
     let made = ConnectorKinds::builtin().make(&"a".parse().unwrap(), &config.connectors["a"]);
     assert_says(made.err().unwrap(), "\"ftp\" is not one of");
 }
+
+#[cfg(feature = "files")]
+#[tokio::test]
+async fn a_later_configuration_takes_the_place_of_the_earlier() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = |text: &str| Config::from_toml(text, folder.path()).unwrap();
+    let (_tools, admin) = gcs_intermediary::Builder::new().build().unwrap();
+    let mut applied = AppliedConfig::new(&admin, ConnectorKinds::builtin());
+    let attached = async |tenant: &str| {
+        let names = admin.for_tenant(&tenant.parse().unwrap()).undiscovered().await.unwrap();
+        names.iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+
+    let first = config("connectors.a = { kind = 'files', path = '.' }\nconnectors.b.kind = 'ftp'");
+    let skipped = applied.apply(&first).await.unwrap();
+    assert_eq!((skipped.len(), &*skipped[0].source), (1, "b"));
+    assert_eq!(attached("default").await, ["a"]);
+    assert_eq!(applied.apply(&first).await.unwrap(), [], "a fault is told once");
+
+    assert!(applied.apply(&config("budgets.empty = {}")).await.is_err());
+    assert_eq!(attached("default").await, ["a"]);
+
+    let moved = config("connectors.a = { kind = 'files', path = '.', tenant = 'other' }");
+    assert_eq!(applied.apply(&moved).await.unwrap(), []);
+    assert!(attached("default").await.is_empty());
+    assert_eq!(attached("other").await, ["a"]);
+    assert_eq!(applied.tenants(), ["other".parse().unwrap()].into());
+}
+
+#[cfg(feature = "files")]
+#[tokio::test]
+async fn a_folder_that_appears_later_is_used_and_a_group_reaches_its_tenant() {
+    use gcs_intermediary::{Reviewer, ToolIntermediary};
+
+    let folder = tempfile::tempdir().unwrap();
+    let text = "connectors.a = { kind = 'files', path = 'late', tenant = 'other' }
+        groups.'papers.list'.members = [{ route = 'filesystem.document.list@a' }]";
+    let config = Config::from_toml(text, folder.path()).unwrap();
+    let (tools, admin) = gcs_intermediary::Builder::new().build().unwrap();
+    let mut applied = AppliedConfig::new(&admin, ConnectorKinds::builtin());
+    assert_eq!(applied.apply(&config).await.unwrap().len(), 1);
+
+    std::fs::create_dir(folder.path().join("late")).unwrap();
+    assert_eq!(applied.apply(&config).await.unwrap(), []);
+    let tenant = "other".parse().unwrap();
+    let admin = admin.for_tenant(&tenant);
+    admin.discover(&"a".parse().unwrap()).await.unwrap();
+    let proposed = admin.proposed(&gcs_contract::Pattern::all()).await.unwrap();
+    admin.approve(&proposed, &Reviewer::admin("owner")).await.unwrap();
+    let offered = tools.tools(&gcs_contract::Caller::new("agent").in_tenant(tenant)).await.unwrap();
+    assert!(offered.iter().any(|tool| tool.name == "papers_list"));
+}

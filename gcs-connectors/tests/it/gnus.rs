@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use gcs_connectors::*;
 use gcs_contract::*;
+use gcs_intermediary::SearchRequest;
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
@@ -48,7 +49,7 @@ impl GnusNode for Host {
 
 #[async_trait]
 impl Gaml for Host {
-    async fn retrieve(&self, _: &Caller, _: &str, _: usize) -> Result<Vec<Asset>> {
+    async fn retrieve(&self, _: SearchRequest<'_>) -> Result<Vec<Asset>> {
         Ok(self.assets.lock().unwrap().clone())
     }
 

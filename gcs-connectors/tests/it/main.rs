@@ -25,6 +25,8 @@ mod native;
 mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
+#[cfg(feature = "cedar")]
+mod policy_folder;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "sqlite")]

@@ -83,6 +83,8 @@ struct Member {
     end: usize,
     /// The key is ASCII without escapes, so its bytes sort as its UTF-16 code units do.
     plain: bool,
+    /// Its first eight bytes, which settle most comparisons.
+    prefix: u64,
 }
 
 /// `serde_json` already escapes strings as the RFC asks; this adds key order and numbers.
@@ -122,10 +124,17 @@ impl Canonical<'_> {
     }
 }
 
+#[inline]
 fn compare_keys(output: &[u8], a: &Member, b: &Member) -> Ordering {
     if a.plain && b.plain {
-        return output[a.start + 1..a.key_end - 1].cmp(&output[b.start + 1..b.key_end - 1]);
+        let key = |member: &Member| &output[member.start + 1..member.key_end - 1];
+        return a.prefix.cmp(&b.prefix).then_with(|| key(a).cmp(key(b)));
     }
+    compare_as_utf16(output, a, b)
+}
+
+#[cold]
+fn compare_as_utf16(output: &[u8], a: &Member, b: &Member) -> Ordering {
     let text = |member: &Member| {
         serde_json::from_slice::<String>(&output[member.start..member.key_end]).unwrap_or_default()
     };
@@ -177,7 +186,7 @@ impl Formatter for Canonical<'_> {
             writer.write_all(b",")?;
         }
         let start = self.output.borrow().len();
-        self.members.push(Member { start, key_end: start, end: start, plain: true });
+        self.members.push(Member { start, key_end: start, end: start, plain: true, prefix: 0 });
         Ok(())
     }
 
@@ -185,7 +194,11 @@ impl Formatter for Canonical<'_> {
         let output = self.output.borrow();
         if let Some(member) = self.members.last_mut() {
             member.key_end = output.len();
-            member.plain = output[member.start..].iter().all(|&byte| byte < 0x80 && byte != b'\\');
+            let key = output.get(member.start + 1..member.key_end - 1).unwrap_or_default();
+            member.plain =
+                key.iter().fold(true, |all, &byte| all & (byte < 0x80) & (byte != b'\\'));
+            member.prefix =
+                (0..8).fold(0, |sum, at| sum << 8 | key.get(at).map_or(0, |it| u64::from(*it)));
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::contract::CapabilityContract;
+use crate::json::{pointer_name, pointer_step};
 use crate::sanitized::{Finding, Severity};
 use crate::wire::wire_enum;
 
@@ -77,7 +78,7 @@ impl Drift {
         let new_names: Vec<_> = drift
             .new_arguments()
             .filter_map(|path| path.rsplit('/').next())
-            .map(unescape)
+            .map(pointer_name)
             .collect();
         for (field, old, new) in members(&before, &after) {
             if !matches!(
@@ -230,9 +231,5 @@ fn members<'a>(
 }
 
 fn child(path: &str, name: &str) -> String {
-    format!("{path}/{}", name.replace('~', "~0").replace('/', "~1"))
-}
-
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
+    format!("{path}/{}", pointer_step(name))
 }

@@ -13,6 +13,7 @@ use crate::catalog::Reviewer;
 use crate::lending::broker::{
     CredentialRecord, CredentialTerms, Lease, SecretKeeping, Tokens, Wire, prefix_of, read_all,
 };
+use crate::secrets::KeepRequest;
 use crate::store::{Batch, Expect};
 
 /// Which credential is given, and on what terms.
@@ -34,6 +35,14 @@ impl NewCredential {
     pub fn new(connector_id: ConnectorId, terms: CredentialTerms) -> Self {
         Self { connector_id, name: None, terms, keeping: SecretKeeping::Keychain }
     }
+}
+
+/// How revoking a credential went. It is no longer used in any case.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Revocation {
+    /// Why its secret could not be forgotten, or its authorization server not be told.
+    pub unfinished: Option<Error>,
 }
 
 impl Admin {
@@ -70,12 +79,12 @@ impl Admin {
     }
 
     /// Ends a credential from the next request on, and forgets its secret. A token is also revoked
-    /// at its authorization server; the result says what of this could not be done.
+    /// at its authorization server.
     pub async fn revoke_credential(
         &self,
         record: &CredentialRecord,
         by: &Reviewer,
-    ) -> Result<Option<Error>> {
+    ) -> Result<Revocation> {
         if record.terms.user.as_deref() != Some(by.name()) {
             by.check_admin("revoke somebody else's credential")?;
         }
@@ -97,15 +106,15 @@ impl Admin {
             let _ = self.tenant.journal.record(event(&record, true, by.name()), batch).await?;
             let told = self.tell_of_revocation(&record).await;
             let forgotten = if record.is_kept {
-                services.secrets.keep(&record.location, None).await
+                services.secrets.keep(&KeepRequest::new(&record.location, None)).await
             } else {
                 Ok(())
             };
             Ok(forgotten.and(told).err())
         };
-        let trouble = Lease::during(services, &key, revoking).await?;
+        let unfinished = Lease::during(services, &key, revoking).await?;
         self.hang_up(record).await;
-        Ok(trouble)
+        Ok(Revocation { unfinished })
     }
 
     async fn tell_of_revocation(&self, record: &CredentialRecord) -> Result<()> {
@@ -213,14 +222,14 @@ impl Admin {
                     .into(),
             );
             if secret.is_some() {
-                services.secrets.keep(&record.location, secret).await?;
+                services.secrets.keep(&KeepRequest::new(&record.location, secret)).await?;
             }
             let recorded =
                 self.tenant.journal.record(event(&record, false, &record.given_by), batch).await;
             if let Some(unused) = if recorded.is_ok() { earlier.as_ref() } else { Some(&record) }
                 .filter(|it| it.is_kept)
             {
-                let _ = services.secrets.keep(&unused.location, None).await;
+                let _ = services.secrets.keep(&KeepRequest::new(&unused.location, None)).await;
             }
             recorded.map(drop)
         };

@@ -7,14 +7,23 @@ use gcs_contract::{
 };
 
 use super::Admin;
-use crate::catalog::{Amender, Assistant, CatalogEntry, Reviewer, Supplier, Verdict};
+use crate::catalog::{
+    Amender, Assistant, CatalogEntry, Reviewer, SuggestRequest, Supplier, Verdict,
+};
 use crate::task::contained;
 
 impl Admin {
     /// Approves exactly the contracts, folders and credentials that were shown: all, or none.
     ///
-    /// Fails if one of them has changed since, or needs an administrator and `by` is none.
+    /// Fails if one of them has changed since, or needs an administrator and `by` is none. One whose
+    /// risk an [`Assistant`] lowered is approved only alone, so that it cannot slip through with the rest.
     pub async fn approve(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
+        if let Some(entry) = shown.iter().find(|it| !it.lowered.is_empty() && shown.len() > 1) {
+            let (route, what) = (entry.contract.route(), entry.lowered.join(" and "));
+            return Err(Error::invalid(format!(
+                "a model lowered {what} of {route}; to approve that, approve it alone"
+            )));
+        }
         self.tenant.registry.decide(shown, Verdict::Approve, by).await?;
         // Consent to a flow was for the source, or the destination, as it was before.
         let changed = shown.iter().filter(|entry| entry.state == ReviewState::Suspended);
@@ -118,7 +127,9 @@ impl Admin {
                 shown.contract.route()
             )));
         }
-        let said = contained("the assistant", assistant.suggest(&shown.contract)).await?;
+        let said =
+            contained("the assistant", assistant.suggest(SuggestRequest::new(&shown.contract)))
+                .await?;
         // Policies and patterns go by an id's first part, so a model cannot move one under another's.
         let family = |id: &CapabilityId| id.as_str().split('.').next().map(str::to_owned);
         if let Some(id) =

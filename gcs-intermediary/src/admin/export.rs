@@ -10,6 +10,7 @@ use gcs_contract::{
 use serde_json::{Value, json};
 
 use super::Admin;
+use crate::audit::LogQuery;
 use crate::catalog::CatalogEntry;
 use crate::memory::AssetSink;
 
@@ -61,7 +62,7 @@ impl Admin {
         {
             graph.add(AssetType::SecurityReview, entry.contract.route(), json!(review));
         }
-        for record in self.audit().recent(MAX_RECORDS).await? {
+        for record in self.audit().find(&LogQuery::last(MAX_RECORDS)).await? {
             let LogRecord::Attestation(attestation) = record else { continue };
             let (call, has_result) = (&attestation.call, attestation.safe_to_return);
             let capability =

@@ -32,7 +32,7 @@ use crate::report::DiscoveryReport;
 use crate::tenant::{Tenant, Tenants};
 use crate::tokens::Tokens;
 pub use adoption::{Adoption, AdoptionPlan};
-pub use credentials::NewCredential;
+pub use credentials::{NewCredential, Revocation};
 #[cfg(feature = "http")]
 pub use login::{LoginFlow, LoginPrompt};
 
@@ -49,6 +49,11 @@ pub struct Admin {
 impl Admin {
     pub(crate) fn new(tenants: Arc<Tenants>, tenant: &TenantId) -> Self {
         Self { tenant: tenants.get(tenant), tenants }
+    }
+
+    /// The tenant that it administers.
+    pub fn tenant(&self) -> &TenantId {
+        &self.tenant.approvals.tenant
     }
 
     /// The same powers over another tenant.

@@ -63,11 +63,6 @@ impl LogQuery {
 }
 
 impl AuditLog {
-    /// The last `limit` records, oldest first. Fails if one of them does not verify.
-    pub async fn recent(&self, limit: usize) -> Result<Vec<LogRecord>> {
-        self.find(&LogQuery::last(limit)).await
-    }
-
     /// The last records that match, oldest first. Fails if one of them does not verify.
     ///
     /// There is no index: a query that matches little reads the whole log.

@@ -26,7 +26,7 @@ impl Journey {
         let mut request = PolicyRequest::new(&self.claims.call.caller, contract, &arguments, &plan);
         request.review_state = contract.review().state;
         request.trust_class = route.attachment.record().trust_class;
-        request.labels = &self.session.labels;
+        request.labels = self.session.labels();
         let (flows, scope) = (flows_of(&request, contract.identity), request.privacy_scope());
         request.flows = &flows;
         let deciding = async {

@@ -23,7 +23,22 @@ pub trait Assistant: Send + Sync {
     fn name(&self) -> String;
 
     /// Its proposal. Only the id, class, permissions and description are taken from it.
-    async fn suggest(&self, contract: &CapabilityContract) -> Result<Correction>;
+    async fn suggest(&self, request: SuggestRequest<'_>) -> Result<Correction>;
+}
+
+/// What an assistant is shown.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SuggestRequest<'a> {
+    /// The contract as it stands in review.
+    pub contract: &'a CapabilityContract,
+}
+
+impl<'a> SuggestRequest<'a> {
+    /// A request about `contract`.
+    pub fn new(contract: &'a CapabilityContract) -> Self {
+        Self { contract }
+    }
 }
 
 /// Who corrects.

@@ -22,7 +22,7 @@ mod watch;
 mod withdrawal;
 
 pub(crate) use amending::Amender;
-pub use amending::Assistant;
+pub use amending::{Assistant, SuggestRequest};
 pub(crate) use attachment::Attachment;
 pub use checkup::{ConnectorStatus, LockCheck, Trial};
 pub use entry::{CatalogEntry, ContractVersion};

@@ -87,8 +87,10 @@ impl Registry {
         groups.iter().try_for_each(|(id, group)| {
             group.check().map_err(|error| error.context(format!("the group {id}")))
         })?;
-        self.groups.store(Arc::new(groups));
-        self.routes.clear();
+        if **self.groups.load() != groups {
+            self.groups.store(Arc::new(groups));
+            self.routes.clear();
+        }
         Ok(())
     }
 

@@ -7,10 +7,25 @@ use gcs_contract::{Finding, Result};
 
 /// A host's own check of untrusted text. If it fails or panics, the result is withheld.
 pub trait Detector: Send + Sync {
-    /// What is suspect in `text`, which is one string or key of a result or a description.
+    /// What is suspect in the request's text.
     ///
     /// It runs on the async runtime unless the result is large, so it must be quick and linear.
-    fn detect(&self, text: &str) -> Result<Vec<Detection>>;
+    fn detect(&self, request: DetectRequest<'_>) -> Result<Vec<Detection>>;
+}
+
+/// What a detector is shown.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct DetectRequest<'a> {
+    /// One string or key of a result or a description.
+    pub text: &'a str,
+}
+
+impl<'a> DetectRequest<'a> {
+    /// A request about `text`.
+    pub fn new(text: &'a str) -> Self {
+        Self { text }
+    }
 }
 
 /// Something suspect, and where.

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use gcs_contract::{Error, ErrorKind, Finding, Result, Severity};
 use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
-use super::detector::{Detection, Detector};
+use super::detector::{DetectRequest, Detection, Detector};
 
 /// Nothing shorter can match.
 const MIN_BYTES: usize = 5;
@@ -108,7 +108,7 @@ static COMPILED: LazyLock<Result<Compiled, regex::Error>> = LazyLock::new(|| {
 pub(crate) struct Injections;
 
 impl Detector for Injections {
-    fn detect(&self, text: &str) -> Result<Vec<Detection>> {
+    fn detect(&self, DetectRequest { text }: DetectRequest<'_>) -> Result<Vec<Detection>> {
         let mut found = Vec::new();
         if text.len() < MIN_BYTES {
             return Ok(found);

@@ -16,7 +16,7 @@ use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, Str
 use serde_json::{Map, Value};
 
 pub(crate) use detector::Detectors;
-pub use detector::{Detection, Detector};
+pub use detector::{DetectRequest, Detection, Detector};
 pub(crate) use injection::Injections;
 pub(crate) use redact::KnownSecret;
 pub use redact::REDACTION_MARKER;
@@ -130,7 +130,7 @@ impl Sanitizer {
         let Some((detectors, _)) = &self.detecting else { return Vec::new() };
         let all = || {
             detectors.iter().try_fold(Vec::new(), |found, it| {
-                it.detect(text)
+                it.detect(DetectRequest::new(text))
                     .map(|more| if found.is_empty() { more } else { [found, more].concat() })
             })
         };

@@ -16,13 +16,29 @@ pub trait SecretSource: Send + Sync {
     /// The secret. An error's message must not contain it.
     async fn resolve(&self, request: &SecretRequest<'_>) -> Result<SecretString>;
 
-    /// Keeps a secret that the broker was given, or with `None` forgets it. By default it cannot.
-    async fn keep(&self, location: &SecretLocation, secret: Option<&SecretString>) -> Result<()> {
-        let _ = secret;
+    /// Keeps or forgets a secret that the broker was given. By default it cannot.
+    async fn keep(&self, request: &KeepRequest<'_>) -> Result<()> {
         Err(Error::new(
             ErrorKind::Unsupported,
-            format!("the host's secret source cannot write {location}"),
+            format!("the host's secret source cannot write {}", request.location),
         ))
+    }
+}
+
+/// What a place for a secret is to hold from now on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct KeepRequest<'a> {
+    /// The place.
+    pub location: &'a SecretLocation,
+    /// The secret, or `None` if the one that is there is to be forgotten.
+    pub secret: Option<&'a SecretString>,
+}
+
+impl<'a> KeepRequest<'a> {
+    /// `location` is to hold `secret`, or nothing.
+    pub fn new(location: &'a SecretLocation, secret: Option<&'a SecretString>) -> Self {
+        Self { location, secret }
     }
 }
 
@@ -36,6 +52,13 @@ pub struct SecretRequest<'a> {
     pub caller: Option<&'a Caller>,
     /// Whether the provider just refused the previous value, so that a fresh one is wanted.
     pub refresh: bool,
+}
+
+impl<'a> SecretRequest<'a> {
+    /// A first request for the secret at `location`, by no caller.
+    pub fn new(location: &'a SecretLocation) -> Self {
+        Self { location, caller: None, refresh: false }
+    }
 }
 
 /// The default: the library reads no environment variable or file unless the host asks it to.

@@ -8,7 +8,7 @@ use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{SecretRequest, SecretSource, keychain};
+use super::{KeepRequest, SecretRequest, SecretSource, keychain};
 use crate::task::blocking;
 
 /// Far above any usable secret, so that a mistaken path to a large file is refused quickly.
@@ -45,7 +45,8 @@ impl SecretSource for SystemSecrets {
         }
     }
 
-    async fn keep(&self, location: &SecretLocation, secret: Option<&SecretString>) -> Result<()> {
+    async fn keep(&self, request: &KeepRequest<'_>) -> Result<()> {
+        let KeepRequest { location, secret } = *request;
         let (place, secret) = (location.clone(), secret.cloned());
         let writing = move || {
             let text = secret.as_ref().map(ExposeSecret::expose_secret);

@@ -1,7 +1,8 @@
 //! Keeping each session's labels, at `session/<tenant>/<hash of user, workspace and session>`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use dashmap::DashMap;
 use gcs_contract::{
     Caller, Digest, FormatVersion, Label, LogEvent, Result, SessionLabels, TenantId, canonical,
 };
@@ -10,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::audit::Journal;
 use crate::services::Services;
 use crate::store::records::{self, MAX_ROUNDS, Versioned, contended};
-use crate::store::{Batch, Commit, Expect};
+use crate::store::{Batch, Commit, Expect, Record};
+
+const MAX_REMEMBERED: usize = 4096;
 
 /// A session that holds labels. A caller's calls without a session all count as one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,15 +36,24 @@ pub struct Session {
 /// A session as a call found it.
 #[derive(Default)]
 pub(crate) struct Entered {
-    pub(crate) labels: SessionLabels,
-    /// Of its record, if it had one.
-    version: Option<u64>,
+    /// Where its record is, or would be.
+    key: String,
+    found: Option<Versioned<Arc<Session>>>,
+}
+
+impl Entered {
+    pub(crate) fn labels(&self) -> &SessionLabels {
+        static NONE: LazyLock<SessionLabels> = LazyLock::new(SessionLabels::default);
+        self.found.as_ref().map_or(&NONE, |found| &found.value.labels)
+    }
 }
 
 pub(crate) struct Sessions {
     pub(crate) services: Arc<Services>,
     pub(crate) tenant: TenantId,
     pub(crate) journal: Arc<Journal>,
+    /// By key, the bytes that were last read and what they say. The store is still read each time.
+    pub(crate) decoded: DashMap<String, (Vec<u8>, Arc<Session>)>,
 }
 
 impl Sessions {
@@ -49,27 +61,39 @@ impl Sessions {
     pub(crate) async fn enter(&self, caller: &Caller) -> Result<Entered> {
         let key = self.key(&caller.user, &caller.workspace, &caller.session)?;
         for _ in 0..MAX_ROUNDS {
-            let Some(mut stored) = records::get::<Session>(&*self.services.store, &key).await?
-            else {
-                return Ok(Entered::default());
+            let Some(record) = self.services.store.get(&key).await? else {
+                return Ok(Entered { key, found: None });
             };
-            let now = self.services.clock.now_ms();
+            let (stored, now) = (self.decode(record)?, self.services.clock.now_ms());
             if self.has_lapsed(&stored.value) {
-                let _ = Box::pin(self.clear(&stored, None)).await?;
+                let _ = Box::pin(self.clear(&stored.value, stored.version, None)).await?;
             } else if now.saturating_sub(stored.value.active_at_ms) <= self.precision_ms() {
-                return Ok(Entered { labels: stored.value.labels, version: Some(stored.version) });
+                return Ok(Entered { key, found: Some(stored) });
             } else {
-                stored.value.active_at_ms = now;
+                let active = Session { active_at_ms: now, ..Session::clone(&stored.value) };
                 let mut batch = Batch::default();
                 batch.put(
                     key.clone(),
                     Expect::Version(stored.version),
-                    canonical::to_vec(&stored.value)?,
+                    canonical::to_vec(&active)?,
                 );
                 let _ = self.services.store.commit(batch).await?;
             }
         }
         Err(contended())
+    }
+
+    fn decode(&self, record: Record) -> Result<Versioned<Arc<Session>>> {
+        let version = record.version;
+        if let Some(known) = self.decoded.get(&record.key).filter(|it| it.0 == record.value) {
+            return Ok(Versioned { version, value: Arc::clone(&known.1) });
+        }
+        let value = Arc::new(records::decode::<Session>(&record)?.value);
+        if self.decoded.len() >= MAX_REMEMBERED {
+            self.decoded.clear();
+        }
+        self.decoded.insert(record.key, (record.value, Arc::clone(&value)));
+        Ok(Versioned { version, value })
     }
 
     /// Makes it durable that `caller`'s session has read something, before it gets to.
@@ -80,13 +104,13 @@ impl Sessions {
         label: &Label,
         flagged: bool,
     ) -> Result<()> {
-        let key = self.key(&caller.user, &caller.workspace, &caller.session)?;
+        let key = &entered.key;
         for _ in 0..MAX_ROUNDS {
-            let stored = self.services.store.get(&key).await?;
+            let stored =
+                self.services.store.get(key).await?.map(|it| self.decode(it)).transpose()?;
             let version = stored.as_ref().map(|it| it.version);
-            let before = match stored {
-                _ if version == entered.version => &entered.labels,
-                Some(record) => &records::decode::<Session>(&record)?.value.labels,
+            let before = match &stored {
+                Some(stored) => &stored.value.labels,
                 None => &SessionLabels::default(),
             };
             let mut labels = before.clone();
@@ -122,7 +146,7 @@ impl Sessions {
         {
             let stored = records::decode::<Session>(&record)?;
             if !self.has_lapsed(&stored.value)
-                || self.clear(&stored, None).await? == Commit::Conflict
+                || self.clear(&stored.value, stored.version, None).await? == Commit::Conflict
             {
                 live.push(stored.value);
             }
@@ -135,17 +159,19 @@ impl Sessions {
         let key = self.key(&session.user, &session.workspace, &session.session)?;
         for _ in 0..MAX_ROUNDS {
             match records::get::<Session>(&*self.services.store, &key).await? {
-                Some(stored) if self.clear(&stored, Some(by)).await? == Commit::Conflict => {}
+                Some(stored)
+                    if self.clear(&stored.value, stored.version, Some(by)).await?
+                        == Commit::Conflict => {}
                 _ => return Ok(()),
             }
         }
         Err(contended())
     }
 
-    async fn clear(&self, stored: &Versioned<Session>, by: Option<&str>) -> Result<Commit> {
-        let Session { user, workspace, session, .. } = stored.value.clone();
+    async fn clear(&self, stored: &Session, version: u64, by: Option<&str>) -> Result<Commit> {
+        let Session { user, workspace, session, .. } = stored.clone();
         let mut batch = Batch::synced();
-        batch.delete(self.key(&user, &workspace, &session)?, Expect::Version(stored.version));
+        batch.delete(self.key(&user, &workspace, &session)?, Expect::Version(version));
         self.journal.record(LogEvent::session_reset(user, session, by.map(Into::into)), batch).await
     }
 

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use gcs_contract::*;
+use gcs_intermediary::LogQuery;
 use gcs_intermediary::*;
 use serde_json::json;
 
@@ -97,7 +98,7 @@ async fn concurrent_calls_from_two_processes_leave_a_whole_log() {
     let outcomes = join_all((0..300).map(|n| labs[n % 2].call(json!({ "n": n })))).await;
     assert!(outcomes.iter().all(|outcome| outcome.status == CallStatus::Completed));
     assert_eq!(verify_export(&labs[0], &export(&labs[0]).await), Ok(301));
-    assert_eq!(labs[1].admin.audit().recent(1000).await.unwrap().len(), 301);
+    assert_eq!(labs[1].admin.audit().find(&LogQuery::last(1000)).await.unwrap().len(), 301);
 }
 
 #[tokio::test]
@@ -146,7 +147,7 @@ async fn every_record_fits_its_published_schema() {
     lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
     let mut records =
         vec![("dry-run", json!(waiting.dry_run)), ("sanitized-data", json!(ran.result))];
-    for record in lab.admin.audit().recent(10).await.unwrap() {
+    for record in lab.admin.audit().find(&LogQuery::last(10)).await.unwrap() {
         let schema = if matches!(record, LogRecord::Attestation(_)) {
             "tool-attestation"
         } else {

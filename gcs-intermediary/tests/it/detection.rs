@@ -1,4 +1,5 @@
 use gcs_contract::*;
+use gcs_intermediary::DetectRequest;
 use gcs_intermediary::*;
 use gcs_policy::*;
 use serde_json::{Value, json};
@@ -93,7 +94,7 @@ async fn an_article_is_labelled_and_kept_from_memory_or_cut_if_policy_says_so() 
 struct Picky;
 
 impl Detector for Picky {
-    fn detect(&self, text: &str) -> Result<Vec<Detection>> {
+    fn detect(&self, DetectRequest { text, .. }: DetectRequest<'_>) -> Result<Vec<Detection>> {
         assert_ne!(text, "panic");
         if text == "fail" {
             return Err(Error::invalid("broken"));

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use gcs_contract::*;
+use gcs_intermediary::LogQuery;
 use gcs_intermediary::*;
 use serde_json::json;
 
@@ -126,7 +127,7 @@ async fn labels_clear_only_by_a_person_or_idleness_and_the_log_says_so() {
     assert!(lab.admin.reset_session(session, &Reviewer::user("stranger")).await.is_err());
     lab.admin.reset_session(session, &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "web").await, "completed");
-    let log = json!(lab.admin.audit().recent(100).await.unwrap());
+    let log = json!(lab.admin.audit().find(&LogQuery::last(100)).await.unwrap());
     let resets = log.as_array().unwrap().iter().filter(|it| it["record_type"] == "session_reset");
     assert_eq!(
         json!(resets.map(|it| &it["decided_by"]).collect::<Vec<_>>()),

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use gcs_contract::*;
+use gcs_intermediary::LogQuery;
 use gcs_intermediary::*;
 use serde_json::json;
 
@@ -233,7 +234,7 @@ async fn tenants_share_no_contracts_approvals_or_log() {
     let tenant: TenantId = "default.other".parse().unwrap();
     let (other, stranger) = (lab.admin.for_tenant(&tenant), agent().in_tenant(tenant));
     assert!(
-        other.audit().recent(10).await.unwrap().is_empty()
+        other.audit().find(&LogQuery::last(10)).await.unwrap().is_empty()
             && other.approvals().await.unwrap().is_empty()
     );
     assert!(other.answer(&id, &Answer::allow("owner")).await.is_err());

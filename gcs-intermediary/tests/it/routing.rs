@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::*;
+use gcs_intermediary::SuggestRequest;
 use gcs_intermediary::*;
 use serde_json::json;
 
@@ -198,7 +199,7 @@ impl Assistant for FixedAnswer {
         "fixed".into()
     }
 
-    async fn suggest(&self, _: &CapabilityContract) -> Result<Correction> {
+    async fn suggest(&self, _: SuggestRequest<'_>) -> Result<Correction> {
         Ok(serde_json::from_value(self.0.clone()).unwrap())
     }
 }
@@ -227,6 +228,10 @@ async fn an_assistants_answer_is_a_marked_and_validated_proposal() {
         ("Looks.", 30_000)
     );
     assert_eq!(entry.lowered, ["the class from write to read"]);
+    let mut unmarked = entry.clone();
+    unmarked.lowered.clear();
+    let refusal = lab.admin.approve(&[unmarked, entry.clone()], &owner()).await.unwrap_err();
+    assert!(refusal.message().contains("approve it alone"), "{refusal}");
     let undone = lab.admin.correct(entry, Correction::default(), &owner()).await.unwrap();
     assert!(
         undone.contract.capability_id == ID

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::*;
+use gcs_intermediary::LogQuery;
 use gcs_intermediary::*;
 use gcs_policy::danger::AllowAll;
 use gcs_policy::{Decision, PolicyEngine, PolicyRequest};
@@ -162,7 +163,10 @@ async fn a_dropped_call_is_still_attested() {
         events.recv().await,
         Some(Event::Completed { status: CallStatus::Failed, .. })
     ));
-    assert_eq!(json!(lab.admin.audit().recent(1).await.unwrap())[0]["reason_code"], "cancelled");
+    assert_eq!(
+        json!(lab.admin.audit().find(&LogQuery::last(1)).await.unwrap())[0]["reason_code"],
+        "cancelled"
+    );
 }
 
 #[tokio::test]

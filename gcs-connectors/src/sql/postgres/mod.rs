@@ -105,7 +105,7 @@ fn parse(text: &str) -> Result<Server> {
         .ok()
         .filter(|it| matches!(it.scheme(), "postgres" | "postgresql"))
         .ok_or_else(malformed)?;
-    if url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password") {
+    if crate::settings::holds_password(&url) {
         return Err(Error::invalid(
             "the address holds a password, which would be stored; name a credential instead",
         ));

@@ -15,7 +15,7 @@ use serde_json::json;
 use super::{Admin, NewCredential};
 use crate::catalog::Reviewer;
 use crate::lending::broker::{Challenge, CredentialRecord, OAuthGrant, Tokens, Wire};
-use crate::secrets::SecretRequest;
+use crate::secrets::{KeepRequest, SecretRequest};
 use crate::services::random_hex;
 use discovery::Server;
 use redirect::Listener;
@@ -62,8 +62,11 @@ impl Admin {
     ) -> Result<CredentialRecord> {
         let (mut record, wire) = (self.draft(new, by).await?, self.wire());
         // Better now than after the person has signed in.
-        wire.services.secrets.keep(&record.location, Some(&"pending".into())).await?;
-        wire.services.secrets.keep(&record.location, None).await?;
+        wire.services
+            .secrets
+            .keep(&KeepRequest::new(&record.location, Some(&"pending".into())))
+            .await?;
+        wire.services.secrets.keep(&KeepRequest::new(&record.location, None)).await?;
         let earlier = self.credentials().await?.into_iter().find(|it| it.key() == record.key());
         let earlier = earlier.and_then(|it| Some((it.oauth?, it.location)));
         let attachment = self.tenant.registry.attachment(&new.connector_id)?;

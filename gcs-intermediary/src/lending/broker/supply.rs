@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{CredentialRecord, Lease, Tokens, Wire, key_of, prefix_of, read_all};
-use crate::secrets::SecretRequest;
+use crate::secrets::{KeepRequest, SecretRequest};
 
 /// How long a command's or the keychain's answer is used.
 const SLOW_SOURCE_MS: u64 = 60_000;
@@ -240,13 +240,16 @@ async fn current(
             return Ok(Ok(tokens));
         }
         // Keeping the old ones again shows that the new ones can be kept, before the old are spent.
-        services.secrets.keep(&record.location, Some(&tokens.to_secret())).await?;
+        services
+            .secrets
+            .keep(&KeepRequest::new(&record.location, Some(&tokens.to_secret())))
+            .await?;
         if let Err(code) = wire.renew(grant, &mut tokens).await? {
             return Ok(Err(code));
         }
         services
             .secrets
-            .keep(&record.location, Some(&tokens.to_secret()))
+            .keep(&KeepRequest::new(&record.location, Some(&tokens.to_secret())))
             .await
             .map(|()| Ok(tokens))
     };

@@ -4,7 +4,7 @@ mod sql;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -21,19 +21,38 @@ const MAX_GROUP: usize = 256;
 
 /// A store in an SQLite file in write-ahead-log mode, on a local file system.
 ///
-/// One thread owns the connection, so the async runtime never waits for the disk.
+/// It has a thread that writes and scans, so the async runtime waits for no lock and no sync.
 pub struct SqliteStore {
     path: PathBuf,
     jobs: mpsc::Sender<Job>,
-    /// Reads the revision and small records without a hop to that thread. It never waits for a lock.
-    watcher: Mutex<Connection>,
+    /// Batches that the thread has not been told of yet.
+    gathered: Mutex<Vec<Committing>>,
+    /// The thread's. Its own commits leave its cache of pages valid, so it is the quicker to read.
+    writer: Arc<Mutex<Connection>>,
+    /// For short reads while the thread is at work.
+    spare: Mutex<Connection>,
     worker: Option<JoinHandle<()>>,
 }
 
+type Committing = (Batch, oneshot::Sender<Result<Commit>>);
+
 enum Job {
     Read(Box<dyn FnOnce(&Connection) + Send>),
-    Commit(Batch, oneshot::Sender<Result<Commit>>),
+    Commit(Vec<Committing>),
     Stop,
+}
+
+/// Hands over what was gathered when it is dropped, so also if its commit is abandoned.
+struct Gathering<'a>(&'a SqliteStore);
+
+impl Drop for Gathering<'_> {
+    fn drop(&mut self) {
+        let gathered = std::mem::take(&mut *self.0.gathered.lock());
+        if !gathered.is_empty() {
+            // If the thread has stopped, each caller learns so from its closed channel.
+            drop(self.0.jobs.send(Job::Commit(gathered)));
+        }
+    }
 }
 
 impl SqliteStore {
@@ -43,16 +62,22 @@ impl SqliteStore {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let cannot_open = |error: Error| error.context(format!("cannot open {}", path.display()));
-        let connection = sql::open(&path).map_err(cannot_open)?;
-        let watcher = Connection::open(&path)
-            .and_then(|watcher| watcher.busy_timeout(Duration::ZERO).map(|()| watcher))
-            .map_err(|error| cannot_open(sql::failed(error)))?;
+        let writer = Arc::new(Mutex::new(sql::open(&path).map_err(cannot_open)?));
+        let spare = Connection::open(&path).map_err(|error| cannot_open(sql::failed(error)))?;
+        let connection = Arc::clone(&writer);
         let (jobs, queue) = mpsc::channel();
         let worker = std::thread::Builder::new()
             .name("gcs-sqlite".into())
-            .spawn(move || work(connection, &queue))
+            .spawn(move || work(&connection, &queue))
             .map_err(|error| cannot_open(Error::new(ErrorKind::Store, error.to_string())))?;
-        Ok(Self { path, jobs, watcher: Mutex::new(watcher), worker: Some(worker) })
+        let (gathered, spare) = (Mutex::default(), Mutex::new(spare));
+        Ok(Self { path, jobs, gathered, writer, spare, worker: Some(worker) })
+    }
+
+    /// A short read without a hop to the thread, unless it would have to wait for a lock.
+    fn read_at_once<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
+        let connection = self.writer.try_lock().or_else(|| self.spare.try_lock())?;
+        connection.busy_timeout(Duration::ZERO).and_then(|()| query(&connection)).ok()
     }
 
     async fn read<T: Send + 'static>(
@@ -62,35 +87,36 @@ impl SqliteStore {
         let (reply, answer) = oneshot::channel();
         let job =
             move |connection: &Connection| drop(reply.send(query(connection).map_err(sql::failed)));
-        self.submit(Job::Read(Box::new(job)), answer).await
-    }
-
-    async fn submit<T>(&self, job: Job, answer: oneshot::Receiver<Result<T>>) -> Result<T> {
-        let stopped = || Error::new(ErrorKind::Store, "the store's thread has stopped");
-        self.jobs.send(job).map_err(|_| stopped())?;
-        answer.await.map_err(|_| stopped())?
+        self.jobs.send(Job::Read(Box::new(job))).map_err(stopped)?;
+        answer.await.map_err(stopped)?
     }
 }
 
-fn work(connection: Connection, queue: &mpsc::Receiver<Job>) {
+fn stopped<E>(_: E) -> Error {
+    Error::new(ErrorKind::Store, "the store's thread has stopped")
+}
+
+fn work(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
     let mut syncing = None;
     let mut running = true;
     while running && let Ok(first) = queue.recv() {
-        let (mut batches, mut replies) = (Vec::new(), Vec::new());
+        let connection = writer.lock();
+        // If this fails, a busy store fails the job, which says so.
+        drop(connection.busy_timeout(sql::BUSY_TIMEOUT));
+        let mut committing = Vec::new();
         for job in std::iter::once(first).chain(queue.try_iter().take(MAX_GROUP)) {
             match job {
                 Job::Read(query) => query(&connection),
-                Job::Commit(batch, reply) => {
-                    batches.push(batch);
-                    replies.push(reply);
-                }
+                Job::Commit(mut more) => committing.append(&mut more),
                 Job::Stop => running = false,
             }
         }
+        let (batches, replies): (Vec<_>, Vec<_>) = committing.into_iter().unzip();
         if batches.is_empty() {
             continue;
         }
         let commits = sql::commit_all(&connection, &batches, &mut syncing).map_err(sql::failed);
+        drop(connection);
         for (index, reply) in replies.into_iter().enumerate() {
             // A caller that has gone away needs no answer.
             let _ =
@@ -102,7 +128,7 @@ fn work(connection: Connection, queue: &mpsc::Receiver<Job>) {
 #[async_trait]
 impl Store for SqliteStore {
     async fn get(&self, key: &str) -> Result<Option<Record>> {
-        if let Some(found) = self.watcher.try_lock().and_then(|it| sql::get_small(&it, key).ok()) {
+        if let Some(found) = self.read_at_once(|connection| sql::get_small(connection, key)) {
             return Ok(found);
         }
         let key = key.to_owned();
@@ -115,12 +141,16 @@ impl Store for SqliteStore {
 
     async fn commit(&self, batch: Batch) -> Result<Commit> {
         let (reply, answer) = oneshot::channel();
-        self.submit(Job::Commit(batch, reply), answer).await
+        self.gathered.lock().push((batch, reply));
+        let gathering = Gathering(self);
+        // The calls that are ready get to add theirs. Woken at once, the thread would take each alone.
+        tokio::task::yield_now().await;
+        drop(gathering);
+        answer.await.map_err(stopped)?
     }
 
     async fn revision(&self) -> Result<u64> {
-        let at_once = self.watcher.try_lock().and_then(|watcher| sql::revision(&watcher).ok());
-        match at_once {
+        match self.read_at_once(sql::revision) {
             Some(revision) => Ok(revision),
             None => self.read(sql::revision).await,
         }

@@ -13,7 +13,7 @@ const APPLICATION_ID: i32 = 0x4743_5343;
 /// Each leads from one format to the next, and a store's format is how many it has had.
 const MIGRATIONS: [&str; 1] = [TABLES];
 /// How long to wait for another process's transaction.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 // Replacing a row gives it a new AUTOINCREMENT id, so a record's version never repeats.
 const TABLES: &str = "
