@@ -85,5 +85,5 @@ async fn a_folder_that_appears_later_is_used_and_a_group_reaches_its_tenant() {
     let proposed = admin.proposed(&gcs_contract::Pattern::all()).await.unwrap();
     admin.approve(&proposed, &Reviewer::admin("owner")).await.unwrap();
     let offered = tools.tools(&gcs_contract::Caller::new("agent").in_tenant(tenant)).await.unwrap();
-    assert!(offered.iter().any(|tool| tool.name == "papers_list"));
+    assert!(offered.iter().any(|tool| tool.name() == "papers_list"));
 }
