@@ -1,7 +1,7 @@
 // Runs gcs and its peers in alternating rounds, prints the medians and their ratios, and draws chart.svg.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chart } from "./chart.mjs";
@@ -17,6 +17,13 @@ process.on("exit", () => (upstream.kill(), rmSync(scratch, { recursive: true }))
 const api = String((await once(upstream.stdout, "data"))[0]).trim();
 const description = `${api}/openapi.json`;
 const requests = async () => (await (await fetch(`${api}/stats`)).json()).requests;
+
+/** The cores' ticks so far: all of them, and those that a hypervisor gave to other machines. */
+function ticks() {
+  const kinds = readFileSync("/proc/stat", "utf8").split(/\s+/, 9).slice(1).map(Number);
+  return { all: kinds.reduce((sum, it) => sum + it), stolen: kinds[7] };
+}
+const atStart = ticks();
 
 /** The command that serves a new home with one connector, all of it approved. */
 function home(name, add, ...further) {
@@ -105,5 +112,7 @@ if (wanted("startup")) {
   ratio("start to GitHub's tool list, to FastMCP's", starts.gcs.startup_ms / starts.FastMCP.startup_ms, "≤ 0.025");
 }
 if (ratios.length) console.table(ratios);
+const atEnd = ticks();
+console.log(`Other machines took ${((100 * (atEnd.stolen - atStart.stolen)) / (atEnd.all - atStart.all)).toFixed(1)}% of the cores' time.`);
 if (!chosen.length) writeFileSync(`${tools}/chart.svg`, chart(gateways));
 process.exit();
