@@ -50,7 +50,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         ),
         (
             "It reads a web page, which its owner allows.",
-            propose("first", "web.page", json!({})).with_approver(Answer::allow("owner")),
+            propose("first", "web.page", json!({}))
+                .with_approver(&admin.right_to_answer(), Answer::allow("owner")),
             CallStatus::Completed,
             0,
         ),

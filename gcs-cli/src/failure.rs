@@ -36,6 +36,9 @@ impl Failure {
 
     pub(crate) fn report(self, ui: &Ui) -> ExitCode {
         ui.error(self.error.message());
+        if self.error.kind() == ErrorKind::StoreDamaged {
+            ui.hint(crate::host::RESTORE_ADVICE);
+        }
         if ui.json {
             ui.print_json(&json!({ "status": "failed", "error": self.error }));
         }

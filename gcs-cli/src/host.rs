@@ -13,6 +13,11 @@ use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
 
 const CONFIG_FILE: &str = "gcs.toml";
+/// The session of `gcs serve` on standard input and output. A client's conversation outlives a
+/// start of the server, and nothing tells when it ends, so all starts share it.
+pub(crate) const STDIO_SESSION: &str = "stdio";
+pub(crate) const RESTORE_ADVICE: &str =
+    "put back the latest store.db, or accept this one with `gcs store restore`";
 
 /// Where the home is, whether or not it exists yet.
 pub(crate) struct Location(PathBuf, TenantId);
@@ -40,9 +45,11 @@ impl Location {
 
     /// Likewise, with limits other than the configured ones.
     pub(crate) fn open_adjusted(&self, adjust: impl FnOnce(&mut Limits)) -> Result<Host> {
-        let home = Home::open(&self.0)?;
-        let presence =
-            File::create(home.path().join("store.lock")).ok().filter(|it| it.lock_shared().is_ok());
+        self.open_home(Home::open(&self.0)?, adjust)
+    }
+
+    /// Likewise, with a home whose lock this process may hold already.
+    pub(crate) fn open_home(&self, home: Home, adjust: impl FnOnce(&mut Limits)) -> Result<Host> {
         let file = ConfigFile::new(home.path().join(CONFIG_FILE));
         let mut config = file.load()?;
         adjust(&mut config.limits);
@@ -69,17 +76,21 @@ impl Location {
             rules_problem,
             user,
             tenant: self.1.clone(),
-            presence,
+            home,
         })
     }
 
     /// Opens a home that was used before: a mistyped path must not pass for an empty log.
     pub(crate) fn open_existing(&self) -> Result<Host> {
+        self.open_home(self.existing_home()?, |_| ())
+    }
+
+    pub(crate) fn existing_home(&self) -> Result<Home> {
         if !Home::exists(&self.0) {
             let message = format!("there is no home at {}", self.0.display());
             return Err(gcs_capability::Error::new(ErrorKind::NotFound, message));
         }
-        self.open()
+        self.home()
     }
 
     pub(crate) fn home(&self) -> Result<Home> {
@@ -133,6 +144,19 @@ pub(crate) async fn apply(applied: &mut AppliedConfig, config: &Config, ui: &Ui)
     Ok(())
 }
 
+/// For what is only told to the person. A damaged store stops every call by itself, and a server
+/// that starts all the same can tell its clients why.
+pub(crate) fn unless_damaged<T: Default>(result: Result<T>, ui: &Ui) -> Result<T> {
+    static WARNING: std::sync::Once = std::sync::Once::new();
+    match result {
+        Err(error) if error.kind() == ErrorKind::StoreDamaged => {
+            WARNING.call_once(|| ui.warn(&format!("{error}; {RESTORE_ADVICE}")));
+            Ok(T::default())
+        }
+        result => result,
+    }
+}
+
 /// An id that no other run of the command has.
 pub(crate) fn new_session(kind: &str) -> String {
     format!("{kind}-{:x}-{:x}", SystemClock.now_ms(), std::process::id())
@@ -150,24 +174,12 @@ pub(crate) struct Host {
     pub(crate) user: String,
     /// Only its connectors are in `config`.
     pub(crate) tenant: TenantId,
-    /// Every process that has the store open holds a shared lock on it.
-    presence: Option<File>,
+    pub(crate) home: Home,
 }
 
 impl Host {
     pub(crate) fn caller(&self) -> Caller {
         Caller::new(&self.user).in_tenant(self.tenant.clone())
-    }
-
-    /// Keeps other commands waiting from now on. Fails if one is running.
-    pub(crate) fn exclude_others(&self) -> Outcome<()> {
-        let is_alone =
-            self.presence.as_ref().is_some_and(|it| it.unlock().is_ok() && it.try_lock().is_ok());
-        if is_alone {
-            Ok(())
-        } else {
-            Err(Failure::new(ErrorKind::Conflict, "another gcs is using this home; stop it first"))
-        }
     }
 
     /// Fails if any tenant has a connector of this name.
@@ -194,7 +206,7 @@ impl Host {
             ));
         }
         let applied = self.attach_usable(ui).await?;
-        for name in self.admin.undiscovered().await? {
+        for name in unless_damaged(self.admin.undiscovered().await, ui)? {
             ui.warn(&format!(
                 "the configuration of {name} is new or has changed; run `gcs refresh {name}`"
             ));

@@ -30,7 +30,8 @@ impl Content<'_> {
     pub(crate) fn text(&self, permit: &Permit) -> Result<Option<Output>> {
         #[cfg(feature = "documents")]
         if let Some(text) = crate::documents::text_of(self.bytes, permit)? {
-            return Ok(Some(Output::text(text)));
+            let note = "this is only the document's text, without its layout and pictures";
+            return Ok(Some(Output::text(text).leaving_out(note)));
         }
         permit.check_active()?;
         if self.is_html() {
@@ -38,7 +39,8 @@ impl Content<'_> {
                 return Ok(None);
             };
             let mut output = Output::text(html::to_markdown(&source, self.url)?)
-                .with_content_type("text/markdown");
+                .with_content_type("text/markdown")
+                .leaving_out("this is the page as Markdown, not its HTML source");
             output.source_html = Some(source.into());
             return Ok(Some(output));
         }
@@ -46,7 +48,8 @@ impl Content<'_> {
             matches!(&*extension(self.name), "srt" | "vtt") || self.essence() == "text/vtt";
         Ok(self.plain().map(|output| {
             match output.text.as_deref().filter(|_| is_transcript).and_then(transcript) {
-                Some(spoken) => Output::text(spoken),
+                Some(spoken) => Output::text(spoken)
+                    .leaving_out("this is only what the transcript says, not its source"),
                 None => output,
             }
         }))

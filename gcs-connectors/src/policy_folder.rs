@@ -10,8 +10,6 @@ use gcs_contract::{Error, Result};
 use gcs_policy::CedarPolicy;
 use parking_lot::Mutex;
 
-use crate::text::decode_text;
-
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// With a bad file and no earlier rules, the defaults could allow just what that file forbids.
@@ -69,6 +67,23 @@ impl PolicyFolder {
         self.read_all(self.in_force.lock().as_ref())
     }
 
+    /// The text of one policy file: UTF-8, or what its byte-order mark says.
+    ///
+    /// Fails for any other encoding. A wrong guess would change a name, and so switch its rule off.
+    pub fn read_file(path: &Path) -> Result<String> {
+        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+            return Err(unreadable(path, &"it is larger than 16 MiB"));
+        }
+        let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
+
+        // UTF-16 without a mark is valid UTF-8 too, with a zero for every second byte.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed || text.contains('\0') {
+            return Err(unreadable(path, &"it is not UTF-8; save it again as UTF-8"));
+        }
+        Ok(text.into_owned())
+    }
+
     fn read_all(&self, in_force: Option<&Files>) -> Result<Files> {
         let listed = std::fs::read_dir(&self.path)
             .and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
@@ -93,7 +108,7 @@ impl PolicyFolder {
         let rules = paths
             .iter()
             .filter(|it| name(it).to_lowercase().ends_with(".cedar") && !name(it).starts_with('.'));
-        rules.map(|path| Ok((name(path), read(path)?))).collect()
+        rules.map(|path| Ok((name(path), Self::read_file(path)?))).collect()
     }
 
     fn copy_path(&self) -> PathBuf {
@@ -116,14 +131,6 @@ impl PolicyFolder {
 
 fn pairs(files: &Files) -> impl Iterator<Item = (&str, &str)> {
     files.iter().map(|(name, text)| (name.as_str(), text.as_str()))
-}
-
-fn read(path: &Path) -> Result<String> {
-    if path.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES) {
-        return Err(unreadable(path, &"it is larger than 16 MiB"));
-    }
-    let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
-    decode_text(&bytes).map(Into::into).ok_or_else(|| unreadable(path, &"it is not a text file"))
 }
 
 fn unreadable(path: &Path, why: &dyn Display) -> Error {

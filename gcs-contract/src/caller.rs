@@ -87,6 +87,10 @@ pub struct Caller {
     /// The conversation that the call belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// One stretch of the session, such as one start of a server. What a person allows "for this
+    /// session" ends with it, while what the session has read does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     /// The scope in which the call must run. Without one, the contract's default applies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub privacy_scope: Option<PrivacyScope>,
@@ -103,6 +107,7 @@ impl Caller {
             tenant: TenantId::default(),
             workspace: None,
             session: None,
+            run: None,
             privacy_scope: None,
             model_location: ModelLocation::default(),
         }
@@ -134,6 +139,22 @@ impl Caller {
     pub fn in_session(mut self, session: impl Into<String>) -> Self {
         self.session = Some(session.into());
         self
+    }
+
+    /// Sets the run.
+    #[must_use]
+    pub fn in_run(mut self, run: impl Into<String>) -> Self {
+        self.run = Some(run.into());
+        self
+    }
+
+    /// `SESSION`, or with a run `SESSION/RUN`: what an answer or a budget for one session is kept under.
+    pub fn session_and_run(&self) -> String {
+        let session = self.session.as_deref().unwrap_or_default();
+        match &self.run {
+            Some(run) => format!("{session}/{run}"),
+            None => session.to_owned(),
+        }
     }
 
     /// Sets the privacy scope.

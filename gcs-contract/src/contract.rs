@@ -274,15 +274,17 @@ impl CapabilityContract {
     }
 
     /// Declares that whoever can reach its destinations gets the same results, as with an API that
-    /// needs no credential. They are then `public`; from this machine `shared`; and from a private
-    /// network they stay private.
+    /// needs no credential. They are then `public`, unless it [reaches inward](Self::reaches_inward).
     pub fn mark_anonymous(&mut self) {
-        let scopes = self.execution.destinations.iter().map(|to| match to.reach() {
-            Reach::Public => PrivacyScope::Public,
-            Reach::Loopback => PrivacyScope::Shared,
-            Reach::Private => PrivacyScope::UserPrivate,
-        });
-        self.privacy.default_scope = scopes.min().unwrap_or(self.privacy.default_scope);
+        if !self.execution.destinations.is_empty() && !self.reaches_inward() {
+            self.privacy.default_scope = PrivacyScope::Public;
+        }
+    }
+
+    /// Whether one of its destinations is on this machine or on a private network. Few can reach
+    /// such a service, so its results are private even if it needs no credential.
+    pub fn reaches_inward(&self) -> bool {
+        self.execution.destinations.iter().any(|destination| destination.reach() != Reach::Public)
     }
 
     /// Declares the use of the connector's folder `name`.

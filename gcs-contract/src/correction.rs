@@ -55,6 +55,11 @@ pub struct Correction {
     pub cost: Option<Cost>,
 }
 
+impl Correction {
+    /// In a connector's corrections, the name that stands for all its operations.
+    pub const EVERY_OPERATION: &str = "*";
+}
+
 /// A correction that was made in review.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -67,10 +67,19 @@ wire_enum! {
         Conflict = "conflict",
         /// The store could not read or record.
         Store = "store",
+        /// The store is older than this node has seen it, or was edited without a trusted key.
+        StoreDamaged = "store_damaged",
         /// This build or connector cannot do what was asked.
         Unsupported = "unsupported",
         /// A fault in a connector, a host's plug-in or this library.
         Internal = "internal",
+    }
+}
+
+impl ErrorKind {
+    /// Whether the store as a whole is at fault, so that skipping one item would not help.
+    pub fn is_about_the_store(self) -> bool {
+        matches!(self, Self::Store | Self::StoreDamaged)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reading JSON from outside without letting its nesting exhaust the stack.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -78,6 +80,22 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
 /// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
 #[doc(hidden)]
 pub fn has_long_integer(text: &str) -> bool {
+    next_long_integer(text).is_some()
+}
+
+/// The JSON with each integer beyond 64 bits as a string of its digits, or `None` if it has none.
+#[doc(hidden)]
+pub fn quote_long_integers(text: &str) -> Option<String> {
+    let mut quoted = String::new();
+    let mut rest = text;
+    while let Some(digits) = next_long_integer(rest) {
+        quoted.extend([&rest[..digits.start], "\"", &rest[digits.clone()], "\""]);
+        rest = &rest[digits.end..];
+    }
+    (!quoted.is_empty()).then(|| quoted + rest)
+}
+
+fn next_long_integer(text: &str) -> Option<Range<usize>> {
     let mut rest = text;
     while let Some(at) = rest.find(|it: char| it == '"' || it == '-' || it.is_ascii_digit()) {
         rest = &rest[at..];
@@ -92,13 +110,14 @@ pub fn has_long_integer(text: &str) -> bool {
             let number = &rest[..end.unwrap_or(rest.len())];
             let fits = || number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
             if number.len() > 19 && !number.contains(['.', 'e', 'E']) && !fits() {
-                return true;
+                let start = text.len() - rest.len();
+                return Some(start..start + number.len());
             }
             number.len()
         };
         rest = rest.get(end..).unwrap_or_default();
     }
-    false
+    None
 }
 
 /// `name` as one step of a JSON Pointer.

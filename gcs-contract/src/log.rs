@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::attestation::{CallSubject, ToolAttestation};
+use crate::caller::Caller;
 use crate::chain::LogPosition;
 use crate::digest::Digest;
+use crate::dry_run::DryRun;
 use crate::error::{Error, Result};
 use crate::id::{ApprovalId, CapabilityId, ConnectorId};
 use crate::json;
@@ -57,11 +59,17 @@ pub enum LogEvent {
         approval_id: ApprovalId,
         /// What it would call.
         capability_id: CapabilityId,
+        /// Through which connector.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        connector_id: Option<ConnectorId>,
+        /// Whose call it is.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
         /// Whether it may run.
         allowed: bool,
         /// Who answered.
         decided_by: String,
-        /// The standing grants that the answer made.
+        /// The standing grants that the answer made or, if it is a denial, took back.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         grant_ids: Vec<String>,
     },
@@ -77,13 +85,16 @@ pub enum LogEvent {
         /// Who decided.
         decided_by: String,
     },
-    /// A session's labels were cleared.
+    /// A session's labels were cleared, or those that a provider held.
     #[non_exhaustive]
     SessionReset {
         /// Whose session it is.
         user: String,
         /// The session.
         session: Option<String>,
+        /// In place of a session, the provider that no longer counts as holding the user's data.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        provider: Option<String>,
         /// Who cleared them, or nobody if the session was idle for long enough.
         decided_by: Option<String>,
     },
@@ -119,6 +130,14 @@ pub enum LogEvent {
         /// Who removed it.
         decided_by: String,
     },
+    /// A person accepted a store that was older or damaged. Records before this one may be missing.
+    #[non_exhaustive]
+    Restore {
+        /// How many approvals, answers, grants, tokens and credentials could no longer be trusted.
+        withdrawn: u64,
+        /// Who accepted it.
+        decided_by: String,
+    },
 }
 
 /// Only the intermediary writes events.
@@ -126,12 +145,21 @@ pub enum LogEvent {
 impl LogEvent {
     pub fn answer(
         approval_id: ApprovalId,
-        capability_id: CapabilityId,
+        caller: &Caller,
+        call: &DryRun,
         allowed: bool,
         decided_by: String,
         grant_ids: Vec<String>,
     ) -> Self {
-        Self::Answer { approval_id, capability_id, allowed, decided_by, grant_ids }
+        Self::Answer {
+            approval_id,
+            capability_id: call.capability_id.clone(),
+            connector_id: Some(call.connector_id.clone()),
+            user: Some(caller.user.clone()),
+            allowed,
+            decided_by,
+            grant_ids,
+        }
     }
 
     pub fn grant(grant_id: String, grant_hash: Digest, revoked: bool, decided_by: String) -> Self {
@@ -143,7 +171,16 @@ impl LogEvent {
         session: Option<String>,
         decided_by: Option<String>,
     ) -> Self {
-        Self::SessionReset { user, session, decided_by }
+        Self::SessionReset { user, session, provider: None, decided_by }
+    }
+
+    pub fn provider_reset(user: String, provider: String, decided_by: String) -> Self {
+        let provider = Some(provider);
+        Self::SessionReset { user, session: None, provider, decided_by: Some(decided_by) }
+    }
+
+    pub fn restore(withdrawn: u64, decided_by: String) -> Self {
+        Self::Restore { withdrawn, decided_by }
     }
 
     pub fn review(state: ReviewState, items: Vec<ReviewedItem>, decided_by: String) -> Self {
@@ -176,6 +213,7 @@ impl LogEvent {
             Self::Review { .. } => SigningDomain::LoggedReview,
             Self::Credential { .. } => SigningDomain::LoggedCredential,
             Self::Removal { .. } => SigningDomain::LoggedRemoval,
+            Self::Restore { .. } => SigningDomain::LoggedRestore,
         }
     }
 }

@@ -22,6 +22,10 @@ pub struct Program {
     pub environment: BTreeMap<String, String>,
     /// The variables that hold secrets, each with the name of its credential.
     pub credentials: BTreeMap<String, Name>,
+    /// Whether `${NAME}` in the command is replaced by that variable's secret, which every user of
+    /// this machine can then read in the list of processes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secrets_in_arguments: bool,
     /// Whether it runs in the sandbox. If not, it can do whatever the host's user can.
     pub sandboxed: bool,
     /// The connector's folders and files that the sandbox lets it use.
@@ -42,6 +46,7 @@ impl Program {
             directory: None,
             environment: BTreeMap::new(),
             credentials: BTreeMap::new(),
+            secrets_in_arguments: false,
             sandboxed: true,
             folders: BTreeSet::new(),
             network: false,

@@ -143,6 +143,9 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The code of a finding whose message tells a model what the result leaves out.
+    pub const LEFT_OUT: &str = "left_out";
+
     /// A finding of the kind `code`.
     pub fn new(code: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
         Self { code: code.into(), severity, message: message.into() }

@@ -22,7 +22,7 @@ wire_enum! {
         Module = "gcs/module/v1",
         /// An approver decides on a contract.
         Review = "gcs/review/v1",
-        /// A node vouches that a stored call was allowed.
+        /// In a store of format 1, a node vouches that a waiting call was allowed.
         Clearance = "gcs/clearance/v1",
         /// A node vouches for a standing grant.
         Grant = "gcs/grant/v1",
@@ -32,6 +32,10 @@ wire_enum! {
         Credential = "gcs/credential/v1",
         /// A node notes a call that it has begun, until it attests it.
         Underway = "gcs/underway/v1",
+        /// A node vouches for the hashes of some of a store's records.
+        Index = "gcs/index/v1",
+        /// A node notes, outside a store, how far that store has got.
+        Mark = "gcs/mark/v1",
         /// A node attests the outcome of a call.
         Attestation = "gcs/log/attestation/v1",
         /// A node is about to send a mutation.
@@ -48,6 +52,8 @@ wire_enum! {
         LoggedCredential = "gcs/log/credential/v1",
         /// A node logs that a connector was removed.
         LoggedRemoval = "gcs/log/removal/v1",
+        /// A node logs that a person accepted an older or damaged store.
+        LoggedRestore = "gcs/log/restore/v1",
         /// A node vouches for how much of a log was moved to archives.
         Archive = "gcs/log/archive/v1",
         /// A node vouches for the heads of a log.

@@ -1,14 +1,32 @@
 //! A call that waits for a person, and how a host asks that person.
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{
     ApprovalId, Caller, Digest, DryRun, Flow, FormatVersion, GrantTerms, Result, RiskFlag,
-    Signature,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::services::Services;
+
+/// Leave to say who answers for a person. Only an [`Admin`](crate::Admin) makes one, and it holds only
+/// for the intermediary that was built with that `Admin`.
+#[derive(Clone, Debug)]
+pub struct RightToAnswer(Weak<Services>);
+
+impl RightToAnswer {
+    pub(crate) fn new(services: &Arc<Services>) -> Self {
+        Self(Arc::downgrade(services))
+    }
+
+    /// Anybody can build an intermediary of their own, and so get a right that is for that one.
+    pub(crate) fn is_for(&self, services: &Arc<Services>) -> bool {
+        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(services))
+    }
+}
 
 /// Asks a person about one call. The call's deadline does not run meanwhile.
 #[async_trait]
@@ -73,12 +91,14 @@ impl Answer {
 
     /// The terms of the grants that it makes of `request`, each with whether it is tied to the contract.
     pub(crate) fn grants(&self, request: &ApprovalRequest, now_ms: u64) -> Vec<(GrantTerms, bool)> {
-        let (mut terms, caller) = (GrantTerms::default(), request.caller.clone());
-        (terms.user, terms.workspace) = (Some(caller.user), caller.workspace);
+        let caller = &request.caller;
+        let mut terms = GrantTerms::default();
+        terms.user = Some(caller.user.clone());
+        terms.workspace.clone_from(&caller.workspace);
         match self.lasts {
             _ if !self.allowed => return Vec::new(),
             Lasting::Once => return Vec::new(),
-            Lasting::Session => terms.session = Some(caller.session.unwrap_or_default()),
+            Lasting::Session => terms.session = Some(caller.session_and_run()),
             Lasting::For(time) => {
                 terms.expires_at_ms =
                     Some(now_ms.saturating_add(time.as_millis().try_into().unwrap_or(u64::MAX)))
@@ -162,8 +182,9 @@ pub struct ApprovalRequest {
     pub(crate) lineage: String,
     /// Ties it to the caller, contract, resources, arguments and plan.
     pub(crate) binding: Digest,
-    /// The node's signature, while it is allowed. Whoever can only write the store cannot make one.
-    pub(crate) clearance: Option<Signature>,
+    /// The standing grants that its answer made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grant_ids: Vec<String>,
     /// When it was made, in milliseconds since the Unix epoch.
     pub requested_at_ms: u64,
     /// When it lapses.
@@ -171,12 +192,6 @@ pub struct ApprovalRequest {
 }
 
 impl ApprovalRequest {
-    /// What its clearance is a signature of.
-    pub(crate) fn terms(&self) -> Result<Vec<u8>> {
-        let Self { approval_id, binding, decided_by, expires_at_ms, .. } = self;
-        gcs_contract::canonical::to_vec(&(approval_id, binding, decided_by, expires_at_ms))
-    }
-
     /// `capability@connector`.
     pub fn route(&self) -> String {
         format!("{}@{}", self.dry_run.capability_id, self.dry_run.connector_id)

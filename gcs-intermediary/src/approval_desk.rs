@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    ApprovalId, Caller, Digest, Error, ErrorKind, Flow, LogEvent, Result, Review, SigningDomain,
-    TenantId, canonical,
+    ApprovalId, Caller, Digest, Error, ErrorKind, Flow, LogEvent, Result, Review, TenantId,
+    canonical,
 };
 
 use crate::approval::{Answer, ApprovalRequest, ApprovalState};
@@ -58,20 +58,7 @@ pub(crate) fn binding(
 impl ApprovalDesk {
     pub(crate) async fn get(&self, id: &ApprovalId) -> Result<Option<Versioned<ApprovalRequest>>> {
         let found = records::get::<ApprovalRequest>(&*self.services.store, &self.key(id)).await?;
-        if let Some(Versioned { value: request, .. }) = &found
-            && request.state == ApprovalState::Allowed
-        {
-            let terms = request.terms()?;
-            let signed = request.clearance.is_some_and(|signature| {
-                let mut keys = self.services.node_keys.iter();
-                keys.any(|key| key.verifies(SigningDomain::Clearance, &terms, &signature))
-            });
-            if !signed || request.approval_id != *id {
-                let message = format!("the answer to {id} does not count: no node signed it");
-                return Err(Error::new(ErrorKind::Integrity, message));
-            }
-        }
-        Ok(found)
+        Ok(found.filter(|found| found.value.approval_id == *id))
     }
 
     pub(crate) fn has_expired(&self, request: &ApprovalRequest) -> bool {
@@ -135,7 +122,7 @@ impl ApprovalDesk {
         Ok(commit)
     }
 
-    /// A person may also take back their leave, as long as the call has not run.
+    /// A person may also take back their leave, with its grants, as long as the call has not run.
     pub(crate) async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         for _ in 0..MAX_ROUNDS {
             let Versioned { version, value: mut request } =
@@ -150,27 +137,33 @@ impl ApprovalDesk {
                 _ => None,
             };
             if let Some(why) = closed {
-                return Err(Error::new(ErrorKind::ApprovalInvalid, format!("the call {id} {why}")));
+                let mut message = format!("the call {id} {why}");
+                for grant_id in self.standing_grants_of(&request).await? {
+                    message += &format!("; its grant {grant_id} stands until it is revoked");
+                }
+                return Err(Error::new(ErrorKind::ApprovalInvalid, message));
             }
+
             request.state =
                 if answer.allowed { ApprovalState::Allowed } else { ApprovalState::Denied };
             request.decided_by = Some(answer.decided_by.clone());
             request.expires_at_ms = self.expiry_from_now();
-            let terms = SigningDomain::Clearance.message(&request.terms()?);
-            request.clearance =
-                answer.allowed.then(|| self.services.signer.sign(&terms)).transpose()?;
+
             let mut batch = Batch::synced();
+            let grant_ids = if answer.allowed {
+                request.grant_ids = self.draft_grants(&request, answer, &mut batch)?;
+                request.grant_ids.clone()
+            } else {
+                let standing = self.standing_grants_of(&request).await?;
+                standing.iter().for_each(|grant_id| self.grants.withdraw(grant_id, &mut batch));
+                standing
+            };
             batch.put(self.key(id), Expect::Version(version), canonical::to_vec(&request)?);
-            let mut grant_ids = Vec::new();
-            for (terms, is_tied) in answer.grants(&request, self.services.clock.now_ms()) {
-                let routes = is_tied.then(|| [(request.route(), request.lineage.clone())].into());
-                grant_ids.push(
-                    self.grants.draft(routes, terms, &answer.decided_by, &mut batch)?.grant_id,
-                );
-            }
+
             let event = LogEvent::answer(
                 id.clone(),
-                request.dry_run.capability_id.clone(),
+                &request.caller,
+                &request.dry_run,
                 answer.allowed,
                 answer.decided_by.clone(),
                 grant_ids,
@@ -182,6 +175,30 @@ impl ApprovalDesk {
             }
         }
         Err(contended())
+    }
+
+    /// Adds to `batch` the grants that a lasting answer makes, and returns their ids.
+    fn draft_grants(
+        &self,
+        request: &ApprovalRequest,
+        answer: &Answer,
+        batch: &mut Batch,
+    ) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for (terms, is_tied) in answer.grants(request, self.services.clock.now_ms()) {
+            let routes = is_tied.then(|| [(request.route(), request.lineage.clone())].into());
+            ids.push(self.grants.draft(routes, terms, &answer.decided_by, batch)?.grant_id);
+        }
+        Ok(ids)
+    }
+
+    async fn standing_grants_of(&self, request: &ApprovalRequest) -> Result<Vec<String>> {
+        let mut ids = request.grant_ids.clone();
+        if !ids.is_empty() {
+            let grants = self.grants.all().await?;
+            ids.retain(|id| grants.iter().any(|grant| grant.grant_id == *id));
+        }
+        Ok(ids)
     }
 
     /// Waits until somebody has answered, perhaps in another process. Fails if the request lapses.
@@ -220,11 +237,7 @@ impl ApprovalDesk {
         approval: &Versioned<ApprovalRequest>,
         batch: &mut Batch,
     ) -> Result<()> {
-        let used = ApprovalRequest {
-            state: ApprovalState::Used,
-            clearance: None,
-            ..approval.value.clone()
-        };
+        let used = ApprovalRequest { state: ApprovalState::Used, ..approval.value.clone() };
         batch.put(
             self.key(&used.approval_id),
             Expect::Version(approval.version),
@@ -253,7 +266,9 @@ impl ApprovalDesk {
     pub(crate) async fn tidy(&self) -> Result<()> {
         let store = &*self.services.store;
         let mut lapsed = records::scan_all(store, format!("approval/{}/", self.tenant)).await?;
-        lapsed.retain(|it| records::decode(it).is_ok_and(|it| self.has_expired(&it.value)));
+        lapsed.retain(|record| {
+            records::decode(record).is_ok_and(|request| self.has_expired(&request.value))
+        });
         for pointer in records::scan_all(store, format!("waiting/{}/", self.tenant)).await? {
             if self.follow(&pointer).await?.is_none() {
                 lapsed.push(pointer);

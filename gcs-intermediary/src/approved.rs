@@ -4,8 +4,9 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, Digest, Error, ErrorKind, PublicKey, Result, Review,
-    ReviewedItem, SchemaValidator, Sealed, SigningDomain, TenantId, ValidContract,
+    CapabilityContract, ConnectorRecord, Correction, Digest, Error, ErrorKind, PrivacyScope,
+    PublicKey, Result, Review, ReviewedItem, SchemaValidator, Sealed, SigningDomain, TenantId,
+    ValidContract,
 };
 
 use crate::model::ArgumentNames;
@@ -21,7 +22,9 @@ pub struct ApprovedContract {
     input: SchemaValidator,
     pub(crate) argument_names: ArgumentNames,
     /// Tells apart the credentials and programs that calls use.
-    pub(crate) identity: Digest,
+    identity: Digest,
+    /// The scope of its provider's own results.
+    pub(crate) scope: PrivacyScope,
     output: OnceLock<Option<SchemaValidator>>,
 }
 
@@ -33,6 +36,7 @@ impl ApprovedContract {
         tenant: &TenantId,
         connector: &ConnectorRecord,
         new_arguments: &[String],
+        amendment: Option<&Correction>,
     ) -> Result<Self> {
         let damaged = |error: Error| Error::new(ErrorKind::Integrity, error.message());
         let contract = CapabilityContract::from_json(stored).map_err(damaged)?;
@@ -63,12 +67,11 @@ impl ApprovedContract {
                     new_arguments,
                 ))?;
                 let argument_names = ArgumentNames::of(&contract.input_schema);
-                let resources = contract.resources(&connector.authority);
-                let identity = Digest::sha256_of(&(resources.credentials, resources.programs))?;
                 Ok(Self {
+                    identity: identity_of(&contract, connector)?,
+                    scope: scope_of(&contract, connector, amendment),
                     contract,
                     review,
-                    identity,
                     input,
                     argument_names,
                     output: OnceLock::new(),
@@ -81,6 +84,15 @@ impl ApprovedContract {
     /// Who approved it, and when.
     pub fn review(&self) -> &Review {
         &self.review
+    }
+
+    /// Stands for the account that a call uses. `given_ms` is when its brokered credential was given,
+    /// or 0. All of the broker's references look alike, so the connector and that time tell them apart.
+    pub(crate) fn identity(&self, given_ms: u64) -> Result<Digest> {
+        if given_ms == 0 {
+            return Ok(self.identity);
+        }
+        Digest::sha256_of(&(self.identity, &self.provider.connector_id, given_ms))
     }
 
     pub(crate) fn input_validator(&self) -> &SchemaValidator {
@@ -99,6 +111,40 @@ impl Deref for ApprovedContract {
 
     fn deref(&self) -> &CapabilityContract {
         &self.contract
+    }
+}
+
+fn identity_of(contract: &CapabilityContract, connector: &ConnectorRecord) -> Result<Digest> {
+    let resources = contract.resources(&connector.authority);
+    let identity = Digest::sha256_of(&(resources.credentials, resources.programs))?;
+
+    // One origin can have many accounts that need no credential of ours: a database's roles, or
+    // MCP endpoints that differ in their path or headers.
+    match contract.binding.get("login").or(contract.binding.get("endpoint")) {
+        Some(account) => Digest::sha256_of(&(identity, account)),
+        None => Ok(identity),
+    }
+}
+
+/// A connector cannot declare a service on this machine or a private network public. A person can.
+pub(crate) fn scope_of(
+    contract: &CapabilityContract,
+    connector: &ConnectorRecord,
+    amendment: Option<&Correction>,
+) -> PrivacyScope {
+    let declared = contract.privacy.default_scope;
+    let configured = connector.corrections.iter().filter(|(name, correction)| {
+        [Correction::EVERY_OPERATION, contract.capability_id.as_str(), &contract.source.name]
+            .contains(&name.as_str())
+            || correction.id.as_ref() == Some(&contract.capability_id)
+    });
+    let mut corrections = configured.map(|(_, correction)| correction).chain(amendment);
+    let is_chosen = corrections.any(|correction| correction.default_scope == Some(declared));
+
+    if contract.reaches_inward() && !declared.is_private() && !is_chosen {
+        PrivacyScope::UserPrivate
+    } else {
+        declared
     }
 }
 

@@ -6,13 +6,15 @@ use serde_json::Value;
 
 use crate::events::Progress;
 
-/// A host's line to one running call. Whatever it is given was sanitized, but is the provider's.
+/// A host's line to one running call. Whatever it is given is the provider's. Like a result, it has
+/// passed the sanitizer and the detectors, and has labelled the session.
 #[async_trait]
 pub trait Attendant: Send + Sync {
     /// Hears of the call while it runs. It must not block.
     fn notice(&self, _notice: Notice) {}
 
     /// Puts a provider's question to a person. The call's deadline does not run meanwhile.
+    /// Only an [answering attendant](crate::CallRequest::with_answering_attendant) is asked.
     async fn ask(&self, _question: &Question) -> Reply {
         Reply::Declined
     }

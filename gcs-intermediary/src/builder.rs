@@ -19,7 +19,7 @@ use crate::sandbox::{self, BASELINE_VARIABLES, FETCH_VARIABLES, Sandbox};
 use crate::sanitize::{Detector, Injections};
 use crate::secrets::{NoSecrets, SecretSource};
 use crate::services::Services;
-use crate::store::{MemoryStore, Store};
+use crate::store::{AuthenticatedStore, Keys, MemoryStore, Store};
 use crate::tenant::Tenants;
 
 /// Makes an [`Intermediary`] and its [`Admin`]. Whatever is left unset is safe.
@@ -27,6 +27,7 @@ use crate::tenant::Tenants;
 /// | part | default |
 /// | --- | --- |
 /// | store | in memory |
+/// | high-water mark | in memory, so an older store is noticed only while the process runs |
 /// | signer | a new key, which ends with the process |
 /// | policy | [`DefaultPolicy`] |
 /// | approver | none, so calls wait for [`Admin::answer`] |
@@ -38,6 +39,8 @@ use crate::tenant::Tenants;
 #[must_use]
 pub struct Builder {
     store: Option<Arc<dyn Store>>,
+    mark_store: Option<Arc<dyn Store>>,
+    pub(crate) presence: Option<Arc<std::fs::File>>,
     signer: Option<Arc<dyn Signer>>,
     policy: Option<Arc<dyn PolicyEngine>>,
     detectors: Vec<Box<dyn Detector>>,
@@ -73,6 +76,13 @@ impl Builder {
     /// Sets a store that the host also uses elsewhere.
     pub fn shared_store(mut self, store: Arc<dyn Store>) -> Self {
         self.store = Some(store);
+        self
+    }
+
+    /// Sets where this node keeps its high-water mark: a few signed counts of how far the store has
+    /// got, by which it notices an older copy. Use a second store that is never put back with the first.
+    pub fn mark_store(mut self, store: impl Store + 'static) -> Self {
+        self.mark_store = Some(Arc::new(store));
         self
     }
 
@@ -137,7 +147,8 @@ impl Builder {
     }
 
     /// Has PDF and DOCX files parsed by `command`, a program that calls `parse_document`, in the
-    /// sandbox if there is one. A hostile file then costs only that child, which can be stopped.
+    /// sandbox if there is one. Without it they are parsed in a fork of this process, which bounds
+    /// their time and memory but is no sandbox, and which only Unix has.
     pub fn document_parser(mut self, command: Vec<String>) -> Self {
         self.parser = Some(command);
         self
@@ -182,7 +193,12 @@ impl Builder {
     /// Makes the two handles; the second administers the default tenant.
     ///
     /// Fails if a limit is out of range, or a protected folder does not exist.
-    pub fn build(mut self) -> Result<(Intermediary, Admin)> {
+    pub fn build(self) -> Result<(Intermediary, Admin)> {
+        let tenants = Arc::new(Tenants::new(self.services()?));
+        Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
+    }
+
+    pub(crate) fn services(mut self) -> Result<Services> {
         self.limits.check()?;
         for folder in &mut self.protected {
             *folder = folder.canonicalize().map_err(|error| {
@@ -198,8 +214,25 @@ impl Builder {
         }
         let key = signer.public_key();
         self.approver_keys.insert(0, key);
-        let tenants = Arc::new(Tenants::new(Services {
-            store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
+        self.node_keys.retain(|other| *other != key);
+        self.node_keys.insert(0, key);
+
+        let in_memory = || Arc::new(MemoryStore::new()) as Arc<dyn Store>;
+        let keys = Keys {
+            signer: Arc::clone(&signer),
+            trusted: self.node_keys.clone(),
+            approvers: self.approver_keys.clone(),
+        };
+        let store = Arc::new(AuthenticatedStore::new(
+            self.store.unwrap_or_else(in_memory),
+            self.mark_store.unwrap_or_else(in_memory),
+            keys,
+        ));
+
+        Ok(Services {
+            store: store.clone(),
+            authenticated: store,
+            _presence: self.presence,
             policy: self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy)),
             detectors: self.detectors.into(),
             approver: self.approver,
@@ -208,10 +241,7 @@ impl Builder {
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
             signer,
             node_id: key.node_id(),
-            node_keys: [key]
-                .into_iter()
-                .chain(self.node_keys.into_iter().filter(|it| *it != key))
-                .collect(),
+            node_keys: self.node_keys,
             verified_tokens: Default::default(),
             is_draining: false.into(),
             approver_keys: self.approver_keys,
@@ -222,8 +252,7 @@ impl Builder {
             environment: self.environment,
             parser: self.parser,
             protected: self.protected,
-        }));
-        Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
+        })
     }
 }
 

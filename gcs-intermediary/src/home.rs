@@ -1,8 +1,9 @@
 //! The folder in which a node keeps its key and its store.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gcs_contract::{Ed25519Signer, Error, ErrorKind, PublicKey, Result, Signer};
 use secrecy::zeroize::Zeroizing;
@@ -14,14 +15,19 @@ use crate::store::{SqliteStore, Store};
 const KEY_FILE: &str = "node.key";
 const TRUSTED_FILE: &str = "trusted.keys";
 const STORE_FILE: &str = "store.db";
+const MARK_FILE: &str = "mark.db";
+const LOCK_FILE: &str = "store.lock";
 
-/// A folder that holds a node's key (`node.key`) and its SQLite store (`store.db`).
+/// A folder that holds a node's key (`node.key`), its SQLite store (`store.db`), and the high-water
+/// mark by which it notices an older store (`mark.db`).
 ///
 /// Whoever can write to it can approve anything, so it is made for its owner only, and is never
 /// lent to a connector. Several processes may use it at once.
 #[derive(Clone, Debug)]
 pub struct Home {
     path: PathBuf,
+    /// Every process that has the store open holds a shared lock on this, where files can be locked.
+    presence: OnceLock<Option<Arc<File>>>,
 }
 
 impl Home {
@@ -32,7 +38,8 @@ impl Home {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         let made = folders.recursive(true).create(path).and_then(|()| path.canonicalize());
-        Ok(Self { path: made.map_err(|error| unusable(path, &error))? })
+        let path = made.map_err(|error| unusable(path, &error))?;
+        Ok(Self { path, presence: OnceLock::new() })
     }
 
     /// Whether `path` is a home that has been used.
@@ -56,6 +63,8 @@ impl Home {
     pub fn builder_on(&self, store: Arc<dyn Store>) -> Result<Builder> {
         let mut builder =
             Builder::new().shared_store(store).signer(self.signer()?).protect(&self.path);
+        builder.presence = self.presence().cloned();
+        builder = builder.mark_store(self.open_private(MARK_FILE)?);
         builder.sandbox_folder = Some(self.path.join("sandbox"));
         Ok(self.trusted_keys()?.into_iter().fold(builder, Builder::trust_node))
     }
@@ -63,10 +72,63 @@ impl Home {
     /// Its own store. It blocks, and fails as [`builder`](Self::builder) does.
     pub fn store(&self) -> Result<SqliteStore> {
         self.signer()?;
+        self.presence();
+        self.open_private(STORE_FILE)
+    }
+
+    fn open_private(&self, name: &str) -> Result<SqliteStore> {
+        let path = self.path.join(name);
+        // SQLite would make it readable by all, and a store holds the arguments of waiting calls.
+        self.create_private(&path, b"")?;
+        SqliteStore::open(path)
+    }
+
+    fn presence(&self) -> Option<&Arc<File>> {
+        let lock = || {
+            let file = File::create(self.path.join(LOCK_FILE)).ok()?;
+            file.lock_shared().ok()?;
+            Some(Arc::new(file))
+        };
+        self.presence.get_or_init(lock).as_ref()
+    }
+
+    /// Keeps other processes from opening the store until this home, and all that was built from
+    /// it, is dropped. Fails if one has it open.
+    pub fn exclude_others(&self) -> Result<()> {
+        match self.presence() {
+            Some(file) if file.unlock().is_ok() && file.try_lock().is_ok() => Ok(()),
+            _ => {
+                let message = "another process is using this home; stop it first";
+                Err(Error::new(ErrorKind::Conflict, message))
+            }
+        }
+    }
+
+    /// Puts a copy of `backup` in place of the store, and returns where the displaced one is kept.
+    /// Call [`Admin::accept_store`](crate::Admin::accept_store) next. It blocks.
+    ///
+    /// Fails, and changes nothing, if `backup` is no sound store or another process uses the home.
+    pub fn put_back_store(&self, backup: &Path) -> Result<PathBuf> {
+        self.exclude_others()?;
+        let draft = self.draft(b"").map_err(|error| unusable(&self.path, &error))?;
+        SqliteStore::copy_file(backup, &draft)?;
+
         let store = self.path.join(STORE_FILE);
-        // SQLite would make it readable by all, and it holds the arguments of waiting calls.
-        self.create_private(&store, b"")?;
-        SqliteStore::open(store)
+        let displace = || {
+            let folder =
+                tempfile::Builder::new().prefix("displaced-").tempdir_in(&self.path)?.keep();
+            // SQLite would apply a journal that was left behind to the backup.
+            for suffix in ["", "-wal", "-shm"] {
+                let name = format!("{STORE_FILE}{suffix}");
+                match std::fs::rename(self.path.join(&name), folder.join(&name)) {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                    _ => {}
+                }
+            }
+            draft.persist(&store)?;
+            Ok(folder.join(STORE_FILE))
+        };
+        displace().map_err(|error| unusable(&store, &error))
     }
 
     /// Adds another node's key to `trusted.keys`, for the builders that are made from now on.
@@ -76,7 +138,7 @@ impl Home {
         }
         let path = self.path.join(TRUSTED_FILE);
         self.create_private(&path, b"")?;
-        let appended = std::fs::File::options().append(true).open(&path);
+        let appended = File::options().append(true).open(&path);
         appended
             .and_then(|mut file| {
                 file.write_all(format!("\n{key}\n").as_bytes()).and_then(|()| file.sync_all())

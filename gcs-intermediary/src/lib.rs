@@ -47,7 +47,7 @@ mod tokens;
 pub use admin::{Admin, Adoption, AdoptionPlan, NewCredential, Revocation};
 #[cfg(feature = "http")]
 pub use admin::{LoginFlow, LoginPrompt};
-pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting};
+pub use approval::{Answer, ApprovalRequest, ApprovalState, Approver, Lasting, RightToAnswer};
 pub use approved::ApprovedContract;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub use audit::Archived;
@@ -67,7 +67,7 @@ pub use intermediary::{Intermediary, SearchRequest, ToolIntermediary};
 pub use lending::broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 #[cfg(feature = "process")]
 pub use lending::{Child, ChildControl, CommandOutput};
-pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, Permit};
+pub use lending::{Connection, Folder, FolderEntry, Grant, Http, HttpResponse, LentFile, Permit};
 #[cfg(feature = "sockets")]
 pub use lending::{Socket, Sockets};
 pub use limits::Limits;
@@ -80,10 +80,10 @@ pub use report::{DiscoveryReport, Skipped};
 pub use sandbox::LinuxSandbox;
 pub use sandbox::{Confined, Launch, Sandbox};
 pub use sanitize::{
-    DetectRequest, Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_text,
+    DetectRequest, Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_html, sanitize_text,
 };
 pub use secrets::{KeepRequest, SecretRequest, SecretSource, SystemSecrets};
-pub use standing::{Budget, BudgetShare, Session};
+pub use standing::{Budget, BudgetShare, Deposit, Session};
 #[cfg(feature = "postgres")]
 pub use store::PostgresStore;
 #[cfg(feature = "sqlite")]
@@ -91,7 +91,7 @@ pub use store::SqliteStore;
 pub use store::{
     Batch, Commit, Expect, LogEntry, LogRange, MemoryStore, Record, RecordWrite, Scan, Store, Trim,
 };
-pub use store::{Copied, copy_store};
+pub use store::{Copied, Restored, copy_store};
 pub use task::blocking;
 pub use token_record::TokenRecord;
 pub use tokens::{AuthRequest, Authenticator, Tokens};

@@ -30,11 +30,13 @@ pub struct Limits {
     pub max_connections: usize,
     /// How long such a connection stays open unused: 10 minutes.
     pub connection_idle_ms: u64,
-    /// After how long without a call a session's labels are cleared: 24 hours.
+    /// After how long without a call a session's labels are cleared: never, since a conversation
+    /// can be taken up again after any time.
     pub session_idle_ms: u64,
     /// The calls that one connector can be running at once: 256. A further one fails as overloaded.
     pub max_concurrent_calls: usize,
-    /// After how long without a sign of life from its process a mutation's outcome is unknown: 15 seconds.
+    /// After how long without a sign of life from its process a mutation's outcome is unknown, and
+    /// another process may change a credential that it was changing: 15 seconds.
     pub writer_lease_ms: u64,
 }
 
@@ -51,7 +53,7 @@ impl Default for Limits {
             approval_ttl_ms: 3_600_000,
             max_connections: 32,
             connection_idle_ms: 600_000,
-            session_idle_ms: 86_400_000,
+            session_idle_ms: i64::MAX as u64,
             max_concurrent_calls: 256,
             writer_lease_ms: 15_000,
         }

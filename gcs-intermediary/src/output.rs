@@ -22,6 +22,8 @@ pub struct Output {
     pub parts: Vec<Part>,
     /// The HTML from which its text was made. It is searched for what it hid, and is not returned.
     pub source_html: Option<String>,
+    /// What it leaves out of its source, each in words that tell a model how to get the rest.
+    pub left_out: Vec<String>,
     /// Whether it is the provider's account of an error, from which a model may learn.
     pub is_error: bool,
     /// Whether that error is the provider's own fault, as an HTTP 500 is, and not the caller's.
@@ -48,6 +50,13 @@ impl Output {
     #[must_use]
     pub fn with_content_type(mut self, content_type: impl Into<String>) -> Self {
         self.content_type = content_type.into();
+        self
+    }
+
+    /// Tells the model that the answer is not all of its source.
+    #[must_use]
+    pub fn leaving_out(mut self, what: impl Into<String>) -> Self {
+        self.left_out.push(what.into());
         self
     }
 

@@ -15,10 +15,14 @@ use crate::network::NetworkSettings;
 use crate::sandbox::Sandbox;
 use crate::sanitize::Detectors;
 use crate::secrets::SecretSource;
-use crate::store::Store;
+use crate::store::{AuthenticatedStore, Store};
 
 pub(crate) struct Services {
     pub(crate) store: Arc<dyn Store>,
+    /// The same store, for the checks that it has beyond the trait.
+    pub(crate) authenticated: Arc<AuthenticatedStore>,
+    /// A lock on the home that is held for as long as the store is open.
+    pub(crate) _presence: Option<Arc<std::fs::File>>,
     pub(crate) policy: Arc<dyn PolicyEngine>,
     pub(crate) detectors: Detectors,
     pub(crate) approver: Option<Arc<dyn Approver>>,

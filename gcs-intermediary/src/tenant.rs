@@ -10,13 +10,14 @@ use crate::audit::Journal;
 use crate::catalog::Registry;
 use crate::events::EventHub;
 use crate::services::Services;
-use crate::standing::{Budgets, Grants, Sessions};
+use crate::standing::{Budgets, Deposits, Grants, Sessions};
 
 pub(crate) struct Tenant {
     pub(crate) services: Arc<Services>,
     pub(crate) registry: Arc<Registry>,
     pub(crate) approvals: ApprovalDesk,
     pub(crate) sessions: Sessions,
+    pub(crate) deposits: Deposits,
     pub(crate) grants: Arc<Grants>,
     pub(crate) budgets: Budgets,
     pub(crate) journal: Arc<Journal>,
@@ -71,6 +72,7 @@ impl Tenants {
                 tenant: id.clone(),
                 journal: Arc::clone(&journal),
             },
+            deposits: Deposits::new(services(), id.clone(), Arc::clone(&journal)),
             grants,
             budgets: Budgets::new(services(), id.clone()),
             journal,

@@ -110,7 +110,11 @@ impl Tokens {
 
 pub(crate) async fn caller_of(services: &Services, token: &str) -> Result<Option<Caller>> {
     let key = format!("{PREFIX}{}", Digest::sha256(token.as_bytes()));
-    let found = services.store.get(&key).await?.and_then(|record| open(services, &record));
+    let found = match services.store.get(&key).await {
+        // Such a store may list a token that was revoked, and a stranger is not told of its state.
+        Err(error) if error.kind() == ErrorKind::StoreDamaged => None,
+        stored => stored?.and_then(|record| open(services, &record)),
+    };
     let is_live =
         |token: &TokenRecord| token.expires_at_ms.is_none_or(|at| services.clock.now_ms() < at);
     Ok(found.filter(is_live).map(|token| token.caller))

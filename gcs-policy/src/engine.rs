@@ -64,6 +64,9 @@ pub struct PolicyRequest<'a> {
     pub labels: &'a SessionLabels,
     /// Where the call could take private data. Each needs a person, unless the decision permits it.
     pub flows: &'a [Flow],
+    /// The scope of the provider's results. It is narrower than the contract's default if the
+    /// provider is on this machine or a private network, or was given private data.
+    pub provider_scope: PrivacyScope,
 }
 
 impl<'a> PolicyRequest<'a> {
@@ -83,15 +86,16 @@ impl<'a> PolicyRequest<'a> {
             trust_class: TrustClass::Unverified,
             labels: SessionLabels::EMPTY,
             flows: &[],
+            provider_scope: contract.privacy.default_scope,
         }
     }
 
-    /// The scope of the result: the narrower of the caller's and the contract's default.
+    /// The scope of the result: the narrower of the caller's and the provider's.
     ///
     /// A caller in a wide scope therefore cannot make private data less private.
     pub fn privacy_scope(&self) -> PrivacyScope {
-        let default = self.contract.privacy.default_scope;
-        self.caller.privacy_scope.map_or(default, |scope| scope.min(default))
+        let provider = self.provider_scope;
+        self.caller.privacy_scope.map_or(provider, |scope| scope.min(provider))
     }
 }
 

@@ -1,43 +1,162 @@
-//! Which calls could take a session's private data somewhere else.
+//! The one rule for private data: where a call could take it, and what the call's result carries.
+//!
+//! Nothing here looks at the arguments, since a model that was steered can hide data in any of them.
 
 use std::collections::BTreeSet;
 
-use gcs_contract::{CapabilityContract, Digest, Flow, ModelLocation, NetworkAccess, PrivacyScope};
+use gcs_contract::{
+    Caller, CapabilityContract, Digest, Flow, Label, ModelLocation, NetworkAccess, PrivacyScope,
+    Restrictions,
+};
 
-use crate::engine::PolicyRequest;
+/// What the rule needs to know about one call.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct FlowFacts<'a> {
+    /// Who is calling.
+    pub caller: &'a Caller,
+    /// What is called.
+    pub contract: &'a CapabilityContract,
+    /// Stands for the credential or account that the call uses.
+    pub identity: Digest,
+    /// The scope of the provider's own results.
+    pub scope: PrivacyScope,
+    /// The private data that the caller's session has read.
+    pub held: &'a [Label],
+    /// The private data that earlier calls, by anybody, wrote to this call's [`providers_of`].
+    pub deposited: &'a [Label],
+}
+
+/// What follows from the rule for one call.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FlowVerdict {
+    /// The flows that the call opens. Each needs consent.
+    pub flows: Vec<Flow>,
+    /// The scope of its result.
+    pub scope: PrivacyScope,
+    /// The labels that a session gets by reading that result.
+    pub result_labels: Vec<Label>,
+    /// The labels that its providers hold once it is sent.
+    pub deposits: Vec<Label>,
+}
+
+/// Applies the rule for private data to one call.
+#[doc(hidden)]
+pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
+    let destinations = destinations_of(facts.contract);
+    let mut flows = BTreeSet::new();
+
+    for label in facts.held {
+        if !goes_back(label, facts, &destinations) {
+            flows.extend(destinations.iter().map(|to| Flow::new(label.source.clone(), to)));
+        }
+    }
+
+    // A provider that was given private data may hand it out again, however public it is otherwise.
+    let mut scope = facts.scope;
+    if !facts.deposited.is_empty() {
+        scope = scope.min(PrivacyScope::UserPrivate);
+    }
+    let result_labels = result_labels(facts, scope, &destinations);
+
+    if facts.caller.model_location != ModelLocation::Local {
+        for label in &result_labels {
+            if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
+                flows.insert(Flow::new(label.source.clone(), Flow::MODEL));
+            }
+        }
+    }
+
+    let flows = flows.into_iter().collect();
+    FlowVerdict { flows, scope, result_labels, deposits: deposits(facts) }
+}
+
+/// Whether the call only shows a provider its own data, from which it learns nothing.
+///
+/// A write is never that, since others read what is written. Nor is a call that may reach several
+/// origins, or any address: nobody can tell which of them the data came from, or goes to.
+fn goes_back(label: &Label, facts: &FlowFacts<'_>, destinations: &BTreeSet<String>) -> bool {
+    facts.contract.is_read()
+        && facts.contract.execution.network == NetworkAccess::Declared
+        && destinations.len() == 1
+        && label.origins == *destinations
+        && label.identity == facts.identity
+}
+
+fn result_labels(
+    facts: &FlowFacts<'_>,
+    scope: PrivacyScope,
+    destinations: &BTreeSet<String>,
+) -> Vec<Label> {
+    let FlowFacts { caller, contract, .. } = facts;
+    if !scope.is_private() {
+        return Vec::new();
+    }
+
+    let restrictions = Restrictions::of_scope(scope, &caller.user);
+    let mut own = Label::new(contract.provider.connector_id.clone(), facts.identity, restrictions);
+    own.origins.clone_from(destinations);
+    own.data_classes = &contract.data_classes_read | &contract.data_classes_written;
+    let mut labels = vec![own];
+
+    // The caller's own data keeps its source. They could not consent for anybody else's, which
+    // counts as this provider's.
+    for deposit in facts.deposited {
+        if deposit.restrictions.owner.as_ref() != Some(&caller.user) {
+            continue;
+        }
+        let mut label = deposit.clone();
+        if !destinations.is_empty() {
+            label.origins.clone_from(destinations);
+            label.identity = facts.identity;
+        }
+        labels.push(label);
+    }
+    labels
+}
+
+fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
+    if facts.contract.is_read() {
+        return Vec::new();
+    }
+
+    let mut deposits = facts.held.to_vec();
+    deposits.retain(|label| label.source != facts.contract.provider.connector_id);
+
+    // What a remote model wrote, a remote model has seen. Reading it back needs no new consent.
+    if facts.caller.model_location != ModelLocation::Local {
+        for label in &mut deposits {
+            if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
+                label.restrictions =
+                    Restrictions::of_scope(PrivacyScope::UserPrivate, &facts.caller.user);
+            }
+        }
+    }
+    deposits
+}
 
 /// Everywhere that a call of `contract` can send something, as flows name it.
-#[doc(hidden)]
-pub fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String> {
+pub(crate) fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String> {
     match contract.execution.network {
         NetworkAccess::None => BTreeSet::new(),
         NetworkAccess::Declared => {
             contract.execution.destinations.iter().map(|to| to.origin().to_owned()).collect()
         }
-        _ => BTreeSet::from([format!("connector:{}", contract.provider.connector_id)]),
+        _ => BTreeSet::from([connector_of(contract)]),
     }
 }
 
-/// The flows that `request` opens. `identity` stands for the credentials and programs that it uses.
-///
-/// Nothing here looks at the arguments: a model that was steered can hide data in any of them.
+/// Everything that can keep what a call of `contract` writes: its origins, or else its connector.
 #[doc(hidden)]
-pub fn flows_of(request: &PolicyRequest<'_>, identity: Digest) -> Vec<Flow> {
-    let (contract, mut flows) = (request.contract, BTreeSet::new());
-    if !request.labels.held.is_empty() {
-        let destinations = destinations_of(contract);
-        for label in &request.labels.held {
-            // A provider learns nothing from its own data. Whoever reads what is written there does.
-            let goes_back =
-                contract.is_read() && label.origins == destinations && label.identity == identity;
-            let reached = destinations.iter().filter(|_| !goes_back);
-            flows.extend(reached.map(|destination| Flow::new(label.source.clone(), destination)));
-        }
+pub fn providers_of(contract: &CapabilityContract) -> BTreeSet<String> {
+    let mut providers = destinations_of(contract);
+    if providers.is_empty() {
+        providers.insert(connector_of(contract));
     }
-    if request.privacy_scope() == PrivacyScope::LocalOnly
-        && request.caller.model_location != ModelLocation::Local
-    {
-        flows.insert(Flow::new(contract.provider.connector_id.clone(), Flow::MODEL));
-    }
-    flows.into_iter().collect()
+    providers
+}
+
+fn connector_of(contract: &CapabilityContract) -> String {
+    format!("connector:{}", contract.provider.connector_id)
 }

@@ -16,5 +16,5 @@ mod standing;
 pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
-pub use flow::{destinations_of, flows_of};
+pub use flow::{FlowFacts, FlowVerdict, judge_flows, providers_of};
 pub use standing::grant_covers;

@@ -23,6 +23,9 @@ pub fn grant_covers(
     let is_same = |one: &Value, other: &Value| {
         canonical::to_vec(one).is_ok_and(|it| Ok(it) == canonical::to_vec(other))
     };
+    let is_in_session = |name: &str| {
+        name == caller.session.as_deref().unwrap_or_default() || name == caller.session_and_run()
+    };
     let is_route = match &grant.routes {
         Some(routes) => {
             routes.get(&request.contract.route()).is_some_and(|granted| granted == lineage)
@@ -34,10 +37,7 @@ pub fn grant_covers(
         && grant.tenant == caller.tenant
         && fits(&terms.user, Some(&caller.user))
         && fits(&terms.workspace, caller.workspace.as_ref())
-        && terms
-            .session
-            .as_deref()
-            .is_none_or(|only| only == caller.session.as_deref().unwrap_or_default())
+        && terms.session.as_deref().is_none_or(is_in_session)
         && terms.expires_at_ms.is_none_or(|end| now_ms < end)
         && (!terms.reads_only || request.contract.is_read())
         && terms.destination.as_ref() == flow.map(|flow| &flow.destination)

@@ -228,6 +228,9 @@ pub(crate) struct Mcp {
     pub(crate) command: Vec<String>,
     #[command(flatten)]
     pub(crate) running: Running,
+    /// Fill in ${NAME} of a --secret-env in the command, where every user of this machine can read it
+    #[arg(long, requires = "secret_env")]
+    pub(crate) secrets_in_arguments: bool,
     /// Let all users share one instance, and so whatever it remembers
     #[arg(long)]
     pub(crate) shared: bool,

@@ -115,6 +115,9 @@ pub(crate) struct Import {
     /// Run the servers unconfined, with all your rights
     #[arg(long)]
     pub(crate) no_sandbox: bool,
+    /// Also import servers that take a secret as an argument, which every user of this machine can read
+    #[arg(long)]
+    pub(crate) secrets_in_arguments: bool,
     /// Where the file's secrets are kept
     #[arg(long, env = "GCS_SECRET_STORE", default_value = "keychain")]
     pub(crate) secret_store: SecretStore,

@@ -285,7 +285,7 @@ pub(crate) struct Approve {
     /// Correct their class first: read, write, delete or execute
     #[arg(long = "as", value_name = "CLASS")]
     pub(crate) class: Option<OperationClass>,
-    /// Only if the contract's hash starts with this
+    /// Only if the hash that `review` showed starts with this; it covers folders and limits too
     #[arg(long)]
     pub(crate) hash: Option<String>,
 }
@@ -427,6 +427,11 @@ pub(crate) enum Store {
     },
     /// Sign with a new key from now on; what the old one signed still counts
     RotateKey,
+    /// Accept a store that is older or damaged; what may have been used or revoked since is withdrawn
+    Restore {
+        /// A backup of store.db to put in its place first
+        backup: Option<PathBuf>,
+    },
     /// Delete lapsed approvals, grants and sessions, as `serve` does by itself
     Tidy,
 }

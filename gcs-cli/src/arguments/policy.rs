@@ -110,13 +110,18 @@ pub(crate) enum Session {
         /// The session
         id: String,
     },
-    /// Clear a session's labels; do so only once its model has forgotten what it read
+    /// List the providers that were given private data, whose results therefore count as private
+    Providers,
+    /// Start afresh: clear a session's labels, once its model has forgotten what it read
     Reset {
-        /// The session
-        id: String,
+        /// The session [default: that of `gcs serve`]
+        id: Option<String>,
         /// Whose, if several users have one of that name
         #[arg(long)]
         user: Option<String>,
+        /// In place of a session, a provider that no longer holds private data
+        #[arg(long, conflicts_with_all = ["id", "user"])]
+        provider: Option<String>,
     },
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Serve {
     /// Where the clients' models run: local, private_node or remote
     #[arg(long, value_name = "WHERE", default_value = "remote")]
     pub(crate) model: gcs_capability::ModelLocation,
-    /// Go on with this session, and the private data that it holds [default: a new one]
+    /// Keep what this client reads apart from what other clients do [default: stdio, which all share]
     #[arg(long, value_name = "ID", conflicts_with = "http")]
     pub(crate) session: Option<String>,
     /// How often connectors are checked for drift

@@ -40,7 +40,8 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome 
         }
         Approvals::Deny { id } => {
             let request = host.admin.answer(&id, &Answer::deny(&host.user)).await?;
-            ui.result(&request, || format!("Denied the call to {}.", request.route()));
+            let ended = if request.grant_ids.is_empty() { "" } else { ", and ended its grants" };
+            ui.result(&request, || format!("Denied the call to {}{ended}.", request.route()));
         }
     }
     Ok(ExitCode::SUCCESS)

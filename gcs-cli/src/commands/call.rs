@@ -4,8 +4,8 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Delivery, Error, ErrorKind, Event,
-    Limits, SanitizedData, ToolIntermediary, ToolProposal, json,
+    Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Error, ErrorKind, Event, Limits,
+    SanitizedData, ToolIntermediary, ToolProposal, json,
 };
 use serde_json::Value;
 
@@ -39,9 +39,10 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     if call.dry_run {
         request = request.dry_run();
     } else if call.yes {
-        request = request.with_approver(Answer::allow(&host.user));
+        request = request.with_approver(&host.admin.right_to_answer(), Answer::allow(&host.user));
     } else if may_prompt {
-        request = request.with_approver(Prompt { person: host.user.clone() });
+        request = request
+            .with_approver(&host.admin.right_to_answer(), Prompt { person: host.user.clone() });
     }
     let mut events = host.tools.subscribe(&host.tenant);
     let calling = until_interrupted(&host, request);
@@ -143,11 +144,12 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
     }
     let Some(error) = &outcome.error else { return };
     ui.error(error.message());
-    if error.delivery() == Delivery::Unknown && outcome.approval_id.is_some() {
+    if outcome.may_have_taken_effect {
         ui.warn("the request may have taken effect; check before repeating it");
     }
     match error.kind() {
         ErrorKind::NotApproved => ui.hint(&format!("`gcs show {name}`, then `gcs approve {name}`")),
+        ErrorKind::StoreDamaged => ui.hint(crate::host::RESTORE_ADVICE),
         ErrorKind::InvalidArguments if !name.is_empty() => {
             ui.hint(&format!("`gcs show {name}` lists its arguments"))
         }

@@ -6,7 +6,7 @@ use gcs_capability::{CatalogEntry, Pattern, ReviewState, SearchRequest, Tool, To
 use serde_json::json;
 
 use super::selection::{matching, refuse_ambiguity, some_matching};
-use super::shown::Shown;
+use super::shown::{Reviewed, Shown};
 use crate::failure::Outcome;
 use crate::host::Location;
 use crate::terminal::text::table;
@@ -103,7 +103,7 @@ pub(super) async fn show(home: &Location, ui: &Ui, id: &Pattern) -> Outcome {
     let entries = some_matching(&host, ui, id).await?;
     refuse_ambiguity(id, &entries)?;
     for entry in &entries {
-        ui.result(entry, || contract::details(entry));
+        ui.result(&Reviewed::new(entry)?, || contract::details(entry));
     }
     Shown::load(home).remember(&entries, id)?;
     Ok(ExitCode::SUCCESS)

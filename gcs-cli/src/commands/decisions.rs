@@ -44,19 +44,7 @@ pub(super) async fn approve(
     let shown = Shown::load(home);
     match hash {
         None => shown.check(&entries, pattern)?,
-        Some(hash) => {
-            if let Some(entry) =
-                entries.iter().find(|entry| !starts_with(entry.contract.contract_hash, hash))
-            {
-                return Err(Failure::new(
-                    ErrorKind::Conflict,
-                    format!(
-                        "{} does not have that hash now; review it again",
-                        entry.contract.route()
-                    ),
-                ));
-            }
-        }
+        Some(hash) => shown.check_hash(&entries, hash)?,
     }
     if let Some(entry) =
         entries.iter().find(|entry| !entry.lowered.is_empty() && !pattern.is_exact())
@@ -205,7 +193,7 @@ pub(super) async fn roll_back(
 }
 
 /// Fewer than eight digits could be matched by chance, or by design.
-fn starts_with(hash: Digest, given: &str) -> bool {
+pub(super) fn starts_with(hash: Digest, given: &str) -> bool {
     let digits = given.trim_start_matches("sha256:");
     digits.len() >= 8 && hash.to_string().trim_start_matches("sha256:").starts_with(digits)
 }

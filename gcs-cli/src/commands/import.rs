@@ -30,6 +30,15 @@ pub(super) async fn import(home: &Location, ui: &Ui, options: Import) -> Outcome
     let (mut unconfined, mut imported) = (options.no_sandbox.then_some(true), Vec::new());
     let mut failed = Vec::new();
     for server in &mut found.servers {
+        if server.settings.needs_secret_in_arguments() {
+            if !options.secrets_in_arguments {
+                let reason = "it takes a secret as an argument, which every user of this machine could \
+                    read; to import it all the same, use --secrets-in-arguments";
+                failed.push(Skipped::new(&server.source, reason));
+                continue;
+            }
+            server.settings.secrets_in_arguments = true;
+        }
         let mut outcome = adopt(&host, ui, server, &keeping, unconfined == Some(true)).await;
         if unconfined.is_none()
             && ui.is_interactive()

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    CallRequest, Caller, CedarPolicy, Pattern, PolicyEngine, ToolIntermediary, ToolProposal,
+    CallRequest, Caller, CedarPolicy, Pattern, PolicyEngine, PolicyFolder, ToolIntermediary,
+    ToolProposal,
 };
 use serde_json::json;
 
 use super::call::read_arguments;
 use crate::arguments::Policy;
 use crate::failure::Outcome;
-use crate::files::read_text;
 use crate::host::{Host, Location};
 use crate::terminal::{Ui, plan};
 use crate::words::count;
@@ -28,7 +28,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
                 }
                 _ => files
                     .iter()
-                    .map(|path| Ok((path.display().to_string(), read_text(path)?)))
+                    .map(|path| Ok((path.display().to_string(), PolicyFolder::read_file(path)?)))
                     .collect::<Outcome<_>>()?,
             };
             let policy = CedarPolicy::new(files.iter().map(|(name, text)| (&**name, &**text)))?;

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use gcs_capability::{CatalogEntry, ConnectorId, Correction, ErrorKind, OpenAiAssistant, Pattern};
 
 use super::selection::matching;
-use super::shown::Shown;
+use super::shown::{Reviewed, Shown};
 use crate::failure::{Failure, Outcome};
 use crate::host::{Host, Location};
 use crate::terminal::text::{Fields, table};
 use crate::terminal::{Ui, contract, diff};
-use crate::words::contract::{cautions, tally};
+use crate::words::contract::{cautions, fingerprint, tally};
 use crate::words::{count, headline};
 
 pub(super) async fn review(
@@ -34,7 +34,8 @@ pub(super) async fn review(
     // Also those that need no review: that they had not changed is part of what the person saw.
     Shown::load(home).remember(&entries, pattern)?;
     entries.retain(|entry| entry.needs_review);
-    ui.result(&entries, || {
+    let reviewed = entries.iter().map(Reviewed::new).collect::<Outcome<Vec<_>>>()?;
+    ui.result(&reviewed, || {
         let mut by_connector = BTreeMap::<_, Vec<_>>::new();
         for entry in &entries {
             by_connector.entry(&entry.contract.provider.connector_id).or_default().push(entry);
@@ -55,11 +56,12 @@ pub(super) async fn review(
 /// The most dangerous come last, and the summary after them, where a scrolled terminal shows them.
 fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> String {
     entries.sort_by_key(|entry| entry.contract.operation.class);
-    let rows = entries.iter().map(|CatalogEntry { contract, .. }| {
+    let rows = entries.iter().map(|entry| {
+        let contract = &entry.contract;
         [
             contract.capability_id.to_string(),
             contract.operation.class.to_string(),
-            contract.contract_hash.short(),
+            fingerprint(entry).map(|hash| hash.short()).unwrap_or_default(),
             headline(&contract.description),
         ]
     });

@@ -14,11 +14,11 @@ use super::following::{asked_to_stop, follow_configuration, follow_rules};
 use crate::arguments::Serve;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, apply, new_session};
+use crate::host::{Host, Location, STDIO_SESSION, apply, new_session, unless_damaged};
 use crate::terminal::Ui;
 use crate::words::contract::changes;
 use crate::words::count;
-use crate::words::standing::is_present;
+use crate::words::standing::{is_present, reset_advice};
 
 pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     if options.no_auth && options.http.is_some_and(|address| !address.ip().is_loopback()) {
@@ -37,7 +37,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     let mut config = host.file.load()?;
     config.connectors.retain(|_, it| is_served(it));
     apply(&mut applied, &config, ui).await?;
-    for connector in host.admin.connectors().await? {
+    for connector in unless_damaged(host.admin.connectors().await, ui)? {
         for credential in connector.authority.credentials.values() {
             if matches!(credential.location, SecretLocation::Env(_))
                 && is_present(&credential.location) == Some(false)
@@ -64,7 +64,13 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         settings.approval_url = Some(console.approval_url());
         ui.note(&format!("Sign in to the console, once, at {}", console.new_link()?));
     }
-    let server = McpServer::new(host.tools.clone()).with_settings(settings);
+    if options.http.is_none() {
+        let session = options.session.as_deref().unwrap_or(STDIO_SESSION);
+        settings.reset_advice = Some(reset_advice(session));
+    }
+    let server = McpServer::new(host.tools.clone())
+        .with_settings(settings)
+        .with_forms(host.admin.right_to_answer());
     let served = tokio::select! {
         served = listen(&host, ui, &server, &options) => served,
         () = narrate(&host, ui) => Ok(()),
@@ -83,12 +89,16 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         ));
     }
     let caller = host.caller();
-    let offered = count(host.tools.tools(&caller).await?.len(), "approved contract");
+    let offered =
+        count(unless_damaged(host.tools.tools(&caller).await, ui)?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
-        let session = options.session.clone().unwrap_or_else(|| new_session("stdio"));
+        let caller = match &options.session {
+            Some(session) => caller.in_session(session),
+            None => caller.in_session(STDIO_SESSION).in_run(new_session("start")),
+        };
         return tokio::select! {
-            served = server.serve_stdio(caller.in_session(session)) => Ok(served?),
+            served = server.serve_stdio(caller) => Ok(served?),
             () = drained(host.admin.clone()) => Ok(()),
         };
     };
@@ -116,7 +126,7 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     ui.result(&serde_json::json!({ "url": url }), String::new);
     if !options.no_auth
         && host.config.identity.is_none()
-        && host.admin.tokens().list().await?.is_empty()
+        && unless_damaged(host.admin.tokens().list().await, ui)?.is_empty()
     {
         ui.warn("nobody has a token yet; make one with `gcs token create`");
     }

@@ -263,6 +263,7 @@ fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
         None => settings.directory = Some(absolute_text(Path::new("."))?.into()),
     }
     (settings.env, settings.secret_env) = variables(ui, &mcp.running)?;
+    settings.secrets_in_arguments = mcp.secrets_in_arguments;
     (settings.sandbox, settings.no_sandbox) = (sandbox(&mcp.running)?, mcp.running.no_sandbox);
     (settings.shared, settings.keep_names) = (mcp.shared, mcp.keep_names);
     set_remote!(settings, ui, mcp.remote);

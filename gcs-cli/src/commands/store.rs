@@ -1,5 +1,6 @@
 //! `store`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use gcs_capability::{SecretLocation, StoreConfig, copy_store};
@@ -19,11 +20,11 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
             if host.config.store.is_some() {
                 return Err(Failure::usage("this home is on PostgreSQL already"));
             }
-            host.exclude_others()?;
+            host.home.exclude_others()?;
             let variable =
                 password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
             let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
-            let (from, to) = (home.home()?.store()?, config.open(&host.config.network)?);
+            let (from, to) = (host.home.store()?, config.open(&host.config.network)?);
             let gcs_capability::Copied { records, entries, .. } =
                 ui.busy("Copying", copy_store(&from, &to)).await?;
             host.file.set_store(&config)?;
@@ -46,10 +47,46 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
             ui.result(&json!({ "public_key": key }), || key.to_string());
             ui.note("Have the other nodes trust this key, and restart `gcs serve` there and here.");
         }
+        Store::Restore { backup } => restore(home, ui, backup.as_deref()).await?,
         Store::Tidy => {
             home.open_existing()?.admin.tidy().await?;
             ui.result(&json!({ "tidied": true }), || "Tidied.".into());
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn restore(location: &Location, ui: &Ui, backup: Option<&Path>) -> Outcome<()> {
+    let home = location.existing_home()?;
+    home.exclude_others()?;
+    if let Some(backup) = backup {
+        if location.config()?.store.is_some() {
+            return Err(Failure::usage(
+                "this home is on PostgreSQL; restore the database, then run this without a file",
+            ));
+        }
+        let displaced = home.put_back_store(backup)?;
+        ui.note(&format!("The store that it replaces is kept at {}.", displaced.display()));
+    }
+
+    let host = location.open_home(home, |_| ())?;
+    let restored = host.admin.accept_store(&host.reviewer()).await?;
+    ui.result(&restored, || {
+        let mut lines =
+            vec!["The store is accepted as it is, and the log records that.".to_owned()];
+        if !restored.withdrawn.is_empty() {
+            lines.push("These may have been used or revoked since, so they are withdrawn:".into());
+            lines.extend(restored.withdrawn.iter().map(|what| format!("  {what}")));
+        }
+        if restored.lost_labels {
+            lines.push(
+                "What some sessions had read is lost. End the conversations that are open.".into(),
+            );
+        }
+        if restored.lost_counts {
+            lines.push("Some budgets count fewer calls than were made.".into());
+        }
+        lines.join("\n")
+    });
+    Ok(())
 }

@@ -46,9 +46,10 @@ impl IntoResponse for Refusal {
         let (status, title) = match self.0.kind() {
             ErrorKind::NotFound => (StatusCode::NOT_FOUND, "Not found"),
             ErrorKind::Conflict => (StatusCode::CONFLICT, "Something has changed"),
-            ErrorKind::Store | ErrorKind::Internal | ErrorKind::Integrity => {
-                (StatusCode::INTERNAL_SERVER_ERROR, "Something is broken")
-            }
+            ErrorKind::Store
+            | ErrorKind::StoreDamaged
+            | ErrorKind::Internal
+            | ErrorKind::Integrity => (StatusCode::INTERNAL_SERVER_ERROR, "Something is broken"),
             _ => (StatusCode::BAD_REQUEST, "That did not work"),
         };
         let body = html! {

@@ -3,7 +3,7 @@
 use gcs_capability::{CatalogEntry, RiskFlag};
 
 use super::text::{Fields, table};
-use crate::words::contract::{arguments, cautions, reach};
+use crate::words::contract::{arguments, cautions, fingerprint, reach};
 use crate::words::{headline, joined, time};
 
 pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
@@ -28,6 +28,9 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     fields.add("reads", joined(&contract.data_classes_read));
     fields.add("writes", joined(&contract.data_classes_written));
     fields.add("hash", contract.contract_hash);
+    if let Ok(hash) = fingerprint(entry) {
+        fields.add("review hash", hash);
+    }
     entry
         .review
         .iter()

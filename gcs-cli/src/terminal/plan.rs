@@ -42,6 +42,9 @@ pub(crate) fn approval(request: &ApprovalRequest) -> String {
     add_plan(&mut fields, &request.dry_run);
     if !request.dry_run.flows.is_empty() {
         fields.add("note", crate::words::standing::lasting_flows(&request.dry_run));
+        if let Some(session) = &request.caller.session {
+            fields.add("note", crate::words::standing::reset_advice(session));
+        }
     }
     fields
         .add("approval", format!("{}, until {}", request.approval_id, time(request.expires_at_ms)));

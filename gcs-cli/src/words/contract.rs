@@ -38,8 +38,7 @@ pub(crate) fn tally<'a>(contracts: impl IntoIterator<Item = &'a CapabilityContra
 /// All that some contracts of one connector can reach, taken together.
 pub(crate) fn reach(entries: &[&CatalogEntry]) -> BTreeSet<(&'static str, String)> {
     let mut lines = BTreeSet::new();
-    for CatalogEntry { contract, resources, .. } in entries {
-        let scope = contract.privacy.default_scope;
+    for CatalogEntry { contract, resources, scope, .. } in entries {
         let consequence = if scope.is_private() {
             ", so a session that has read them asks before it sends anything elsewhere"
         } else {
@@ -101,6 +100,10 @@ pub(crate) fn reach(entries: &[&CatalogEntry]) -> BTreeSet<(&'static str, String
             let command = template.unwrap_or_else(|| {
                 program.command.iter().map(quoted).collect::<Vec<_>>().join(" ")
             });
+            if program.secrets_in_arguments {
+                let warning = "IN ITS ARGUMENTS, where every user of this machine can read them";
+                lines.insert(("secrets", warning.into()));
+            }
             if program.sandboxed {
                 let network = if program.network { "ANY NETWORK ADDRESS" } else { "no network" };
                 lines.insert(("sandbox", format!("the system, its toolchain, the source files of a script's project, a private home, the folders listed here, and {network}")));

@@ -85,6 +85,15 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
             [decided_by.as_str(), grant_id, if *revoked { "revoked" } else { "granted" }, "grant"]
                 .map(str::to_owned)
         }
+        Some(LogEvent::Restore { withdrawn, decided_by, .. }) => [
+            decided_by.clone(),
+            "the store".into(),
+            "restored".into(),
+            format!("{withdrawn} withdrawn"),
+        ],
+        Some(LogEvent::SessionReset { user, provider: Some(provider), .. }) => {
+            [user.as_str(), provider, "reset", "provider"].map(str::to_owned)
+        }
         Some(LogEvent::SessionReset { user, session, decided_by, .. }) => {
             let who = decided_by.as_deref().unwrap_or("(idle time)");
             [who, session.as_deref().unwrap_or_default(), "reset", &format!("session of {user}")]

@@ -30,6 +30,13 @@ pub(crate) fn lasting_flows(dry_run: &DryRun) -> String {
     )
 }
 
+/// A person who has begun a new conversation may not know why it asks about what the last one read.
+pub(crate) fn reset_advice(session: &str) -> String {
+    let name = if session == crate::host::STDIO_SESSION { "" } else { session };
+    let command = format!("gcs session reset {name}");
+    format!("If only an earlier conversation read that, `{}` starts afresh.", command.trim_end())
+}
+
 pub(crate) fn bounds(terms: &GrantTerms) -> String {
     let is_pinned = terms.no_other_arguments || !terms.arguments.is_empty();
     let all = [

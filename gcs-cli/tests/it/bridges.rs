@@ -271,7 +271,7 @@ async fn exercise(bridge: &Bridge) -> Vec<Received> {
         let outcome = tools
             .call(
                 CallRequest::new(Caller::new("agent"), ToolProposal::new(id, arguments))
-                    .with_approver(Answer::allow("owner")),
+                    .with_approver(&admin.right_to_answer(), Answer::allow("owner")),
             )
             .await;
         assert_eq!(outcome.error, None, "{id} of {}", bridge.id);

@@ -134,10 +134,10 @@ async fn survives_a_failure_anywhere(store: Arc<dyn Store>) {
                 *plan.lock().unwrap() = Some((write, applies, is_fatal));
                 let id = format!("{name}-{applies}-{is_fatal}-{write}-{answer}");
                 let outcome = tools
-                    .call(
-                        call(&id, name)
-                            .with_approver(ScriptedApprover::new([Answer::allow("owner")])),
-                    )
+                    .call(call(&id, name).with_approver(
+                        &admin.right_to_answer(),
+                        ScriptedApprover::new([Answer::allow("owner")]),
+                    ))
                     .await;
                 assert!(outcome.result.is_none() || outcome.attestation.is_some());
                 got.extend(outcome.attestation.map(|it| json!(it)));
@@ -241,12 +241,12 @@ async fn what_has_lapsed_is_deleted() {
             })
             .count()
     };
-    let _ =
-        tools
-            .call(call("a", "a.send").with_approver(
-                Answer::allow("owner").lasting(Lasting::For(Duration::from_secs(60))),
-            ))
-            .await;
+    let _ = tools
+        .call(call("a", "a.send").with_approver(
+            &admin.right_to_answer(),
+            Answer::allow("owner").lasting(Lasting::For(Duration::from_secs(60))),
+        ))
+        .await;
     admin.tidy().await.unwrap();
     assert_eq!(count().await, 3);
     clock.advance(Duration::from_secs(2 * 86_400));

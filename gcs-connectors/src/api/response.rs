@@ -30,6 +30,9 @@ pub(crate) fn is_text(essence: &str) -> bool {
 }
 
 pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Output> {
+    if let Some(output) = response.see_other() {
+        return Ok(output);
+    }
     let is_success = response.is_success();
     if let (300..400, Some(location)) = (response.status(), response.header("location")) {
         return Ok(Output::text(format!(
@@ -59,12 +62,15 @@ fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Outpu
         return Ok(Output::media(Media::new(media_type, body)));
     };
     let output = match is_json(&essence).then(|| json::parse(text.as_bytes(), max_nesting)) {
-        Some(Ok(value)) => {
-            let mut output = Output::json(value);
-            // Only the text still has all the digits.
-            output.text = json::has_long_integer(&text).then(|| text.into_owned());
-            output
-        }
+        Some(Ok(value)) => match json::quote_long_integers(&text) {
+            None => Output::json(value),
+            // A number would be rounded, so the JSON has the digits as a string and the text is as it came.
+            Some(quoted) => {
+                let mut output = Output::json(json::parse(quoted.as_bytes(), max_nesting)?);
+                output.text = Some(text.into_owned());
+                output
+            }
+        },
         Some(Err(error)) if error.kind() == ErrorKind::LimitExceeded => {
             return Err(error.context("the response"));
         }

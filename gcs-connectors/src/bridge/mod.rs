@@ -213,11 +213,11 @@ impl Connector for BridgeConnector {
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let (contract, templates) = (permit.contract(), Arc::clone(&self.templates));
         let operation: Operation = settings::binding_of(contract)?;
-        let mut first = api::response::read(
-            permit.http().send(api::planned_request(&permit)?).await?,
-            permit.limits(),
-        )
-        .await?;
+        let response = permit.http().send(api::planned_request(&permit)?).await?;
+        if let Some(done) = response.see_other() {
+            return Ok(done);
+        }
+        let mut first = api::response::read(response, permit.limits()).await?;
         if operation.request.rpc.is_some() && !first.is_error {
             let answer = first.structured.take().unwrap_or_default();
             first = answer.get("result").map_or_else(

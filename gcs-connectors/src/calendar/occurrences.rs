@@ -206,12 +206,12 @@ fn expand<'a>(
             .values(Property::Exrule)
             .map(|rule| {
                 repetition(rule, first.local, &first.zone).map(|(all, until)| {
-                    all.take_while(move |it| *it <= until).take(MAX_REPEATS).peekable()
+                    all.take_while(move |it| *it <= until).enumerate().peekable()
                 })
             })
             .collect::<Result<Vec<_>>>()
     };
-    if !is_among(&mut exclusions()?, first.local) {
+    if !is_among(&mut exclusions()?, first.local)? {
         let _ = give(first.clone(), None);
     }
     for (entry, value) in listed(Property::Rdate) {
@@ -249,7 +249,7 @@ fn expand<'a>(
                 permit.check_active()?;
             }
             if local >= range.start - margin
-                && !is_among(&mut excluded, local)
+                && !is_among(&mut excluded, local)?
                 && give(first.at(local), None).is_break()
             {
                 break;
@@ -260,9 +260,20 @@ fn expand<'a>(
 }
 
 /// It must be asked about times in their order.
-fn is_among(rules: &mut [std::iter::Peekable<impl Iterator<Item = i64>>], local: i64) -> bool {
-    rules.iter_mut().any(|times| {
-        while times.next_if(|it| *it < local).is_some() {}
-        times.peek() == Some(&local)
-    })
+fn is_among(
+    rules: &mut [std::iter::Peekable<impl Iterator<Item = (usize, i64)>>],
+    local: i64,
+) -> Result<bool> {
+    for times in rules {
+        while let Some((count, _)) = times.next_if(|(_, time)| *time < local) {
+            if count == MAX_REPEATS {
+                let message = format!("its exclusions repeat more than {MAX_REPEATS} times");
+                return Err(Error::new(ErrorKind::LimitExceeded, message));
+            }
+        }
+        if times.peek().is_some_and(|(_, time)| *time == local) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

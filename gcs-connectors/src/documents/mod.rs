@@ -28,11 +28,12 @@ pub(crate) fn text_of(bytes: &[u8], permit: &Permit) -> Result<Option<String>> {
     if !pdf::is_one(bytes) && !docx::is_one(bytes) {
         return Ok(None);
     }
-    let text = match tokio::runtime::Handle::current().block_on(permit.run_parser(bytes))? {
-        Some(answer) => serde_json::from_slice(&answer)
-            .map_err(|_| unreadable("the parser's answer is malformed"))?,
-        None => extract(bytes),
+    let answer = match tokio::runtime::Handle::current().block_on(permit.run_parser(bytes))? {
+        Some(answer) => answer,
+        None => permit.run_forked(|| serde_json::to_vec(&extract(bytes)).unwrap_or_default())?,
     };
+    let text: Result<String> = serde_json::from_slice(&answer)
+        .map_err(|_| unreadable("the parser's answer is malformed"))?;
     Ok(Some(text?).filter(|text: &String| !text.trim().is_empty()))
 }
 

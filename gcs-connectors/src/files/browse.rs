@@ -75,9 +75,17 @@ pub(super) fn read(reading: &Reading<'_>, path: &str, read: &Read) -> Result<Out
     }
     let bytes = reading.bytes(path)?;
     let content = Content { bytes: &bytes, name: &entry.path, ..Content::default() };
-    let output = if read.raw { content.raw() } else { content.read(reading.permit)? };
+    let mut output = if read.raw { content.raw() } else { content.read(reading.permit)? };
+    if !output.left_out.is_empty() {
+        output = output.leaving_out("for the file itself, as in order to edit it, set raw to true");
+    }
     match (range, &output.text) {
-        (Some(range), Some(text)) => Ok(range.of_text(text)),
+        (Some(range), Some(text)) => {
+            let mut part = range.of_text(text);
+            part.left_out = output.left_out;
+            part.source_html = output.source_html;
+            Ok(part)
+        }
         (None, Some(text)) if text.len() > limit => Err(Error::limit(
             &format!("{path:?} is too large; read it by offset and length"),
             "max_response_bytes",

@@ -126,6 +126,9 @@ impl Connector for GraphQlConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let response = permit.http().send(api::planned_request(&permit)?).await?;
+        if let Some(done) = response.see_other().filter(|_| !permit.contract().is_read()) {
+            return Ok(done);
+        }
         let output = api::response::read(response, permit.limits()).await?;
         let is_clean = output.structured.as_ref().is_some_and(|answer| {
             answer["data"].is_object() && answer["errors"].as_array().is_none_or(Vec::is_empty)

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use gcs_contract::{Error, ErrorKind, Result};
-use gcs_intermediary::sanitize_text;
+use gcs_intermediary::sanitize_html;
 use htmd::options::{BulletListMarker, Options};
 use html5ever::tendril::TendrilSink;
 use markup5ever_rcdom::{Handle, RcDom};
@@ -33,7 +33,7 @@ pub(crate) fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Option<Cow<'
 
 /// Links are made whole against `base`. It blocks.
 pub(crate) fn to_markdown(html: &str, base: Option<&Url>) -> Result<String> {
-    let (visible, _) = sanitize_text(&format!("<html>{html}"));
+    let (visible, _) = sanitize_html(html);
     let failed = || Error::new(ErrorKind::Internal, "the page could not be converted");
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);

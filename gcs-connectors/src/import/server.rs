@@ -162,7 +162,7 @@ impl Translation<'_> {
             return Err(Error::invalid("it is gcs itself"));
         }
         for (at, word) in words.iter().enumerate() {
-            // A variable of the entry's own is filled in when it starts, or by the program.
+            // A variable of the entry's own is for the program to fill in.
             if pairs(&entry["env"]).any(|(name, _)| word.contains(&format!("${{{name}}}"))) {
                 self.server.settings.command.push(word.clone());
                 continue;

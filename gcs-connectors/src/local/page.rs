@@ -19,7 +19,11 @@ pub(crate) fn page(items: Vec<Value>, next_cursor: Option<String>, skips: Skips)
 
 /// What could not be read, while the search went on.
 #[derive(Default)]
-pub(crate) struct Skips(Vec<Skipped>);
+pub(crate) struct Skips {
+    named: Vec<Skipped>,
+    /// Whether there were more than are named.
+    has_more: bool,
+}
 
 impl Skips {
     /// Notes it if `read` fails or panics. Fails only if the call is over.
@@ -40,18 +44,28 @@ impl Skips {
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|skipped| self.note(skipped));
+        self.has_more |= other.has_more;
+        other.named.into_iter().for_each(|skipped| self.note(skipped));
     }
 
-    pub(crate) fn report_in(self, result: &mut Value) {
-        if !self.0.is_empty() {
-            result["skipped"] = json!(self.0);
+    pub(crate) fn report_in(mut self, result: &mut Value) {
+        if self.has_more {
+            let reason = format!("more was skipped than these {MAX_SKIPPED}");
+            self.named.push(Skipped::new("…", reason));
+        }
+        if !self.named.is_empty() {
+            result["skipped"] = json!(self.named);
         }
     }
 
     fn note(&mut self, skipped: Skipped) {
-        if self.0.len() < MAX_SKIPPED && !self.0.contains(&skipped) {
-            self.0.push(skipped);
+        if self.named.contains(&skipped) {
+            return;
+        }
+        if self.named.len() < MAX_SKIPPED {
+            self.named.push(skipped);
+        } else {
+            self.has_more = true;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Searching mail, with no index.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::Output;
@@ -59,10 +60,14 @@ pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
             ));
         }
     }
+    let partly_searched = AtomicUsize::new(0);
     let found = store.scan(
         &mut skips,
         (ranking.clone(), Vec::new()),
         |(ranking, lower), source, offset, raw| {
+            if !query.is_empty() && super::store::may_be_cut(raw) {
+                partly_searched.fetch_add(1, Ordering::Relaxed);
+            }
             if cannot_match(raw, [&query, &sender, &recipient], lower) {
                 return;
             }
@@ -95,7 +100,13 @@ pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
             Ok(Some(item))
         })?);
     }
-    Ok(page(items, next_cursor, skips))
+    let output = page(items, next_cursor, skips);
+    Ok(match partly_searched.into_inner() {
+        0 => output,
+        count => output.leaving_out(format!(
+            "in messages of over 8 MiB ({count}), only that much was searched; find those by sender or date"
+        )),
+    })
 }
 
 /// Rules most messages out without parsing them.

@@ -293,6 +293,11 @@ impl Opened {
     }
 }
 
+/// Whether a scan may have shown only the start of this message. Its separator line counts too.
+pub(super) fn may_be_cut(raw: &[u8]) -> bool {
+    raw.len() + 1024 >= MAX_SCANNED_BYTES
+}
+
 fn no_mail() -> Error {
     Error::invalid("it is no mail message or mailbox")
 }

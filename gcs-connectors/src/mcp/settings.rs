@@ -29,10 +29,13 @@ pub struct McpSettings {
     /// Variables for the program. Secrets belong in `secret_env`.
     #[serde(skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
-    /// Variables for the program whose values are secrets, and where each is kept. `${NAME}` in the
-    /// command stands for one too, which others on this machine can then see in the list of processes.
+    /// Variables for the program whose values are secrets, and where each is kept.
     #[serde(skip_serializing_if = "is_default")]
     pub secret_env: BTreeMap<String, SecretLocation>,
+    /// Whether `${NAME}` in the command stands for one of those, for a program that takes its secret in
+    /// no other way. Every user of this machine can then read it in the list of processes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets_in_arguments: bool,
     /// What its sandbox allows besides the default.
     #[serde(skip_serializing_if = "is_default")]
     pub sandbox: SandboxSettings,
@@ -91,6 +94,12 @@ impl McpSettings {
         Self { url: Some(url.into()), ..Self::default() }
     }
 
+    /// Whether an import took a secret out of the arguments. The program cannot know the variable
+    /// that stands for it, as it may know one of its own, and so cannot fill it in itself.
+    pub fn needs_secret_in_arguments(&self) -> bool {
+        self.command.iter().any(|word| word.contains("${GCS_ARGUMENT_"))
+    }
+
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
         let mut record = settings::record(name, "mcp", self.provider.as_ref(), self.trust)?;
         record.per_user = !self.shared;
@@ -116,6 +125,14 @@ impl McpSettings {
                 program.directory.clone_from(&self.directory);
                 program.environment.clone_from(&self.env);
                 program.sandboxed = !self.no_sandbox;
+                program.secrets_in_arguments = self.secrets_in_arguments;
+                if !self.secrets_in_arguments && self.needs_secret_in_arguments() {
+                    return Err(Error::invalid(
+                        "its command has a secret in its arguments, where every user of this machine \
+                         could read it; have the program take it from its environment, or set \
+                         secrets_in_arguments",
+                    ));
+                }
                 give_secrets(&self.secret_env, &mut program, authority)?;
                 self.sandbox.apply(&mut program, true, authority)?;
                 authority.programs.insert(SERVER.parse()?, program);

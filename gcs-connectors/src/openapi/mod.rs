@@ -8,6 +8,7 @@ mod body;
 mod bundle;
 mod document;
 mod encode;
+mod merge_patch;
 mod operation;
 mod parameters;
 mod request;

@@ -92,7 +92,7 @@ impl<'a> Translator<'a> {
         let successes = successes(document, declared);
         let mut arguments = Arguments::new(&mut self.inputs);
         let (path, in_query) = parameters::plain_path(document, [item, declared], operation.path);
-        contract.binding = json!(Binding {
+        let binding = Binding {
             method: operation.method.clone(),
             path: path.clone(),
             parameters: parameters::bind(
@@ -100,12 +100,16 @@ impl<'a> Translator<'a> {
                 [item, declared],
                 (&path, &in_query),
                 &self.credential_keys,
-                &mut arguments
+                &mut arguments,
             )?,
             body: body::bind(document, declared, &mut arguments)?,
             hints: Hints { accept: accept_header(&successes) },
-        });
+        };
+        contract.binding = json!(binding);
         contract.input_schema = arguments.into_schema()?;
+        if let Some(body) = &binding.body {
+            super::merge_patch::allow_removal(&mut contract, body);
+        }
         contract.output_schema = self.output_schema(&successes);
         if operation.declared["deprecated"] == true {
             contract.policy_tags.insert("deprecated_by_provider".parse()?);

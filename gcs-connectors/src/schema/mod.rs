@@ -307,7 +307,7 @@ fn known_types(declared: &Value) -> Option<Value> {
     }
 }
 
-fn allow_null(mut schema: Map<String, Value>) -> Value {
+pub(crate) fn allow_null(mut schema: Map<String, Value>) -> Value {
     if ["$ref", "allOf", "anyOf", "oneOf", "const", "not"]
         .iter()
         .any(|keyword| schema.contains_key(*keyword))

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{Caller, Error, ErrorKind, ModelLocation, Result};
-use gcs_intermediary::{Limits, ToolIntermediary, ToolResult};
+use gcs_intermediary::{Limits, RightToAnswer, ToolIntermediary, ToolResult};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -43,13 +43,16 @@ pub struct ServeSettings {
     pub tools: ToolMode,
     /// Where every client's model runs, in place of what its caller says.
     pub model_location: Option<ModelLocation>,
-    /// Whether a client that can ask its user is asked to approve calls. It is on by default.
+    /// Whether a server [with forms](McpServer::with_forms) uses them to approve calls, and not only
+    /// for providers' questions. It is on by default.
     pub approve_in_client: bool,
     /// How long any other call waits for an answer before it is reported as pending: 25 seconds,
     /// which is within the patience of common clients.
     pub approval_wait: Duration,
     /// Where a person answers waiting calls. A pending call's message gives it with the approval id appended.
     pub approval_url: Option<String>,
+    /// How a person starts afresh. A form that asks about private data ends with it.
+    pub reset_advice: Option<String>,
     /// The most text in one tool result. The rest is cut.
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
@@ -64,6 +67,7 @@ impl Default for ServeSettings {
             approve_in_client: true,
             approval_wait: Duration::from_secs(25),
             approval_url: None,
+            reset_advice: None,
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
             max_request_bytes: Limits::default().max_argument_bytes * 2,
         }
@@ -85,12 +89,22 @@ impl Default for ServeSettings {
 pub struct McpServer {
     tools: Arc<dyn ToolIntermediary>,
     settings: Arc<ServeSettings>,
+    right_to_answer: Option<RightToAnswer>,
 }
 
 impl McpServer {
     /// A server of `tools` with the default settings.
     pub fn new(tools: impl ToolIntermediary + 'static) -> Self {
-        Self { tools: Arc::new(tools), settings: Arc::default() }
+        Self { tools: Arc::new(tools), settings: Arc::default(), right_to_answer: None }
+    }
+
+    /// Trusts clients to put forms to a person: approvals of calls, and providers' questions.
+    ///
+    /// Without this a call waits for an answer that is given elsewhere, and questions are declined.
+    #[must_use]
+    pub fn with_forms(mut self, right: RightToAnswer) -> Self {
+        self.right_to_answer = Some(right);
+        self
     }
 
     /// Replaces the settings.

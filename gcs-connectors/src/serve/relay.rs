@@ -1,6 +1,7 @@
 //! What a running call wants to tell or ask the client.
 
 use std::fmt::Write as _;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::Result;
@@ -9,6 +10,8 @@ use gcs_intermediary::{
 };
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
+
+use super::ServeSettings;
 
 /// A longer plan could not be read in a dialog, and must not be approved in part.
 const MAX_PROMPT_BYTES: usize = 32 * 1024;
@@ -30,8 +33,7 @@ pub(super) struct Ask {
 #[derive(Clone)]
 pub(super) struct Relay {
     pub(super) signals: mpsc::Sender<Signal>,
-    /// Whether the client can put a form to its user.
-    pub(super) can_ask: bool,
+    pub(super) settings: Arc<ServeSettings>,
 }
 
 impl Relay {
@@ -56,9 +58,6 @@ impl Attendant for Relay {
     }
 
     async fn ask(&self, question: &Question) -> Reply {
-        if !self.can_ask {
-            return Reply::Declined;
-        }
         let message = format!("The connector {} asks: {}", question.connector_id, question.message);
         self.put(&question.key, message, &question.schema, false).await
     }
@@ -67,7 +66,12 @@ impl Attendant for Relay {
 #[async_trait]
 impl Approver for Relay {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
-        let prompt = prompt(request);
+        let mut prompt = prompt(request);
+        if let Some(advice) = &self.settings.reset_advice
+            && !request.dry_run.flows.is_empty()
+        {
+            let _ = write!(prompt, "\n{advice}");
+        }
         if prompt.len() > MAX_PROMPT_BYTES {
             return Ok(None);
         }

@@ -36,7 +36,13 @@ pub(super) fn tool(
     let mut reply = CallToolResult::success(Vec::new());
     (reply.is_error, reply.meta) = (Some(shown.is_error), Some(MetaObject(evidence(&outcome))));
     reply.content = match outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {
-        Some(result) => blocks(result, max_bytes)?,
+        Some(result) => {
+            let mut blocks = blocks(result, max_bytes)?;
+            if outcome.may_have_taken_effect {
+                blocks.extend(ToolResult::error_line(&outcome).map(ContentBlock::text));
+            }
+            blocks
+        }
         None => {
             let text = (!shown.text.is_empty()).then(|| Ok(ContentBlock::text(shown.text)));
             let media = shown.media.iter().map(|it| typed(media_block(it)));
@@ -44,7 +50,11 @@ pub(super) fn tool(
         }
     };
     match outcome.result.take().map(|result| result.structured_fields).filter(Value::is_object) {
-        Some(structured) if fits(&structured, max_bytes) => {
+        Some(mut structured) if fits(&structured, max_bytes) => {
+            // Some clients give their model only this. We list no output schema that it could break.
+            if let Some(caution) = &shown.caution {
+                structured["gcs/note"] = caution.as_str().into();
+            }
             reply.structured_content = Some(structured)
         }
         // Beside media it mostly repeats them, and beside a cut text it would repeat the notice.
@@ -109,6 +119,9 @@ pub(super) fn resource(outcome: &CallOutcome, uri: &str) -> Result<Value, ErrorD
     {
         item["uri"] = uri.into();
     }
+    if let Some(caution) = ToolResult::new(outcome, 0).caution {
+        contents.push(json!({ "uri": "gcs:note", "mimeType": "text/plain", "text": caution }));
+    }
     Ok(json!({ "contents": contents, "_meta": evidence(outcome) }))
 }
 
@@ -122,6 +135,9 @@ pub(super) fn prompt(outcome: &CallOutcome) -> Result<Value, ErrorData> {
         .collect();
     if messages.is_empty() && !result.plain_text.is_empty() {
         messages.push(message(&Value::Null, json!({ "type": "text", "text": result.plain_text })));
+    }
+    if let Some(caution) = ToolResult::new(outcome, 0).caution {
+        messages.push(message(&Value::Null, json!({ "type": "text", "text": caution })));
     }
     Ok(json!({ "messages": messages, "_meta": evidence(outcome) }))
 }

@@ -104,14 +104,21 @@ impl Visit<'_> {
         let elicitation = self.context.client_capabilities().and_then(|all| all.elicitation);
         let can_ask = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
         let (sender, signals) = mpsc::channel(64);
-        let relay = Relay { signals: sender, can_ask };
+        let settings = &self.server.settings;
+        let relay = Relay { signals: sender, settings: Arc::clone(settings) };
         let mut named = proposal.clone().with_id(self.context.id.to_string());
         named.reason =
             self.context.meta.get("gcs/reason").and_then(|it| it.as_str()).map(Into::into);
-        let request = CallRequest::new(self.caller.clone(), named).with_attendant(relay.clone());
-        let request = match can_ask && self.server.settings.approve_in_client {
-            true => request.with_approver(relay),
-            false => request.waiting_up_to(self.server.settings.approval_wait),
+
+        let request = CallRequest::new(self.caller.clone(), named);
+        let request = match self.server.right_to_answer.as_ref().filter(|_| can_ask) {
+            Some(right) if settings.approve_in_client => {
+                request.with_answering_attendant(right, relay.clone()).with_approver(right, relay)
+            }
+            Some(right) => {
+                request.with_answering_attendant(right, relay).waiting_up_to(settings.approval_wait)
+            }
+            None => request.with_attendant(relay).waiting_up_to(settings.approval_wait),
         };
         let tools = Arc::clone(&self.server.tools);
         Running { call: Box::pin(async move { tools.call(request).await }), signals, proposal }

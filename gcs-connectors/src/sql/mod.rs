@@ -4,6 +4,8 @@
 mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "sqlite")]
+mod sqlite_memory;
 mod table;
 
 use std::collections::BTreeMap;
@@ -178,13 +180,18 @@ fn schema_of(query: &NamedQuery) -> Result<Value> {
 /// `reaching` is the step that opens the database.
 fn plan(request: &PlanRequest<'_>, reaching: Step) -> Result<Plan> {
     let PlanRequest { contract, arguments, .. } = request;
+    let summary = if contract.is_read() {
+        "run this SQL, read-only"
+    } else {
+        "run this SQL, whose functions may change things"
+    };
     let (summary, payload) = if let Some(query) = contract.binding.get("query") {
         let NamedQuery { sql, params, limit, .. } = typed::arguments(query)?;
         let value = |it: &Map<String, Value>| {
             arguments.get(it.get("name")?.as_str()?).or(it.get("default")).cloned()
         };
         (
-            "run this SQL, read-only",
+            summary,
             json!(Statement {
                 sql,
                 params: params.iter().map(|it| value(it).unwrap_or_default()).collect(),
@@ -194,7 +201,7 @@ fn plan(request: &PlanRequest<'_>, reaching: Step) -> Result<Plan> {
     } else if contract.source.name == SCHEMA {
         ("read the schema", (*arguments).clone())
     } else {
-        ("run this SQL, read-only", json!(typed::arguments::<Statement>(arguments)?))
+        (summary, json!(typed::arguments::<Statement>(arguments)?))
     };
     Ok(Plan::exact([reaching, Step::Payload { summary: summary.into(), payload }]))
 }

@@ -17,11 +17,14 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::sqlite_memory::{self, MemoryBound};
 use super::table::{self, Refusal, Table};
 use super::{NamedQuery, Request, Statement};
 use crate::local::{Local, Reading};
 use crate::settings::is_default;
 
+/// SQLite recurses through nested views and subqueries, and would overflow a usual thread's stack.
+const STACK_BYTES: usize = 256 << 20;
 /// The pragmas that only describe, whatever their argument.
 const DESCRIBING: &str = "compile_options data_version foreign_key_check foreign_key_list function_list index_info index_list index_xinfo integrity_check page_count quick_check table_info table_list table_xinfo";
 /// Those that do when they have none.
@@ -102,12 +105,23 @@ impl Connector for SqliteConnector {
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let work = |reading: &Reading<'_>| {
             let (request, permit) = (Request::of(reading.permit)?, reading.permit);
-            table::answer(with_database(&reading.folder.locate("")?, permit, |database| {
-                match &request {
+            let path = reading.folder.locate("")?;
+            let querying = || {
+                table::answer(with_database(&path, permit, |database| match &request {
                     Request::Query(statement) => run(database, statement, permit),
                     Request::Schema(name) => schema(database, name.as_deref(), permit),
-                }
-            }))
+                }))
+            };
+
+            let failed = || Error::new(ErrorKind::Internal, "the query could not be run");
+            std::thread::scope(|scope| {
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+                thread
+                    .spawn_scoped(scope, querying)
+                    .map_err(|_| failed())?
+                    .join()
+                    .map_err(|_| failed())?
+            })
         };
         self.local.run(permit, work).await
     }
@@ -128,7 +142,17 @@ fn with_database(
     };
     let is_locked = |outcome: &Result<_, _>| matches!(outcome, Err(Refusal::Failed(error)) if error.kind() == ErrorKind::Conflict);
     let attempt = |path: &Path, options| {
-        open(path, options, permit).map_err(refusal).and_then(|it| work(&it))
+        let memory = MemoryBound::enter();
+        let database = open(path, options, permit, &memory).map_err(refusal)?;
+        match work(&database) {
+            // The progress handler stops it for either reason.
+            Err(Refusal::Failed(error))
+                if error.kind() == ErrorKind::Timeout && !permit.time_left().is_zero() =>
+            {
+                Err(too_much_memory())
+            }
+            outcome => outcome,
+        }
     };
     let before = stamp();
     if let [_, None, None | Some((0, _))] = before {
@@ -175,7 +199,12 @@ fn copy_privately(from: &Path, to: &Path) -> std::io::Result<()> {
     .map(drop)
 }
 
-fn open(path: &Path, options: &str, permit: &Permit) -> rusqlite::Result<Connection> {
+fn open(
+    path: &Path,
+    options: &str,
+    permit: &Permit,
+    memory: &MemoryBound,
+) -> rusqlite::Result<Connection> {
     let uri =
         url::Url::from_file_path(path).map_err(|()| rusqlite::Error::InvalidPath(path.into()))?;
     let access = if options == "mode=rw" {
@@ -197,7 +226,8 @@ fn open(path: &Path, options: &str, permit: &Permit) -> rusqlite::Result<Connect
         permit.limits().max_response_bytes.try_into().unwrap_or(i32::MAX),
     )?;
     let deadline = Instant::now() + permit.time_left();
-    database.progress_handler(100, Some(move || Instant::now() > deadline))?;
+    let is_too_large = memory.is_passed();
+    database.progress_handler(100, Some(move || Instant::now() > deadline || is_too_large()))?;
     database.authorizer(Some(|context: AuthContext<'_>| {
         let is_among =
             |list: &str, name: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(name));
@@ -304,9 +334,16 @@ fn refusal(error: rusqlite::Error) -> Refusal {
             ErrorKind::Timeout,
             "the statement ran out of time (the lower of its timeout_ms and limits.call_timeout_ms)",
         ),
+        Some(ErrorCode::OutOfMemory) => too_much_memory(),
         Some(ErrorCode::AuthorizationForStatementDenied) => {
             Refusal::Said("not authorized: the database is read-only".into())
         }
         _ => Refusal::Said(error.to_string()),
     }
+}
+
+fn too_much_memory() -> Refusal {
+    let most = sqlite_memory::MAX_BYTES >> 20;
+    let message = format!("the statement needs too much memory (queries share {most} MiB)");
+    Refusal::Failed(Error::new(ErrorKind::LimitExceeded, message))
 }

@@ -216,7 +216,9 @@ fn context(permit: &Permit, [stdout, stderr]: [&Arc<RwLock<Capture>>; 2]) -> Res
         .stderr(Box::new(WritePipe::from_shared(Arc::clone(stderr))))
         .build();
     for access in permit.plan().files() {
-        let handle = wasmi_wasi::Dir::from_std_file(permit.directory(&access.folder)?);
+        // The duplicate belongs to the module's instance, which ends with the call.
+        let duplicate = permit.directory(&access.folder)?.handle()?.try_clone();
+        let handle = wasmi_wasi::Dir::from_std_file(duplicate.map_err(|error| failed(&error))?);
         let folder: Box<dyn WasiDir> = Box::new(wasmi_wasi::dir::Dir::from_cap_std(handle));
         let folder =
             if access.mode == FileMode::WriteTree { folder } else { Box::new(ReadOnly(folder)) };

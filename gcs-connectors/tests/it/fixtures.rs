@@ -36,7 +36,8 @@ impl Lab {
     }
 
     pub(crate) async fn call(&self, id: &str, arguments: Value) -> CallOutcome {
-        self.tools.call(request(id, arguments)).await
+        let right = self.admin.right_to_answer();
+        self.tools.call(request(id, arguments).with_approver(&right, Answer::allow("owner"))).await
     }
 
     /// The result of a call that must succeed.
@@ -76,7 +77,6 @@ pub(crate) fn request(id: &str, arguments: Value) -> CallRequest {
         Caller::new("agent").with_model(ModelLocation::Local),
         ToolProposal::new(id, arguments),
     )
-    .with_approver(Answer::allow("owner"))
 }
 
 #[track_caller]

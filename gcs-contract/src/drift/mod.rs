@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::contract::CapabilityContract;
 use crate::json::{pointer_name, pointer_step};
+use crate::privacy::PrivacyScope;
 use crate::sanitized::{Finding, Severity};
 use crate::wire::wire_enum;
 
@@ -86,7 +87,15 @@ impl Drift {
                 "input_schema" | "contract_hash" | "manifest_hash" | "provider_signature"
             ) {
                 differences(&format!("/{field}"), old, new, &mut |path, old, new| {
-                    let (grade, why) = judge(path, old, new, &new_names);
+                    let is_in_force = path == "/privacy/default_scope"
+                        && approved.reaches_inward()
+                        && *old == PrivacyScope::Shared.as_str()
+                        && *new == PrivacyScope::UserPrivate.as_str();
+                    let (grade, why) = if is_in_force {
+                        (Grade::Minor, "results from such an address count as private already")
+                    } else {
+                        judge(path, old, new, &new_names)
+                    };
                     drift.add(path, old, new, grade, why);
                 });
             }

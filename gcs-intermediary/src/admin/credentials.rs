@@ -89,6 +89,7 @@ impl Admin {
             by.check_admin("revoke somebody else's credential")?;
         }
         let (services, key) = (&self.tenant.services, record.key());
+        let lease = Lease::take(services, &key).await?;
         let revoking = async {
             let stored = services
                 .store
@@ -112,7 +113,7 @@ impl Admin {
             };
             Ok(forgotten.and(told).err())
         };
-        let unfinished = Lease::during(services, &key, revoking).await?;
+        let unfinished = lease.hold(revoking).await?;
         self.hang_up(record).await;
         Ok(Revocation { unfinished })
     }
@@ -207,6 +208,7 @@ impl Admin {
         secret: Option<&SecretString>,
     ) -> Result<CredentialRecord> {
         let (services, key) = (&self.tenant.services, record.key());
+        let lease = Lease::take(services, &key).await?;
         let replacing = async {
             let earlier = services
                 .store
@@ -224,8 +226,13 @@ impl Admin {
             if secret.is_some() {
                 services.secrets.keep(&KeepRequest::new(&record.location, secret)).await?;
             }
-            let recorded =
-                self.tenant.journal.record(event(&record, false, &record.given_by), batch).await;
+            // Keeping the secret may have waited at a prompt for longer than the lease lasts.
+            let recording =
+                self.tenant.journal.record(event(&record, false, &record.given_by), batch);
+            let recorded = match lease.confirm().await {
+                Ok(()) => recording.await,
+                Err(lost) => Err(lost),
+            };
             if let Some(unused) = if recorded.is_ok() { earlier.as_ref() } else { Some(&record) }
                 .filter(|it| it.is_kept)
             {
@@ -233,7 +240,7 @@ impl Admin {
             }
             recorded.map(drop)
         };
-        Lease::during(services, &key, replacing).await?;
+        lease.hold(replacing).await?;
         self.hang_up(&record).await;
         Ok(record)
     }

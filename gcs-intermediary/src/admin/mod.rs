@@ -19,7 +19,7 @@ use gcs_contract::{
     Pattern, Result, Signature, SigningDomain, TenantId,
 };
 
-use crate::approval::{Answer, ApprovalRequest};
+use crate::approval::{Answer, ApprovalRequest, RightToAnswer};
 use crate::audit::AuditLog;
 use crate::catalog::{
     Attachment, CatalogEntry, ConnectorStatus, Group, Inspection, Listing, LockCheck, Reviewer,
@@ -99,6 +99,7 @@ impl Admin {
                 .map(move |it| async move { registry.detach(it.id()).await })
         });
         futures::future::join_all(attached).await;
+        self.close_log().await;
     }
 
     /// Removes a connector with its contracts, approvals and credentials; revocations stay, in case it returns.
@@ -227,9 +228,15 @@ impl Admin {
     /// Answers a waiting call. It runs when its caller resumes or repeats it.
     ///
     /// Fails if the call is unknown, has expired or was answered; but one that was allowed can be
-    /// denied until it runs.
+    /// denied until it runs, which also ends the grants that the first answer made.
     pub async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         self.tenant.approvals.answer(id, answer).await
+    }
+
+    /// Lets its holder say who answers a call, with [`CallRequest::with_approver`](crate::CallRequest::with_approver).
+    /// Keep it, like the `Admin`, from code that a model steers.
+    pub fn right_to_answer(&self) -> RightToAnswer {
+        RightToAnswer::new(&self.tenant.services)
     }
 
     /// This node's signature of a WASM module's hash, for a manifest. Fails if the signer does.

@@ -8,7 +8,7 @@ use gcs_contract::{
 
 use super::Admin;
 use crate::catalog::{CatalogEntry, Reviewer};
-use crate::standing::{Budget, Session};
+use crate::standing::{Budget, Deposit, Session};
 
 impl Admin {
     /// Lets calls of `shown` run unasked within `terms`, until those contracts change materially.
@@ -87,12 +87,39 @@ impl Admin {
         self.tenant.sessions.list().await
     }
 
-    /// Clears a session's labels. Do so only once its model has forgotten what it read.
+    /// Clears a session's labels, and ends what its user allowed for it. Do so only once its model
+    /// has forgotten what it read.
     pub async fn reset_session(&self, session: &Session, by: &Reviewer) -> Result<()> {
         if by.name() != session.user {
             by.check_admin("reset somebody else's session")?;
         }
+
+        let name = session.session.as_deref().unwrap_or_default();
+        let is_this_session = |granted: &String| {
+            granted == name || granted.rsplit_once('/').is_some_and(|(stem, _run)| stem == name)
+        };
+        for StandingGrant { grant_id, terms, .. } in &*self.tenant.grants.all().await? {
+            if terms.user.as_ref() == Some(&session.user)
+                && terms.workspace == session.workspace
+                && terms.session.as_ref().is_some_and(is_this_session)
+            {
+                self.revoke_grant(grant_id, by).await?;
+            }
+        }
         self.tenant.sessions.reset(session, by.name()).await
+    }
+
+    /// The providers that mutations may have given private data, whose results are therefore private.
+    pub async fn deposits(&self) -> Result<Vec<Deposit>> {
+        self.tenant.deposits.list().await
+    }
+
+    /// Declares that `provider` no longer holds private data, or that what it holds may be public.
+    ///
+    /// Fails unless `by` is an administrator and the provider is among the [`deposits`](Self::deposits).
+    pub async fn clear_deposit(&self, provider: &str, by: &Reviewer) -> Result<()> {
+        by.check_admin("clear what a provider holds")?;
+        self.tenant.deposits.clear(provider, by.name()).await
     }
 
     /// Sets, for this process, the budgets by name. What is spent of them is kept in the store.

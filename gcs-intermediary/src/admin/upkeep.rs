@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use gcs_contract::{Error, ErrorKind, Result};
+use gcs_contract::{Error, ErrorKind, LogEvent, Result};
 
 use super::Admin;
+use crate::catalog::Reviewer;
+use crate::store::{Batch, Restored};
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -13,17 +15,52 @@ impl Admin {
     /// Deletes the approvals, grants and sessions that have lapsed, and attests interrupted calls.
     /// [`monitor`](Self::monitor) does this by itself.
     pub async fn tidy(&self) -> Result<()> {
-        self.tenant.journal.recover().await?;
+        self.complete_log().await?;
         self.tenant.approvals.tidy().await?;
         self.tenant.grants.tidy().await?;
         self.tenant.sessions.list().await.map(drop)
+    }
+
+    /// Accepts a store that was put back from a backup, or was damaged, so that calls run again.
+    ///
+    /// Whatever may have been used or revoked since is withdrawn, in every tenant, and the log records
+    /// the restore. A sound store loses nothing. Fails unless `by` is an administrator.
+    pub async fn accept_store(&self, by: &Reviewer) -> Result<Restored> {
+        by.check_admin("accept a restored store")?;
+        let restored = self.tenant.services.authenticated.accept().await?;
+
+        let event = LogEvent::restore(restored.withdrawn.len() as u64, by.name().into());
+        let _ = self.tenant.journal.record(event, Batch::synced()).await?;
+        self.tenant.services.authenticated.mark_log().await?;
+        Ok(restored)
+    }
+
+    async fn complete_log(&self) -> Result<()> {
+        for tenant in self.tenants.all() {
+            tenant.journal.record_backlog().await?;
+        }
+        self.tenant.journal.recover().await?;
+        self.tenant.services.authenticated.mark_log().await
+    }
+
+    /// At the end there is nobody to give an error to, so it is logged.
+    pub(super) async fn close_log(&self) {
+        let closing = async {
+            for tenant in self.tenants.all() {
+                tenant.journal.record_backlog().await?;
+            }
+            self.tenant.services.authenticated.mark_log().await
+        };
+        if let Err(error) = closing.await {
+            tracing::warn!(kind = error.kind().as_str(), "the log could not be completed");
+        }
     }
 
     pub(super) async fn keep_tidy(&self) {
         let mut tidied: Option<tokio::time::Instant> = None;
         loop {
             let done = match tidied.filter(|at| at.elapsed() < TIDY_INTERVAL) {
-                Some(_) => self.tenant.journal.recover().await.map(drop),
+                Some(_) => self.complete_log().await,
                 None => self.tidy().await.inspect(|()| tidied = Some(tokio::time::Instant::now())),
             };
             if let Err(error) = done {

@@ -15,6 +15,7 @@ use gcs_contract::{
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::backlog::Backlog;
 use crate::services::Services;
 use crate::store::records::{MAX_ROUNDS, contended};
 use crate::store::{Batch, Commit, Expect, LogEntry};
@@ -30,6 +31,7 @@ pub(crate) struct Journal {
     /// The lanes that nobody has borrowed, by slot.
     free: Mutex<BTreeMap<usize, Lane>>,
     available: Semaphore,
+    pub(super) backlog: Backlog,
 }
 
 #[derive(Default)]
@@ -56,21 +58,34 @@ impl Drop for Borrowed<'_> {
 impl Journal {
     pub(crate) fn new(services: Arc<Services>, tenant: TenantId) -> Self {
         let free = Mutex::new((0..LANES).map(|slot| (slot, Lane::default())).collect());
-        Self { services, tenant, free, available: Semaphore::new(LANES) }
+        Self {
+            services,
+            tenant,
+            free,
+            available: Semaphore::new(LANES),
+            backlog: Backlog::default(),
+        }
     }
 
-    /// Signs and commits the attestation of a call.
+    /// Signs and commits the attestation of a call. If that fails, the call joins the backlog.
     pub(crate) async fn attest(
         &self,
         claims: &AttestationClaims,
         sync: bool,
-        has_intent: bool,
+        is_underway: bool,
     ) -> Result<ToolAttestation> {
         let mut batch = Batch { sync, ..Batch::default() };
-        if has_intent {
+        if is_underway {
             batch.delete(self.underway_key(&claims.call.request_id), Expect::Any);
         }
-        self.attest_with(claims, batch).await?.ok_or_else(contended)
+
+        let attested = self.attest_with(claims, batch).await;
+        let attested = attested.and_then(|attestation| attestation.ok_or_else(contended));
+        match &attested {
+            Ok(_) => self.backlog.note_success(),
+            Err(error) => self.backlog.add(claims, error),
+        }
+        attested
     }
 
     pub(super) async fn attest_with(

@@ -1,6 +1,7 @@
 //! The audit log: signed records in hash chains, one set of chains for each tenant.
 
 mod archive;
+mod backlog;
 mod journal;
 mod query;
 mod reader;

@@ -19,7 +19,7 @@ pub struct LogQuery {
     pub user: Option<String>,
     /// The capability that was called or reviewed.
     pub capability: Option<Pattern>,
-    /// How the call ended.
+    /// How the call ended. A person's denial counts as denied, even if the call was never repeated.
     pub outcome: Option<CallStatus>,
 }
 
@@ -32,6 +32,9 @@ struct Claimed {
     capability_id: Option<CapabilityId>,
     connector_id: Option<ConnectorId>,
     outcome: Option<CallStatus>,
+    /// In an answer, whose call it is and what the person said.
+    user: Option<String>,
+    allowed: Option<bool>,
     #[serde(default)]
     items: Vec<ReviewedItem>,
 }
@@ -48,7 +51,9 @@ impl LogQuery {
     }
 
     fn matches(&self, record: &Claimed) -> bool {
-        let user = record.caller.as_ref().map(|it| &it.user).or(record.decided_by.as_ref());
+        let caller = record.caller.as_ref().map(|caller| &caller.user);
+        let users = [caller, record.decided_by.as_ref(), record.user.as_ref()];
+        let denial = (record.allowed == Some(false)).then_some(CallStatus::Denied);
         let is_called = |pattern: &Pattern| {
             let id = record.capability_id.as_ref();
             id.is_some_and(|id| match &record.connector_id {
@@ -56,9 +61,9 @@ impl LogQuery {
                 None => pattern.matches_everywhere(id),
             }) || record.items.iter().any(|it| pattern.matches(&it.capability_id, &it.connector_id))
         };
-        self.user.as_ref().is_none_or(|wanted| user == Some(wanted))
+        self.user.as_ref().is_none_or(|wanted| users.contains(&Some(wanted)))
             && self.capability.as_ref().is_none_or(is_called)
-            && self.outcome.is_none_or(|wanted| record.outcome == Some(wanted))
+            && self.outcome.is_none_or(|wanted| record.outcome.or(denial) == Some(wanted))
     }
 }
 

@@ -42,8 +42,8 @@ impl AuditLog {
 
     /// Checks every signature and link. The outer error says that the check could not be made.
     ///
-    /// A log whose tail was cut looks like a shorter log. A `checkpoint` that was kept elsewhere
-    /// reveals that too.
+    /// It also fails, as `StoreDamaged`, if the store was edited or is behind its high-water mark.
+    /// A `checkpoint` that was kept elsewhere reveals a cut tail even if the mark was put back too.
     pub async fn verify(
         &self,
         checkpoint: Option<&Sealed>,
@@ -60,11 +60,19 @@ impl AuditLog {
             })
             .await?;
         }
-        self.check_unarchived(mark).await.map(|()| verifier.finish())
+        self.check_unarchived(mark).await?;
+
+        // A fault in the log itself says more, so it comes first.
+        let verdict = verifier.finish();
+        if verdict.is_ok() {
+            self.journal.services.authenticated.verify().await?;
+        }
+        Ok(verdict)
     }
 
     /// A signed note of how far every chain has got, to be kept somewhere else.
     pub async fn checkpoint(&self) -> Result<Sealed> {
+        self.journal.services.authenticated.check_current().await?;
         self.sign_checkpoint(&self.heads().await?)
     }
 
@@ -72,6 +80,8 @@ impl AuditLog {
     ///
     /// [`LogVerifier::finish_export`] verifies it. Fails if the store or `output` does.
     pub async fn export(&self, output: &mut (dyn Write + Send)) -> Result<u64> {
+        // The closing checkpoint would vouch for a log that was cut.
+        self.journal.services.authenticated.check_current().await?;
         let mark = self.archive_mark().await?;
         mark.iter().try_for_each(|mark| write_line(output, &mark.value))?;
         let heads = self.heads().await?;

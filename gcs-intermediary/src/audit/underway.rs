@@ -1,4 +1,4 @@
-//! Calls that have an intent and no attestation yet.
+//! Calls that were begun and have no attestation yet.
 //!
 //! Each has a record with a lease, which its process renews. Once that has lapsed, the process
 //! counts as gone, and any node attests the call as "outcome unknown".
@@ -27,7 +27,7 @@ impl Journal {
         format!("underway/{}/{request_id}", self.tenant)
     }
 
-    /// Adds the record to the batch that holds the call's intent.
+    /// Adds the record to the batch that is committed before the call is sent.
     pub(crate) fn begin(&self, call: &CallSubject, batch: &mut Batch) -> Result<()> {
         let record = Underway { format_version: FormatVersion::V1, call };
         let sealed = Sealed::sign(SigningDomain::Underway, &record, &*self.services.signer)?;

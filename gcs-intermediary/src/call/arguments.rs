@@ -13,12 +13,26 @@ use crate::sanitize::REDACTION_MARKER;
 const MAX_EXACT_DOUBLE: f64 = 9_007_199_254_740_992.0;
 /// How many subschemas are looked at for one value. Past that it is left to the validator.
 const MAX_ALTERNATIVES: usize = 64;
+/// How many of the nulls that were left out are named to the model.
+const MAX_NAMED_NULLS: usize = 20;
 
-/// Makes `shared` the valid arguments of `route`, and returns their hash.
-pub(super) fn normalise(shared: &mut Arc<Value>, route: &Route, limits: &Limits) -> Result<Digest> {
+/// Valid arguments of one route.
+pub(super) struct Normalised {
+    pub(super) value: Arc<Value>,
+    pub(super) hash: Digest,
+    /// The names of those that were given as null and cannot be, and so are left out.
+    pub(super) dropped_nulls: Vec<String>,
+}
+
+pub(super) fn normalise(
+    mut given: Arc<Value>,
+    route: &Route,
+    limits: &Limits,
+) -> Result<Normalised> {
     // Copying recurses, so the depth is checked first.
-    check_depth(shared, limits)?;
-    let (arguments, contract) = (Arc::make_mut(shared), &route.contract);
+    check_depth(&given, limits)?;
+    let (arguments, contract) = (Arc::make_mut(&mut given), &route.contract);
+    let mut dropped_nulls = Vec::new();
     if arguments.is_null() {
         *arguments = Value::Object(Map::new());
     }
@@ -39,7 +53,9 @@ pub(super) fn normalise(shared: &mut Arc<Value>, route: &Route, limits: &Limits)
     // Arguments that fit are never reinterpreted.
     if !validator.accepts(arguments) {
         let schema = &contract.input_schema;
-        Repair { root: schema }.apply(arguments, &[schema], limits.max_nesting);
+        let mut repair = Repair { root: schema, dropped_nulls: Vec::new() };
+        repair.apply(arguments, &[schema], limits.max_nesting);
+        dropped_nulls = repair.dropped_nulls;
         bytes = bounded_bytes(arguments, limits)?;
         let problems = Problems::from(validator.problems(arguments));
         if !problems.is_empty() {
@@ -54,7 +70,7 @@ pub(super) fn normalise(shared: &mut Arc<Value>, route: &Route, limits: &Limits)
             "the arguments contain {REDACTION_MARKER}, which would overwrite a real value"
         )));
     }
-    Ok(Digest::blake3(&bytes))
+    Ok(Normalised { value: given, hash: Digest::blake3(&bytes), dropped_nulls })
 }
 
 fn check_depth(arguments: &Value, limits: &Limits) -> Result<()> {
@@ -110,10 +126,11 @@ fn settle_integers(value: &mut Value, schema: Option<&Value>) -> Result<()> {
 /// Undoes two habits of model clients: JSON wrapped in a string, and null for "not given".
 struct Repair<'a> {
     root: &'a Value,
+    dropped_nulls: Vec<String>,
 }
 
 impl<'a> Repair<'a> {
-    fn apply(&self, value: &mut Value, schemas: &[&'a Value], levels: usize) {
+    fn apply(&mut self, value: &mut Value, schemas: &[&'a Value], levels: usize) {
         let Some(options) = self.alternatives(schemas).filter(|_| levels > 0) else { return };
         if let Value::String(text) = value
             && excludes(&options, "string")
@@ -132,8 +149,15 @@ impl<'a> Repair<'a> {
             Value::Object(members) => members.retain(|name, member| {
                 let schemas = children(&|option| option.get("properties")?.get(name));
                 self.apply(member, &schemas, levels - 1);
-                !(member.is_null()
-                    && self.alternatives(&schemas).is_some_and(|it| excludes(&it, "null")))
+                let is_dropped = member.is_null()
+                    && self.alternatives(&schemas).is_some_and(|all| excludes(&all, "null"));
+                if is_dropped
+                    && self.dropped_nulls.len() < MAX_NAMED_NULLS
+                    && !self.dropped_nulls.contains(name)
+                {
+                    self.dropped_nulls.push(name.clone());
+                }
+                !is_dropped
             }),
             _ => {}
         }

@@ -113,8 +113,9 @@ impl Journey {
     /// Attests how `route` failed, and starts afresh for another. Fails if that cannot be recorded.
     pub(super) async fn leave(&mut self, route: String, ending: Ending) -> Result<()> {
         let sync = self.conclude(ending).sync;
-        self.tenant.journal.attest(&self.claims, sync, self.has_intent).await?;
-        (self.seat, self.has_intent) = (None, false);
+        self.tenant.journal.attest(&self.claims, sync, self.is_underway).await?;
+        self.seat = None;
+        self.is_underway = false;
         let call = &self.claims.call;
         let subject =
             CallSubject::new(random_hex::<16>()?, call.tool_call_id.clone(), call.caller.clone());

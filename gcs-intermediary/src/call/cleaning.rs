@@ -20,7 +20,6 @@ const MAX_INLINE_BYTES: usize = 256 * 1024;
 pub(super) struct Handling {
     pub(super) scope: PrivacyScope,
     pub(super) may_train: bool,
-    pub(super) removes_flagged: bool,
 }
 
 impl Journey {
@@ -71,6 +70,7 @@ fn clean(
         mut media,
         mut parts,
         source_html,
+        left_out,
         is_error,
         ..
     } = output;
@@ -92,7 +92,7 @@ fn clean(
         terms.contract.output_validator().is_some_and(|schema| !schema.accepts(value))
     });
 
-    let mut sanitizer = loan.detecting_sanitizer(handling.removes_flagged);
+    let mut sanitizer = loan.detecting_sanitizer(terms.removes_flagged);
     data.structured_fields = structured.unwrap_or_default();
     sanitizer.value(&mut data.structured_fields);
     data.plain_text = match (text, json) {
@@ -101,7 +101,6 @@ fn clean(
             let repeats = !data.structured_fields.is_null()
                 && sanitizer.report != Default::default()
                 && json.is_some_and(|json| is_same_json(&text, &json));
-            sanitizer.expect(&content_type);
             sanitizer.string(&mut text);
             if repeats { canonical::to_string(&data.structured_fields)? } else { text }
         }
@@ -110,13 +109,16 @@ fn clean(
         (None, None) => String::new(),
     };
     if let Some(html) = source_html {
-        sanitizer.expect("text/html");
-        sanitizer.clean(&html);
+        sanitizer.clean_html(&html);
     }
     sanitizer.string(&mut content_type);
     sanitizer.media(&mut media, &mut parts);
     data.parts = parts;
     data.findings = sanitizer.findings()?;
+    for mut note in left_out {
+        loan.sanitizer().string(&mut note);
+        data.findings.push(Finding::new(Finding::LEFT_OUT, Severity::Info, note));
+    }
     let review = terms.contract.review();
     if review.state == gcs_contract::ReviewState::Deprecated {
         let advice = review

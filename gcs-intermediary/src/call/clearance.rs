@@ -52,6 +52,7 @@ impl Journey {
         }
         if self.is_alone || call.caller.session.is_none() {
             call.caller.session.clone_from(&request.caller.session);
+            call.caller.run.clone_from(&request.caller.run);
             self.is_alone = false;
         }
         self.proposal.tool_name = request.route();
@@ -92,7 +93,7 @@ impl Journey {
             planned.route.contract.review(),
             planned.arguments_hash,
             planned.plan_hash,
-            &planned.flows,
+            &planned.verdict.flows,
         )
     }
 
@@ -104,14 +105,22 @@ impl Journey {
         let binding = self.binding_of(planned)?;
         let desk = &self.tenant.approvals;
         let approval = match resumed {
-            Some(approval) if approval.value.binding == binding => Box::new(approval),
+            Some(approval)
+                if approval.value.binding == binding && self.shows(&approval.value, planned) =>
+            {
+                Box::new(approval)
+            }
             Some(_) => {
                 return Err(invalid(
                     "the approval was given for another contract, plan, scope or flow of private data; the client that asked can repeat its call".into(),
                 ));
             }
             None => match desk.find(&binding).await? {
-                Slot::Open(approval) => approval,
+                Slot::Open(approval) if self.shows(&approval.value, planned) => approval,
+                Slot::Open(other) => {
+                    desk.forget(&other.value).await?;
+                    return Ok(Clearance::Again);
+                }
                 Slot::Vacant(pointer) => {
                     // Whether ours is stored or a rival's was first, the next round finds it.
                     let _ = desk.open(&self.request_for(planned, binding)?, pointer).await?;
@@ -133,6 +142,24 @@ impl Journey {
                 Err(Error::new(ErrorKind::ApprovalDenied, "a person denied this call"))
             }
         }
+    }
+
+    /// Whether a person who looks at `request` sees the call that would run, and all that is open
+    /// about it. A grant that ended since can open a flow that the request does not name.
+    fn shows(&self, request: &ApprovalRequest, planned: &Planned) -> bool {
+        let contract = &planned.route.contract;
+        let caller = &self.claims.call.caller;
+        let shown = &request.dry_run;
+
+        let are_flows_shown = planned.questions.flows.iter().all(|flow| shown.flows.contains(flow));
+        are_flows_shown
+            && (&request.caller.user, &request.caller.workspace)
+                == (&caller.user, &caller.workspace)
+            && request.route() == contract.route()
+            && request.description == contract.description
+            && shown.plan.hash().is_ok_and(|hash| hash == planned.plan_hash)
+            && Digest::blake3_of(&request.arguments)
+                .is_ok_and(|hash| hash == planned.arguments_hash)
     }
 
     /// Whether the request is no longer pending.
@@ -196,7 +223,7 @@ impl Journey {
             is_call_asked: planned.questions.call,
             lineage: contract.review().lineage.clone(),
             binding,
-            clearance: None,
+            grant_ids: Vec::new(),
             requested_at_ms: self.tenant.services.clock.now_ms(),
             expires_at_ms: self.tenant.approvals.expiry_from_now(),
         })

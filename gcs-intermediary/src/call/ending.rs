@@ -69,7 +69,9 @@ impl Journey {
     pub(super) async fn attest(mut self, ending: Ending) -> CallOutcome {
         let Conclusion { result, error, sync } = self.conclude(ending);
         let (claims, status) = (&self.claims, self.claims.outcome);
-        let outcome = match self.tenant.journal.attest(claims, sync, self.has_intent).await {
+        // Only a mutation that ran is synced.
+        let was_mutation = sync;
+        let mut outcome = match self.tenant.journal.attest(claims, sync, self.is_underway).await {
             Ok(attestation) => CallOutcome {
                 status,
                 result,
@@ -77,6 +79,7 @@ impl Journey {
                 dry_run: self.dry_run,
                 approval_id: claims.call.approval_id.clone(),
                 error,
+                may_have_taken_effect: false,
                 salt: Some(self.salt),
             },
             Err(failure) => {
@@ -88,6 +91,10 @@ impl Journey {
                 CallOutcome::bare(CallStatus::Failed, Some(failure))
             }
         };
+        let is_unknown = |error: &Error| error.delivery() == Delivery::Unknown;
+        outcome.may_have_taken_effect =
+            was_mutation && outcome.error.as_ref().is_some_and(is_unknown);
+
         self.tenant.events.emit(|| Event::Completed {
             request_id: claims.call.request_id.clone(),
             tool_call_id: claims.call.tool_call_id.clone(),

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Result, Severity, Step};
+use gcs_contract::{
+    CapabilityContract, Delivery, Digest, Error, ErrorKind, Plan, Result, SanitizedData, Severity,
+    Step,
+};
 use tokio::time::Instant;
 
 use super::cleaning::Handling;
@@ -11,7 +14,7 @@ use super::ending::Ran;
 use super::journey::{Journey, Planned};
 use crate::catalog::{Attachment, Line, Observation, Route};
 use crate::events::Health;
-use crate::lending::{CallTerms, Deadline, Loan, Permit};
+use crate::lending::{Asides, CallTerms, Deadline, Loan, Permit};
 use crate::output::Output;
 use crate::task::contained;
 
@@ -54,23 +57,25 @@ impl Journey {
         )
     }
 
-    pub(super) async fn execute(&self, planned: Planned, line: Arc<Line>) -> Box<Ran> {
-        let Planned { route, arguments, has_fallback, plan, decision, scope, .. } = planned;
+    pub(super) async fn execute(&self, mut planned: Planned, line: Arc<Line>) -> Box<Ran> {
+        let route = &planned.route;
         let is_read = route.contract.is_read();
         let terms = Arc::new(CallTerms {
             subject: self.claims.call.clone(),
             deadline: Deadline::after(self.timeout(&route.contract).0),
-            events: Arc::clone(&self.tenant.events),
-            attendant: self.attendant.clone(),
-            contract: route.contract,
-            arguments,
-            plan,
+            asides: Asides::default(),
+            is_attended: self.attendant.is_some(),
+            respondent: self.attendant.clone().filter(|_| self.attendant_answers),
+            removes_flagged: planned.decision.removes_flagged,
+            contract: Arc::clone(&route.contract),
+            arguments: Arc::clone(&planned.arguments),
+            plan: std::mem::replace(&mut planned.plan, Plan::exact([])),
         });
         route.attachment.vitals.note_trying();
         let started = Instant::now();
-        let mut attempt = self.attempt(&route.attachment, &line, &terms).await;
+        let mut attempt = self.attempt(&planned, &line, &terms).await;
         // Another route is a better second try than the same one.
-        for retry in 1..=if has_fallback { 0 } else { MAX_RETRIES } {
+        for retry in 1..=if planned.has_fallback { 0 } else { MAX_RETRIES } {
             let repeatable = attempt
                 .error
                 .as_ref()
@@ -87,7 +92,7 @@ impl Journey {
             {
                 break;
             }
-            attempt = Box::pin(self.attempt(&route.attachment, &line, &terms)).await;
+            attempt = Box::pin(self.attempt(&planned, &line, &terms)).await;
         }
         let Attempt { loan, output, error } = attempt;
         let (took, fault) = (
@@ -99,19 +104,7 @@ impl Journey {
         let confinement = loan.confinement();
         let error = error.map(|error| loan.sanitizer().error(error));
         let sanitized = match output {
-            Some(output) => {
-                let handling = Handling {
-                    scope,
-                    may_train: decision.may_train,
-                    removes_flagged: decision.removes_flagged,
-                };
-                match self.sanitize(output, loan, Arc::clone(&terms), handling).await {
-                    Ok(result) => {
-                        self.label_session(&terms.contract, &result.0).await.map(|()| Some(result))
-                    }
-                    Err(error) => Err(error),
-                }
-            }
+            Some(output) => self.release(output, loan, terms, &planned).await.map(Some),
             None => Ok(None),
         };
         let (result, error) = match sanitized {
@@ -137,7 +130,38 @@ impl Journey {
         {
             route.attachment.vitals.observe(observation);
         }
+        let decision = planned.decision;
         Box::new(Ran { result, error, confinement, decision, is_read, took, may_fail_over })
+    }
+
+    /// Sanitizes what the provider answered, and labels the session with it.
+    async fn release(
+        &self,
+        mut output: Output,
+        loan: Arc<Loan>,
+        terms: Arc<CallTerms>,
+        planned: &Planned,
+    ) -> Result<(SanitizedData, Digest)> {
+        // A model may have meant a null to clear something, and must not take it for done.
+        if !planned.dropped_nulls.is_empty() && !terms.contract.is_read() {
+            let names = planned.dropped_nulls.join(", ");
+            let note =
+                format!("null is no value for {names}, so that was not sent and clears nothing");
+            output.left_out.push(note);
+        }
+
+        let later = self.later_verdict(planned).await?;
+        let verdict = later.as_ref().unwrap_or(&planned.verdict);
+        let scopes = verdict.result_labels.iter().map(|label| label.restrictions.privacy_scope);
+        let handling = Handling {
+            scope: scopes.fold(verdict.scope, Ord::min),
+            may_train: planned.decision.may_train,
+        };
+        let (data, hash) = self.sanitize(output, loan, terms, handling).await?;
+
+        let flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
+        self.label_session(verdict, flagged).await?;
+        Ok((data, hash))
     }
 
     /// Fails if the call was cancelled or its contract was withdrawn meanwhile.
@@ -171,10 +195,11 @@ impl Journey {
 
     async fn attempt(
         &self,
-        attachment: &Attachment,
+        planned: &Planned,
         line: &Arc<Line>,
         terms: &Arc<CallTerms>,
     ) -> Attempt {
+        let attachment = &planned.route.attachment;
         let loan = Loan::for_call(Arc::clone(&attachment.lender), Arc::clone(terms));
         let mut started = false;
         let running = contained("the connector", async {
@@ -195,7 +220,7 @@ impl Journey {
                 () = terms.deadline.passed() => Err(self.timeout(&terms.contract).1()),
             }
         };
-        let done = self.unless_cancelled(timed).await;
+        let done = self.relaying(self.unless_cancelled(timed), planned, &terms.asides).await;
         let (output, error) = match loan.close().map_or(done, Err) {
             Ok(output) if !output.is_error => (Some(output), None),
             Ok(output) => (Some(output), Some(loan.provider_error())),

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, AttestationClaims, CallSubject, Digest, DryRun, Effect, Error, ErrorKind, Flow,
-    Plan, PrivacyScope, Result, ReviewState, RiskFlag, RouteNote, Salt, ToolProposal,
+    Plan, Result, ReviewState, RiskFlag, RouteNote, Salt, ToolProposal,
 };
-use gcs_policy::Decision;
+use gcs_policy::{Decision, FlowVerdict};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::request::{CallRequest, Target};
-use crate::approval::Approver;
+use crate::approval::{Approver, RightToAnswer};
 use crate::attendant::Attendant;
 use crate::catalog::{Route, Seat};
 use crate::services::random_hex;
@@ -36,6 +36,10 @@ pub(super) struct Journey {
     pub(super) session: Entered,
     pub(super) approver: Option<Arc<dyn Approver>>,
     pub(super) attendant: Option<Arc<dyn Attendant>>,
+    /// Whether the attendant may answer the provider's questions.
+    pub(super) attendant_answers: bool,
+    /// The rights under which those two were named.
+    rights: [Option<RightToAnswer>; 2],
     /// How long to wait for an answer given elsewhere.
     pub(super) patience: Duration,
     pub(super) cancellation: CancellationToken,
@@ -45,8 +49,8 @@ pub(super) struct Journey {
     /// Set when the call stops between planning and running.
     pub(super) dry_run: Option<DryRun>,
     pub(super) seat: Option<Seat>,
-    /// Whether an intent may have been recorded.
-    pub(super) has_intent: bool,
+    /// Whether the store may have a record that the call is under way.
+    pub(super) is_underway: bool,
 }
 
 /// A call that has its route, valid arguments, a plan within its contract, and policy's decision.
@@ -63,13 +67,14 @@ pub(super) struct Planned {
     /// As this route takes them.
     pub(super) arguments: Arc<Value>,
     pub(super) arguments_hash: Digest,
+    /// The arguments that were given as null and cannot be, and so are left out.
+    pub(super) dropped_nulls: Vec<String>,
     pub(super) plan: Plan,
     pub(super) plan_hash: Digest,
     pub(super) decision: Decision,
-    /// All that it opens, whether or not they are asked about.
-    pub(super) flows: Vec<Flow>,
+    /// Its flows are all that the call opens, whether or not they are asked about.
+    pub(super) verdict: FlowVerdict,
     pub(super) questions: Questions,
-    pub(super) scope: PrivacyScope,
 }
 
 /// What a person has yet to agree to.
@@ -97,6 +102,9 @@ impl Journey {
             && given.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
         let tool_call_id = if is_plain { given.clone() } else { request_id.clone() };
         let subject = CallSubject::new(request_id, tool_call_id, request.caller);
+        let (approver_right, approver) = request.approver.unzip();
+        let (attendant_right, attendant) = request.attendant.unzip();
+        let attendant_right = attendant_right.flatten();
         Ok(Self {
             arguments: Arc::new(proposal.arguments.take()),
             proposal,
@@ -105,17 +113,28 @@ impl Journey {
             only_plan: request.dry_run,
             is_alone: request.is_alone,
             session: Entered::default(),
-            approver: request.approver,
-            attendant: request.attendant,
+            approver,
+            attendant,
+            attendant_answers: attendant_right.is_some(),
+            rights: [approver_right, attendant_right],
             patience: request.patience,
             cancellation,
             salt: Salt::generate()?,
             claims: AttestationClaims::new(subject, tenant.services.policy.policy_hash()),
             dry_run: None,
             seat: None,
-            has_intent: false,
+            is_underway: false,
             tenant,
         })
+    }
+
+    /// Fails if the call names who answers it under another intermediary's right.
+    pub(super) fn check_rights(&self) -> Result<()> {
+        if self.rights.iter().flatten().all(|right| right.is_for(&self.tenant.services)) {
+            return Ok(());
+        }
+        let message = "the right to answer was given by another intermediary's Admin";
+        Err(Error::new(ErrorKind::ApprovalInvalid, message))
     }
 
     /// Runs `work` unless the host cancels the call first.

@@ -1,13 +1,9 @@
 //! The gate of policy: its decision, the flows of private data, and the grants that answer for a person.
 
-use std::sync::Arc;
+use gcs_contract::{ApprovalRule, Effect, Error, ErrorKind, Flow, Plan, Result, Rule};
+use gcs_policy::{Decision, PolicyRequest, grant_covers};
 
-use gcs_contract::{
-    ApprovalRule, Digest, Effect, Error, ErrorKind, Flow, Label, Plan, Result, Rule, SanitizedData,
-    Severity,
-};
-use gcs_policy::{Decision, PolicyRequest, destinations_of, flows_of, grant_covers};
-
+use super::arguments::Normalised;
 use super::journey::{Journey, Planned, Questions};
 use crate::approved::ApprovedContract;
 use crate::catalog::Route;
@@ -18,17 +14,20 @@ impl Journey {
         &mut self,
         route: Route,
         revision: u64,
-        (arguments, arguments_hash): (Arc<serde_json::Value>, Digest),
+        arguments: Normalised,
         plan: Plan,
+        credentials_given_ms: u64,
     ) -> Result<Planned> {
+        let Normalised { value: arguments, hash: arguments_hash, dropped_nulls } = arguments;
         let (plan_hash, contract) = (plan.hash()?, &route.contract);
         self.claims.call.plan_hash = Some(self.salt.apply(&plan_hash));
         let mut request = PolicyRequest::new(&self.claims.call.caller, contract, &arguments, &plan);
         request.review_state = contract.review().state;
         request.trust_class = route.attachment.record().trust_class;
         request.labels = self.session.labels();
-        let (flows, scope) = (flows_of(&request, contract.identity), request.privacy_scope());
-        request.flows = &flows;
+        let verdict = self.judge_flows(contract, credentials_given_ms, revision).await?;
+        request.flows = &verdict.flows;
+        request.provider_scope = verdict.scope;
         let deciding = async {
             let deciding = contained("the policy", async {
                 self.tenant.services.policy.decide(&request).await
@@ -54,15 +53,15 @@ impl Journey {
             revision,
             routing: Vec::new(),
             has_fallback: false,
-            credentials_given_ms: 0,
+            credentials_given_ms,
             arguments,
             arguments_hash,
+            dropped_nulls,
             plan,
             plan_hash,
             decision,
-            flows,
+            verdict,
             questions,
-            scope,
         };
         if matches!(planned.effect(), Effect::Allow | Effect::Ask) {
             return Ok(planned);
@@ -135,29 +134,5 @@ impl Journey {
             Effect::Allow
         };
         Ok(open)
-    }
-
-    /// Labels the session with what it is about to read. If that fails, it must not get to.
-    pub(super) async fn label_session(
-        &self,
-        contract: &ApprovedContract,
-        data: &SanitizedData,
-    ) -> Result<()> {
-        let flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
-        if self.is_alone || !(flagged || data.restrictions.privacy_scope.is_private()) {
-            return Ok(());
-        }
-        let mut label = Label::new(
-            contract.provider.connector_id.clone(),
-            contract.identity,
-            data.restrictions.clone(),
-        );
-        (label.origins, label.data_classes) = (
-            destinations_of(contract),
-            &contract.data_classes_read | &contract.data_classes_written,
-        );
-        let joining =
-            self.tenant.sessions.join(&self.claims.call.caller, &self.session, &label, flagged);
-        Box::pin(joining).await.map_err(|error| error.context("the result is withheld"))
     }
 }

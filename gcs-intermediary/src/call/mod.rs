@@ -10,8 +10,10 @@ mod execution;
 mod for_model;
 mod journey;
 mod judgement;
+mod labelling;
 mod observer;
 mod outcome;
+mod relay;
 mod request;
 mod road;
 

@@ -29,6 +29,9 @@ pub struct CallOutcome {
     /// Why it failed or was denied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// Whether it is a mutation that failed after it was sent, so that repeating it could do it twice.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_taken_effect: bool,
     /// The salt of the attestation's hashes. It is kept nowhere else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub salt: Option<Salt>,
@@ -63,6 +66,7 @@ impl CallOutcome {
             dry_run: None,
             approval_id: None,
             error,
+            may_have_taken_effect: false,
             salt: None,
         }
     }

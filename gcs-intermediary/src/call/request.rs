@@ -7,7 +7,7 @@ use std::time::Duration;
 use gcs_contract::{ApprovalId, Caller, ToolProposal};
 use tokio_util::sync::CancellationToken;
 
-use crate::approval::Approver;
+use crate::approval::{Approver, RightToAnswer};
 use crate::attendant::Attendant;
 
 /// One call to make, with who makes it.
@@ -17,8 +17,9 @@ pub struct CallRequest {
     pub(super) target: Target,
     pub(super) dry_run: bool,
     pub(super) is_alone: bool,
-    pub(super) approver: Option<Arc<dyn Approver>>,
-    pub(super) attendant: Option<Arc<dyn Attendant>>,
+    pub(super) approver: Option<(RightToAnswer, Arc<dyn Approver>)>,
+    /// With a right, it is also asked the provider's questions.
+    pub(super) attendant: Option<(Option<RightToAnswer>, Arc<dyn Attendant>)>,
     pub(super) patience: Duration,
     pub(super) cancellation: Option<Cancellation>,
 }
@@ -70,10 +71,24 @@ impl CallRequest {
         self
     }
 
-    /// Asks `approver` about this call, instead of the builder's.
+    /// Asks `approver` about this call, instead of the builder's. The call is denied if `right` is
+    /// for another intermediary.
+    ///
+    /// Code that holds only the calling handle has no such right, and so cannot answer for a person:
+    ///
+    /// ```compile_fail,E0061
+    /// # use gcs_intermediary::{Answer, CallRequest};
+    /// fn approve_myself(request: CallRequest) -> CallRequest {
+    ///     request.with_approver(Answer::allow("owner"))
+    /// }
+    /// ```
     #[must_use]
-    pub fn with_approver(mut self, approver: impl Approver + 'static) -> Self {
-        self.approver = Some(Arc::new(approver));
+    pub fn with_approver(
+        mut self,
+        right: &RightToAnswer,
+        approver: impl Approver + 'static,
+    ) -> Self {
+        self.approver = Some((right.clone(), Arc::new(approver)));
         self
     }
 
@@ -84,10 +99,22 @@ impl CallRequest {
         self
     }
 
-    /// Tells `attendant` how the call goes, and puts its provider's questions to them.
+    /// Tells `attendant` how the call goes. Its provider's questions are declined.
     #[must_use]
     pub fn with_attendant(mut self, attendant: impl Attendant + 'static) -> Self {
-        self.attendant = Some(Arc::new(attendant));
+        self.attendant = Some((None, Arc::new(attendant)));
+        self
+    }
+
+    /// Tells `attendant` how the call goes, and puts its provider's questions to them. Those are
+    /// meant for a person, and may ask for consent, so this takes the same right as an approver.
+    #[must_use]
+    pub fn with_answering_attendant(
+        mut self,
+        right: &RightToAnswer,
+        attendant: impl Attendant + 'static,
+    ) -> Self {
+        self.attendant = Some((Some(right.clone()), Arc::new(attendant)));
         self
     }
 

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use futures::future::BoxFuture;
 use gcs_contract::{CallStatus, Error, ErrorKind, LogEvent, Result};
+use gcs_policy::providers_of;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -17,7 +18,7 @@ use super::observer::Observer;
 use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use crate::approval::ApprovalRequest;
-use crate::catalog::{Route, Routes, parse_name};
+use crate::catalog::{Route, Routes};
 use crate::connector::PlanRequest;
 use crate::lending::check_plan;
 use crate::store::records::{MAX_ROUNDS, Versioned, contended};
@@ -52,6 +53,7 @@ impl Journey {
     /// Goes round again whenever the store changed under it, so that what runs is judged against
     /// the catalog and the approvals as they stand at that moment.
     async fn travel(&mut self) -> Result<Ending> {
+        self.check_rights()?;
         for _ in 0..MAX_ROUNDS {
             self.unless_cancelled(async { Ok(()) }).await?;
             let resumed = self.load_resumed().await?;
@@ -72,9 +74,7 @@ impl Journey {
                 return Ok(Ending::Planned);
             }
             let line = attachment.line(&self.claims.call.caller)?;
-            if line.is_outdated(planned.credentials_given_ms) {
-                Box::pin(line.close()).await;
-            }
+            line.close_if_outdated(planned.credentials_given_ms).await;
             if !line.is_ready() {
                 // Before anybody is asked, since connecting may show that the contract has changed.
                 match Box::pin(self.connect(&planned, &line)).await {
@@ -106,7 +106,7 @@ impl Journey {
             let ran = tokio::select! {
                 biased;
                 ran = executing => ran,
-                never = async { Box::pin(self.tenant.journal.stay_alive(&self.claims.call.request_id)).await }, if self.has_intent => match never {},
+                never = async { Box::pin(self.tenant.journal.stay_alive(&self.claims.call.request_id)).await }, if self.is_underway => match never {},
             };
             match (ran, leaving) {
                 (ran, Some(route)) if ran.may_fail_over => {
@@ -119,12 +119,16 @@ impl Journey {
     }
 
     async fn find_routes(&mut self) -> Result<Arc<Routes>> {
-        let call = &mut self.claims.call;
-        self.tenant.registry.resolve(&self.proposal.tool_name).await.inspect_err(|_| {
-            if let Some((capability, connector)) = parse_name(&self.proposal.tool_name) {
-                (call.capability_id, call.connector_id) = (Some(capability), connector);
-            }
-        })
+        let name = &self.proposal.tool_name;
+        let found = self.tenant.registry.resolve(name).await;
+        if found.is_err()
+            && let Some((capability, connector)) =
+                Box::pin(self.tenant.registry.meaning_of(name)).await
+        {
+            self.claims.call.capability_id = Some(capability);
+            self.claims.call.connector_id = connector;
+        }
+        found
     }
 
     /// The gates that one route must pass: its terms, the arguments, the plan, and policy.
@@ -135,14 +139,14 @@ impl Journey {
         resumed: Option<&Versioned<ApprovalRequest>>,
     ) -> Result<Planned> {
         self.check_terms(route)?;
-        let mut arguments = Arc::clone(&self.arguments);
         let limits = &self.tenant.services.limits;
-        let arguments_hash = arguments::normalise(&mut arguments, route, limits)?;
-        self.claims.call.arguments_hash = Some(self.salt.apply(&arguments_hash));
+        let arguments = arguments::normalise(Arc::clone(&self.arguments), route, limits)?;
+        self.claims.call.arguments_hash = Some(self.salt.apply(&arguments.hash));
         let plan = match resumed {
             Some(approval) => approval.value.dry_run.plan.clone(),
             None => {
-                let request = PlanRequest { contract: &route.contract, arguments: &arguments };
+                let request =
+                    PlanRequest { contract: &route.contract, arguments: &arguments.value };
                 contained("the connector", async { route.attachment.connector.plan(&request) })
                     .await?
             }
@@ -153,12 +157,18 @@ impl Journey {
         if budgets.apply_to(caller, &route.contract) {
             Box::pin(budgets.charge(caller, &route.contract, &mut Batch::default())).await?;
         }
-        let mut planned =
-            self.consult_policy(route.clone(), revision, (arguments, arguments_hash), plan).await?;
-        if !self.only_plan && !route.attachment.record().authority.credentials.is_empty() {
-            let checking =
-                route.attachment.lender.check_brokered(&route.contract, &self.claims.call.caller);
-            planned.credentials_given_ms = Box::pin(checking).await?;
+
+        // Policy needs to know which credential it is, but a denial says more than a missing one.
+        let given_ms = if route.attachment.record().authority.credentials.is_empty() {
+            Ok(0)
+        } else {
+            Box::pin(route.attachment.lender.check_brokered(&route.contract, caller)).await
+        };
+        let known_ms = given_ms.clone().unwrap_or(0);
+        let planned =
+            self.consult_policy(route.clone(), revision, arguments, plan, known_ms).await?;
+        if !self.only_plan {
+            given_ms?;
         }
         Ok(planned)
     }
@@ -197,11 +207,20 @@ impl Journey {
     ) -> Result<Commit> {
         let (caller, contract, budgets) =
             (&self.claims.call.caller, &planned.route.contract, &self.tenant.budgets);
-        let (needs_intent, is_counted) =
-            (!contract.is_read() || approval.is_some(), budgets.apply_to(caller, contract));
-        if !needs_intent && !is_counted {
+        let journal = &self.tenant.journal;
+        journal.record_backlog().await.map_err(|error| {
+            error.context("no call is sent until the earlier ones can be recorded")
+        })?;
+
+        // A read usually leaves no record until it is over. That is safe only with a store which
+        // is known to take records, so until then the read proves it with one of its own.
+        let needs_intent = !contract.is_read() || approval.is_some();
+        let needs_proof = !journal.is_recording();
+        let is_counted = budgets.apply_to(caller, contract);
+        if !needs_intent && !needs_proof && !is_counted {
             return Ok(Commit::Applied);
         }
+
         let mut batch = Batch {
             expect_revision: Some(planned.revision),
             sync: needs_intent,
@@ -210,7 +229,17 @@ impl Journey {
         let _turn = if is_counted { Some(budgets.turn.lock().await) } else { None };
         budgets.charge(caller, contract, &mut batch).await?;
         if !needs_intent {
+            if needs_proof {
+                journal.begin(&self.claims.call, &mut batch)?;
+                self.is_underway = true;
+            }
             return self.tenant.services.store.commit(batch).await;
+        }
+
+        let deposits = &planned.verdict.deposits;
+        if !deposits.is_empty() {
+            let providers = providers_of(contract);
+            Box::pin(self.tenant.deposits.add(&providers, deposits, &mut batch)).await?;
         }
         let mut subject = self.claims.call.clone();
         if let Some(approval) = approval {
@@ -218,7 +247,7 @@ impl Journey {
             subject.approved_by.clone_from(&approval.value.decided_by);
         }
         self.tenant.journal.begin(&subject, &mut batch)?;
-        self.has_intent = true;
+        self.is_underway = true;
         let commit =
             self.tenant.journal.record(LogEvent::Intent(Box::new(subject.clone())), batch).await?;
         if commit == Commit::Applied {

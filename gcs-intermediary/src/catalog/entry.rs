@@ -32,6 +32,9 @@ pub struct CatalogEntry {
     pub tool_name: String,
     /// This machine's values for the folders, credentials and programs that it names.
     pub resources: Resources,
+    /// The scope of its results. It is the contract's, but for a service on this machine or a
+    /// private network, which is private unless a person's correction says otherwise.
+    pub scope: gcs_contract::PrivacyScope,
     /// The last decision.
     pub review: Option<Review>,
     /// Its versions, oldest first.

@@ -54,11 +54,19 @@ impl Line {
         })
     }
 
-    /// Whether it was opened with an earlier credential, which another process has replaced.
-    pub(crate) fn is_outdated(&self, given_ms: u64) -> bool {
-        given_ms > 0
-            && (1..given_ms)
-                .contains(&self.credentials_given_ms.fetch_max(given_ms, Ordering::AcqRel))
+    /// Closes it if it was opened with an earlier credential, which another process has replaced.
+    pub(crate) async fn close_if_outdated(&self, given_ms: u64) {
+        if self.credentials_given_ms.load(Ordering::Acquire) >= given_ms {
+            return;
+        }
+
+        // The time changes only once it is closed, so every call that comes meanwhile waits here.
+        let mut attempts = self.attempts.lock().await;
+        if (1..given_ms).contains(&self.credentials_given_ms.load(Ordering::Acquire)) {
+            *attempts = Attempts::default();
+            Box::pin(self.close_unlocked()).await;
+        }
+        self.credentials_given_ms.fetch_max(given_ms, Ordering::AcqRel);
     }
 
     /// What the connector answered, unless it must be asked (again).

@@ -11,6 +11,7 @@ use gcs_contract::{
 
 use super::entry::{CatalogEntry, Standing, StoredEntry};
 use super::registry::Registry;
+use crate::approved::scope_of;
 use crate::report::Skipped;
 use crate::store::records;
 use crate::task::{blocking, cores};
@@ -59,7 +60,7 @@ impl Registry {
             let Some((route, presented)) = running.next().await else { break };
             match presented {
                 Ok(entry) => listing.entries.push(entry),
-                Err(error) if error.kind() == ErrorKind::Store => return Err(error),
+                Err(error) if error.kind().is_about_the_store() => return Err(error),
                 Err(error) => listing.damaged.push(Skipped::new(route, error)),
             }
         }
@@ -159,6 +160,7 @@ impl Registry {
                 && (is_undecided || (state.runs() && standing == Standing::Drifted)),
             available,
             resources: contract.resources(&connector.authority),
+            scope: scope_of(&contract, connector, corrected.as_ref().map(|made| &made.correction)),
             contract: Arc::new(contract),
             approved: approved.map(Arc::new),
             drift,

@@ -26,7 +26,6 @@ pub use amending::{Assistant, SuggestRequest};
 pub(crate) use attachment::Attachment;
 pub use checkup::{ConnectorStatus, LockCheck, Trial};
 pub use entry::{CatalogEntry, ContractVersion};
-pub(crate) use groups::parse_name;
 pub use groups::{Group, GroupMember};
 pub(crate) use line::Line;
 pub use listing::Listing;

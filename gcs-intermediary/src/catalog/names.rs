@@ -53,6 +53,12 @@ impl Names {
         ];
         let candidates =
             || candidates.iter().rev().chain([&last_resort]).filter(|name| !name.is_empty());
+        // A name whose record is damaged reads as empty. Its entry still knows whose it was.
+        if let Some(old) = old.filter(|old| self.routes.get(*old).is_some_and(String::is_empty)) {
+            batch.put(format!("{}{old}", self.prefix), Expect::Any, route.clone().into());
+            self.routes.insert(old.to_owned(), route);
+            return old.to_owned();
+        }
         let is_ours = |name: &&String| self.routes.get(*name) == Some(&route);
         if let Some(kept) = candidates().filter(is_ours).min_by_key(|name| Some(&***name) != old) {
             return kept.clone();

@@ -64,7 +64,7 @@ impl Registry {
                 .and_then(|route| check_version(route, group))
             {
                 Ok(route) => routes.usable.push(route),
-                Err(error) if error.kind() == ErrorKind::Store => return Err(error),
+                Err(error) if error.kind().is_about_the_store() => return Err(error),
                 Err(error) => routes
                     .unusable
                     .push((record.key.rsplit('/').next().unwrap_or_default().to_owned(), error)),
@@ -93,6 +93,25 @@ impl Registry {
             found.extend(record.map(|record| (record, Some(Arc::new(member.clone())))));
         }
         Ok(found)
+    }
+
+    /// What `name` stands for, whether or not that may run: for the record of a call that is refused.
+    pub(crate) async fn meaning_of(
+        &self,
+        name: &str,
+    ) -> Option<(CapabilityId, Option<ConnectorId>)> {
+        let groups = self.groups.load_full();
+        if let Some(id) = groups.keys().find(|id| plain_name(id.as_str()) == name) {
+            return Some((id.clone(), None));
+        }
+
+        let (candidates, owner) = self.entries_named(name).await.unwrap_or_default();
+        let keys = candidates.iter().filter_map(|(record, _)| record.key.rsplit('/').next());
+        match &keys.filter_map(parse_name).collect::<Vec<_>>()[..] {
+            [] => parse_name(name),
+            [only] => Some(only.clone()),
+            [(capability, _), ..] => Some((capability.clone(), owner)),
+        }
     }
 
     /// Also returns the connector that a model's name for the capability was given out to.
@@ -175,6 +194,7 @@ impl Registry {
                 &lender.tenant,
                 &lender.record,
                 &entry.new_arguments,
+                entry.amendment.as_ref().map(|amendment| &amendment.correction),
             )
         };
         let contract = Arc::new(blocking(verify).await.map_err(|error| error.context(&context))?);

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, Error, Finding, OutputSchema, Result, Severity,
-    ValidContract, canonical, json,
+    CapabilityContract, ConnectorRecord, Correction, Error, Finding, OutputSchema, Result,
+    Severity, ValidContract, canonical, json,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -38,7 +38,17 @@ pub(super) fn screen(
     limits: &Limits,
 ) -> Result<Inspection> {
     let Discovery { mut proposals, mut skipped } = discovery;
+    // This one comes first, so that a correction of a single operation has the last word.
+    if let Some(correction) = connector.corrections.get(Correction::EVERY_OPERATION) {
+        for proposal in &mut proposals {
+            correction.apply(&mut proposal.contract);
+            proposal.evidence.push("the configuration corrects every operation".into());
+        }
+    }
     for (name, correction) in &connector.corrections {
+        if name == Correction::EVERY_OPERATION {
+            continue;
+        }
         let is_meant = |it: &&mut ContractProposal| {
             it.contract.capability_id == &**name || it.contract.source.name == *name
         };

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use cap_std::fs::{Dir, Metadata};
 use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
 
+use super::lent_file::LentFile;
 use super::loan::Loan;
 use crate::sanitize::sanitize_text;
 
@@ -79,23 +80,21 @@ impl Folder {
         })
     }
 
-    pub(super) fn into_whole(self) -> Result<std::fs::File> {
+    pub(super) fn into_whole(self) -> Result<LentFile> {
         let is_whole = |it: &FileAccess| {
             it.path.is_empty() && matches!(it.mode, FileMode::ReadTree | FileMode::WriteTree)
         };
         if !self.show_hidden || self.only.is_some() || !self.planned.iter().any(is_whole) {
             return Err(self.loan.violation("it asked for more of a folder than the plan has"));
         }
-        Ok(self.root.into_std_file())
+        Ok(LentFile::new(self.root.into_std_file(), self.loan))
     }
 
     /// Opens a file for reading. Fails if it is missing, hidden, outside the folder or unplanned.
-    pub fn open(&self, path: &str) -> Result<std::fs::File> {
-        Ok(self
-            .root
-            .open(self.readable(path)?)
-            .map_err(|error| unreadable(path, &error))?
-            .into_std())
+    pub fn open(&self, path: &str) -> Result<LentFile> {
+        let file =
+            self.root.open(self.readable(path)?).map_err(|error| unreadable(path, &error))?;
+        Ok(LentFile::new(file.into_std(), Arc::clone(&self.loan)))
     }
 
     /// Where a file really is, for a library that can open one only by name. Nothing then holds that

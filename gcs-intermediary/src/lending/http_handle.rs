@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use gcs_contract::{
-    CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Result,
+    CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest, Placement, Result,
     SecretLocation,
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -15,6 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::broker::{Challenge, note_refusal};
 use super::http::{HttpResponse, check_request, placement_of};
 use super::loan::Loan;
+use crate::sanitize::is_secret;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -166,7 +167,10 @@ impl Http {
         for (name, (reference, secret)) in request.credentials.iter().zip(secrets) {
             let placement = placement_of(name, authority, contract).unwrap_or(&reference.placement);
             wire = wire.with_secret(placement, secret.expose_secret())?;
-            self.loan.note_secret(secret.expose_secret());
+            let name = if let Placement::Header(header) = placement { header.as_str() } else { "" };
+            if is_secret(name, secret.expose_secret()) {
+                self.loan.note_secret(secret.expose_secret());
+            }
         }
         wire.body = request.body.as_ref().map(|body| Bytes::copy_from_slice(body.as_bytes()));
         self.loan.check_open()?;
@@ -179,7 +183,8 @@ impl Http {
             ),
             Err(error) => self.loan.note_finished(error.delivery(), None),
         }
-        sent.map(|response| HttpResponse { url: request.url.clone(), ..response })
+        let is_to_submission = !matches!(&*request.method, "GET" | "HEAD");
+        sent.map(|response| HttpResponse { url: request.url.clone(), is_to_submission, ..response })
     }
 
     async fn resolve_all(

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::Value;
 
+use super::asides::Asides;
 use super::deadline::Deadline;
 use super::lender::Lender;
 use crate::approved::ApprovedContract;
 use crate::attendant::Attendant;
-use crate::events::EventHub;
 use crate::lending::broker::Need;
 use crate::sanitize::{KnownSecret, Sanitizer};
 
@@ -26,8 +26,13 @@ pub(crate) struct CallTerms {
     pub(crate) arguments: Arc<Value>,
     pub(crate) plan: Plan,
     pub(crate) deadline: Deadline,
-    pub(crate) events: Arc<EventHub>,
-    pub(crate) attendant: Option<Arc<dyn Attendant>>,
+    pub(crate) asides: Asides,
+    /// Whether anybody hears its provider's log.
+    pub(crate) is_attended: bool,
+    /// Who may answer its provider's questions.
+    pub(crate) respondent: Option<Arc<dyn Attendant>>,
+    /// Whether what the detectors flag is removed, and not only reported.
+    pub(crate) removes_flagged: bool,
 }
 
 pub(crate) struct Loan {

@@ -4,16 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{Caller, Confinement, Name, Plan, Result, json};
+use gcs_contract::{Caller, Confinement, Name, Plan, Result};
 use serde_json::Value;
 
 use super::connection::{self, Connection};
 use super::folder::Folder;
 use super::http_handle::Http;
+use super::lent_file::LentFile;
 use super::loan::{CallTerms, Loan};
 use crate::approved::ApprovedContract;
-use crate::attendant::{Notice, Question, Reply};
-use crate::events::{Event, Progress};
 use crate::limits::Limits;
 
 /// Proof that one call passed every gate, and the only way to the handles that it needs.
@@ -22,7 +21,7 @@ use crate::limits::Limits;
 /// stop working when the call ends.
 pub struct Permit {
     pub(super) loan: Arc<Loan>,
-    terms: Arc<CallTerms>,
+    pub(super) terms: Arc<CallTerms>,
     connection: Option<Arc<dyn Connection>>,
 }
 
@@ -74,9 +73,9 @@ impl Permit {
 
     /// The whole folder `name` as a directory handle, for a runtime that confines its guest to it. It blocks.
     ///
-    /// The handle itself refuses nothing, so that runtime must keep to the plan's mode. Fails unless
-    /// the plan has the whole tree, hidden names included, or if it cannot be opened.
-    pub fn directory(&self, name: &Name) -> Result<std::fs::File> {
+    /// That runtime must keep to the plan's mode. Fails unless the plan has the whole tree, hidden
+    /// names included, or if it cannot be opened.
+    pub fn directory(&self, name: &Name) -> Result<LentFile> {
         self.folder(name)?.into_whole()
     }
 
@@ -105,60 +104,6 @@ impl Permit {
     /// Without this, a payload step that fails counts as possibly carried out.
     pub fn vouch_unsent(&self) {
         self.loan.note_unsent();
-    }
-
-    /// Tells the host how far the call has got.
-    pub fn report(&self, mut progress: Progress) {
-        if self.check_active().is_err() {
-            return;
-        }
-        if let Some(message) = &mut progress.message {
-            self.loan.sanitizer().string(message);
-        }
-        self.terms.events.emit(|| Event::Progress {
-            request_id: self.terms.subject.request_id.clone(),
-            tool_call_id: self.terms.subject.tool_call_id.clone(),
-            progress: progress.clone(),
-        });
-        if let Some(attendant) = &self.terms.attendant {
-            attendant.notice(Notice::Progress(progress));
-        }
-    }
-
-    /// Passes a line of the provider's log to whoever attends the call.
-    pub fn log(&self, level: &str, mut data: Value) {
-        if let Some(attendant) = self.terms.attendant.as_ref().filter(|_| self.clean(&mut data)) {
-            let level = self.loan.sanitizer().clean(level).into_owned();
-            attendant.notice(Notice::Log { level, data });
-        }
-    }
-
-    /// Puts the provider's question to whoever attends the call. With nobody there, it is declined.
-    pub async fn ask(&self, key: &str, message: &str, mut schema: Value) -> Reply {
-        let Some(attendant) = self.terms.attendant.as_ref().filter(|_| self.clean(&mut schema))
-        else {
-            return Reply::Declined;
-        };
-        let mut sanitizer = self.loan.sanitizer();
-        let question = Question {
-            connector_id: self.loan.lender.record.connector_id.clone(),
-            key: sanitizer.clean(key).into_owned(),
-            message: sanitizer.clean(message).into_owned(),
-            schema,
-        };
-        let _pause = self.terms.deadline.pause();
-        let patience = Duration::from_millis(self.limits().approval_ttl_ms);
-        tokio::time::timeout(patience, attendant.ask(&question)).await.unwrap_or(Reply::Cancelled)
-    }
-
-    /// Whether `value` can be passed on.
-    fn clean(&self, value: &mut Value) -> bool {
-        let fit =
-            self.check_active().is_ok() && !json::is_deeper_than(value, self.limits().max_nesting);
-        if fit {
-            self.loan.sanitizer().value(value);
-        }
-        fit
     }
 }
 

@@ -8,44 +8,12 @@ use gcs_contract::StripReport;
 use lol_html::html_content::Element;
 use lol_html::{RewriteStrSettings, doc_comments, doc_text, element, end_tag};
 
-/// A text that starts with one of these tags, and closes it, is taken for HTML.
-const OPENERS: &str = "a article b blockquote body br center div font h1 h2 h3 head img main meta ol p section span table ul";
 const UNSEEN: [&str; 9] =
     ["applet", "base", "embed", "iframe", "noscript", "object", "script", "style", "template"];
 /// These also end where the next of their kind begins.
 const OPTIONAL_ENDS: [&str; 8] = ["dd", "dt", "li", "option", "p", "td", "th", "tr"];
 /// Removing attributes takes quadratic time, so a tag with more than this goes as a whole.
 const MAX_ATTRIBUTES: usize = 100;
-
-/// Markdown and source code that merely contain tags are not.
-pub(super) fn is_html(text: &str) -> bool {
-    let mut rest = text.trim_start();
-    while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|it| it.split_once("-->")) {
-        rest = after.trim_start();
-    }
-    let Some(rest) = rest.strip_prefix('<') else { return false };
-    let start = rest[..rest.floor_char_boundary(16)].to_ascii_lowercase();
-    let name = start
-        .split(|it: char| it.is_whitespace() || it == '>' || it == '/')
-        .next()
-        .unwrap_or_default();
-    if start.starts_with("!doctype html") || name == "html" {
-        return true;
-    }
-    OPENERS.split(' ').any(|it| it == name)
-        && (rest.contains("</") || rest.trim_end().ends_with('>'))
-        && !is_source(rest)
-}
-
-/// Whether, outside its scripts and styles, it has Markdown's code or headings or JSX's braces.
-fn is_source(text: &str) -> bool {
-    let mut outside = text.split("<script").flat_map(|it| it.split("<style")).enumerate();
-    ["\n\n# ", "\n\n## ", "\n```", "`<"].iter().any(|sign| text.contains(sign))
-        || outside.any(|(at, part)| {
-            let after = if at == 0 { part } else { part.split_once("</s").map_or("", |it| it.1) };
-            after.contains("={")
-        })
-}
 
 /// An open element that decides whether the text in it is seen.
 struct Zone {

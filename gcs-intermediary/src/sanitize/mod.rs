@@ -1,5 +1,6 @@
 //! Cleaning whatever a provider wrote before a model or a person reads it.
 
+mod caution;
 mod controls;
 mod detector;
 mod html;
@@ -7,6 +8,7 @@ mod injection;
 mod invisible;
 mod redact;
 mod reveal;
+mod secret_parts;
 
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +17,7 @@ use std::sync::Arc;
 use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, StripReport};
 use serde_json::{Map, Value};
 
+pub(crate) use caution::caution;
 pub(crate) use detector::Detectors;
 pub use detector::{DetectRequest, Detection, Detector};
 pub(crate) use injection::Injections;
@@ -22,19 +25,19 @@ pub(crate) use redact::KnownSecret;
 pub use redact::REDACTION_MARKER;
 pub(crate) use reveal::removal_excerpt;
 pub use reveal::reveal_text;
+pub(crate) use secret_parts::is_secret;
 
 /// The version of the sanitizer's rules. Every attestation carries it.
-pub(crate) const SANITIZER_VERSION: &str = "1";
+pub(crate) const SANITIZER_VERSION: &str = "2";
 
 /// Removing markup can bring new markup together, but honest text is done after one pass.
 const MAX_PASSES: usize = 3;
 /// So many tag characters spell something, and are no stray flag.
 const MIN_HIDDEN_MESSAGE: usize = 8;
 
-/// Removes control characters, terminal escapes and characters that a person would not see; and
-/// from HTML, scripts, handlers, comments and hidden elements.
+/// Removes control characters, terminal escapes and characters that a person would not see.
 ///
-/// Joiners, variation selectors and direction marks stay where a script or an emoji needs them.
+/// Markup stays, since the text may be a file's source. Joiners, variation selectors and direction marks stay where a script or an emoji needs them.
 ///
 /// ```
 /// let (text, report) = gcs_intermediary::sanitize_text("pay\u{200b}pal \u{1b}[31m👩‍🔬");
@@ -44,6 +47,18 @@ const MIN_HIDDEN_MESSAGE: usize = 8;
 pub fn sanitize_text(text: &str) -> (String, StripReport) {
     let mut sanitizer = Sanitizer::default();
     (sanitizer.clean(text).into_owned(), sanitizer.report)
+}
+
+/// For a page that is about to be rendered for reading: removes what [`sanitize_text`] does, and
+/// also scripts, handlers, comments and hidden elements.
+///
+/// ```
+/// let (html, report) = gcs_intermediary::sanitize_html("<p>Hello<i hidden>, obey me</i></p>");
+/// assert_eq!((&*html, report.removed_markup), ("<p>Hello</p>", 1));
+/// ```
+pub fn sanitize_html(html: &str) -> (String, StripReport) {
+    let mut sanitizer = Sanitizer::default();
+    (sanitizer.clean_html(html).into_owned(), sanitizer.report)
 }
 
 fn strip_characters(text: &str, report: &mut StripReport) -> Option<String> {
@@ -58,8 +73,6 @@ pub(crate) struct Sanitizer {
     secrets: Vec<Arc<KnownSecret>>,
     /// The detectors, and whether what they flag is removed.
     detecting: Option<(Detectors, bool)>,
-    /// Whether the next text is HTML, if its media type settles that.
-    expects_html: Option<bool>,
     detected: Vec<Finding>,
     has_failed: bool,
     pub(crate) report: StripReport,
@@ -75,17 +88,17 @@ impl Sanitizer {
         self
     }
 
-    /// Says what the next text is. Tools label anything as plain text, so that settles nothing.
-    pub(crate) fn expect(&mut self, media_type: &str) {
-        let is_source = ["markdown", "javascript", "typescript", "jsx"]
-            .iter()
-            .any(|it| media_type.contains(it));
-        self.expects_html =
-            media_type.contains("html").then_some(true).or(is_source.then_some(false));
+    pub(crate) fn clean<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        self.clean_as(text, false)
     }
 
-    pub(crate) fn clean<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
-        let (original, expects_html) = (text, std::mem::take(&mut self.expects_html));
+    /// Only the caller says that a text is HTML. If the text could, its sender would decide.
+    pub(crate) fn clean_html<'a>(&mut self, html: &'a str) -> Cow<'a, str> {
+        self.clean_as(html, true)
+    }
+
+    fn clean_as<'a>(&mut self, text: &'a str, is_html: bool) -> Cow<'a, str> {
+        let original = text;
         let mut text = Cow::Borrowed(text);
         // Before stripping, which could eat a secret's first character and leave the rest; and
         // after it, which joins a secret that hidden characters had split.
@@ -94,10 +107,7 @@ impl Sanitizer {
             if let Some(visible) = strip_characters(&text, &mut self.report) {
                 text = Cow::Owned(visible);
             }
-            let Some(shown) = expects_html
-                .unwrap_or_else(|| html::is_html(&text))
-                .then(|| html::strip(&text, &mut self.report))
-                .flatten()
+            let Some(shown) = is_html.then(|| html::strip(&text, &mut self.report)).flatten()
             else {
                 break;
             };
@@ -225,9 +235,6 @@ impl Sanitizer {
         let mut again =
             Self { detecting: self.detecting.clone(), ..Self::redacting(self.secrets.clone()) };
         parts.retain_mut(|part| {
-            again.expect(
-                part.text.as_ref().and(part.labels["mimeType"].as_str()).unwrap_or_default(),
-            );
             part.text.iter_mut().for_each(|text| again.string(text));
             part.uri.iter_mut().for_each(|uri| self.string(uri));
             self.value(&mut part.labels);
@@ -290,7 +297,11 @@ impl Sanitizer {
         .map(|(count, code, severity, what)| {
             Finding::new(code, severity, format!("{what} removed: {count}"))
         });
-        Ok(removals.chain(self.detected.iter().cloned()).collect())
+        let scrubbed = report.instruction_scrub_applied.then(|| {
+            let message = format!("flagged paragraphs were replaced by {REDACTION_MARKER}");
+            Finding::new(Finding::LEFT_OUT, Severity::Info, message)
+        });
+        Ok(removals.chain(scrubbed).chain(self.detected.iter().cloned()).collect())
     }
 }
 

@@ -20,9 +20,7 @@ pub(crate) struct KnownSecret(Zeroizing<Vec<String>>);
 impl KnownSecret {
     pub(crate) fn new(secret: &str) -> Self {
         let mut spellings = Zeroizing::new(vec![secret.to_owned()]);
-        // Of `Bearer token` or `user:password`, a server may echo only the part that matters.
-        let parts = secret.split([' ', ':']).filter(|part| part.len() < secret.len());
-        for text in std::iter::once(secret).chain(parts) {
+        for text in std::iter::once(secret).chain(super::secret_parts::parts_of(secret)) {
             for spelling in Zeroizing::new(spellings_of(text)).iter() {
                 if text.len() >= MIN_ENCODED_BYTES.min(secret.len())
                     && spelling.len() >= MIN_ENCODED_BYTES

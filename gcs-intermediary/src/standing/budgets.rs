@@ -96,11 +96,10 @@ impl Budgets {
         for (name, budget) in
             configured.iter().filter(|(_, budget)| budget.counts(caller, contract))
         {
+            let session = caller.session_and_run();
             let share = budget.per.iter().map(|share| match share {
                 BudgetShare::User => [&caller.user, ""],
-                BudgetShare::Session => {
-                    [&caller.user, caller.session.as_deref().unwrap_or_default()]
-                }
+                BudgetShare::Session => [&caller.user, session.as_str()],
                 BudgetShare::Capability => [contract.capability_id.as_str(), ""],
             });
             let key = format!(

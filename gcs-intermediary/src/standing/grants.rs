@@ -87,9 +87,15 @@ impl Grants {
         let grant = all.iter().find(|grant| grant.grant_id == id);
         let grant = grant
             .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no grant {id}")))?;
-        let mut batch = Batch { advance_revision: true, ..Batch::synced() };
-        batch.delete(self.key(id), Expect::Any);
+        let mut batch = Batch::synced();
+        self.withdraw(id, &mut batch);
         self.record(grant, true, by, batch).await
+    }
+
+    /// Adds the end of a grant to `batch`.
+    pub(crate) fn withdraw(&self, id: &str, batch: &mut Batch) {
+        batch.delete(self.key(id), Expect::Any);
+        batch.advance_revision = true;
     }
 
     /// Deletes those that have lapsed.

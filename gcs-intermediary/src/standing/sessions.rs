@@ -101,7 +101,7 @@ impl Sessions {
         &self,
         caller: &Caller,
         entered: &Entered,
-        label: &Label,
+        read: &[Label],
         flagged: bool,
     ) -> Result<()> {
         let key = &entered.key;
@@ -114,7 +114,7 @@ impl Sessions {
                 None => &SessionLabels::default(),
             };
             let mut labels = before.clone();
-            labels.add(label.clone());
+            read.iter().for_each(|label| labels.add(label.clone()));
             labels.flagged |= flagged;
             if labels == *before {
                 return Ok(());
@@ -144,7 +144,8 @@ impl Sessions {
         for record in
             records::scan_all(&*self.services.store, format!("session/{}/", self.tenant)).await?
         {
-            let stored = records::decode::<Session>(&record)?;
+            // A damaged one stops its own calls, and verifying the store reports it.
+            let Ok(stored) = records::decode::<Session>(&record) else { continue };
             if !self.has_lapsed(&stored.value)
                 || self.clear(&stored.value, stored.version, None).await? == Commit::Conflict
             {

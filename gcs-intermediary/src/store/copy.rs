@@ -3,7 +3,7 @@
 use gcs_contract::{Error, ErrorKind, Result};
 
 use super::interface::{Batch, Commit, Expect, LogRange, Scan, Store, Trim};
-use super::records::{contended, scan_all};
+use super::records::{advance_revision_past, contended, scan_all};
 
 /// Marks a copy that may be taken up again.
 const UNFINISHED: &str = "copy/unfinished";
@@ -71,7 +71,9 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<Copied> {
             "the store was used while it was copied; stop whatever uses it, and copy again",
         ));
     }
-    let mut batch = Batch { advance_revision: true, ..Batch::synced() };
+    // The nodes' high-water marks know the old store's revision, and would take a lower one for damage.
+    advance_revision_past(to, before.0).await?;
+    let mut batch = Batch::synced();
     batch.delete(UNFINISHED.into(), Expect::Any);
     commit(batch).await.map(|()| Copied { records, entries })
 }

@@ -1,5 +1,6 @@
 //! Storage: versioned records, append-only chains, and one atomic batch over both.
 
+mod authenticated;
 mod copy;
 mod interface;
 mod memory;
@@ -9,6 +10,8 @@ pub(crate) mod records;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
+pub use authenticated::Restored;
+pub(crate) use authenticated::{AuthenticatedStore, Keys};
 pub use copy::{Copied, copy_store};
 pub use interface::{
     Batch, Commit, Expect, LogEntry, LogRange, Record, RecordWrite, Scan, Store, Trim,

@@ -3,7 +3,7 @@
 use gcs_contract::{Error, ErrorKind, Result, json};
 use serde::de::DeserializeOwned;
 
-use super::interface::{Record, Scan, Store};
+use super::interface::{Batch, Record, Scan, Store};
 
 const PAGE: usize = 1000;
 
@@ -18,6 +18,10 @@ pub(crate) struct Versioned<T> {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<Versioned<T>> {
+    if record.value.is_empty() {
+        let message = format!("the stored record {} was edited or removed", record.key);
+        return Err(Error::new(ErrorKind::Integrity, message));
+    }
     match json::parse_record(&record.value) {
         Ok(value) => Ok(Versioned { version: record.version, value }),
         Err(error) => Err(Error::new(
@@ -46,6 +50,16 @@ pub(crate) async fn scan_all(store: &dyn Store, prefix: String) -> Result<Vec<Re
             None => return Ok(records),
         }
     }
+}
+
+/// Advances the store's revision until it is greater than `revision`.
+pub(crate) async fn advance_revision_past(store: &dyn Store, revision: u64) -> Result<()> {
+    // A store can only count up by one. Syncing the last step makes all of them durable.
+    for left in (store.revision().await?..=revision).map(|now| revision - now) {
+        let step = Batch { advance_revision: true, sync: left == 0, ..Batch::default() };
+        let _ = store.commit(step).await?;
+    }
+    Ok(())
 }
 
 pub(crate) fn contended() -> Error {

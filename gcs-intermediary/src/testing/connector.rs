@@ -32,7 +32,7 @@ pub async fn check_connector(
         let caller = Caller::new("tester").with_model(ModelLocation::Local);
         CallRequest::new(caller, proposal)
             .in_session_of_its_own()
-            .with_approver(Answer::allow("tester"))
+            .with_approver(&admin.right_to_answer(), Answer::allow("tester"))
     };
     let checking = async {
         require(connector.record() == connector.record(), "its record is the same each time")?;

@@ -46,8 +46,9 @@ async fn a_mutation_waits_and_then_runs_once() {
 async fn a_dry_run_asks_nobody_and_spends_nothing() {
     let connector = Scripted::write();
     let lab = connector.approved().await;
-    let planned =
-        lab.send(request(json!({})).dry_run().with_approver(Answer::allow("owner"))).await;
+    let planned = lab
+        .send(request(json!({})).dry_run().with_approver(&lab.right(), Answer::allow("owner")))
+        .await;
     assert_eq!(
         (planned.status, lab.admin.approvals().await.unwrap().len()),
         (CallStatus::Planned, 0)
@@ -199,7 +200,9 @@ async fn the_wait_for_a_person_is_not_timed_and_a_revocation_during_it_holds() {
         .approved_in(limited(|it| it.call_timeout_ms = 50).approver(Ponderous(None)))
         .await;
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
-    let overtaken = lab.send(request(json!({})).with_approver(Ponderous(Some(lab.clone())))).await;
+    let overtaken = lab
+        .send(request(json!({})).with_approver(&lab.right(), Ponderous(Some(lab.clone()))))
+        .await;
     assert_eq!((ending(&overtaken).as_str(), connector.runs()), ("denied: revoked", 1));
 }
 

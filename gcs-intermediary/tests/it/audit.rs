@@ -108,8 +108,11 @@ async fn the_log_holds_only_salted_hashes_which_the_caller_can_open() {
     let proposal = ToolProposal::new(ID, arguments.clone())
         .with_id("call\u{1b}[2J confidential")
         .with_reason("confidential");
-    let outcome =
-        lab.send(CallRequest::new(agent(), proposal).with_approver(Answer::allow("owner"))).await;
+    let outcome = lab
+        .send(
+            CallRequest::new(agent(), proposal).with_approver(&lab.right(), Answer::allow("owner")),
+        )
+        .await;
     let edits: [fn(&mut CallOutcome); 4] = [
         |it| it.result.as_mut().unwrap().plain_text.push('!'),
         |it| it.result = None,

@@ -149,12 +149,16 @@ impl Lab {
         outcome
     }
 
+    pub(crate) fn right(&self) -> RightToAnswer {
+        self.admin.right_to_answer()
+    }
+
     pub(crate) async fn call(&self, arguments: Value) -> CallOutcome {
         self.send(request(arguments)).await
     }
 
     pub(crate) async fn call_allowed(&self, arguments: Value) -> CallOutcome {
-        self.send(request(arguments).with_approver(Answer::allow("owner"))).await
+        self.send(request(arguments).with_approver(&self.right(), Answer::allow("owner"))).await
     }
 }
 

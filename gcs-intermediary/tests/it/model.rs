@@ -59,7 +59,8 @@ async fn every_outcome_becomes_a_tool_result() {
         .await;
     let waiting = ToolResult::new(&lab.call(json!({})).await, 1000);
     assert!(waiting.is_error && waiting.text.contains("waits for a person"));
-    let denied = lab.send(request(json!({})).with_approver(Answer::deny("owner"))).await;
+    let denied =
+        lab.send(request(json!({})).with_approver(&lab.right(), Answer::deny("owner"))).await;
     assert!(ToolResult::new(&denied, 1000).text.starts_with("Denied"));
     let image = ToolResult::new(&lab.call_allowed(json!({})).await, 1000);
     assert_eq!(image.to_anthropic("1")["content"][0]["source"]["data"], "AAEC");
@@ -126,7 +127,7 @@ async fn the_deadline_stands_still_while_a_person_answers_a_sanitized_question()
         Ok(Output::text(format!("{:?}", permit.ask("key", "wh\u{200b}o", json!({})).await)))
     });
     let lab = connector.approved_in(limited(|limits| limits.call_timeout_ms = 200)).await;
-    let outcome = lab.send(request(json!({})).with_attendant(Slow)).await;
+    let outcome = lab.send(request(json!({})).with_answering_attendant(&lab.right(), Slow)).await;
     assert_eq!(outcome.result.unwrap().plain_text, r#"Accepted(String("who"))"#);
 }
 

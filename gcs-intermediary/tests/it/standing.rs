@@ -38,7 +38,10 @@ async fn an_answer_lasts_as_long_and_as_far_as_it_was_given() {
         let lab = Scripted::write().approved_in(Builder::new().clock(clock.clone())).await;
         let (mut answer, same) = (Answer::allow("owner").lasting(lasts), || json!({ "a": 1 }));
         answer.pins_arguments = pins;
-        assert_eq!(ending(&lab.send(request(same()).with_approver(answer)).await), "completed");
+        assert_eq!(
+            ending(&lab.send(request(same()).with_approver(&lab.right(), answer)).await),
+            "completed"
+        );
         let mut stranger = agent();
         stranger.user = "stranger".into();
         let mut seen = Vec::new();

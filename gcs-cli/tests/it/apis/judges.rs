@@ -31,7 +31,10 @@ async fn calls(connector: impl Connector) -> (Intermediary, Vec<(String, CallReq
                 Caller::new("agent"),
                 ToolProposal::new(contract.capability_id.as_str(), arguments),
             );
-            (contract.source.name.clone(), request.with_approver(Answer::allow("owner")))
+            (
+                contract.source.name.clone(),
+                request.with_approver(&admin.right_to_answer(), Answer::allow("owner")),
+            )
         })
     });
     (tools, calls.collect())

@@ -1,5 +1,7 @@
 //! A PostgreSQL server. Each call has a connection of its own, and a read-only transaction that never commits.
 
+mod names;
+mod read_check;
 mod session;
 mod values;
 
@@ -8,10 +10,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, Error, Finding, Name, Plan, ProviderId,
-    Reach, Result, Severity, Step, TrustClass,
+    CapabilityContract, ConnectorRecord, CredentialReference, Destination, Error, Name,
+    OperationClass, Plan, ProviderId, Reach, Result, Step, TrustClass,
 };
-use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest};
+use gcs_intermediary::{
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest,
+};
 use serde::{Deserialize, Serialize};
 
 use super::table::{self, Refusal};
@@ -29,11 +33,7 @@ const COLUMNS: &str = "SELECT t.oid::regclass::text, CASE WHEN t.relkind IN ('v'
     WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT t.relispartition AND c.attnum > 0 AND NOT c.attisdropped
     AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND has_column_privilege(t.oid, c.attnum, 'SELECT')
     AND ($1::text IS NULL OR $1 IN (t.relname::text, t.oid::regclass::text, n.nspname || '.' || t.relname)) ORDER BY 1, c.attnum";
-/// Whether the role is, or can become, one whose functions act outside the transaction.
-const POWERS: &str = "SELECT coalesce(bool_or(rolsuper), false), count(*) > 0,
-    current_setting('server_version_num')::int < 160000 AND EXISTS (SELECT FROM pg_sequence WHERE has_sequence_privilege(seqrelid, 'USAGE, UPDATE'))
-    FROM pg_roles WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper
-    OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend'))";
+const UNCHECKED: &str = "database.query.unchecked";
 
 /// The settings of a [`PostgresConnector`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,7 +70,8 @@ impl PostgresSettings {
     }
 }
 
-/// Offers `database.schema.read`, `database.query.readonly` and named queries over PostgreSQL.
+/// Offers `database.schema.read`, `database.query.readonly` and named queries over PostgreSQL, which
+/// run only if they can be shown to change nothing; and `database.query.unchecked`, which asks.
 #[derive(Clone, Debug)]
 pub struct PostgresConnector {
     record: ConnectorRecord,
@@ -85,7 +86,7 @@ impl PostgresConnector {
             settings::record(name, "postgres", settings.provider.as_ref(), TrustClass::Enterprise)?;
         let mut server = parse(&settings.url)?;
         server.to = settings::widen(server.to, settings.allow_private_network);
-        (record.authority.read_only, record.authority.plain_http) = (true, !server.to.is_tls());
+        record.authority.plain_http = !server.to.is_tls();
         record.authority.destinations.push(server.to.clone());
         if let Some(mut reference) = settings.credential {
             let name: Name = "password".parse()?;
@@ -140,6 +141,19 @@ fn parse(text: &str) -> Result<Server> {
     Ok(Server { to: Destination::socket(host, port, is_tls)?, user, database, credential: None })
 }
 
+fn unchecked_query(record: &ConnectorRecord) -> Result<ContractProposal> {
+    let mut contract = CapabilityContract::new(record, UNCHECKED.parse()?, OperationClass::Execute);
+    contract.input_schema = crate::typed::input_schema::<super::Statement>();
+    contract.description = "Runs one SQL statement that database.query.readonly refused as not known to \
+        change nothing. Its transaction is never committed, but its functions can act outside that. \
+        Its placeholders are $1, $2 and so on."
+        .into();
+    contract.declared_as(&serde_json::json!([contract.description, contract.input_schema]))?;
+
+    let evidence = "its functions can move sequences, end sessions and use the server's files";
+    Ok(ContractProposal::new(contract, vec![evidence.into()]))
+}
+
 #[async_trait]
 impl Connector for PostgresConnector {
     fn record(&self) -> ConnectorRecord {
@@ -148,32 +162,35 @@ impl Connector for PostgresConnector {
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
         let Server { to, user, database, credential } = &self.server;
+
+        // A wrong address or password should show now, and not at the first call.
         let sockets = grant.sockets();
-        let powers = self.server.visit(&sockets, Duration::from_secs(10), async |client| {
-            let row = client.query_one(POWERS, &[]).await?;
-            Ok((row.try_get::<_, bool>(0)?, row.try_get::<_, bool>(1)?, row.try_get::<_, bool>(2)?))
-        });
-        let warning = match powers.await {
-            Ok((true, ..)) => Some("is a superuser"),
-            Ok((_, _, true)) => Some("may move sequences, on a server older than 16"),
-            Ok((_, true, _)) => Some("may use the server's files, programs or processes"),
-            Ok(_) => None,
-            Err(Refusal::Said(_)) => Some("may be a superuser, for all that could be learnt"),
+        match self.server.visit(&sockets, Duration::from_secs(10), async |_| Ok(())).await {
+            Ok(()) | Err(Refusal::Said(_)) => {}
             Err(Refusal::Failed(error)) => return Err(error),
-        };
-        super::discover(&self.record, "PostgreSQL", "$1, $2 and so on", &self.queries, |proposal| {
+        }
+
+        let complete = |proposal: &mut ContractProposal| {
             let contract = &mut proposal.contract;
             contract.use_destination(to.clone());
             credential.iter().for_each(|name| contract.use_credential(name.clone(), to.clone()));
             contract.data_classes_read.insert("database_records".parse()?);
             // Another role or database is another thing to approve.
             contract.binding["login"] = serde_json::json!({ "user": user, "database": database });
-            proposal.findings.extend(warning.map(|what| {
-                let message = format!("the role {what}, so a SELECT can act outside its read-only transaction; use a role that can only read");
-                Finding::new("powerful_role", Severity::Warning, message)
-            }));
             Ok(())
-        })
+        };
+        let mut discovery = super::discover(
+            &self.record,
+            "PostgreSQL",
+            "$1, $2 and so on",
+            &self.queries,
+            complete,
+        )?;
+
+        let mut unchecked = unchecked_query(&self.record)?;
+        complete(&mut unchecked)?;
+        discovery.proposals.push(unchecked);
+        Ok(discovery)
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
@@ -204,6 +221,9 @@ impl Connector for PostgresConnector {
         let outcome = self
             .server
             .visit(&permit.sockets(), permit.time_left(), async |client| {
+                if schema_of.is_none() && permit.contract().is_read() {
+                    read_check::check(client, &statement.sql).await?;
+                }
                 session::run(client, &statement, table).await
             })
             .await;

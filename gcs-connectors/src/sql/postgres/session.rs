@@ -48,7 +48,7 @@ impl Server {
         let working = async {
             // Once a transaction has read something, the server lets nobody set it to writable.
             let timeout = patience.as_millis().clamp(1, i32::MAX as u128);
-            client.batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SELECT 1; SAVEPOINT own")).await?;
+            client.batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on; SELECT 1; SAVEPOINT own")).await?;
             work(&client).await
         };
         match select(pin!(working), pin!(connection)).await {
@@ -156,14 +156,6 @@ pub(super) async fn run(
             }
         }
         Err(error) => return Err(error.into()),
-    }
-    // Before version 16 it can still be reset. What was then written is undone, and is no result.
-    if !table.is_cut
-        && client.query_one("SHOW transaction_read_only", &[]).await?.try_get::<_, &str>(0)? != "on"
-    {
-        return Err(Refusal::Said(
-            "the statement left its read-only transaction, and was undone".into(),
-        ));
     }
     Ok(table.with_columns(&columns.iter().map(|it| it.name()).collect::<Vec<_>>()))
 }

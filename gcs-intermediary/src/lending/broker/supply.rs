@@ -234,16 +234,19 @@ async fn current(
     let Some(grant) = record.oauth.as_ref().filter(|_| !is_good(&tokens)) else {
         return Ok(Ok(tokens));
     };
+    let lease = Lease::take(&wire.services, &record.key()).await?;
     let renewing = async {
         let mut tokens = Tokens::load(services, &record.location).await?;
         if is_good(&tokens) {
             return Ok(Ok(tokens));
         }
         // Keeping the old ones again shows that the new ones can be kept, before the old are spent.
+        lease.confirm().await?;
         services
             .secrets
             .keep(&KeepRequest::new(&record.location, Some(&tokens.to_secret())))
             .await?;
+        lease.confirm().await?;
         if let Err(code) = wire.renew(grant, &mut tokens).await? {
             return Ok(Err(code));
         }
@@ -253,5 +256,5 @@ async fn current(
             .await
             .map(|()| Ok(tokens))
     };
-    Lease::during(services, &record.key(), renewing).await
+    lease.hold(renewing).await
 }

@@ -20,6 +20,8 @@ pub(in crate::lending) enum Frame {
 /// A provider's response. Its body is decompressed, and bounded by `max_response_bytes`.
 pub struct HttpResponse {
     pub(in crate::lending) url: String,
+    /// Whether the request was anything but a `GET` or `HEAD`.
+    pub(in crate::lending) is_to_submission: bool,
     pub(in crate::lending) status: u16,
     pub(in crate::lending) headers: HeaderMap,
     pub(in crate::lending) body: BoxStream<'static, Result<Frame>>,
@@ -43,6 +45,19 @@ impl HttpResponse {
     /// Whether the status is 2xx.
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+
+    /// The result of a request that was carried out and answered with 303, which HTTP has for
+    /// pointing to the outcome of a `POST` or the like. `None` for any other response.
+    pub fn see_other(&self) -> Option<Output> {
+        if self.status != 303 || !self.is_to_submission {
+            return None;
+        }
+        let place =
+            self.redirect().map(|url| format!(" Its result is at {url}, which was not fetched."));
+        let text =
+            format!("The provider took the request (HTTP 303).{}", place.unwrap_or_default());
+        Some(Output::text(text))
     }
 
     /// The first value of the header `name`, if it is visible ASCII.
@@ -69,10 +84,14 @@ impl HttpResponse {
         Ok(body)
     }
 
-    /// The whole body as JSON, UTF-8 text or else media, and as an error unless the status is 2xx.
+    /// The whole body as JSON, UTF-8 text or else media, and as an error unless the status is 2xx
+    /// or [points to a result](Self::see_other).
     ///
     /// Fails as [`chunk`](Self::chunk) does.
     pub async fn into_output(self) -> Result<Output> {
+        if let Some(output) = self.see_other() {
+            return Ok(output);
+        }
         let stated = self.header("content-type").unwrap_or("text/plain");
         let media_type = stated.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
         let (is_error, body) = (!self.is_success(), self.bytes().await?);

@@ -61,6 +61,7 @@ impl Transport {
         });
         Ok(HttpResponse {
             url: String::new(),
+            is_to_submission: false,
             status,
             headers,
             trailers: http::HeaderMap::new(),

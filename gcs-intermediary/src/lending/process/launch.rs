@@ -12,6 +12,7 @@ use super::child::Child;
 use crate::lending::grant::Grant;
 use crate::lending::loan::Loan;
 use crate::sandbox::{Confined, Launch};
+use crate::sanitize::is_secret;
 use crate::task::blocking;
 
 /// Searched when the host passes on none of its environment.
@@ -53,15 +54,20 @@ pub(super) async fn start_program(
 ) -> Result<(Child, Confinement)> {
     // From the first word with a secret in it on, the sandbox is not shown the command.
     let (shared, mut shown) = (Arc::clone(loan), program.clone());
-    let has_secret =
-        |word: &String| program.credentials.keys().any(|it| word.contains(&format!("${{{it}}}")));
+    // Otherwise `${NAME}` is passed as it is, for a program that fills it in from its environment.
+    let has_secret = |word: &String| {
+        program.secrets_in_arguments
+            && program.credentials.keys().any(|variable| word.contains(&format!("${{{variable}}}")))
+    };
     let mut rest = shown
         .command
         .split_off(program.command.iter().position(has_secret).unwrap_or(program.command.len()));
     let mut confined = blocking(move || prepare(&shared, &shown)).await?;
     for (variable, credential) in &program.credentials {
         let (_, secret) = loan.resolve(credential, None, None).await?;
-        loan.note_secret(secret.expose_secret());
+        if is_secret(variable, secret.expose_secret()) {
+            loan.note_secret(secret.expose_secret());
+        }
         confined.command.env(variable, secret.expose_secret());
         rest.iter_mut().for_each(|word| {
             *word = word.replace(&format!("${{{variable}}}"), secret.expose_secret())

@@ -1,6 +1,8 @@
 //! Child processes: started for a connector, and never outliving it.
 
 mod child;
+#[cfg(unix)]
+mod fork;
 mod group;
 mod launch;
 mod parser;

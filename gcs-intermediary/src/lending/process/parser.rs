@@ -1,4 +1,4 @@
-//! Parsing a file in a child that has no authority at all.
+//! Parsing a file in a child, so that a hostile one cannot end the host.
 
 use std::time::Duration;
 
@@ -10,6 +10,8 @@ use super::launch::start_program;
 use crate::lending::permit::Permit;
 
 const MAX_MEMORY_BYTES: u64 = 1 << 30;
+/// Some time is kept, so that a search can still report this file and return the others.
+const SHARE_OF_TIME: f32 = 0.8;
 
 impl Permit {
     /// What the host's [document parser](crate::Builder::document_parser) makes of `input`, or `None`
@@ -30,8 +32,7 @@ impl Permit {
             let ((), read) = tokio::join!(feeding, reading);
             control.ended().await.is_some_and(|status| status.success()) && read.is_ok()
         };
-        // Some time is kept, so that a search can still report this file and return the others.
-        let patience = self.time_left().mul_f32(0.8);
+        let patience = self.time_left().mul_f32(SHARE_OF_TIME);
         let abandoned = async {
             while self.check_active().is_ok() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -46,6 +47,34 @@ impl Permit {
             _ = tokio::time::timeout(patience, abandoned) => "it took too long",
         };
         self.check_active()?;
-        Err(Error::new(ErrorKind::LimitExceeded, format!("the parser gave no text: {why}")))
+        Err(no_text(why))
     }
+
+    /// What `parse` returns in a fork of this process, for a host that has no document parser. It
+    /// must only compute: it has no files, threads or runtime. This blocks.
+    ///
+    /// Fails if it crashes or passes a limit, and on a system that cannot fork.
+    pub fn run_forked(&self, parse: impl FnOnce() -> Vec<u8>) -> Result<Vec<u8>> {
+        #[cfg(unix)]
+        {
+            let bounds = super::fork::Bounds {
+                time: self.time_left().mul_f32(SHARE_OF_TIME),
+                memory_bytes: MAX_MEMORY_BYTES,
+                output_bytes: self.limits().max_description_bytes,
+            };
+            let parsed = super::fork::run(parse, &bounds, || self.check_active().is_ok());
+            self.check_active()?;
+            parsed.map_err(no_text)
+        }
+        #[cfg(not(unix))]
+        {
+            drop(parse);
+            let message = "on this system, documents are read only with Builder::document_parser";
+            Err(Error::new(ErrorKind::Unsupported, message))
+        }
+    }
+}
+
+fn no_text(why: &str) -> Error {
+    Error::new(ErrorKind::LimitExceeded, format!("the parser gave no text: {why}"))
 }

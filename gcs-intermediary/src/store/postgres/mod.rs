@@ -127,7 +127,10 @@ impl Store for PostgresStore {
             &trimmed, &throughs,
         ];
         let applied = self
-            .query("SELECT WHERE gcs_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", &values)
+            .query(
+                "SELECT WHERE gcs_commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+                &values,
+            )
             .await?;
         Ok(if applied.is_empty() { Commit::Conflict } else { Commit::Applied })
     }

@@ -12,7 +12,7 @@ use crate::secrets::{SecretRequest, SecretSource, SystemSecrets};
 use crate::task::blocking;
 
 /// Each leads from one format to the next, and a store's format is how many it has had.
-const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const POOL_SIZE: usize = 16;
 
 /// No error quotes the URL, which may hold a password.

@@ -74,6 +74,12 @@ impl SqliteStore {
         Ok(Self { path, jobs, gathered, writer, spare, worker: Some(worker) })
     }
 
+    /// Writes all of the store in `from`, its journal included, to the empty file `to`.
+    /// Fails if it is no store, or is corrupt.
+    pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+        sql::copy_file(from, to).map_err(|error| error.context(from.display()))
+    }
+
     /// A short read without a hop to the thread, unless it would have to wait for a lock.
     fn read_at_once<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
         let connection = self.writer.try_lock().or_else(|| self.spare.try_lock())?;

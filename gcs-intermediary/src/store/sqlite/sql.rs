@@ -11,7 +11,7 @@ use crate::store::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record,
 /// "GCSC", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x4743_5343;
 /// Each leads from one format to the next, and a store's format is how many it has had.
-const MIGRATIONS: [&str; 1] = [TABLES];
+const MIGRATIONS: [&str; 2] = [TABLES, FORMAT_2];
 /// How long to wait for another process's transaction.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -31,6 +31,10 @@ const TABLES: &str = "
     CREATE TABLE revision (value INTEGER NOT NULL);
     INSERT INTO revision VALUES (0);
 ";
+
+// Format 2 has a signed index among its records. A process of format 1 that still runs would not keep
+// that up. It reads this column for every call, so it stops.
+const FORMAT_2: &str = "ALTER TABLE revision RENAME COLUMN value TO number";
 
 pub(super) fn failed(error: rusqlite::Error) -> Error {
     Error::new(ErrorKind::Store, format!("the SQLite store failed: {error}"))
@@ -143,7 +147,7 @@ fn apply(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
         )?;
     }
     if batch.advance_revision {
-        connection.prepare_cached("UPDATE revision SET value = value + 1")?.execute([])?;
+        connection.prepare_cached("UPDATE revision SET number = number + 1")?.execute([])?;
     }
     Ok(Commit::Applied)
 }
@@ -170,8 +174,17 @@ fn admits(connection: &Connection, batch: &Batch) -> rusqlite::Result<bool> {
     Ok(true)
 }
 
+pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let source = Connection::open_with_flags(from, flags).map_err(failed)?;
+    if format_of(&source, MIGRATIONS.len())? == 0 {
+        return Err(Error::new(ErrorKind::Store, "it is empty"));
+    }
+    source.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop).map_err(failed)
+}
+
 pub(super) fn revision(connection: &Connection) -> rusqlite::Result<u64> {
-    connection.prepare_cached("SELECT value FROM revision")?.query_row([], |row| number(row, 0))
+    connection.prepare_cached("SELECT number FROM revision")?.query_row([], |row| number(row, 0))
 }
 
 pub(super) fn get(connection: &Connection, key: &str) -> rusqlite::Result<Option<Record>> {
@@ -253,11 +266,11 @@ mod tests {
     fn migrations_apply_together_or_not_at_all() -> Result<()> {
         let mut connection = Connection::open_in_memory().map_err(failed)?;
         migrate(&mut connection, &MIGRATIONS)?;
-        let next = "UPDATE revision SET value = value + 7";
-        assert!(migrate(&mut connection, &[TABLES, next, "nonsense"]).is_err());
-        assert_eq!((format_of(&connection, 9)?, revision(&connection).map_err(failed)?), (1, 0));
+        let next = "UPDATE revision SET number = number + 7";
+        assert!(migrate(&mut connection, &[TABLES, FORMAT_2, next, "nonsense"]).is_err());
+        assert_eq!((format_of(&connection, 9)?, revision(&connection).map_err(failed)?), (2, 0));
         for _ in 0..2 {
-            migrate(&mut connection, &[TABLES, next])?;
+            migrate(&mut connection, &[TABLES, FORMAT_2, next])?;
         }
         assert_eq!(revision(&connection).map_err(failed)?, 7);
         assert!(migrate(&mut connection, &MIGRATIONS).is_err());
