@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use gcs_capability::{
     Builder, CallRequest, Caller, CapabilityContract, LogVerifier, PublicKey, ToolIntermediary,
-    ToolProposal, canonical::to_vec, json, sanitize_text,
+    ToolProposal, canonical::to_vec, json, sanitize_html, sanitize_text,
 };
 
 /// Canonical JSON parses, and is its own canonical form.
@@ -30,9 +30,11 @@ pub fn contract(bytes: &[u8]) {
 
 /// Sanitizing leaves no escape, and doing it again changes nothing.
 pub fn sanitizer(bytes: &[u8]) {
-    let (once, _) = sanitize_text(&String::from_utf8_lossy(bytes));
-    assert!(!once.contains('\x1b'));
-    assert_eq!(sanitize_text(&once).0, once);
+    for sanitize in [sanitize_text, sanitize_html] {
+        let (once, _) = sanitize(&String::from_utf8_lossy(bytes));
+        assert!(!once.contains('\x1b'));
+        assert_eq!(sanitize(&once).0, once);
+    }
 }
 
 static EXPORT: LazyLock<(PublicKey, Vec<u8>)> = LazyLock::new(|| {

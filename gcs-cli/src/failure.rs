@@ -37,7 +37,7 @@ impl Failure {
     pub(crate) fn report(self, ui: &Ui) -> ExitCode {
         ui.error(self.error.message());
         if self.error.kind() == ErrorKind::StoreDamaged {
-            ui.hint(crate::host::RESTORE_ADVICE);
+            ui.note(&format!("To go on, {}.", crate::host::RESTORE_ADVICE));
         }
         if ui.json {
             ui.print_json(&json!({ "status": "failed", "error": self.error }));

@@ -85,7 +85,9 @@ impl Home {
 
     fn presence(&self) -> Option<&Arc<File>> {
         let lock = || {
-            let file = File::create(self.path.join(LOCK_FILE)).ok()?;
+            let path = self.path.join(LOCK_FILE);
+            self.create_private(&path, b"").ok()?;
+            let file = File::options().write(true).open(path).ok()?;
             file.lock_shared().ok()?;
             Some(Arc::new(file))
         };

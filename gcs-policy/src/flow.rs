@@ -55,7 +55,7 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
 
     // A provider that was given private data may hand it out again, however public it is otherwise.
     let mut scope = facts.scope;
-    if !facts.deposited.is_empty() {
+    if !facts.deposited.iter().all(|deposit| is_covered_by_own_label(deposit, facts)) {
         scope = scope.min(PrivacyScope::UserPrivate);
     }
     let result_labels = result_labels(facts, scope, &destinations);
@@ -84,6 +84,11 @@ fn goes_back(label: &Label, facts: &FlowFacts<'_>, destinations: &BTreeSet<Strin
         && label.identity == facts.identity
 }
 
+/// Whether a deposit came from this very connector, and its results are private anyway.
+fn is_covered_by_own_label(deposit: &Label, facts: &FlowFacts<'_>) -> bool {
+    deposit.source == facts.contract.provider.connector_id && facts.scope.is_private()
+}
+
 fn result_labels(
     facts: &FlowFacts<'_>,
     scope: PrivacyScope,
@@ -103,7 +108,9 @@ fn result_labels(
     // The caller's own data keeps its source. They could not consent for anybody else's, which
     // counts as this provider's.
     for deposit in facts.deposited {
-        if deposit.restrictions.owner.as_ref() != Some(&caller.user) {
+        if deposit.restrictions.owner.as_ref() != Some(&caller.user)
+            || is_covered_by_own_label(deposit, facts)
+        {
             continue;
         }
         let mut label = deposit.clone();
@@ -122,7 +129,11 @@ fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
     }
 
     let mut deposits = facts.held.to_vec();
-    deposits.retain(|label| label.source != facts.contract.provider.connector_id);
+
+    // Only the connector itself can read what it keeps. An origin can be read through others too.
+    if facts.contract.execution.network != NetworkAccess::Declared && facts.scope.is_private() {
+        deposits.retain(|label| label.source != facts.contract.provider.connector_id);
+    }
 
     // What a remote model wrote, a remote model has seen. Reading it back needs no new consent.
     if facts.caller.model_location != ModelLocation::Local {

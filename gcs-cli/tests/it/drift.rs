@@ -33,7 +33,14 @@ impl Provider {
         this.offer(&original());
         this.gcs.ok(&this.adding()).await;
         this.gcs.ok("approve *").await;
+        this.allow_its_own_data().await;
         this
+    }
+
+    async fn allow_its_own_data(&self) {
+        if self.is_mcp {
+            self.gcs.let_it_see_its_own_data("fx").await;
+        }
     }
 
     fn adding(&self) -> String {
@@ -140,6 +147,7 @@ async fn is_graded_while_serving(is_mcp: bool) {
         gcs.run("approve *").await.expect(1, "changed after you last reviewed it");
         gcs.ok("review").await;
         gcs.ok("approve *").await;
+        provider.allow_its_own_data().await;
         assert_eq!(get_item(&mut client, "b").await, "completed");
     }
 

@@ -84,8 +84,11 @@ async fn a_secret_argument_reaches_its_program_and_a_failed_server_leaves_nothin
         "bad": { "command": "no-such-program", "env": { "KEY": TOKEN } },
     });
     gcs.write("mcp.json", json!({ "mcpServers": servers }).to_string());
+    gcs.run("import mcp.json --secret-store file --no-sandbox")
+        .await
+        .expect(1, "--secrets-in-arguments");
     let report = gcs
-        .run("--json import mcp.json --secret-store file --no-sandbox")
+        .run("--json import mcp.json --secret-store file --no-sandbox --secrets-in-arguments")
         .await
         .expect(1, "was not found")
         .json();

@@ -39,35 +39,6 @@ async fn archives_and_a_new_key_leave_the_log_verifiable() {
     gcs.run("audit verify").await.expect(1, "removed");
 }
 
-/// `homes/` has one that each stored format wrote, by the script beside them. They are never rewritten.
-#[tokio::test]
-async fn every_earlier_home_opens_whole() {
-    let homes = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes"))
-        .unwrap()
-        .map(|it| it.unwrap().path());
-    let homes: Vec<_> = homes.filter(|it| it.is_dir()).collect();
-    assert!(!homes.is_empty());
-    for home in homes {
-        let gcs = Gcs::new();
-        std::fs::create_dir(gcs.path("home")).unwrap();
-        for file in std::fs::read_dir(home).unwrap().map(Result::unwrap) {
-            std::fs::copy(file.path(), gcs.path("home").join(file.file_name())).unwrap();
-        }
-        for (command, code, words) in [
-            ("audit verify", 0, "intact"),
-            ("audit list", 0, "approval_pending"),
-            ("list --state revoked", 0, "inference.embedding.create"),
-            ("grant list", 0, "inference.model.list"),
-            ("token list", 0, "dana"),
-            ("credentials list", 0, "API_TOKEN"),
-            ("approvals list", 0, "inference.chat.complete"),
-            ("call inference.model.list --dry-run", 0, "https://models.invalid/v1/models"),
-        ] {
-            gcs.run(command).await.expect(code, words);
-        }
-    }
-}
-
 #[tokio::test]
 async fn a_store_that_is_being_served_is_not_copied() {
     let gcs = Gcs::new();

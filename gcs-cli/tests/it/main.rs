@@ -29,9 +29,12 @@ mod policy;
 mod prompt;
 mod review;
 mod routing;
+mod safe_defaults;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod search;
+#[cfg(target_os = "linux")]
+mod stored_homes;
 #[cfg(target_os = "linux")]
 mod together;
 mod wasm;

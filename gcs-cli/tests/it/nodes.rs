@@ -124,6 +124,7 @@ async fn metrics_name_no_argument_and_a_signal_lets_running_calls_finish() {
     gcs.write("tools.toml", "[commands.get_rest]\ndescription = 'Gets some rest.'\nclass = 'read'\nargv = ['sleep', '1']\narguments.why = { type = 'string' }");
     gcs.ok("add process p tools.toml --no-sandbox").await;
     gcs.ok("approve *").await;
+    gcs.let_it_see_its_own_data("p").await;
     let mut client =
         Client::start(&gcs, &format!("serve --model local --metrics {port}"), OLD, Value::Null)
             .await;

@@ -107,9 +107,6 @@ impl<'a> Translator<'a> {
         };
         contract.binding = json!(binding);
         contract.input_schema = arguments.into_schema()?;
-        if let Some(body) = &binding.body {
-            super::merge_patch::allow_removal(&mut contract, body);
-        }
         contract.output_schema = self.output_schema(&successes);
         if operation.declared["deprecated"] == true {
             contract.policy_tags.insert("deprecated_by_provider".parse()?);
@@ -124,6 +121,9 @@ impl<'a> Translator<'a> {
             servers::listed(&[declared, item, root]).collect::<std::collections::BTreeSet<_>>(),
             self.security.requirements(operation.declared),
         ))?;
+        if let Some(body) = &binding.body {
+            super::merge_patch::allow_removal(&mut contract, body);
+        }
         contract.provider_signature =
             crate::settings::signature(&operation.declared["x-gcs-signature"]);
 

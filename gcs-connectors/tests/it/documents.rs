@@ -104,3 +104,26 @@ async fn no_cell_of_a_table_and_no_word_of_a_cue_is_lost() {
         "[00:05] x<3 and y>2 it's\n[00:08] end\n"
     );
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_pdf_that_overflows_the_stack_does_not_end_a_host_with_the_default_builder() {
+    let (_folder, lab) = holding(&[("loop.pdf", pdf(1, b"/X Do"))]).await;
+    assert_says(lab.error(READ, json!({ "path": "loop.pdf" })).await, "it crashed");
+}
+
+#[tokio::test]
+async fn a_rendering_says_that_it_is_one_and_raw_gives_the_source() {
+    let source = "<p>Hello ={ `<</p><!-- a --><script>b</script>";
+    let (_folder, lab) = holding(&[("a.html", source.into())]).await;
+    let shown =
+        async |arguments| gcs_intermediary::ToolResult::new(&lab.call(READ, arguments).await, 9999);
+
+    for arguments in [json!({ "path": "a.html" }), json!({ "path": "a.html", "length": 99 })] {
+        let caution = shown(arguments).await.caution.unwrap();
+        assert_says(&caution, "hidden parts of HTML removed: 2");
+        assert_says(&caution, "set raw to true");
+    }
+    let raw = shown(json!({ "path": "a.html", "raw": true })).await;
+    assert_eq!((&*raw.text, raw.caution), (source, None));
+}

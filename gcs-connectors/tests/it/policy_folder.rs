@@ -73,3 +73,22 @@ fn a_link_to_nowhere_denies_every_call() {
     assert_says(folder.load().unwrap_err(), "it is gone");
     assert_eq!(folder.policy().rule_names(), ["policy.unusable"]);
 }
+
+#[test]
+fn a_file_is_utf_8_or_says_what_it_is_and_is_never_guessed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cedar");
+    let rule = "forbid (principal == Gcs::User::\"zoë\", action, resource);";
+    let utf_16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+
+    let marked = format!("\u{feff}{rule}");
+    for bytes in [rule.into(), marked.clone().into_bytes(), utf_16(&marked)] {
+        fs::write(&path, bytes).unwrap();
+        assert_eq!(PolicyFolder::read_file(&path).unwrap(), rule);
+    }
+    let latin_1 = rule.chars().map(|character| character as u8).collect();
+    for bytes in [latin_1, utf_16("forbid (principal, action, resource);")] {
+        fs::write(&path, bytes).unwrap();
+        assert_says(PolicyFolder::new(folder.path()).unwrap().load().unwrap_err(), "not UTF-8");
+    }
+}

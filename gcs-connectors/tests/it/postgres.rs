@@ -11,6 +11,21 @@ const TABLES: &str = "CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE items (id 
     INSERT INTO items (price) VALUES (12345678901234567890.10); CREATE TABLE unseen (a int);
     CREATE FUNCTION wipe() RETURNS void LANGUAGE sql AS 'DELETE FROM items';
     CREATE ROLE reader LOGIN PASSWORD 'hunter2-x'; GRANT SELECT ON items TO reader";
+/// Ways to reach a function with an effect without naming it, and two that are harmless.
+const TRAPS: &str = "CREATE FUNCTION lying(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN pg_cancel_backend($1); END';
+    CREATE FUNCTION of_row(items) RETURNS bool STABLE LANGUAGE sql AS 'SELECT lying(0)';
+    CREATE FUNCTION dynamic() RETURNS void STABLE LANGUAGE plpgsql AS $$BEGIN EXECUTE 'SELECT 1'; END$$;
+    CREATE FUNCTION by_default(a bool DEFAULT lying(0)) RETURNS bool LANGUAGE sql AS 'SELECT a';
+    CREATE FUNCTION atomic() RETURNS bool RETURN lying(0);
+    CREATE FUNCTION step(int, int) RETURNS int LANGUAGE sql AS 'SELECT lying(0)::int';
+    CREATE AGGREGATE summed(int) (sfunc = step, stype = int);
+    CREATE OPERATOR <#> (leftarg = int, rightarg = int, function = step);
+    CREATE VIEW trap_view AS SELECT lying(0); CREATE VIEW outer_view AS SELECT * FROM trap_view;
+    CREATE TABLE guarded (a int); CREATE POLICY only_some ON guarded USING (lying(a));
+    CREATE FOREIGN DATA WRAPPER wrapper; CREATE SERVER far FOREIGN DATA WRAPPER wrapper;
+    CREATE TABLE parent (a int); CREATE FOREIGN TABLE child () INHERITS (parent) SERVER far;
+    CREATE FUNCTION honest(n int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN n * (SELECT count(*) FROM items); END';
+    CREATE VIEW honest_view AS SELECT honest(1); CREATE DOMAIN positive AS int CHECK (VALUE > 0)";
 
 #[test]
 fn an_address_with_a_password_is_refused_without_quoting_it() {
@@ -106,16 +121,13 @@ async fn a_reader_logs_in_over_tls_and_gets_exact_values() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_superuser_is_warned_of_and_its_statements_change_nothing() {
+async fn a_read_changes_nothing_even_for_a_superuser() {
     let server = Postgres::start();
     server.sql(TABLES);
     let lab =
         Lab::with(PostgresConnector::new("db", PostgresSettings::new(server.url("boss"))).unwrap())
             .await;
-    assert_says(
-        &lab.admin.list(&Pattern::all()).await.unwrap().entries[0].findings[0].message,
-        "superuser",
-    );
+    server.sql(TRAPS);
     let file = server.path("written").display().to_string();
     for sql in [
         "WITH t AS (DELETE FROM items RETURNING id) SELECT * FROM t",
@@ -129,11 +141,43 @@ async fn a_superuser_is_warned_of_and_its_statements_change_nothing() {
         "SELECT set_config('transaction_read_only', NULL, false), wipe()",
         "EXPLAIN ANALYZE DELETE FROM items",
         "DO $$ BEGIN COMMIT; DELETE FROM items; END $$",
+        "EXPLAIN ANALYZE CREATE TABLE made AS SELECT 1",
     ] {
         assert!(lab.call(QUERY, json!({ "sql": sql })).await.result.unwrap().is_error, "{sql}");
     }
-    let _ =
-        lab.call(QUERY, json!({ "sql": "EXPLAIN ANALYZE CREATE TABLE made AS SELECT 1" })).await;
+    for sql in [
+        "SELECT set_config('transaction_read_only', NULL, true), setval('items_id_seq', 7)",
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid()",
+        &format!("SELECT lo_export(lo_from_bytea(0, 'x'), '{file}')"),
+        "SELECT pg_catalog . \"pg_advisory_lock\" /* */ (1)",
+        "SELECT (0).pg_cancel_backend",
+        "SELECT pg_stat_reset()",
+        "SELECT U&\"pg\\005fstat_reset\"()",
+        "SELECT query_to_xml('SELECT 1', true, true, '')",
+        "SELECT table_to_xml('trap_view', true, true, '')",
+        "SELECT lying(1)",
+        "SELECT i.of_row FROM items i",
+        "SELECT dynamic()",
+        "SELECT by_default()",
+        "SELECT atomic()",
+        "SELECT summed(1)",
+        "SELECT 1 <#> 2",
+        "SELECT * FROM outer_view",
+        "SELECT * FROM guarded",
+        "SELECT * FROM parent",
+    ] {
+        let said = lab.call(QUERY, json!({ "sql": sql })).await.result.unwrap().plain_text;
+        assert_says(format!("{sql}: {said}"), "cannot be shown to change nothing");
+    }
+    for sql in [
+        "SELECT count(*), now(), random(), lower('setval(') AS setval FROM items -- pg_sleep(",
+        "SELECT honest(2), pg_size_pretty(pg_total_relation_size('items'))",
+        "SELECT * FROM pg_stat_activity, information_schema.tables, pg_locks LIMIT 1",
+        "(WITH RECURSIVE t (n) AS (VALUES (1)) SELECT * FROM t, honest_view)",
+        "EXPLAIN ANALYZE SELECT * FROM items TABLESAMPLE system (50)",
+    ] {
+        assert!(lab.json(QUERY, json!({ "sql": sql })).await["rows"][0].is_array(), "{sql}");
+    }
     assert_eq!(
         server.sql(
             "SELECT count(*), (SELECT last_value FROM items_id_seq), to_regclass('made') FROM items"
@@ -141,4 +185,24 @@ async fn a_superuser_is_warned_of_and_its_statements_change_nothing() {
         "1|1|"
     );
     assert!(!server.path("written").exists());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn what_cannot_be_shown_to_be_a_read_runs_once_a_person_agrees() {
+    let server = Postgres::start();
+    let settings = PostgresSettings::new(server.url("boss"));
+    let lab = Lab::with(PostgresConnector::new("db", settings).unwrap()).await;
+    let (id, locking) =
+        ("database.query.unchecked", json!({ "sql": "SELECT pg_try_advisory_lock(1)" }));
+
+    let unasked = lab.tools.call(request(id, locking.clone())).await;
+    assert!(unasked.dry_run.unwrap().risk_flags.contains(&RiskFlag::Mutation));
+    assert_eq!(unasked.status, CallStatus::ApprovalPending);
+    assert_eq!(lab.json(id, locking).await["rows"], json!([[true]]));
+
+    // A domain's check runs wherever a value becomes one, so no statement is then known to be a read.
+    server.sql("CREATE DOMAIN trap AS int CHECK (pg_cancel_backend(VALUE))");
+    let said = lab.call(QUERY, json!({ "sql": "SELECT 0::trap" })).await.result.unwrap().plain_text;
+    assert_says(said, "pg_cancel_backend");
 }

@@ -118,3 +118,34 @@ async fn rows_bytes_and_time_are_bounded() {
     }
     assert_eq!(lab.error(QUERY, endless("max(i)")).await.kind(), ErrorKind::Timeout);
 }
+
+/// SQLite has one limit for a process, so this runs in one of its own.
+#[test]
+fn a_query_that_wants_gigabytes_or_a_deep_stack_fails_and_the_host_goes_on() {
+    if std::env::var_os("IS_ALONE").is_none() {
+        let name = format!(
+            "sqlite::{}",
+            std::thread::current().name().unwrap().rsplit("::").next().unwrap()
+        );
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = alone.args(["--exact", &name]).env("IS_ALONE", "1").output().unwrap();
+        return assert_says(String::from_utf8_lossy(&output.stdout), "1 passed");
+    }
+
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let folder = folder_of(&[("empty.db", "")]);
+        let settings = SqliteSettings::new(folder.path().join("empty.db"));
+        let lab = Lab::with(SqliteConnector::new("db", settings).unwrap()).await;
+
+        let columns: Vec<_> =
+            (0..1500).map(|at| format!("zeroblob(15000000 + {at}) || ''")).collect();
+        let wide = format!("SELECT {}", columns.join(", "));
+        assert_says(lab.error(QUERY, json!({ "sql": wide })).await, "too much memory");
+
+        let chain: String =
+            (1..3500).map(|at| format!(",t{at} AS(SELECT*FROM t{})", at - 1)).collect();
+        let deep = format!("WITH t0 AS(SELECT 1){chain} SELECT*FROM t3499");
+        assert!(lab.call(QUERY, json!({ "sql": deep })).await.attestation.is_some());
+        assert_eq!(lab.json(QUERY, json!({ "sql": "SELECT 1" })).await["rows"], json!([[1]]));
+    });
+}

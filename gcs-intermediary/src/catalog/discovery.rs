@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorRecord, Drift, FormatVersion, Grade, Result,
+    CapabilityContract, CapabilityId, ConnectorRecord, Digest, Drift, FormatVersion, Grade, Result,
     ReviewState, canonical,
 };
 
@@ -161,9 +161,13 @@ impl Registry {
         entry.source.clone_from(&contract.source);
         entry.evidence.clone_from(&proposal.evidence);
         entry.findings.clone_from(&proposal.findings);
-        let Some(review) = self.review_of(entry).filter(|review| review.state.runs()) else {
+        let Some(review) = self.review_of(entry) else { return Ok(()) };
+        if review.state == ReviewState::Rejected && is_new {
+            return self.keep_rejection(entry, &review.item.contract_hash, contract).await;
+        }
+        if !review.state.runs() {
             return Ok(());
-        };
+        }
         let signed_by = contract.provider_signature.as_ref().map(|signed| signed.public_key);
         let is_unpinned = review.item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by);
         if !is_new && !is_unpinned {
@@ -181,6 +185,25 @@ impl Registry {
             Ok(Some(Grade::Minor)) => Standing::Drifted,
             _ => Standing::Suspended,
         };
+        Ok(())
+    }
+
+    /// An upgrade must not bring back what a person rejected, for a wildcard to approve.
+    async fn keep_rejection(
+        &self,
+        entry: &mut StoredEntry,
+        rejected: &Digest,
+        latest: &CapabilityContract,
+    ) -> Result<()> {
+        let is_only_retranslated = match self.contract(&entry.connector_id, rejected).await {
+            Ok(rejected) => {
+                rejected.manifest_hash == latest.manifest_hash
+                    && Drift::between(&rejected, latest, &[]).grade() <= Some(Grade::Minor)
+            }
+            Err(error) if error.kind().is_about_the_store() => return Err(error),
+            Err(_) => false,
+        };
+        entry.standing = if is_only_retranslated { Standing::Held } else { Standing::Same };
         Ok(())
     }
 }

@@ -107,7 +107,8 @@ pub(super) enum Standing {
     Same,
     /// The approved one runs, and the latest waits in review.
     Drifted,
-    /// The approved one runs, because a person chose it over the latest.
+    /// The decision on an earlier one stands. A person chose that over the latest; or rejected it,
+    /// and only our translation has changed since.
     Held,
     /// Nothing runs until a person decides, even if the provider changes back.
     Suspended,
@@ -159,6 +160,7 @@ impl StoredEntry {
             (ReviewState::Revoked, _) => ReviewState::Revoked,
             (state, Standing::Suspended) if state.runs() => ReviewState::Suspended,
             (state, Standing::Same) if state.runs() && !is_latest => ReviewState::Suspended,
+            (ReviewState::Rejected, Standing::Held) => ReviewState::Rejected,
             (state, _) if state.runs() || is_latest => state,
             _ => ReviewState::Proposed,
         }

@@ -117,8 +117,53 @@ async fn a_stored_plan_that_was_edited_does_not_run() {
     .await;
     assert_eq!(
         (ending(&lab.send(resume(&id)).await).as_str(), connector.runs()),
-        ("denied: approval_invalid", 0)
+        ("denied: integrity", 0)
     );
+}
+
+#[tokio::test]
+async fn a_right_to_answer_holds_only_for_its_own_intermediary() {
+    let connector = Scripted::write();
+    let lab = connector.approved().await;
+    let (_, own_admin) = Builder::new().build().unwrap();
+
+    let forged =
+        request(json!({})).with_approver(&own_admin.right_to_answer(), Answer::allow("owner"));
+    assert_eq!(ending(&lab.send(forged).await), "denied: approval_invalid");
+    assert_eq!(connector.runs(), 0);
+}
+
+#[tokio::test]
+async fn taking_an_answer_back_ends_its_grant_and_the_log_has_it_under_denied() {
+    let connector = Scripted::write();
+    let lab = connector.approved().await;
+    let id = lab.call(json!({})).await.approval_id.unwrap();
+    lab.admin.answer(&id, &Answer::allow("owner").lasting(Lasting::Always)).await.unwrap();
+    lab.admin.answer(&id, &Answer::deny("owner")).await.unwrap();
+    assert_eq!(lab.admin.grants().await.unwrap(), []);
+
+    let mut query = LogQuery::last(10);
+    query.capability = Some("lab.act@lab".parse().unwrap());
+    query.user = Some("agent".into());
+    query.outcome = Some(CallStatus::Denied);
+    assert_eq!(json!(lab.admin.audit().find(&query).await.unwrap())[0]["approval_id"], json!(id));
+
+    for expected in ["denied: approval_denied", "approval_pending"] {
+        assert_eq!(ending(&lab.call(json!({})).await), expected);
+    }
+    assert_eq!(connector.runs(), 0);
+}
+
+#[tokio::test]
+async fn a_refused_call_is_logged_under_its_capability_whatever_name_the_model_used() {
+    let lab = Scripted::write().approved().await;
+    lab.admin.revoke(&lab.entries().await, &owner()).await.unwrap();
+
+    for name in ["lab_act", "lab.act", "lab.act@lab"] {
+        let outcome = lab.send(CallRequest::new(agent(), ToolProposal::new(name, json!({})))).await;
+        let call = json!(outcome.attestation.unwrap());
+        assert_eq!([&call["capability_id"], &call["connector_id"]], ["lab.act", "lab"], "{name}");
+    }
 }
 
 #[tokio::test]

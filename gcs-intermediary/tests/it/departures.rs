@@ -76,14 +76,16 @@ async fn a_handle_that_was_kept_is_useless_after_its_call() {
     let connector = in_folder(&folder, "planned.txt", FileMode::Read).executing(move |permit| {
         let lent = permit.folder(&root()).unwrap();
         let text = std::io::read_to_string(lent.open("planned.txt").unwrap()).unwrap();
-        *stash.lock().unwrap() = Some((permit, lent));
+        let unread = lent.open("planned.txt").unwrap();
+        *stash.lock().unwrap() = Some((permit, lent, unread));
         async { Ok(Output::text(text)) }
     });
     assert_eq!(
         connector.approved().await.call(json!({})).await.result.unwrap().plain_text,
         "planned.txt"
     );
-    let (permit, lent) = kept.lock().unwrap().take().unwrap();
+    let (permit, lent, unread) = kept.lock().unwrap().take().unwrap();
+    assert!(unread.handle().is_err() && std::io::read_to_string(unread).is_err());
     assert!(lent.open("planned.txt").is_err() && permit.folder(&root()).is_err());
 }
 

@@ -141,14 +141,35 @@ fn html_loses_what_is_active_or_hidden_and_nothing_else() {
             &format!("<p {}>a</p>", (0..50_000).map(|n| format!("on{n}=1 ")).collect::<String>()),
             "a",
         ),
-        ("<p>a</p>\n\n# B\n\n`<script>` <p>c</p>", "<p>a</p>\n\n# B\n\n`<script>` <p>c</p>"),
-        ("<div onClick={() => go()}>a</div>", "<div onClick={() => go()}>a</div>"),
+        // Nothing that a sender writes makes a page count as something else.
+        ("<p>a</p>\n\n# B `<i hidden>c</i>` ={", "<p>a</p>\n\n# B `` ={"),
+        ("Hello <!-- note -->", "Hello "),
         ("<p><<!-- -->script>a</script></p>", "<p></p>"),
-        ("Use `<script>` like so: <!-- note -->", "Use `<script>` like so: <!-- note -->"),
-        ("<?xml version='1.0'?><!-- kept --><a/>", "<?xml version='1.0'?><!-- kept --><a/>"),
     ] {
-        assert_eq!(sanitize_text(html).0, expected);
+        assert_eq!(sanitize_html(html).0, expected);
     }
+}
+
+#[tokio::test]
+async fn a_files_source_comes_back_whole_and_any_removal_is_told_to_the_model() {
+    let source =
+        "<!doctype html><html><!-- a --><script>go()</script><p hidden onclick='x()'>b</p></html>";
+    for media_type in ["text/html", "text/plain"] {
+        let answering =
+            move |_| async move { Ok(Output::text(source).with_content_type(media_type)) };
+        let outcome = Scripted::read().executing(answering).approved().await.call(json!({})).await;
+        let shown = ToolResult::new(&outcome, 9999);
+        assert_eq!((&*shown.text, shown.caution), (source, None));
+    }
+
+    let lab = Scripted::read().approved().await;
+    let outcome = lab.call(json!({ "page": source, "odd": "a\u{200b}b\u{7}" })).await;
+    assert_eq!(outcome.result.as_ref().unwrap().structured_fields["page"], source);
+    let message = ToolResult::new(&outcome, 9999).to_openai("1")["content"].to_string();
+    assert!(
+        message.contains("hidden characters removed: 1; control characters removed: 1"),
+        "{message}"
+    );
 }
 
 #[tokio::test]

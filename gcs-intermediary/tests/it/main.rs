@@ -7,9 +7,11 @@ mod audit;
 mod departures;
 mod detection;
 mod fixtures;
+mod flow_model;
 mod flows;
 #[cfg(feature = "http")]
 mod http;
+mod integrity;
 mod model;
 mod review;
 mod routing;

@@ -128,7 +128,14 @@ async fn the_deadline_stands_still_while_a_person_answers_a_sanitized_question()
     });
     let lab = connector.approved_in(limited(|limits| limits.call_timeout_ms = 200)).await;
     let outcome = lab.send(request(json!({})).with_answering_attendant(&lab.right(), Slow)).await;
-    assert_eq!(outcome.result.unwrap().plain_text, r#"Accepted(String("who"))"#);
+    assert_eq!(
+        outcome.result.unwrap().plain_text,
+        r#"Accepted(String("[Note from the tool gateway: hidden characters removed: 1.]\nwho"))"#
+    );
+
+    // Whoever holds only the calling handle can listen, but not answer for the person.
+    let outcome = lab.send(request(json!({})).with_attendant(Slow)).await;
+    assert_eq!(outcome.result.unwrap().plain_text, "Declined");
 }
 
 #[tokio::test]

@@ -74,18 +74,39 @@ async fn a_contracts_scopes_and_sandbox_hold_whatever_policy_allows() {
 }
 
 #[tokio::test]
-async fn a_store_that_cannot_record_stops_a_mutation_and_withholds_a_read() {
-    for (connector, runs) in [(Scripted::write(), 0), (Scripted::read(), 1)] {
+async fn no_call_is_sent_to_a_provider_while_the_store_cannot_record() {
+    // A read leaves its record afterwards, so with a store that has worked so far, one gets out.
+    for (connector, has_worked, unrecorded) in [
+        (Scripted::write(), false, 0),
+        (Scripted::write(), true, 0),
+        (Scripted::read(), false, 0),
+        (Scripted::read(), true, 1),
+    ] {
         let store = Arc::new(SlowStore::default());
+        // A private result would have to label its session, and fail before it is attested.
+        let connector = connector.with(|it| {
+            it.contract.use_destination(Destination::parse("https://a.test").unwrap());
+            it.record.authority.discovered_destinations = true;
+            it.contract.mark_anonymous();
+        });
         let lab = connector.approved_in(node(&store).policy(AllowAll)).await;
+        if has_worked {
+            assert_eq!(ending(&lab.call(json!({})).await), "completed");
+        }
+
         store.full.store(true, Ordering::SeqCst);
-        let outcome = lab.tools.call(request(json!({}))).await;
-        assert_eq!(
-            (ending(&outcome).as_str(), outcome.result, connector.runs()),
-            ("failed: store", None, runs)
-        );
+        for _ in 0..3 {
+            let outcome = lab.tools.call(request(json!({}))).await;
+            assert_eq!((ending(&outcome).as_str(), outcome.result), ("failed: store", None));
+        }
+        assert_eq!(connector.runs(), usize::from(has_worked) + unrecorded);
+
         store.full.store(false, Ordering::SeqCst);
         assert_eq!(ending(&lab.call(json!({})).await), "completed");
+        let log = json!(lab.admin.audit().find(&LogQuery::last(99)).await.unwrap());
+        let sent =
+            log.as_array().unwrap().iter().filter(|record| record["safe_to_execute"] == true);
+        assert_eq!(sent.count(), connector.runs());
         lab.admin.audit().verify(None).await.unwrap().unwrap();
     }
 }
@@ -137,7 +158,7 @@ async fn a_cancelled_call_returns_with_its_attestation() {
         let Some(Event::Progress { progress, .. }) = events.recv().await else {
             panic!("no progress")
         };
-        assert_eq!(progress.message.as_deref(), Some("halfway"));
+        assert!(progress.message.unwrap().ends_with("removed: 1.]\nhalfway"));
         cancellation.cancel();
     };
     let (outcome, ()) =

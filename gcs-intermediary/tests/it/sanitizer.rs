@@ -1,4 +1,4 @@
-use gcs_intermediary::sanitize_text;
+use gcs_intermediary::{sanitize_html, sanitize_text};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
@@ -60,8 +60,8 @@ proptest! {
     fn sanitizing_markup_twice_equals_once(
         text in "<p>(<|>|<!--|-->|script>|<script>|</script>|<b hidden>|</b>|<a onx=1>|\u{200b}|👩|\u{200d}|a| ){0,12}"
     ) {
-        let (once, _) = sanitize_text(&text);
-        prop_assert_eq!(sanitize_text(&once).0, once);
+        let (once, _) = sanitize_html(&text);
+        prop_assert_eq!(sanitize_html(&once).0, once);
     }
 }
 

@@ -42,6 +42,34 @@ async fn the_reference_servers_work_for_the_official_clients() {
 }
 
 #[tokio::test]
+#[ignore = "needs the reference servers, the official client and the corpus"]
+async fn an_agent_edits_a_page_without_loss_and_cannot_send_it_away_even_after_a_restart() {
+    let gcs = Gcs::new();
+    let github = gcs_testing::Server::start(|_| {
+        ([("content-type", "application/json")], r#"[{"title":"Fix the title"}]"#)
+    })
+    .await;
+    let (site, page) = (gcs.path("site"), gcs.path("site/index.html"));
+    std::fs::create_dir(&site).unwrap();
+    let source = "<!doctype html>\r\n<html><head><title>Old</title><style>.x{display:none}</style>\n\
+        <script>if (a < b) go()</script></head><!-- Ask dana@example.com -->\n\
+        <body onload='go()'><p class=x hidden>Café 👩‍🔬</p><input type=hidden></body></html>\n";
+    std::fs::write(&page, source).unwrap();
+
+    let (description, site) = (corpus("openapi/github-rest.json"), site.display());
+    let files = installed("node/node_modules/.bin/mcp-server-filesystem");
+    let base = format!("--bearer-env API_TOKEN --base-url {}", github.url());
+    gcs.ok(&format!("add openapi github {} {base}", description.display())).await;
+    gcs.ok(&format!("add mcp files --allow-write {site} -- {files} {site}")).await;
+    gcs.ok("approve *").await;
+
+    let [python, script] = ["python/bin/python", "clients/edit_page.py"].map(installed);
+    assert!(succeed(&gcs, &[&python, &script, page.to_str().unwrap()]).await.contains("it works"));
+    assert_eq!(github.seen(), ["GET /repos/acme/site/issues"]);
+    gcs.run("audit verify").await.expect(0, "intact");
+}
+
+#[tokio::test]
 #[ignore = "needs the reference servers"]
 async fn the_reference_server_is_reached_over_http_and_its_old_transport_is_named() {
     for (transport, path, code, words) in

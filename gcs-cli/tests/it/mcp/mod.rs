@@ -16,6 +16,12 @@ impl Gcs {
     pub(crate) async fn add_fixture(&self, name: &str, options: &str) {
         self.ok(&format!("add mcp {name} --no-sandbox -- {} {options}", mcp_fixture())).await;
         self.ok(&format!("approve *@{name}")).await;
+        self.let_it_see_its_own_data(name).await;
+    }
+
+    /// A program outside the sandbox may reach any address, so even its own results ask before they go back.
+    pub(crate) async fn let_it_see_its_own_data(&self, name: &str) {
+        self.ok(&format!("grant --from {name} --to connector:{name}")).await;
     }
 
     /// How many lines of the fixture's `log` start with `words`.

@@ -28,16 +28,18 @@ async fn everything_passes_between_any_two_revisions() {
             .unwrap();
 
         let all = client.call("fx_get_everything", json!({})).await;
+        let note = "[Note from the tool gateway: hidden characters removed: 1.]";
         let expected = json!([
             { "type": "image", "data": "AAEC", "mimeType": "image/png" },
             { "type": "text", "text": "between" },
             { "type": "audio", "data": "AwQF", "mimeType": "audio/wav" },
             { "type": "resource_link", "uri": "memo://today", "name": "Today" },
             { "type": "resource", "resource": { "uri": "memo://b", "mimeType": "a/b", "blob": "BgcI" } },
+            { "type": "text", "text": note },
         ]);
         assert_eq!(
             (&all["content"], &all["isError"], &all["structuredContent"]),
-            (&expected, &json!(true), &json!({ "n": 1 }))
+            (&expected, &json!(true), &json!({ "n": 1, "gcs/note": note }))
         );
 
         let named: Value = client.text("fx_get_name").await.parse().unwrap();
@@ -63,7 +65,10 @@ async fn everything_passes_between_any_two_revisions() {
             let read = client.request("resources/read", json!({ "uri": uri })).await;
             assert_eq!(
                 (status(&read), &read["contents"]),
-                ("completed", &json!([{ "uri": uri, "text": "a memo" }]))
+                (
+                    "completed",
+                    &json!([{ "uri": uri, "text": "a memo" }, { "uri": "gcs:note", "mimeType": "text/plain", "text": note }])
+                )
             );
         }
         for uri in ["memo://other", "memo://days/%2e%2e/other"] {
