@@ -65,7 +65,7 @@ function ratio(measure, value, target) {
 const busy = (tool, args, calls = 20_000) => ["--tool", tool, "--args", args, "--expect", "item-7", "--concurrency", "32", "--warmup", "500", "--calls", `${calls}`, "--seconds", calls > 20_000 ? "500" : "5"];
 const read = (tool, calls) => busy(tool, '{"id": 7}', calls);
 const overHttp = ["--url", "http://127.0.0.1:{port}/mcp"];
-const items = home("items", ["openapi", "items", description], ["grant", "items.create_item"]);
+const items = home("items", ["openapi", "items", description], ["grant", "items.create_item"], ["grant", "--from", "items", "--to", api]);
 const { token } = JSON.parse(execFileSync(gcs, [...items.slice(1, 3), "--json", "token", "create"], { stdio: "pipe" }));
 const ours = (calls) => [[...read("items_get_item", calls), ...overHttp, "--header", `authorization: Bearer ${token}`], [...items, "--http", "{port}"]];
 const fastmcp = [`${tools}/python/bin/python`, beside("fastmcp_peer.py")];

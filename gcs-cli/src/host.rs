@@ -16,8 +16,8 @@ const CONFIG_FILE: &str = "gcs.toml";
 /// The session of `gcs serve` on standard input and output. A client's conversation outlives a
 /// start of the server, and nothing tells when it ends, so all starts share it.
 pub(crate) const STDIO_SESSION: &str = "stdio";
-pub(crate) const RESTORE_ADVICE: &str =
-    "put back the latest store.db, or accept this one with `gcs store restore`";
+pub(crate) const RESTORE_ADVICE: &str = "trust the key of any other node on this store (`gcs store trust`); or put back a backup, or \
+     accept the store as it is (`gcs store restore [FILE]`)";
 
 /// Where the home is, whether or not it exists yet.
 pub(crate) struct Location(PathBuf, TenantId);
@@ -202,7 +202,7 @@ impl Host {
     pub(crate) async fn attach_all(&self, ui: &Ui) -> Result<AppliedConfig> {
         if let Some(problem) = &self.rules_problem {
             ui.warn(&format!(
-                "the policy files are refused, and the last good rules stay in force: {problem}"
+                "the policy files are refused; the last good rules stay in force, or with none every call is denied: {problem}"
             ));
         }
         let applied = self.attach_usable(ui).await?;

@@ -105,9 +105,8 @@ impl PolicyFolder {
         let name =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         // Editors keep their own files under names that start with a dot.
-        let rules = paths
-            .iter()
-            .filter(|it| name(it).to_lowercase().ends_with(".cedar") && !name(it).starts_with('.'));
+        let rules =
+            paths.iter().filter(|path| is_policy_file(&name(path)) && !name(path).starts_with('.'));
         rules.map(|path| Ok((name(path), Self::read_file(path)?))).collect()
     }
 
@@ -127,6 +126,11 @@ impl PolicyFolder {
         draft.as_file().sync_all()?;
         Ok(draft.persist(path).map(drop)?)
     }
+}
+
+/// Some editors add `.txt` to a name without showing it.
+fn is_policy_file(name: &str) -> bool {
+    name.to_lowercase().trim_end_matches(".txt").ends_with(".cedar")
 }
 
 fn pairs(files: &Files) -> impl Iterator<Item = (&str, &str)> {

@@ -64,7 +64,11 @@ impl Home {
         let mut builder =
             Builder::new().shared_store(store).signer(self.signer()?).protect(&self.path);
         builder.presence = self.presence().cloned();
-        builder = builder.mark_store(self.open_private(MARK_FILE)?);
+        let mark = self.open_private(MARK_FILE).map_err(|error| {
+            let advice = "if it is corrupt, delete it, and the store is then taken as it is";
+            Error::new(ErrorKind::Store, format!("{error}; {advice}"))
+        })?;
+        builder = builder.mark_store(mark);
         builder.sandbox_folder = Some(self.path.join("sandbox"));
         Ok(self.trusted_keys()?.into_iter().fold(builder, Builder::trust_node))
     }
@@ -109,11 +113,13 @@ impl Home {
     /// Puts a copy of `backup` in place of the store, and returns where the displaced one is kept.
     /// Call [`Admin::accept_store`](crate::Admin::accept_store) next. It blocks.
     ///
-    /// Fails, and changes nothing, if `backup` is no sound store or another process uses the home.
+    /// Fails, and changes nothing, if `backup` is no sound store of this home, or another process uses the home.
     pub fn put_back_store(&self, backup: &Path) -> Result<PathBuf> {
         self.exclude_others()?;
         let draft = self.draft(b"").map_err(|error| unusable(&self.path, &error))?;
-        SqliteStore::copy_file(backup, &draft)?;
+        let keys = self.trusted_keys()?.into_iter().chain([self.signer()?.public_key()]);
+        let node_ids: Vec<_> = keys.map(|key| key.node_id()).collect();
+        SqliteStore::copy_file(backup, &draft, &node_ids)?;
 
         let store = self.path.join(STORE_FILE);
         let displace = || {

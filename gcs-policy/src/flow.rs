@@ -55,8 +55,13 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
 
     // A provider that was given private data may hand it out again, however public it is otherwise.
     let mut scope = facts.scope;
-    if !facts.deposited.iter().all(|deposit| is_covered_by_own_label(deposit, facts)) {
+    for deposit in facts.deposited.iter().filter(|deposit| !is_covered_by_own_label(deposit, facts))
+    {
         scope = scope.min(PrivacyScope::UserPrivate);
+        // Anybody else's data counts as this provider's, which must then be as strict as that data.
+        if deposit.restrictions.owner.as_ref() != Some(&facts.caller.user) {
+            scope = scope.min(deposit.restrictions.privacy_scope);
+        }
     }
     let result_labels = result_labels(facts, scope, &destinations);
 
@@ -86,7 +91,9 @@ fn goes_back(label: &Label, facts: &FlowFacts<'_>, destinations: &BTreeSet<Strin
 
 /// Whether a deposit came from this very connector, and its results are private anyway.
 fn is_covered_by_own_label(deposit: &Label, facts: &FlowFacts<'_>) -> bool {
-    deposit.source == facts.contract.provider.connector_id && facts.scope.is_private()
+    deposit.source == facts.contract.provider.connector_id
+        && facts.scope.is_private()
+        && deposit.restrictions.owner.is_some()
 }
 
 fn result_labels(

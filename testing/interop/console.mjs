@@ -78,6 +78,8 @@ function describeShop(summary, parameters) {
 }
 describeShop("Lists the items that are on sale in the shop.", []);
 gcs("add", "openapi", "shop", "shop.json", "--base-url", api);
+writeFileSync("home/gcs.toml", `${readFileSync("home/gcs.toml")}corrections."*" = { default_scope = "public" }\n`);
+gcs("refresh", "shop");
 gcs("add", "openapi", "github", "github.json", "--base-url", api, "--bearer-env", "API_TOKEN");
 gcs("add", "notes", "diary", "diary");
 await page.reload();

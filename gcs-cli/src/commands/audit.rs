@@ -26,7 +26,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
         Audit::List { limit, user, capability, outcome } => {
             let mut query = LogQuery::last(limit);
             (query.user, query.capability, query.outcome) = (user, capability, outcome);
-            let log = log()?;
+            let host = home.open_existing()?;
+            crate::host::unless_damaged(host.admin.check_ready().await, ui)?;
+            let log = host.admin.audit();
             // A store that cannot be written can still be listed.
             let _ = log.recover().await;
             list(ui, &log.find(&query).await?);

@@ -1,8 +1,9 @@
 //! `session`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use gcs_capability::{Deposit, ErrorKind, Label, Session};
+use gcs_capability::{Deposit, Destination, ErrorKind, Label, Session};
 use serde_json::json;
 
 use crate::arguments;
@@ -19,6 +20,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) ->
         arguments::Session::Show { id } => list(ui, &named(&host, &id).await?),
         arguments::Session::Providers => list_providers(ui, &host.admin.deposits().await?),
         arguments::Session::Reset { provider: Some(provider), .. } => {
+            // As `gcs grant --to` takes it: any address stands for its origin.
+            let origin = Destination::origin_of(&provider).map(|to| to.origin().to_owned());
+            let provider = origin.unwrap_or(provider);
             host.admin.clear_deposit(&provider, &host.reviewer()).await?;
             ui.result(&json!({ "reset": provider }), || {
                 format!("{provider} no longer counts as holding private data.")
@@ -77,7 +81,8 @@ async fn reset_served(host: &Host, ui: &Ui, user: Option<String>) -> Outcome<()>
 fn list(ui: &Ui, sessions: &[Session]) {
     let row = |session: &Session| {
         let flagged = session.labels.flagged.then(|| "flagged text".into());
-        let held = joined(session.labels.held.iter().map(describe).chain(flagged));
+        let held =
+            joined(BTreeSet::from_iter(session.labels.held.iter().map(describe).chain(flagged)));
         let name = session.session.clone().unwrap_or_default();
         [name, session.user.clone(), time(session.active_at_ms), held]
     };

@@ -83,6 +83,12 @@ async fn restore(location: &Location, ui: &Ui, backup: Option<&Path>) -> Outcome
                 "What some sessions had read is lost. End the conversations that are open.".into(),
             );
         }
+        for provider in &restored.doubtful_providers {
+            lines.push(format!(
+                "{provider} may have been given private data since, so what is read there counts as \
+                 local_only until `gcs session reset --provider {provider}`."
+            ));
+        }
         if restored.lost_counts {
             lines.push("Some budgets count fewer calls than were made.".into());
         }

@@ -12,7 +12,7 @@ use super::fields::Fields;
 use super::web::{Answered, changed};
 use super::widgets::{badge, empty, facts, heading, hidden, text};
 use super::{AtDesk, Desk};
-use crate::words::standing::{lasting_flows, reset_advice};
+use crate::words::standing::{lasting_flows, reset_advice_for};
 use crate::words::{headline, joined, time};
 
 /// More than a person would read before answering the first.
@@ -156,7 +156,7 @@ async fn card(desk: &Desk, request: &ApprovalRequest, sessions: &[Session]) -> R
             }
             @if is_open && !dry_run.flows.is_empty() {
                 p.quiet { (lasting_flows(dry_run)) }
-                @if let Some(session) = &request.caller.session { p.quiet { (text(&reset_advice(session))) } }
+                @if let Some(advice) = reset_advice_for(request) { p.quiet { (text(&advice)) } }
             }
             form.actions method="post" action={ "calls/" (approval_id) } {
                 (hidden("shown", fingerprint(request, sessions)?))

@@ -42,8 +42,8 @@ pub(crate) fn approval(request: &ApprovalRequest) -> String {
     add_plan(&mut fields, &request.dry_run);
     if !request.dry_run.flows.is_empty() {
         fields.add("note", crate::words::standing::lasting_flows(&request.dry_run));
-        if let Some(session) = &request.caller.session {
-            fields.add("note", crate::words::standing::reset_advice(session));
+        if let Some(advice) = crate::words::standing::reset_advice_for(request) {
+            fields.add("note", advice);
         }
     }
     fields

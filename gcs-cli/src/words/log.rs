@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gcs_capability::{CallSubject, LogEvent, LogFault, LogRecord, LogSummary};
+use gcs_capability::{CallSubject, Delivery, LogEvent, LogFault, LogRecord, LogSummary};
 
 use super::count;
 
@@ -36,7 +36,13 @@ fn describe(record: &LogRecord, attested: &HashSet<&str>) -> [String; 4] {
         [call.caller.user.as_str(), capability, outcome, detail].map(str::to_owned)
     };
     let event = match record {
-        LogRecord::Attestation(it) => return about(&it.call, it.outcome.as_str(), &it.reason_code),
+        LogRecord::Attestation(attestation) => {
+            let mut detail = attestation.reason_code.clone();
+            if attestation.delivery == Some(Delivery::Unknown) && detail != "outcome_unknown" {
+                detail += ", effect unknown";
+            }
+            return about(&attestation.call, attestation.outcome.as_str(), &detail);
+        }
         LogRecord::Event(record) => Some(&record.event),
         _ => None,
     };

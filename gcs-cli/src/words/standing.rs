@@ -1,8 +1,8 @@
 //! What stands until somebody revokes it: grants and credentials.
 
 use gcs_capability::{
-    ConnectorId, ConnectorRecord, CredentialRecord, DryRun, GrantTerms, Name, SecretLocation,
-    StandingGrant,
+    ApprovalRequest, ConnectorId, ConnectorRecord, CredentialRecord, DryRun, Flow, GrantTerms,
+    Name, SecretLocation, StandingGrant,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -31,6 +31,13 @@ pub(crate) fn lasting_flows(dry_run: &DryRun) -> String {
 }
 
 /// A person who has begun a new conversation may not know why it asks about what the last one read.
+pub(crate) fn reset_advice_for(request: &ApprovalRequest) -> Option<String> {
+    // What would go to the model is this call's own result, which no reset changes.
+    let is_held = request.dry_run.flows.iter().any(|flow| flow.destination != Flow::MODEL);
+    request.caller.session.as_deref().filter(|_| is_held).map(reset_advice)
+}
+
+/// The same for any call of `session`.
 pub(crate) fn reset_advice(session: &str) -> String {
     let name = if session == crate::host::STDIO_SESSION { "" } else { session };
     let command = format!("gcs session reset {name}");

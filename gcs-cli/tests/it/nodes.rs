@@ -55,7 +55,7 @@ async fn three_nodes_share_approvals_budgets_revocations_and_the_log() {
         );
         node.write("home/gcs.toml", &settings);
     }
-    nodes[1].run("call shop.list_items --dry-run").await.expect(3, "");
+    nodes[1].run("call shop.list_items --dry-run").await.expect(1, "gcs store trust");
     for node in &nodes {
         node.ok(&format!("store trust{keys}")).await;
         clients.push(Client::plain(node).await);

@@ -86,10 +86,13 @@ async fn an_emptied_or_corrupt_store_is_damage_and_one_command_puts_a_backup_in_
     back_up(&gcs);
     gcs.write("letter.txt", "This is not a store, although it is long enough to be taken for one.");
 
+    let (other, _server) = with_docs_and_shop().await;
     for damaged in [&[][..], &[7; 8192]] {
         replace_store(&gcs, damaged);
         gcs.run("audit verify").await.expect(1, "store");
         gcs.run("store restore letter.txt").await.expect(1, "letter.txt");
+        let foreign = format!("store restore {}", other.path("home/store.db").display());
+        gcs.run(&foreign).await.expect(1, "another home's");
 
         gcs.run("store restore backup.db").await.expect(0, "is kept at");
         gcs.run("call shop.list_items").await.expect(0, "");
@@ -157,4 +160,25 @@ async fn a_secret_stays_off_the_command_line_unless_a_person_puts_it_there() {
         assert_eq!(gcs.read("argument").trim(), expected);
     }
     gcs.run("review").await.expect(0, "IN ITS ARGUMENTS");
+}
+
+#[tokio::test]
+async fn a_restore_forgets_neither_a_revocation_nor_where_private_data_went() {
+    let (gcs, server) = with_docs_and_shop().await;
+    back_up(&gcs);
+    gcs.ok(r#"call filesystem.document.read --args {"path":"plan.txt"} --session s"#).await;
+    gcs.ok("call shop.create_item --session s --yes").await;
+    gcs.ok("revoke filesystem.document.list").await;
+
+    gcs.run("store restore backup.db")
+        .await
+        .expect(0, &format!("{} may have been given", server.url()));
+    gcs.run("call filesystem.document.list").await.expect(3, "after a restore");
+    gcs.run("review").await.expect(0, "may have been revoked after the backup");
+
+    gcs.run("call shop.list_items --model remote")
+        .await
+        .expect(4, "a model that is not on this device");
+    gcs.ok(&format!("session reset --provider {}/", server.url())).await;
+    gcs.run("call shop.list_items --model remote").await.expect(0, "");
 }

@@ -40,12 +40,18 @@ pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Outp
         ))
         .into_error());
     }
+    let is_only_accepted = response.status() == 202;
     let content_type = response.header("content-type").unwrap_or_default().to_owned();
     let (body, max_nesting) = (response.bytes().await?, limits.max_nesting);
     let output = match body.len() {
         ..=MAX_INLINE_BYTES => decode(&content_type, body, max_nesting)?,
         _ => blocking(move || decode(&content_type, body, max_nesting)).await?,
     };
+    if is_only_accepted {
+        return Ok(output.leaving_out(
+            "the provider accepted the request (HTTP 202), and may not have finished it",
+        ));
+    }
     Ok(if is_success { output } else { output.into_error() })
 }
 

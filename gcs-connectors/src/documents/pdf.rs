@@ -16,6 +16,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
     unpacked.save_to(&mut plain).map_err(unreadable)?;
     let document = pdf_extract::Document::load_mem(&plain).map_err(unreadable)?;
     let (pages, mut all, mut failures) = (document.get_pages(), String::new(), 0);
+    let mut textless = Vec::new();
     for number in pages.keys() {
         let mut page = String::new();
         let lay_out = std::panic::AssertUnwindSafe(|| {
@@ -33,7 +34,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
             page += "\n[the rest of this page cannot be read]";
         }
         match page.trim() {
-            "" => {}
+            "" => textless.push(number.to_string()),
             page if pages.len() == 1 => all += page,
             page => all += &format!("[page {number}]\n{page}\n\n"),
         }
@@ -53,6 +54,15 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
                 .filter(|_| all.len() <= MAX_TEXT_BYTES)
                 .map(|(name, value)| format!("\n[field {name}] {value}")),
         );
+    }
+
+    // With no text at all, the file is given as it is, so it then needs no note.
+    if !all.is_empty() && !textless.is_empty() {
+        all += &format!("\n[pages with no text, such as scans: {}]", textless.join(", "));
+    }
+    let end = &bytes[bytes.len().saturating_sub(2048)..];
+    if !all.is_empty() && memchr::memmem::find(end, b"%%EOF").is_none() {
+        all += "\n[the file is cut off or damaged, so some of it may be missing]";
     }
     if failures == pages.len() {
         Err(unreadable("it has no page that can be read"))

@@ -22,6 +22,9 @@ pub(super) struct Binding {
 pub(super) struct Hints {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) accept: Option<String>,
+    /// For an operation that takes both plain JSON and a merge patch, the media type of the patch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) merge_patch_type: Option<String>,
 }
 
 /// Where one argument goes.

@@ -11,12 +11,21 @@ use super::binding::{Body, BodySource};
 use crate::schema::allow_null;
 use crate::text::essence;
 
-/// If `body` is a merge patch, lets each of its members be null, and tells the model what that does.
-pub(super) fn allow_removal(contract: &mut CapabilityContract, body: &Body) {
-    if !essence(&body.content_type).ends_with("merge-patch+json") {
-        return;
-    }
+/// The media type under which `request_body` takes a merge patch, if it does.
+pub(super) fn media_type_in(request_body: &Value) -> Option<String> {
+    let mut offered = request_body["content"].as_object()?.keys();
+    offered.find(|media_type| essence(media_type).ends_with("merge-patch+json")).cloned()
+}
 
+/// Whether a body would remove something if it were a merge patch.
+pub(super) fn removes_something(body: &Value) -> bool {
+    body.as_object().is_some_and(|members| {
+        members.values().any(|member| member.is_null() || removes_something(member))
+    })
+}
+
+/// Lets each member of `body` be null or left out, and tells the model what that does.
+pub(super) fn allow_removal(contract: &mut CapabilityContract, body: &Body) {
     let schema = &mut contract.input_schema;
     let mut references = Vec::new();
     match &body.source {
@@ -54,7 +63,17 @@ fn loosen(member: &mut Value, references: &mut Vec<String>) {
 
 /// An array is replaced as a whole, so its items stay as they are.
 fn loosen_members(schema: &mut Value, references: &mut Vec<String>) {
-    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    // What the whole resource must have, a patch need not repeat.
+    keywords.remove("required");
+    // Without that, several alternatives may fit.
+    if !keywords.contains_key("anyOf")
+        && let Some(alternatives) = keywords.remove("oneOf")
+    {
+        keywords.insert("anyOf".into(), alternatives);
+    }
+
+    for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("$ref", Value::String(target)) => {
                 references.extend(target.strip_prefix('#').map(str::to_owned));

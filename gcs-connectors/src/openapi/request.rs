@@ -41,9 +41,14 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
     if let Some(accept) = binding.hints.accept {
         request = request.with_header("accept", accept);
     }
-    if let Some(declared) = binding.body
+    if let Some(mut declared) = binding.body
         && let Some(value) = body_value(&declared, arguments)
     {
+        if let Some(media_type) = binding.hints.merge_patch_type
+            && super::merge_patch::removes_something(&value)
+        {
+            declared.content_type = media_type;
+        }
         request = encode::add_body(request, &declared, &value)?;
     }
     Ok(api::with_credentials(request, contract))

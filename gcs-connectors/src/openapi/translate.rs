@@ -10,11 +10,11 @@ use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use super::binding::{Binding, Hints};
+use super::binding::{Binding, Encoding, Hints};
 use super::operation::{self, Operation};
 use super::security::Security;
 use super::settings::OpenApiSettings;
-use super::{body, parameters, servers, swagger};
+use super::{body, merge_patch, parameters, servers, swagger};
 use crate::api::response::is_json;
 use crate::schema::{Converter, Direction, Document, References};
 use crate::text::essence;
@@ -92,7 +92,7 @@ impl<'a> Translator<'a> {
         let successes = successes(document, declared);
         let mut arguments = Arguments::new(&mut self.inputs);
         let (path, in_query) = parameters::plain_path(document, [item, declared], operation.path);
-        let binding = Binding {
+        let mut binding = Binding {
             method: operation.method.clone(),
             path: path.clone(),
             parameters: parameters::bind(
@@ -103,7 +103,7 @@ impl<'a> Translator<'a> {
                 &mut arguments,
             )?,
             body: body::bind(document, declared, &mut arguments)?,
-            hints: Hints { accept: accept_header(&successes) },
+            hints: Hints { accept: accept_header(&successes), merge_patch_type: None },
         };
         contract.binding = json!(binding);
         contract.input_schema = arguments.into_schema()?;
@@ -121,8 +121,14 @@ impl<'a> Translator<'a> {
             servers::listed(&[declared, item, root]).collect::<std::collections::BTreeSet<_>>(),
             self.security.requirements(operation.declared),
         ))?;
-        if let Some(body) = &binding.body {
-            super::merge_patch::allow_removal(&mut contract, body);
+        if let Some(body) = binding.body.as_ref().filter(|body| body.encoding == Encoding::Json)
+            && let Some(media_type) =
+                merge_patch::media_type_in(document.follow(&declared["requestBody"])?)
+        {
+            merge_patch::allow_removal(&mut contract, body);
+            binding.hints.merge_patch_type =
+                Some(media_type).filter(|own| *own != body.content_type);
+            contract.binding = json!(binding);
         }
         contract.provider_signature =
             crate::settings::signature(&operation.declared["x-gcs-signature"]);

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::Result;
+use gcs_contract::{Flow, Result};
 use gcs_intermediary::{
     Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply, reveal_text,
 };
@@ -68,7 +68,7 @@ impl Approver for Relay {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
         let mut prompt = prompt(request);
         if let Some(advice) = &self.settings.reset_advice
-            && !request.dry_run.flows.is_empty()
+            && request.dry_run.flows.iter().any(|flow| flow.destination != Flow::MODEL)
         {
             let _ = write!(prompt, "\n{advice}");
         }
@@ -107,6 +107,13 @@ fn prompt(request: &ApprovalRequest) -> String {
     }
     for rule in &dry_run.rules {
         let _ = write!(text, "\nPolicy: {}.", rule.explanation);
+    }
+    if !dry_run.flows.is_empty() {
+        text += "\nAn answer that lasts also lets other calls take that data there.";
+    }
+    if dry_run.rules.iter().any(|rule| rule.id == "session.flagged") {
+        text +=
+            "\n\"Always\" would not stop the questions here, but would apply in other sessions.";
     }
     reveal_text(&text)
 }

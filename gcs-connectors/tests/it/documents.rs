@@ -127,3 +127,11 @@ async fn a_rendering_says_that_it_is_one_and_raw_gives_the_source() {
     let raw = shown(json!({ "path": "a.html", "raw": true })).await;
     assert_eq!((&*raw.text, raw.caution), (source, None));
 }
+
+#[tokio::test]
+async fn a_pdf_that_was_cut_off_says_so() {
+    let mut file = pdf(2, b"BT /F 12 Tf 72 700 Td (Hello) Tj ET");
+    file.truncate(file.windows(4).rposition(|word| word == b"xref").unwrap());
+    let (_folder, lab) = holding(&[("cut.pdf", file)]).await;
+    assert_says(lab.result(READ, json!({ "path": "cut.pdf" })).await.plain_text, "cut off");
+}

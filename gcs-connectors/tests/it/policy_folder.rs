@@ -77,7 +77,7 @@ fn a_link_to_nowhere_denies_every_call() {
 #[test]
 fn a_file_is_utf_8_or_says_what_it_is_and_is_never_guessed() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("a.cedar");
+    let path = folder.path().join("a.cedar.txt");
     let rule = "forbid (principal == Gcs::User::\"zoë\", action, resource);";
     let utf_16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::contract::CapabilityContract;
+use crate::digest::Digest;
 use crate::json::{pointer_name, pointer_step};
 use crate::privacy::PrivacyScope;
 use crate::sanitized::{Finding, Severity};
@@ -64,6 +65,14 @@ pub struct Drift {
 const REWORDED: &str = "the text was reworded; models go on seeing the approved text";
 const NEW_ARGUMENT: &str = "a new argument, which is refused until it is approved";
 
+/// Whether the connector vouches that its provider declared both alike, so that what differs is ours.
+fn is_declared_alike(approved: &CapabilityContract, offered: &CapabilityContract) -> bool {
+    // Without `declared_as` the hash is that of the id, and says nothing.
+    let ids = [approved.capability_id.as_str(), &approved.source.name];
+    let is_set = ids.iter().all(|id| approved.manifest_hash != Digest::sha256(id.as_bytes()));
+    is_set && approved.manifest_hash == offered.manifest_hash
+}
+
 impl Drift {
     /// Compares `offered`, in whose text the sanitizer made `findings`, with `approved`.
     ///
@@ -76,6 +85,13 @@ impl Drift {
         let (before, after) = (json!(approved), json!(offered));
         let mut drift = Self::default();
         schema::compare(&mut drift, "/input_schema", &approved.input_schema, &offered.input_schema);
+        if is_declared_alike(approved, offered) {
+            for change in drift.changes.iter_mut().filter(|change| change.grade > Grade::Minor) {
+                change.grade = Grade::Minor;
+                change.why =
+                    "the provider declares the same, and it is now translated better".into();
+            }
+        }
         let new_names: Vec<_> = drift
             .new_arguments()
             .filter_map(|path| path.rsplit('/').next())

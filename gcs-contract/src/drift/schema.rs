@@ -1,6 +1,6 @@
 //! Grading the changes to an input schema.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Drift, Grade, NEW_ARGUMENT, REWORDED, child, differences, members};
 
@@ -31,13 +31,6 @@ pub(super) fn compare(drift: &mut Drift, path: &str, before: &Value, after: &Val
     }
     if !before.is_object() || !after.is_object() {
         return drift.add(path, before, after, Grade::Material, "an argument takes another form");
-    }
-    if without_null(before).is_none()
-        && let Some(stricter) = without_null(after)
-    {
-        let why = "it also takes null, which is not sent until this is approved";
-        drift.add(path, before, after, Grade::Minor, why);
-        return compare(drift, path, before, &stricter);
     }
     for (keyword, old, new) in members(before, after).filter(|(_, old, new)| old != new) {
         let path = &child(path, keyword);
@@ -79,33 +72,6 @@ pub(super) fn compare(drift: &mut Drift, path: &str, before: &Value, after: &Val
             _ => report(Grade::Material, "an argument takes another form"),
         }
     }
-}
-
-/// `schema` with null taken out of its types or alternatives, or `None` if it does not name null.
-fn without_null(schema: &Value) -> Option<Value> {
-    let mut stricter = schema.as_object()?.clone();
-
-    if let Some([other, null]) = schema["anyOf"].as_array().map(Vec::as_slice)
-        && *null == json!({ "type": "null" })
-    {
-        stricter.remove("anyOf");
-        stricter.extend(other.as_object()?.clone());
-        return Some(stricter.into());
-    }
-
-    for (keyword, null) in [("type", json!("null")), ("enum", Value::Null)] {
-        if let Some(Value::Array(options)) = stricter.get_mut(keyword) {
-            options.retain(|option| *option != null);
-        }
-    }
-    let mut stricter = Value::from(stricter);
-    if stricter == *schema {
-        return None;
-    }
-    if let Some([only]) = stricter["type"].as_array().map(Vec::as_slice) {
-        stricter["type"] = only.clone();
-    }
-    Some(stricter)
 }
 
 fn compare_properties(drift: &mut Drift, path: &str, before: &Value, after: &Value) {

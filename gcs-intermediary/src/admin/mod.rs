@@ -6,6 +6,7 @@ mod decisions;
 mod export;
 #[cfg(feature = "http")]
 mod login;
+mod restore;
 mod standing;
 mod upkeep;
 

@@ -3,11 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use gcs_contract::{Error, ErrorKind, LogEvent, Result};
+use gcs_contract::{Error, ErrorKind, Result};
 
 use super::Admin;
-use crate::catalog::Reviewer;
-use crate::store::{Batch, Restored};
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -19,20 +17,6 @@ impl Admin {
         self.tenant.approvals.tidy().await?;
         self.tenant.grants.tidy().await?;
         self.tenant.sessions.list().await.map(drop)
-    }
-
-    /// Accepts a store that was put back from a backup, or was damaged, so that calls run again.
-    ///
-    /// Whatever may have been used or revoked since is withdrawn, in every tenant, and the log records
-    /// the restore. A sound store loses nothing. Fails unless `by` is an administrator.
-    pub async fn accept_store(&self, by: &Reviewer) -> Result<Restored> {
-        by.check_admin("accept a restored store")?;
-        let restored = self.tenant.services.authenticated.accept().await?;
-
-        let event = LogEvent::restore(restored.withdrawn.len() as u64, by.name().into());
-        let _ = self.tenant.journal.record(event, Batch::synced()).await?;
-        self.tenant.services.authenticated.mark_log().await?;
-        Ok(restored)
     }
 
     async fn complete_log(&self) -> Result<()> {

@@ -85,8 +85,11 @@ impl Journey {
             Err(failure) => {
                 let ran =
                     if claims.safe_to_execute { Delivery::Unknown } else { Delivery::NotSent };
-                let failure =
-                    failure.context("the call could not be recorded, so its outcome is withheld");
+                let failure = failure.context(if claims.safe_to_execute {
+                    "the call could not be recorded, so its outcome is withheld"
+                } else {
+                    "the call could not be recorded, and nothing was sent"
+                });
                 let failure = failure.with_delivery(claims.delivery.unwrap_or(ran)).never_retry();
                 CallOutcome::bare(CallStatus::Failed, Some(failure))
             }

@@ -106,7 +106,7 @@ fn text_of(outcome: &CallOutcome) -> String {
         ),
         (CallStatus::Planned, ..) => canonical::to_string(&outcome.dry_run).unwrap_or_default(),
         (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => {
-            "Done.".into()
+            "[The call succeeded, and its result is empty.]".into()
         }
         (_, Some(result), None) => result.plain_text.clone(),
         (_, Some(result), Some(error)) if !result.plain_text.is_empty() => {

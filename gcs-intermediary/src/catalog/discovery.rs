@@ -179,6 +179,7 @@ impl Registry {
         entry.new_arguments = drift.iter().flat_map(Drift::new_arguments).map(Into::into).collect();
         entry.standing = match drift.map(|drift| drift.grade()) {
             Err(error) if error.kind().is_about_the_store() => return Err(error),
+            _ if entry.standing == Standing::InDoubt => Standing::InDoubt,
             _ if is_unpinned || entry.standing == Standing::Suspended => Standing::Suspended,
             Ok(None) if review.item.contract_hash == contract.contract_hash => Standing::Same,
             Ok(None) => Standing::Held,

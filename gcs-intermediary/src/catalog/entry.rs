@@ -112,6 +112,8 @@ pub(super) enum Standing {
     Held,
     /// Nothing runs until a person decides, even if the provider changes back.
     Suspended,
+    /// Likewise, since the store was restored and a later decision on it may be lost.
+    InDoubt,
 }
 
 /// A correction made in review. It holds for as long as the connector proposes the same class.
@@ -158,7 +160,9 @@ impl StoredEntry {
         let is_latest = review.item.contract_hash == self.contract_hash;
         match (review.state, self.standing) {
             (ReviewState::Revoked, _) => ReviewState::Revoked,
-            (state, Standing::Suspended) if state.runs() => ReviewState::Suspended,
+            (state, Standing::Suspended | Standing::InDoubt) if state.runs() => {
+                ReviewState::Suspended
+            }
             (state, Standing::Same) if state.runs() && !is_latest => ReviewState::Suspended,
             (ReviewState::Rejected, Standing::Held) => ReviewState::Rejected,
             (state, _) if state.runs() || is_latest => state,

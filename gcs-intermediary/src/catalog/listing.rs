@@ -130,6 +130,10 @@ impl Registry {
                 && item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by)
             {
                 notes.push("its provider's pinned key no longer signs it".into());
+            } else if entry.standing == Standing::InDoubt {
+                notes.push(
+                    "the store was restored, and it may have been revoked after the backup".into(),
+                );
             } else if state == ReviewState::Suspended && drift.grade() != Some(Grade::Material) {
                 notes.push(
                     "it changed materially after it was approved, and has changed back".into(),

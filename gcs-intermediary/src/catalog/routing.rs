@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gcs_contract::{CapabilityId, ConnectorId, Error, ErrorKind, Result, ReviewState};
 
-use super::entry::StoredEntry;
+use super::entry::{Standing, StoredEntry};
 use super::groups::parse_name;
 use super::groups::{Group, GroupMember};
 use super::names::plain_name;
@@ -255,6 +255,10 @@ fn refusal(entry: &StoredEntry, state: ReviewState) -> Error {
     let (kind, why) = match state {
         ReviewState::Revoked => (ErrorKind::Revoked, "was revoked"),
         ReviewState::Rejected => (ErrorKind::NotApproved, "was rejected in review"),
+        ReviewState::Suspended if entry.standing == Standing::InDoubt => (
+            ErrorKind::NotApproved,
+            "is suspended after a restore, and waits for a person's review",
+        ),
         ReviewState::Suspended => (
             ErrorKind::NotApproved,
             "is suspended: it has changed, and waits for a person's review",

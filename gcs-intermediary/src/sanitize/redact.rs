@@ -21,6 +21,9 @@ impl KnownSecret {
     pub(crate) fn new(secret: &str) -> Self {
         let mut spellings = Zeroizing::new(vec![secret.to_owned()]);
         for text in std::iter::once(secret).chain(super::secret_parts::parts_of(secret)) {
+            if !spellings.iter().any(|known| known == text) {
+                spellings.push(text.to_owned());
+            }
             for spelling in Zeroizing::new(spellings_of(text)).iter() {
                 if text.len() >= MIN_ENCODED_BYTES.min(secret.len())
                     && spelling.len() >= MIN_ENCODED_BYTES

@@ -9,8 +9,8 @@ const IDENTIFYING: [&str; 12] = [
 ];
 /// What services have in place of a password when the user name is the key.
 const PLACEHOLDERS: [&str; 3] = ["api_token", "x-oauth-basic", "x-oauth-token"];
-/// A part that is shorter than this would match innocent text.
 const MIN_PART_BYTES: usize = 8;
+const MIN_MIXED_BYTES: usize = 6;
 const MIN_GENERATED_BYTES: usize = 16;
 
 /// Whether `value`, which is sent as the variable or header `name`, must be redacted.
@@ -50,7 +50,7 @@ pub(super) fn parts_of(secret: &str) -> Vec<&str> {
         parts.extend(secret.split([' ', ';']).filter(|word| looks_generated(word)));
     }
 
-    parts.retain(|part| (MIN_PART_BYTES..secret.len()).contains(&part.len()));
+    parts.retain(|part| part.len() < secret.len() && is_distinctive(part));
     parts
 }
 
@@ -61,10 +61,17 @@ fn of_login(login: &str) -> Vec<&str> {
     if is_placeholder || password.len() <= 1 {
         return if user.contains('@') { Vec::new() } else { vec![user] };
     }
-    if password.len() < MIN_PART_BYTES && looks_generated(user) {
+    if !is_distinctive(password) && looks_generated(user) {
         return vec![user];
     }
     vec![password]
+}
+
+/// Whether it would hardly occur in innocent text, as a short word or number would.
+fn is_distinctive(part: &str) -> bool {
+    let letters = part.bytes().filter(u8::is_ascii_alphabetic).count();
+    let is_mixed = (1..part.len()).contains(&letters);
+    part.len() >= MIN_PART_BYTES || (part.len() >= MIN_MIXED_BYTES && is_mixed)
 }
 
 fn looks_generated(text: &str) -> bool {
@@ -85,6 +92,8 @@ mod tests {
             ("dana@example.com/token:a1b2c3d4e5", vec!["a1b2c3d4e5"]),
             ("administrator:pass:with:colons", vec!["pass:with:colons"]),
             ("AC0123456789abcdef0123:9f8e7d6c5b4a", vec!["9f8e7d6c5b4a"]),
+            ("administrator:hunter2", vec!["hunter2"]),
+            ("admin:admin", vec![]),
             ("sk_test_abcdefgh:", vec!["sk_test_abcdefgh"]),
             ("0123456789abcdef:X", vec!["0123456789abcdef"]),
             ("0123456789abcdef:x-oauth-basic", vec!["0123456789abcdef"]),

@@ -106,7 +106,9 @@ impl Deposits {
         let key = self.key(provider);
         for _ in 0..MAX_ROUNDS {
             let Some(record) = self.services.store.get(&key).await? else {
-                let message = format!("{provider} was given no private data");
+                let message = format!(
+                    "{provider} is not, as written, among the providers that hold private data"
+                );
                 return Err(Error::new(ErrorKind::NotFound, message));
             };
 
@@ -124,7 +126,7 @@ impl Deposits {
         records::get(&*self.services.store, &self.key(provider)).await
     }
 
-    fn key(&self, provider: &str) -> String {
+    pub(crate) fn key(&self, provider: &str) -> String {
         format!("deposit/{}/{}", self.tenant, Digest::blake3(provider.as_bytes()))
     }
 }

@@ -127,6 +127,7 @@ async fn the_conformance_suite_accepts_the_server() {
             gcs.ok(&format!("approve {} --as read", entry["capability_id"].as_str().unwrap()))
                 .await;
         }
+        gcs.let_it_see_its_own_data("fx").await;
         let (_process, url) = listening(&gcs, "--no-auth").await;
         conformance(&gcs, revision, &["server", "--url", &url]).await;
     }

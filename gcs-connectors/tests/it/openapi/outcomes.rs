@@ -47,7 +47,7 @@ async fn a_merge_patch_sends_null_at_any_depth_and_another_body_says_that_it_did
     let described = |media_type| {
         let mut described = with_body(media_type, schema.clone());
         let floor = json!({ "type": "integer", "enum": [1, 2] });
-        described["components"] = json!({ "schemas": { "Address": { "type": "object", "properties": { "floor": floor } } } });
+        described["components"] = json!({ "schemas": { "Address": { "type": "object", "required": ["city"], "properties": { "floor": floor } } } });
         described
     };
     let patch = json!({ "note": null, "home": { "floor": null }, "work": null });
@@ -55,7 +55,13 @@ async fn a_merge_patch_sends_null_at_any_depth_and_another_body_says_that_it_did
     let received = sent(&described("application/merge-patch+json"), patch.clone()).await.unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&received.body).unwrap(), patch);
 
-    let server = Server::start(|_| "").await;
+    let mut either = described("application/json");
+    let content = &mut either["paths"]["/"]["post"]["requestBody"]["content"];
+    content["application/merge-patch+json"] = content["application/json"].clone();
+    let received = sent(&either, patch).await.unwrap();
+    assert_eq!(received.header("content-type"), "application/merge-patch+json");
+
+    let (server, patch) = (Server::start(|_| "").await, json!({ "note": null }));
     let outcome =
         connect(&described("application/json"), &server).await.call("api.op", patch).await;
     assert_says(

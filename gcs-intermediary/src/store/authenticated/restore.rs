@@ -3,7 +3,7 @@
 //! The mark says which pages changed after the copy was made, though not how. Any leave that such
 //! a page lists may have been used or revoked since, so it is withdrawn. All else stands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gcs_contract::{Digest, Result, canonical, json};
 use serde::Serialize;
@@ -26,6 +26,19 @@ pub struct Restored {
     pub lost_labels: bool,
     /// Whether some budgets count fewer calls than were made.
     pub lost_counts: bool,
+    /// The providers that may have been given private data since. Each counts as holding some, until
+    /// a person [clears](crate::Admin::clear_deposit) that.
+    pub doubtful_providers: Vec<String>,
+    /// The pages of the index that had to be written anew.
+    #[serde(skip)]
+    changed_pages: BTreeSet<String>,
+}
+
+impl Restored {
+    /// Whether the record at `key` may have been other than it is now.
+    pub(crate) fn is_in_doubt(&self, key: &str) -> bool {
+        page_of(key).is_some_and(|page| self.changed_pages.contains(&page))
+    }
 }
 
 /// What becomes of a record that the index does not vouch for.
@@ -68,8 +81,8 @@ impl AuthenticatedStore {
                 counts.insert(name.clone(), count);
                 continue;
             }
-            restored.lost_labels |=
-                name.starts_with("index/session/") || name.starts_with("index/deposit/");
+            restored.changed_pages.insert(name.clone());
+            restored.lost_labels |= name.starts_with("index/session/");
             restored.lost_counts |= name.starts_with("index/budget/");
             self.index.write(&page, Expect::Any, &mut batch)?;
             counts.insert(name.clone(), page.count);
@@ -170,7 +183,7 @@ fn fate_of(record: &Record) -> Fate {
         }
         _ if !value.is_object() => Fate::Discard,
         "catalog" if lets_run(&value["review"]) => {
-            value["standing"] = "suspended".into();
+            value["standing"] = "in_doubt".into();
             Fate::Suspend(format!("the approval of {last_part}"), value)
         }
         _ => Fate::Keep,

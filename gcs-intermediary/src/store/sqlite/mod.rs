@@ -75,9 +75,9 @@ impl SqliteStore {
     }
 
     /// Writes all of the store in `from`, its journal included, to the empty file `to`.
-    /// Fails if it is no store, or is corrupt.
-    pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {
-        sql::copy_file(from, to).map_err(|error| error.context(from.display()))
+    /// Fails if it is no store, is corrupt, or was written by none of these nodes.
+    pub(crate) fn copy_file(from: &Path, to: &Path, node_ids: &[String]) -> Result<()> {
+        sql::copy_file(from, to, node_ids).map_err(|error| error.context(from.display()))
     }
 
     /// A short read without a hop to the thread, unless it would have to wait for a lock.

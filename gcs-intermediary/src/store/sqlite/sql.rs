@@ -37,7 +37,11 @@ const TABLES: &str = "
 const FORMAT_2: &str = "ALTER TABLE revision RENAME COLUMN value TO number";
 
 pub(super) fn failed(error: rusqlite::Error) -> Error {
-    Error::new(ErrorKind::Store, format!("the SQLite store failed: {error}"))
+    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+
+    let is_damage = matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase));
+    let kind = if is_damage { ErrorKind::StoreDamaged } else { ErrorKind::Store };
+    Error::new(kind, format!("the SQLite store failed: {error}"))
 }
 
 pub(super) fn open(path: &Path) -> Result<Connection> {
@@ -174,11 +178,20 @@ fn admits(connection: &Connection, batch: &Batch) -> rusqlite::Result<bool> {
     Ok(true)
 }
 
-pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+pub(super) fn copy_file(from: &Path, to: &Path, node_ids: &[String]) -> Result<()> {
     let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
     let source = Connection::open_with_flags(from, flags).map_err(failed)?;
     if format_of(&source, MIGRATIONS.len())? == 0 {
         return Err(Error::new(ErrorKind::Store, "it is empty"));
+    }
+
+    // A chain is named after the node that writes it.
+    let is_ours = "SELECT NOT EXISTS (SELECT 1 FROM log) OR EXISTS
+        (SELECT 1 FROM (SELECT DISTINCT chain FROM log), json_each(?1) WHERE instr(chain, '/' || value))";
+    let node_ids = serde_json::json!(node_ids).to_string();
+    if !source.query_row(is_ours, [node_ids], |row| row.get::<_, bool>(0)).map_err(failed)? {
+        let message = "it is another home's store: no key that this one trusts has signed its log";
+        return Err(Error::new(ErrorKind::Store, message));
     }
     source.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop).map_err(failed)
 }
