@@ -171,3 +171,19 @@ async fn real_calendars_have_the_expected_occurrences() {
     let starts = lab.each(SEARCH, json!({}), "start").await;
     assert_eq!((&starts[13], &starts[14]), (&json!("2015-07-22T08:00:00Z"), &Value::Null));
 }
+
+#[tokio::test]
+async fn exclusions_beyond_the_limit_are_reported_and_never_taken_for_ended() {
+    let event = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nDTSTART:20300101T000000Z\nRRULE:FREQ=DAILY\n\
+        EXRULE:FREQ=SECONDLY\nEND:VEVENT\nEND:VCALENDAR\n";
+    let folder = folder_of(&[("a.ics", event)]);
+    let lab =
+        Lab::with(CalendarConnector::new("days", CalendarSettings::new(folder.path())).unwrap())
+            .await;
+
+    let found = lab
+        .json("calendar.event.search", json!({ "from": "2030-02-01", "to": "2030-02-03" }))
+        .await;
+    assert_eq!(found["items"], json!([]));
+    assert_says(&found["skipped"], "exclusions repeat");
+}

@@ -135,3 +135,14 @@ async fn a_pdf_that_was_cut_off_says_so() {
     let (_folder, lab) = holding(&[("cut.pdf", file)]).await;
     assert_says(lab.result(READ, json!({ "path": "cut.pdf" })).await.plain_text, "cut off");
 }
+
+#[tokio::test]
+async fn a_search_says_when_it_skipped_more_files_than_it_names() {
+    let names: Vec<_> = (0..60).map(|number| format!("{number}.pdf")).collect();
+    let files: Vec<_> =
+        names.iter().map(|name| (name.as_str(), b"%PDF-1.4 broken".to_vec())).collect();
+    let (_folder, lab) = holding(&files).await;
+
+    let found = lab.json("filesystem.document.search", json!({ "query": "needle" })).await;
+    assert_says(&found["skipped"][50], "more was skipped");
+}

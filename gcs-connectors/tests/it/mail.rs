@@ -270,3 +270,18 @@ async fn sloppy_encodings_markup_and_dates_hide_nothing() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_search_says_when_it_saw_only_the_start_of_a_message() {
+    let long =
+        format!("From: a@example.com\nSubject: Log\n\n{}needle\n", "filler line\n".repeat(750_000));
+    let folder = folder_of(&[("long.eml", &long)]);
+    let lab =
+        Lab::with(MailConnector::new("inbox", LocalSettings::new(folder.path())).unwrap()).await;
+
+    let outcome = lab.call("email.message.search", json!({ "query": "needle" })).await;
+    assert_says(
+        gcs_intermediary::ToolResult::new(&outcome, 999).caution.unwrap(),
+        "over 8 MiB (1)",
+    );
+}

@@ -15,6 +15,9 @@ use crate::fixtures::*;
 const CONNECTORS: usize = 5;
 const ORIGINS: [&str; 3] = ["https://a.test", "https://b.test", "http://127.0.0.1:9"];
 
+/// An origin, and the credential that is used there.
+type Account = (usize, Option<u8>);
+
 #[derive(Clone, Debug)]
 struct Shape {
     /// Indices into `ORIGINS`. With none, its data is on this machine.
@@ -48,7 +51,7 @@ impl Shape {
     }
 
     /// The one account that it talks to, if there is just one.
-    fn account(&self) -> Option<(usize, Option<u8>)> {
+    fn account(&self) -> Option<Account> {
         let is_one = self.origins.len() == 1 && !self.reaches_anywhere;
         Some((*self.origins.first().filter(|_| is_one)?, self.credential))
     }
@@ -86,7 +89,7 @@ impl Shape {
 #[derive(Default)]
 struct Model {
     /// By session: a source, and the account from which the session had its data.
-    known: BTreeMap<usize, BTreeSet<(String, Option<(usize, Option<u8>)>)>>,
+    known: BTreeMap<usize, BTreeSet<(String, Option<Account>)>>,
     /// By destination: the sources whose data was written there.
     written: BTreeMap<String, BTreeSet<String>>,
 }
