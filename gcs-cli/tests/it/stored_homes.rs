@@ -33,6 +33,18 @@ async fn a_home_with_one_bridge_opens_anywhere() {
 }
 
 #[tokio::test]
+async fn a_backup_from_before_the_upgrade_keeps_its_labels_and_revives_no_token() {
+    let gcs = Gcs::new();
+    succeed(&gcs, &["cp", "-r", &format!("{HOMES}/1-full/home"), "home"]).await;
+    succeed(&gcs, &["cp", "home/store.db", "backup.db"]).await;
+    gcs.ok("audit verify").await;
+
+    gcs.run("store restore backup.db").await.expect(0, "the token of dana");
+    assert_eq!(gcs.ok("session show stdio").await[0]["labels"]["held"][0]["source"], "docs");
+    gcs.run("audit verify").await.expect(0, "intact");
+}
+
+#[tokio::test]
 async fn every_full_home_opens_whole_runs_and_refreshes_without_suspending_anything() {
     let turn = File::create(format!("{PLACE}.lock")).unwrap();
     turn.lock().unwrap();

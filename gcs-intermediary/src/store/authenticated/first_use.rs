@@ -33,6 +33,21 @@ impl AuthenticatedStore {
         Err(contended())
     }
 
+    /// Brings the records of a backup that has no index up to date, without vouching for them.
+    pub(super) async fn upgrade_unindexed(&self) -> Result<()> {
+        if !self.inner.scan(Scan::new(PAGES, 1)).await?.is_empty() {
+            return Ok(());
+        }
+
+        // First pages would match a mark that has not moved since, however old this backup is.
+        let (mut batch, _) = self.first_index().await?;
+        batch.writes.retain(|write| !write.key.starts_with(PAGES));
+        match self.inner.commit(batch).await? {
+            Commit::Applied => Ok(()),
+            Commit::Conflict => Err(contended()),
+        }
+    }
+
     /// One batch that upgrades the records and lists them, with the counts of its pages.
     async fn first_index(&self) -> Result<(Batch, BTreeMap<String, u64>)> {
         let stored = self.records_of_indexed_kinds().await?;

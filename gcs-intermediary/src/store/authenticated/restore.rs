@@ -54,6 +54,7 @@ enum Fate {
 impl AuthenticatedStore {
     /// Makes a new index and a new mark for the store as it is now. It can be repeated.
     pub(crate) async fn accept(&self) -> Result<Restored> {
+        self.upgrade_unindexed().await?;
         let marked = self.mark.all_as_found().await?;
         let stored = self.records_of_indexed_kinds().await?;
         let (sound, mut unsound) = self.sort_pages(&marked).await?;
