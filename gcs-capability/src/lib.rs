@@ -157,18 +157,18 @@ pub use gcs_contract::{
     CapabilityProvider, ChainHead, Change, Checkpoint, Confinement, ConnectorId, ConnectorRecord,
     Correction, Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
     DeterminismClass, Digest, DocumentSource, Drift, DryRun, Ed25519Signer, Effect, Envelope,
-    Error, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode, FilesystemAccess,
-    Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms, HttpRequest,
-    Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition, LogRecord,
-    LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess, OAuthSettings,
-    Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement, Plan, Privacy,
-    PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef, ProviderSignature,
-    PublicKey, Reach, Relation, Relationship, Replication, Resources, Restrictions, Result, Review,
-    ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule, Salt, SanitizedData, Sealed,
-    SecretLocation, SessionLabels, Severity, SideEffectClass, Signature, Signer, SigningDomain,
-    SimulatedEffects, Source, SourceKind, StandingGrant, Step, StripReport, TenantId,
-    ToolAttestation, ToolProposal, Training, TrustClass, ValidContract, Version, canonical, json,
-    wire_schemas,
+    Error, ErrorCode, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode,
+    FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
+    HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
+    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
+    OAuthSettings, Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement,
+    Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
+    ProviderSignature, PublicKey, Reach, Relation, Relationship, Replication, Resources,
+    Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule,
+    Salt, SanitizedData, Sealed, SecretLocation, SessionLabels, Severity, SideEffectClass,
+    Signature, Signer, SigningDomain, SimulatedEffects, Source, SourceKind, StandingGrant, Step,
+    StripReport, TenantId, ToolAttestation, ToolProposal, Training, TrustClass, ValidContract,
+    Version, canonical, json, wire_schemas,
 };
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
@@ -190,7 +190,7 @@ pub use gcs_intermediary::{
     Resolver, Restored, Reviewer, Revocation, RightToAnswer, Sandbox, Scan, SearchRequest,
     SecretKeeping, SecretRequest, SecretSource, Session, Skipped, Store, SuggestRequest, Supplier,
     SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
-    Trim, blocking, copy_store, reveal_text, sample_arguments, sanitize_html, sanitize_text,
+    Trim, blocking, copy_store, files, reveal_text, sample_arguments, sanitize_html, sanitize_text,
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, CommandOutput};

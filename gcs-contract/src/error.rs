@@ -84,6 +84,26 @@ impl ErrorKind {
 }
 
 wire_enum! {
+    /// The exact cause of an error, where its [`ErrorKind`] is too broad to act on.
+    ///
+    /// A host branches on the kind or on this, and never on a message, whose words may change.
+    ErrorCode {
+        /// No connector offers the capability, and the message names similar ones that may run.
+        SimilarCapability = "similar_capability",
+        /// The operating system's keychain is missing, locked, or refuses the entry.
+        KeychainUnusable = "keychain_unusable",
+        /// A confined program failed in a way that `sandbox.network` may mend.
+        SandboxNetwork = "sandbox_network",
+        /// A confined program failed in a way that `sandbox.read` or `sandbox.write` may mend.
+        SandboxFiles = "sandbox_files",
+        /// A confined program failed in a way that `sandbox.max_memory_mib` may mend.
+        SandboxMemory = "sandbox_memory",
+        /// A WASM module needs a folder that its connector's settings do not give.
+        FolderNotGiven = "folder_not_given",
+    }
+}
+
+wire_enum! {
     /// How far a failed request got, which decides whether repeating it is safe.
     Delivery {
         /// Nothing reached the provider.
@@ -112,6 +132,8 @@ wire_enum! {
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    code: Option<ErrorCode>,
     message: String,
     delivery: Delivery,
     /// Present when the same request may succeed after this many milliseconds.
@@ -122,7 +144,13 @@ pub struct Error {
 impl Error {
     /// An error about a request that was not sent and is not worth repeating.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), delivery: Delivery::NotSent, retry_after_ms: None }
+        Self {
+            kind,
+            code: None,
+            message: message.into(),
+            delivery: Delivery::NotSent,
+            retry_after_ms: None,
+        }
     }
 
     /// An error of kind [`ErrorKind::InvalidInput`].
@@ -133,6 +161,13 @@ impl Error {
     /// Says that `what` passed the limit `setting`, whose value is `limit`.
     pub fn limit(what: &str, setting: &str, limit: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::LimitExceeded, format!("{what} (limits.{setting} is {limit})"))
+    }
+
+    /// Records the exact cause.
+    #[must_use]
+    pub fn with_code(mut self, code: ErrorCode) -> Self {
+        self.code = Some(code);
+        self
     }
 
     /// Records how far the request got.
@@ -173,6 +208,11 @@ impl Error {
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The exact cause, if there is more to say than the kind.
+    pub fn code(&self) -> Option<ErrorCode> {
+        self.code
     }
 
     /// What failed, and what to do about it.

@@ -56,7 +56,7 @@ pub use destination::{Destination, Reach};
 pub use digest::Digest;
 pub use drift::{Change, Drift, Grade};
 pub use dry_run::{DryRun, Effect, RiskFlag, RouteNote, Rule, SimulatedEffects};
-pub use error::{Delivery, Error, ErrorKind, Result};
+pub use error::{Delivery, Error, ErrorCode, ErrorKind, Result};
 pub use id::{
     ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
 };

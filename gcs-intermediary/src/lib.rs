@@ -21,6 +21,7 @@ mod connector;
 #[cfg(feature = "sockets")]
 mod dialling;
 mod events;
+pub mod files;
 #[cfg(feature = "sqlite")]
 mod home;
 mod intermediary;

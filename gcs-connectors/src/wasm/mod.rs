@@ -126,8 +126,9 @@ impl WasmConnector {
         for (name, access) in &manifest.folders {
             let path = settings.folders.get(name).ok_or_else(|| {
                 Error::invalid(format!(
-                    "the module needs the folder {name}; give it with --folder {name}=DIR"
+                    "the module needs the folder {name}; give it in the connector's folders"
                 ))
+                .with_code(gcs_contract::ErrorCode::FolderNotGiven)
             })?;
             record
                 .authority

@@ -133,7 +133,7 @@ fn clean(
         ));
     }
     if is_error && terms.contract.execution.requires_sandbox {
-        let advice = crate::sandbox::advice(&data.plain_text);
+        let advice = crate::sandbox::Advice::on(&data.plain_text).map(|advice| advice.text);
         data.findings.extend(advice.map(|advice| Finding::new("sandbox", Severity::Info, advice)));
     }
     if mismatch {

@@ -111,6 +111,14 @@ impl Journey {
             Ok(result) => (result, error),
             Err(error) => (None, Some(error.with_delivery(Delivery::Unknown))),
         };
+        let advice = result
+            .as_ref()
+            .filter(|(data, _)| data.is_error && route.contract.execution.requires_sandbox)
+            .and_then(|(data, _)| crate::sandbox::Advice::on(&data.plain_text));
+        let error = error.map(|error| match advice {
+            Some(advice) => error.with_code(advice.code),
+            None => error,
+        });
         let is_repeatable =
             error.as_ref().is_some_and(|error| is_read || error.delivery() == Delivery::NotSent);
         let is_ours = error.as_ref().is_some_and(|error| {

@@ -230,13 +230,17 @@ impl Registry {
 
     async fn unknown(&self, name: &str) -> Error {
         let shown: String = name.chars().take(100).collect();
-        let mut message = format!("there is no capability {shown:?}");
+        let message = format!("there is no capability {shown:?}");
+        let error = Error::new(ErrorKind::UnknownCapability, &message);
+
         let similar = self.similar(name, true).await.unwrap_or_default();
-        if !similar.is_empty() {
-            let ids: Vec<_> = similar.iter().map(CapabilityId::as_str).collect();
-            message = format!("{message}; did you mean {}?", ids.join(" or "));
+        if similar.is_empty() {
+            return error;
         }
-        Error::new(ErrorKind::UnknownCapability, message)
+        let ids: Vec<_> = similar.iter().map(CapabilityId::as_str).collect();
+        error
+            .with_message(format!("{message}; did you mean {}?", ids.join(" or ")))
+            .with_code(gcs_contract::ErrorCode::SimilarCapability)
     }
 }
 

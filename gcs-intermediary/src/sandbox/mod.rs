@@ -1,7 +1,10 @@
 //! What confines a child process.
 
+mod advice;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod linux;
+
+pub(crate) use advice::Advice;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -130,27 +133,3 @@ pub(crate) const FETCH_VARIABLES: [&str; 15] = [
     "UV_NATIVE_TLS",
     "UV_PYTHON",
 ];
-
-/// The option whose lack would explain a confined program's `complaint`.
-pub(crate) fn advice(complaint: &str) -> Option<&'static str> {
-    let complaint = complaint
-        [complaint.floor_char_boundary(complaint.len().saturating_sub(8192))..]
-        .to_lowercase();
-    let says = |some: &str| some.split('|').any(|words| complaint.contains(words));
-    // The sandbox refuses a socket with one error, and a file with another.
-    if says(
-        "eafnosupport|address family not supported|getaddrinfo|eai_again|name resolution|resolve host|fetch failed|dns error",
-    ) {
-        Some("the sandbox allows no network; --allow-network would")
-    } else if says(
-        "eacces|permission denied|eperm|operation not permitted|access denied|no module named|cannot find module|not a git repository",
-    ) {
-        Some(
-            "the sandbox may not allow that file; --allow-read DIR or --allow-write DIR (sandbox.read or sandbox.write in the configuration) adds a folder",
-        )
-    } else if says("memoryerror|out of memory|cannot allocate|memory allocation") {
-        Some("the sandbox limits memory; --max-memory raises the limit")
-    } else {
-        None
-    }
-}

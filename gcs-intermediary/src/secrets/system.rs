@@ -1,14 +1,15 @@
 //! The secrets of this machine.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use async_trait::async_trait;
-use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
+use gcs_contract::{Error, ErrorCode, ErrorKind, Result, SecretLocation};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{KeepRequest, SecretRequest, SecretSource, keychain};
+use crate::files::{Readers, decode_text, replace_file};
 use crate::task::blocking;
 
 /// Far above any usable secret, so that a mistaken path to a large file is refused quickly.
@@ -22,8 +23,7 @@ pub struct SystemSecrets;
 #[async_trait]
 impl SecretSource for SystemSecrets {
     async fn resolve(&self, request: &SecretRequest<'_>) -> Result<SecretString> {
-        let unusable =
-            |why: &str| Error::new(ErrorKind::Credential, format!("{} {why}", request.location));
+        let unusable = |why: &str| unusable(request.location, why);
         let read = match request.location.clone() {
             SecretLocation::Env(variable) => match std::env::var(variable) {
                 Ok(text) => Ok(Zeroizing::new(text)),
@@ -56,9 +56,16 @@ impl SecretSource for SystemSecrets {
                 _ => Err(io::Error::other("only a file or the keychain can")),
             })
         };
-        blocking(writing).await?.map_err(|error| {
-            Error::new(ErrorKind::Credential, format!("{location} cannot be written: {error}"))
-        })
+        let written = blocking(writing).await?;
+        written.map_err(|error| unusable(location, &format!("cannot be written: {error}")))
+    }
+}
+
+fn unusable(location: &SecretLocation, why: &str) -> Error {
+    let error = Error::new(ErrorKind::Credential, format!("{location} {why}"));
+    match location {
+        SecretLocation::Keychain(_) => error.with_code(ErrorCode::KeychainUnusable),
+        _ => error,
     }
 }
 
@@ -67,16 +74,9 @@ fn read_file(path: &Path) -> io::Result<Zeroizing<String>> {
     if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::other("it is larger than 64 KiB"));
     }
-    // PowerShell saves what is redirected as UTF-16.
-    let text = match bytes.strip_prefix(b"\xff\xfe") {
-        Some(wide) => {
-            char::decode_utf16(wide.as_chunks().0.iter().copied().map(u16::from_le_bytes))
-                .collect::<Result<_, _>>()
-                .ok()
-        }
-        None => str::from_utf8(&bytes).ok().map(String::from),
-    };
-    text.map(Zeroizing::new).ok_or_else(|| io::Error::other("it is not text"))
+
+    let text = decode_text(&bytes).ok_or_else(|| io::Error::other("it is not text"))?;
+    Ok(Zeroizing::new(text.into_owned()))
 }
 
 fn write_file(path: &Path, secret: Option<&str>) -> io::Result<()> {
@@ -89,13 +89,8 @@ fn write_file(path: &Path, secret: Option<&str>) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     folders.recursive(true).create(folder)?;
-    // It is made for its owner only.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(secret.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    std::fs::File::open(folder).iter().for_each(|folder| drop(folder.sync_all()));
-    Ok(())
+
+    replace_file(path, secret.as_bytes(), Readers::Owner)
 }
 
 /// What it prints on standard error may quote the secret, and is dropped.

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::group::Group;
-use crate::sandbox::{Confined, advice};
+use crate::sandbox::{Advice, Confined};
 
 /// How much of its error output is kept.
 const TAIL_BYTES: usize = 32 * 1024;
@@ -144,9 +144,9 @@ impl ChildControl {
         // A stack trace would push the message itself out of sight.
         let lines = lines.filter(|line| !line.starts_with("    at "));
         let lines: Vec<_> = lines.collect();
-        let advice = advice(&text)
+        let advice = Advice::on(&text)
             .filter(|_| self.state.is_confined)
-            .map(|it| format!("; {it}"))
+            .map(|advice| format!("; {}", advice.text))
             .unwrap_or_default();
         let ending = self.excess().or(self
             .state

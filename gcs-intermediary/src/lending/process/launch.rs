@@ -78,9 +78,9 @@ pub(super) async fn start_program(
     let confinement = confined.confinement.clone();
     Child::start(confined).map(|child| (child, confinement)).map_err(|error| {
         let shown = program.command.first().map_or("", String::as_str);
-        let advice = crate::sandbox::advice(&error.to_string())
+        let advice = crate::sandbox::Advice::on(&error.to_string())
             .filter(|_| program.sandboxed)
-            .map(|it| format!("; {it}"));
+            .map(|advice| format!("; {}", advice.text));
         Error::new(
             ErrorKind::Unavailable,
             format!("cannot start {shown}: {error}{}", advice.unwrap_or_default()),
@@ -112,7 +112,7 @@ fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
         Some(sandbox) => sandbox.confine(&launch),
         None => Err(Error::new(
             ErrorKind::SandboxUnavailable,
-            "the program must run in a sandbox, and there is none for this system; to run it unconfined, add it with --no-sandbox",
+            "the program must run in a sandbox, and there is none for this system; to run it unconfined, set no_sandbox",
         )),
     }
 }

@@ -21,12 +21,12 @@ pub(super) async fn excess(group: Pid, confinement: &Confinement) -> String {
         let (processes, bytes) = blocking(measuring).await.unwrap_or_default();
         if let Some(most) = confinement.max_memory_bytes.filter(|most| bytes > *most) {
             return format!(
-                "the program was stopped: it used more than {} MiB of memory (--max-memory)",
+                "the program was stopped: it used more than {} MiB of memory (sandbox.max_memory_mib)",
                 most >> 20
             );
         } else if let Some(most) = confinement.max_processes.filter(|most| processes > *most) {
             return format!(
-                "the program was stopped: it had more than {most} processes (--max-processes)"
+                "the program was stopped: it had more than {most} processes (sandbox.max_processes)"
             );
         }
     }

@@ -25,7 +25,7 @@ const MAX_FILE_BYTES: u64 = 4 << 30;
 pub(super) fn confine(command: &mut Command, profile: &Profile) -> Result<Confinement> {
     let found = VERSIONS.into_iter().rev().find_map(|abi| Some((abi, empty_ruleset(abi).ok()?)));
     let (abi, mut ruleset) = found.ok_or_else(|| {
-        unavailable("it needs Linux 6.2 or later with Landlock enabled; to run the program unconfined, add it with --no-sandbox")
+        unavailable("it needs Linux 6.2 or later with Landlock enabled; to run the program unconfined, set no_sandbox")
     })?;
     let (read, all) = (AccessFs::from_read(abi) & !AccessFs::ResolveUnix, AccessFs::from_all(abi));
     let sockets = if profile.network { all & AccessFs::ResolveUnix } else { BitFlags::EMPTY };
