@@ -95,8 +95,6 @@
 pub use async_trait::async_trait;
 #[cfg(feature = "contacts")]
 pub use gcs_connectors::ContactsConnector;
-#[cfg(feature = "jwt")]
-pub use gcs_connectors::JwtAuthenticator;
 #[cfg(any(feature = "contacts", feature = "mail", feature = "notes"))]
 pub use gcs_connectors::LocalSettings;
 #[cfg(feature = "mail")]
@@ -105,30 +103,16 @@ pub use gcs_connectors::MailConnector;
 pub use gcs_connectors::NamedQuery;
 #[cfg(feature = "notes")]
 pub use gcs_connectors::NotesConnector;
-#[cfg(feature = "cedar")]
-pub use gcs_connectors::PolicyFolder;
 #[cfg(any(feature = "process", feature = "wasm"))]
 pub use gcs_connectors::SandboxSettings;
 #[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
 pub use gcs_connectors::kinds_of;
 #[cfg(feature = "documents")]
 pub use gcs_connectors::parse_document;
-#[cfg(feature = "config")]
-pub use gcs_connectors::{
-    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
-};
-pub use gcs_connectors::{
-    AssistantSettings, IdentitySettings, NativeConnector, NativeFunction, OpenAiAssistant,
-    decode_text, is_url,
-};
 #[cfg(feature = "bridge")]
 pub use gcs_connectors::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use gcs_connectors::{CalendarConnector, CalendarSettings};
-#[cfg(feature = "import")]
-pub use gcs_connectors::{ClientSettings, ImportedServer, looks_like_secret};
-#[cfg(feature = "mcp-server")]
-pub use gcs_connectors::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 #[cfg(feature = "files")]
 pub use gcs_connectors::{FilesConnector, FilesSettings};
 #[cfg(feature = "gnus")]
@@ -139,6 +123,7 @@ pub use gcs_connectors::{GraphQlConnector, GraphQlSettings};
 pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 #[cfg(feature = "mcp")]
 pub use gcs_connectors::{McpConnector, McpSettings};
+pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text, is_url};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "postgres")]
@@ -170,10 +155,27 @@ pub use gcs_contract::{
     StripReport, TenantId, ToolAttestation, ToolProposal, Training, TrustClass, ValidContract,
     Version, canonical, json, wire_schemas,
 };
+#[cfg(feature = "sqlite")]
+pub use gcs_host::Home;
+#[cfg(feature = "jwt")]
+pub use gcs_host::JwtAuthenticator;
+#[cfg(feature = "cedar")]
+pub use gcs_host::PolicyFolder;
+#[cfg(feature = "config")]
+pub use gcs_host::{
+    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+};
+pub use gcs_host::{AssistantSettings, IdentitySettings, OpenAiAssistant};
+#[cfg(feature = "import")]
+pub use gcs_host::{ClientSettings, ImportedServer, looks_like_secret};
+#[cfg(feature = "mcp-server")]
+pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
 #[cfg(feature = "postgres")]
 pub use gcs_intermediary::PostgresStore;
+#[cfg(feature = "sqlite")]
+pub use gcs_intermediary::SqliteStore;
 #[cfg(feature = "testing")]
 pub use gcs_intermediary::testing;
 pub use gcs_intermediary::{
@@ -194,8 +196,6 @@ pub use gcs_intermediary::{
 };
 #[cfg(feature = "process")]
 pub use gcs_intermediary::{Child, ChildControl, CommandOutput};
-#[cfg(feature = "sqlite")]
-pub use gcs_intermediary::{Home, SqliteStore};
 #[cfg(feature = "http")]
 pub use gcs_intermediary::{LoginFlow, LoginPrompt};
 #[cfg(feature = "sockets")]

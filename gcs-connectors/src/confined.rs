@@ -34,11 +34,6 @@ pub struct SandboxSettings {
 }
 
 impl SandboxSettings {
-    #[cfg(feature = "config")]
-    pub(crate) fn resolve(&mut self, config: &crate::ConnectorConfig) {
-        self.read.iter_mut().chain(&mut self.write).for_each(|path| *path = config.resolve(&path));
-    }
-
     /// Gives `program` all this. Unless it `may_write`, it only reads what could be written.
     pub(crate) fn apply(
         &self,

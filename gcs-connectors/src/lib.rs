@@ -6,13 +6,11 @@
     not(all(
         feature = "bridge",
         feature = "calendar",
-        feature = "config",
         feature = "contacts",
         feature = "documents",
         feature = "files",
         feature = "graphql",
         feature = "grpc",
-        feature = "import",
         feature = "mail",
         feature = "notes",
         feature = "openapi",
@@ -32,15 +30,12 @@
 
 #[cfg(feature = "api")]
 mod api;
-mod assistant;
 #[cfg(feature = "bridge")]
 mod bridge;
 #[cfg(feature = "calendar")]
 mod calendar;
 #[cfg(any(feature = "api", feature = "mcp", feature = "process", feature = "wasm"))]
 mod classify;
-#[cfg(feature = "config")]
-mod config;
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 mod confined;
 #[cfg(feature = "contacts")]
@@ -59,9 +54,6 @@ mod graphql;
 mod grpc;
 #[cfg(feature = "html")]
 mod html;
-mod identity;
-#[cfg(feature = "import")]
-mod import;
 #[cfg(feature = "local")]
 mod local;
 #[cfg(feature = "mail")]
@@ -84,14 +76,10 @@ mod native;
 mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
-#[cfg(feature = "cedar")]
-mod policy_folder;
 #[cfg(feature = "process")]
 mod process;
 #[cfg(any(feature = "api", feature = "mcp"))]
 mod schema;
-#[cfg(feature = "mcp-server")]
-mod serve;
 mod settings;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;
@@ -106,15 +94,10 @@ mod yaml;
 
 #[cfg(feature = "api")]
 pub use api::kinds_of;
-pub use assistant::{AssistantSettings, OpenAiAssistant};
 #[cfg(feature = "bridge")]
 pub use bridge::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use calendar::{CalendarConnector, CalendarSettings};
-#[cfg(feature = "config")]
-pub use config::{
-    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
-};
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 pub use confined::SandboxSettings;
 #[cfg(feature = "contacts")]
@@ -130,11 +113,6 @@ pub use gnus::{Gaml, GnusNode};
 pub use graphql::{GraphQlConnector, GraphQlSettings};
 #[cfg(feature = "grpc")]
 pub use grpc::{GrpcConnector, GrpcSettings};
-pub use identity::IdentitySettings;
-#[cfg(feature = "jwt")]
-pub use identity::JwtAuthenticator;
-#[cfg(feature = "import")]
-pub use import::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "local")]
 pub use local::LocalSettings;
 #[cfg(feature = "mail")]
@@ -146,12 +124,8 @@ pub use native::{NativeConnector, NativeFunction};
 pub use notes::NotesConnector;
 #[cfg(feature = "openapi")]
 pub use openapi::{OpenApiConnector, OpenApiSettings};
-#[cfg(feature = "cedar")]
-pub use policy_folder::PolicyFolder;
 #[cfg(feature = "process")]
 pub use process::{ProcessConnector, ProcessSettings};
-#[cfg(feature = "mcp-server")]
-pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 pub use settings::is_url;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub use sql::NamedQuery;

@@ -79,7 +79,7 @@ pub(crate) fn charset_in(media_type: &str) -> Option<&str> {
 }
 
 /// The text with `\n` for every kind of line end.
-#[cfg(any(feature = "html", feature = "import", feature = "local"))]
+#[cfg(any(feature = "html", feature = "local"))]
 pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()
@@ -104,7 +104,7 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// Names the line without quoting it, in case somebody pasted a secret there.
-#[cfg(any(feature = "bridge", feature = "config", feature = "process", feature = "wasm"))]
+#[cfg(any(feature = "bridge", feature = "process", feature = "wasm"))]
 pub(crate) fn syntax_error(
     text: &str,
     span: Option<std::ops::Range<usize>>,

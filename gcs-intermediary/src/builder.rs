@@ -40,7 +40,7 @@ use crate::tenant::Tenants;
 pub struct Builder {
     store: Option<Arc<dyn Store>>,
     mark_store: Option<Arc<dyn Store>>,
-    pub(crate) presence: Option<Arc<std::fs::File>>,
+    presence: Option<Arc<std::fs::File>>,
     signer: Option<Arc<dyn Signer>>,
     policy: Option<Arc<dyn PolicyEngine>>,
     detectors: Vec<Box<dyn Detector>>,
@@ -54,7 +54,7 @@ pub struct Builder {
     limits: Limits,
     network: NetworkSettings,
     sandbox: Option<Arc<dyn Sandbox>>,
-    pub(crate) sandbox_folder: Option<PathBuf>,
+    sandbox_folder: Option<PathBuf>,
     environment: BTreeMap<String, OsString>,
     fetch_environment: BTreeMap<String, OsString>,
     parser: Option<Vec<String>>,
@@ -132,6 +132,18 @@ impl Builder {
     /// Sets what confines child processes.
     pub fn sandbox(mut self, sandbox: impl Sandbox + 'static) -> Self {
         self.sandbox = Some(Arc::new(sandbox));
+        self
+    }
+
+    /// Sets the folder in which the built-in sandbox keeps what it prepares for programs.
+    pub fn sandbox_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.sandbox_folder = Some(folder.into());
+        self
+    }
+
+    /// Keeps `file` open, and so any lock on it, until both handles and all their clones are dropped.
+    pub fn hold_lock(mut self, file: Arc<std::fs::File>) -> Self {
+        self.presence = Some(file);
         self
     }
 

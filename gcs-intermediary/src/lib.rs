@@ -22,8 +22,6 @@ mod connector;
 mod dialling;
 mod events;
 pub mod files;
-#[cfg(feature = "sqlite")]
-mod home;
 mod intermediary;
 mod lending;
 mod limits;
@@ -62,8 +60,6 @@ pub use catalog::{
 pub use clock::{Clock, SystemClock};
 pub use connector::{Connector, ContractProposal, Discovery, PlanRequest};
 pub use events::{Event, Events, Health, Progress};
-#[cfg(feature = "sqlite")]
-pub use home::Home;
 pub use intermediary::{Intermediary, SearchRequest, ToolIntermediary};
 pub use lending::broker::{CredentialRecord, CredentialTerms, SecretKeeping};
 #[cfg(feature = "process")]

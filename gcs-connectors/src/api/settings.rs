@@ -51,15 +51,6 @@ macro_rules! api_settings {
                 Self { source: source.into(), ..Self::default() }
             }
 
-            /// Makes the common paths start at the configuration's folder.
-            #[cfg(feature = "config")]
-            pub(crate) fn resolve(&mut self, config: &crate::ConnectorConfig) {
-                for source in self.allow_references.iter_mut().chain([&mut self.source]) {
-                    *source = config.resolve_source(source);
-                }
-                self.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
-            }
-
             /// Requests go to `endpoint`, and descriptions are in files that have these `extensions`.
             fn common_record(
                 &self,

@@ -3,8 +3,6 @@
 
 #[cfg(feature = "calendar")]
 mod calendar;
-#[cfg(feature = "config")]
-mod config;
 #[cfg(feature = "contacts")]
 mod contacts;
 #[cfg(all(feature = "documents", feature = "files"))]
@@ -25,8 +23,6 @@ mod native;
 mod notes;
 #[cfg(feature = "openapi")]
 mod openapi;
-#[cfg(feature = "cedar")]
-mod policy_folder;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "sqlite")]

@@ -18,5 +18,3 @@ mod routing;
 mod running;
 mod sanitizer;
 mod standing;
-#[cfg(feature = "sqlite")]
-mod stores;

@@ -76,7 +76,7 @@ impl SqliteStore {
 
     /// Writes all of the store in `from`, its journal included, to the empty file `to`.
     /// Fails if it is no store, is corrupt, or was written by none of these nodes.
-    pub(crate) fn copy_file(from: &Path, to: &Path, node_ids: &[String]) -> Result<()> {
+    pub fn copy_file(from: &Path, to: &Path, node_ids: &[String]) -> Result<()> {
         sql::copy_file(from, to, node_ids).map_err(|error| error.context(from.display()))
     }
 

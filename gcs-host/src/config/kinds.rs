@@ -23,116 +23,130 @@ impl ConnectorKinds {
         let kinds = Self(BTreeMap::new());
         #[cfg(feature = "files")]
         let kinds = kinds.register("files", |name, config| {
-            let mut settings: crate::FilesSettings = config.settings()?;
+            let mut settings: gcs_connectors::FilesSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::FilesConnector::new(name, settings)
+            gcs_connectors::FilesConnector::new(name, settings)
         });
         #[cfg(feature = "mail")]
         let kinds = kinds.register("mail", |name, config| {
-            let mut settings: crate::LocalSettings = config.settings()?;
+            let mut settings: gcs_connectors::LocalSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::MailConnector::new(name, settings)
+            gcs_connectors::MailConnector::new(name, settings)
         });
         #[cfg(feature = "calendar")]
         let kinds = kinds.register("calendar", |name, config| {
-            let mut settings: crate::CalendarSettings = config.settings()?;
+            let mut settings: gcs_connectors::CalendarSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::CalendarConnector::new(name, settings)
+            gcs_connectors::CalendarConnector::new(name, settings)
         });
         #[cfg(feature = "contacts")]
         let kinds = kinds.register("contacts", |name, config| {
-            let mut settings: crate::LocalSettings = config.settings()?;
+            let mut settings: gcs_connectors::LocalSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::ContactsConnector::new(name, settings)
+            gcs_connectors::ContactsConnector::new(name, settings)
         });
         #[cfg(feature = "notes")]
         let kinds = kinds.register("notes", |name, config| {
-            let mut settings: crate::LocalSettings = config.settings()?;
+            let mut settings: gcs_connectors::LocalSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::NotesConnector::new(name, settings)
+            gcs_connectors::NotesConnector::new(name, settings)
         });
         #[cfg(feature = "sqlite")]
         let kinds = kinds.register("sqlite", |name, config| {
-            let mut settings: crate::SqliteSettings = config.settings()?;
+            let mut settings: gcs_connectors::SqliteSettings = config.settings()?;
             settings.path = config.resolve(&settings.path);
-            crate::SqliteConnector::new(name, settings)
+            gcs_connectors::SqliteConnector::new(name, settings)
         });
         #[cfg(feature = "postgres")]
         let kinds = kinds.register("postgres", |name, config| {
-            let mut settings: crate::PostgresSettings = config.settings()?;
+            let mut settings: gcs_connectors::PostgresSettings = config.settings()?;
             settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
-            crate::PostgresConnector::new(name, settings)
+            gcs_connectors::PostgresConnector::new(name, settings)
         });
         #[cfg(feature = "bridge")]
         let kinds = kinds.register("bridge", |name, config| {
-            let mut settings: crate::BridgeSettings = config.settings()?;
+            let mut settings: gcs_connectors::BridgeSettings = config.settings()?;
             // It asks only for the scopes of what is included.
             settings.include.clone_from(&config.include);
             settings.manifest = settings.manifest.map(|path| config.resolve(path));
             settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
-            crate::BridgeConnector::new(name, settings)
+            gcs_connectors::BridgeConnector::new(name, settings)
         });
         #[cfg(feature = "web")]
-        let kinds = kinds
-            .register("web", |name, config| crate::WebConnector::new(name, config.settings()?));
+        let kinds = kinds.register("web", |name, config| {
+            gcs_connectors::WebConnector::new(name, config.settings()?)
+        });
         #[cfg(feature = "openapi")]
         let kinds = kinds.register("openapi", |name, config| {
-            let mut settings: crate::OpenApiSettings = config.settings()?;
-            settings.resolve(config);
+            let mut settings: gcs_connectors::OpenApiSettings = config.settings()?;
+            for source in settings.allow_references.iter_mut().chain([&mut settings.source]) {
+                *source = config.resolve_source(source);
+            }
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
             settings
                 .credentials
                 .values_mut()
                 .for_each(|it| config.resolve_secret(&mut it.location));
-            crate::OpenApiConnector::new(name, settings)
+            gcs_connectors::OpenApiConnector::new(name, settings)
         });
         #[cfg(feature = "graphql")]
         let kinds = kinds.register("graphql", |name, config| {
-            let mut settings: crate::GraphQlSettings = config.settings()?;
-            settings.resolve(config);
+            let mut settings: gcs_connectors::GraphQlSettings = config.settings()?;
+            for source in settings.allow_references.iter_mut().chain([&mut settings.source]) {
+                *source = config.resolve_source(source);
+            }
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
             settings.operations = settings.operations.map(|path| config.resolve(path));
-            crate::GraphQlConnector::new(name, settings)
+            gcs_connectors::GraphQlConnector::new(name, settings)
         });
         #[cfg(feature = "grpc")]
         let kinds = kinds.register("grpc", |name, config| {
-            let mut settings: crate::GrpcSettings = config.settings()?;
-            settings.resolve(config);
-            crate::GrpcConnector::new(name, settings)
+            let mut settings: gcs_connectors::GrpcSettings = config.settings()?;
+            for source in settings.allow_references.iter_mut().chain([&mut settings.source]) {
+                *source = config.resolve_source(source);
+            }
+            settings.credential.iter_mut().for_each(|it| config.resolve_secret(&mut it.location));
+            gcs_connectors::GrpcConnector::new(name, settings)
         });
         #[cfg(feature = "mcp")]
         let kinds = kinds.register("mcp", |name, config| {
-            let mut settings: crate::McpSettings = config.settings()?;
+            let mut settings: gcs_connectors::McpSettings = config.settings()?;
             settings.directory = settings.directory.map(|path| config.resolve(path));
             settings.listing = settings.listing.map(|source| config.resolve_source(&source));
-            settings.sandbox.resolve(config);
+            for path in settings.sandbox.read.iter_mut().chain(&mut settings.sandbox.write) {
+                *path = config.resolve(&path);
+            }
             let sent = settings
                 .credential
                 .iter_mut()
                 .chain(settings.credentials.values_mut())
                 .map(|it| &mut it.location);
             sent.chain(settings.secret_env.values_mut()).for_each(|it| config.resolve_secret(it));
-            crate::McpConnector::new(name, settings)
+            gcs_connectors::McpConnector::new(name, settings)
         });
         #[cfg(feature = "process")]
         let kinds = kinds.register("process", |name, config| {
-            let mut settings: crate::ProcessSettings = config.settings()?;
+            let mut settings: gcs_connectors::ProcessSettings = config.settings()?;
             settings
                 .directory
                 .iter_mut()
                 .chain([&mut settings.manifest])
                 .for_each(|path| *path = config.resolve(&path));
             settings.secret_env.values_mut().for_each(|it| config.resolve_secret(it));
-            settings.sandbox.resolve(config);
-            crate::ProcessConnector::new(name, settings)
+            for path in settings.sandbox.read.iter_mut().chain(&mut settings.sandbox.write) {
+                *path = config.resolve(&path);
+            }
+            gcs_connectors::ProcessConnector::new(name, settings)
         });
         #[cfg(feature = "wasm")]
         let kinds = kinds.register("wasm", |name, config| {
-            let mut settings: crate::WasmSettings = config.settings()?;
+            let mut settings: gcs_connectors::WasmSettings = config.settings()?;
             settings
                 .folders
                 .values_mut()
                 .chain([&mut settings.manifest])
                 .for_each(|path| *path = config.resolve(&path));
-            crate::WasmConnector::new(name, settings)
+            gcs_connectors::WasmConnector::new(name, settings)
         });
         kinds
     }

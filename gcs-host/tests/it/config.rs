@@ -1,6 +1,6 @@
 use std::fs;
 
-use gcs_connectors::*;
+use gcs_host::*;
 use serde_json::json;
 
 use crate::fixtures::assert_says;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::ImportedServer;
 use super::secrets::{is_telling, looks_like_secret, looks_secret};
-use crate::McpSettings;
+use gcs_connectors::McpSettings;
 
 /// The reference servers that need no network. Any other is given it.
 const OFFLINE: [&str; 7] =
@@ -231,7 +231,7 @@ impl Translation<'_> {
         };
         let bytes = std::fs::read(self.folder.join(&path))
             .map_err(|error| Error::invalid(format!("cannot read its envFile {path}: {error}")))?;
-        let text = crate::text::decode_text(&bytes).unwrap_or_default();
+        let text = gcs_connectors::decode_text(&bytes).unwrap_or_default();
         let lines = text
             .lines()
             .map(str::trim)

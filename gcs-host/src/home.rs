@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use gcs_contract::{Ed25519Signer, Error, ErrorKind, PublicKey, Result, Signer};
+use gcs_intermediary::{Builder, SqliteStore, Store};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, ExposeSecretMut, SecretBox};
-
-use crate::builder::Builder;
-use crate::store::{SqliteStore, Store};
 
 const KEY_FILE: &str = "node.key";
 const TRUSTED_FILE: &str = "trusted.keys";
@@ -63,13 +61,15 @@ impl Home {
     pub fn builder_on(&self, store: Arc<dyn Store>) -> Result<Builder> {
         let mut builder =
             Builder::new().shared_store(store).signer(self.signer()?).protect(&self.path);
-        builder.presence = self.presence().cloned();
+        if let Some(lock) = self.presence() {
+            builder = builder.hold_lock(Arc::clone(lock));
+        }
         let mark = self.open_private(MARK_FILE).map_err(|error| {
             let advice = "if it is corrupt, delete it, and the store is then taken as it is";
             Error::new(ErrorKind::Store, format!("{error}; {advice}"))
         })?;
         builder = builder.mark_store(mark);
-        builder.sandbox_folder = Some(self.path.join("sandbox"));
+        builder = builder.sandbox_folder(self.path.join("sandbox"));
         Ok(self.trusted_keys()?.into_iter().fold(builder, Builder::trust_node))
     }
 
@@ -111,7 +111,7 @@ impl Home {
     }
 
     /// Puts a copy of `backup` in place of the store, and returns where the displaced one is kept.
-    /// Call [`Admin::accept_store`](crate::Admin::accept_store) next. It blocks.
+    /// Call [`Admin::accept_store`](gcs_intermediary::Admin::accept_store) next. It blocks.
     ///
     /// Fails, and changes nothing, if `backup` is no sound store of this home, or another process uses the home.
     pub fn put_back_store(&self, backup: &Path) -> Result<PathBuf> {

@@ -11,8 +11,8 @@ use gcs_intermediary::{Admin, Assistant, Grant, SuggestRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::settings::{CREDENTIAL, widen};
-
+/// The name of the API key among the credentials that the assistant is lent.
+const CREDENTIAL: &str = "token";
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// Enough of an operation to judge it by, and little enough for a small model.
 const MAX_DESCRIPTION_CHARS: usize = 2000;
@@ -57,7 +57,10 @@ pub struct OpenAiAssistant {
 impl OpenAiAssistant {
     /// It uses the guarded client and the secrets of `admin`'s host. Fails if the URL is malformed.
     pub async fn new(admin: &Admin, settings: AssistantSettings) -> Result<Self> {
-        let base = widen(Destination::parse(&settings.url)?, settings.allow_private_network);
+        let mut base = Destination::parse(&settings.url)?;
+        if settings.allow_private_network {
+            base = base.on_private_network();
+        }
         let mut request = HttpRequest::new("POST", format!("{base}/chat/completions"));
         let mut record = ConnectorRecord::new("assistant".parse()?, "assistant".parse()?);
         let authority = &mut record.authority;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use gcs_connectors::PolicyFolder;
+use gcs_host::PolicyFolder;
 
 use crate::fixtures::assert_says;
 

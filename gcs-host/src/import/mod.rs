@@ -13,7 +13,8 @@ use gcs_intermediary::Skipped;
 use secrecy::SecretString;
 use serde_json::{Map, Value, json};
 
-use crate::{McpSettings, text};
+use crate::toml::syntax_error;
+use gcs_connectors::{McpSettings, decode_text};
 
 /// Claude Code keeps much else in the same file.
 const MAX_BYTES: u64 = 64 << 20;
@@ -93,9 +94,9 @@ impl ClientSettings {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::invalid("it is larger than 64 MiB"));
         }
-        let root = document(&text::with_line_feeds(
-            text::decode_text(bytes).ok_or_else(|| Error::invalid("it is not text"))?,
-        ))?;
+        let text = decode_text(bytes).ok_or_else(|| Error::invalid("it is not text"))?;
+        let root =
+            document(&text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))?;
         let mut lists: Vec<(&'static str, &Map<String, Value>, PathBuf)> = Vec::new();
         let projects = root["projects"]
             .as_object()
@@ -206,7 +207,6 @@ fn document(text: &str) -> Result<Value> {
             Error::invalid(format!("line {} is not JSON: {}", error.line_display(), error.kind()))
         });
     }
-    toml_edit::de::from_str(text).map_err(|error: toml_edit::de::Error| {
-        text::syntax_error(text, error.span(), error.message())
-    })
+    toml_edit::de::from_str(text)
+        .map_err(|error: toml_edit::de::Error| syntax_error(text, error.span(), error.message()))
 }

@@ -1,18 +1,32 @@
+use gcs_connectors::NativeConnector;
+use gcs_contract::*;
+use gcs_host::Home;
 use gcs_intermediary::*;
 use serde_json::json;
-
-use crate::fixtures::*;
 
 #[tokio::test]
 async fn a_revocation_through_one_opening_of_a_home_stops_the_next_call_through_another() {
     let folder = tempfile::tempdir().unwrap();
     let open = || Home::open(folder.path().join("home")).unwrap().builder().unwrap();
-    let serving = Scripted::read().approved_in(open()).await;
-    assert_eq!(ending(&serving.call(json!({})).await), "completed");
-    let other = Lab::new(open());
-    other.admin.revoke(&other.entries().await, &owner()).await.unwrap();
-    assert_eq!(ending(&serving.call(json!({})).await), "denied: revoked");
-    assert_eq!(other.admin.audit().verify(None).await.unwrap().unwrap().records, 4);
+    let owner = Reviewer::admin("owner");
+
+    let (tools, admin) = open().build().unwrap();
+    let tell = async |(): ()| Ok::<_, std::io::Error>("noon");
+    let clock = NativeConnector::new("clock").unwrap().read("clock.tell", "Tells the time.", tell);
+    admin.add_connector(clock).await.unwrap();
+    admin.approve(&admin.proposed(&Pattern::all()).await.unwrap(), &owner).await.unwrap();
+
+    let caller = Caller::new("agent").with_model(ModelLocation::Local);
+    let request = CallRequest::new(caller, ToolProposal::new("clock.tell", json!({})));
+    assert_eq!(tools.call(request.clone()).await.status, CallStatus::Completed);
+
+    let (_, other) = open().build().unwrap();
+    other.revoke(&other.list(&Pattern::all()).await.unwrap().entries, &owner).await.unwrap();
+
+    let refused = tools.call(request).await;
+    assert_eq!(refused.status, CallStatus::Denied);
+    assert_eq!(refused.error.unwrap().kind(), ErrorKind::Revoked);
+    assert_eq!(other.audit().verify(None).await.unwrap().unwrap().records, 4);
 }
 
 #[test]

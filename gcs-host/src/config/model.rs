@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use gcs_connectors::is_url;
 use gcs_contract::{
     CapabilityId, ConnectorId, Correction, Destination, Error, Name, Pattern, PublicKey, Result,
     SecretLocation, TrustClass,
@@ -13,13 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::assistant::AssistantSettings;
-use crate::settings::{holds_password, is_url};
-use crate::text::syntax_error;
+use crate::toml::syntax_error;
 
 /// Limits and connectors. It never holds a secret, only references to them.
 ///
 /// ```
-/// let config = gcs_connectors::Config::from_toml(r#"
+/// let config = gcs_host::Config::from_toml(r#"
 ///     limits.call_timeout_ms = 5000
 ///
 ///     [connectors.docs]
@@ -139,7 +139,7 @@ impl NetworkConfig {
                 Error::invalid(format!("network.ca_file {}: {why}", path.display()))
             };
             let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
-            let text = crate::text::decode_text(&bytes)
+            let text = gcs_connectors::decode_text(&bytes)
                 .filter(|text| text.contains("-----BEGIN CERTIFICATE"));
             settings.extra_roots_pem =
                 text.ok_or_else(|| unusable(&"it holds no PEM certificate"))?.as_bytes().into();
@@ -154,7 +154,7 @@ pub struct ConnectorConfig {
     /// Its kind, such as `openapi`.
     pub kind: String,
     /// The tenant that it belongs to.
-    #[serde(default, skip_serializing_if = "crate::settings::is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub tenant: gcs_contract::TenantId,
     /// If not empty, only the capabilities that match one of these are proposed or run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -221,4 +221,12 @@ impl ConnectorConfig {
             *path = self.resolve(&path);
         }
     }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn holds_password(url: &url::Url) -> bool {
+    url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
 }

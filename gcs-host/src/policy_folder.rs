@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gcs_contract::{Error, Result};
+use gcs_intermediary::files::{Readers, read_text, replace_file};
 use gcs_policy::CedarPolicy;
 use parking_lot::Mutex;
 
@@ -74,14 +75,7 @@ impl PolicyFolder {
         if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
             return Err(unreadable(path, &"it is larger than 16 MiB"));
         }
-        let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
-
-        // UTF-16 without a mark is valid UTF-8 too, with a zero for every second byte.
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed || text.contains('\0') {
-            return Err(unreadable(path, &"it is not UTF-8; save it again as UTF-8"));
-        }
-        Ok(text.into_owned())
+        read_text(path)
     }
 
     fn read_all(&self, in_force: Option<&Files>) -> Result<Files> {
@@ -120,11 +114,7 @@ impl PolicyFolder {
     }
 
     fn keep_copy(&self, files: &Files) -> io::Result<()> {
-        let path = std::path::absolute(self.copy_path())?;
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        draft.write_all(&serde_json::to_vec(files)?)?;
-        draft.as_file().sync_all()?;
-        Ok(draft.persist(path).map(drop)?)
+        replace_file(&self.copy_path(), &serde_json::to_vec(files)?, Readers::Owner)
     }
 }
 

@@ -78,7 +78,7 @@ impl Default for ServeSettings {
 /// that a client sends can approve a contract.
 ///
 /// ```no_run
-/// use gcs_connectors::McpServer;
+/// use gcs_host::McpServer;
 ///
 /// # async fn serve() -> gcs_contract::Result<()> {
 /// let (tools, _admin) = gcs_intermediary::Builder::new().build()?;

@@ -1,15 +1,16 @@
 //! A configuration file that people and programs both edit.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
+use gcs_intermediary::files::{Readers, replace_file};
 use toml_edit::visit_mut::VisitMut;
 use toml_edit::{DocumentMut, Formatted, Item, Table};
 
 use super::model::{Config, ConnectorConfig};
-use crate::text::syntax_error;
+use crate::toml::syntax_error;
 
 const CONNECTORS: &str = "connectors";
 
@@ -145,18 +146,13 @@ impl ConfigFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| self.unusable(&error))?,
         };
-        let text = crate::text::decode_text(&bytes);
+        let text = gcs_connectors::decode_text(&bytes);
         text.map(Into::into)
             .ok_or_else(|| Error::invalid(format!("{} is not a text file", self.path.display())))
     }
 
     fn write(&self, text: &str) -> io::Result<()> {
-        // Writing through a link keeps a file that lives in somebody's dotfiles where it is.
-        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let mut file = tempfile::NamedTempFile::new_in(folder_of(&target))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(target).map(drop).map_err(|refused| refused.error)
+        replace_file(&self.path, text.as_bytes(), Readers::Owner)
     }
 
     fn unusable(&self, error: &io::Error) -> Error {

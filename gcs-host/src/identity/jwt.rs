@@ -95,17 +95,15 @@ impl JwtAuthenticator {
 
     async fn get(&self, url: &str) -> Result<Value> {
         let mut record = ConnectorRecord::new("identity".parse()?, "identity".parse()?);
-        record.authority.destinations.push(crate::settings::widen(
-            Destination::origin_of(url)?,
-            self.settings.allow_private_network,
-        ));
-        let response = self
-            .admin
-            .lend(record)
-            .await?
-            .http()
-            .send(&HttpRequest::new("GET", crate::settings::normal_url(url)))
-            .await?;
+        let mut origin = Destination::origin_of(url)?;
+        if self.settings.allow_private_network {
+            origin = origin.on_private_network();
+        }
+        record.authority.destinations.push(origin);
+        let mut url = url::Url::parse(url).map_err(|error| Error::invalid(error.to_string()))?;
+        url.set_fragment(None);
+        let response =
+            self.admin.lend(record).await?.http().send(&HttpRequest::new("GET", url)).await?;
         Ok(json::parse(&response.bytes().await?, 32).unwrap_or_default())
     }
 
