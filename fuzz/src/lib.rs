@@ -2,9 +2,11 @@
 #![expect(clippy::unwrap_used, reason = "a broken property must stop the fuzzer")]
 
 mod connectors;
+mod pages;
 mod records;
 
 pub use connectors::{graphql, grpc, import, mcp, openapi, request};
+pub use pages::html;
 pub use records::{canonical, contract, log, sanitizer};
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
@@ -29,6 +31,7 @@ mod tests {
             ("contract", contract),
             ("graphql", graphql),
             ("grpc", grpc),
+            ("html", html),
             ("import", import),
             ("log", log),
             ("mcp", mcp),

@@ -35,7 +35,7 @@ impl Content<'_> {
         }
         permit.check_active()?;
         if self.is_html() {
-            let Some(source) = html::decode(self.bytes, text::charset_in(self.media_type)) else {
+            let Some(source) = html::decode(self.bytes, text::charset_of(self.media_type)) else {
                 return Ok(None);
             };
             let mut output = Output::text(html::to_markdown(&source, self.url)?)
@@ -78,7 +78,7 @@ impl Content<'_> {
     fn plain(&self) -> Option<Output> {
         let text = binary_type(self.bytes)
             .is_none()
-            .then(|| text::decode(self.bytes, text::charset_in(self.media_type)))??;
+            .then(|| text::decode(self.bytes, text::charset_of(self.media_type)))??;
         let stated = self.essence();
         let media_type = match &*extension(self.name) {
             _ if stated.starts_with("text/") || stated.ends_with("json") => &stated,

@@ -107,6 +107,7 @@ pub use documents::parse_document;
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
+pub use gcs_intermediary::files::decode_text;
 #[cfg(feature = "gnus")]
 pub use gnus::{Gaml, GnusNode};
 #[cfg(feature = "graphql")]
@@ -133,7 +134,6 @@ pub use sql::NamedQuery;
 pub use sql::{PostgresConnector, PostgresSettings};
 #[cfg(feature = "sqlite")]
 pub use sql::{SqliteConnector, SqliteSettings};
-pub use text::decode_text;
 #[cfg(feature = "wasm")]
 pub use wasm::{WasmConnector, WasmSettings};
 #[cfg(feature = "web")]

@@ -9,6 +9,7 @@ use gcs_contract::{
     json,
 };
 use gcs_intermediary::ContractProposal;
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -27,9 +28,9 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     reading.map_err(|error| {
         Error::new(ErrorKind::NotFound, format!("cannot read {}: {error}", path.display()))
     })?;
-    let parsed = match crate::text::decode_text(&bytes) {
+    let parsed = match decode_text(&bytes) {
         _ if bytes.len() as u64 > MAX_BYTES => Err(Error::invalid("it is larger than 1 MiB")),
-        None => Err(Error::invalid("it is not text")),
+        None => Err(Error::invalid(NOT_UTF_8)),
         Some(text) => parse(&text),
     };
     parsed.map_err(|error| error.context(format!("{} is not a usable manifest", path.display())))

@@ -1,106 +1,102 @@
-//! Reading bytes as the text that somebody saved.
+//! Reading bytes as text, where their source does not promise an encoding.
+//!
+//! This is for data: mail, a person's documents, web pages and what a provider answers. Settings
+//! and descriptions are read by [`gcs_intermediary::files::decode_text`], which never guesses.
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
 
-/// A file's text, or `None` if its bytes are not text.
-///
-/// A byte-order mark decides. Without one it is UTF-16 if it looks so, UTF-8 if it is valid as
-/// that, and otherwise the likeliest legacy encoding.
-pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    decode(bytes, None)
+/// How much the detector is shown after the first byte that is not ASCII.
+const SAMPLE_BYTES: usize = 64 * 1024;
+
+/// How much of a text some bytes are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// All of it.
+    Whole,
+    /// Its start, which may end within a character.
+    Start,
 }
 
-/// Like [`decode_text`], but a `charset` that the source named comes right after the mark.
-pub(crate) fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Option<Cow<'a, str>> {
-    Some(encoding_of(bytes, charset, true)?.decode(bytes).0)
-}
-
-/// Unless they are the `whole` text, `bytes` may end within a character.
+/// The encoding of a text: what its byte-order mark says, else what its source `declared`, else the
+/// detector's guess.
 pub(crate) fn encoding_of(
     bytes: &[u8],
-    charset: Option<&str>,
-    whole: bool,
-) -> Option<&'static Encoding> {
+    declared: Option<&'static Encoding>,
+    extent: Extent,
+) -> &'static Encoding {
     let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    let named = || Encoding::for_label_no_replacement(charset?.as_bytes());
-    if let Some(encoding) = marked.or_else(named).or_else(|| unmarked_utf16(bytes)) {
-        return Some(encoding);
+    if let Some(encoding) = marked.or(declared) {
+        return encoding;
     }
-    match std::str::from_utf8(bytes) {
-        _ if bytes.contains(&0) => None,
-        Ok(_) => Some(UTF_8),
-        Err(error) if !whole && error.error_len().is_none() => Some(UTF_8),
-        Err(_) if bytes.iter().any(|byte| matches!(byte, 1..=8 | 14..=25 | 28..=31)) => None,
-        Err(_) if is_mostly_utf8(bytes) => Some(UTF_8),
-        Err(_) => Some(legacy_encoding(bytes)),
+
+    // The detector would say the same, but only after it has scored every legacy encoding too.
+    if !bytes.is_ascii() && str::from_utf8(bytes).is_ok() {
+        return UTF_8;
     }
+
+    let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    detector.feed(&bytes[..sample_end], extent == Extent::Whole && sample_end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
 }
 
-/// A damaged character or two do not make it another encoding.
-pub(crate) fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let count = |(good, bad), chunk: std::str::Utf8Chunk<'_>| {
-        (
-            good + chunk.valid().chars().filter(|it| !it.is_ascii()).count(),
-            bad + chunk.invalid().len(),
-        )
-    };
-    let (good, bad) = bytes.utf8_chunks().fold((0, 0), count);
-    good >= 2 * bad
+/// The text of `bytes` in the encoding that [`encoding_of`] finds, or `None` if no encoding was
+/// declared and they are [binary](is_binary).
+pub(crate) fn decode<'a>(
+    bytes: &'a [u8],
+    declared: Option<&'static Encoding>,
+) -> Option<Cow<'a, str>> {
+    if declared.is_none() && is_binary(bytes) {
+        return None;
+    }
+    Some(encoding_of(bytes, declared, Extent::Whole).decode(bytes).0)
 }
 
-/// A few accents tell too little, and are taken for Windows-1252, the usual one.
-pub(crate) fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
-    let start = bytes.iter().position(|byte| !byte.is_ascii()).unwrap_or(0).saturating_sub(64);
-    let sample = &bytes[start..bytes.len().min(start + 65_536)];
-    let has_run = sample.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
-    if !has_run && sample.iter().filter(|byte| !byte.is_ascii()).count() < 12 {
-        return WINDOWS_1252;
+/// Whether a file, or its start, is no text in any encoding.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    if Encoding::for_bom(bytes).is_some() {
+        return false;
     }
-    let mut detector = chardetng::EncodingDetector::new();
-    detector.feed(sample, false);
-    detector.guess(None, false)
+
+    // Any bytes are valid in a legacy encoding, so there only control characters give a binary away.
+    let is_legacy = str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
+    let is_control = |byte: &u8| matches!(byte, 1..=8 | 14..=25 | 28..=31);
+    bytes.contains(&0) || (is_legacy && bytes.iter().any(is_control))
+}
+
+/// The encoding that the first `charset=` in a page's, a message's or a card's own bytes names.
+pub(crate) fn charset_within(bytes: &[u8]) -> Option<&'static Encoding> {
+    const KEY: &[u8] = b"charset=";
+
+    let start = bytes.windows(KEY.len()).position(|window| window.eq_ignore_ascii_case(KEY))?;
+    let mut words = bytes[start + KEY.len()..].split(|byte| b"\"' >;:/\r\n".contains(byte));
+    let label = words.find(|word| !word.is_empty())?;
+
+    // A label that could be read as ASCII is not in UTF-16, whatever it says.
+    Encoding::for_label_no_replacement(label).filter(|encoding| encoding.is_ascii_compatible())
+}
+
+/// The encoding that the `charset` parameter of a media type names.
+pub(crate) fn charset_of(media_type: &str) -> Option<&'static Encoding> {
+    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Encoding::for_label_no_replacement(label.trim().trim_matches('"').as_bytes())
 }
 
 /// A media type without its parameters, in lower case.
-#[cfg(any(feature = "api", feature = "html"))]
 pub(crate) fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// The `charset` of a media type.
-#[cfg(any(feature = "api", feature = "html"))]
-pub(crate) fn charset_in(media_type: &str) -> Option<&str> {
-    media_type.split(';').find_map(|part| {
-        let (name, value) = part.split_once('=')?;
-        name.trim().eq_ignore_ascii_case("charset").then(|| value.trim().trim_matches('"'))
-    })
-}
-
 /// The text with `\n` for every kind of line end.
-#[cfg(any(feature = "html", feature = "local"))]
 pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.contains('\r') {
-        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text
+    if !text.contains('\r') {
+        return text;
     }
-}
-
-/// Latin text in UTF-16 has a zero in every second byte.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let is_latin = |letter: usize| {
-        let is_text = |byte: u8| byte >= b' ' || byte.is_ascii_whitespace();
-        let mut pairs = bytes.chunks(2).take(32);
-        bytes.len() >= 4
-            && bytes.len().is_multiple_of(2)
-            && pairs.all(|pair| is_text(pair[letter]) && pair[1 - letter] == 0)
-    };
-    [(0, UTF_16LE), (1, UTF_16BE)]
-        .into_iter()
-        .find(|(letter, _)| is_latin(*letter))
-        .map(|(_, encoding)| encoding)
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()
 }
 
 /// Names the line without quoting it, in case somebody pasted a secret there.

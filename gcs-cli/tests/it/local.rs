@@ -46,7 +46,7 @@ async fn each_local_kind_is_one_add_away() {
 async fn a_document_is_parsed_in_the_sandbox_and_its_crash_costs_one_file() {
     let gcs = Gcs::new();
     std::fs::create_dir(gcs.path("docs")).unwrap();
-    gcs.write("docs/endless.pdf", gcs_testing::pdf(1, b"/X Do"));
+    gcs.write("docs/endless.pdf", gcs_testing::pdf(1, "q ".repeat(12 << 20).as_bytes()));
     gcs.write("docs/good.pdf", gcs_testing::pdf(1, b"BT /F 12 Tf (tea) Tj ET"));
     gcs.ok("add files docs docs").await;
     gcs.ok("approve *").await;

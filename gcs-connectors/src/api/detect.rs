@@ -2,6 +2,7 @@
 
 use gcs_contract::{ConnectorRecord, Result};
 use gcs_intermediary::Admin;
+use gcs_intermediary::files::decode_text;
 
 use super::source::{FOLDER, Reader, allow_documents};
 use crate::settings::is_url;
@@ -49,7 +50,9 @@ fn of_content(bytes: &[u8]) -> Option<&'static str> {
     if is_set {
         return Some("grpc");
     }
-    let text = crate::text::decode_text(bytes)?;
+
+    // A file in a legacy encoding still goes to its own reader, which says how to save it.
+    let text = decode_text(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes));
     if text.trim_start().starts_with(['{', '[']) {
         let has = |key: &str| text.contains(&format!("\"{key}\""));
         let marks = [("inputSchema", "mcp"), ("queryType", "graphql")];

@@ -60,7 +60,7 @@ fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Outpu
     if body.is_empty() {
         return Ok(Output::text(""));
     }
-    let charset = text::charset_in(content_type);
+    let charset = text::charset_of(content_type);
     let text =
         (essence.is_empty() || is_text(&essence)).then(|| text::decode(&body, charset)).flatten();
     let Some(text) = text else {

@@ -22,7 +22,7 @@ pub(super) fn add_to(environment: &mut Environment<'static>) {
     });
     add("decimal", |text| Ok(decimal(text).into()));
     add("from_base64", |text| {
-        Ok(crate::text::decode_text(&from_base64(text)?).map(String::from).into())
+        Ok(crate::text::decode(&from_base64(text)?, None).map(String::from).into())
     });
     add("mail", |text| crate::mail::describe_raw(&from_base64(text)?));
     environment.add_filter("from_seconds", |seconds: i64| time(seconds).map_err(failed));

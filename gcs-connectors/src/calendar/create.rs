@@ -1,7 +1,7 @@
 //! Adding one event, and leaving every other byte of the file as it was.
 
 use calcard::icalendar::{ICalendarEntry, ICalendarProperty as Property};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use gcs_contract::{Digest, Error, ErrorKind, FileMode, Plan, Result, Step};
 use gcs_intermediary::Output;
 use memchr::memmem;
@@ -132,7 +132,7 @@ fn lines_of(event: &Create, uid: &str) -> String {
 
 /// Before the calendar's last line, in the file's own encoding and line ends.
 fn insert(old: &[u8], uid: &str, lines: &str) -> Result<Vec<u8>> {
-    let encoding = text::encoding_of(&mend_folds(old), None, true).unwrap_or(UTF_8);
+    let encoding = text::encoding_of(&mend_folds(old), None, text::Extent::Whole);
     let find = |text: &str| {
         memmem::rfind(&old.to_ascii_uppercase(), &encode(&text.to_ascii_uppercase(), encoding)?)
     };

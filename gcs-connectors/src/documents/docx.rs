@@ -3,54 +3,72 @@
 use std::io::{Cursor, Read};
 
 use gcs_contract::Result;
+use gcs_intermediary::files::decode_text;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{MAX_UNPACKED_BYTES, unpacks_too_far, unreadable};
+use super::limits::{MAX_UNPACKED_BYTES, unpacks_too_far, unreadable};
 
-pub(super) fn is_one(bytes: &[u8]) -> bool {
+/// Whether the bytes are a ZIP archive that names a Word document's body.
+pub(super) fn is_docx(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") && memchr::memmem::find(bytes, b"word/document").is_some()
 }
 
+/// The document's text. Fails if it is malformed, or unpacks beyond the limit.
 pub(super) fn text(bytes: &[u8]) -> Result<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
-    let (mut text, mut allowance) = (String::new(), MAX_UNPACKED_BYTES as u64);
-    // Word for the web calls the body `document2`.
-    let margins = (1..10).flat_map(|at| [format!("header{at}"), format!("footer{at}")]);
-    for name in ["document", "document2", "footnotes", "endnotes", "comments"]
-        .map(String::from)
-        .into_iter()
-        .chain(margins)
-    {
+    let mut text = String::new();
+    let mut allowance = MAX_UNPACKED_BYTES as u64;
+
+    for name in part_names() {
         let Ok(part) = archive.by_name(&format!("word/{name}.xml")) else { continue };
-        let mut xml = Vec::new();
         if part.size() > allowance {
             return Err(unpacks_too_far());
         }
-        let read = part.take(allowance + 1).read_to_end(&mut xml).map_err(unreadable)?;
-        allowance = allowance.checked_sub(read as u64).ok_or_else(unpacks_too_far)?;
-        let xml =
-            crate::text::decode_text(&xml).ok_or_else(|| unreadable("its body is not text"))?;
-        append(&xml, &mut text).map_err(unreadable)?;
+
+        // The size that the archive states may be false.
+        let mut xml = Vec::new();
+        let length = part.take(allowance + 1).read_to_end(&mut xml).map_err(unreadable)?;
+        allowance = allowance.checked_sub(length as u64).ok_or_else(unpacks_too_far)?;
+
+        let xml = decode_text(&xml).ok_or_else(|| unreadable("its body is not text"))?;
+        append_part(&xml, &mut text).map_err(unreadable)?;
     }
     Ok(text.trim_end().into())
 }
 
-fn append(xml: &str, text: &mut String) -> Result<(), quick_xml::Error> {
+/// The parts that may hold text, in the order in which it is given.
+fn part_names() -> impl Iterator<Item = String> {
+    // Word for the web calls the body `document2`.
+    let main = ["document", "document2", "footnotes", "endnotes", "comments"].map(String::from);
+    let margins = (1..10).flat_map(|number| [format!("header{number}"), format!("footer{number}")]);
+    main.into_iter().chain(margins)
+}
+
+/// Adds a part's text, with a line for each paragraph and for each row of a table.
+fn append_part(xml: &str, text: &mut String) -> Result<(), quick_xml::Error> {
     let mut reader = quick_xml::Reader::from_str(xml);
-    let (mut in_run, mut in_text, mut is_hidden, mut cells) = (false, false, false, 0_usize);
+    let mut in_run = false;
+    let mut in_text = false;
+    let mut is_run_hidden = false;
+    let mut open_cells = 0_usize;
+
     loop {
-        let is_shown = in_text && !is_hidden;
+        let is_shown = in_text && !is_run_hidden;
         match reader.read_event()? {
             Event::Start(tag) => match tag.local_name().as_ref() {
-                "r" => (in_run, is_hidden) = (true, false),
+                "r" => {
+                    in_run = true;
+                    is_run_hidden = false;
+                }
                 "t" => in_text = true,
-                "tc" => cells += 1,
+                "tc" => open_cells += 1,
                 // These repeat what stands elsewhere.
                 "Fallback" | "moveFrom" => _ = reader.read_to_end(tag.name())?,
                 _ => {}
             },
             Event::Empty(tag) => match tag.local_name().as_ref() {
-                "vanish" => is_hidden = is_on(&tag),
+                "vanish" => is_run_hidden = is_on(&tag),
+                // Outside a run, it defines a tab stop.
                 "tab" if in_run => text.push('\t'),
                 "br" | "cr" | "p" => text.push('\n'),
                 "noBreakHyphen" => text.push('-'),
@@ -59,9 +77,9 @@ fn append(xml: &str, text: &mut String) -> Result<(), quick_xml::Error> {
             Event::End(tag) => match tag.local_name().as_ref() {
                 "r" => in_run = false,
                 "t" => in_text = false,
-                "p" => text.push(if cells > 0 { ' ' } else { '\n' }),
+                "p" => text.push(if open_cells > 0 { ' ' } else { '\n' }),
                 "tc" => {
-                    cells = cells.saturating_sub(1);
+                    open_cells = open_cells.saturating_sub(1);
                     text.push_str("| ");
                 }
                 "tr" => {
@@ -73,7 +91,7 @@ fn append(xml: &str, text: &mut String) -> Result<(), quick_xml::Error> {
             Event::Text(piece) if is_shown => text.push_str(&piece),
             Event::CData(piece) if is_shown => text.push_str(&piece),
             Event::GeneralRef(name) if is_shown => {
-                text.push_str(&quick_xml::escape::unescape(&format!("&{};", &*name))?)
+                text.push_str(&quick_xml::escape::unescape(&format!("&{};", &*name))?);
             }
             Event::Eof => return Ok(()),
             _ => {}
@@ -81,6 +99,8 @@ fn append(xml: &str, text: &mut String) -> Result<(), quick_xml::Error> {
     }
 }
 
+/// Whether a property that is a switch is on, which it is unless it says otherwise.
 fn is_on(property: &BytesStart<'_>) -> bool {
-    !property.attributes().flatten().any(|it| matches!(&*it.value, "0" | "false" | "off"))
+    let mut attributes = property.attributes().flatten();
+    !attributes.any(|attribute| matches!(&*attribute.value, "0" | "false" | "off"))
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::content::Content;
 use crate::local::{Reading, unreadable};
+use crate::text::{self, Extent};
 
 const STEP_BYTES: u64 = 1 << 20;
 
@@ -43,8 +44,12 @@ impl Range {
         };
         let mut step = next()?;
         let is_plain = raw || Content { bytes: &step, name, ..Content::default() }.is_plain();
-        let encoding = crate::text::encoding_of(&step, None, (step.len() as u64) < STEP_BYTES);
-        let Some(encoding) = encoding.filter(|_| is_plain) else { return Ok(None) };
+        if !is_plain || text::is_binary(&step) {
+            return Ok(None);
+        }
+
+        let extent = if (step.len() as u64) < STEP_BYTES { Extent::Whole } else { Extent::Start };
+        let encoding = text::encoding_of(&step, None, extent);
         let (mut decoder, mut to_pass, mut kept) =
             (encoding.new_decoder(), self.offset, Vec::new());
         while !step.is_empty() && kept.len() <= self.length {

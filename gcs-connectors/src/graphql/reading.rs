@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gcs_contract::{Error, Result, json};
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 
 use super::schema::Schema;
 use super::{introspection, sdl};
@@ -20,8 +21,7 @@ impl Schema {
                 };
                 Error::invalid(format!("{what} is not a GraphQL schema: {why}"))
             };
-            let text =
-                crate::text::decode_text(bytes).ok_or_else(|| unusable(&"it is a binary file"))?;
+            let text = decode_text(bytes).ok_or_else(|| unusable(&NOT_UTF_8))?;
             match text.trim_start().chars().next() {
                 Some('<') => return Err(unusable(&"it is an HTML page, perhaps a sign-in page")),
                 Some('{') if files.len() == 1 => {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use gcs_contract::{Error, Result};
 use gcs_intermediary::Skipped;
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 use graphql_parser::query::{
     self as ast, Definition, OperationDefinition as Operation, Selection, TypeCondition,
 };
@@ -36,11 +37,15 @@ pub(super) fn read(
     shape: &Shape,
     skipped: &mut Vec<Skipped>,
 ) -> Vec<Saved> {
-    let texts = files.iter().map(|(path, bytes)| {
-        let text = crate::text::decode_text(bytes).unwrap_or_default();
-        (path.file_name().unwrap_or_default().to_string_lossy(), normalise(&text), text)
-    });
-    let texts: Vec<_> = texts.collect();
+    let mut texts = Vec::new();
+    for (path, bytes) in files {
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        match decode_text(bytes) {
+            Some(text) => texts.push((file, normalise(&text), text)),
+            None => skipped.push(Skipped::new(&*file, Error::invalid(NOT_UTF_8))),
+        }
+    }
+
     let (mut operations, mut fragments) = (Vec::new(), Fragments::new());
     for (file, normal, text) in &texts {
         match normal.as_deref().map_err(Clone::clone).and_then(parse) {

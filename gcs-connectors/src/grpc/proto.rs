@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gcs_contract::{Error, ErrorKind, Result};
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 use gcs_intermediary::{Grant, Skipped, blocking};
 use prost::Message;
 use prost_reflect::prost_types::{FileDescriptorProto, FileDescriptorSet};
@@ -84,8 +85,8 @@ pub(super) async fn load(grant: &Grant, settings: &GrpcSettings) -> Result<Files
 }
 
 fn parse(bytes: &[u8]) -> Result<FileDescriptorProto> {
-    let text = crate::text::decode_text(bytes)
-        .ok_or_else(|| Error::invalid("it is binary, and no descriptor set"))?;
+    let text = decode_text(bytes)
+        .ok_or_else(|| Error::invalid(format!("it is no descriptor set, and {NOT_UTF_8}")))?;
     if text.trim_start().starts_with('<') {
         return Err(Error::invalid("it is an HTML page, perhaps a sign-in page"));
     }

@@ -159,18 +159,18 @@ impl Reading<'_> {
     /// Likewise, for a calendar or address book. Files that were joined keep a byte-order mark each.
     pub(crate) fn folded_text(&self, path: &str) -> Result<String> {
         let bytes = mend_folds(&self.bytes(path)?);
-        let stated = str::from_utf8(&bytes)
-            .is_err()
-            .then(|| String::from_utf8_lossy(&bytes).to_ascii_lowercase());
-        let charset = stated
-            .as_deref()
-            .and_then(|it| it.split(";charset=").nth(1)?.split([';', ':']).next())
-            .filter(|it| !it.starts_with("utf"));
+        let charset =
+            if str::from_utf8(&bytes).is_ok() { None } else { text::charset_within(&bytes) };
+        let charset = charset.filter(|encoding| *encoding != encoding_rs::UTF_8);
         Ok(as_text(path, &bytes, charset)?.replace('\u{feff}', "") + "\n")
     }
 }
 
-fn as_text(path: &str, bytes: &[u8], charset: Option<&str>) -> Result<String> {
+fn as_text(
+    path: &str,
+    bytes: &[u8],
+    charset: Option<&'static encoding_rs::Encoding>,
+) -> Result<String> {
     let text = text::decode(bytes, charset)
         .ok_or_else(|| Error::invalid(format!("{path:?} is not text")))?;
     Ok(text::with_line_feeds(text).into())

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
+use encoding_rs::{Encoding, UTF_8};
 use mail_parser::decoders::{
     base64::base64_decode, charsets::map::charset_decoder, html::html_to_text,
 };
 use mail_parser::{DateTime, HeaderName, Message, MessagePart, MimeHeaders};
-use memchr::memmem;
 
-use crate::text;
+use crate::text::{Extent, encoding_of};
 
 pub(super) const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -64,43 +63,45 @@ fn from_quoted_printable(mut raw: &[u8]) -> Vec<u8> {
     decoded
 }
 
-/// A text part's text, also where its charset is missing or wrong.
+/// The text of a part, or `None` if the part is not text.
 pub(super) fn text_of<'a>(
     message: &'a Message<'_>,
     part: &MessagePart<'_>,
 ) -> Option<Cow<'a, str>> {
     let bytes = part.is_text().then(|| bytes_of(message, part))?;
-    let label = part
-        .content_type()
-        .and_then(|it| it.attribute("charset"))
-        .unwrap_or_default()
-        .to_ascii_lowercase();
-    let stated =
-        Encoding::for_label_no_replacement(label.as_bytes()).filter(|_| !label.contains("ascii"));
-    if let Some(decode) = charset_decoder(b"utf-7").filter(|_| label.ends_with("utf-7")) {
-        return Some(decode(&bytes).into());
+    let parameter = |name: &str| {
+        let value = part.content_type().and_then(|content_type| content_type.attribute(name));
+        value.unwrap_or_default().to_ascii_lowercase()
+    };
+
+    // Only mail still uses UTF-7, so only the mail library has a decoder for it.
+    let label = parameter("charset");
+    if label.ends_with("utf-7") {
+        return Some(charset_decoder(b"utf-7")?(&bytes).into());
     }
-    let encoding = likeliest(&bytes, stated);
+
+    let encoding = encoding_of(&bytes, declared_encoding(&label, &bytes), Extent::Whole);
     let text = match bytes {
         Cow::Borrowed(bytes) => encoding.decode(bytes).0,
         Cow::Owned(bytes) => encoding.decode(&bytes).0.into_owned().into(),
     };
+
     // In this format, a space at a line's end only says that the line goes on.
-    let is_split = part
-        .content_type()
-        .and_then(|it| it.attribute("delsp"))
-        .is_some_and(|it| it.eq_ignore_ascii_case("yes"));
-    Some(if is_split { text.replace(" \r\n", "").replace(" \n", "").into() } else { text })
+    if parameter("delsp") == "yes" {
+        return Some(text.replace(" \r\n", "").replace(" \n", "").into());
+    }
+    Some(text)
 }
 
-pub(super) fn likeliest(bytes: &[u8], stated: Option<&'static Encoding>) -> &'static Encoding {
-    let stated = stated.filter(|it| *it != ISO_2022_JP || bytes.is_ascii());
-    match stated {
-        Some(wide) if !wide.is_ascii_compatible() => wide,
-        _ if memmem::find(bytes, b"\x1b$B").is_some() => ISO_2022_JP,
-        _ if str::from_utf8(bytes).is_ok() || text::is_mostly_utf8(bytes) => UTF_8,
-        _ => stated.filter(|it| *it != UTF_8).unwrap_or_else(|| text::legacy_encoding(bytes)),
-    }
+/// The encoding that a part's `charset` names, unless that is only its mail program's default.
+fn declared_encoding(label: &str, bytes: &[u8]) -> Option<&'static Encoding> {
+    let encoding = Encoding::for_label_no_replacement(label.as_bytes())?;
+
+    // Programs put these two labels on text that they pass on unread. The first character beyond
+    // ASCII then belies the label, while UTF-8 that was damaged further on keeps it.
+    let starts_as_utf_8 = || Encoding::utf8_valid_up_to(bytes) > Encoding::ascii_valid_up_to(bytes);
+    let is_default = label.contains("ascii") || (encoding == UTF_8 && !starts_as_utf_8());
+    (!is_default).then_some(encoding)
 }
 
 /// The words of a page, quickly, for a search.

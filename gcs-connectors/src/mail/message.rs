@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use encoding_rs::Encoding;
+use encoding_rs::UTF_8;
 use gcs_contract::{Digest, Error, ErrorKind, Result};
 use gcs_intermediary::{Output, Permit};
 use mail_parser::{
@@ -12,9 +12,10 @@ use mail_parser::{
 use memchr::memmem;
 use serde_json::{Value, json};
 
-use super::decoding::{bytes_of, likeliest, loose_date, text_of, words_in};
+use super::decoding::{bytes_of, loose_date, text_of, words_in};
 use crate::content::Content;
-use crate::{html, text};
+use crate::html;
+use crate::text::{self, Extent};
 
 /// How deep the text of forwarded messages is searched.
 const MAX_FORWARDS: usize = 8;
@@ -227,15 +228,12 @@ pub(super) fn with_readable_headers(raw: &[u8]) -> Cow<'_, [u8]> {
     if str::from_utf8(headers).is_ok() && !headers.contains(&0x1b) {
         return raw.into();
     }
-    let start =
-        String::from_utf8_lossy(&raw[..raw.len().min(headers.len() + 2048)]).to_ascii_lowercase();
-    let label = start.split_once("charset=").and_then(|(_, rest)| {
-        rest.trim_start_matches('"').split(['"', ';', '\r', '\n', ' ']).next()
-    });
-    let stated = label
-        .and_then(|it| Encoding::for_label_no_replacement(it.as_bytes()))
-        .filter(|it| it.is_ascii_compatible());
-    [likeliest(headers, stated).decode(headers).0.as_bytes(), &raw[headers.len()..]].concat().into()
+
+    // The body's charset is the only hint at that of the headers.
+    let declared = text::charset_within(&raw[..raw.len().min(headers.len() + 2048)]);
+    let declared = declared.filter(|encoding| *encoding != UTF_8);
+    let (readable, ..) = text::encoding_of(headers, declared, Extent::Whole).decode(headers);
+    [readable.as_bytes(), &raw[headers.len()..]].concat().into()
 }
 
 /// Thunderbird only marks a deleted message, until the folder is compacted.

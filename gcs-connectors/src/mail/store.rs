@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use encoding_rs::{Encoding, UTF_8};
 use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::FolderEntry;
 use serde_json::Value;
@@ -232,8 +233,8 @@ impl Opened {
     fn new(reading: &Reading<'_>, path: &str) -> Result<Option<Self>> {
         let (file, mut head) = (reading.folder.open(path)?, Vec::new());
         (&file).take(SNIFFED_BYTES).read_to_end(&mut head).map_err(unreadable(path))?;
-        let wide =
-            text::encoding_of(&head, None, false).filter(|it| it.name().starts_with("UTF-16"));
+        let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
+        let wide = marked.filter(|encoding| *encoding != UTF_8);
         let is_old_mac = head.contains(&b'\r') && !head.trim_ascii_end().contains(&b'\n');
         if wide.is_none() && !is_old_mac {
             return Ok(Self::sniff(path, &head, Box::new(file)));

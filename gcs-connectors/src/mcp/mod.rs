@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{ConnectorRecord, Error, ErrorKind, Plan, Result, SourceKind, Step, json};
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 use gcs_intermediary::{
     Connection, Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
 };
@@ -63,7 +64,9 @@ impl Connector for McpConnector {
             None => listing::fetch(&*grant.connection()?, grant.limits(), &mut skipped).await?,
             Some(_) => {
                 let bytes = grant.read_document(&settings::SERVER.parse()?).await?;
-                let text = crate::text::decode_text(&bytes).unwrap_or_default();
+                let text = decode_text(&bytes).ok_or_else(|| {
+                    Error::invalid(format!("the saved list of tools cannot be read: {NOT_UTF_8}"))
+                })?;
                 listing::saved(json::parse(text.as_bytes(), grant.limits().max_nesting)?)?
             }
         };

@@ -2,14 +2,12 @@
 
 use gcs_contract::{Error, ErrorKind, Result, json};
 use gcs_intermediary::Limits;
+use gcs_intermediary::files::{NOT_UTF_8, decode_text};
 use serde_json::Value;
-
-use crate::text;
 
 /// Any JSON or YAML.
 pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Value> {
-    let text = text::decode_text(bytes)
-        .ok_or_else(|| unusable("it is a binary file, not JSON or YAML"))?;
+    let text = decode_text(bytes).ok_or_else(|| unusable(NOT_UTF_8))?;
     match text.trim_start().chars().next() {
         None => Err(unusable("it is empty")),
         Some('<') => {

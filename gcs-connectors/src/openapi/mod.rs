@@ -1,6 +1,11 @@
 //! HTTP APIs that a Swagger 2.0 or OpenAPI 3 document describes.
 //!
 //! The document is read only to discover. A call is planned from its contract's binding alone.
+//!
+//! It is read as plain JSON, and `openapiv3` only recognises parameter styles: that crate refuses
+//! all of Swagger 2.0 and many 3.1 and 3.2 documents as a whole, and drops schema keywords that
+//! contracts keep. Even one operation at a time, it refuses what servers accept, such as a missing
+//! `responses`, so every field would have to be read and corrected before it could be given one.
 
 mod arguments;
 mod binding;

@@ -173,7 +173,7 @@ impl Connector for ProcessConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let finished = permit.run_command().await?;
-        let text = crate::text::decode_text(&finished.stdout);
+        let text = crate::text::decode(&finished.stdout, None);
         if !finished.succeeded {
             return Ok(Output::text(format!(
                 "{}{}",

@@ -22,6 +22,7 @@ use super::table::{self, Refusal, Table};
 use super::{NamedQuery, Request, Statement};
 use crate::local::{Local, Reading};
 use crate::settings::is_default;
+use crate::text::{Extent, encoding_of};
 
 /// SQLite recurses through nested views and subqueries, and would overflow a usual thread's stack.
 const STACK_BYTES: usize = 256 << 20;
@@ -309,7 +310,7 @@ fn value(stored: ValueRef<'_>) -> Value {
         ValueRef::Real(number) => number.to_string().into(),
         ValueRef::Text(bytes) => match str::from_utf8(bytes) {
             Ok(text) => text.into(),
-            Err(_) => crate::text::legacy_encoding(bytes).decode(bytes).0.into(),
+            Err(_) => encoding_of(bytes, None, Extent::Whole).decode(bytes).0.into(),
         },
         ValueRef::Blob(bytes) => {
             json!({ "base64": base64::engine::general_purpose::STANDARD.encode(bytes) })

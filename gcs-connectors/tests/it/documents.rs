@@ -1,4 +1,6 @@
 use gcs_connectors::*;
+use gcs_contract::OperationClass;
+use gcs_intermediary::{Builder, Permit, blocking};
 use gcs_testing::{docx, pdf};
 use serde_json::json;
 
@@ -105,11 +107,82 @@ async fn no_cell_of_a_table_and_no_word_of_a_cue_is_lost() {
     );
 }
 
+#[tokio::test]
+async fn a_pdf_that_includes_itself_is_refused() {
+    let (_folder, lab) = holding(&[("loop.pdf", pdf(1, b"/X Do"))]).await;
+    assert_says(lab.error(READ, json!({ "path": "loop.pdf" })).await, "no page that can be read");
+}
+
 #[cfg(unix)]
 #[tokio::test]
-async fn a_pdf_that_overflows_the_stack_does_not_end_a_host_with_the_default_builder() {
-    let (_folder, lab) = holding(&[("loop.pdf", pdf(1, b"/X Do"))]).await;
-    assert_says(lab.error(READ, json!({ "path": "loop.pdf" })).await, "it crashed");
+async fn a_parser_that_overflows_the_stack_does_not_end_a_host_with_the_default_builder() {
+    fn descend(depth: u64) -> u64 {
+        if depth == u64::MAX { 0 } else { std::hint::black_box(descend(depth + 1)) + 1 }
+    }
+    let parse = |(): (), permit: Permit| {
+        blocking(move || permit.run_forked(|| descend(0).to_string().into()))
+    };
+    let function =
+        NativeFunction::with_permit("file.parse", OperationClass::Read, "Parses.", parse);
+    let lab = Lab::with(NativeConnector::new("file").unwrap().with(function)).await;
+
+    assert_says(lab.call("file.parse", json!({})).await.result.unwrap().plain_text, "it crashed");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_pdf_that_wants_gigabytes_does_not_end_a_host_with_the_default_builder() {
+    // Each `q` saves a copy of the graphics state.
+    let (_folder, lab) = holding(&[("deep.pdf", pdf(1, "q ".repeat(12 << 20).as_bytes()))]).await;
+    assert_says(lab.error(READ, json!({ "path": "deep.pdf" })).await, "the parser gave no text");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_crash_of_the_hosts_own_parser_costs_one_file() {
+    let folder = folder_of(&[("a.pdf", "%PDF-1.4"), ("b.txt", "needle")]);
+    let builder = Builder::new().document_parser(vec!["/bin/false".into()]);
+    let connector = FilesConnector::new("docs", FilesSettings::new(folder.path())).unwrap();
+    let lab = Lab::built(builder, connector).await;
+
+    let found = lab.json("filesystem.document.search", json!({ "query": "needle" })).await;
+    assert_eq!(found["items"][0]["path"], "b.txt");
+    assert_says(&found["skipped"][0]["reason"], "it crashed");
+}
+
+#[tokio::test]
+async fn the_words_and_lines_of_a_pdf_follow_from_where_its_glyphs_are() {
+    let cases: [(&[u8], &str); 6] = [
+        (b"[(Ker) 30 (ned) -300 (words)] TJ", "Kerned words"),
+        (b"(Hel) Tj 15 0 Td (lo) Tj 40 0 Td (there) Tj", "Hello there"),
+        (b"12 TL (one) Tj (two) ' 0 -30 Td (three) Tj", "one\ntwo\n\nthree"),
+        (b"(x) Tj 3 Ts (2) Tj", "x2"),
+        (b"200 0 Td (right) Tj -200 0 Td (left) Tj", "right left"),
+        (b"0 1 -1 0 99 99 Tm [(turned) -300 (text)] TJ 0 -12 Td (too) Tj", "turned text\ntoo"),
+    ];
+    for (instructions, text) in cases {
+        let content = [b"BT /F 10 Tf 72 700 Td ", instructions, b" ET"].concat();
+        let (_folder, lab) = holding(&[("a.pdf", pdf(1, &content))]).await;
+        assert_eq!(lab.result(READ, json!({ "path": "a.pdf" })).await.plain_text, text);
+    }
+}
+
+#[tokio::test]
+async fn a_page_keeps_its_escapes_and_its_preformatted_lines() {
+    let page = "<p>1 &lt; 2 &amp;amp;<br>\"so\"</p><pre><code>a\n\n &lt;b&gt;</code></pre><svg><text>x</text></svg>";
+    let (_folder, lab) = holding(&[("a.html", page.into())]).await;
+
+    let markdown = lab.result(READ, json!({ "path": "a.html" })).await.plain_text;
+    assert_says(&markdown, "&amp;");
+    assert!(markdown.ends_with("\"so\"\n\n```\na\n\n <b>\n```"), "{markdown}");
+}
+
+#[tokio::test]
+async fn a_page_whose_few_tags_make_millions_of_elements_is_refused() {
+    let unclosed: String = (0..150).map(|number| format!("<b id={number}>")).collect();
+    let page = format!("<p>{unclosed}{}", "<p>x".repeat(50_000));
+    let (_folder, lab) = holding(&[("a.html", page.into())]).await;
+    assert_says(lab.error(READ, json!({ "path": "a.html" })).await, "500000 tags");
 }
 
 #[tokio::test]

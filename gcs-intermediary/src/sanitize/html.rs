@@ -1,82 +1,68 @@
-//! What a browser would run or hide.
+//! Removing from HTML what a browser would run or hide.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 
 use gcs_contract::StripReport;
-use lol_html::html_content::Element;
-use lol_html::{RewriteStrSettings, doc_comments, doc_text, element, end_tag};
+use lol_html::html_content::{Element, TextChunk};
+use lol_html::{HandlerResult, RewriteStrSettings, doc_comments, doc_text, element, end_tag};
 
+use super::css::{self, Style};
+
+/// Elements whose content is never shown as the page's text.
 const UNSEEN: [&str; 9] =
     ["applet", "base", "embed", "iframe", "noscript", "object", "script", "style", "template"];
-/// These also end where the next of their kind begins.
+/// Elements that also end where the next of their kind begins.
 const OPTIONAL_ENDS: [&str; 8] = ["dd", "dt", "li", "option", "p", "td", "th", "tr"];
 /// Removing attributes takes quadratic time, so a tag with more than this goes as a whole.
 const MAX_ATTRIBUTES: usize = 100;
 
-/// An open element that decides whether the text in it is seen.
-struct Zone {
-    hides: bool,
-    /// For a hidden element that has no end tag, its name.
-    unclosed: Option<String>,
-}
+/// The named references to characters that have a meaning in CSS.
+const CSS_PUNCTUATION: [(&str, char); 27] = [
+    ("NewLine", '\n'),
+    ("QUOT", '"'),
+    ("Tab", '\t'),
+    ("apos", '\''),
+    ("ast", '*'),
+    ("bsol", '\\'),
+    ("colon", ':'),
+    ("comma", ','),
+    ("excl", '!'),
+    ("lbrace", '{'),
+    ("lbrack", '['),
+    ("lcub", '{'),
+    ("lpar", '('),
+    ("lsqb", '['),
+    ("midast", '*'),
+    ("num", '#'),
+    ("percnt", '%'),
+    ("period", '.'),
+    ("plus", '+'),
+    ("quot", '"'),
+    ("rbrace", '}'),
+    ("rbrack", ']'),
+    ("rcub", '}'),
+    ("rpar", ')'),
+    ("rsqb", ']'),
+    ("semi", ';'),
+    ("sol", '/'),
+];
 
-/// The markup without them, and otherwise as it was; or `None` if nothing had to go.
+/// Removes scripts, comments and hidden elements, counts them in `report`, and leaves the rest of
+/// the markup as it was. Returns `None` if nothing had to change.
 pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
-    let lower = text.to_ascii_lowercase();
-    let (removed, hidden, unclosed) = (Cell::new(0), hidden_selectors(&lower), unclosed(&lower));
-    let count = || removed.set(removed.get() + 1);
-    let zones = Rc::new(RefCell::new(Vec::<Zone>::new()));
-    let elements = element!("*", |element| {
-        let (name, mut open) = (element.tag_name(), zones.borrow_mut());
-        open.pop_if(|zone| zone.unclosed.as_ref() == Some(&name));
-        let is_hidden = is_hidden(element, &hidden);
-        let zone = if is_hidden && unclosed.contains(&&*name) {
-            // The end tag that closes it is its parent's, and stays.
-            element.start_tag().remove();
-            count();
-            Some(Zone { hides: true, unclosed: Some(name) })
-        } else if is_hidden || UNSEEN.contains(&&*name) {
-            element.remove();
-            count();
-            return Ok(());
-        } else if open.last().is_some_and(|zone| zone.unclosed.is_some()) {
-            element.remove_and_keep_content();
-            return Ok(());
-        } else {
-            is_tiny(element).map(|hides| Zone { hides, unclosed: None })
-        };
-        if let Some(zone) = zone.filter(|_| element.can_have_content()) {
-            let (zones, depth) = (Rc::clone(&zones), open.len());
-            open.push(zone);
-            element.on_end_tag(end_tag!(move |_| {
-                zones.borrow_mut().truncate(depth);
-                Ok(())
-            }))?;
-        }
-        let all = element.attributes().iter();
-        let active = all.filter(|it| it.name().starts_with("on") || is_script(&it.value()));
-        for name in active.map(|it| it.name()).collect::<Vec<_>>() {
-            count();
-            if element.attributes().len() > MAX_ATTRIBUTES {
-                element.remove_and_keep_content();
-                break;
-            }
-            element.remove_attribute(&name);
-        }
-        Ok(())
-    });
+    let stripper = Stripper::new(text);
+
+    let elements = element!("*", |element| stripper.strip_element(element));
     let comments = doc_comments!(|comment| {
         comment.remove();
-        count();
+        stripper.count_removal();
         Ok(())
     });
-    let texts = doc_text!(|text| {
-        if zones.borrow().last().is_some_and(|it| it.hides) && !text.as_str().trim().is_empty() {
-            text.remove();
-            count();
-        }
+    let texts = doc_text!(|chunk| {
+        stripper.strip_text(chunk);
         Ok(())
     });
     let settings = RewriteStrSettings::new()
@@ -84,147 +70,342 @@ pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
         .append_element_content_handler(elements)
         .append_document_content_handler(comments)
         .append_document_content_handler(texts);
+
     let cleaned = lol_html::rewrite_str(text, settings).unwrap_or_else(|_| {
-        count();
+        stripper.count_removal();
         disarm(text)
     });
-    report.removed_markup += removed.get();
-    report.removed_active_content += removed.get();
-    with_invisibles_spelt(&cleaned).or((removed.get() > 0).then_some(cleaned))
-}
 
-/// Turns references to characters that may be invisible into those, so that they are judged too.
-fn with_invisibles_spelt(text: &str) -> Option<String> {
-    let (mut spelt, mut copied) = (String::new(), 0);
-    for (at, _) in text.match_indices("&#") {
-        let rest = &text[at + 2..];
-        let (digits, radix) = rest.strip_prefix(['x', 'X']).map_or((rest, 10), |it| (it, 16));
-        let after = digits.trim_start_matches(|it: char| it.is_digit(radix));
-        let number = u32::from_str_radix(&digits[..digits.len() - after.len()], radix).ok();
-        if let Some(
-            found @ ('\u{200b}'
-            | '\u{202a}'..='\u{202e}'
-            | '\u{2060}'..='\u{2069}'
-            | '\u{feff}'
-            | '\u{e0000}'..='\u{e01ef}'),
-        ) = number.and_then(char::from_u32)
-        {
-            spelt.extend(text[copied..at].chars().chain([found]));
-            copied = text.len() - after.strip_prefix(';').unwrap_or(after).len();
-        }
+    let removed = stripper.removed.get();
+    report.removed_markup += removed;
+    report.removed_active_content += removed;
+
+    // Written as references, invisible characters would pass the check that comes next.
+    if let Cow::Owned(resolved) = resolve_references(&cleaned, may_be_invisible) {
+        return Some(resolved);
     }
-    (copied > 0).then(|| spelt + &text[copied..])
+    (removed > 0).then_some(cleaned)
 }
 
-/// The elements whose end tags this page leaves out.
-fn unclosed(lower: &str) -> Vec<&'static str> {
-    let is_unclosed = |name: &&str| {
-        let count = |tag: String| lower.matches(&tag).count();
-        count(format!("<{name}>")) + count(format!("<{name} ")) > count(format!("</{name}>"))
-    };
-    OPTIONAL_ENDS.into_iter().filter(is_unclosed).collect()
-}
-
-/// Whether its own font size hides text. Mail sets a size of nothing on cells, and another inside.
-fn is_tiny(element: &Element<'_, '_>) -> Option<bool> {
-    let style = element.get_attribute("style")?.to_ascii_lowercase();
-    let (_, size) = declarations(&style).rfind(|(name, _)| *name == "font-size")?;
-    let is_tiny = number(size) == Some(0.0) || size == "1px";
-    let is_relative = size.ends_with('%') || (size.ends_with("em") && !size.ends_with("rem"));
-    (is_tiny || (!is_relative && number(size).is_some())).then_some(is_tiny)
-}
-
-fn declarations(style: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
-    let pairs = style.split(';').filter_map(|it| it.split_once(':'));
-    pairs.map(|(name, value)| (name.trim(), value.trim().trim_end_matches("!important").trim()))
-}
-
-fn number(value: &str) -> Option<f32> {
-    value.trim_end_matches(|it: char| it.is_ascii_alphabetic() || it == '%').parse().ok()
-}
-
-/// For markup that cannot be read one way only: all of it becomes visible text.
+/// Turns all of some markup into visible text. It is for markup that cannot be read one way only.
 pub(super) fn disarm(text: &str) -> String {
     text.replace('<', "&lt;")
 }
 
-fn is_hidden(element: &Element<'_, '_>, selectors: &HashSet<String>) -> bool {
-    let attribute = |name: &str| element.get_attribute(name).unwrap_or_default();
-    element.has_attribute("hidden")
-        || hides(&attribute("style"))
-        || (element.tag_name() == "input" && attribute("type").eq_ignore_ascii_case("hidden"))
-        || (element.tag_name() == "meta" && attribute("http-equiv").eq_ignore_ascii_case("refresh"))
-        || (!selectors.is_empty() && {
-            let (tag, classes) = (element.tag_name(), attribute("class"));
-            let own = classes.split_whitespace().map(|class| format!(".{class}"));
-            own.chain([format!("#{}", attribute("id"))]).any(|own| {
-                let own = own.to_ascii_lowercase();
-                selectors.contains(&own) || selectors.contains(&format!("{tag}{own}"))
-            })
-        })
+/// An open element that decides whether the text in it is seen.
+struct Scope {
+    hides_text: bool,
+    /// The element's name, if it is hidden and has no end tag.
+    unclosed: Option<String>,
 }
 
-fn is_script(value: &str) -> bool {
-    let start: String =
-        value.chars().filter(|it| *it > ' ').take(16).collect::<String>().to_ascii_lowercase();
+/// The state of one pass over a page.
+struct Stripper {
+    /// What the page's own style sheets hide.
+    hidden_selectors: HashSet<String>,
+    /// The elements whose end tags this page leaves out.
+    unclosed_names: Vec<&'static str>,
+    /// The open scopes, innermost last.
+    scopes: Rc<RefCell<Vec<Scope>>>,
+    removed: Cell<u64>,
+}
+
+impl Stripper {
+    fn new(text: &str) -> Self {
+        let lower_case = text.to_ascii_lowercase();
+        Self {
+            hidden_selectors: hidden_selectors(&lower_case),
+            unclosed_names: unclosed_names(&lower_case),
+            scopes: Rc::default(),
+            removed: Cell::new(0),
+        }
+    }
+
+    fn count_removal(&self) {
+        self.removed.set(self.removed.get() + 1);
+    }
+
+    fn strip_text(&self, chunk: &mut TextChunk<'_>) {
+        let is_hidden = self.scopes.borrow().last().is_some_and(|scope| scope.hides_text);
+        if is_hidden && !chunk.as_str().trim().is_empty() {
+            chunk.remove();
+            self.count_removal();
+        }
+    }
+
+    fn strip_element(&self, element: &mut Element<'_, '_>) -> HandlerResult {
+        // An element without an end tag ends where the next of its kind begins.
+        let name = element.tag_name();
+        self.scopes.borrow_mut().pop_if(|scope| scope.unclosed.as_ref() == Some(&name));
+        let is_within_unclosed =
+            self.scopes.borrow().last().is_some_and(|scope| scope.unclosed.is_some());
+
+        let style = element.get_attribute("style").map(|source| parse_style(&source));
+        let is_hidden = style.as_ref().is_some_and(Style::hides) || self.is_hidden(element);
+
+        if is_hidden && self.unclosed_names.contains(&name.as_str()) {
+            // The end tag that closes it is its parent's, and stays.
+            element.start_tag().remove();
+            self.count_removal();
+            self.open_scope(element, Scope { hides_text: true, unclosed: Some(name) })?;
+        } else if is_hidden || UNSEEN.contains(&name.as_str()) {
+            element.remove();
+            self.count_removal();
+            return Ok(());
+        } else if is_within_unclosed {
+            element.remove_and_keep_content();
+            return Ok(());
+        } else if let Some(hides_text) = style.as_ref().and_then(Style::has_tiny_font) {
+            self.open_scope(element, Scope { hides_text, unclosed: None })?;
+        }
+
+        self.strip_active_attributes(element);
+        Ok(())
+    }
+
+    /// Makes `scope` hold until the element ends.
+    fn open_scope(&self, element: &mut Element<'_, '_>, scope: Scope) -> HandlerResult {
+        if !element.can_have_content() {
+            return Ok(());
+        }
+
+        let scopes = Rc::clone(&self.scopes);
+        let depth = scopes.borrow().len();
+        scopes.borrow_mut().push(scope);
+        element.on_end_tag(end_tag!(move |_| {
+            scopes.borrow_mut().truncate(depth);
+            Ok(())
+        }))
+    }
+
+    /// Removes event handlers, and addresses that are scripts.
+    fn strip_active_attributes(&self, element: &mut Element<'_, '_>) {
+        let active_names: Vec<_> = element
+            .attributes()
+            .iter()
+            .filter(|attribute| attribute.name().starts_with("on") || is_script(&attribute.value()))
+            .map(|attribute| attribute.name())
+            .collect();
+
+        for name in active_names {
+            self.count_removal();
+            if element.attributes().len() > MAX_ATTRIBUTES {
+                element.remove_and_keep_content();
+                return;
+            }
+            element.remove_attribute(&name);
+        }
+    }
+
+    /// Whether its kind, an attribute other than `style`, or a style sheet hides the element.
+    fn is_hidden(&self, element: &Element<'_, '_>) -> bool {
+        let tag = element.tag_name();
+        let attribute = |name: &str| element.get_attribute(name).unwrap_or_default();
+
+        let is_hidden_kind = match tag.as_str() {
+            "input" => attribute("type").eq_ignore_ascii_case("hidden"),
+            "meta" => attribute("http-equiv").eq_ignore_ascii_case("refresh"),
+            _ => false,
+        };
+        if is_hidden_kind || element.has_attribute("hidden") {
+            return true;
+        }
+        if self.hidden_selectors.is_empty() {
+            return false;
+        }
+
+        let classes = attribute("class");
+        let by_class = classes.split_whitespace().map(|class| format!(".{class}"));
+        let by_id = format!("#{}", attribute("id"));
+        by_class.chain([by_id]).any(|selector| {
+            let selector = selector.to_ascii_lowercase();
+            self.hidden_selectors.contains(&selector)
+                || self.hidden_selectors.contains(&format!("{tag}{selector}"))
+        })
+    }
+}
+
+/// Reads a `style` attribute from its source, in which a browser first resolves references.
+fn parse_style(source: &str) -> Style {
+    Style::parse(&resolve_references(source, |_| true))
+}
+
+fn is_script(address: &str) -> bool {
+    // A browser ignores spaces and control characters in a scheme.
+    let start: String = address.chars().filter(|character| *character > ' ').take(16).collect();
+    let start = start.to_ascii_lowercase();
     ["javascript:", "vbscript:", "data:text/html"].iter().any(|scheme| start.starts_with(scheme))
 }
 
-fn hides(style: &str) -> bool {
-    let style = style.to_ascii_lowercase();
-    let value_of = |wanted: &str| {
-        declarations(&style).find(|(name, _)| *name == wanted).map(|(_, value)| value)
-    };
-    let is_clipped = value_of("overflow") == Some("hidden");
-    let is_camouflaged = value_of("color").is_some_and(|ink| {
-        [value_of("background"), value_of("background-color")].contains(&Some(ink))
-    });
-    is_camouflaged
-        || declarations(&style).any(|(name, value)| {
-            let number = number(value);
-            match name {
-                "display" => value == "none",
-                "visibility" => matches!(value, "hidden" | "collapse"),
-                "color" => value == "transparent",
-                "opacity" => number.is_some_and(|it| it < 0.05),
-                "height" | "max-height" | "width" | "max-width" => {
-                    is_clipped && number.is_some_and(|it| it <= 1.0)
-                }
-                "left" | "top" | "text-indent" | "margin-left" => {
-                    number.is_some_and(|it| it <= -999.0)
-                }
-                _ => false,
-            }
-        })
+/// The selectors that the style sheets in a page hide.
+fn hidden_selectors(lower_case: &str) -> HashSet<String> {
+    let mut hidden = HashSet::new();
+    for from_tag in lower_case.split("<style").skip(1) {
+        let element = from_tag.split("</style").next().unwrap_or_default();
+        let Some((_, sheet)) = element.split_once('>') else { continue };
+
+        // SVG and XHTML wrap a sheet in this, whose brackets would open a block in CSS.
+        hidden.extend(css::hidden_selectors(&sheet.replace("<![cdata[", "")));
+    }
+    hidden
 }
 
-/// The class and id selectors, in lower case, that the page's own style sheets hide, outside any `@media`.
-fn hidden_selectors(text: &str) -> HashSet<String> {
-    let mut found = HashSet::new();
-    for sheet in text
-        .split("<style")
-        .skip(1)
-        .filter_map(|rest| rest.split("</style").next()?.split_once('>'))
-    {
-        let mut pieces = sheet.1.split("/*");
-        let first = pieces.next();
-        let rules: String =
-            first.into_iter().chain(pieces.filter_map(|it| Some(it.split_once("*/")?.1))).collect();
-        let mut depth = 0_usize;
-        for piece in rules.split('}') {
-            if let Some((selectors, _)) = piece.split_once('{').filter(|(_, style)| {
-                depth == 0
-                    && !style.contains('{')
-                    && (hides(style)
-                        || declarations(style)
-                            .any(|(name, size)| name == "font-size" && number(size) == Some(0.0)))
-            }) {
-                found.extend(
-                    selectors.split(',').map(|it| it.trim().to_owned()).filter(|it| it.len() > 1),
-                );
-            }
-            depth = (depth + piece.matches('{').count()).saturating_sub(1);
+/// Those of [`OPTIONAL_ENDS`] that a page opens more often than it closes them.
+fn unclosed_names(lower_case: &str) -> Vec<&'static str> {
+    let count = |tag: String| lower_case.matches(&tag).count();
+    let is_unclosed = |name: &&str| {
+        let opened = count(format!("<{name}>")) + count(format!("<{name} "));
+        opened > count(format!("</{name}>"))
+    };
+    OPTIONAL_ENDS.into_iter().filter(is_unclosed).collect()
+}
+
+fn may_be_invisible(character: char) -> bool {
+    matches!(
+        character,
+        '\u{200b}'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e01ef}'
+    )
+}
+
+/// Replaces each reference to a character that is `wanted` by that character. Of the named
+/// references, it knows those in [`CSS_PUNCTUATION`].
+fn resolve_references(text: &str, wanted: fn(char) -> bool) -> Cow<'_, str> {
+    let mut resolved = String::new();
+    let mut copied = 0;
+
+    for (start, _) in text.match_indices('&') {
+        let reference = &text[start + 1..];
+        let found = numeric_reference(reference).or_else(|| named_reference(reference));
+        let Some((character, rest)) = found.filter(|(character, _)| wanted(*character)) else {
+            continue;
+        };
+
+        resolved.push_str(&text[copied..start]);
+        resolved.push(character);
+        copied = text.len() - rest.len();
+    }
+
+    if copied == 0 { text.into() } else { (resolved + &text[copied..]).into() }
+}
+
+/// Reads `#60;` or `#x3c;` from the start of `text`, and returns what follows too.
+fn numeric_reference(text: &str) -> Option<(char, &str)> {
+    let number = text.strip_prefix('#')?;
+    let (digits, radix) = match number.strip_prefix(['x', 'X']) {
+        Some(digits) => (digits, 16),
+        None => (number, 10),
+    };
+
+    let rest = digits.trim_start_matches(|character: char| character.is_digit(radix));
+    let code = u32::from_str_radix(&digits[..digits.len() - rest.len()], radix).ok()?;
+    Some((char::from_u32(code)?, rest.strip_prefix(';').unwrap_or(rest)))
+}
+
+/// Reads a name such as `quot;` from the start of `text`, and returns what follows too.
+fn named_reference(text: &str) -> Option<(char, &str)> {
+    let rest = text.trim_start_matches(|character: char| character.is_ascii_alphanumeric());
+    let name = &text[..text.len() - rest.len()];
+    let (_, character) = CSS_PUNCTUATION.iter().find(|(known, _)| *known == name)?;
+
+    match rest.strip_prefix(';') {
+        Some(rest) => Some((*character, rest)),
+        // Of these, only the quotation mark is old enough to do without its semicolon.
+        None => (*character == '"' && !rest.starts_with('=')).then_some(('"', rest)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_removed(page: &str) -> bool {
+        let stripped = strip(page, &mut StripReport::default());
+        !stripped.as_deref().unwrap_or(page).contains("words")
+    }
+
+    fn is_hidden_by_style(style: &str) -> bool {
+        is_removed(&format!("<div style=\"{style}\">words</div>"))
+    }
+
+    fn is_hidden_by_sheet(sheet: &str) -> bool {
+        is_removed(&format!("<style>{sheet}</style><div class='a sm:b' id=c>words</div>"))
+    }
+
+    #[test]
+    fn comments_escapes_and_references_do_not_disguise_a_style_that_hides() {
+        for style in [
+            "display:/* shown */none",
+            "/* ; */display/**/:none",
+            r"d\69 splay: n\6f ne",
+            "DISPLAY: NONE ! IMPORTANT",
+            "display&#58;none",
+            "display&colon;none",
+            "font-family:'a&#39;display:block;display:none",
+            "font-family:&quot;a&quot;;display:none",
+            "font-size:/**/0",
+            "color:rgb(1, 2, 3);background:rgb(1,2,3)",
+            "*zoom:1;nonsense;display:none",
+        ] {
+            assert!(is_hidden_by_style(style), "{style}");
         }
     }
-    found
+
+    #[test]
+    fn what_only_looks_like_a_declaration_hides_nothing() {
+        for style in [
+            "content:'a;display:none;b'",
+            "content:&quot;a;display:none;b&quot;",
+            "background:url(a;display:none;b)",
+            "/*;display:none;*/color:red",
+            "color:rgb(1,2,3);background:rgb(3,2,1)",
+            "color:rgb(var(--ink));background:rgb(var(--paper))",
+        ] {
+            assert!(!is_hidden_by_style(style), "{style}");
+        }
+    }
+
+    #[test]
+    fn a_rule_hides_whatever_stands_around_it() {
+        for sheet in [
+            ".a { content: '}'; display: none }",
+            ".x { content: '{' } .a { display: none }",
+            ".x { content: '/*' } .a { display: none }",
+            "@import url(x.css); .a { display: none }",
+            "@media print { .x { color: red } } div#c { display: none }",
+            "<!-- .a { display: none } -->",
+            "<![CDATA[ .a { display: none } ]]>",
+            r".\61 { display: none }",
+            r"p > q, .sm\:b { font-size: 0 }",
+            ".a { b:hover { color: red } display: none }",
+            ".a { display: none",
+        ] {
+            assert!(is_hidden_by_sheet(sheet), "{sheet}");
+        }
+    }
+
+    #[test]
+    fn a_rule_for_other_elements_or_other_readers_hides_nothing() {
+        for sheet in [
+            ".x { content: '} .a { display: none }' }",
+            "@media print { .x { content: '}' } .a { display: none } }",
+            ":is(.x, .a, .y) b { display: none }",
+            "div .a, .a b, .a:empty { display: none }",
+            ".a { b { display: none } }",
+        ] {
+            assert!(!is_hidden_by_sheet(sheet), "{sheet}");
+        }
+    }
+
+    #[test]
+    fn deeply_nested_css_does_not_overflow_the_stack() {
+        for opening in ["(", "f(", "{", "a{", "a:b{", "@media x{"] {
+            let nested = opening.repeat(50_000);
+            assert!(is_hidden_by_style(&format!("display:none;color:{nested}")));
+            assert!(is_hidden_by_sheet(&format!(".a{{display:none}} {nested}")));
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 mod caution;
 mod controls;
+mod css;
 mod detector;
 mod html;
 mod injection;
