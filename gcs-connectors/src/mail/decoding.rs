@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
 use mail_parser::decoders::{
     base64::base64_decode, charsets::map::charset_decoder, html::html_to_text,
 };
@@ -93,15 +93,21 @@ pub(super) fn text_of<'a>(
     Some(text)
 }
 
-/// The encoding that a part's `charset` names, unless that is only its mail program's default.
+/// The encoding that a part's `charset` names, unless its bytes show the label to be false. Mail
+/// programs put their own default on text that they pass on unread.
 fn declared_encoding(label: &str, bytes: &[u8]) -> Option<&'static Encoding> {
     let encoding = Encoding::for_label_no_replacement(label.as_bytes())?;
 
-    // Programs put these two labels on text that they pass on unread. The first character beyond
-    // ASCII then belies the label, while UTF-8 that was damaged further on keeps it.
-    let starts_as_utf_8 = || Encoding::utf8_valid_up_to(bytes) > Encoding::ascii_valid_up_to(bytes);
-    let is_default = label.contains("ascii") || (encoding == UTF_8 && !starts_as_utf_8());
-    (!is_default).then_some(encoding)
+    let is_true = if encoding == UTF_8 {
+        // Only the first character beyond ASCII counts, so damage further on costs only itself.
+        Encoding::utf8_valid_up_to(bytes) > Encoding::ascii_valid_up_to(bytes)
+    } else if encoding == ISO_2022_JP {
+        bytes.is_ascii()
+    } else {
+        // The detector reads real ASCII just as well.
+        !label.contains("ascii")
+    };
+    is_true.then_some(encoding)
 }
 
 /// The words of a page, quickly, for a search.

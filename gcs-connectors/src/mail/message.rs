@@ -19,6 +19,8 @@ use crate::text::{self, Extent};
 
 /// How deep the text of forwarded messages is searched.
 const MAX_FORWARDS: usize = 8;
+/// With this byte, ISO-2022-JP switches between its character sets.
+const ESCAPE: u8 = 0x1b;
 
 /// It leaves transfer encodings to us. It would decode attachments that nobody wants, and recurse
 /// without bound into an encoded message.
@@ -225,13 +227,13 @@ fn header_block(raw: &[u8]) -> &[u8] {
 /// Headers that hold a legacy encoding without saying so are put into UTF-8.
 pub(super) fn with_readable_headers(raw: &[u8]) -> Cow<'_, [u8]> {
     let headers = header_block(raw);
-    if str::from_utf8(headers).is_ok() && !headers.contains(&0x1b) {
+    if str::from_utf8(headers).is_ok() && !headers.contains(&ESCAPE) {
         return raw.into();
     }
 
     // The body's charset is the only hint at that of the headers.
     let declared = text::charset_within(&raw[..raw.len().min(headers.len() + 2048)]);
-    let declared = declared.filter(|encoding| *encoding != UTF_8);
+    let declared = declared.filter(|encoding| *encoding != UTF_8 && !headers.contains(&ESCAPE));
     let (readable, ..) = text::encoding_of(headers, declared, Extent::Whole).decode(headers);
     [readable.as_bytes(), &raw[headers.len()..]].concat().into()
 }
