@@ -21,6 +21,7 @@ use crate::id::{CapabilityId, ConnectorId, Name, Permission, Version};
 use crate::output_schema::OutputSchema;
 use crate::privacy::PrivacyScope;
 use crate::program::Program;
+use crate::route::RouteId;
 use crate::signing::{Signer, SigningDomain};
 use crate::wire::FormatVersion;
 use crate::{canonical, json};
@@ -228,8 +229,8 @@ impl CapabilityContract {
     }
 
     /// `capability@connector`, which names this contract within a tenant.
-    pub fn route(&self) -> String {
-        format!("{}@{}", self.capability_id, self.provider.connector_id)
+    pub fn route(&self) -> RouteId {
+        RouteId::new(self.capability_id.clone(), self.provider.connector_id.clone())
     }
 
     /// Sets the class, and brings the side effects and approval rules into line with it.

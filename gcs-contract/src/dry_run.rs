@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::contract::CapabilityContract;
 use crate::destination::Reach;
 use crate::digest::Digest;
+use crate::flow::Flow;
 use crate::id::{CapabilityId, ConnectorId, Name};
-use crate::labels::Flow;
 use crate::plan::{FileAccess, HttpRequest, Plan};
+use crate::route::RouteId;
 use crate::terms::{FilesystemAccess, NetworkAccess, OperationClass, SideEffectClass};
 use crate::wire::wire_enum;
 
@@ -164,6 +165,11 @@ impl DryRun {
             plan_hash,
         }
     }
+
+    /// The capability that would run, with the connector that would run it.
+    pub fn route(&self) -> RouteId {
+        RouteId::new(self.capability_id.clone(), self.connector_id.clone())
+    }
 }
 
 /// A plan's effects, by kind.
@@ -183,7 +189,7 @@ pub struct SimulatedEffects {
 #[non_exhaustive]
 pub struct RouteNote {
     /// Its `capability@connector`.
-    pub route: String,
+    pub route: RouteId,
     /// Whether the call takes it.
     pub chosen: bool,
     /// Why, or why not.
@@ -193,7 +199,7 @@ pub struct RouteNote {
 impl RouteNote {
     /// A note about `route`.
     #[doc(hidden)]
-    pub fn new(route: String, chosen: bool, reason: String) -> Self {
+    pub fn new(route: RouteId, chosen: bool, reason: String) -> Self {
         Self { route, chosen, reason }
     }
 }

@@ -1,12 +1,12 @@
 //! What a session has read, and where that may go.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::flow::FlowDestination;
 use crate::id::{ConnectorId, Name};
 use crate::privacy::Restrictions;
 
@@ -16,8 +16,8 @@ use crate::privacy::Restrictions;
 pub struct Label {
     /// The connector that returned it.
     pub source: ConnectorId,
-    /// Where that connector fetched it, as [`Flow::destination`] would name it. Local data has none.
-    pub origins: BTreeSet<String>,
+    /// Where that connector fetched it. Local data has none.
+    pub origins: BTreeSet<FlowDestination>,
     /// Tells apart the credentials and programs with which it was fetched.
     pub identity: Digest,
     /// The kinds of data.
@@ -72,39 +72,5 @@ impl SessionLabels {
     /// The restrictions of whatever the model writes now, if it holds anything private.
     pub fn restrictions(&self) -> Option<Restrictions> {
         self.held.iter().map(|label| label.restrictions.clone()).reduce(|all, next| all.join(&next))
-    }
-}
-
-/// A way in which a call could take private data somewhere.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Flow {
-    /// The connector from which the data came.
-    pub source: ConnectorId,
-    /// An origin such as `https://example.com`; `connector:NAME` for one that may reach any
-    /// address; or [`MODEL`](Self::MODEL).
-    pub destination: String,
-}
-
-impl Flow {
-    /// The destination that stands for a model which is not on this device.
-    pub const MODEL: &str = "model";
-
-    /// From `source` to `destination`.
-    pub fn new(source: ConnectorId, destination: impl Into<String>) -> Self {
-        Self { source, destination: destination.into() }
-    }
-}
-
-impl fmt::Display for Flow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "private data from {} to ", self.source)?;
-        match self.destination.strip_prefix("connector:") {
-            Some(name) => write!(f, "{name}, which can reach any address"),
-            None if self.destination == Self::MODEL => {
-                f.write_str("a model that is not on this device")
-            }
-            None => f.write_str(&self.destination),
-        }
     }
 }

@@ -19,6 +19,7 @@ mod digest;
 mod drift;
 mod dry_run;
 mod error;
+mod flow;
 mod id;
 pub mod json;
 mod json_schema;
@@ -33,6 +34,7 @@ mod privacy;
 mod problem;
 mod program;
 mod review;
+mod route;
 mod sanitized;
 mod signing;
 mod standing;
@@ -57,11 +59,12 @@ pub use digest::Digest;
 pub use drift::{Change, Drift, Grade};
 pub use dry_run::{DryRun, Effect, RiskFlag, RouteNote, Rule, SimulatedEffects};
 pub use error::{Delivery, Error, ErrorCode, ErrorKind, Result};
+pub use flow::{Flow, FlowDestination};
 pub use id::{
     ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
 };
 pub use json_schema::SchemaValidator;
-pub use labels::{Flow, Label, SessionLabels};
+pub use labels::{Label, SessionLabels};
 pub use lockfile::Lockfile;
 pub use log::{EventRecord, LogEvent, LogRecord};
 pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
@@ -74,6 +77,7 @@ pub use privacy::{
 pub use problem::{Problem, Problems};
 pub use program::{Confinement, Program};
 pub use review::{Review, ReviewState, ReviewedItem};
+pub use route::RouteId;
 pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
 pub use signing::{Ed25519Signer, PublicKey, Sealed, Signature, Signer, SigningDomain};
 pub use standing::{GrantTerms, StandingGrant};

@@ -10,6 +10,7 @@ use crate::contract::CapabilityContract;
 use crate::correction::{Amendment, Correction};
 use crate::error::{Error, Result};
 use crate::id::CapabilityId;
+use crate::route::RouteId;
 use crate::wire::FormatVersion;
 use crate::{canonical, json};
 
@@ -22,13 +23,13 @@ pub struct Lockfile {
     /// The record's format.
     pub format_version: FormatVersion,
     /// The contracts by `capability@connector`.
-    pub contracts: BTreeMap<String, CapabilityContract>,
+    pub contracts: BTreeMap<RouteId, CapabilityContract>,
     /// The corrections that were made in review, likewise.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub corrections: BTreeMap<String, Amendment>,
+    pub corrections: BTreeMap<RouteId, Amendment>,
     /// Those that are deprecated, each with its successor if it has one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub deprecated: BTreeMap<String, Option<CapabilityId>>,
+    pub deprecated: BTreeMap<RouteId, Option<CapabilityId>>,
 }
 
 impl Lockfile {
@@ -49,7 +50,11 @@ impl Lockfile {
     }
 
     /// The correction that made the locked contract at `route` of what a connector now offers, if it still holds.
-    pub fn correction_of(&self, route: &str, offered: &CapabilityContract) -> Option<&Correction> {
+    pub fn correction_of(
+        &self,
+        route: &RouteId,
+        offered: &CapabilityContract,
+    ) -> Option<&Correction> {
         let amendment = self.corrections.get(route)?;
         (amendment.proposed_class == offered.operation.class).then_some(&amendment.correction)
     }

@@ -7,6 +7,7 @@ use wildmatch::WildMatch;
 
 use crate::error::Error;
 use crate::id::{CapabilityId, ConnectorId};
+use crate::route::RouteId;
 use crate::wire::wire_string;
 
 /// Selects contracts. `*` stands for any text, dots included, and `?` for one character.
@@ -64,6 +65,13 @@ impl Pattern {
     /// The text with which every matching capability id begins.
     pub fn prefix(&self) -> &str {
         self.text.split(['*', '?', '@']).next().unwrap_or_default()
+    }
+}
+
+impl From<&RouteId> for Pattern {
+    /// The pattern that matches exactly this route.
+    fn from(route: &RouteId) -> Self {
+        Self::of(&route.to_string())
     }
 }
 

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::flow::FlowDestination;
 use crate::id::{ConnectorId, TenantId};
+use crate::route::RouteId;
 use crate::wire::FormatVersion;
 
 /// Answers for a person wherever policy would ask. It never overturns a denial.
@@ -26,7 +28,7 @@ pub struct StandingGrant {
     pub granted_at_ms: u64,
     /// The only contracts that it covers, by `capability@connector`, each with its review's lineage.
     /// Only a grant for a flow can do without.
-    pub routes: Option<BTreeMap<String, String>>,
+    pub routes: Option<BTreeMap<RouteId, String>>,
     /// Its other bounds.
     pub terms: GrantTerms,
 }
@@ -73,7 +75,7 @@ pub struct GrantTerms {
     /// Whether it covers only reads.
     pub reads_only: bool,
     /// If set, it lets private data go to this destination, and lets no call run that would otherwise ask.
-    pub destination: Option<String>,
+    pub destination: Option<FlowDestination>,
     /// With a destination: the only connector whose data may go there.
     pub source: Option<ConnectorId>,
 }

@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{
-    Caller, CapabilityContract, Digest, Flow, Label, ModelLocation, NetworkAccess, PrivacyScope,
-    Restrictions,
+    Caller, CapabilityContract, Digest, Flow, FlowDestination, Label, ModelLocation, NetworkAccess,
+    PrivacyScope, Restrictions,
 };
 
 /// What the rule needs to know about one call.
@@ -49,7 +49,7 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
 
     for label in facts.held {
         if !goes_back(label, facts, &destinations) {
-            flows.extend(destinations.iter().map(|to| Flow::new(label.source.clone(), to)));
+            flows.extend(destinations.iter().map(|to| Flow::new(label.source.clone(), to.clone())));
         }
     }
 
@@ -68,7 +68,7 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
     if facts.caller.model_location != ModelLocation::Local {
         for label in &result_labels {
             if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
-                flows.insert(Flow::new(label.source.clone(), Flow::MODEL));
+                flows.insert(Flow::new(label.source.clone(), FlowDestination::model()));
             }
         }
     }
@@ -81,7 +81,11 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
 ///
 /// A write is never that, since others read what is written. Nor is a call that may reach several
 /// origins, or any address: nobody can tell which of them the data came from, or goes to.
-fn goes_back(label: &Label, facts: &FlowFacts<'_>, destinations: &BTreeSet<String>) -> bool {
+fn goes_back(
+    label: &Label,
+    facts: &FlowFacts<'_>,
+    destinations: &BTreeSet<FlowDestination>,
+) -> bool {
     facts.contract.is_read()
         && facts.contract.execution.network == NetworkAccess::Declared
         && destinations.len() == 1
@@ -99,7 +103,7 @@ fn is_covered_by_own_label(deposit: &Label, facts: &FlowFacts<'_>) -> bool {
 fn result_labels(
     facts: &FlowFacts<'_>,
     scope: PrivacyScope,
-    destinations: &BTreeSet<String>,
+    destinations: &BTreeSet<FlowDestination>,
 ) -> Vec<Label> {
     let FlowFacts { caller, contract, .. } = facts;
     if !scope.is_private() {
@@ -155,11 +159,11 @@ fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
 }
 
 /// Everywhere that a call of `contract` can send something, as flows name it.
-pub(crate) fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String> {
+pub(crate) fn destinations_of(contract: &CapabilityContract) -> BTreeSet<FlowDestination> {
     match contract.execution.network {
         NetworkAccess::None => BTreeSet::new(),
         NetworkAccess::Declared => {
-            contract.execution.destinations.iter().map(|to| to.origin().to_owned()).collect()
+            contract.execution.destinations.iter().map(FlowDestination::origin).collect()
         }
         _ => BTreeSet::from([connector_of(contract)]),
     }
@@ -167,7 +171,7 @@ pub(crate) fn destinations_of(contract: &CapabilityContract) -> BTreeSet<String>
 
 /// Everything that can keep what a call of `contract` writes: its origins, or else its connector.
 #[doc(hidden)]
-pub fn providers_of(contract: &CapabilityContract) -> BTreeSet<String> {
+pub fn providers_of(contract: &CapabilityContract) -> BTreeSet<FlowDestination> {
     let mut providers = destinations_of(contract);
     if providers.is_empty() {
         providers.insert(connector_of(contract));
@@ -175,6 +179,6 @@ pub fn providers_of(contract: &CapabilityContract) -> BTreeSet<String> {
     providers
 }
 
-fn connector_of(contract: &CapabilityContract) -> String {
-    format!("connector:{}", contract.provider.connector_id)
+fn connector_of(contract: &CapabilityContract) -> FlowDestination {
+    FlowDestination::connector(&contract.provider.connector_id)
 }
