@@ -4,88 +4,79 @@
 //! and validated. Nothing here does I/O or needs an async runtime, so an auditor can verify a log
 //! with this crate alone.
 
-mod asset;
-mod attestation;
-mod caller;
-pub mod canonical;
-mod chain;
+// Each folder imports only those that come before it in this order:
+// base, privacy, connector, contract, call, audit.
+mod audit;
+mod base;
+mod call;
 mod connector;
 mod contract;
-mod correcting;
-mod correction;
-mod credential;
-mod destination;
-mod digest;
-mod drift;
-mod dry_run;
-mod error;
-mod flow;
-mod id;
-pub mod json;
-mod json_schema;
-mod labels;
-mod lockfile;
-mod log;
-mod log_verifier;
-mod output_schema;
-mod pattern;
-mod plan;
 mod privacy;
-mod problem;
-mod program;
-mod review;
-mod route;
-mod sanitized;
-mod signing;
-mod standing;
-mod terms;
-mod validate;
-mod wire;
-mod wire_schemas;
+mod published_schemas;
 
-pub use asset::{Asset, AssetType, Relation, Relationship};
-pub use attestation::{AttestationClaims, CallStatus, CallSubject, Salt, ToolAttestation};
-pub use caller::{Caller, ModelLocation, ToolProposal};
-pub use chain::{ChainHead, Checkpoint, LogPosition};
-pub use connector::{
-    Authority, CapabilityProvider, ConnectorRecord, DocumentSource, FolderReference, Resources,
-    TrustClass,
-};
-pub use contract::{Capability, CapabilityContract};
-pub use correction::{Amendment, Correction};
-pub use credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
-pub use destination::{Destination, Reach};
-pub use digest::Digest;
-pub use drift::{Change, Drift, Grade};
-pub use dry_run::{DryRun, Effect, RiskFlag, RouteNote, Rule, SimulatedEffects};
-pub use error::{Delivery, Error, ErrorCode, ErrorKind, Result};
-pub use flow::{Flow, FlowDestination};
-pub use id::{
+pub use audit::attestation::{AttestationClaims, CallStatus, CallSubject, ToolAttestation};
+pub use audit::chain::{ChainHead, Checkpoint, LogPosition};
+pub use audit::event::LogEvent;
+pub use audit::fault::{LogFault, LogFaultKind};
+pub use audit::record::{EventRecord, LogRecord};
+pub use audit::salt::Salt;
+pub use audit::verifier::{LogSummary, LogVerifier};
+
+pub use base::destination::Destination;
+pub use base::digest::Digest;
+pub use base::error::{Delivery, Error, ErrorCode, ErrorKind, Result};
+pub use base::finding::{Finding, Severity};
+pub use base::format_version::FormatVersion;
+pub use base::id::{
     ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
 };
-pub use json_schema::SchemaValidator;
-pub use labels::{Label, SessionLabels};
-pub use lockfile::Lockfile;
-pub use log::{EventRecord, LogEvent, LogRecord};
-pub use log_verifier::{LogFault, LogFaultKind, LogSummary, LogVerifier};
-pub use output_schema::OutputSchema;
-pub use pattern::Pattern;
-pub use plan::{Body, Envelope, FileAccess, FileMode, HttpRequest, Plan, Step};
-pub use privacy::{
+pub use base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
+pub use base::pattern::Pattern;
+pub use base::reach::Reach;
+pub use base::route::RouteId;
+pub use base::sealed::Sealed;
+pub use base::signing::{Ed25519Signer, PublicKey, Signature, Signer, SigningDomain};
+pub use base::{canonical, json};
+
+pub use call::caller::{Caller, ModelLocation};
+pub use call::decision::{Effect, Rule};
+pub use call::dry_run::{DryRun, RouteNote, SimulatedEffects};
+pub use call::grant::{GrantTerms, StandingGrant};
+pub use call::http_request::{Body, HttpRequest};
+pub use call::plan::{Envelope, FileAccess, FileMode, Plan, Step};
+pub use call::proposal::ToolProposal;
+pub use call::result::{Media, Part, SanitizedData, StripReport};
+pub use call::risk::RiskFlag;
+
+pub use connector::authority::{Authority, DocumentSource, Resources};
+pub use connector::correction::{Amendment, Correction};
+pub use connector::credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
+pub use connector::folder::{FolderReference, FolderUse};
+pub use connector::program::{Confinement, Program};
+pub use connector::record::{CapabilityProvider, ConnectorRecord, TrustClass};
+
+pub use contract::capability::Capability;
+pub use contract::capability_contract::CapabilityContract;
+pub use contract::drift::{Change, Drift, Grade};
+pub use contract::execution::{
+    CredentialAccess, CredentialUse, Execution, FilesystemAccess, NetworkAccess,
+};
+pub use contract::lockfile::Lockfile;
+pub use contract::output_schema::OutputSchema;
+pub use contract::review::{Review, ReviewState, ReviewedItem};
+pub use contract::schema_validator::SchemaValidator;
+pub use contract::sections::{
+    ApprovalRules, DeterminismClass, Operation, Privacy, ProviderRef, ProviderSignature,
+    ReviewRule, Source, SourceKind,
+};
+pub use contract::validation::ValidContract;
+pub use contract::validation_report::{Problem, Problems};
+
+pub use privacy::asset::{Asset, AssetType, Relation, Relationship};
+pub use privacy::flow::{Flow, FlowDestination};
+pub use privacy::labels::{Label, SessionLabels};
+pub use privacy::restrictions::{
     Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
 };
-pub use problem::{Problem, Problems};
-pub use program::{Confinement, Program};
-pub use review::{Review, ReviewState, ReviewedItem};
-pub use route::RouteId;
-pub use sanitized::{Finding, Media, Part, SanitizedData, Severity, StripReport};
-pub use signing::{Ed25519Signer, PublicKey, Sealed, Signature, Signer, SigningDomain};
-pub use standing::{GrantTerms, StandingGrant};
-pub use terms::{
-    ApprovalRule, ApprovalRules, Cost, CredentialAccess, CredentialUse, DeterminismClass,
-    Execution, FilesystemAccess, FolderUse, NetworkAccess, Operation, OperationClass, Privacy,
-    ProviderRef, ProviderSignature, ReviewRule, SideEffectClass, Source, SourceKind,
-};
-pub use validate::ValidContract;
-pub use wire::FormatVersion;
-pub use wire_schemas::wire_schemas;
+
+pub use published_schemas::wire_schemas;

@@ -9,12 +9,12 @@ mod cedar;
 pub mod danger;
 mod defaults;
 mod engine;
-mod flow;
-mod standing;
+mod flow_rule;
+mod grant_matching;
 
 #[cfg(feature = "cedar")]
 pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
-pub use flow::{FlowFacts, FlowVerdict, judge_flows, providers_of};
-pub use standing::grant_covers;
+pub use flow_rule::{FlowFacts, FlowVerdict, judge_flows, providers_of};
+pub use grant_matching::grant_covers;

@@ -12,7 +12,7 @@ use gcs_contract::{Error, Flow, Result, ReviewState};
 use serde_json::{Value, json};
 
 use crate::engine::PolicyRequest;
-use crate::flow::destinations_of;
+use crate::flow_rule::destinations_of;
 
 pub(super) const ENTITY_TYPES: [&str; 7] =
     ["Action", "Capability", "Connector", "Provider", "Role", "Tenant", "User"];

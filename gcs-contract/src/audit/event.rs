@@ -1,0 +1,185 @@
+//! What the log records besides the end of a call.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::audit::attestation::CallSubject;
+use crate::base::digest::Digest;
+use crate::base::id::{ApprovalId, CapabilityId, ConnectorId, Name};
+use crate::base::signing::SigningDomain;
+use crate::call::caller::Caller;
+use crate::call::dry_run::DryRun;
+use crate::contract::review::{ReviewState, ReviewedItem};
+
+/// Something that happened, other than the end of a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "record_type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LogEvent {
+    /// A mutation, or a call that a person allowed, is about to be sent.
+    Intent(Box<CallSubject>),
+    /// A person answered a waiting call.
+    #[non_exhaustive]
+    Answer {
+        /// The waiting call.
+        approval_id: ApprovalId,
+        /// What it would call.
+        capability_id: CapabilityId,
+        /// Through which connector.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        connector_id: Option<ConnectorId>,
+        /// Whose call it is.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
+        /// Whether it may run.
+        allowed: bool,
+        /// Who answered.
+        decided_by: String,
+        /// The standing grants that the answer made or, if it is a denial, took back.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        grant_ids: Vec<String>,
+    },
+    /// A person gave or revoked a standing grant.
+    #[non_exhaustive]
+    Grant {
+        /// The grant.
+        grant_id: String,
+        /// The hash of its record, which may hold arguments.
+        grant_hash: Digest,
+        /// Whether it was revoked.
+        revoked: bool,
+        /// Who decided.
+        decided_by: String,
+    },
+    /// A session's labels were cleared, or those that a provider held.
+    #[non_exhaustive]
+    SessionReset {
+        /// Whose session it is.
+        user: String,
+        /// The session.
+        session: Option<String>,
+        /// In place of a session, the provider that no longer counts as holding the user's data.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        provider: Option<String>,
+        /// Who cleared them, or nobody if the session was idle for long enough.
+        decided_by: Option<String>,
+    },
+    /// A person decided on contracts.
+    #[non_exhaustive]
+    Review {
+        /// The decision.
+        state: ReviewState,
+        /// The contracts.
+        items: Vec<ReviewedItem>,
+        /// Who decided.
+        decided_by: String,
+    },
+    /// A person gave or revoked a credential.
+    #[non_exhaustive]
+    Credential {
+        /// The connector.
+        connector_id: ConnectorId,
+        /// The credential's name there.
+        name: Name,
+        /// Whose it is, or nobody if it is everybody's.
+        user: Option<String>,
+        /// Whether it was revoked.
+        revoked: bool,
+        /// Who decided.
+        decided_by: String,
+    },
+    /// A person removed a connector.
+    #[non_exhaustive]
+    Removal {
+        /// The connector.
+        connector_id: ConnectorId,
+        /// Who removed it.
+        decided_by: String,
+    },
+    /// A person accepted a store that was older or damaged. Records before this one may be missing.
+    #[non_exhaustive]
+    Restore {
+        /// How many approvals, answers, grants, tokens and credentials could no longer be trusted.
+        withdrawn: u64,
+        /// Who accepted it.
+        decided_by: String,
+    },
+}
+
+/// Only the intermediary writes events.
+#[doc(hidden)]
+impl LogEvent {
+    pub fn answer(
+        approval_id: ApprovalId,
+        caller: &Caller,
+        call: &DryRun,
+        allowed: bool,
+        decided_by: String,
+        grant_ids: Vec<String>,
+    ) -> Self {
+        Self::Answer {
+            approval_id,
+            capability_id: call.capability_id.clone(),
+            connector_id: Some(call.connector_id.clone()),
+            user: Some(caller.user.clone()),
+            allowed,
+            decided_by,
+            grant_ids,
+        }
+    }
+
+    pub fn grant(grant_id: String, grant_hash: Digest, revoked: bool, decided_by: String) -> Self {
+        Self::Grant { grant_id, grant_hash, revoked, decided_by }
+    }
+
+    pub fn session_reset(
+        user: String,
+        session: Option<String>,
+        decided_by: Option<String>,
+    ) -> Self {
+        Self::SessionReset { user, session, provider: None, decided_by }
+    }
+
+    pub fn provider_reset(user: String, provider: String, decided_by: String) -> Self {
+        let provider = Some(provider);
+        Self::SessionReset { user, session: None, provider, decided_by: Some(decided_by) }
+    }
+
+    pub fn restore(withdrawn: u64, decided_by: String) -> Self {
+        Self::Restore { withdrawn, decided_by }
+    }
+
+    pub fn review(state: ReviewState, items: Vec<ReviewedItem>, decided_by: String) -> Self {
+        Self::Review { state, items, decided_by }
+    }
+
+    pub fn credential(
+        connector_id: ConnectorId,
+        name: Name,
+        user: Option<String>,
+        revoked: bool,
+        decided_by: String,
+    ) -> Self {
+        Self::Credential { connector_id, name, user, revoked, decided_by }
+    }
+
+    pub fn removal(connector_id: ConnectorId, decided_by: String) -> Self {
+        Self::Removal { connector_id, decided_by }
+    }
+}
+
+impl LogEvent {
+    /// The domain in which a record of this event is signed.
+    pub fn domain(&self) -> SigningDomain {
+        match self {
+            Self::Intent(_) => SigningDomain::Intent,
+            Self::Answer { .. } => SigningDomain::LoggedAnswer,
+            Self::Grant { .. } => SigningDomain::LoggedGrant,
+            Self::SessionReset { .. } => SigningDomain::LoggedSessionReset,
+            Self::Review { .. } => SigningDomain::LoggedReview,
+            Self::Credential { .. } => SigningDomain::LoggedCredential,
+            Self::Removal { .. } => SigningDomain::LoggedRemoval,
+            Self::Restore { .. } => SigningDomain::LoggedRestore,
+        }
+    }
+}

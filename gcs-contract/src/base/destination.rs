@@ -1,0 +1,189 @@
+//! Where a request may go: one origin, a path prefix, and the kind of address behind the name.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::base::error::{Error, Result};
+use crate::base::reach::Reach;
+
+/// An exact origin and a path prefix, which ends at a segment boundary.
+///
+/// ```
+/// use gcs_contract::{Destination, Reach};
+///
+/// let api = Destination::parse("https://api.example.com/v1")?;
+/// assert_eq!(api.reach(), Reach::Public);
+/// assert!(api.contains("https://api.example.com/v1/items?page=2"));
+/// assert!(!api.contains("https://api.example.com/v10"));
+/// assert!(!api.contains("https://api.example.com/v1/../admin"));
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(try_from = "Fields", into = "Fields")]
+pub struct Destination {
+    /// The origin and path, without a slash at the end.
+    prefix: String,
+    reach: Reach,
+}
+
+/// An exact origin and a path prefix.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    url: String,
+    reach: Reach,
+}
+
+impl Destination {
+    /// Reads an `http` or `https` URL. A host name is public; an address or `localhost` is what it is.
+    ///
+    /// Fails on other schemes, and on a user name, password, query or fragment.
+    pub fn parse(text: &str) -> Result<Self> {
+        let url = parse_web_url(text)?;
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err(Error::invalid("a destination has no query or fragment"));
+        }
+        if climbs(url.path()) {
+            return Err(Error::invalid("a destination's path has no encoded `..`"));
+        }
+        Ok(Self::of(&url, url.path()))
+    }
+
+    /// The whole origin of a URL. Fails on other schemes, and on a user name or password.
+    pub fn origin_of(text: &str) -> Result<Self> {
+        Ok(Self::of(&parse_web_url(text)?, ""))
+    }
+
+    /// A TCP port, written `tcp://host:port`, or with `tls` as `tls://host:port`. Fails if `host` is none.
+    pub fn socket(host: &str, port: u16, tls: bool) -> Result<Self> {
+        let host = host.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(host));
+        let host = host.map_err(|error| Error::invalid(format!("not a host name ({error})")))?;
+        let reach = Self::parse(&format!("http://{host}"))?.reach;
+        Ok(Self { prefix: format!("{}://{host}:{port}", if tls { "tls" } else { "tcp" }), reach })
+    }
+
+    /// The host and port, if it is a [`socket`](Self::socket).
+    pub fn host_and_port(&self) -> Option<(&str, u16)> {
+        split_socket(&self.prefix)
+    }
+
+    fn of(url: &Url, path: &str) -> Self {
+        let reach = match url.host() {
+            Some(Host::Ipv4(address)) => Reach::of(address.into()),
+            Some(Host::Ipv6(address)) => Reach::of(address.into()),
+            Some(Host::Domain("localhost")) => Reach::Loopback,
+            _ => Reach::Public,
+        };
+        let origin = &url[..url::Position::BeforePath];
+        Self { prefix: format!("{origin}{}", path.trim_end_matches('/')), reach }
+    }
+
+    /// Lets a host name resolve to a private network. Loopback destinations stay as they are.
+    #[must_use]
+    pub fn on_private_network(mut self) -> Self {
+        if self.reach == Reach::Public {
+            self.reach = Reach::Private;
+        }
+        self
+    }
+
+    /// The origin and path prefix, without a slash at the end.
+    pub fn as_str(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The kind of address that it may resolve to.
+    pub fn reach(&self) -> Reach {
+        self.reach
+    }
+
+    /// Whether requests to it are encrypted.
+    pub fn is_tls(&self) -> bool {
+        self.prefix.starts_with("https:") || self.prefix.starts_with("tls:")
+    }
+
+    /// Its scheme, host and port.
+    pub fn origin(&self) -> &str {
+        let text = self.as_str();
+        text.match_indices('/').nth(2).map_or(text, |(at, _)| &text[..at])
+    }
+
+    /// Whether `url` has this origin and lies under this path.
+    pub fn contains(&self, url: &str) -> bool {
+        parse_web_url(url).is_ok_and(|url| {
+            let rest = url[..url::Position::AfterPath].strip_prefix(&self.prefix);
+            rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with('/')) && !climbs(rest))
+        })
+    }
+
+    /// Whether everything that `other` allows, this allows too.
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.prefix == other.prefix || self.contains(&other.prefix))
+            && (self.reach == other.reach || self.reach == Reach::Private)
+    }
+}
+
+fn split_socket(text: &str) -> Option<(&str, u16)> {
+    let (host, port) =
+        text.strip_prefix("tcp://").or(text.strip_prefix("tls://"))?.rsplit_once(':')?;
+    Some((host.trim_matches(['[', ']']), port.parse().ok()?))
+}
+
+fn parse_web_url(text: &str) -> Result<Url> {
+    // The text is not repeated in these messages, because it may hold a password.
+    let url = Url::parse(text).map_err(|error| {
+        Error::invalid(format!("not a URL that starts with http:// or https:// ({error})"))
+    })?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::invalid("not a URL that starts with http:// or https://"));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(Error::invalid(
+            "a URL must not hold a user name or password; use a credential",
+        ));
+    }
+    Ok(url)
+}
+
+/// Some servers decode a path, or drop `;parameters`, before they resolve its dot segments.
+fn climbs(path: &str) -> bool {
+    percent_decode_str(path)
+        .decode_utf8_lossy()
+        .split(['/', '\\'])
+        .any(|segment| segment.split(';').next() == Some(".."))
+}
+
+impl TryFrom<Fields> for Destination {
+    type Error = Error;
+
+    fn try_from(Fields { url, reach }: Fields) -> Result<Self> {
+        let parsed = match split_socket(&url) {
+            Some((host, port)) => Self::socket(host, port, url.starts_with("tls"))?,
+            None => Self::parse(&url)?,
+        };
+        match (parsed.reach, reach) {
+            (found, stated) if found == stated => Ok(parsed),
+            (Reach::Public, Reach::Private) => Ok(parsed.on_private_network()),
+            (found, stated) => Err(Error::invalid(format!("{parsed} is {found}, not {stated}"))),
+        }
+    }
+}
+
+impl From<Destination> for Fields {
+    fn from(Destination { prefix, reach }: Destination) -> Self {
+        Self { url: prefix, reach }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.prefix)
+    }
+}

@@ -1,0 +1,21 @@
+//! The building blocks of every record: errors, ids, addresses, hashes, canonical JSON and signatures.
+//!
+//! What belongs here knows nothing of connectors, contracts or calls, and imports no other folder.
+//! A small term that two folders share, such as an operation's class, belongs here too.
+
+pub mod canonical;
+pub(crate) mod destination;
+pub(crate) mod digest;
+pub(crate) mod encoding;
+pub(crate) mod enum_of_words;
+pub(crate) mod error;
+pub(crate) mod finding;
+pub(crate) mod format_version;
+pub(crate) mod id;
+pub mod json;
+pub(crate) mod operation;
+pub(crate) mod pattern;
+pub(crate) mod reach;
+pub(crate) mod route;
+pub(crate) mod sealed;
+pub(crate) mod signing;

@@ -1,0 +1,120 @@
+//! A result as it is returned: cleaned, with a report of what was found.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::base::digest::Digest;
+use crate::base::encoding::base64_text;
+use crate::base::finding::Finding;
+use crate::privacy::restrictions::Restrictions;
+
+/// What a call returned, after sanitizing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SanitizedData {
+    /// The proposal's `tool_call_id`.
+    pub tool_call_id: String,
+    /// The hash of the connector's output before it was sanitized.
+    pub source_hash: Digest,
+    /// The media type that the source gave.
+    pub content_type: String,
+    /// The result as text. If the source gave only JSON, this is that JSON.
+    pub plain_text: String,
+    /// The result as JSON, or null.
+    pub structured_fields: Value,
+    /// Parts that are not text.
+    pub media: Vec<Media>,
+    /// The order and labels of the text and media, where the source gave more than one text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+    /// What was removed.
+    pub strip_report: StripReport,
+    /// What was noticed.
+    pub findings: Vec<Finding>,
+    /// Whether this is the provider's account of an error.
+    pub is_error: bool,
+    /// What may be done with it.
+    pub restrictions: Restrictions,
+}
+
+impl SanitizedData {
+    /// An empty result.
+    pub fn new(tool_call_id: String, source_hash: Digest, restrictions: Restrictions) -> Self {
+        Self {
+            tool_call_id,
+            source_hash,
+            content_type: String::new(),
+            plain_text: String::new(),
+            structured_fields: Value::Null,
+            media: Vec::new(),
+            parts: Vec::new(),
+            strip_report: StripReport::default(),
+            findings: Vec::new(),
+            is_error: false,
+            restrictions,
+        }
+    }
+}
+
+/// One piece of a result: text, media, or, with a `uri` and neither of those, a link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Its index in the result's media.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media: Option<usize>,
+    /// The document that it is, or links to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
+    /// What else the source said of it, such as a prompt's `role` or a link's `name`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub labels: Value,
+}
+
+/// A part of a result that is not text.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Media {
+    /// Its media type.
+    pub content_type: String,
+    /// Its bytes, which are Base64 in JSON.
+    #[serde(with = "base64_text")]
+    #[schemars(with = "String")]
+    pub data: Vec<u8>,
+}
+
+impl Media {
+    /// `data` of the type `content_type`.
+    pub fn new(content_type: impl Into<String>, data: Vec<u8>) -> Self {
+        Self { content_type: content_type.into(), data }
+    }
+}
+
+impl std::fmt::Debug for Media {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Media({:?}, {} bytes)", self.content_type, self.data.len())
+    }
+}
+
+/// Counts of what the sanitizer removed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct StripReport {
+    /// Characters that a person would not see: zero-width, tag and direction characters.
+    pub removed_zero_width_chars: u64,
+    /// Things that would act on whatever shows the text, such as terminal escape sequences.
+    pub removed_active_content: u64,
+    /// How many of those were HTML: scripts, handlers, comments and hidden elements.
+    pub removed_markup: u64,
+    /// Control characters.
+    pub removed_control_chars: u64,
+    /// Secrets that the provider echoed.
+    pub redacted_secrets: u64,
+    /// Whether text that reads as instructions to a model was removed.
+    pub instruction_scrub_applied: bool,
+}

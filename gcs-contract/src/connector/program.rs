@@ -1,0 +1,86 @@
+//! A program that a connector may start.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::id::Name;
+use crate::connector::folder::FolderUse;
+
+/// This machine's command for a program that contracts name. An approval covers all of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Program {
+    /// The executable and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// The folder in which it starts.
+    pub directory: Option<PathBuf>,
+    /// The variables that it gets besides the baseline.
+    pub environment: BTreeMap<String, String>,
+    /// The variables that hold secrets, each with the name of its credential.
+    pub credentials: BTreeMap<String, Name>,
+    /// Whether `${NAME}` in the command is replaced by that variable's secret, which every user of
+    /// this machine can then read in the list of processes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secrets_in_arguments: bool,
+    /// Whether it runs in the sandbox. If not, it can do whatever the host's user can.
+    pub sandboxed: bool,
+    /// The connector's folders and files that the sandbox lets it use.
+    pub folders: BTreeSet<FolderUse>,
+    /// Whether the sandbox lets it use the network.
+    pub network: bool,
+    /// How much memory all its processes may use, if not what its trust class gives.
+    pub max_memory_bytes: Option<u64>,
+    /// How many processes it may have, likewise.
+    pub max_processes: Option<u32>,
+}
+
+impl Program {
+    /// `command`, sandboxed and with nothing else.
+    pub fn new(command: Vec<String>) -> Self {
+        Self {
+            command,
+            directory: None,
+            environment: BTreeMap::new(),
+            credentials: BTreeMap::new(),
+            secrets_in_arguments: false,
+            sandboxed: true,
+            folders: BTreeSet::new(),
+            network: false,
+            max_memory_bytes: None,
+            max_processes: None,
+        }
+    }
+}
+
+/// What was enforced on the code that carried out a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Confinement {
+    /// What enforced it, such as `landlock-6+seccomp` or `wasmi`; or `none`.
+    pub mechanism: String,
+    /// What was held to the contract: any of `files`, `network`, `signals` and `other_processes`.
+    pub restricts: BTreeSet<String>,
+    /// The bound on its memory.
+    pub max_memory_bytes: Option<u64>,
+    /// The bound on its processes.
+    pub max_processes: Option<u32>,
+}
+
+impl Confinement {
+    /// `mechanism` enforced `restricts`, and no bounds.
+    pub fn new<'a>(
+        mechanism: impl Into<String>,
+        restricts: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self {
+            mechanism: mechanism.into(),
+            restricts: restricts.into_iter().map(Into::into).collect(),
+            max_memory_bytes: None,
+            max_processes: None,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The JSON Schemas of the wire formats.
+
+use schemars::schema_for;
+use serde_json::Value;
+
+use crate::audit::attestation::{AttestationClaims, ToolAttestation};
+use crate::audit::chain::Checkpoint;
+use crate::audit::record::EventRecord;
+use crate::base::id::Permission;
+use crate::call::dry_run::DryRun;
+use crate::call::grant::StandingGrant;
+use crate::call::plan::Plan;
+use crate::call::proposal::ToolProposal;
+use crate::call::result::SanitizedData;
+use crate::connector::credential::CredentialReference;
+use crate::connector::record::{CapabilityProvider, ConnectorRecord};
+use crate::contract::capability::Capability;
+use crate::contract::capability_contract::CapabilityContract;
+use crate::contract::lockfile::Lockfile;
+use crate::contract::review::Review;
+use crate::privacy::asset::{Asset, Relationship};
+use crate::privacy::labels::SessionLabels;
+
+/// The JSON Schema 2020-12 of every wire format, by the name of its file in `schemas/`.
+pub fn wire_schemas() -> Vec<(&'static str, Value)> {
+    [
+        ("asset", schema_for!(Asset)),
+        ("attestation-claims", schema_for!(AttestationClaims)),
+        ("capability", schema_for!(Capability)),
+        ("capability-contract", schema_for!(CapabilityContract)),
+        ("capability-provider", schema_for!(CapabilityProvider)),
+        ("checkpoint", schema_for!(Checkpoint)),
+        ("connector-record", schema_for!(ConnectorRecord)),
+        ("credential-reference", schema_for!(CredentialReference)),
+        ("dry-run", schema_for!(DryRun)),
+        ("event-record", schema_for!(EventRecord)),
+        ("lockfile", schema_for!(Lockfile)),
+        ("permission", schema_for!(Permission)),
+        ("plan", schema_for!(Plan)),
+        ("relationship", schema_for!(Relationship)),
+        ("review", schema_for!(Review)),
+        ("sanitized-data", schema_for!(SanitizedData)),
+        ("session-labels", schema_for!(SessionLabels)),
+        ("standing-grant", schema_for!(StandingGrant)),
+        ("tool-attestation", schema_for!(ToolAttestation)),
+        ("tool-proposal", schema_for!(ToolProposal)),
+    ]
+    .map(|(name, schema)| (name, schema.to_value()))
+    .into()
+}
