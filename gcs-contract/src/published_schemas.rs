@@ -1,4 +1,4 @@
-//! The JSON Schemas of the wire formats.
+//! The JSON Schemas that are published for every record, which is why this file lies above all the folders.
 
 use schemars::schema_for;
 use serde_json::Value;

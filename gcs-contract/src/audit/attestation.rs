@@ -46,7 +46,7 @@ wire_enum! {
 pub struct CallSubject {
     /// The intermediary's name for the call.
     pub request_id: String,
-    /// The model's name for it.
+    /// The model's name for the call.
     pub tool_call_id: String,
     /// Who called.
     pub caller: Caller,
@@ -93,13 +93,13 @@ pub struct AttestationClaims {
     pub format_version: FormatVersion,
     /// Always `attestation`.
     pub record_type: Cow<'static, str>,
-    /// Its place in the log.
+    /// The record's place in the log.
     pub log: LogPosition,
     /// The node that signed.
     pub intermediary_node_id: String,
-    /// When, in milliseconds since the Unix epoch.
+    /// When the record was signed, in milliseconds since the Unix epoch.
     pub timestamp_ms: u64,
-    /// Which call it is about.
+    /// Which call the record is about.
     #[serde(flatten)]
     pub call: CallSubject,
     /// How the call ended.
@@ -125,7 +125,7 @@ pub struct AttestationClaims {
     pub provenance_hash: Option<Digest>,
     /// The salted hash of the sanitized result.
     pub result_hash: Option<Digest>,
-    /// The policy that was in force.
+    /// The hash of the policy that was in force.
     pub policy_hash: Digest,
     /// The ids of the rules that decided.
     pub rules: Vec<Cow<'static, str>>,
@@ -178,14 +178,33 @@ pub struct ToolAttestation {
 impl ToolAttestation {
     /// Signs `claims`. Fails if the signer does.
     pub fn sign(claims: AttestationClaims, signer: &dyn Signer) -> Result<Self> {
-        Ok(Self { sealed: Sealed::sign(SigningDomain::Attestation, &claims, signer)?, claims })
+        let sealed = Sealed::sign(SigningDomain::Attestation, &claims, signer)?;
+        Ok(Self { claims, sealed })
     }
 
+    /// Reads the claims in `sealed`, without verifying its signature.
     pub(crate) fn from_sealed(sealed: Sealed) -> Result<Self> {
-        Ok(Self { claims: json::parse_record(sealed.record().as_bytes())?, sealed })
+        let claims = json::parse_record(sealed.record().as_bytes())?;
+        Ok(Self { claims, sealed })
     }
 
-    /// Fails unless `key` signed exactly these claims.
+    /// Checks the signature.
+    ///
+    /// # Errors
+    ///
+    /// Fails with `integrity` unless `key` signed exactly these claims.
+    ///
+    /// ```
+    /// # use gcs_contract::*;
+    /// # let node = Ed25519Signer::generate()?;
+    /// # let call = CallSubject::new("r1".into(), "call_1".into(), Caller::new("ada"));
+    /// # let attestation = ToolAttestation::sign(AttestationClaims::new(call, Digest::sha256(b"")), &node)?;
+    /// let stranger = Ed25519Signer::generate()?;
+    ///
+    /// assert!(attestation.verify(&node.public_key()).is_ok());
+    /// assert!(attestation.verify(&stranger.public_key()).is_err());
+    /// # Ok::<(), gcs_contract::Error>(())
+    /// ```
     pub fn verify(&self, key: &PublicKey) -> Result<()> {
         let signed = self.sealed.is_signed_by(SigningDomain::Attestation, &[*key]);
         if signed { Ok(()) } else { Err(bad_signature()) }
@@ -246,9 +265,10 @@ impl<'de> Deserialize<'de> for ToolAttestation {
             .remove(SIGNATURE_FIELD)
             .ok_or_else(|| de::Error::missing_field(SIGNATURE_FIELD))?;
         let signature = Signature::deserialize(signature).map_err(de::Error::custom)?;
-        canonical::to_string(&fields)
-            .and_then(|record| Self::from_sealed(Sealed::from_parts(record, signature)))
-            .map_err(de::Error::custom)
+
+        // The signed bytes are rebuilt from all the fields, those unknown to this release included.
+        let record = canonical::to_string(&fields).map_err(de::Error::custom)?;
+        Self::from_sealed(Sealed::from_parts(record, signature)).map_err(de::Error::custom)
     }
 }
 

@@ -16,9 +16,9 @@ pub struct LogPosition {
     pub tenant: TenantId,
     /// The writer whose chain it is.
     pub writer: String,
-    /// Its number in the chain, from 1.
+    /// The record's number in the chain, from 1.
     pub sequence: u64,
-    /// The BLAKE3 hash of the signed bytes of the record before it.
+    /// The BLAKE3 hash of the signed bytes of the record before this one.
     pub previous: Option<Digest>,
 }
 
@@ -44,7 +44,7 @@ pub struct ChainHead {
     pub writer: String,
     /// The record's number.
     pub sequence: u64,
-    /// The BLAKE3 hash of its signed bytes.
+    /// The BLAKE3 hash of the record's signed bytes.
     pub hash: Digest,
 }
 
@@ -55,7 +55,9 @@ impl ChainHead {
     }
 }
 
-/// How far each chain of a tenant's log had got. Kept elsewhere, it reveals a tail that was cut.
+/// A signed statement of how far each chain of a tenant's log had got.
+///
+/// A chain cannot show that its last records were cut off. A checkpoint that is kept elsewhere can.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Checkpoint {
@@ -67,7 +69,7 @@ pub struct Checkpoint {
     pub tenant: TenantId,
     /// The node that signed.
     pub intermediary_node_id: String,
-    /// When, in milliseconds since the Unix epoch.
+    /// When the checkpoint was signed, in milliseconds since the Unix epoch.
     pub timestamp_ms: u64,
     /// The head of every chain.
     pub heads: Vec<ChainHead>,

@@ -23,15 +23,15 @@ pub enum LogEvent {
     Answer {
         /// The waiting call.
         approval_id: ApprovalId,
-        /// What it would call.
+        /// The capability that the call is for.
         capability_id: CapabilityId,
-        /// Through which connector.
+        /// The connector that would run the call.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         connector_id: Option<ConnectorId>,
         /// Whose call it is.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         user: Option<String>,
-        /// Whether it may run.
+        /// Whether the call may run.
         allowed: bool,
         /// Who answered.
         decided_by: String,
@@ -44,9 +44,9 @@ pub enum LogEvent {
     Grant {
         /// The grant.
         grant_id: String,
-        /// The hash of its record, which may hold arguments.
+        /// The hash of the grant's record. The record itself is not logged, since it may hold arguments.
         grant_hash: Digest,
-        /// Whether it was revoked.
+        /// Whether the grant was revoked, and not given.
         revoked: bool,
         /// Who decided.
         decided_by: String,
@@ -61,7 +61,7 @@ pub enum LogEvent {
         /// In place of a session, the provider that no longer counts as holding the user's data.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         provider: Option<String>,
-        /// Who cleared them, or nobody if the session was idle for long enough.
+        /// Who cleared the labels, or nobody if the session was idle for long enough.
         decided_by: Option<String>,
     },
     /// A person decided on contracts.
@@ -79,11 +79,11 @@ pub enum LogEvent {
     Credential {
         /// The connector.
         connector_id: ConnectorId,
-        /// The credential's name there.
+        /// The credential's name in the connector's configuration.
         name: Name,
-        /// Whose it is, or nobody if it is everybody's.
+        /// The user whose credential it is. A credential that all users share has none.
         user: Option<String>,
-        /// Whether it was revoked.
+        /// Whether the credential was revoked, and not given.
         revoked: bool,
         /// Who decided.
         decided_by: String,
@@ -93,7 +93,7 @@ pub enum LogEvent {
     Removal {
         /// The connector.
         connector_id: ConnectorId,
-        /// Who removed it.
+        /// Who removed the connector.
         decided_by: String,
     },
     /// A person accepted a store that was older or damaged. Records before this one may be missing.
@@ -101,12 +101,13 @@ pub enum LogEvent {
     Restore {
         /// How many approvals, answers, grants, tokens and credentials could no longer be trusted.
         withdrawn: u64,
-        /// Who accepted it.
+        /// Who accepted the store.
         decided_by: String,
     },
 }
 
-/// Only the intermediary writes events.
+/// Constructors for the intermediary, which alone writes events. The variants are non-exhaustive, so
+/// another crate cannot build them otherwise.
 #[doc(hidden)]
 impl LogEvent {
     pub fn answer(

@@ -34,8 +34,15 @@ pub struct LogFault {
     pub writer: Option<String>,
     /// The record's number in its chain, if that can be told.
     pub sequence: Option<u64>,
-    /// The line at which it was noticed, from 1.
+    /// The line at which the fault was noticed, from 1.
     pub line: u64,
+}
+
+impl LogFault {
+    /// A fault that cannot be traced to a record of a chain.
+    pub(super) fn at_line(kind: LogFaultKind, line: u64) -> Self {
+        Self { kind, writer: None, sequence: None, line }
+    }
 }
 
 impl fmt::Display for LogFault {
@@ -54,6 +61,7 @@ impl fmt::Display for LogFault {
                 "and all after it were cut off, though a checkpoint covers them"
             }
         };
+
         match (&self.writer, self.sequence) {
             (Some(writer), Some(sequence)) => {
                 write!(f, "record {sequence} of chain {writer} {what} (line {})", self.line)

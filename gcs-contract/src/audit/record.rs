@@ -18,11 +18,11 @@ use crate::base::signing::{PublicKey, SigningDomain};
 pub struct EventRecord {
     /// The record's format.
     pub format_version: FormatVersion,
-    /// Its place in the log.
+    /// The record's place in the log.
     pub log: LogPosition,
     /// The node that signed.
     pub intermediary_node_id: String,
-    /// When, in milliseconds since the Unix epoch.
+    /// When the record was signed, in milliseconds since the Unix epoch.
     pub timestamp_ms: u64,
     /// What happened.
     #[serde(flatten)]
@@ -49,22 +49,29 @@ impl EventRecord {
 pub enum LogRecord {
     /// The end of a call.
     Attestation(Box<ToolAttestation>),
-    /// Anything else.
+    /// Any other event, such as an intent or a person's decision.
     Event(Box<EventRecord>),
 }
 
 impl LogRecord {
-    /// Reads a record. Fails if it is malformed, or if none of `keys` signed it.
+    /// Verifies a record of the log, and reads it.
+    ///
+    /// # Errors
+    ///
+    /// Fails with `integrity` if none of `keys` signed the record, and with `invalid_input` if it is
+    /// malformed or of a type that this release does not know.
     pub fn open(sealed: &Sealed, keys: &[PublicKey]) -> Result<Self> {
         let domain = Header::of(sealed)?.domain()?;
         if domain != SigningDomain::Attestation {
             return Ok(Self::Event(sealed.open(domain, keys)?));
         }
+
+        // An attestation keeps its signed bytes, so this only verifies them.
         sealed.open::<serde::de::IgnoredAny>(domain, keys)?;
         Ok(Self::Attestation(Box::new(ToolAttestation::from_sealed(sealed.clone())?)))
     }
 
-    /// Its place in the log.
+    /// The record's place in the log.
     pub fn position(&self) -> &LogPosition {
         match self {
             Self::Attestation(record) => &record.log,
@@ -72,7 +79,7 @@ impl LogRecord {
         }
     }
 
-    /// When it was written, in milliseconds since the Unix epoch.
+    /// When the record was written, in milliseconds since the Unix epoch.
     pub fn timestamp_ms(&self) -> u64 {
         match self {
             Self::Attestation(record) => record.timestamp_ms,
@@ -81,10 +88,11 @@ impl LogRecord {
     }
 }
 
-/// The fields that say how to verify a record.
+/// The fields that say how to verify a record. They are read first, and are not yet to be believed.
 #[derive(Deserialize)]
 pub(crate) struct Header {
     record_type: String,
+    /// A checkpoint has no place in a chain.
     pub(crate) log: Option<LogPosition>,
 }
 
@@ -93,6 +101,7 @@ impl Header {
         json::parse_record(sealed.record().as_bytes())
     }
 
+    /// The domain in which a record of this type must be signed.
     pub(crate) fn domain(&self) -> Result<SigningDomain> {
         let domain = format!("gcs/log/{}/v1", self.record_type).parse();
         domain.map_err(|_| Error::invalid("the record's type is not known to this release"))

@@ -17,30 +17,51 @@ use crate::base::signing::{PublicKey, SigningDomain};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct LogSummary {
-    /// How many records.
+    /// How many records were verified.
     pub records: u64,
-    /// In how many chains.
+    /// How many chains the log has.
     pub chains: usize,
     /// How many earlier records are in archives, and were not checked.
     pub archived: u64,
 }
 
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// Names a chain by its tenant and its writer.
 type ChainKey = (TenantId, String);
 
 /// Checks a log line by line, in memory that grows only with the number of chains.
+///
+/// ```
+/// use gcs_contract::{Ed25519Signer, LogFaultKind, LogVerifier, Signer};
+///
+/// let node = Ed25519Signer::generate()?;
+/// let export = r#"{"record":{},"signature":"forged"}"#;
+///
+/// let mut verifier = LogVerifier::new([node.public_key()]);
+/// for line in export.lines() {
+///     verifier.push_line(line.as_bytes());
+/// }
+///
+/// let fault = verifier.finish_export().unwrap_err();
+/// assert_eq!((fault.kind, fault.line), (LogFaultKind::Edited, 1));
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct LogVerifier {
     keys: Vec<PublicKey>,
     /// The position that each chain's next record must have.
     next: BTreeMap<ChainKey, LogPosition>,
-    /// The hashes that checkpoints demand, by chain and sequence.
-    demanded: BTreeMap<(ChainKey, u64), Digest>,
+    /// The hashes that checkpoints require and that have not been seen yet, by chain and sequence.
+    required: BTreeMap<(ChainKey, u64), Digest>,
+    /// The chain of the last good record, which is blamed for a line that names none.
     last_chain: Option<ChainKey>,
     /// Whether the last line was a checkpoint that covered everything before it.
-    closed: bool,
+    ends_in_checkpoint: bool,
     lines: u64,
     records: u64,
     archived: u64,
+    /// The first fault. Nothing after it is verified.
     fault: Option<LogFault>,
 }
 
@@ -50,9 +71,9 @@ impl LogVerifier {
         Self {
             keys: keys.into_iter().collect(),
             next: BTreeMap::new(),
-            demanded: BTreeMap::new(),
+            required: BTreeMap::new(),
             last_chain: None,
-            closed: false,
+            ends_in_checkpoint: false,
             lines: 0,
             records: 0,
             archived: 0,
@@ -60,21 +81,27 @@ impl LogVerifier {
         }
     }
 
-    /// Demands that the log still holds all that a checkpoint, kept elsewhere, covers.
+    /// Requires the log to hold every record that `checkpoint` covers, which reveals a tail that was cut.
     ///
-    /// Call it before the first line. Fails if no trusted key signed the checkpoint.
+    /// Call it before the first line, with a checkpoint that was kept apart from the log.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no trusted key signed the checkpoint.
     pub fn require(&mut self, checkpoint: &Sealed) -> Result<()> {
         let Checkpoint { tenant, heads, .. } =
             checkpoint.open(SigningDomain::Checkpoint, &self.keys)?;
+
         for head in heads {
-            self.demanded.insert(((tenant.clone(), head.writer), head.sequence), head.hash);
+            let chain = (tenant.clone(), head.writer);
+            self.required.insert((chain, head.sequence), head.hash);
         }
         Ok(())
     }
 
     /// Takes the next line of an export. A byte-order mark, line ends and blank lines are ignored.
     pub fn push_line(&mut self, line: &[u8]) {
-        match line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii() {
+        match line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii() {
             [] => self.lines += 1,
             line => self.push_stored(line),
         }
@@ -84,49 +111,58 @@ impl LogVerifier {
     #[doc(hidden)]
     pub fn push_stored(&mut self, line: &[u8]) {
         self.lines += 1;
-        let read = Sealed::from_line(line).and_then(|sealed| Ok((Header::of(&sealed)?, sealed)));
+        let parsed = Sealed::from_line(line).and_then(|sealed| Ok((Header::of(&sealed)?, sealed)));
+
         if let Some(fault) = &mut self.fault {
             // A record that seemed to be missing was only moved if it turns up later.
-            if let Ok((Header { log: Some(at), .. }, _)) = read
+            if let Ok((Header { log: Some(position), .. }, _)) = parsed
                 && fault.kind == LogFaultKind::Removed
-                && (fault.writer.as_ref(), fault.sequence) == (Some(&at.writer), Some(at.sequence))
+                && fault.writer.as_ref() == Some(&position.writer)
+                && fault.sequence == Some(position.sequence)
             {
                 fault.kind = LogFaultKind::Reordered;
             }
             return;
         }
-        self.closed = false;
-        self.fault = match read {
+
+        self.ends_in_checkpoint = false;
+        self.fault = match parsed {
             Ok((header, sealed)) => self.check(header, &sealed).err(),
             Err(_) => Some(self.edited(None)),
         };
     }
 
     /// The verdict on a log that was read from a store.
+    ///
+    /// # Errors
+    ///
+    /// Fails with the first fault in the log.
     pub fn finish(self) -> Result<LogSummary, LogFault> {
         if let Some(fault) = self.fault {
             return Err(fault);
         }
-        match self.demanded.keys().next() {
-            Some((chain, _)) => Err(self.at_next(LogFaultKind::Truncated, chain)),
-            None => Ok(LogSummary {
-                records: self.records,
-                chains: self.next.len(),
-                archived: self.archived,
-            }),
+        if let Some((chain, _)) = self.required.keys().next() {
+            return Err(self.fault_at_next(LogFaultKind::Truncated, chain));
         }
+
+        Ok(LogSummary { records: self.records, chains: self.next.len(), archived: self.archived })
     }
 
     /// The verdict on an export, which must also end in a checkpoint of all its records.
+    ///
+    /// # Errors
+    ///
+    /// Fails with the first fault in the log, or with `incomplete` if that checkpoint is missing.
     pub fn finish_export(self) -> Result<LogSummary, LogFault> {
-        let (closed, line) = (self.closed, self.lines);
+        let is_complete = self.ends_in_checkpoint;
+        let last_line = self.lines;
+
+        // Any other fault says more, so it is reported first.
         let summary = self.finish()?;
-        let kind = LogFaultKind::Incomplete;
-        if closed {
-            Ok(summary)
-        } else {
-            Err(LogFault { kind, writer: None, sequence: None, line })
+        if !is_complete {
+            return Err(LogFault::at_line(LogFaultKind::Incomplete, last_line));
         }
+        Ok(summary)
     }
 
     fn check(&mut self, header: Header, sealed: &Sealed) -> Result<(), LogFault> {
@@ -134,104 +170,127 @@ impl LogVerifier {
             (Ok(domain @ (SigningDomain::Checkpoint | SigningDomain::Archive)), None) => {
                 self.check_checkpoint(domain, sealed)
             }
-            (Ok(domain), Some(at)) if sealed.is_signed_by(domain, &self.keys) => {
-                self.check_link(at, sealed)
+            (Ok(domain), Some(position)) if sealed.is_signed_by(domain, &self.keys) => {
+                self.check_link(position, sealed)
             }
-            (_, at) => Err(self.edited(at)),
+            (_, claimed) => Err(self.edited(claimed)),
         }
     }
 
-    fn check_link(&mut self, mut at: LogPosition, sealed: &Sealed) -> Result<(), LogFault> {
-        let chain = (at.tenant.clone(), at.writer.clone());
-        let (sequence, previous) =
-            self.next.get(&chain).map_or((1, None), |next| (next.sequence, next.previous));
-        if at.sequence > sequence {
-            return Err(self.at(LogFaultKind::Removed, &chain, sequence));
+    /// Checks that a validly signed record is the next of its chain, and moves the chain past it.
+    fn check_link(&mut self, position: LogPosition, sealed: &Sealed) -> Result<(), LogFault> {
+        let chain = (position.tenant.clone(), position.writer.clone());
+        let (sequence, previous) = match self.next.get(&chain) {
+            Some(expected) => (expected.sequence, expected.previous),
+            None => (1, None),
+        };
+
+        if position.sequence > sequence {
+            return Err(self.fault_at(LogFaultKind::Removed, &chain, sequence));
         }
-        if at.sequence < sequence {
-            return Err(self.at(LogFaultKind::Reordered, &chain, at.sequence));
+        if position.sequence < sequence {
+            return Err(self.fault_at(LogFaultKind::Reordered, &chain, position.sequence));
         }
-        if at.previous != previous {
-            return Err(self.at(LogFaultKind::Replaced, &chain, (sequence - 1).max(1)));
+        if position.previous != previous {
+            // This record vouches for another predecessor, so it is the one before that was replaced.
+            return Err(self.fault_at(LogFaultKind::Replaced, &chain, (sequence - 1).max(1)));
         }
-        at.advance(sealed);
-        let demanded = self.demanded.remove(&(chain.clone(), sequence));
-        if demanded.is_some() && demanded != at.previous {
-            return Err(self.at(LogFaultKind::Replaced, &chain, sequence));
+
+        // Once the position has advanced, its `previous` is the hash of this record.
+        let mut next = position;
+        next.advance(sealed);
+        let required = self.required.remove(&(chain.clone(), sequence));
+        if required.is_some() && required != next.previous {
+            return Err(self.fault_at(LogFaultKind::Replaced, &chain, sequence));
         }
+
         self.records += 1;
-        self.next.insert(chain.clone(), at);
+        self.next.insert(chain.clone(), next);
         self.last_chain = Some(chain);
         Ok(())
     }
 
+    /// Checks a checkpoint that is a line of the log against the records before it.
     fn check_checkpoint(&mut self, domain: SigningDomain, sealed: &Sealed) -> Result<(), LogFault> {
         let Ok(Checkpoint { tenant, heads, .. }) = sealed.open(domain, &self.keys) else {
-            let kind = LogFaultKind::Edited;
-            return Err(LogFault { kind, writer: None, sequence: None, line: self.lines });
+            return Err(LogFault::at_line(LogFaultKind::Edited, self.lines));
         };
-        // Only at the start does it stand for records. Later on, they must be there.
+
+        // An archive's checkpoint stands in for its records only at the start of the log. Anywhere
+        // else, the records must be there.
         if domain == SigningDomain::Archive && self.next.is_empty() {
-            return heads.into_iter().try_for_each(|head| self.resume(&tenant, head));
+            return heads.into_iter().try_for_each(|head| self.resume_after_archive(&tenant, head));
         }
-        let mut covered = 0;
+
+        let mut fully_covered = 0;
         for head in heads {
             let chain = (tenant.clone(), head.writer);
-            let Some(next) = self.next.get(&chain).filter(|next| next.sequence > head.sequence)
-            else {
-                return Err(self.at_next(LogFaultKind::Removed, &chain));
+            let next = match self.next.get(&chain) {
+                Some(next) if next.sequence > head.sequence => next,
+                _ => return Err(self.fault_at_next(LogFaultKind::Removed, &chain)),
             };
+
+            // Only the hash of a chain's last record is kept, so an older head cannot be compared.
             if next.sequence - 1 == head.sequence {
                 if next.previous != Some(head.hash) {
-                    return Err(self.at(LogFaultKind::Replaced, &chain, head.sequence));
+                    return Err(self.fault_at(LogFaultKind::Replaced, &chain, head.sequence));
                 }
-                covered += 1;
+                fully_covered += 1;
             }
         }
-        self.closed = covered == self.next.len();
+
+        self.ends_in_checkpoint = fully_covered == self.next.len();
         Ok(())
     }
 
-    fn resume(
-        &mut self,
-        tenant: &TenantId,
-        ChainHead { writer, sequence, hash }: ChainHead,
-    ) -> Result<(), LogFault> {
+    /// Starts a chain after `head`, the last of its records that were moved to an archive.
+    fn resume_after_archive(&mut self, tenant: &TenantId, head: ChainHead) -> Result<(), LogFault> {
+        let ChainHead { writer, sequence, hash } = head;
         let chain = (tenant.clone(), writer.clone());
-        if self.demanded.get(&(chain.clone(), sequence)).is_some_and(|demanded| *demanded != hash) {
-            return Err(self.at(LogFaultKind::Replaced, &chain, sequence));
+
+        let required = self.required.get(&(chain.clone(), sequence));
+        if required.is_some_and(|required| *required != hash) {
+            return Err(self.fault_at(LogFaultKind::Replaced, &chain, sequence));
         }
-        self.demanded.retain(|(of, at), _| *of != chain || *at > sequence);
+
+        // Archived records will not come, so no checkpoint may go on waiting for one.
+        self.required.retain(|(required_chain, required_sequence), _| {
+            *required_chain != chain || *required_sequence > sequence
+        });
         self.archived = self.archived.saturating_add(sequence);
-        self.next.insert(
-            chain,
-            LogPosition {
-                tenant: tenant.clone(),
-                writer,
-                sequence: sequence.saturating_add(1),
-                previous: Some(hash),
-            },
-        );
+
+        let next = LogPosition {
+            tenant: tenant.clone(),
+            writer,
+            sequence: sequence.saturating_add(1),
+            previous: Some(hash),
+        };
+        self.next.insert(chain, next);
         Ok(())
     }
 
-    /// An edited record cannot be believed about its own place, so its chain's count is used.
+    /// The fault for a line that does not verify, and that claims to stand at `claimed`.
+    ///
+    /// An edited record cannot be believed about its own number, so its chain's count is used.
     fn edited(&self, claimed: Option<LogPosition>) -> LogFault {
-        let kind = LogFaultKind::Edited;
-        let claimed = claimed
-            .filter(|at| at.writer.bytes().all(|byte| byte.is_ascii_graphic()))
-            .map(|at| (at.tenant, at.writer));
-        match claimed.as_ref().or(self.last_chain.as_ref()) {
-            Some(chain) => self.at_next(kind, chain),
-            None => LogFault { kind, writer: None, sequence: None, line: self.lines },
+        // The writer's name is shown to a person, and here anybody may have written it.
+        let claimed_chain = claimed
+            .filter(|position| position.writer.bytes().all(|byte| byte.is_ascii_graphic()))
+            .map(|position| (position.tenant, position.writer));
+
+        match claimed_chain.as_ref().or(self.last_chain.as_ref()) {
+            Some(chain) => self.fault_at_next(LogFaultKind::Edited, chain),
+            None => LogFault::at_line(LogFaultKind::Edited, self.lines),
         }
     }
 
-    fn at_next(&self, kind: LogFaultKind, chain: &ChainKey) -> LogFault {
-        self.at(kind, chain, self.next.get(chain).map_or(1, |next| next.sequence))
+    /// A fault in the record that `chain` expects next.
+    fn fault_at_next(&self, kind: LogFaultKind, chain: &ChainKey) -> LogFault {
+        let sequence = self.next.get(chain).map_or(1, |next| next.sequence);
+        self.fault_at(kind, chain, sequence)
     }
 
-    fn at(&self, kind: LogFaultKind, (_, writer): &ChainKey, sequence: u64) -> LogFault {
+    fn fault_at(&self, kind: LogFaultKind, (_, writer): &ChainKey, sequence: u64) -> LogFault {
         LogFault { kind, writer: Some(writer.clone()), sequence: Some(sequence), line: self.lines }
     }
 }

@@ -42,45 +42,60 @@ struct Fields {
 }
 
 impl Destination {
-    /// Reads an `http` or `https` URL. A host name is public; an address or `localhost` is what it is.
+    /// Reads an `http` or `https` URL.
     ///
-    /// Fails on other schemes, and on a user name, password, query or fragment.
+    /// A host name counts as public. An IP address, or `localhost`, has the reach of that address.
+    ///
+    /// # Errors
+    ///
+    /// Fails on other schemes, on a user name, password, query or fragment, and on an encoded `..`.
     pub fn parse(text: &str) -> Result<Self> {
         let url = parse_web_url(text)?;
         if url.query().is_some() || url.fragment().is_some() {
             return Err(Error::invalid("a destination has no query or fragment"));
         }
-        if climbs(url.path()) {
+        if has_parent_segment(url.path()) {
             return Err(Error::invalid("a destination's path has no encoded `..`"));
         }
-        Ok(Self::of(&url, url.path()))
+        Ok(Self::from_url(&url, url.path()))
     }
 
     /// The whole origin of a URL. Fails on other schemes, and on a user name or password.
     pub fn origin_of(text: &str) -> Result<Self> {
-        Ok(Self::of(&parse_web_url(text)?, ""))
+        Ok(Self::from_url(&parse_web_url(text)?, ""))
     }
 
-    /// A TCP port, written `tcp://host:port`, or with `tls` as `tls://host:port`. Fails if `host` is none.
+    /// A TCP port, written `tcp://host:port`, or `tls://host:port` if `tls` is set.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `host` is neither a host name nor an IP address.
     pub fn socket(host: &str, port: u16, tls: bool) -> Result<Self> {
-        let host = host.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(host));
-        let host = host.map_err(|error| Error::invalid(format!("not a host name ({error})")))?;
+        // `Host::parse` takes an IPv6 address only in brackets.
+        let host = match host.parse::<Ipv6Addr>() {
+            Ok(address) => Host::Ipv6(address),
+            Err(_) => Host::parse(host)
+                .map_err(|error| Error::invalid(format!("not a host name ({error})")))?,
+        };
+
         let reach = Self::parse(&format!("http://{host}"))?.reach;
-        Ok(Self { prefix: format!("{}://{host}:{port}", if tls { "tls" } else { "tcp" }), reach })
+        let scheme = if tls { "tls" } else { "tcp" };
+        Ok(Self { prefix: format!("{scheme}://{host}:{port}"), reach })
     }
 
-    /// The host and port, if it is a [`socket`](Self::socket).
+    /// The host and port of a [`socket`](Self::socket), or `None` for a URL.
     pub fn host_and_port(&self) -> Option<(&str, u16)> {
         split_socket(&self.prefix)
     }
 
-    fn of(url: &Url, path: &str) -> Self {
+    fn from_url(url: &Url, path: &str) -> Self {
         let reach = match url.host() {
             Some(Host::Ipv4(address)) => Reach::of(address.into()),
             Some(Host::Ipv6(address)) => Reach::of(address.into()),
             Some(Host::Domain("localhost")) => Reach::Loopback,
             _ => Reach::Public,
         };
+
         let origin = &url[..url::Position::BeforePath];
         Self { prefix: format!("{origin}{}", path.trim_end_matches('/')), reach }
     }
@@ -99,40 +114,46 @@ impl Destination {
         &self.prefix
     }
 
-    /// The kind of address that it may resolve to.
+    /// The kind of address that the host may resolve to.
     pub fn reach(&self) -> Reach {
         self.reach
     }
 
-    /// Whether requests to it are encrypted.
+    /// Whether requests to this destination are encrypted.
     pub fn is_tls(&self) -> bool {
         self.prefix.starts_with("https:") || self.prefix.starts_with("tls:")
     }
 
-    /// Its scheme, host and port.
+    /// The scheme, host and port, without the path.
     pub fn origin(&self) -> &str {
+        // The path starts at the third slash, after the two of `://`.
         let text = self.as_str();
         text.match_indices('/').nth(2).map_or(text, |(at, _)| &text[..at])
     }
 
     /// Whether `url` has this origin and lies under this path.
     pub fn contains(&self, url: &str) -> bool {
-        parse_web_url(url).is_ok_and(|url| {
-            let rest = url[..url::Position::AfterPath].strip_prefix(&self.prefix);
-            rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with('/')) && !climbs(rest))
-        })
+        let Ok(url) = parse_web_url(url) else { return false };
+        let without_query = &url[..url::Position::AfterPath];
+        let Some(rest) = without_query.strip_prefix(&self.prefix) else { return false };
+
+        // `/v1` must not admit `/v10`, nor `example.com` admit `example.com.evil.test`.
+        let ends_at_boundary = rest.is_empty() || rest.starts_with('/');
+        ends_at_boundary && !has_parent_segment(rest)
     }
 
     /// Whether everything that `other` allows, this allows too.
     pub fn covers(&self, other: &Self) -> bool {
-        (self.prefix == other.prefix || self.contains(&other.prefix))
-            && (self.reach == other.reach || self.reach == Reach::Private)
+        // A socket is no web URL, so only the equality can hold for one.
+        let covers_place = self.prefix == other.prefix || self.contains(&other.prefix);
+        let covers_reach = self.reach == other.reach || self.reach == Reach::Private;
+        covers_place && covers_reach
     }
 }
 
 fn split_socket(text: &str) -> Option<(&str, u16)> {
-    let (host, port) =
-        text.strip_prefix("tcp://").or(text.strip_prefix("tls://"))?.rsplit_once(':')?;
+    let address = text.strip_prefix("tcp://").or(text.strip_prefix("tls://"))?;
+    let (host, port) = address.rsplit_once(':')?;
     Some((host.trim_matches(['[', ']']), port.parse().ok()?))
 }
 
@@ -141,6 +162,7 @@ fn parse_web_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).map_err(|error| {
         Error::invalid(format!("not a URL that starts with http:// or https:// ({error})"))
     })?;
+
     if !matches!(url.scheme(), "http" | "https") {
         return Err(Error::invalid("not a URL that starts with http:// or https://"));
     }
@@ -152,8 +174,10 @@ fn parse_web_url(text: &str) -> Result<Url> {
     Ok(url)
 }
 
+/// Whether any server could read a `..` in `path`.
+///
 /// Some servers decode a path, or drop `;parameters`, before they resolve its dot segments.
-fn climbs(path: &str) -> bool {
+fn has_parent_segment(path: &str) -> bool {
     percent_decode_str(path)
         .decode_utf8_lossy()
         .split(['/', '\\'])
@@ -168,6 +192,8 @@ impl TryFrom<Fields> for Destination {
             Some((host, port)) => Self::socket(host, port, url.starts_with("tls"))?,
             None => Self::parse(&url)?,
         };
+
+        // A record may put a host name on a private network, but cannot call a private address public.
         match (parsed.reach, reach) {
             (found, stated) if found == stated => Ok(parsed),
             (Reach::Public, Reach::Private) => Ok(parsed.on_private_network()),

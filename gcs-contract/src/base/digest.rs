@@ -71,6 +71,7 @@ impl Digest {
         Ok(Self::blake3(&canonical::to_vec(value)?))
     }
 
+    /// The BLAKE3 hash, keyed with `key`, of this hash's 32 bytes.
     pub(crate) fn keyed(&self, key: &[u8; 32]) -> Self {
         Self { algorithm: Algorithm::Blake3, bytes: blake3::keyed_hash(key, &self.bytes).into() }
     }
@@ -95,14 +96,12 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        [Algorithm::Sha256, Algorithm::Blake3]
-            .into_iter()
-            .find_map(|algorithm| {
-                Some(Self { algorithm, bytes: read_hex(text, algorithm.prefix())? })
-            })
-            .ok_or_else(|| {
-                Error::invalid("a hash is `sha256:` or `blake3:` and 64 lower-case hex digits")
-            })
+        for algorithm in [Algorithm::Sha256, Algorithm::Blake3] {
+            if let Some(bytes) = read_hex(text, algorithm.prefix()) {
+                return Ok(Self { algorithm, bytes });
+            }
+        }
+        Err(Error::invalid("a hash is `sha256:` or `blake3:` and 64 lower-case hex digits"))
     }
 }
 

@@ -1,6 +1,8 @@
 //! How values are written as text in records: validated strings, fixed words, hex and Base64.
 
-/// Puts a type on the wire through its `Display` and `FromStr`, so that reading it validates it.
+/// Stores a type as a string, through its `Display` and `FromStr`, so that reading it validates it.
+///
+/// `$pattern` is the regular expression for its JSON Schema. The type also gets `Debug`.
 macro_rules! wire_string {
     ($type:ident, $pattern:expr) => {
         impl serde::Serialize for $type {
@@ -58,6 +60,7 @@ pub(crate) fn write_hex(
     bytes: &[u8],
 ) -> std::fmt::Result {
     f.write_str(prefix)?;
+
     for chunk in bytes.chunks(32) {
         let mut buffer = [0; 64];
         let text = &mut buffer[..chunk.len() * 2];
@@ -70,9 +73,13 @@ pub(crate) fn write_hex(
 /// Reads what [`write_hex`] wrote. Upper case is refused, so that a value has one spelling.
 pub(crate) fn read_hex<const N: usize>(text: &str, prefix: &str) -> Option<[u8; N]> {
     let digits = text.strip_prefix(prefix)?;
+    if digits.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        return None;
+    }
+
     let mut bytes = [0; N];
-    let lower_case = !digits.bytes().any(|byte| byte.is_ascii_uppercase());
-    (lower_case && hex::decode_to_slice(digits, &mut bytes).is_ok()).then_some(bytes)
+    hex::decode_to_slice(digits, &mut bytes).ok()?;
+    Some(bytes)
 }
 
 /// Keeps bytes as standard Base64 text in JSON.

@@ -164,7 +164,7 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
-    /// Says that `what` passed the limit `setting`, whose value is `limit`.
+    /// An error of kind [`ErrorKind::LimitExceeded`], worded `<what> (limits.<setting> is <limit>)`.
     pub fn limit(what: &str, setting: &str, limit: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::LimitExceeded, format!("{what} (limits.{setting} is {limit})"))
     }
@@ -197,7 +197,7 @@ impl Error {
         self
     }
 
-    /// Replaces the message and keeps the facts.
+    /// Replaces the message, and keeps the kind, code, delivery and advice on retrying.
     #[must_use]
     pub fn with_message(mut self, message: impl Into<String>) -> Self {
         self.message = message.into();

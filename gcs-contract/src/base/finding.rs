@@ -23,7 +23,7 @@ wire_enum! {
 pub struct Finding {
     /// A stable name for this kind of finding, such as `hidden_characters`.
     pub code: String,
-    /// How much it matters.
+    /// How much the finding matters.
     pub severity: Severity,
     /// What was noticed, for a person.
     pub message: String,

@@ -10,6 +10,8 @@ use crate::base::error::{Error, Result};
 
 const MAX_ID_BYTES: usize = 255;
 
+/// Declares a checked string. `$noun` and `$rule` word its error, `$pattern` is the regular
+/// expression for its JSON Schema, and `$check` is the test that parsing applies.
 macro_rules! identifier {
     ($(#[$meta:meta])* $type:ident, $noun:literal, $rule:literal, $pattern:literal, $check:expr) => {
         $(#[$meta])*
@@ -27,11 +29,13 @@ macro_rules! identifier {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self, Error> {
+                // The length comes first, because the other message repeats the text.
                 if text.len() > MAX_ID_BYTES {
                     return Err(Error::invalid(format!(
                         "{} has at most {MAX_ID_BYTES} bytes, not {}", $noun, text.len()
                     )));
                 }
+
                 let check: fn(&str) -> bool = $check;
                 if !check(text) {
                     return Err(Error::invalid(format!("{text:?} is not {}: {}", $noun, $rule)));
@@ -150,6 +154,7 @@ fn is_lower_or_digit(byte: u8) -> bool {
     byte.is_ascii_lowercase() || byte.is_ascii_digit()
 }
 
+/// Whether `text` is a lower-case letter or digit, followed by more of those or by `punctuation`.
 fn is_word(text: &str, punctuation: &[u8]) -> bool {
     text.bytes().next().is_some_and(is_lower_or_digit)
         && text.bytes().all(|byte| is_lower_or_digit(byte) || punctuation.contains(&byte))
@@ -163,7 +168,7 @@ impl Default for TenantId {
 }
 
 impl Version {
-    /// Whether it meets a requirement such as `^1.2`. Fails if that is malformed.
+    /// Whether the version meets a requirement such as `^1.2`. Fails if the requirement is malformed.
     pub fn meets(&self, requirement: &str) -> Result<bool, Error> {
         let wanted = semver::VersionReq::parse(requirement).map_err(|error| {
             Error::invalid(format!("{requirement:?} is no version requirement: {error}"))

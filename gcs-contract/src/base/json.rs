@@ -11,10 +11,22 @@ use crate::base::error::{Error, Result};
 /// The deepest nesting that any setting can allow in a document, argument or result.
 pub const NESTING_CEILING: usize = 256;
 
-/// A record wraps such values in a few levels of its own.
+/// The deepest nesting of a record, which wraps documents and arguments in a few levels of its own.
 const RECORD_NESTING: usize = NESTING_CEILING + 16;
 
-/// Parses JSON nested at most `max_nesting` deep. Fails if it is deeper or malformed.
+/// Parses JSON that is nested at most `max_nesting` deep, and never deeper than [`NESTING_CEILING`].
+///
+/// # Errors
+///
+/// Fails with `limit_exceeded` if the JSON is deeper, and with `invalid_input` if it is malformed.
+///
+/// ```
+/// use gcs_contract::{ErrorKind, json};
+///
+/// assert_eq!(json::parse(b"[[1]]", 2)?[0][0], 1);
+/// assert_eq!(json::parse(b"[[1]]", 1).unwrap_err().kind(), ErrorKind::LimitExceeded);
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 pub fn parse(bytes: &[u8], max_nesting: usize) -> Result<Value> {
     let mut parser = parser(bytes, max_nesting.min(NESTING_CEILING))?;
     let value = Value::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
@@ -26,12 +38,15 @@ pub fn parse(bytes: &[u8], max_nesting: usize) -> Result<Value> {
 pub fn parse_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut parser = parser(bytes, RECORD_NESTING)?;
     let record = T::deserialize(&mut parser).and_then(|record| parser.end().map(|()| record));
+
+    // Keeping track of the path is slow, so only a record that fails is parsed again to find it.
     record.map_err(|error| {
-        // Keeping track of the path is slow, so that is done only now.
         let mut again = serde_json::Deserializer::from_slice(bytes);
         again.disable_recursion_limit();
-        let located = serde_path_to_error::deserialize::<_, T>(&mut again).err();
-        Error::invalid(located.map_or_else(|| error.to_string(), |it| it.to_string()))
+        match serde_path_to_error::deserialize::<_, T>(&mut again) {
+            Err(with_path) => Error::invalid(with_path.to_string()),
+            Ok(_) => Error::invalid(error.to_string()),
+        }
     })
 }
 
@@ -46,6 +61,7 @@ pub fn is_deeper_than(value: &Value, levels: usize) -> bool {
     }
 }
 
+/// A parser for `bytes`, once their nesting is known to be within `max_nesting`.
 fn parser(
     bytes: &[u8],
     max_nesting: usize,
@@ -53,6 +69,8 @@ fn parser(
     if nests_deeper_than(bytes, max_nesting) {
         return Err(Error::limit("the JSON is nested too deeply", "max_nesting", max_nesting));
     }
+
+    // The check above replaces the limit of `serde_json`, which is fixed at 128.
     let mut parser = serde_json::Deserializer::from_slice(bytes);
     parser.disable_recursion_limit();
     Ok(parser)
@@ -63,11 +81,7 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
     let mut bytes = bytes.iter();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'"' => {
-                while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
-                    bytes.next();
-                }
-            }
+            b'"' => skip_string(&mut bytes),
             b'[' | b'{' if depth == limit => return true,
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
@@ -75,6 +89,15 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
         }
     }
     false
+}
+
+/// Consumes the rest of a string whose opening quote has been read, with its closing quote.
+#[inline]
+fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
+    while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+        // What is escaped may be a quote, which does not end the string.
+        bytes.next();
+    }
 }
 
 /// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
@@ -92,32 +115,42 @@ pub fn quote_long_integers(text: &str) -> Option<String> {
         quoted.extend([&rest[..digits.start], "\"", &rest[digits.clone()], "\""]);
         rest = &rest[digits.end..];
     }
-    (!quoted.is_empty()).then(|| quoted + rest)
+
+    if quoted.is_empty() { None } else { Some(quoted + rest) }
 }
 
+/// Where the first integer beyond 64 bits lies in `text`, outside any string.
 fn next_long_integer(text: &str) -> Option<Range<usize>> {
+    let starts_token = |character| matches!(character, '"' | '-' | '0'..='9');
+    let ends_number = |character| !matches!(character, '0'..='9' | '-' | '+' | '.' | 'e' | 'E');
+
     let mut rest = text;
-    while let Some(at) = rest.find(|it: char| it == '"' || it == '-' || it.is_ascii_digit()) {
+    while let Some(at) = rest.find(starts_token) {
         rest = &rest[at..];
-        let end = if rest.starts_with('"') {
-            let mut bytes = rest.bytes().skip(1);
-            while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
-                bytes.next();
-            }
+
+        let token_length = if let Some(content) = rest.strip_prefix('"') {
+            let mut bytes = content.as_bytes().iter();
+            skip_string(&mut bytes);
             rest.len() - bytes.len()
         } else {
-            let end = rest.find(|it| !matches!(it, '0'..='9' | '-' | '+' | '.' | 'e' | 'E'));
-            let number = &rest[..end.unwrap_or(rest.len())];
-            let fits = || number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
-            if number.len() > 19 && !number.contains(['.', 'e', 'E']) && !fits() {
+            let length = rest.find(ends_number).unwrap_or(rest.len());
+            if is_long_integer(&rest[..length]) {
                 let start = text.len() - rest.len();
-                return Some(start..start + number.len());
+                return Some(start..start + length);
             }
-            number.len()
+            length
         };
-        rest = rest.get(end..).unwrap_or_default();
+        rest = rest.get(token_length..).unwrap_or_default();
     }
     None
+}
+
+fn is_long_integer(number: &str) -> bool {
+    // Whatever has at most 19 characters fits, which spares most numbers the parsing.
+    number.len() > 19
+        && !number.contains(['.', 'e', 'E'])
+        && number.parse::<i64>().is_err()
+        && number.parse::<u64>().is_err()
 }
 
 /// `name` as one step of a JSON Pointer.

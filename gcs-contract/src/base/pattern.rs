@@ -30,15 +30,16 @@ pub struct Pattern {
 impl Pattern {
     /// The pattern that matches everything.
     pub fn all() -> Self {
-        Self::of("*")
+        Self::compile("*")
     }
 
     /// The pattern that matches everything that `connector` offers.
     pub fn connector(connector: &ConnectorId) -> Self {
-        Self::of(&format!("*@{connector}"))
+        Self::compile(&format!("*@{connector}"))
     }
 
-    fn of(text: &str) -> Self {
+    /// `text` must be a valid pattern. Without an `@`, it matches on every connector.
+    fn compile(text: &str) -> Self {
         let (capability, connector) = text.split_once('@').unwrap_or((text, "*"));
         Self {
             text: text.to_owned(),
@@ -47,17 +48,18 @@ impl Pattern {
         }
     }
 
-    /// Whether it selects this capability of this connector.
+    /// Whether the pattern selects this capability of this connector.
     pub fn matches(&self, capability: &CapabilityId, connector: &ConnectorId) -> bool {
         self.capability.matches(capability.as_str()) && self.connector.matches(connector.as_str())
     }
 
-    /// Whether it selects this capability whatever its connector.
+    /// Whether the pattern selects this capability whatever its connector.
     pub fn matches_everywhere(&self, capability: &CapabilityId) -> bool {
+        // Only a glob made of `*` alone matches the empty name, and that matches every name.
         self.capability.matches(capability.as_str()) && self.connector.matches("")
     }
 
-    /// Whether it has no wildcard.
+    /// Whether the pattern has no wildcard.
     pub fn is_exact(&self) -> bool {
         !self.text.contains(['*', '?'])
     }
@@ -71,7 +73,7 @@ impl Pattern {
 impl From<&RouteId> for Pattern {
     /// The pattern that matches exactly this route.
     fn from(route: &RouteId) -> Self {
-        Self::of(&route.to_string())
+        Self::compile(&route.to_string())
     }
 }
 
@@ -83,13 +85,14 @@ impl FromStr for Pattern {
             !part.is_empty()
                 && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-*?".contains(&byte))
         };
+
         if !text.splitn(2, '@').all(is_glob) {
             return Err(Error::invalid(format!(
                 "{text:?} is not a pattern: write a capability id, optionally with @connector, \
                  in which * and ? may stand for other characters"
             )));
         }
-        Ok(Self::of(text))
+        Ok(Self::compile(text))
     }
 }
 

@@ -35,15 +35,17 @@ impl Reach {
 
 // The standard library's `is_global` is unstable, so these follow IANA's special-purpose registries.
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    let special = matches!(
+    let is_reserved = matches!(
         address.octets(),
-        [0 | 224.., ..]
-            | [100, 64..=127, ..]
-            | [192, 0, 0, _]
-            | [192, 88, 99, _]
-            | [198, 18 | 19, ..]
+        [0, ..] // "this network"
+            | [100, 64..=127, ..] // carrier-grade NAT
+            | [192, 0, 0, _] // protocol assignments
+            | [192, 88, 99, _] // 6to4 relays
+            | [198, 18 | 19, ..] // benchmarking
+            | [224..=255, ..] // multicast, future use and broadcast
     );
-    !(special
+
+    !(is_reserved
         || address.is_private()
         || address.is_loopback()
         || address.is_link_local()
@@ -57,7 +59,9 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             is_public_v4(v4(high, low))
         }
+        // Protocol assignments, and the two ranges for documentation.
         [0x2001, 0..=0x1ff | 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => false,
+        // Of the rest, only 2000::/3 is routed globally.
         [first, ..] => (0x2000..=0x3fff).contains(&first),
     }
 }

@@ -11,6 +11,19 @@ use crate::base::{canonical, json};
 /// A record's canonical bytes with the signature over exactly those bytes.
 ///
 /// It is stored and exported as one line, `{"record":…,"signature":"…"}`.
+///
+/// ```
+/// use gcs_contract::{Ed25519Signer, Sealed, Signer, SigningDomain};
+///
+/// let signer = Ed25519Signer::generate()?;
+/// let line = Sealed::sign(SigningDomain::Review, &["approved"], &signer)?.to_line();
+///
+/// let sealed = Sealed::from_line(line.as_bytes())?;
+/// let keys = [signer.public_key()];
+/// assert_eq!(sealed.open::<Vec<String>>(SigningDomain::Review, &keys)?, ["approved"]);
+/// assert!(!sealed.is_signed_by(SigningDomain::Grant, &keys));
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sealed {
     record: String,
@@ -18,7 +31,11 @@ pub struct Sealed {
 }
 
 impl Sealed {
-    /// Signs the canonical JSON of `record`. Fails if the signer does.
+    /// Signs the canonical JSON of `record`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `record` has no canonical JSON, or if the signer fails.
     pub fn sign<T: Serialize>(
         domain: SigningDomain,
         record: &T,
@@ -34,13 +51,19 @@ impl Sealed {
     }
 
     /// Reads a line that [`Sealed::to_line`] wrote, without verifying it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the line is not an object of exactly a record and a signature.
     pub fn from_line(line: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Line {
+            // The record stays text, because the signature is over the stored bytes.
             record: Box<RawValue>,
             signature: Signature,
         }
+
         let Line { record, signature } = json::parse_record(line)?;
         Ok(Self { record: record.get().to_owned(), signature })
     }
@@ -67,7 +90,12 @@ impl Sealed {
         keys.iter().any(|key| key.verifies(domain, self.record.as_bytes(), &self.signature))
     }
 
-    /// Parses the record. Fails unless one of `keys` signed it in `domain`.
+    /// Verifies the signature, and then parses the record.
+    ///
+    /// # Errors
+    ///
+    /// Fails with `integrity` unless one of `keys` signed the record in `domain`, and with
+    /// `invalid_input` if the record is not a `T`.
     pub fn open<T: DeserializeOwned>(
         &self,
         domain: SigningDomain,

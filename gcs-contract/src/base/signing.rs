@@ -69,11 +69,23 @@ pub trait Signer: Send + Sync {
     /// The key that verifies this signer's signatures.
     fn public_key(&self) -> PublicKey;
 
-    /// Signs `message` with plain Ed25519. It runs on the async runtime, so it must be quick.
+    /// Signs `message` with plain Ed25519.
+    ///
+    /// This is called on the async runtime, so it must be quick. If it fails, so does whatever needed
+    /// the signature.
     fn sign(&self, message: &[u8]) -> Result<Signature>;
 }
 
 /// A signer whose key is in memory, and is wiped when it is dropped.
+///
+/// ```
+/// use gcs_contract::{Ed25519Signer, Signer};
+///
+/// let signer = Ed25519Signer::generate()?;
+/// let restored = Ed25519Signer::from_seed(&signer.seed());
+/// assert_eq!(restored.public_key(), signer.public_key());
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 pub struct Ed25519Signer(SigningKey);
 
 impl Ed25519Signer {
@@ -82,7 +94,7 @@ impl Ed25519Signer {
         Ok(Self::from_seed(&SecretBox::new(Box::new(random()?))))
     }
 
-    /// Restores the key that has this seed.
+    /// Restores the key from what [`seed`](Self::seed) returned.
     pub fn from_seed(seed: &SecretBox<[u8; 32]>) -> Self {
         Self(SigningKey::from_bytes(seed.expose_secret()))
     }
@@ -93,6 +105,7 @@ impl Ed25519Signer {
     }
 }
 
+/// Random bytes from the operating system.
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|error| {
@@ -135,10 +148,11 @@ impl PublicKey {
     /// Whether `signature` is this key's signature of `payload` in `domain`.
     #[must_use]
     pub fn verifies(&self, domain: SigningDomain, payload: &[u8], signature: &Signature) -> bool {
+        let Ok(key) = VerifyingKey::from_bytes(&self.0) else { return false };
         let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
-        VerifyingKey::from_bytes(&self.0)
-            .and_then(|key| key.verify_strict(&domain.message(payload), &signature))
-            .is_ok()
+
+        // The strict check refuses weak keys, for which one signature fits many messages.
+        key.verify_strict(&domain.message(payload), &signature).is_ok()
     }
 }
 
@@ -153,6 +167,7 @@ impl Signature {
     }
 }
 
+/// Reads and writes a key or a signature as `ed25519:` and `$digits` hex digits.
 macro_rules! ed25519_text {
     ($type:ident, $noun:literal, $digits:literal) => {
         impl fmt::Display for $type {

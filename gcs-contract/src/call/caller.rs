@@ -24,6 +24,14 @@ wire_enum! {
 }
 
 /// Who is calling. The host fills this in from its own authentication, never from a model's words.
+///
+/// ```
+/// use gcs_contract::{Caller, ModelLocation};
+///
+/// let caller = Caller::new("ada").with_role("analyst").in_session("chat-7").in_run("2");
+/// assert_eq!(caller.session_and_run(), "chat-7/2");
+/// assert_eq!(caller.model_location, ModelLocation::Remote);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Caller {
@@ -94,14 +102,16 @@ impl Caller {
         self
     }
 
-    /// Sets the run.
+    /// Sets the run: one stretch of the session, with which an answer "for this session" ends.
     #[must_use]
     pub fn in_run(mut self, run: impl Into<String>) -> Self {
         self.run = Some(run.into());
         self
     }
 
-    /// `SESSION`, or with a run `SESSION/RUN`: what an answer or a budget for one session is kept under.
+    /// The name under which an answer or a budget for one session is kept.
+    ///
+    /// It is `SESSION`, or `SESSION/RUN` if the caller has a run.
     pub fn session_and_run(&self) -> String {
         let session = self.session.as_deref().unwrap_or_default();
         match &self.run {

@@ -23,9 +23,9 @@ wire_enum! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Rule {
-    /// Its stable name, which goes into the log.
+    /// The rule's stable name, which goes into the log.
     pub id: Cow<'static, str>,
-    /// Why it applies, for a person.
+    /// Why the rule applies, for a person.
     pub explanation: Cow<'static, str>,
 }
 

@@ -23,13 +23,13 @@ pub struct DryRun {
     pub dry_run_ok: bool,
     /// The capability that would run.
     pub capability_id: CapabilityId,
-    /// The connector that would run it.
+    /// The connector that would run the call.
     pub connector_id: ConnectorId,
     /// The plan's effects, by kind.
     pub simulated_effects: SimulatedEffects,
-    /// What is risky about it.
+    /// What is risky about the call.
     pub risk_flags: BTreeSet<RiskFlag>,
-    /// Whether a person must approve it.
+    /// Whether a person must approve the call.
     pub human_approval_required: bool,
     /// The rules that decided.
     pub rules: Vec<Rule>,
@@ -38,19 +38,19 @@ pub struct DryRun {
     pub flows: Vec<Flow>,
     /// Whether policy would let a clean result be memorized.
     pub may_memorize: bool,
-    /// Whether it would let one be trained on.
+    /// Whether policy would let a clean result be trained on.
     pub may_train: bool,
     /// Where several routes are equivalent, why this one was chosen and the others were not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub routing: Vec<RouteNote>,
-    /// The plan.
+    /// All that the call would do.
     pub plan: Plan,
     /// The plan's hash, to which an approval is bound.
     pub plan_hash: Digest,
 }
 
 impl DryRun {
-    /// Describes `plan`, which has the hash `plan_hash` and met `effect` under `rules`.
+    /// The dry run of `plan`, on which policy decided `effect` because of `rules`.
     #[doc(hidden)]
     pub fn new(
         contract: &CapabilityContract,
@@ -102,11 +102,11 @@ pub struct SimulatedEffects {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RouteNote {
-    /// Its `capability@connector`.
+    /// The route that the note is about.
     pub route: RouteId,
-    /// Whether the call takes it.
+    /// Whether the call takes this route.
     pub chosen: bool,
-    /// Why, or why not.
+    /// Why the route was chosen, or why it was not.
     pub reason: String,
 }
 

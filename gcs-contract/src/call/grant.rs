@@ -1,4 +1,4 @@
-//! Leave that a person gives ahead of time.
+//! Standing grants: permission that a person gives ahead of time, so as not to be asked each time.
 
 use std::collections::BTreeMap;
 
@@ -11,25 +11,27 @@ use crate::base::id::{ConnectorId, TenantId};
 use crate::base::route::RouteId;
 use crate::privacy::flow::FlowDestination;
 
-/// Answers for a person wherever policy would ask. It never overturns a denial.
+/// A person's lasting permission for calls, or flows of private data, that policy would ask about.
+///
+/// It never overturns a denial.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct StandingGrant {
     /// The record's format.
     pub format_version: FormatVersion,
-    /// Its id.
+    /// The grant's id.
     pub grant_id: String,
-    /// The tenant in which it holds.
+    /// The tenant in which the grant holds.
     pub tenant: TenantId,
-    /// Who gave it.
+    /// Who gave the grant.
     pub granted_by: String,
-    /// When, in milliseconds since the Unix epoch.
+    /// When the grant was given, in milliseconds since the Unix epoch.
     pub granted_at_ms: u64,
-    /// The only contracts that it covers, by `capability@connector`, each with its review's lineage.
-    /// Only a grant for a flow can do without.
+    /// The contracts that the grant covers, by `capability@connector`, each with its review's lineage.
+    /// If unset, a grant for a flow covers every contract, and any other grant covers none.
     pub routes: Option<BTreeMap<RouteId, String>>,
-    /// Its other bounds.
+    /// The grant's bounds on callers, time, arguments and flows.
     pub terms: GrantTerms,
 }
 
@@ -60,22 +62,23 @@ impl StandingGrant {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GrantTerms {
-    /// The only user.
+    /// The only user whose calls are covered.
     pub user: Option<String>,
-    /// The only workspace.
+    /// The only workspace whose calls are covered.
     pub workspace: Option<String>,
-    /// The only session.
+    /// The only session whose calls are covered: `SESSION`, or `SESSION/RUN` for one run of it.
     pub session: Option<String>,
-    /// When it ends, in milliseconds since the Unix epoch.
+    /// When the grant ends, in milliseconds since the Unix epoch.
     pub expires_at_ms: Option<u64>,
     /// Arguments that must have these values.
     pub arguments: Map<String, Value>,
-    /// Whether there may be no further arguments.
+    /// Whether a call with any argument besides those in `arguments` is not covered.
     pub no_other_arguments: bool,
-    /// Whether it covers only reads.
+    /// Whether the grant covers only reads.
     pub reads_only: bool,
-    /// If set, it lets private data go to this destination, and lets no call run that would otherwise ask.
+    /// If set, the grant is for a flow: it lets private data go to this destination. It then does not
+    /// answer for the call itself.
     pub destination: Option<FlowDestination>,
-    /// With a destination: the only connector whose data may go there.
+    /// In a grant for a flow, the only connector whose data may go to `destination`.
     pub source: Option<ConnectorId>,
 }

@@ -12,7 +12,16 @@ use crate::base::digest::Digest;
 use crate::base::encoding::base64_text;
 use crate::base::id::Name;
 
-/// An HTTP request, complete but for its secrets.
+/// An HTTP request, complete but for its secrets, which the intermediary attaches when it is sent.
+///
+/// ```
+/// use gcs_contract::{Body, HttpRequest};
+/// use serde_json::json;
+///
+/// let request = HttpRequest::new("post", "https://example.com/notes").with_json(&json!({ "n": 1 }));
+/// assert_eq!(request.method, "POST");
+/// assert_eq!(request.body, Some(Body::Text(r#"{"n":1}"#.into())));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -71,13 +80,16 @@ impl HttpRequest {
     ///
     /// ```
     /// let request = gcs_contract::HttpRequest::new("GET", "https://example.com/notes");
-    /// assert_eq!(request.with_query("q", "it's a&b").with_query("n", "1").url, "https://example.com/notes?q=it%27s+a%26b&n=1");
+    /// let request = request.with_query("q", "it's a&b").with_query("n", "1");
+    /// assert_eq!(request.url, "https://example.com/notes?q=it%27s+a%26b&n=1");
     /// ```
     #[must_use]
     pub fn with_query(mut self, name: &str, value: &str) -> Self {
         let pair =
             url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
-        self.url.push(if self.url.contains('?') { '&' } else { '?' });
+        let separator = if self.url.contains('?') { '&' } else { '?' };
+
+        self.url.push(separator);
         self.url += &pair;
         self
     }
@@ -93,21 +105,32 @@ impl HttpRequest {
 impl fmt::Display for HttpRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.method, self.url)?;
-        self.headers.iter().try_for_each(|(name, value)| write!(f, "\n{name}: {value}"))?;
-        match &self.body {
-            None => Ok(()),
-            // JSON is indented only if that loses nothing, as it would with a repeated key.
-            Some(Body::Text(text)) => match serde_json::from_str::<Value>(text) {
-                Ok(json) if canonical::to_string(&json).is_ok_and(|again| again == *text) => {
-                    write!(f, "\n\n{json:#}")
-                }
-                _ => write!(f, "\n\n{text}"),
-            },
-            Some(Body::Binary(bytes)) => {
-                write!(f, "\n\n({} bytes, {})", bytes.len(), Digest::sha256(bytes))
+        for (name, value) in &self.headers {
+            write!(f, "\n{name}: {value}")?;
+        }
+
+        if let Some(body) = &self.body {
+            f.write_str("\n\n")?;
+            write_body(f, body)?;
+        }
+        if let Some(reading) = &self.reading {
+            write!(f, "\n{reading}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Shows a body to the person who approves it.
+fn write_body(f: &mut fmt::Formatter<'_>, body: &Body) -> fmt::Result {
+    match body {
+        // JSON is indented only if that loses nothing, as it would with a repeated key.
+        Body::Text(text) => match serde_json::from_str::<Value>(text) {
+            Ok(json) if canonical::to_string(&json).is_ok_and(|again| again == *text) => {
+                write!(f, "{json:#}")
             }
-        }?;
-        self.reading.iter().try_for_each(|reading| write!(f, "\n{reading}"))
+            _ => f.write_str(text),
+        },
+        Body::Binary(bytes) => write!(f, "({} bytes, {})", bytes.len(), Digest::sha256(bytes)),
     }
 }
 

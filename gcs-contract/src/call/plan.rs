@@ -15,7 +15,21 @@ use crate::base::format_version::FormatVersion;
 use crate::base::id::Name;
 use crate::call::http_request::HttpRequest;
 
-/// What policy judges, a person approves, and the lent handles hold a connector to.
+/// All that one call will do.
+///
+/// Policy judges the plan, a person approves it, and the handles that the connector is lent refuse
+/// whatever departs from it.
+///
+/// ```
+/// use gcs_contract::{HttpRequest, Plan, Step};
+///
+/// let request = HttpRequest::new("DELETE", "https://api.example.com/notes/7");
+/// let plan = Plan::exact([Step::Http(request.with_credential("token".parse()?))]);
+///
+/// assert_eq!(plan.steps[0].to_string(), "DELETE https://api.example.com/notes/7");
+/// assert!(plan.credentials().contains("token"));
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -57,7 +71,7 @@ impl Plan {
         })
     }
 
-    /// The paths that may be read.
+    /// The paths that the call uses, each with what it does there.
     pub fn files(&self) -> impl Iterator<Item = &FileAccess> {
         self.steps.iter().filter_map(|step| match step {
             Step::File(access) => Some(access),
@@ -75,10 +89,14 @@ impl Plan {
 
     /// The credentials that requests may carry.
     pub fn credentials(&self) -> BTreeSet<Name> {
-        let exact = self.requests().flat_map(|request| &request.credentials);
-        let bounded = self.envelope.iter().flat_map(|envelope| &envelope.credentials);
-        let given = self.sockets().flat_map(|(_, credentials)| credentials);
-        exact.chain(bounded).chain(given).cloned().collect()
+        let of_requests = self.requests().flat_map(|request| &request.credentials);
+        let of_sockets = self.sockets().flat_map(|(_, credentials)| credentials);
+        let mut credentials: BTreeSet<_> = of_requests.chain(of_sockets).cloned().collect();
+
+        if let Some(envelope) = &self.envelope {
+            credentials.extend(envelope.credentials.iter().cloned());
+        }
+        credentials
     }
 }
 
@@ -89,32 +107,34 @@ impl Plan {
 pub enum Step {
     /// It sends this request.
     Http(HttpRequest),
-    /// It reads this path.
+    /// It reads, lists or writes this path.
     File(FileAccess),
     /// It opens one connection, on which it speaks the connector's own protocol.
     Socket {
-        /// Where to.
+        /// The host and port to connect to.
         destination: Destination,
-        /// The credentials that the connector is given for it.
+        /// The credentials that the connector is given for the connection.
         credentials: BTreeSet<Name>,
     },
     /// It runs one of the contract's programs to its end.
     Command {
         /// The program's name in the contract.
         program: Name,
-        /// Its executable and arguments, which no shell reads.
+        /// The executable and its arguments, which no shell reads.
         argv: Vec<String>,
     },
     /// It does something that only the connector understands.
     Payload {
-        /// What that is, for a person.
+        /// What the connector will do, for a person.
         summary: String,
-        /// Its exact input.
+        /// The exact input on which the connector will act.
         payload: Value,
     },
 }
 
-/// A line that sums it up, and then all of it. It may hold characters that a person cannot see.
+/// Writes a line that sums the step up, and then its details.
+///
+/// The text is not sanitized, and may hold characters that a person cannot see.
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -125,6 +145,7 @@ impl fmt::Display for Step {
             Self::Socket { destination, .. } => write!(f, "connect to {destination}"),
             Self::Command { argv, .. } => write!(f, "run {}", Value::from(&argv[..])),
             Self::Payload { summary, payload } => {
+                // A summary stays on one line, so that it cannot pose as the payload.
                 write!(f, "{}\n{payload:#}", summary.replace('\n', "\\n"))
             }
         }
@@ -138,7 +159,7 @@ impl fmt::Display for Step {
 pub struct FileAccess {
     /// The folder's name in the contract.
     pub folder: Name,
-    /// A path inside it, with `/` between its parts. It is empty for the folder itself.
+    /// A path inside the folder, with `/` between its parts. It is empty for the folder itself.
     pub path: String,
     /// What is done there.
     pub mode: FileMode,
@@ -174,11 +195,11 @@ wire_enum! {
 pub struct Envelope {
     /// The origins and path prefixes that requests may go to.
     pub destinations: BTreeSet<Destination>,
-    /// The methods that they may use.
+    /// The HTTP methods that requests may use.
     pub methods: BTreeSet<String>,
-    /// The credentials that they may carry.
+    /// The credentials that requests may carry.
     pub credentials: BTreeSet<Name>,
-    /// How many there may be. Each redirect counts as one.
+    /// How many requests there may be. Each redirect counts as one.
     pub max_requests: u32,
 }
 

@@ -5,6 +5,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// A call that a model would like to make. All of it is untrusted.
+///
+/// ```
+/// use gcs_contract::ToolProposal;
+/// use serde_json::json;
+///
+/// let proposal = ToolProposal::new("mail.search", json!({ "query": "invoice" })).with_id("call_1");
+/// assert_eq!(proposal.tool_call_id, "call_1");
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolProposal {

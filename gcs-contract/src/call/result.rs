@@ -28,13 +28,13 @@ pub struct SanitizedData {
     /// The order and labels of the text and media, where the source gave more than one text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
-    /// What was removed.
+    /// What the sanitizer removed.
     pub strip_report: StripReport,
-    /// What was noticed.
+    /// What the sanitizer noticed.
     pub findings: Vec<Finding>,
     /// Whether this is the provider's account of an error.
     pub is_error: bool,
-    /// What may be done with it.
+    /// What may be done with the result.
     pub restrictions: Restrictions,
 }
 
@@ -57,21 +57,21 @@ impl SanitizedData {
     }
 }
 
-/// One piece of a result: text, media, or, with a `uri` and neither of those, a link.
+/// One piece of a result: text, media or a link. A link has a `uri`, and neither text nor media.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Part {
-    /// Its text.
+    /// The part's text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// Its index in the result's media.
+    /// The part's index in the result's `media`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub media: Option<usize>,
-    /// The document that it is, or links to.
+    /// The document that the part is, or links to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uri: Option<String>,
-    /// What else the source said of it, such as a prompt's `role` or a link's `name`.
+    /// What else the source said of the part, such as a prompt's `role` or a link's `name`.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub labels: Value,
 }
@@ -80,9 +80,9 @@ pub struct Part {
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Media {
-    /// Its media type.
+    /// The media type, such as `image/png`.
     pub content_type: String,
-    /// Its bytes, which are Base64 in JSON.
+    /// The bytes, which are Base64 in JSON.
     #[serde(with = "base64_text")]
     #[schemars(with = "String")]
     pub data: Vec<u8>,
@@ -109,7 +109,7 @@ pub struct StripReport {
     pub removed_zero_width_chars: u64,
     /// Things that would act on whatever shows the text, such as terminal escape sequences.
     pub removed_active_content: u64,
-    /// How many of those were HTML: scripts, handlers, comments and hidden elements.
+    /// How much of `removed_active_content` was HTML: scripts, handlers, comments and hidden elements.
     pub removed_markup: u64,
     /// Control characters.
     pub removed_control_chars: u64,

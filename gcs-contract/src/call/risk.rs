@@ -39,24 +39,30 @@ impl RiskFlag {
     pub fn of(contract: &CapabilityContract) -> BTreeSet<Self> {
         let CapabilityContract { operation, execution, .. } = contract;
         let effect = operation.side_effect_class;
-        let remote = || execution.destinations.iter().filter(|to| to.reach() != Reach::Loopback);
-        let unconfined = execution.network == NetworkAccess::Unrestricted
-            || execution.filesystem == FilesystemAccess::Unrestricted;
-        let destructive =
+        let is_destructive =
             effect == SideEffectClass::Destructive || operation.class == OperationClass::Delete;
-        [
+        let is_unconfined = execution.network == NetworkAccess::Unrestricted
+            || execution.filesystem == FilesystemAccess::Unrestricted;
+
+        // What never leaves this machine needs no encryption.
+        let uses_plain_http = execution
+            .destinations
+            .iter()
+            .any(|destination| destination.reach() != Reach::Loopback && !destination.is_tls());
+        let reaches_private_network =
+            execution.destinations.iter().any(|destination| destination.reach() == Reach::Private);
+
+        let flags = [
             (Self::Mutation, !contract.is_read()),
-            (Self::Destructive, destructive),
+            (Self::Destructive, is_destructive),
             (Self::ExecutesCode, operation.class == OperationClass::Execute),
             (Self::Communication, effect == SideEffectClass::Communication),
             (Self::Financial, effect == SideEffectClass::Financial),
             (Self::UsesCredential, !execution.credential_uses.is_empty()),
-            (Self::PlainHttp, remote().any(|to| !to.is_tls())),
-            (Self::PrivateNetwork, remote().any(|to| to.reach() == Reach::Private)),
-            (Self::Unconfined, unconfined),
-        ]
-        .into_iter()
-        .filter_map(|(flag, applies)| applies.then_some(flag))
-        .collect()
+            (Self::PlainHttp, uses_plain_http),
+            (Self::PrivateNetwork, reaches_private_network),
+            (Self::Unconfined, is_unconfined),
+        ];
+        flags.into_iter().filter_map(|(flag, applies)| applies.then_some(flag)).collect()
     }
 }

@@ -14,43 +14,43 @@ use crate::privacy::restrictions::PrivacyScope;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Correction {
-    /// Another id.
+    /// Replaces the capability's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<CapabilityId>,
-    /// Another version.
+    /// Replaces the version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
-    /// Another description.
+    /// Replaces the description that models read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// Another class.
+    /// Replaces the class. The side effects and approval rules follow it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<OperationClass>,
-    /// Other side effects.
+    /// Replaces the class of side effects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub side_effects: Option<SideEffectClass>,
-    /// Other permissions.
+    /// Replaces the permissions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permissions: Option<BTreeSet<Permission>>,
-    /// Other kinds of data that it reads.
+    /// Replaces the kinds of data that the capability reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_classes_read: Option<BTreeSet<Name>>,
-    /// Other kinds of data that it writes.
+    /// Replaces the kinds of data that the capability writes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_classes_written: Option<BTreeSet<Name>>,
-    /// Further labels for policy.
+    /// Adds to the tags that policy sees.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub policy_tags: BTreeSet<Name>,
-    /// Another scope for its results.
+    /// Replaces the default scope of the capability's results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_scope: Option<PrivacyScope>,
-    /// Another rule for when its calls need a person.
+    /// Replaces the rule for when a call needs a person.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<ApprovalRule>,
-    /// Another timeout.
+    /// Replaces the timeout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
-    /// What a call costs.
+    /// Replaces the expected cost of a call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
 }
@@ -65,14 +65,14 @@ impl Correction {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Amendment {
-    /// The class that the connector proposed. The correction holds for as long as it does.
+    /// The class that the connector proposed. The correction lapses if the connector proposes another.
     pub proposed_class: OperationClass,
     /// The correction.
     pub correction: Correction,
 }
 
 impl Amendment {
-    /// `correction` of a contract that was proposed with this class.
+    /// Records `correction` for a contract that its connector proposed with `proposed_class`.
     pub fn new(proposed_class: OperationClass, correction: Correction) -> Self {
         Self { proposed_class, correction }
     }

@@ -11,28 +11,36 @@ use crate::base::destination::Destination;
 use crate::base::id::Permission;
 
 /// Says where a secret is kept, where it goes in a request, and who may use it.
+///
+/// ```
+/// use gcs_contract::{CredentialReference, Placement, SecretLocation};
+///
+/// let location = SecretLocation::Env("SHOP_KEY".into());
+/// let key = CredentialReference::new(location, Placement::Header("x-api-key".into()));
+/// assert_eq!(key.location.to_string(), "environment variable SHOP_KEY");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CredentialReference {
     /// Where the secret is kept.
     pub location: SecretLocation,
-    /// Where it goes in a request.
+    /// Where the secret goes in a request.
     #[serde(default)]
     pub placement: Placement,
-    /// The widest audience that a contract may name for it. Without one, review alone decides.
+    /// The widest audience that a contract may name for the secret. Without one, review alone decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audience: Option<Destination>,
-    /// The only user whose calls may use it.
+    /// The only user whose calls may use the secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// If not empty, the only permissions that a contract which uses it may need.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub scopes: BTreeSet<Permission>,
-    /// When it stops being used, in milliseconds since the Unix epoch.
+    /// When the secret stops being used, in milliseconds since the Unix epoch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at_ms: Option<u64>,
-    /// How a person signs in to get it, as far as that cannot be discovered.
+    /// How a person signs in to get the secret, as far as that cannot be discovered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oauth: Option<Box<OAuthSettings>>,
 }
@@ -70,13 +78,13 @@ pub struct OAuthSettings {
     /// The authorization server, which publishes its endpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
-    /// For a server that does not: its metadata, such as `token_endpoint`.
+    /// The metadata, such as `token_endpoint`, of an authorization server that publishes none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub endpoints: BTreeMap<String, String>,
-    /// A client that is registered there. Without one, a client is registered on the spot.
+    /// A client that is registered with the server. Without one, a client is registered at sign-in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
-    /// Where that client's secret is, if it has one.
+    /// Where the registered client's secret is kept, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<SecretLocation>,
     /// The URL of a client metadata document, which is the client's id where the server takes those.
@@ -85,7 +93,7 @@ pub struct OAuthSettings {
     /// The scopes to ask for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub scopes: BTreeSet<String>,
-    /// The resource indicator.
+    /// The resource indicator (RFC 8707), which names the API that a token is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
     /// Further parameters of the authorization request.

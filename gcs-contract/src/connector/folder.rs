@@ -12,7 +12,7 @@ use crate::base::id::Name;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct FolderReference {
-    /// Where it is.
+    /// Where the folder or file is.
     pub path: PathBuf,
     /// Whether a contract may ask to change its files.
     pub writable: bool,
@@ -32,7 +32,7 @@ impl FolderReference {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct FolderUse {
-    /// Its name in the connector's configuration.
+    /// The folder's name in the connector's configuration.
     pub name: Name,
     /// Whether its files may be changed.
     pub writable: bool,

@@ -16,9 +16,9 @@ use crate::connector::folder::FolderUse;
 pub struct Program {
     /// The executable and its arguments. No shell reads them.
     pub command: Vec<String>,
-    /// The folder in which it starts.
+    /// The folder in which the program starts.
     pub directory: Option<PathBuf>,
-    /// The variables that it gets besides the baseline.
+    /// The environment variables that the program gets besides those that every program gets.
     pub environment: BTreeMap<String, String>,
     /// The variables that hold secrets, each with the name of its credential.
     pub credentials: BTreeMap<String, Name>,
@@ -26,20 +26,20 @@ pub struct Program {
     /// this machine can then read in the list of processes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub secrets_in_arguments: bool,
-    /// Whether it runs in the sandbox. If not, it can do whatever the host's user can.
+    /// Whether the program runs in the sandbox. If not, it can do whatever the host's user can.
     pub sandboxed: bool,
-    /// The connector's folders and files that the sandbox lets it use.
+    /// The connector's folders and files that the sandbox lets the program use.
     pub folders: BTreeSet<FolderUse>,
-    /// Whether the sandbox lets it use the network.
+    /// Whether the sandbox lets the program use the network.
     pub network: bool,
-    /// How much memory all its processes may use, if not what its trust class gives.
+    /// How much memory the program's processes may use in all. If unset, its trust class decides.
     pub max_memory_bytes: Option<u64>,
-    /// How many processes it may have, likewise.
+    /// How many processes the program may have. If unset, its trust class decides.
     pub max_processes: Option<u32>,
 }
 
 impl Program {
-    /// `command`, sandboxed and with nothing else.
+    /// A program that runs `command` in the sandbox, with no folders, network or credentials.
     pub fn new(command: Vec<String>) -> Self {
         Self {
             command,
@@ -60,18 +60,18 @@ impl Program {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Confinement {
-    /// What enforced it, such as `landlock-6+seccomp` or `wasmi`; or `none`.
+    /// The sandbox that was used, such as `landlock-6+seccomp` or `wasmi`; or `none`.
     pub mechanism: String,
     /// What was held to the contract: any of `files`, `network`, `signals` and `other_processes`.
     pub restricts: BTreeSet<String>,
-    /// The bound on its memory.
+    /// The bound on the code's memory, if there was one.
     pub max_memory_bytes: Option<u64>,
-    /// The bound on its processes.
+    /// The bound on the number of its processes, if there was one.
     pub max_processes: Option<u32>,
 }
 
 impl Confinement {
-    /// `mechanism` enforced `restricts`, and no bounds.
+    /// Records that `mechanism` restricted what `restricts` lists, and bounded neither memory nor processes.
     pub fn new<'a>(
         mechanism: impl Into<String>,
         restricts: impl IntoIterator<Item = &'a str>,

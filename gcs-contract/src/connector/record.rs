@@ -17,7 +17,7 @@ use crate::connector::correction::Correction;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CapabilityProvider {
-    /// Its id, with which discovered capability ids begin.
+    /// The provider's id, with which the ids of discovered capabilities begin.
     pub provider_id: ProviderId,
     /// If set, every contract must carry this key's signature of its `manifest_hash`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,11 +56,11 @@ wire_enum! {
 pub struct ConnectorRecord {
     /// The record's format.
     pub format_version: FormatVersion,
-    /// Its name.
+    /// The connector's name, which is unique within a tenant.
     pub connector_id: ConnectorId,
-    /// Its kind, such as `openapi` or `files`.
+    /// The connector's kind, such as `openapi` or `files`.
     pub connector_type: Name,
-    /// Who is behind it.
+    /// The service, application or device behind the connector.
     pub provider: CapabilityProvider,
     /// How far the provider is trusted.
     pub trust_class: TrustClass,
@@ -68,7 +68,7 @@ pub struct ConnectorRecord {
     pub per_user: bool,
     /// An administrator's corrections, by the id or source name of what they correct.
     pub corrections: BTreeMap<String, Correction>,
-    /// The most that its contracts may ask for.
+    /// The most that the connector's contracts may ask for.
     pub authority: Authority,
 }
 
@@ -87,12 +87,27 @@ impl ConnectorRecord {
         }
     }
 
-    /// Whether its configuration lets it offer `capability`.
+    /// Whether the configuration lets this connector offer `capability`.
+    ///
+    /// ```
+    /// use gcs_contract::ConnectorRecord;
+    ///
+    /// let mut connector = ConnectorRecord::new("github".parse()?, "openapi".parse()?);
+    /// connector.authority.include.push("github.issues.*".parse()?);
+    ///
+    /// assert!(connector.includes(&"github.issues.list".parse()?));
+    /// assert!(!connector.includes(&"github.repos.delete".parse()?));
+    /// # Ok::<(), gcs_contract::Error>(())
+    /// ```
     pub fn includes(&self, capability: &CapabilityId) -> bool {
         let patterns = &self.authority.include;
-        let is_renamed = || self.corrections.values().any(|it| it.id.as_ref() == Some(capability));
-        patterns.is_empty()
-            || is_renamed()
-            || patterns.iter().any(|it| it.matches(capability, &self.connector_id))
+        if patterns.is_empty() {
+            return true;
+        }
+
+        // An id that an administrator chose in a correction need not match the patterns as well.
+        let is_renamed =
+            self.corrections.values().any(|correction| correction.id.as_ref() == Some(capability));
+        is_renamed || patterns.iter().any(|pattern| pattern.matches(capability, &self.connector_id))
     }
 }

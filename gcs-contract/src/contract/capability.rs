@@ -13,13 +13,13 @@ use crate::contract::capability_contract::CapabilityContract;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Capability {
-    /// Its id.
+    /// The capability's id.
     pub capability_id: CapabilityId,
-    /// What it does.
+    /// What the capability does, as the first of its contracts describes it.
     pub description: String,
-    /// Its class. Where connectors differ, the most dangerous.
+    /// The capability's class. Where its connectors differ, the most dangerous one.
     pub class: OperationClass,
-    /// The connectors that offer it.
+    /// The connectors that offer the capability.
     pub connectors: BTreeSet<ConnectorId>,
 }
 
@@ -34,6 +34,7 @@ impl Capability {
                 class: contract.operation.class,
                 connectors: BTreeSet::new(),
             });
+
             group.class = group.class.max(contract.operation.class);
             group.connectors.insert(contract.provider.connector_id.clone());
         }

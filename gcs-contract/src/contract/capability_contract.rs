@@ -23,7 +23,8 @@ use crate::contract::sections::{
 };
 use crate::privacy::restrictions::PrivacyScope;
 
-const UNHASHED: [&str; 2] = ["contract_hash", "provider_signature"];
+/// The hash cannot cover itself, and a provider may sign a contract without changing it.
+const UNHASHED_FIELDS: [&str; 2] = ["contract_hash", "provider_signature"];
 
 /// Everything that one operation of one connector may do. A person approves it by its hash.
 ///
@@ -46,29 +47,29 @@ const UNHASHED: [&str; 2] = ["contract_hash", "provider_signature"];
 pub struct CapabilityContract {
     /// The record's format, which also fixes how it is hashed.
     pub format_version: FormatVersion,
-    /// What it offers.
+    /// The capability that the contract offers.
     pub capability_id: CapabilityId,
     /// The operation's version.
     pub version: Version,
-    /// What it does, as a model will read it.
+    /// What the capability does, as a model will read it.
     pub description: String,
-    /// Who supplies it.
+    /// Who supplies the capability, and through which connector.
     pub provider: ProviderRef,
-    /// What kind of thing it does.
+    /// The operation's class, side effects and determinism.
     pub operation: Operation,
-    /// The rights that it needs.
+    /// The rights that a call needs.
     pub permissions: BTreeSet<Permission>,
-    /// The kinds of data that it reads.
+    /// The kinds of data that a call reads.
     pub data_classes_read: BTreeSet<Name>,
-    /// The kinds of data that it writes.
+    /// The kinds of data that a call writes.
     pub data_classes_written: BTreeSet<Name>,
-    /// The scopes in which it may run.
+    /// The privacy scopes in which a call may run.
     pub privacy: Privacy,
-    /// What it needs in order to run.
+    /// The network, files, credentials and programs that a call needs.
     pub execution: Execution,
     /// When a person must decide.
     pub approval: ApprovalRules,
-    /// Labels for policy.
+    /// Tags that a policy's rules can test.
     pub policy_tags: BTreeSet<Name>,
     /// A self-contained JSON Schema 2020-12 for the arguments, which are an object.
     pub input_schema: Value,
@@ -76,7 +77,7 @@ pub struct CapabilityContract {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub output_schema: Option<OutputSchema>,
-    /// The provider's own name for it.
+    /// The provider's own name for the operation.
     pub source: Source,
     /// Whatever the connector needs in order to plan a call.
     pub binding: Value,
@@ -149,20 +150,30 @@ impl CapabilityContract {
             contract_hash: Digest::sha256(b""),
             capability_id: id,
         };
+
         contract.set_class(class);
         contract
     }
 
-    /// Reads a contract. Fails on an unknown field, or if the content does not match its hash.
+    /// Reads a contract, and checks it against its hash.
+    ///
+    /// # Errors
+    ///
+    /// Fails with `invalid_input` on malformed JSON or an unknown field, and with `integrity` if the
+    /// content does not match `contract_hash`.
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         let contract: Self = json::parse_record(bytes)?;
+
         // The hash is taken over what was stored, so nothing that parsing forgives escapes it.
-        let hashed = canonical::to_vec_without(&contract, &UNHASHED)?;
-        let is_faithful = contract.without_hash(bytes).is_some_and(|rest| rest == hashed);
-        let hash = match is_faithful {
-            true => Digest::sha256(&hashed),
-            false => hash_of(&json::parse_record::<Value>(bytes)?)?,
+        // If the parsed contract writes the same bytes again, they need not be parsed a second time.
+        let rewritten = canonical::to_vec_without(&contract, &UNHASHED_FIELDS)?;
+        let is_as_stored = contract.without_hash(bytes).is_some_and(|stored| stored == rewritten);
+        let hash = if is_as_stored {
+            Digest::sha256(&rewritten)
+        } else {
+            hash_of(&json::parse_record::<Value>(bytes)?)?
         };
+
         if hash != contract.contract_hash {
             return Err(Error::new(
                 ErrorKind::Integrity,
@@ -181,7 +192,7 @@ impl CapabilityContract {
         if hash == Some(contract.contract_hash) { Ok(contract) } else { Self::from_json(bytes) }
     }
 
-    /// Its canonical text without the member `contract_hash`.
+    /// Cuts the member `contract_hash` out of `text`, if it is there in its canonical spelling.
     fn without_hash(&self, text: &[u8]) -> Option<Vec<u8>> {
         let member = format!(r#""contract_hash":"{}","#, self.contract_hash);
         let (before, after) = str::from_utf8(text).ok()?.split_once(&member)?;
@@ -199,26 +210,49 @@ impl CapabilityContract {
     }
 
     /// Sets the class, and brings the side effects and approval rules into line with it.
+    ///
+    /// ```
+    /// # use gcs_contract::*;
+    /// # let connector = ConnectorRecord::new("shop".parse()?, "native".parse()?);
+    /// let mut contract = CapabilityContract::new(&connector, "shop.clear".parse()?, OperationClass::Read);
+    /// contract.set_class(OperationClass::Delete);
+    ///
+    /// assert_eq!(contract.operation.side_effect_class, SideEffectClass::Destructive);
+    /// assert_eq!(contract.approval.mutation, ApprovalRule::PolicyDependent);
+    /// # Ok::<(), gcs_contract::Error>(())
+    /// ```
     pub fn set_class(&mut self, class: OperationClass) {
-        use SideEffectClass as Effect;
         self.operation.class = class;
-        if class == OperationClass::Read {
-            self.data_classes_read.append(&mut self.data_classes_written);
-        }
         self.operation.side_effect_class = match (class, self.operation.side_effect_class) {
-            (OperationClass::Read, _) => Effect::None,
-            (_, kept @ (Effect::Communication | Effect::Financial)) => kept,
-            (OperationClass::Delete, _) => Effect::Destructive,
-            _ => Effect::StateChange,
+            (OperationClass::Read, _) => SideEffectClass::None,
+            // These two say more than any class implies, so they stay.
+            (_, kept @ (SideEffectClass::Communication | SideEffectClass::Financial)) => kept,
+            (OperationClass::Delete, _) => SideEffectClass::Destructive,
+            _ => SideEffectClass::StateChange,
         };
-        let ApprovalRules { read, mutation, .. } = self.approval;
-        let (rule, other) =
-            (read.max(mutation).max(ApprovalRule::PolicyDependent), ApprovalRule::NotApplicable);
-        (self.approval.read, self.approval.mutation) =
-            if self.is_read() { (rule, other) } else { (other, rule) };
+
+        // The stricter rule carries over, so that a change of class never drops `required`.
+        let rule =
+            self.approval.read.max(self.approval.mutation).max(ApprovalRule::PolicyDependent);
+        if self.is_read() {
+            self.approval.read = rule;
+            self.approval.mutation = ApprovalRule::NotApplicable;
+
+            // A read writes nothing, but it still touches those kinds of data.
+            self.data_classes_read.append(&mut self.data_classes_written);
+        } else {
+            self.approval.read = ApprovalRule::NotApplicable;
+            self.approval.mutation = rule;
+        }
     }
 
-    /// Sets `manifest_hash` from the provider's normalised declaration. Fails if that is not JSON.
+    /// Sets `manifest_hash` from the provider's normalised declaration of this operation.
+    ///
+    /// That lets [`Drift`](crate::Drift) tell a provider's change from a better translation.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `declaration` has no canonical JSON.
     pub fn declared_as<T: Serialize + ?Sized>(&mut self, declaration: &T) -> Result<()> {
         self.manifest_hash = Digest::sha256_of(declaration)?;
         Ok(())
@@ -227,23 +261,28 @@ impl CapabilityContract {
     /// Signs `manifest_hash` as the provider. Fails if the signer does.
     pub fn sign_as_provider(&mut self, signer: &dyn Signer) -> Result<()> {
         let message = SigningDomain::Manifest.message(self.manifest_hash.to_string().as_bytes());
-        self.provider_signature =
-            Some(ProviderSignature::new(signer.public_key(), signer.sign(&message)?));
+        let signature = signer.sign(&message)?;
+        self.provider_signature = Some(ProviderSignature::new(signer.public_key(), signature));
         Ok(())
     }
 
-    /// Sets `contract_hash` from the present content. Fails if a number is out of JSON's range.
+    /// Sets `contract_hash` from the present content. Call it again after any change.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a number in the contract is out of JSON's range.
     pub fn seal(&mut self) -> Result<()> {
         self.contract_hash = self.compute_hash()?;
         Ok(())
     }
 
-    /// The hash of the present content. Fails as [`seal`](Self::seal) does.
+    /// The hash that [`seal`](Self::seal) would set. Fails if a number is out of JSON's range.
     pub fn compute_hash(&self) -> Result<Digest> {
         hash_of(self)
     }
 }
 
 fn hash_of(contract: &impl Serialize) -> Result<Digest> {
-    canonical::to_vec_without(contract, &UNHASHED).map(|it| Digest::sha256(&it))
+    let hashed = canonical::to_vec_without(contract, &UNHASHED_FIELDS)?;
+    Ok(Digest::sha256(&hashed))
 }

@@ -16,23 +16,23 @@ use crate::connector::folder::FolderUse;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Execution {
-    /// Its use of the network.
+    /// The capability's use of the network.
     pub network: NetworkAccess,
-    /// Its use of files.
+    /// The capability's use of files.
     pub filesystem: FilesystemAccess,
-    /// Its use of credentials.
+    /// The capability's use of credentials.
     pub credentials: CredentialAccess,
     /// The longest that a call may take, not counting the wait for a person.
     pub timeout_ms: u64,
-    /// Whether it must not run outside a sandbox.
+    /// Whether a call is refused when no sandbox is there.
     pub requires_sandbox: bool,
-    /// Where its requests may go.
+    /// Where requests may go.
     pub destinations: BTreeSet<Destination>,
-    /// The folders that it may use.
+    /// The folders that a call may use.
     pub folders: BTreeSet<FolderUse>,
-    /// The credentials that its requests may carry.
+    /// The credentials that requests may carry.
     pub credential_uses: BTreeSet<CredentialUse>,
-    /// The programs that carry it out.
+    /// The programs that carry out a call.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub programs: BTreeSet<Name>,
 }
@@ -78,11 +78,12 @@ wire_enum! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CredentialUse {
-    /// Its name in the connector's configuration.
+    /// The credential's name in the connector's configuration.
     pub name: Name,
-    /// The origin and path prefix that receive it.
+    /// The origin and path prefix that receive the credential.
     pub audience: Destination,
-    /// Where the provider expects it. That counts only if the credential leaves it to the contract.
+    /// Where in a request the provider expects the credential. It is used only if the credential's own
+    /// placement is `declared`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
 }

@@ -16,3 +16,4 @@ pub(crate) mod schema_validator;
 pub(crate) mod sections;
 pub(crate) mod validation;
 pub(crate) mod validation_report;
+mod within_authority;

@@ -10,8 +10,10 @@ use crate::base::error::{Error, Result};
 use crate::base::{canonical, json};
 use crate::contract::schema_validator::SchemaValidator;
 
-/// The schema of an operation's results. Such schemas are large and often alike, so it is kept as
-/// canonical JSON, and clones share that and the verdict on it.
+/// The JSON Schema of an operation's results.
+///
+/// Such schemas are large and often alike, so each is kept as canonical JSON text. Clones share that
+/// text, and are compiled only once between them.
 ///
 /// ```
 /// let schema = gcs_contract::OutputSchema::new(&serde_json::json!({ "type": "array", "maxItems": 5.0 }))?;
@@ -19,34 +21,48 @@ use crate::contract::schema_validator::SchemaValidator;
 /// # Ok::<(), gcs_contract::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct OutputSchema(Arc<(Box<RawValue>, OnceLock<Result<()>>)>);
+pub struct OutputSchema(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    text: Box<RawValue>,
+    /// Whether the text compiles as a schema, once somebody has asked.
+    validity: OnceLock<Result<()>>,
+}
 
 impl OutputSchema {
-    /// Fails if `schema` is nested too deeply. That it is a schema is checked with its contract.
+    /// Keeps `schema` as canonical JSON. Whether it is a valid schema is checked with its contract.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `schema` is nested too deeply.
     pub fn new(schema: &Value) -> Result<Self> {
         if json::is_deeper_than(schema, json::NESTING_CEILING) {
             return Err(Error::invalid("the output schema is nested too deeply"));
         }
+
         let text = RawValue::from_string(canonical::to_string(schema)?);
-        text.map(Self::of).map_err(|error| Error::invalid(error.to_string()))
+        text.map(Self::from_canonical).map_err(|error| Error::invalid(error.to_string()))
     }
 
-    fn of(text: Box<RawValue>) -> Self {
-        Self(Arc::new((text, OnceLock::new())))
+    fn from_canonical(text: Box<RawValue>) -> Self {
+        Self(Arc::new(Shared { text, validity: OnceLock::new() }))
     }
 
-    /// Its canonical JSON.
+    /// The schema as canonical JSON.
     pub fn as_str(&self) -> &str {
-        self.0.0.get()
+        self.0.text.get()
     }
 
-    /// It, parsed anew.
+    /// The schema as a JSON value. Each call parses the text again.
     pub fn to_value(&self) -> Value {
         json::parse(self.as_str().as_bytes(), json::NESTING_CEILING).unwrap_or_default()
     }
 
+    /// Fails unless this is a self-contained JSON Schema.
     pub(crate) fn check(&self) -> Result<()> {
-        self.0.1.get_or_init(|| SchemaValidator::compile(&self.to_value()).map(drop)).clone()
+        let compile = || SchemaValidator::compile(&self.to_value()).map(drop);
+        self.0.validity.get_or_init(compile).clone()
     }
 }
 
@@ -60,7 +76,7 @@ impl Eq for OutputSchema {}
 
 impl Serialize for OutputSchema {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.0.serialize(serializer)
+        self.0.text.serialize(serializer)
     }
 }
 
@@ -68,8 +84,9 @@ impl<'de> Deserialize<'de> for OutputSchema {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Box::<RawValue>::deserialize(deserializer)?;
         if canonical::is_canonical(text.get()) {
-            return Ok(Self::of(text));
+            return Ok(Self::from_canonical(text));
         }
+
         let parsed = json::parse(text.get().as_bytes(), json::NESTING_CEILING);
         parsed.and_then(|schema| Self::new(&schema)).map_err(de::Error::custom)
     }

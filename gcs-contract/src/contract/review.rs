@@ -44,13 +44,13 @@ pub struct ReviewedItem {
     pub capability_id: CapabilityId,
     /// The connector.
     pub connector_id: ConnectorId,
-    /// The class that it had, so that the log shows when somebody lowered it.
+    /// The class that the contract had, so that the log shows when somebody lowered it.
     pub class: OperationClass,
-    /// The contract that was shown.
+    /// The hash of the contract that was shown.
     pub contract_hash: Digest,
-    /// The values that its folders and credentials had on that machine.
+    /// The hash of the values that the contract's folders, credentials and programs had on that machine.
     pub resources_hash: Digest,
-    /// The key with which its provider had signed it. An approval pins this.
+    /// The key with which the provider had signed the contract. An approval pins this key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider_key: Option<PublicKey>,
 }
@@ -75,7 +75,7 @@ impl ReviewedItem {
 pub struct Review {
     /// The record's format.
     pub format_version: FormatVersion,
-    /// The tenant for which it holds.
+    /// The tenant for which the decision holds.
     pub tenant: TenantId,
     /// What was decided on.
     pub item: ReviewedItem,
@@ -84,11 +84,12 @@ pub struct Review {
     /// For a deprecation, what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<CapabilityId>,
-    /// Stays the same from one approval to the next unless the change is material. Grants name it.
+    /// An id that stays the same from one approval to the next, unless the contract changed materially.
+    /// A grant names it, and so ends with such a change.
     pub lineage: String,
-    /// Who made it.
+    /// Who made the decision.
     pub decided_by: String,
-    /// When, in milliseconds since the Unix epoch.
+    /// When the decision was made, in milliseconds since the Unix epoch.
     pub timestamp_ms: u64,
 }
 

@@ -31,9 +31,9 @@ pub struct ProviderRef {
 pub struct Operation {
     /// Read, write, delete or execute.
     pub class: OperationClass,
-    /// What it changes.
+    /// What the operation changes.
     pub side_effect_class: SideEffectClass,
-    /// What its result depends on.
+    /// What the operation's result depends on.
     pub determinism_class: DeterminismClass,
 }
 
@@ -54,7 +54,7 @@ wire_enum! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Privacy {
-    /// A caller in any other scope is denied.
+    /// The scopes in which a caller may be. A caller in any other is denied.
     pub supported_scopes: BTreeSet<PrivacyScope>,
     /// The scope of a caller who names none.
     pub default_scope: PrivacyScope,
@@ -88,15 +88,15 @@ wire_enum! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Source {
-    /// Such as an MCP tool's name, or `GET /items/{id}`.
+    /// The name, such as that of an MCP tool, or `GET /items/{id}`.
     pub name: String,
-    /// What the provider offers it as.
+    /// Whether the provider offers it as an operation, a resource or a prompt.
     #[serde(default, skip_serializing_if = "SourceKind::is_operation")]
     pub kind: SourceKind,
 }
 
 wire_enum! {
-    /// What a capability is offered as. All take the same road.
+    /// What a provider offers a capability as. Every kind is reviewed, checked and logged alike.
     #[derive(Default)]
     SourceKind {
         /// Something that a model calls.
@@ -124,7 +124,7 @@ impl SourceKind {
 pub struct ProviderSignature {
     /// The provider's key.
     pub public_key: PublicKey,
-    /// Its signature of the hash's text.
+    /// The key's signature of the text of `manifest_hash`.
     pub signature: Signature,
 }
 

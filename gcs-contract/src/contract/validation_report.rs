@@ -1,4 +1,4 @@
-//! What a check found wrong.
+//! What validation found wrong with a contract, or with the arguments of a call.
 
 use std::fmt;
 use std::ops::Deref;
@@ -14,7 +14,7 @@ use crate::base::error::Error;
 pub struct Problem {
     /// A JSON Pointer to the offending value.
     pub path: String,
-    /// What is wrong with it.
+    /// What is wrong with the value.
     pub message: String,
 }
 
@@ -44,6 +44,7 @@ impl Problems {
         self.0.push(Problem::new(path, message));
     }
 
+    /// Adds a problem at `path` unless the condition `holds`.
     pub(crate) fn require(&mut self, holds: bool, path: &str, message: &str) {
         if !holds {
             self.add(path, message);

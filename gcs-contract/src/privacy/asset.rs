@@ -58,7 +58,7 @@ wire_enum! {
     }
 }
 
-/// A cognitive asset.
+/// One item of knowledge for the GCS runtime's memory, which calls it a cognitive asset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Asset {
@@ -66,13 +66,13 @@ pub struct Asset {
     pub format_version: FormatVersion,
     /// `<type>:<name>`, unique within a tenant.
     pub id: String,
-    /// What it is.
+    /// What the asset is about.
     pub asset_type: AssetType,
     /// What is known.
     pub content: Value,
-    /// What may be done with it.
+    /// What may be done with the content.
     pub restrictions: Restrictions,
-    /// How far it may be believed.
+    /// How far the content may be believed.
     pub trust: MemoryTrust,
 }
 
@@ -100,11 +100,11 @@ impl Asset {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Relationship {
-    /// The first asset's id.
+    /// The id of the asset at which the edge starts.
     pub from: String,
-    /// How it stands to the second.
+    /// What the edge means.
     pub relation: Relation,
-    /// The second's id.
+    /// The id of the asset at which the edge ends.
     pub to: String,
 }
 

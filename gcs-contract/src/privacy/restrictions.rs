@@ -110,16 +110,16 @@ pub struct Restrictions {
     pub privacy_scope: PrivacyScope,
     /// Where copies may be kept.
     pub replication: Replication,
-    /// Which models may see it.
+    /// Which models may see the data.
     pub inference: Inference,
-    /// Whether models may be trained on it.
+    /// Whether models may be trained on the data.
     pub training: Training,
-    /// Whether it may leave its scope.
+    /// Whether the data may leave its scope.
     pub export: Export,
     /// The user whose data it is. Public data has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
-    /// For how many milliseconds it may be kept, if that is limited.
+    /// For how many milliseconds the data may be kept, if that is limited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retention_ms: Option<u64>,
 }
@@ -137,36 +137,55 @@ impl Restrictions {
             Scope::Shared => (Replication::TenantNodes, Inference::PublicWithRedaction),
             Scope::Public => (Replication::PublicSwarm, Inference::PublicAllowed),
         };
-        let public = scope == Scope::Public;
+        let owner = if scope == Scope::Public { None } else { Some(user.to_owned()) };
+
         Self {
             privacy_scope: scope,
             replication,
             inference,
             training: Training::Prohibited,
             export: if scope.is_private() { Export::ApprovalRequired } else { Export::Allowed },
-            owner: (!public).then(|| user.to_owned()),
+            owner,
             retention_ms: None,
         }
     }
 
-    /// The restrictions of what is made from both: in each respect, the stricter.
+    /// The restrictions of data that is derived from two sources: in each respect, the stricter.
     ///
     /// What belongs to two owners cannot be exported, since neither can consent for the other.
+    ///
+    /// ```
+    /// use gcs_contract::{Export, PrivacyScope, Restrictions};
+    ///
+    /// let adas = Restrictions::of_scope(PrivacyScope::UserPrivate, "ada");
+    /// let bobs = Restrictions::of_scope(PrivacyScope::TenantPrivate, "bob");
+    ///
+    /// let both = adas.join(&bobs);
+    /// assert_eq!(both.privacy_scope, PrivacyScope::UserPrivate);
+    /// assert_eq!(both.export, Export::Prohibited);
+    /// ```
     #[must_use]
     pub fn join(&self, other: &Self) -> Self {
-        let is_mixed = self
-            .owner
-            .as_ref()
-            .zip(other.owner.as_ref())
-            .is_some_and(|(one, another)| one != another);
+        let has_two_owners =
+            self.owner.is_some() && other.owner.is_some() && self.owner != other.owner;
+
         Self {
             privacy_scope: self.privacy_scope.min(other.privacy_scope),
             replication: self.replication.min(other.replication),
             inference: self.inference.min(other.inference),
             training: self.training.min(other.training),
-            export: if is_mixed { Export::Prohibited } else { self.export.min(other.export) },
-            owner: self.owner.iter().chain(&other.owner).min().cloned(),
-            retention_ms: self.retention_ms.into_iter().chain(other.retention_ms).min(),
+            export: if has_two_owners { Export::Prohibited } else { self.export.min(other.export) },
+            // Either owner would do. Taking the lesser makes the order of joining irrelevant.
+            owner: min_of_present(self.owner.as_ref(), other.owner.as_ref()).cloned(),
+            retention_ms: min_of_present(self.retention_ms, other.retention_ms),
         }
+    }
+}
+
+/// The lesser of two values, or the only one. `Option::min` would prefer `None`.
+fn min_of_present<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.min(other)),
+        (one, other) => one.or(other),
     }
 }

@@ -22,12 +22,20 @@ use crate::base::error::{Error, Result};
 pub(crate) use formatter::to_vec_without;
 pub(crate) use recognize::is_canonical;
 
-/// The canonical bytes of `value`. Fails if it has no JSON form, or repeats a key.
+/// The canonical bytes of `value`.
+///
+/// # Errors
+///
+/// Fails if `value` has no JSON form, or if an object in it repeats a key.
 pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
     to_vec_without(value, &[])
 }
 
-/// The canonical text of `value`. Fails as [`to_vec`] does.
+/// The canonical text of `value`.
+///
+/// # Errors
+///
+/// Fails if `value` has no JSON form, or if an object in it repeats a key.
 pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String> {
     String::from_utf8(to_vec(value)?).map_err(|error| Error::invalid(error.to_string()))
 }

@@ -26,9 +26,9 @@ pub struct Change {
     pub before: Value,
     /// What is offered now, or null.
     pub after: Value,
-    /// How much it matters.
+    /// How much the change matters.
     pub grade: Grade,
-    /// Why, for a person.
+    /// The reason for the grade, for a person.
     pub why: String,
 }
 
