@@ -8,6 +8,21 @@ use crate::engine::{Decision, PolicyEngine, PolicyRequest};
 /// Runs approved reads, asks a person about approved mutations, and denies the rest.
 ///
 /// Only public results may be memorized, and none may be trained on.
+///
+/// ```
+/// # use gcs_contract::*;
+/// use gcs_policy::{DefaultPolicy, PolicyEngine, PolicyRequest};
+///
+/// # let connector = ConnectorRecord::new("shop".parse()?, "native".parse()?);
+/// # let (caller, arguments, plan) = (Caller::new("ada"), serde_json::json!({}), Plan::exact([]));
+/// let order = CapabilityContract::new(&connector, "shop.order".parse()?, OperationClass::Write);
+/// let mut request = PolicyRequest::new(&caller, &order, &arguments, &plan);
+/// request.review_state = ReviewState::Approved;
+///
+/// let decision = futures::executor::block_on(DefaultPolicy.decide(&request))?;
+/// assert_eq!(decision.effect, Effect::Ask);
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DefaultPolicy;
 
@@ -18,6 +33,7 @@ impl PolicyEngine for DefaultPolicy {
             let rule = Rule::new("default.deny", "only approved contracts run");
             return Ok(Decision::new(Effect::Deny, rule));
         }
+
         let mut decision = if request.contract.is_read() {
             Decision::new(Effect::Allow, Rule::new("default.read", "an approved read runs unasked"))
         } else {
@@ -25,6 +41,7 @@ impl PolicyEngine for DefaultPolicy {
                 Rule::new("default.mutation", "a call that changes something needs a person");
             Decision::new(Effect::Ask, rule)
         };
+
         decision.may_memorize = request.privacy_scope() == PrivacyScope::Public;
         Ok(decision)
     }

@@ -32,10 +32,16 @@ use serde_json::Value;
 #[async_trait]
 pub trait PolicyEngine: Send + Sync {
     /// Allows, asks about or denies one planned call.
+    ///
+    /// # Errors
+    ///
+    /// Fail only if no decision can be made, as when a rule cannot be evaluated. The call is then denied.
     async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision>;
 
-    /// Whether to show `contract` to this caller's model at all. Say no only if every call would be
-    /// denied. It protects nothing: a call is decided whatever this says.
+    /// Whether to show `contract` to this caller's model at all.
+    ///
+    /// Return `false` only if every call would be denied. Hiding a contract protects nothing, since a
+    /// model can still call it: only [`decide`](Self::decide) can refuse the call.
     fn offers(&self, _caller: &Caller, _contract: &CapabilityContract) -> bool {
         true
     }
@@ -115,12 +121,15 @@ pub struct Decision {
     pub removes_flagged: bool,
     /// The request's flows that need nobody's consent.
     pub permitted_flows: Vec<Flow>,
-    /// For an engine whose rules can change at any moment: the hash of those that decided.
+    /// The hash of the rules that decided. An engine whose rules can be replaced during a call sets it,
+    /// since [`PolicyEngine::policy_hash`] may by then name other rules.
     pub policy_hash: Option<Digest>,
 }
 
 impl Decision {
-    /// `effect` because of `rule`. The result may be neither memorized nor trained on.
+    /// A decision for `effect` because of `rule`.
+    ///
+    /// It permits no flow, and the result may be neither memorized nor trained on.
     pub fn new(effect: Effect, rule: Rule) -> Self {
         Self {
             effect,

@@ -33,11 +33,11 @@ pub struct FlowFacts<'a> {
 pub struct FlowVerdict {
     /// The flows that the call opens. Each needs consent.
     pub flows: Vec<Flow>,
-    /// The scope of its result.
+    /// The scope of the call's result.
     pub scope: PrivacyScope,
-    /// The labels that a session gets by reading that result.
+    /// The labels that a session gets by reading the call's result.
     pub result_labels: Vec<Label>,
-    /// The labels that its providers hold once it is sent.
+    /// The labels that the call's providers hold once the call is sent.
     pub deposits: Vec<Label>,
 }
 
@@ -45,26 +45,21 @@ pub struct FlowVerdict {
 #[doc(hidden)]
 pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
     let destinations = destinations_of(facts.contract);
-    let mut flows = BTreeSet::new();
-
-    for label in facts.held {
-        if !goes_back(label, facts, &destinations) {
-            flows.extend(destinations.iter().map(|to| Flow::new(label.source.clone(), to.clone())));
-        }
-    }
-
-    // A provider that was given private data may hand it out again, however public it is otherwise.
-    let mut scope = facts.scope;
-    for deposit in facts.deposited.iter().filter(|deposit| !is_covered_by_own_label(deposit, facts))
-    {
-        scope = scope.min(PrivacyScope::UserPrivate);
-        // Anybody else's data counts as this provider's, which must then be as strict as that data.
-        if deposit.restrictions.owner.as_ref() != Some(&facts.caller.user) {
-            scope = scope.min(deposit.restrictions.privacy_scope);
-        }
-    }
+    let scope = result_scope(facts);
     let result_labels = result_labels(facts, scope, &destinations);
 
+    // Whatever the session has read could go wherever the call can send something.
+    let mut flows = BTreeSet::new();
+    for label in facts.held {
+        if only_returns_to_its_provider(label, facts, &destinations) {
+            continue;
+        }
+        for destination in &destinations {
+            flows.insert(Flow::new(label.source.clone(), destination.clone()));
+        }
+    }
+
+    // The result goes to the model, which is a flow too if it takes `local_only` data off this device.
     if facts.caller.model_location != ModelLocation::Local {
         for label in &result_labels {
             if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
@@ -77,11 +72,35 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
     FlowVerdict { flows, scope, result_labels, deposits: deposits(facts) }
 }
 
+/// The provider's own scope, narrowed by the private data that earlier calls wrote to it.
+fn result_scope(facts: &FlowFacts<'_>) -> PrivacyScope {
+    let mut scope = facts.scope;
+
+    for deposit in facts.deposited {
+        if is_covered_by_own_label(deposit, facts) {
+            continue;
+        }
+
+        // A provider that was given private data may hand it out again, however public it is otherwise.
+        scope = scope.min(PrivacyScope::UserPrivate);
+
+        // Anybody else's data counts as this provider's, which must then be as strict as that data.
+        if !belongs_to(deposit, facts.caller) {
+            scope = scope.min(deposit.restrictions.privacy_scope);
+        }
+    }
+    scope
+}
+
+fn belongs_to(label: &Label, caller: &Caller) -> bool {
+    label.restrictions.owner.as_ref() == Some(&caller.user)
+}
+
 /// Whether the call only shows a provider its own data, from which it learns nothing.
 ///
 /// A write is never that, since others read what is written. Nor is a call that may reach several
 /// origins, or any address: nobody can tell which of them the data came from, or goes to.
-fn goes_back(
+fn only_returns_to_its_provider(
     label: &Label,
     facts: &FlowFacts<'_>,
     destinations: &BTreeSet<FlowDestination>,
@@ -100,6 +119,7 @@ fn is_covered_by_own_label(deposit: &Label, facts: &FlowFacts<'_>) -> bool {
         && deposit.restrictions.owner.is_some()
 }
 
+/// The labels of the call's result: the provider's own, and those of the caller's data that it holds.
 fn result_labels(
     facts: &FlowFacts<'_>,
     scope: PrivacyScope,
@@ -119,11 +139,11 @@ fn result_labels(
     // The caller's own data keeps its source. They could not consent for anybody else's, which
     // counts as this provider's.
     for deposit in facts.deposited {
-        if deposit.restrictions.owner.as_ref() != Some(&caller.user)
-            || is_covered_by_own_label(deposit, facts)
-        {
+        if !belongs_to(deposit, caller) || is_covered_by_own_label(deposit, facts) {
             continue;
         }
+
+        // The data now comes from this provider, so reading there again with it opens no flow.
         let mut label = deposit.clone();
         if !destinations.is_empty() {
             label.origins.clone_from(destinations);
@@ -134,6 +154,7 @@ fn result_labels(
     labels
 }
 
+/// The labels that the call leaves with its providers: for a mutation, all that the session has read.
 fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
     if facts.contract.is_read() {
         return Vec::new();

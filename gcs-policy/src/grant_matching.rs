@@ -1,13 +1,14 @@
 //! Whether a standing grant covers a call.
 
-use gcs_contract::{Flow, StandingGrant, canonical};
+use gcs_contract::{Caller, Flow, GrantTerms, StandingGrant, canonical};
 use serde_json::Value;
 
 use crate::engine::PolicyRequest;
 
-/// Whether `grant` answers for `flow`, or with none for the call itself, at the time `now_ms`.
+/// Whether `grant` answers one question about a call, at the time `now_ms`.
 ///
-/// `lineage` is that of the contract's review, so that a material change ends the grant.
+/// The question is whether `flow` may happen or, if that is `None`, whether the call itself may run.
+/// `lineage` is the present lineage of the contract's review, which a material change replaces.
 #[doc(hidden)]
 pub fn grant_covers(
     grant: &StandingGrant,
@@ -16,35 +17,79 @@ pub fn grant_covers(
     lineage: &str,
     now_ms: u64,
 ) -> bool {
-    let (terms, caller) = (&grant.terms, request.caller);
-    let fits = |bound: &Option<String>, actual: Option<&String>| {
-        bound.is_none() || bound.as_ref() == actual
-    };
-    let is_same = |one: &Value, other: &Value| {
-        canonical::to_vec(one).is_ok_and(|it| Ok(it) == canonical::to_vec(other))
-    };
-    let is_in_session = |name: &str| {
-        name == caller.session.as_deref().unwrap_or_default() || name == caller.session_and_run()
-    };
-    let is_route = match &grant.routes {
+    // A session that has read a flagged result may be steered by it, so a person must look again.
+    if request.labels.flagged {
+        return false;
+    }
+
+    let terms = &grant.terms;
+    let has_expired = terms.expires_at_ms.is_some_and(|end| now_ms >= end);
+    let covers_class = !terms.reads_only || request.contract.is_read();
+
+    !has_expired
+        && covers_class
+        && covers_caller(grant, request.caller)
+        && covers_route(grant, request, flow, lineage)
+        && covers_flow(terms, flow)
+        && covers_arguments(terms, request.arguments)
+}
+
+fn covers_caller(grant: &StandingGrant, caller: &Caller) -> bool {
+    let terms = &grant.terms;
+    let is_user = terms.user.as_ref().is_none_or(|user| *user == caller.user);
+    let is_workspace = terms.workspace.is_none() || terms.workspace == caller.workspace;
+
+    // A grant names either a whole session, or one run of it.
+    let is_session = terms.session.as_deref().is_none_or(|session| {
+        session == caller.session.as_deref().unwrap_or_default()
+            || session == caller.session_and_run()
+    });
+
+    grant.tenant == caller.tenant && is_user && is_workspace && is_session
+}
+
+fn covers_route(
+    grant: &StandingGrant,
+    request: &PolicyRequest<'_>,
+    flow: Option<&Flow>,
+    lineage: &str,
+) -> bool {
+    match &grant.routes {
         Some(routes) => {
             routes.get(&request.contract.route()).is_some_and(|granted| granted == lineage)
         }
+        // A flow may be granted whichever contract opens it, but a call must be granted by name.
         None => flow.is_some(),
+    }
+}
+
+/// A grant for a call answers for no flow, and a grant for a flow answers for no call.
+fn covers_flow(terms: &GrantTerms, flow: Option<&Flow>) -> bool {
+    let Some(flow) = flow else {
+        return terms.destination.is_none() && terms.source.is_none();
     };
-    is_route
-        && !request.labels.flagged
-        && grant.tenant == caller.tenant
-        && fits(&terms.user, Some(&caller.user))
-        && fits(&terms.workspace, caller.workspace.as_ref())
-        && terms.session.as_deref().is_none_or(is_in_session)
-        && terms.expires_at_ms.is_none_or(|end| now_ms < end)
-        && (!terms.reads_only || request.contract.is_read())
-        && terms.destination.as_ref() == flow.map(|flow| &flow.destination)
-        && terms.source.as_ref().is_none_or(|only| Some(only) == flow.map(|flow| &flow.source))
-        && terms.arguments.iter().all(|(name, pinned)| {
-            request.arguments.get(name).is_some_and(|given| is_same(given, pinned))
-        })
-        && (!terms.no_other_arguments
-            || request.arguments.as_object().is_some_and(|all| all.len() == terms.arguments.len()))
+
+    let is_source = terms.source.as_ref().is_none_or(|source| *source == flow.source);
+    is_source && terms.destination.as_ref() == Some(&flow.destination)
+}
+
+fn covers_arguments(terms: &GrantTerms, arguments: &Value) -> bool {
+    let has_pinned_values = terms
+        .arguments
+        .iter()
+        .all(|(name, pinned)| arguments.get(name).is_some_and(|given| is_same_json(given, pinned)));
+
+    // If every pinned argument is there, an equal count means that there is no other.
+    let has_no_others =
+        arguments.as_object().is_some_and(|given| given.len() == terms.arguments.len());
+
+    has_pinned_values && (has_no_others || !terms.no_other_arguments)
+}
+
+/// Compares canonical JSON, in which `1` and `1.0` are the same.
+fn is_same_json(one: &Value, other: &Value) -> bool {
+    match (canonical::to_vec(one), canonical::to_vec(other)) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => false,
+    }
 }

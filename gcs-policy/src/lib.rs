@@ -3,6 +3,11 @@
 //!
 //! Policy only decides. The intermediary enforces, and asks policy only about calls whose contract
 //! a person has approved.
+//!
+//! A [`PolicyEngine`] makes the decision. [`DefaultPolicy`] is the one in force when a host sets
+//! none, and `CedarPolicy`, behind the feature `cedar`, refines it with an administrator's rules.
+//! Two pure functions hold whatever the engine: the rule for flows of private data, and the matching
+//! of a call against a standing grant.
 
 #[cfg(feature = "cedar")]
 mod cedar;
