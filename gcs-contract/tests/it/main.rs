@@ -3,8 +3,10 @@
 
 mod addresses;
 mod fixtures;
+mod flows;
 mod hashing;
 mod labels;
+mod routes;
 mod schemas;
 mod signatures;
 mod validation;
