@@ -1,4 +1,5 @@
-//! The JSON Schemas that are published for every record, which is why this file lies above all the folders.
+//! The JSON Schemas that are published for every record, which is why this file lies above all the
+//! folders.
 
 use schemars::schema_for;
 use serde_json::Value;

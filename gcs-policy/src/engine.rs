@@ -35,13 +35,14 @@ pub trait PolicyEngine: Send + Sync {
     ///
     /// # Errors
     ///
-    /// Fail only if no decision can be made, as when a rule cannot be evaluated. The call is then denied.
+    /// Fail only if no decision can be made, as when a rule cannot be evaluated. The call is then
+    /// denied.
     async fn decide(&self, request: &PolicyRequest<'_>) -> Result<Decision>;
 
     /// Whether to show `contract` to this caller's model at all.
     ///
-    /// Return `false` only if every call would be denied. Hiding a contract protects nothing, since a
-    /// model can still call it: only [`decide`](Self::decide) can refuse the call.
+    /// Return `false` only if every call would be denied. Hiding a contract protects nothing, since
+    /// a model can still call it: only [`decide`](Self::decide) can refuse the call.
     fn offers(&self, _caller: &Caller, _contract: &CapabilityContract) -> bool {
         true
     }
@@ -121,8 +122,8 @@ pub struct Decision {
     pub removes_flagged: bool,
     /// The request's flows that need nobody's consent.
     pub permitted_flows: Vec<Flow>,
-    /// The hash of the rules that decided. An engine whose rules can be replaced during a call sets it,
-    /// since [`PolicyEngine::policy_hash`] may by then name other rules.
+    /// The hash of the rules that decided. An engine whose rules can be replaced during a call sets
+    /// it, since [`PolicyEngine::policy_hash`] may by then name other rules.
     pub policy_hash: Option<Digest>,
 }
 

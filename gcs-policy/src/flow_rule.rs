@@ -1,6 +1,7 @@
 //! The one rule for private data: where a call could take it, and what the call's result carries.
 //!
-//! Nothing here looks at the arguments, since a model that was steered can hide data in any of them.
+//! Nothing here looks at the arguments, since a model that was steered can hide data in any of
+//! them.
 
 use std::collections::BTreeSet;
 
@@ -59,7 +60,8 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
         }
     }
 
-    // The result goes to the model, which is a flow too if it takes `local_only` data off this device.
+    // The result goes to the model, which is a flow too if it takes `local_only` data off this
+    // device.
     if facts.caller.model_location != ModelLocation::Local {
         for label in &result_labels {
             if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
@@ -81,7 +83,8 @@ fn result_scope(facts: &FlowFacts<'_>) -> PrivacyScope {
             continue;
         }
 
-        // A provider that was given private data may hand it out again, however public it is otherwise.
+        // A provider that was given private data may hand it out again, however public it is
+        // otherwise.
         scope = scope.min(PrivacyScope::UserPrivate);
 
         // Anybody else's data counts as this provider's, which must then be as strict as that data.
@@ -119,7 +122,8 @@ fn is_covered_by_own_label(deposit: &Label, facts: &FlowFacts<'_>) -> bool {
         && deposit.restrictions.owner.is_some()
 }
 
-/// The labels of the call's result: the provider's own, and those of the caller's data that it holds.
+/// The labels of the call's result: the provider's own, and those of the caller's data that it
+/// holds.
 fn result_labels(
     facts: &FlowFacts<'_>,
     scope: PrivacyScope,
@@ -154,7 +158,8 @@ fn result_labels(
     labels
 }
 
-/// The labels that the call leaves with its providers: for a mutation, all that the session has read.
+/// The labels that the call leaves with its providers: for a mutation, all that the session has
+/// read.
 fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
     if facts.contract.is_read() {
         return Vec::new();

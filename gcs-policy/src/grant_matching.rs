@@ -7,8 +7,9 @@ use crate::engine::PolicyRequest;
 
 /// Whether `grant` answers one question about a call, at the time `now_ms`.
 ///
-/// The question is whether `flow` may happen or, if that is `None`, whether the call itself may run.
-/// `lineage` is the present lineage of the contract's review, which a material change replaces.
+/// The question is whether `flow` may happen or, if that is `None`, whether the call itself may
+/// run. `lineage` is the present lineage of the contract's review, which a material change
+/// replaces.
 #[doc(hidden)]
 pub fn grant_covers(
     grant: &StandingGrant,

@@ -6,8 +6,8 @@
 //!
 //! A [`PolicyEngine`] makes the decision. [`DefaultPolicy`] is the one in force when a host sets
 //! none, and `CedarPolicy`, behind the feature `cedar`, refines it with an administrator's rules.
-//! Two pure functions hold whatever the engine: the rule for flows of private data, and the matching
-//! of a call against a standing grant.
+//! Two pure functions hold whatever the engine: the rule for flows of private data, and the
+//! matching of a call against a standing grant.
 
 #[cfg(feature = "cedar")]
 mod cedar;

@@ -44,7 +44,8 @@ pub enum LogEvent {
     Grant {
         /// The grant.
         grant_id: String,
-        /// The hash of the grant's record. The record itself is not logged, since it may hold arguments.
+        /// The hash of the grant's record. The record itself is not logged, since it may hold
+        /// arguments.
         grant_hash: Digest,
         /// Whether the grant was revoked, and not given.
         revoked: bool,
@@ -106,8 +107,8 @@ pub enum LogEvent {
     },
 }
 
-/// Constructors for the intermediary, which alone writes events. The variants are non-exhaustive, so
-/// another crate cannot build them otherwise.
+/// Constructors for the intermediary, which alone writes events. The variants are non-exhaustive,
+/// so another crate cannot build them otherwise.
 #[doc(hidden)]
 impl LogEvent {
     pub fn answer(

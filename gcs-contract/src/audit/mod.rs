@@ -1,4 +1,5 @@
-//! Signed evidence: attestations, the other records of the log, its hash chains, and their verifier.
+//! Signed evidence: attestations, the other records of the log, its hash chains, and their
+//! verifier.
 //!
 //! Records of every released format must go on verifying, so a signature is always checked over the
 //! stored bytes. No other folder imports this one.

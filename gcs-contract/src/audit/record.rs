@@ -58,8 +58,8 @@ impl LogRecord {
     ///
     /// # Errors
     ///
-    /// Fails with `integrity` if none of `keys` signed the record, and with `invalid_input` if it is
-    /// malformed or of a type that this release does not know.
+    /// Fails with `integrity` if none of `keys` signed the record, and with `invalid_input` if it
+    /// is malformed or of a type that this release does not know.
     pub fn open(sealed: &Sealed, keys: &[PublicKey]) -> Result<Self> {
         let domain = Header::of(sealed)?.domain()?;
         if domain != SigningDomain::Attestation {

@@ -81,7 +81,8 @@ impl LogVerifier {
         }
     }
 
-    /// Requires the log to hold every record that `checkpoint` covers, which reveals a tail that was cut.
+    /// Requires the log to hold every record that `checkpoint` covers, which reveals a tail that
+    /// was cut.
     ///
     /// Call it before the first line, with a checkpoint that was kept apart from the log.
     ///
@@ -192,7 +193,8 @@ impl LogVerifier {
             return Err(self.fault_at(LogFaultKind::Reordered, &chain, position.sequence));
         }
         if position.previous != previous {
-            // This record vouches for another predecessor, so it is the one before that was replaced.
+            // This record vouches for another predecessor, so it is the one before that was
+            // replaced.
             return Err(self.fault_at(LogFaultKind::Replaced, &chain, (sequence - 1).max(1)));
         }
 

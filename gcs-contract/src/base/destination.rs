@@ -193,7 +193,8 @@ impl TryFrom<Fields> for Destination {
             None => Self::parse(&url)?,
         };
 
-        // A record may put a host name on a private network, but cannot call a private address public.
+        // A record may put a host name on a private network, but cannot call a private address
+        // public.
         match (parsed.reach, reach) {
             (found, stated) if found == stated => Ok(parsed),
             (Reach::Public, Reach::Private) => Ok(parsed.on_private_network()),

@@ -3,7 +3,8 @@
 /// Declares an enum of fixed words, each spelled once for serde, `Display` and `FromStr`.
 ///
 /// `FromStr` fails with `$error::invalid(message)`. The error type is a parameter because the
-/// library's own error is built from such enums. Every other file uses `wire_enum!`, which fills it in.
+/// library's own error is built from such enums. Every other file uses `wire_enum!`, which fills it
+/// in.
 macro_rules! enum_of_words {
     (
         error: $error:ty;

@@ -164,7 +164,8 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
-    /// An error of kind [`ErrorKind::LimitExceeded`], worded `<what> (limits.<setting> is <limit>)`.
+    /// An error of kind [`ErrorKind::LimitExceeded`], worded `<what> (limits.<setting> is
+    /// <limit>)`.
     pub fn limit(what: &str, setting: &str, limit: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::LimitExceeded, format!("{what} (limits.{setting} is {limit})"))
     }

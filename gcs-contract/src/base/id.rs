@@ -168,7 +168,8 @@ impl Default for TenantId {
 }
 
 impl Version {
-    /// Whether the version meets a requirement such as `^1.2`. Fails if the requirement is malformed.
+    /// Whether the version meets a requirement such as `^1.2`. Fails if the requirement is
+    /// malformed.
     pub fn meets(&self, requirement: &str) -> Result<bool, Error> {
         let wanted = semver::VersionReq::parse(requirement).map_err(|error| {
             Error::invalid(format!("{requirement:?} is no version requirement: {error}"))

@@ -14,7 +14,8 @@ pub const NESTING_CEILING: usize = 256;
 /// The deepest nesting of a record, which wraps documents and arguments in a few levels of its own.
 const RECORD_NESTING: usize = NESTING_CEILING + 16;
 
-/// Parses JSON that is nested at most `max_nesting` deep, and never deeper than [`NESTING_CEILING`].
+/// Parses JSON that is nested at most `max_nesting` deep, and never deeper than
+/// [`NESTING_CEILING`].
 ///
 /// # Errors
 ///

@@ -1,4 +1,5 @@
-//! The building blocks of every record: errors, ids, addresses, hashes, canonical JSON and signatures.
+//! The building blocks of every record: errors, ids, addresses, hashes, canonical JSON and
+//! signatures.
 //!
 //! What belongs here knows nothing of connectors, contracts or calls, and imports no other folder.
 //! A small term that two folders share, such as an operation's class, belongs here too.

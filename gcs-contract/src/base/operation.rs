@@ -1,6 +1,7 @@
 //! How dangerous and how costly an operation is, and when it needs a person.
 //!
-//! A contract states these, and a connector's configuration may correct them, so they lie below both.
+//! A contract states these, and a connector's configuration may correct them, so they lie below
+//! both.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -33,7 +33,8 @@ impl Reach {
     }
 }
 
-// The standard library's `is_global` is unstable, so these follow IANA's special-purpose registries.
+// The standard library's `is_global` is unstable, so these follow IANA's special-purpose
+// registries.
 fn is_public_v4(address: Ipv4Addr) -> bool {
     let is_reserved = matches!(
         address.octets(),

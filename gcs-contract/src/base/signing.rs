@@ -71,8 +71,8 @@ pub trait Signer: Send + Sync {
 
     /// Signs `message` with plain Ed25519.
     ///
-    /// This is called on the async runtime, so it must be quick. If it fails, so does whatever needed
-    /// the signature.
+    /// This is called on the async runtime, so it must be quick. If it fails, so does whatever
+    /// needed the signature.
     fn sign(&self, message: &[u8]) -> Result<Signature>;
 }
 

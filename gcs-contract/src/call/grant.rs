@@ -28,8 +28,9 @@ pub struct StandingGrant {
     pub granted_by: String,
     /// When the grant was given, in milliseconds since the Unix epoch.
     pub granted_at_ms: u64,
-    /// The contracts that the grant covers, by `capability@connector`, each with its review's lineage.
-    /// If unset, a grant for a flow covers every contract, and any other grant covers none.
+    /// The contracts that the grant covers, by `capability@connector`, each with its review's
+    /// lineage. If unset, a grant for a flow covers every contract, and any other grant covers
+    /// none.
     pub routes: Option<BTreeMap<RouteId, String>>,
     /// The grant's bounds on callers, time, arguments and flows.
     pub terms: GrantTerms,
@@ -76,8 +77,8 @@ pub struct GrantTerms {
     pub no_other_arguments: bool,
     /// Whether the grant covers only reads.
     pub reads_only: bool,
-    /// If set, the grant is for a flow: it lets private data go to this destination. It then does not
-    /// answer for the call itself.
+    /// If set, the grant is for a flow: it lets private data go to this destination. It then does
+    /// not answer for the call itself.
     pub destination: Option<FlowDestination>,
     /// In a grant for a flow, the only connector whose data may go to `destination`.
     pub source: Option<ConnectorId>,

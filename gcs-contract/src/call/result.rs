@@ -109,7 +109,8 @@ pub struct StripReport {
     pub removed_zero_width_chars: u64,
     /// Things that would act on whatever shows the text, such as terminal escape sequences.
     pub removed_active_content: u64,
-    /// How much of `removed_active_content` was HTML: scripts, handlers, comments and hidden elements.
+    /// How much of `removed_active_content` was HTML: scripts, handlers, comments and hidden
+    /// elements.
     pub removed_markup: u64,
     /// Control characters.
     pub removed_control_chars: u64,

@@ -37,7 +37,8 @@ pub struct Authority {
     pub credentials: BTreeMap<Name, CredentialReference>,
     /// This machine's commands for the programs that contracts name.
     pub programs: BTreeMap<Name, Program>,
-    /// Whether the connector may use any HTTP method outside a call, as a protocol with sessions must.
+    /// Whether the connector may use any HTTP method outside a call, as a protocol with sessions
+    /// must.
     pub sessions: bool,
     /// Whether only reads are allowed.
     pub read_only: bool,

@@ -9,7 +9,8 @@ use crate::base::id::{CapabilityId, Name, Permission, Version};
 use crate::base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
 use crate::privacy::restrictions::PrivacyScope;
 
-/// Terms that replace those which a connector proposed. The result is validated and hashed as usual.
+/// Terms that replace those which a connector proposed. The result is validated and hashed as
+/// usual.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -65,7 +66,8 @@ impl Correction {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Amendment {
-    /// The class that the connector proposed. The correction lapses if the connector proposes another.
+    /// The class that the connector proposed. The correction lapses if the connector proposes
+    /// another.
     pub proposed_class: OperationClass,
     /// The correction.
     pub correction: Correction,

@@ -28,7 +28,8 @@ pub struct CredentialReference {
     /// Where the secret goes in a request.
     #[serde(default)]
     pub placement: Placement,
-    /// The widest audience that a contract may name for the secret. Without one, review alone decides.
+    /// The widest audience that a contract may name for the secret. Without one, review alone
+    /// decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audience: Option<Destination>,
     /// The only user whose calls may use the secret.
@@ -87,7 +88,8 @@ pub struct OAuthSettings {
     /// Where the registered client's secret is kept, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<SecretLocation>,
-    /// The URL of a client metadata document, which is the client's id where the server takes those.
+    /// The URL of a client metadata document, which is the client's id where the server takes
+    /// those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_metadata_url: Option<String>,
     /// The scopes to ask for.
@@ -151,6 +153,7 @@ pub enum Placement {
     Query(String),
     /// This cookie.
     Cookie(String),
-    /// Where the approved contract says, after its provider's description; otherwise as a bearer token.
+    /// Where the approved contract says, after its provider's description; otherwise as a bearer
+    /// token.
     Declared,
 }

@@ -71,7 +71,8 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    /// Records that `mechanism` restricted what `restricts` lists, and bounded neither memory nor processes.
+    /// Records that `mechanism` restricted what `restricts` lists, and bounded neither memory nor
+    /// processes.
     pub fn new<'a>(
         mechanism: impl Into<String>,
         restricts: impl IntoIterator<Item = &'a str>,

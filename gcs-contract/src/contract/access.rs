@@ -103,7 +103,8 @@ impl CapabilityContract {
             self.use_folder(folder.name.clone(), folder.writable);
         }
 
-        // A sandbox cannot hold a program to certain hosts, and without one nothing holds it at all.
+        // A sandbox cannot hold a program to certain hosts, and without one nothing holds it at
+        // all.
         if program.network || !program.sandboxed {
             self.use_network(NetworkAccess::Unrestricted);
         }

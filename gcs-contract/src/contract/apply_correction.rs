@@ -7,7 +7,8 @@ use crate::connector::correction::Correction;
 use crate::contract::capability_contract::CapabilityContract;
 
 impl Correction {
-    /// Replaces the terms of `contract` that this correction sets. The contract must then be sealed again.
+    /// Replaces the terms of `contract` that this correction sets. The contract must then be sealed
+    /// again.
     pub fn apply(&self, contract: &mut CapabilityContract) {
         if let Some(id) = &self.id {
             // A capability's own id stands as its permission where the provider names none.

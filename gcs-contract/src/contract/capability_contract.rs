@@ -159,13 +159,14 @@ impl CapabilityContract {
     ///
     /// # Errors
     ///
-    /// Fails with `invalid_input` on malformed JSON or an unknown field, and with `integrity` if the
-    /// content does not match `contract_hash`.
+    /// Fails with `invalid_input` on malformed JSON or an unknown field, and with `integrity` if
+    /// the content does not match `contract_hash`.
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         let contract: Self = json::parse_record(bytes)?;
 
         // The hash is taken over what was stored, so nothing that parsing forgives escapes it.
-        // If the parsed contract writes the same bytes again, they need not be parsed a second time.
+        // If the parsed contract writes the same bytes again, they need not be parsed a second
+        // time.
         let rewritten = canonical::to_vec_without(&contract, &UNHASHED_FIELDS)?;
         let is_as_stored = contract.without_hash(bytes).is_some_and(|stored| stored == rewritten);
         let hash = if is_as_stored {

@@ -82,8 +82,8 @@ pub struct CredentialUse {
     pub name: Name,
     /// The origin and path prefix that receive the credential.
     pub audience: Destination,
-    /// Where in a request the provider expects the credential. It is used only if the credential's own
-    /// placement is `declared`.
+    /// Where in a request the provider expects the credential. It is used only if the credential's
+    /// own placement is `declared`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
 }

@@ -37,8 +37,8 @@ impl Lockfile {
     ///
     /// # Errors
     ///
-    /// Fails if the text is malformed or has a merge conflict, or if a contract in it does not match its
-    /// hash or the route under which it is listed.
+    /// Fails if the text is malformed or has a merge conflict, or if a contract in it does not
+    /// match its hash or the route under which it is listed.
     ///
     /// ```
     /// # use gcs_contract::*;
@@ -71,7 +71,8 @@ impl Lockfile {
 
     /// The correction to apply to `offered` in order to get the contract that is locked at `route`.
     ///
-    /// There is none if review made none, or if the connector now proposes another class than it did then.
+    /// There is none if review made none, or if the connector now proposes another class than it
+    /// did then.
     pub fn correction_of(
         &self,
         route: &RouteId,

@@ -12,8 +12,8 @@ use crate::contract::schema_validator::SchemaValidator;
 
 /// The JSON Schema of an operation's results.
 ///
-/// Such schemas are large and often alike, so each is kept as canonical JSON text. Clones share that
-/// text, and are compiled only once between them.
+/// Such schemas are large and often alike, so each is kept as canonical JSON text. Clones share
+/// that text, and are compiled only once between them.
 ///
 /// ```
 /// let schema = gcs_contract::OutputSchema::new(&serde_json::json!({ "type": "array", "maxItems": 5.0 }))?;

@@ -48,7 +48,8 @@ pub struct ReviewedItem {
     pub class: OperationClass,
     /// The hash of the contract that was shown.
     pub contract_hash: Digest,
-    /// The hash of the values that the contract's folders, credentials and programs had on that machine.
+    /// The hash of the values that the contract's folders, credentials and programs had on that
+    /// machine.
     pub resources_hash: Digest,
     /// The key with which the provider had signed the contract. An approval pins this key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -84,8 +85,8 @@ pub struct Review {
     /// For a deprecation, what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<CapabilityId>,
-    /// An id that stays the same from one approval to the next, unless the contract changed materially.
-    /// A grant names it, and so ends with such a change.
+    /// An id that stays the same from one approval to the next, unless the contract changed
+    /// materially. A grant names it, and so ends with such a change.
     pub lineage: String,
     /// Who made the decision.
     pub decided_by: String,

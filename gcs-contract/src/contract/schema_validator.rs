@@ -41,7 +41,8 @@ pub struct SchemaValidator {
 
 /// Explains failures with a copy of a schema whose unions only say yes or no.
 ///
-/// Explaining a failed union explains each alternative, which through references takes exponential time.
+/// Explaining a failed union explains each alternative, which through references takes exponential
+/// time.
 #[derive(Debug)]
 struct TerseExplainer {
     schema: Value,
@@ -137,7 +138,8 @@ fn has_key(value: &Value, keys: &[&str]) -> bool {
     }
 }
 
-/// An equivalent schema in which each union is the condition of an `if`, whose failure is not explained.
+/// An equivalent schema in which each union is the condition of an `if`, whose failure is not
+/// explained.
 fn with_terse_unions(schema: &Value) -> Value {
     let members = match schema {
         Value::Array(items) => return items.iter().map(with_terse_unions).collect(),

@@ -155,7 +155,8 @@ fn check_operation(contract: &CapabilityContract, problems: &mut Problems) {
     let has_rule = |rule| rule != ApprovalRule::NotApplicable;
 
     if contract.is_read() {
-        // A program has one sandbox for all its operations, so its reads list its writable folders too.
+        // A program has one sandbox for all its operations, so its reads list its writable folders
+        // too.
         let writes_files = contract.execution.programs.is_empty()
             && contract.execution.folders.iter().any(|folder| folder.writable);
         let writes_data = !contract.data_classes_written.is_empty();
@@ -200,7 +201,8 @@ fn check_privacy(contract: &CapabilityContract, problems: &mut Problems) {
     );
 }
 
-/// Checks that the kinds of access agree with the destinations, folders and credentials that are listed.
+/// Checks that the kinds of access agree with the destinations, folders and credentials that are
+/// listed.
 fn check_execution(execution: &Execution, problems: &mut Problems) {
     problems.require(execution.timeout_ms > 0, "/execution/timeout_ms", "must be at least 1");
     problems.require(

@@ -68,7 +68,8 @@ fn check_programs(contract: &CapabilityContract, authority: &Authority, problems
             continue;
         };
 
-        // If the contract states all that the program can reach, declaring it again changes nothing.
+        // If the contract states all that the program can reach, declaring it again changes
+        // nothing.
         let mut redeclared = contract.clone();
         redeclared.use_program(name.clone(), program);
         if redeclared.execution != contract.execution {

@@ -72,7 +72,8 @@ impl<'a> Facts<'a> {
         Self { request, mentioned, built: OnceCell::new() }
     }
 
-    /// Cedar's request for `action`, with `flow` as `context.flow`, and the entities that it refers to.
+    /// Cedar's request for `action`, with `flow` as `context.flow`, and the entities that it refers
+    /// to.
     pub(super) fn question(
         &self,
         action: Action,
@@ -155,7 +156,8 @@ impl<'a> Facts<'a> {
         Entity::new(id, attributes, parents).map_err(unusable)
     }
 
-    /// The context of every question: where the call can go, what its session has read, and its arguments.
+    /// The context of every question: where the call can go, what its session has read, and its
+    /// arguments.
     fn context(&self) -> HashMap<String, Expression> {
         let PolicyRequest { contract, labels, arguments, .. } = self.request;
         let mut context = self.attributes(&[

@@ -43,7 +43,8 @@ impl CedarPolicy {
     ///
     /// # Errors
     ///
-    /// Fails, naming the file and the line, if a rule is malformed, uses an unknown name, or could never apply.
+    /// Fails, naming the file and the line, if a rule is malformed, uses an unknown name, or could
+    /// never apply.
     pub fn new<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
         Ok(Self(Arc::new(ArcSwap::from_pointee(Rules::parse(files)?))))
     }

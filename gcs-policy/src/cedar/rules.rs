@@ -37,7 +37,8 @@ pub(super) struct Verdict {
 impl Rules {
     /// Reads `files`, each a name and a text. Fails with the file and line of the first bad rule.
     pub(super) fn parse<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
-        // The same rules get the same hash, whatever the order of the files or the editor that saved them.
+        // The same rules get the same hash, whatever the order of the files or the editor that
+        // saved them.
         let files: BTreeMap<_, _> = files
             .into_iter()
             .map(|(name, text)| (name, text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
@@ -88,7 +89,8 @@ impl Rules {
         names
     }
 
-    /// What the rules say about `action`, or `None` if none applies. Fails if one cannot be evaluated.
+    /// What the rules say about `action`, or `None` if none applies. Fails if one cannot be
+    /// evaluated.
     pub(super) fn judge(
         &self,
         action: Action,

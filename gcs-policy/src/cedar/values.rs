@@ -17,7 +17,8 @@ pub(super) enum Integers {
     AsDecimals,
 }
 
-/// `value` as a Cedar value. Cedar has no null, so null gives `None` and is left out of sets and records.
+/// `value` as a Cedar value. Cedar has no null, so null gives `None` and is left out of sets and
+/// records.
 pub(super) fn to_cedar(value: &Value, integers: Integers) -> Option<Expression> {
     match value {
         Value::Null => None,
@@ -45,7 +46,8 @@ fn number_to_cedar(number: &Number, integers: Integers) -> Expression {
             Expression::new_decimal(text + ".0")
         }
         (None, _) if fits_a_decimal(&text) => Expression::new_decimal(text),
-        // Rounding could slip a number past a bound. As text, it makes the comparison an error, which denies.
+        // Rounding could slip a number past a bound. As text, it makes the comparison an error,
+        // which denies.
         _ => Expression::new_string(text),
     }
 }

@@ -184,9 +184,11 @@ fn a_provider_that_was_given_private_data_returns_private_results() {
     let mut ownerless = label("shop", LocalOnly, "ada");
     ownerless.restrictions.owner = None;
 
-    // The provider's own scope and what it was given, then the result's scope and its labels' sources.
+    // The provider's own scope and what it was given, then the result's scope and its labels'
+    // sources.
     let table: [(PrivacyScope, Label, PrivacyScope, &[&str]); 8] = [
-        // The caller's own data keeps its label, so the provider's need be no stricter than private.
+        // The caller's own data keeps its label, so the provider's need be no stricter than
+        // private.
         (Public, label("notes", LocalOnly, "ada"), UserPrivate, &["shop", "notes"]),
         (TenantPrivate, label("notes", UserPrivate, "ada"), UserPrivate, &["shop", "notes"]),
         // Anybody else's counts as the provider's.

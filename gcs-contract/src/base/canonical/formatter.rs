@@ -1,7 +1,8 @@
 //! Writing canonical JSON in one pass, with no tree of values in between.
 //!
-//! `serde_json` writes the members of an object in the order in which they come. The formatter notes
-//! where each one lies in the output and, when the object ends, moves them if they are out of order.
+//! `serde_json` writes the members of an object in the order in which they come. The formatter
+//! notes where each one lies in the output and, when the object ends, moves them if they are out of
+//! order.
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
@@ -34,7 +35,8 @@ pub(crate) fn to_vec_without<T: Serialize + ?Sized>(
     Ok(output.into_inner())
 }
 
-/// The output buffer, shared between the serializer, which appends, and the formatter, which reorders.
+/// The output buffer, shared between the serializer, which appends, and the formatter, which
+/// reorders.
 ///
 /// `serde_json` hands a formatter only a writer, through which nothing can be read back or moved.
 struct SharedOutput<'a>(&'a RefCell<Vec<u8>>);
@@ -185,7 +187,8 @@ impl Formatter for CanonicalFormatter<'_> {
     }
 
     fn begin_object_key<W: ?Sized + Write>(&mut self, writer: &mut W, _: bool) -> io::Result<()> {
-        // `serde_json` says whether the key is the first, but does not know of members that were left out.
+        // `serde_json` says whether the key is the first, but does not know of members that were
+        // left out.
         let follows_a_member = self.objects.last().is_some_and(|first| *first < self.members.len());
         if follows_a_member {
             writer.write_all(b",")?;

@@ -23,7 +23,8 @@ pub(crate) fn is_canonical(text: &str) -> bool {
 
                 let is_key = bytes.get(at) == Some(&b':');
                 if is_key && let Some(last_key) = last_keys.last_mut() {
-                    // Only plain ASCII is sure to sort by its bytes as it does by UTF-16 code units.
+                    // Only plain ASCII is sure to sort by its bytes as it does by UTF-16 code
+                    // units.
                     if string.has_escapes || !content.is_ascii() || *last_key >= Some(content) {
                         return false;
                     }

@@ -146,7 +146,8 @@ fn compare_lists(
         }
     };
 
-    // Where order is ignored, a schema that is in both lists has only moved. The rest are paired in turn.
+    // Where order is ignored, a schema that is in both lists has only moved. The rest are paired in
+    // turn.
     let has_only_moved = |schema: &Value, other_list: &[Value]| {
         order == Order::Ignored && other_list.contains(schema)
     };

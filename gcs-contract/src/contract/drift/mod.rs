@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 pub use self::change::{Change, Grade};
 use self::change::{NEW_ARGUMENT, REWORDED};
-
 use crate::base::digest::Digest;
 use crate::base::finding::{Finding, Severity};
 use crate::base::json;
