@@ -1,9 +1,8 @@
 //! Putting an intermediary together.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gcs_contract::{Ed25519Signer, Error, PublicKey, Result, Signer, TenantId};
@@ -11,15 +10,16 @@ use gcs_policy::{DefaultPolicy, PolicyEngine};
 
 use crate::admin::Admin;
 use crate::approval::Approver;
-use crate::clock::{Clock, SystemClock};
+use crate::base::{Clock, Limits, NodeKeys, SystemClock};
+use crate::credentials::CredentialServices;
+use crate::handles::{HandleServices, ProgramSettings};
 use crate::intermediary::Intermediary;
-use crate::limits::Limits;
-use crate::network::NetworkSettings;
+use crate::net::NetworkSettings;
+use crate::node::Node;
 use crate::sandbox::{self, BASELINE_VARIABLES, FETCH_VARIABLES, Sandbox};
 use crate::sanitize::{Detector, Injections};
 use crate::secrets::{NoSecrets, SecretSource};
-use crate::services::Services;
-use crate::store::{AuthenticatedStore, Keys, MemoryStore, Store};
+use crate::store::{AuthenticatedStore, MemoryStore, Store};
 use crate::tenant::Tenants;
 
 /// Makes an [`Intermediary`] and its [`Admin`]. Whatever is left unset is safe.
@@ -40,7 +40,7 @@ use crate::tenant::Tenants;
 pub struct Builder {
     store: Option<Arc<dyn Store>>,
     mark_store: Option<Arc<dyn Store>>,
-    presence: Option<Arc<std::fs::File>>,
+    lock: Option<Arc<File>>,
     signer: Option<Arc<dyn Signer>>,
     policy: Option<Arc<dyn PolicyEngine>>,
     detectors: Vec<Box<dyn Detector>>,
@@ -53,11 +53,8 @@ pub struct Builder {
     approver_keys: Vec<PublicKey>,
     limits: Limits,
     network: NetworkSettings,
-    sandbox: Option<Arc<dyn Sandbox>>,
+    programs: ProgramSettings,
     sandbox_folder: Option<PathBuf>,
-    environment: BTreeMap<String, OsString>,
-    fetch_environment: BTreeMap<String, OsString>,
-    parser: Option<Vec<String>>,
     protected: Vec<PathBuf>,
 }
 
@@ -131,7 +128,7 @@ impl Builder {
 
     /// Sets what confines child processes.
     pub fn sandbox(mut self, sandbox: impl Sandbox + 'static) -> Self {
-        self.sandbox = Some(Arc::new(sandbox));
+        self.programs.sandbox = Some(Arc::new(sandbox));
         self
     }
 
@@ -142,18 +139,19 @@ impl Builder {
     }
 
     /// Keeps `file` open, and so any lock on it, until both handles and all their clones are dropped.
-    pub fn hold_lock(mut self, file: Arc<std::fs::File>) -> Self {
-        self.presence = Some(file);
+    pub fn hold_lock(mut self, file: Arc<File>) -> Self {
+        self.lock = Some(file);
         self
     }
 
     /// Gives child processes this process's `PATH`, `HOME`, `LANG` and the like, and nothing else.
     pub fn inherit_environment(mut self) -> Self {
         let value = |name: &str| Some((name.to_owned(), std::env::var_os(name)?));
-        self.environment = BASELINE_VARIABLES.into_iter().filter_map(value).collect();
+        self.programs.environment = BASELINE_VARIABLES.into_iter().filter_map(value).collect();
+
         // An address with `@` in it holds a password.
         let settings = FETCH_VARIABLES.into_iter().filter_map(value);
-        self.fetch_environment =
+        self.programs.fetch_environment =
             settings.filter(|(_, value)| !value.as_encoded_bytes().contains(&b'@')).collect();
         self
     }
@@ -162,7 +160,7 @@ impl Builder {
     /// sandbox if there is one. Without it they are parsed in a fork of this process, which bounds
     /// their time and memory but is no sandbox, and which only Unix has.
     pub fn document_parser(mut self, command: Vec<String>) -> Self {
-        self.parser = Some(command);
+        self.programs.parser = Some(command);
         self
     }
 
@@ -205,67 +203,59 @@ impl Builder {
     /// Makes the two handles; the second administers the default tenant.
     ///
     /// Fails if a limit is out of range, or a protected folder does not exist.
-    pub fn build(self) -> Result<(Intermediary, Admin)> {
-        let tenants = Arc::new(Tenants::new(self.services()?));
-        Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
-    }
-
-    pub(crate) fn services(mut self) -> Result<Services> {
+    pub fn build(mut self) -> Result<(Intermediary, Admin)> {
         self.limits.check()?;
-        for folder in &mut self.protected {
-            *folder = folder.canonicalize().map_err(|error| {
-                Error::invalid(format!("cannot protect {}: {error}", folder.display()))
-            })?;
-        }
+        let protected =
+            self.protected.iter().map(|folder| real_path(folder)).collect::<Result<_>>()?;
+
         let signer = match self.signer {
             Some(signer) => signer,
             None => Arc::new(Ed25519Signer::generate()?),
         };
+        let keys = NodeKeys::new(signer, self.node_keys, self.approver_keys);
+        let in_memory = || Arc::new(MemoryStore::new()) as Arc<dyn Store>;
+        let store = self.store.unwrap_or_else(in_memory);
+        let mark_store = self.mark_store.unwrap_or_else(in_memory);
+        let node = Arc::new(Node {
+            authenticated: AuthenticatedStore::new(store, mark_store, keys.clone()),
+            keys,
+            clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
+            limits: self.limits,
+            _lock: self.lock,
+        });
+
+        let credentials = Arc::new(CredentialServices {
+            node: Arc::clone(&node),
+            secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
+            network: self.network.clone(),
+            login_advice: self.login_advice,
+        });
+        if self.programs.sandbox.is_none() {
+            self.programs.sandbox = sandbox::builtin(self.sandbox_folder);
+        }
         if !self.skips_builtin_detector {
             self.detectors.insert(0, Box::new(Injections));
         }
-        let key = signer.public_key();
-        self.approver_keys.insert(0, key);
-        self.node_keys.retain(|other| *other != key);
-        self.node_keys.insert(0, key);
-
-        let in_memory = || Arc::new(MemoryStore::new()) as Arc<dyn Store>;
-        let keys = Keys {
-            signer: Arc::clone(&signer),
-            trusted: self.node_keys.clone(),
-            approvers: self.approver_keys.clone(),
-        };
-        let store = Arc::new(AuthenticatedStore::new(
-            self.store.unwrap_or_else(in_memory),
-            self.mark_store.unwrap_or_else(in_memory),
-            keys,
-        ));
-
-        Ok(Services {
-            store: store.clone(),
-            authenticated: store,
-            _presence: self.presence,
-            policy: self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy)),
-            detectors: self.detectors.into(),
-            approver: self.approver,
-            secrets: self.secrets.unwrap_or_else(|| Arc::new(NoSecrets)),
-            login_advice: self.login_advice,
-            clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
-            signer,
-            node_id: key.node_id(),
-            node_keys: self.node_keys,
-            verified_tokens: Default::default(),
-            is_draining: false.into(),
-            approver_keys: self.approver_keys,
-            limits: self.limits,
+        let handle_services = HandleServices {
+            node,
+            credentials,
             network: self.network,
-            sandbox: self.sandbox.or_else(|| sandbox::builtin(self.sandbox_folder)),
-            fetch_environment: self.fetch_environment,
-            environment: self.environment,
-            parser: self.parser,
-            protected: self.protected,
-        })
+            programs: self.programs,
+            protected,
+            detectors: self.detectors.into(),
+        };
+
+        let policy = self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy));
+        let tenants = Arc::new(Tenants::new(handle_services, policy, self.approver));
+        Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
     }
+}
+
+/// Where a protected folder really is, since what is lent is compared by its real path too.
+fn real_path(folder: &Path) -> Result<PathBuf> {
+    folder
+        .canonicalize()
+        .map_err(|error| Error::invalid(format!("cannot protect {}: {error}", folder.display())))
 }
 
 impl fmt::Debug for Builder {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{CapabilityContract, ConnectorRecord, Finding, Plan, Result};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::events::Health;
-use crate::lending::{Connection, Grant, Permit};
-use crate::output::Output;
-use crate::report::Skipped;
+use crate::base::{Health, Output, Skipped};
+use crate::handles::{Connection, Grant, Permit};
 
 /// Translates one provider's operations into contracts, and carries out approved plans.
 ///
@@ -89,7 +88,7 @@ impl FromIterator<ContractProposal> for Discovery {
 }
 
 /// A contract that waits to be validated and reviewed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ContractProposal {
     /// The contract. The intermediary sanitizes its descriptions and sets its `contract_hash`.

@@ -1,12 +1,14 @@
 //! Reading and replacing the small files that a person keeps: settings, policies, secrets.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use cap_std::fs::{Dir, OpenOptions, Permissions};
 use encoding_rs::{Encoding, UTF_8};
 use gcs_contract::{Error, Result};
+
+use crate::base::random_hex;
 
 /// The text of `bytes` in UTF-8, or in the UTF-16 that a byte-order mark announces.
 ///
@@ -61,21 +63,78 @@ pub enum Readers {
 pub fn replace_file(path: &Path, content: &[u8], readers: Readers) -> io::Result<()> {
     // Writing through a link keeps a file that lives among somebody's dotfiles where it is.
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = target.parent().unwrap_or(&target);
-
-    let mut draft = match readers {
-        Readers::Owner => tempfile::NamedTempFile::new_in(folder)?,
-        Readers::Usual => {
-            tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?
-        }
+    let (Some(folder), Some(name)) = (target.parent(), target.file_name()) else {
+        return Err(io::ErrorKind::IsADirectory.into());
     };
-    draft.write_all(content)?;
-    draft.as_file().sync_all()?;
-    draft.persist(&target)?;
 
-    // This makes the new name last. Windows cannot open a folder, and needs no such step.
-    if let Ok(folder) = File::open(folder) {
-        let _ = folder.sync_all();
+    let folder = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
+    Draft::write(&folder, Path::new(name), content, readers.permissions())?.put_in_place()
+}
+
+impl Readers {
+    /// The permissions of the new file, unless they are the usual ones.
+    fn permissions(self) -> Option<Permissions> {
+        match self {
+            #[cfg(unix)]
+            Self::Owner => Some(cap_std::fs::PermissionsExt::from_mode(0o600)),
+            _ => None,
+        }
     }
-    Ok(())
+}
+
+/// A file's new content, complete and on the disk beside it. It is deleted unless it is put in place.
+pub(crate) struct Draft<'a> {
+    root: &'a Dir,
+    path: PathBuf,
+    target: &'a Path,
+    is_in_place: bool,
+}
+
+impl<'a> Draft<'a> {
+    /// Writes the new content for `target`, which is a path in `root`.
+    pub(crate) fn write(
+        root: &'a Dir,
+        target: &'a Path,
+        content: &[u8],
+        permissions: Option<Permissions>,
+    ) -> io::Result<Self> {
+        let name = format!(".gcs-{}.tmp", random_hex::<8>().map_err(io::Error::other)?);
+        let path = target.with_file_name(name);
+
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true);
+        // Whoever opens the draft before its permissions are set could read it for good.
+        #[cfg(unix)]
+        if permissions.is_some() {
+            cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let mut file = root.open_with(&path, &options)?;
+        let draft = Self { root, path, target, is_in_place: false };
+
+        if let Some(permissions) = permissions {
+            file.set_permissions(permissions)?;
+        }
+        file.write_all(content)?;
+        file.sync_all()?;
+        Ok(draft)
+    }
+
+    pub(crate) fn put_in_place(mut self) -> io::Result<()> {
+        self.root.rename(&self.path, self.root, self.target)?;
+        self.is_in_place = true;
+
+        // This makes the new name last. Windows cannot open a folder so, and needs no such step.
+        if let Ok(folder) = self.root.open(self.target.with_file_name(".")) {
+            let _ = folder.sync_all();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        if !self.is_in_place {
+            let _ = self.root.remove_file(&self.path);
+        }
+    }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gcs_contract::{Caller, PublicKey, Result, TenantId};
 
+use crate::base::Events;
 use crate::call::{self, CallOutcome, CallRequest};
-use crate::events::Events;
+use crate::credentials::{AuthRequest, Authenticator};
 use crate::model::Tool;
 use crate::tenant::Tenants;
-use crate::tokens::{self, AuthRequest, Authenticator};
 
 /// Makes governed calls. A host can wrap it, and hand it to code that it trusts no further.
 #[async_trait]
@@ -62,7 +62,7 @@ impl Intermediary {
 
     /// The key that verifies this node's attestations.
     pub fn public_key(&self) -> PublicKey {
-        self.tenants.services.signer.public_key()
+        self.tenants.node.keys.signer.public_key()
     }
 }
 
@@ -73,12 +73,12 @@ impl ToolIntermediary for Intermediary {
     }
 
     async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
-        self.tenants.get(&caller.tenant).registry.tools(caller).await
+        self.tenants.get(&caller.tenant).tool_list.tools(caller).await
     }
 
     async fn search(&self, request: SearchRequest<'_>) -> Result<Vec<Tool>> {
         let SearchRequest { caller, query, limit } = request;
-        self.tenants.get(&caller.tenant).registry.search(caller, query, limit).await
+        self.tenants.get(&caller.tenant).tool_list.search(caller, query, limit).await
     }
 
     fn subscribe(&self, tenant: &TenantId) -> Events {
@@ -90,14 +90,14 @@ impl ToolIntermediary for Intermediary {
 #[async_trait]
 impl Authenticator for Intermediary {
     async fn authenticate(&self, request: AuthRequest<'_>) -> Result<Option<Caller>> {
-        tokens::caller_of(&self.tenants.services, request.token).await
+        self.tenants.tokens.caller_of(request.token).await
     }
 }
 
 impl fmt::Debug for Intermediary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Intermediary")
-            .field("node_id", &self.tenants.services.node_id)
+            .field("node_id", &self.tenants.node.keys.node_id)
             .finish_non_exhaustive()
     }
 }

@@ -1,41 +1,123 @@
 //! Everything that belongs to one tenant. Tenants share only what the host plugged in.
 
+use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dashmap::DashMap;
-use gcs_contract::TenantId;
+use gcs_contract::{ConnectorId, TenantId};
+use gcs_policy::PolicyEngine;
 
-use crate::approval_desk::ApprovalDesk;
+use crate::approval::{ApprovalQueue, Approver, Budgets, Deposits, Grants, Sessions};
 use crate::audit::Journal;
-use crate::catalog::Registry;
-use crate::events::EventHub;
-use crate::services::Services;
-use crate::standing::{Budgets, Deposits, Grants, Sessions};
+use crate::base::EventHub;
+use crate::catalog::{Catalog, Router, ToolList, refresh};
+use crate::connections::{LiveConnector, LiveConnectors};
+use crate::credentials::TokenVerifier;
+use crate::handles::HandleServices;
+use crate::node::Node;
 
+/// One tenant's parts, put together.
 pub(crate) struct Tenant {
-    pub(crate) services: Arc<Services>,
-    pub(crate) registry: Arc<Registry>,
-    pub(crate) approvals: ApprovalDesk,
+    pub(crate) id: TenantId,
+
+    // Shared with every other tenant.
+    pub(crate) node: Arc<Node>,
+    pub(crate) handle_services: Arc<HandleServices>,
+    pub(crate) policy: Arc<dyn PolicyEngine>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
+    pub(crate) draining: Draining,
+
+    // What it can call.
+    pub(crate) live: Arc<LiveConnectors>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) router: Arc<Router>,
+    pub(crate) tool_list: ToolList,
+
+    // What its people have allowed, and what its calls have used.
+    pub(crate) approvals: ApprovalQueue,
+    pub(crate) grants: Arc<Grants>,
     pub(crate) sessions: Sessions,
     pub(crate) deposits: Deposits,
-    pub(crate) grants: Arc<Grants>,
     pub(crate) budgets: Budgets,
+
+    // What it tells.
     pub(crate) journal: Arc<Journal>,
     pub(crate) events: Arc<EventHub>,
 }
 
-/// The tenants that this process has met.
+impl Tenant {
+    /// Puts a connector to use, in place of any other of its name, and watches it.
+    pub(crate) async fn attach(&self, live: Arc<LiveConnector>) {
+        let id = live.id().clone();
+        refresh::follow_notices(&self.catalog, &live);
+        self.live.insert(live).await;
+
+        self.router.forget();
+        self.catalog.announce(&id);
+    }
+
+    /// Stops using a connector in this process, and says whether it was in use.
+    pub(crate) async fn detach(&self, id: &ConnectorId) -> bool {
+        let was_live = self.live.remove(id).await;
+
+        self.router.forget();
+        self.catalog.announce(id);
+        was_live
+    }
+}
+
+impl fmt::Debug for Tenant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.id.fmt(f)
+    }
+}
+
+/// Whether the host is shutting down, so that no further call may begin. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Draining(Arc<AtomicBool>);
+
+impl Draining {
+    pub(crate) fn set(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+/// The tenants that this process has met, and what a new one is made from.
 pub(crate) struct Tenants {
-    pub(crate) services: Arc<Services>,
+    pub(crate) node: Arc<Node>,
+    pub(crate) tokens: Arc<TokenVerifier>,
+    handle_services: Arc<HandleServices>,
+    policy: Arc<dyn PolicyEngine>,
+    approver: Option<Arc<dyn Approver>>,
+    draining: Draining,
     known: DashMap<TenantId, Arc<Tenant>>,
 }
 
 impl Tenants {
-    pub(crate) fn new(services: Services) -> Self {
-        Self { services: Arc::new(services), known: DashMap::new() }
+    pub(crate) fn new(
+        handle_services: HandleServices,
+        policy: Arc<dyn PolicyEngine>,
+        approver: Option<Arc<dyn Approver>>,
+    ) -> Self {
+        let node = Arc::clone(&handle_services.node);
+        Self {
+            tokens: Arc::new(TokenVerifier::new(Arc::clone(&node))),
+            node,
+            handle_services: Arc::new(handle_services),
+            policy,
+            approver,
+            draining: Draining::default(),
+            known: DashMap::new(),
+        }
     }
 
     pub(crate) fn get(&self, id: &TenantId) -> Arc<Tenant> {
+        // Looked up first, since `entry` would take a write lock on every call.
         if let Some(tenant) = self.known.get(id) {
             return Arc::clone(&tenant);
         }
@@ -47,34 +129,47 @@ impl Tenants {
     }
 
     fn make(&self, id: &TenantId) -> Tenant {
-        let services = || Arc::clone(&self.services);
+        let node = || Arc::clone(&self.node);
         let events = Arc::new(EventHub::default());
-        let journal = Arc::new(Journal::new(services(), id.clone()));
-        let grants = Arc::new(Grants::new(services(), id.clone(), Arc::clone(&journal)));
+        let journal = Arc::new(Journal::new(node(), id.clone(), Arc::clone(&self.policy)));
+
+        let live = Arc::new(LiveConnectors::default());
+        let catalog = Arc::new(Catalog {
+            node: node(),
+            tenant: id.clone(),
+            journal: Arc::clone(&journal),
+            events: Arc::clone(&events),
+            live: Arc::clone(&live),
+        });
+        let router = Arc::new(Router::new(Arc::clone(&catalog)));
+        let tool_list =
+            ToolList::new(Arc::clone(&catalog), Arc::clone(&router), Arc::clone(&self.policy));
+
+        let grants = Arc::new(Grants::new(node(), id.clone(), Arc::clone(&journal)));
+        let approvals = ApprovalQueue {
+            node: node(),
+            tenant: id.clone(),
+            journal: Arc::clone(&journal),
+            events: Arc::clone(&events),
+            grants: Arc::clone(&grants),
+        };
+
         Tenant {
-            services: services(),
-            registry: Arc::new(Registry::new(
-                services(),
-                id.clone(),
-                Arc::clone(&journal),
-                Arc::clone(&events),
-            )),
-            approvals: ApprovalDesk {
-                services: services(),
-                tenant: id.clone(),
-                journal: Arc::clone(&journal),
-                events: Arc::clone(&events),
-                grants: Arc::clone(&grants),
-            },
-            sessions: Sessions {
-                decoded: DashMap::new(),
-                services: services(),
-                tenant: id.clone(),
-                journal: Arc::clone(&journal),
-            },
-            deposits: Deposits::new(services(), id.clone(), Arc::clone(&journal)),
+            id: id.clone(),
+            node: node(),
+            handle_services: Arc::clone(&self.handle_services),
+            policy: Arc::clone(&self.policy),
+            approver: self.approver.clone(),
+            draining: self.draining.clone(),
+            live,
+            catalog,
+            router,
+            tool_list,
+            approvals,
             grants,
-            budgets: Budgets::new(services(), id.clone()),
+            sessions: Sessions::new(node(), id.clone(), Arc::clone(&journal)),
+            deposits: Deposits::new(node(), id.clone(), Arc::clone(&journal)),
+            budgets: Budgets::new(node(), id.clone()),
             journal,
             events,
         }

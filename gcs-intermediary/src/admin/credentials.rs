@@ -1,20 +1,31 @@
 //! Giving, listing and revoking credentials.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gcs_contract::{
-    ConnectorId, Error, ErrorKind, FormatVersion, LogEvent, Name, Pattern, Result, Sealed,
-    SecretLocation, SigningDomain,
+    ConnectorId, ConnectorRecord, CredentialReference, Destination, Error, ErrorKind,
+    FormatVersion, Name, Pattern, Result, SecretLocation,
 };
 use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
 
-use super::Admin;
-use crate::catalog::Reviewer;
-use crate::lending::broker::{
-    CredentialRecord, CredentialTerms, Lease, SecretKeeping, Tokens, Wire, prefix_of, read_all,
+use crate::catalog::{Reviewer, listing};
+#[cfg(feature = "http")]
+use crate::credentials::oauth::{self, LoginFlow, LoginPrompt, LoginRequest};
+use crate::credentials::{
+    CredentialRecord, CredentialServices, CredentialTerms, SecretKeeping, read_credentials,
+    revoke_credential, save_credential,
 };
-use crate::secrets::KeepRequest;
-use crate::store::{Batch, Expect};
+use crate::store::keys;
+use crate::tenant::Tenant;
+
+/// One tenant's credentials, from [`Admin::credentials`](crate::Admin::credentials).
+///
+/// These are the ones whose configured location is `broker`. A user can see to their own, and an
+/// administrator to anybody's. Every method fails if the store does.
+#[derive(Clone, Debug)]
+pub struct CredentialsAdmin(pub(super) Arc<Tenant>);
 
 /// Which credential is given, and on what terms.
 #[derive(Clone, Debug)]
@@ -38,17 +49,17 @@ impl NewCredential {
 }
 
 /// How revoking a credential went. It is no longer used in any case.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Revocation {
     /// Why its secret could not be forgotten, or its authorization server not be told.
     pub unfinished: Option<Error>,
 }
 
-impl Admin {
-    /// The credentials that the broker supplies, oldest first.
-    pub async fn credentials(&self) -> Result<Vec<CredentialRecord>> {
-        read_all(&self.tenant.services, prefix_of(&self.tenant.approvals.tenant)).await
+impl CredentialsAdmin {
+    /// The credentials that were given, oldest first. They hold no secret.
+    pub async fn list(&self) -> Result<Vec<CredentialRecord>> {
+        read_credentials(&self.0.node, keys::credentials(&self.0.id)).await
     }
 
     /// Keeps a secret, in place of the same user's earlier one.
@@ -63,197 +74,170 @@ impl Admin {
         if secret.expose_secret().trim().is_empty() {
             return Err(Error::invalid("the secret is empty"));
         }
-        self.give(self.draft(new, by).await?, Some(&secret)).await
+
+        let record = self.draft(new, by).await?;
+        self.save(record, Some(&secret)).await
     }
 
-    /// Likewise for a secret that stays where it is.
+    /// Uses a secret that stays where it is, in place of the same user's earlier one.
+    ///
+    /// Fails if the connector takes no such credential from the broker, or `by` is no administrator.
     pub async fn set_secret_location(
         &self,
         new: &NewCredential,
         location: SecretLocation,
         by: &Reviewer,
     ) -> Result<CredentialRecord> {
-        by.check_admin("say where on this machine a secret is")?;
-        self.give(CredentialRecord { location, is_kept: false, ..self.draft(new, by).await? }, None)
-            .await
+        check_may_name_secrets(by)?;
+
+        let record = CredentialRecord { location, is_kept: false, ..self.draft(new, by).await? };
+        self.save(record, None).await
+    }
+
+    /// Signs in to a connector's provider, and keeps the tokens. It waits up to 15 minutes for the person.
+    ///
+    /// `settings` add to those of the connector and of the user's last sign-in; so do the scopes that
+    /// the provider last asked for. Fails if a server is not what it should be, or the person declines.
+    #[cfg(feature = "http")]
+    pub async fn log_in(
+        &self,
+        new: &NewCredential,
+        flow: LoginFlow,
+        settings: gcs_contract::OAuthSettings,
+        by: &Reviewer,
+        prompt: impl Fn(LoginPrompt) + Send + Sync,
+    ) -> Result<CredentialRecord> {
+        let mut record = self.draft(new, by).await?;
+        let live = self.0.live.get(&new.connector_id)?;
+        let reference = live.record().authority.credentials.get(&record.name);
+
+        let request = LoginRequest {
+            record: &record,
+            flow,
+            given: settings,
+            configured: reference.and_then(|reference| reference.oauth.as_deref()),
+            may_read_secrets: check_may_name_secrets(by),
+            prompt: &prompt,
+        };
+        let (sign_in, tokens) = oauth::log_in(self.services(), request).await?;
+
+        record.oauth = Some(sign_in);
+        self.save(record, Some(&tokens)).await
     }
 
     /// Ends a credential from the next request on, and forgets its secret. A token is also revoked
     /// at its authorization server.
-    pub async fn revoke_credential(
-        &self,
-        record: &CredentialRecord,
-        by: &Reviewer,
-    ) -> Result<Revocation> {
+    ///
+    /// Fails if there is no such credential.
+    pub async fn revoke(&self, record: &CredentialRecord, by: &Reviewer) -> Result<Revocation> {
         if record.terms.user.as_deref() != Some(by.name()) {
             by.check_admin("revoke somebody else's credential")?;
         }
-        let (services, key) = (&self.tenant.services, record.key());
-        let lease = Lease::take(services, &key).await?;
-        let revoking = async {
-            let stored = services
-                .store
-                .get(&key)
-                .await?
-                .filter(|_| record.tenant == self.tenant.approvals.tenant);
-            let record = CredentialRecord::open(
-                services,
-                &stored.ok_or_else(|| {
-                    Error::new(ErrorKind::NotFound, "there is no such credential")
-                })?,
-            )?;
-            let mut batch = Batch::synced();
-            batch.delete(key.clone(), Expect::Any);
-            let _ = self.tenant.journal.record(event(&record, true, by.name()), batch).await?;
-            let told = self.tell_of_revocation(&record).await;
-            let forgotten = if record.is_kept {
-                services.secrets.keep(&KeepRequest::new(&record.location, None)).await
-            } else {
-                Ok(())
-            };
-            Ok(forgotten.and(told).err())
-        };
-        let unfinished = lease.hold(revoking).await?;
-        self.hang_up(record).await;
+        if record.tenant != self.0.id {
+            return Err(Error::new(ErrorKind::NotFound, "there is no such credential"));
+        }
+
+        let unfinished =
+            revoke_credential(self.services(), &self.0.journal, &record.key(), by.name()).await?;
+        self.disconnect(record).await;
         Ok(Revocation { unfinished })
     }
 
-    async fn tell_of_revocation(&self, record: &CredentialRecord) -> Result<()> {
-        let Some(grant) = &record.oauth else { return Ok(()) };
-        let untold = |why: &str| {
-            Error::new(
-                ErrorKind::Provider,
-                format!(
-                    "the provider was not told ({why}); end the sign-in in its own settings too"
-                ),
-            )
-        };
-        let endpoint =
-            grant.revocation_endpoint.as_ref().ok_or_else(|| untold("it offers no way"))?;
-        let tokens = Tokens::load(&self.tenant.services, &record.location).await?;
-        let token = tokens.refresh.as_deref().unwrap_or(&tokens.access);
-        let answer = self.wire().post(endpoint, grant, &tokens, &[("token", token)]).await;
-        answer.map_err(|error| untold(error.message()))?.map(drop).map_err(|code| untold(&code))
-    }
-
-    pub(super) fn wire(&self) -> Wire {
-        Wire {
-            services: Arc::clone(&self.tenant.services),
-            tenant: self.tenant.approvals.tenant.clone(),
-        }
-    }
-
-    pub(super) async fn draft(
-        &self,
-        new: &NewCredential,
-        by: &Reviewer,
-    ) -> Result<CredentialRecord> {
+    /// The record for a new credential, whose secret is to be kept.
+    async fn draft(&self, new: &NewCredential, by: &Reviewer) -> Result<CredentialRecord> {
         if new.terms.user.as_deref() != Some(by.name()) {
             by.check_admin("give a credential to somebody else")?;
         }
-        let (id, attachment) =
-            (&new.connector_id, self.tenant.registry.attachment(&new.connector_id)?);
-        let authority = &attachment.record().authority;
-        let brokered: Vec<_> = authority
-            .credentials
-            .iter()
-            .filter(|(_, it)| it.location == SecretLocation::Broker)
-            .collect();
-        let chosen: Vec<_> = brokered
-            .iter()
-            .filter(|(name, _)| new.name.as_ref().is_none_or(|it| it == *name))
-            .collect();
-        let [(name, reference)] = chosen[..] else {
-            return Err(Error::invalid(
-                match brokered.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
-                {
-                    names if names.is_empty() => format!(
-                        "{id} takes no credential from the broker; its credential's location must be \"broker\""
-                    ),
-                    names => format!("name one of the credentials of {id}: {names}"),
-                },
-            ));
-        };
-        let entries = self.list(&Pattern::connector(id)).await?.entries;
-        let uses = entries
-            .iter()
-            .flat_map(|it| &it.contract.execution.credential_uses)
-            .filter(|used| used.name == **name);
-        let audiences = match &reference.audience {
-            Some(audience) => [audience.clone()].into(),
-            None if authority.destinations.is_empty() => {
-                uses.map(|used| used.audience.clone()).collect()
-            }
-            None => authority.destinations.iter().cloned().collect(),
-        };
+
+        let live = self.0.live.get(&new.connector_id)?;
+        let connector = live.record();
+        let (name, reference) = brokered_credential(connector, new.name.as_ref())?;
+
         Ok(CredentialRecord {
             format_version: FormatVersion::V1,
-            tenant: self.tenant.approvals.tenant.clone(),
-            connector_id: id.clone(),
-            provider_id: attachment.record().provider.provider_id.clone(),
-            name: (*name).clone(),
+            tenant: self.0.id.clone(),
+            connector_id: connector.connector_id.clone(),
+            provider_id: connector.provider.provider_id.clone(),
+            name: name.clone(),
             terms: new.terms.clone(),
-            audiences,
-            location: new.keeping.new_location(id)?,
+            audiences: self.audiences(connector, name, reference).await?,
+            location: new.keeping.new_location(&connector.connector_id)?,
             given_by: by.name().into(),
-            given_at_ms: self.tenant.services.clock.now_ms(),
+            given_at_ms: self.0.node.now_ms(),
             is_kept: true,
             oauth: None,
         })
     }
 
-    pub(super) async fn give(
+    /// Where the credential may go. That is fixed now, so that a later change of address does not take it along.
+    async fn audiences(
+        &self,
+        connector: &ConnectorRecord,
+        name: &Name,
+        reference: &CredentialReference,
+    ) -> Result<BTreeSet<Destination>> {
+        if let Some(audience) = &reference.audience {
+            return Ok([audience.clone()].into());
+        }
+        if !connector.authority.destinations.is_empty() {
+            return Ok(connector.authority.destinations.iter().cloned().collect());
+        }
+
+        // The API's description names the addresses.
+        let entries = listing::list(&self.0.catalog, &Pattern::connector(&connector.connector_id))
+            .await?
+            .entries;
+        let uses = entries.iter().flat_map(|entry| &entry.contract.execution.credential_uses);
+        Ok(uses.filter(|used| used.name == *name).map(|used| used.audience.clone()).collect())
+    }
+
+    async fn save(
         &self,
         record: CredentialRecord,
         secret: Option<&SecretString>,
     ) -> Result<CredentialRecord> {
-        let (services, key) = (&self.tenant.services, record.key());
-        let lease = Lease::take(services, &key).await?;
-        let replacing = async {
-            let earlier = services
-                .store
-                .get(&key)
-                .await?
-                .and_then(|it| CredentialRecord::open(services, &it).ok());
-            let mut batch = Batch::synced();
-            batch.put(
-                key.clone(),
-                Expect::Any,
-                Sealed::sign(SigningDomain::Credential, &record, &*services.signer)?
-                    .to_line()
-                    .into(),
-            );
-            if secret.is_some() {
-                services.secrets.keep(&KeepRequest::new(&record.location, secret)).await?;
-            }
-            // Keeping the secret may have waited at a prompt for longer than the lease lasts.
-            let recording =
-                self.tenant.journal.record(event(&record, false, &record.given_by), batch);
-            let recorded = match lease.confirm().await {
-                Ok(()) => recording.await,
-                Err(lost) => Err(lost),
-            };
-            if let Some(unused) = if recorded.is_ok() { earlier.as_ref() } else { Some(&record) }
-                .filter(|it| it.is_kept)
-            {
-                let _ = services.secrets.keep(&KeepRequest::new(&unused.location, None)).await;
-            }
-            recorded.map(drop)
-        };
-        lease.hold(replacing).await?;
-        self.hang_up(&record).await;
+        save_credential(self.services(), &self.0.journal, &record, secret).await?;
+        self.disconnect(&record).await;
         Ok(record)
     }
 
-    /// A program keeps the secret that it was started with.
-    async fn hang_up(&self, record: &CredentialRecord) {
-        if let Ok(attachment) = self.tenant.registry.attachment(&record.connector_id) {
-            attachment.hang_up(record.terms.user.as_deref()).await;
+    /// A program keeps the secret that it was started with, so it is stopped.
+    async fn disconnect(&self, record: &CredentialRecord) {
+        if let Ok(live) = self.0.live.get(&record.connector_id) {
+            live.disconnect(record.terms.user.as_deref()).await;
         }
+    }
+
+    fn services(&self) -> &CredentialServices {
+        &self.0.handle_services.credentials
     }
 }
 
-fn event(record: &CredentialRecord, revoked: bool, by: &str) -> LogEvent {
-    let CredentialRecord { connector_id, name, terms, .. } = record.clone();
-    LogEvent::credential(connector_id, name, terms.user, revoked, by.into())
+/// A location can be any file or command on this machine.
+fn check_may_name_secrets(by: &Reviewer) -> Result<()> {
+    by.check_admin("say where on this machine a secret is")
+}
+
+/// The connector's brokered credential that is `wanted`, or without a name its only one.
+fn brokered_credential<'a>(
+    connector: &'a ConnectorRecord,
+    wanted: Option<&Name>,
+) -> Result<(&'a Name, &'a CredentialReference)> {
+    let id = &connector.connector_id;
+    let configured = connector.authority.credentials.iter();
+    let brokered: Vec<_> =
+        configured.filter(|(_, reference)| reference.location == SecretLocation::Broker).collect();
+    if brokered.is_empty() {
+        let advice = "its credential's location must be \"broker\"";
+        return Err(Error::invalid(format!("{id} takes no credential from the broker; {advice}")));
+    }
+
+    let matching: Vec<_> =
+        brokered.iter().filter(|(name, _)| wanted.is_none_or(|wanted| wanted == *name)).collect();
+    if let [only] = matching[..] {
+        return Ok(*only);
+    }
+
+    let names: Vec<_> = brokered.iter().map(|(name, _)| name.as_str()).collect();
+    Err(Error::invalid(format!("name one of the credentials of {id}: {}", names.join(", "))))
 }

@@ -3,59 +3,58 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{
-    Digest, Label, LogEvent, Pattern, PrivacyScope, Restrictions, Result, TenantId,
+    Digest, FlowDestination, Label, LogEvent, Pattern, PrivacyScope, Restrictions, Result,
 };
 use gcs_policy::providers_of;
 
-use super::Admin;
-use crate::catalog::Reviewer;
-use crate::store::records::{self, contended};
-use crate::store::{Batch, Commit, Restored};
+use crate::catalog::{Reviewer, listing};
+use crate::store::{Batch, Restored, keys, records, require_applied};
+use crate::tenant::{Tenant, Tenants};
 
-impl Admin {
-    /// Accepts a store that was put back from a backup, or was damaged, so that calls run again.
-    ///
-    /// Whatever may have been used or revoked since is withdrawn, in every tenant, and the log records
-    /// the restore. A sound store loses nothing. Fails unless `by` is an administrator.
-    pub async fn accept_store(&self, by: &Reviewer) -> Result<Restored> {
-        by.check_admin("accept a restored store")?;
-        let services = &self.tenant.services;
-        let mut restored = services.authenticated.accept().await?;
+/// Accepts the store for all `tenants`, and records that in the log of `own`.
+pub(super) async fn accept_store(
+    tenants: &Tenants,
+    own: &Tenant,
+    by: &Reviewer,
+) -> Result<Restored> {
+    by.check_admin("accept a restored store")?;
+    let node = &tenants.node;
+    let mut restored = node.authenticated.accept().await?;
 
-        let connectors = records::scan_all(&*services.store, "connector/".into()).await?;
-        let tenants: BTreeSet<TenantId> = connectors
-            .iter()
-            .filter_map(|record| record.key.split('/').nth(1)?.parse().ok())
-            .collect();
-        for tenant in &tenants {
-            let doubtful = self.for_tenant(tenant).assume_deposits(&restored).await?;
-            restored.doubtful_providers.extend(doubtful);
-        }
-
-        let event = LogEvent::restore(restored.withdrawn.len() as u64, by.name().into());
-        let _ = self.tenant.journal.record(event, Batch::synced()).await?;
-        services.authenticated.mark_log().await?;
-        Ok(restored)
+    // The store may have tenants that this process has never met.
+    let connectors = records::scan_all(node.store(), keys::ALL_CONNECTORS.into()).await?;
+    let ids: BTreeSet<_> =
+        connectors.iter().filter_map(|record| keys::tenant_of(&record.key)).collect();
+    for id in &ids {
+        let doubtful = assume_deposits(&tenants.get(id), &restored).await?;
+        restored.doubtful_providers.extend(doubtful);
     }
 
-    /// A provider keeps what it was given, whatever the store has forgotten. Returns those in doubt.
-    async fn assume_deposits(&self, restored: &Restored) -> Result<BTreeSet<String>> {
-        let deposits = &self.tenant.deposits;
-        let entries = self.list(&Pattern::all()).await?.entries;
-        let mut doubtful: BTreeSet<_> =
-            entries.iter().flat_map(|entry| providers_of(&entry.contract)).collect();
-        doubtful.retain(|provider| restored.is_in_doubt(&deposits.key(provider)));
+    let event = LogEvent::restore(restored.withdrawn.len() as u64, by.name().into());
+    let _ = own.journal.record(event, Batch::synced()).await?;
+    node.authenticated.mark_log().await?;
+    Ok(restored)
+}
 
-        // Nobody knows whose data it was, or how private.
-        let mut restrictions = Restrictions::of_scope(PrivacyScope::LocalOnly, "");
-        restrictions.owner = None;
-        let unknown = Label::new("unknown".parse()?, Digest::blake3(b""), restrictions);
+/// Counts each provider whose record is in doubt as holding private data, and returns those.
+///
+/// A provider keeps what it was given, whatever the store has forgotten.
+async fn assume_deposits(
+    tenant: &Tenant,
+    restored: &Restored,
+) -> Result<BTreeSet<FlowDestination>> {
+    let entries = listing::list(&tenant.catalog, &Pattern::all()).await?.entries;
+    let mut doubtful: BTreeSet<_> =
+        entries.iter().flat_map(|entry| providers_of(&entry.contract)).collect();
+    doubtful.retain(|provider| restored.is_in_doubt(&keys::deposit(&tenant.id, provider)));
 
-        let mut batch = Batch::synced();
-        deposits.add(&doubtful, &[unknown], &mut batch).await?;
-        match self.tenant.services.store.commit(batch).await? {
-            Commit::Applied => Ok(doubtful),
-            Commit::Conflict => Err(contended()),
-        }
-    }
+    // Nobody knows whose data it was, or how private.
+    let mut restrictions = Restrictions::of_scope(PrivacyScope::LocalOnly, "");
+    restrictions.owner = None;
+    let unknown = Label::new("unknown".parse()?, Digest::blake3(b""), restrictions);
+
+    let mut batch = Batch::synced();
+    tenant.deposits.add(&doubtful, &[unknown], &mut batch).await?;
+    require_applied(tenant.node.store().commit(batch).await?)?;
+    Ok(doubtful)
 }

@@ -9,8 +9,7 @@ use gcs_contract::{
 
 use super::journal::hash_of;
 use super::reader::{AuditLog, write_line};
-use crate::store::records::contended;
-use crate::store::{Batch, Commit, Expect, Record};
+use crate::store::{Batch, Expect, keys, require_applied};
 
 /// An archive that was written, and whose records are still in the log.
 #[derive(Debug)]
@@ -22,24 +21,6 @@ pub struct Archived {
 }
 
 impl AuditLog {
-    fn archive_key(&self) -> String {
-        format!("archive/{}", self.journal.tenant)
-    }
-
-    /// The signed line that stands for all that was archived.
-    pub(super) async fn archive_mark(&self) -> Result<Option<Record>> {
-        self.journal.services.store.get(&self.archive_key()).await
-    }
-
-    /// Fails if records were archived since `mark` was read, so that a reader may have missed some.
-    pub(super) async fn check_unarchived(&self, mark: Option<Record>) -> Result<()> {
-        if self.archive_mark().await? == mark {
-            Ok(())
-        } else {
-            Err(Error::new(ErrorKind::Conflict, "records were archived meanwhile; try again"))
-        }
-    }
-
     /// Writes the records from before `before_ms`, but for each chain's last, in the form of an export.
     ///
     /// Fails if they do not verify, or if the store or `output` does.
@@ -92,7 +73,7 @@ impl AuditLog {
         checkpoint.record_type = "archive".into();
         let mut batch = Batch::synced();
         batch.put(
-            self.archive_key(),
+            keys::archive(&self.journal.tenant),
             Expect::unchanged(mark.map(|it| it.version)),
             self.sign(SigningDomain::Archive, &checkpoint)?.to_line().into(),
         );
@@ -111,10 +92,6 @@ impl AuditLog {
     ///
     /// Fails if another archive was made meanwhile.
     pub async fn forget(&self, archived: Archived) -> Result<()> {
-        if self.journal.services.store.commit(archived.batch).await? == Commit::Applied {
-            Ok(())
-        } else {
-            Err(contended())
-        }
+        require_applied(self.journal.node.store().commit(archived.batch).await?)
     }
 }

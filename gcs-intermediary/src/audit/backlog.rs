@@ -3,12 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gcs_contract::{AttestationClaims, CallStatus, Delivery, Error, Result};
+use gcs_contract::{AttestationClaims, CallStatus, Delivery, Error};
 use parking_lot::Mutex;
-
-use super::journal::Journal;
-use crate::store::records::contended;
-use crate::store::{Batch, Expect};
 
 /// How many refusals are kept. Calls that were sent are always kept, and are few, since they stop.
 const MAX_REFUSALS: usize = 1024;
@@ -21,7 +17,7 @@ pub(super) struct Backlog {
     /// Whether the store took the last attestation. It is false until it has taken one.
     is_recording: AtomicBool,
     /// Held while they are written, so that each is written once.
-    writing: tokio::sync::Mutex<()>,
+    pub(super) writing: tokio::sync::Mutex<()>,
 }
 
 impl Backlog {
@@ -51,32 +47,21 @@ impl Backlog {
         self.has_any.store(true, Ordering::Release);
     }
 
-    fn oldest(&self) -> Option<AttestationClaims> {
+    pub(super) fn is_recording(&self) -> bool {
+        self.is_recording.load(Ordering::Acquire)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        !self.has_any.load(Ordering::Acquire)
+    }
+
+    pub(super) fn remove_oldest(&self) {
+        self.unrecorded.lock().pop_front();
+    }
+
+    pub(super) fn oldest(&self) -> Option<AttestationClaims> {
         let unrecorded = self.unrecorded.lock();
         self.has_any.store(!unrecorded.is_empty(), Ordering::Release);
         unrecorded.front().cloned()
-    }
-}
-
-impl Journal {
-    /// Whether the store took the last attestation that this process gave it.
-    pub(crate) fn is_recording(&self) -> bool {
-        self.backlog.is_recording.load(Ordering::Acquire)
-    }
-
-    /// Attests the calls that could not be recorded when they ended. Fails if they still cannot.
-    pub(crate) async fn record_backlog(&self) -> Result<()> {
-        if !self.backlog.has_any.load(Ordering::Acquire) {
-            return Ok(());
-        }
-
-        let _turn = self.backlog.writing.lock().await;
-        while let Some(claims) = self.backlog.oldest() {
-            let mut batch = Batch { sync: claims.safe_to_execute, ..Batch::default() };
-            batch.delete(self.underway_key(&claims.call.request_id), Expect::Any);
-            Box::pin(self.attest_with(&claims, batch)).await?.ok_or_else(contended)?;
-            self.backlog.unrecorded.lock().pop_front();
-        }
-        Ok(())
     }
 }

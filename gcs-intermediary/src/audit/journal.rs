@@ -12,13 +12,13 @@ use gcs_contract::{
     AttestationClaims, Digest, Error, ErrorKind, EventRecord, LogEvent, LogPosition, Result,
     Sealed, TenantId, ToolAttestation,
 };
+use gcs_policy::PolicyEngine;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::backlog::Backlog;
-use crate::services::Services;
-use crate::store::records::{MAX_ROUNDS, contended};
-use crate::store::{Batch, Commit, Expect, LogEntry};
+use crate::node::Node;
+use crate::store::{Batch, Commit, Expect, LogEntry, MAX_ROUNDS, contended, keys};
 
 /// How many records of one tenant a process can be committing at once.
 const LANES: usize = 32;
@@ -26,12 +26,14 @@ const LANES: usize = 32;
 const LANE_SETS: usize = 31;
 
 pub(crate) struct Journal {
-    pub(super) services: Arc<Services>,
+    pub(super) node: Arc<Node>,
     pub(super) tenant: TenantId,
+    /// Named in the attestations of calls that another process left behind.
+    pub(super) policy: Arc<dyn PolicyEngine>,
     /// The lanes that nobody has borrowed, by slot.
     free: Mutex<BTreeMap<usize, Lane>>,
     available: Semaphore,
-    pub(super) backlog: Backlog,
+    backlog: Backlog,
 }
 
 #[derive(Default)]
@@ -56,11 +58,12 @@ impl Drop for Borrowed<'_> {
 }
 
 impl Journal {
-    pub(crate) fn new(services: Arc<Services>, tenant: TenantId) -> Self {
+    pub(crate) fn new(node: Arc<Node>, tenant: TenantId, policy: Arc<dyn PolicyEngine>) -> Self {
         let free = Mutex::new((0..LANES).map(|slot| (slot, Lane::default())).collect());
         Self {
-            services,
+            node,
             tenant,
+            policy,
             free,
             available: Semaphore::new(LANES),
             backlog: Backlog::default(),
@@ -76,7 +79,7 @@ impl Journal {
     ) -> Result<ToolAttestation> {
         let mut batch = Batch { sync, ..Batch::default() };
         if is_underway {
-            batch.delete(self.underway_key(&claims.call.request_id), Expect::Any);
+            batch.delete(keys::call_under_way(&self.tenant, &claims.call.request_id), Expect::Any);
         }
 
         let attested = self.attest_with(claims, batch).await;
@@ -88,6 +91,28 @@ impl Journal {
         attested
     }
 
+    /// Whether the store took the last attestation that this process gave it.
+    pub(crate) fn is_recording(&self) -> bool {
+        self.backlog.is_recording()
+    }
+
+    /// Attests the calls that could not be recorded when they ended. Fails if they still cannot.
+    pub(crate) async fn record_backlog(&self) -> Result<()> {
+        if self.backlog.is_empty() {
+            return Ok(());
+        }
+
+        let _turn = self.backlog.writing.lock().await;
+        while let Some(claims) = self.backlog.oldest() {
+            let mut batch = Batch { sync: claims.safe_to_execute, ..Batch::default() };
+            batch.delete(keys::call_under_way(&self.tenant, &claims.call.request_id), Expect::Any);
+            Box::pin(self.attest_with(&claims, batch)).await?.ok_or_else(contended)?;
+            self.backlog.remove_oldest();
+        }
+        Ok(())
+    }
+
+    /// Commits `batch` with the attestation. `None` if one of the batch's conditions does not hold.
     pub(super) async fn attest_with(
         &self,
         claims: &AttestationClaims,
@@ -96,20 +121,22 @@ impl Journal {
         let sign = |log| {
             let mut claims = claims.clone();
             claims.log = log;
-            claims.intermediary_node_id.clone_from(&self.services.node_id);
-            claims.timestamp_ms = self.services.clock.now_ms();
-            ToolAttestation::sign(claims, &*self.services.signer)
+            claims.intermediary_node_id.clone_from(&self.node.keys.node_id);
+            claims.timestamp_ms = self.node.now_ms();
+            ToolAttestation::sign(claims, &*self.node.keys.signer)
         };
         self.append(batch, sign, ToolAttestation::sealed).await
     }
 
     /// Commits `batch` together with a signed record of `event`.
     pub(crate) async fn record(&self, event: LogEvent, batch: Batch) -> Result<Commit> {
-        let Services { node_id, clock, signer, .. } = &*self.services;
+        let node = &self.node;
         let sign = |log| {
-            let record = EventRecord::new(log, node_id.clone(), clock.now_ms(), event.clone());
-            Sealed::sign(event.domain(), &record, &**signer)
+            let record =
+                EventRecord::new(log, node.keys.node_id.clone(), node.now_ms(), event.clone());
+            Sealed::sign(event.domain(), &record, &*node.keys.signer)
         };
+
         let appended = self.append(batch, sign, |sealed| sealed).await?;
         Ok(if appended.is_some() { Commit::Applied } else { Commit::Conflict })
     }
@@ -136,7 +163,7 @@ impl Journal {
                 position.sequence,
                 line,
             ));
-            if self.services.store.commit(attempt).await? == Commit::Applied {
+            if self.node.store().commit(attempt).await? == Commit::Applied {
                 position.advance(sealed(&record));
                 lane.next = Some(position);
                 return Ok(Some(record));
@@ -146,7 +173,9 @@ impl Journal {
                 lane.next = Some(head);
                 return Ok(None);
             }
-            // Once is a passing command. Twice is a busy process, so we leave the lane to it.
+
+            // Another process with our key wrote to this chain. A short command does that once, so
+            // we follow it. One that does it again is busy, and we move to another set of lanes.
             if round % 2 == 0 {
                 lane.next = Some(head);
             } else {
@@ -165,8 +194,8 @@ impl Journal {
     }
 
     async fn read_head(&self, lane: usize) -> Result<LogPosition> {
-        let writer = format!("{}-{lane:03}", self.services.node_id);
-        let heads = self.services.store.log_heads(&self.chain(&writer)).await?;
+        let writer = format!("{}-{lane:03}", self.node.keys.node_id);
+        let heads = self.node.store().log_heads(&self.chain(&writer)).await?;
         let mut position = LogPosition::first(self.tenant.clone(), writer);
         if let Some(head) = heads.first() {
             position.sequence = head.sequence.saturating_add(1);
@@ -176,7 +205,7 @@ impl Journal {
     }
 
     pub(super) fn chain(&self, writer: &str) -> String {
-        [self.tenant.as_str(), "/", writer].concat()
+        keys::chain(&self.tenant, writer)
     }
 }
 

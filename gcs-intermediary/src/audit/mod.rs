@@ -11,3 +11,4 @@ pub use archive::Archived;
 pub(crate) use journal::Journal;
 pub use query::LogQuery;
 pub use reader::AuditLog;
+pub(crate) use underway::{begin_call, recover_calls};

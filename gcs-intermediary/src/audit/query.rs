@@ -81,13 +81,14 @@ impl AuditLog {
             found.drain(..found.len().saturating_sub(query.limit));
         }
         let log = self.clone();
-        crate::blocking(move || found.iter().map(|(_, entry)| log.open(entry)).collect()).await
+        crate::base::blocking(move || found.iter().map(|(_, entry)| log.open(entry)).collect())
+            .await
     }
 
     /// The record at a [position](LogRecord::position). Fails if it is not there, or does not verify.
     pub async fn record(&self, writer: &str, sequence: u64) -> Result<LogRecord> {
         let range = LogRange::new(self.journal.chain(writer), sequence.saturating_sub(1), 1);
-        let entries = self.journal.services.store.read_log(range).await?;
+        let entries = self.journal.node.store().read_log(range).await?;
         let missing =
             || Error::new(ErrorKind::NotFound, "the log has no such record; it may be archived");
         self.open(entries.iter().find(|it| it.sequence == sequence).ok_or_else(missing)?)
@@ -99,7 +100,7 @@ impl AuditLog {
         while end > 0 && found.len() < query.limit {
             let after = end.saturating_sub(PAGE as u64);
             let range = LogRange::new(&head.chain, after, PAGE);
-            let mut page = self.journal.services.store.read_log(range).await?;
+            let mut page = self.journal.node.store().read_log(range).await?;
             page.retain(|entry| entry.sequence <= end);
             end = if page.is_empty() { 0 } else { after };
             let matching = page.into_iter().rev().filter_map(|entry| {
@@ -117,7 +118,7 @@ impl AuditLog {
 
     fn open(&self, entry: &LogEntry) -> Result<LogRecord> {
         Sealed::from_line(&entry.value)
-            .and_then(|sealed| LogRecord::open(&sealed, &self.journal.services.node_keys))
+            .and_then(|sealed| LogRecord::open(&sealed, &self.journal.node.keys.trusted))
             .map_err(|error| {
                 let (sequence, writer) = (entry.sequence, self.writer_of(entry));
                 Error::new(

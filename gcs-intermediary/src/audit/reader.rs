@@ -10,7 +10,8 @@ use gcs_contract::{
 };
 
 use super::journal::{Journal, hash_of};
-use crate::store::{LogEntry, LogRange};
+use super::underway::recover_calls;
+use crate::store::{LogEntry, LogRange, Record, keys};
 
 pub(super) const PAGE: usize = 256;
 
@@ -27,17 +28,17 @@ impl AuditLog {
 
     /// The key with which this node signs. A third party needs nothing else to verify an export.
     pub fn public_key(&self) -> PublicKey {
-        self.journal.services.signer.public_key()
+        self.journal.node.keys.signer.public_key()
     }
 
     /// That key, and those of the other nodes and of earlier times that this node believes.
     pub fn trusted_keys(&self) -> &[PublicKey] {
-        &self.journal.services.node_keys
+        &self.journal.node.keys.trusted
     }
 
     /// Attests as `outcome_unknown` the calls whose process died after their intent, and says how many.
     pub async fn recover(&self) -> Result<usize> {
-        self.journal.recover().await
+        recover_calls(&self.journal).await
     }
 
     /// Checks every signature and link. The outer error says that the check could not be made.
@@ -48,7 +49,7 @@ impl AuditLog {
         &self,
         checkpoint: Option<&Sealed>,
     ) -> Result<Result<LogSummary, LogFault>> {
-        let mut verifier = LogVerifier::new(self.journal.services.node_keys.iter().copied());
+        let mut verifier = LogVerifier::new(self.journal.node.keys.trusted.iter().copied());
         if let Some(checkpoint) = checkpoint {
             verifier.require(checkpoint).map_err(|error| error.context("the checkpoint"))?;
         }
@@ -65,14 +66,14 @@ impl AuditLog {
         // A fault in the log itself says more, so it comes first.
         let verdict = verifier.finish();
         if verdict.is_ok() {
-            self.journal.services.authenticated.verify().await?;
+            self.journal.node.authenticated.verify().await?;
         }
         Ok(verdict)
     }
 
     /// A signed note of how far every chain has got, to be kept somewhere else.
     pub async fn checkpoint(&self) -> Result<Sealed> {
-        self.journal.services.authenticated.check_current().await?;
+        self.journal.node.authenticated.check_current().await?;
         self.sign_checkpoint(&self.heads().await?)
     }
 
@@ -81,7 +82,7 @@ impl AuditLog {
     /// [`LogVerifier::finish_export`] verifies it. Fails if the store or `output` does.
     pub async fn export(&self, output: &mut (dyn Write + Send)) -> Result<u64> {
         // The closing checkpoint would vouch for a log that was cut.
-        self.journal.services.authenticated.check_current().await?;
+        self.journal.node.authenticated.check_current().await?;
         let mark = self.archive_mark().await?;
         mark.iter().try_for_each(|mark| write_line(output, &mark.value))?;
         let heads = self.heads().await?;
@@ -98,6 +99,22 @@ impl AuditLog {
         Ok(count)
     }
 
+    /// The signed line that stands for all that was archived.
+    pub(super) async fn archive_mark(&self) -> Result<Option<Record>> {
+        self.journal.node.store().get(&keys::archive(&self.journal.tenant)).await
+    }
+
+    /// Fails if records were archived since `mark` was read, so that a reader may have missed some.
+    async fn check_unarchived(&self, mark: Option<Record>) -> Result<()> {
+        if self.archive_mark().await? != mark {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "records were archived meanwhile; try again",
+            ));
+        }
+        Ok(())
+    }
+
     fn sign_checkpoint(&self, heads: &[LogEntry]) -> Result<Sealed> {
         let head = |entry| {
             ChainHead::new(self.writer_of(entry).to_owned(), entry.sequence, hash_of(entry))
@@ -106,16 +123,16 @@ impl AuditLog {
     }
 
     pub(super) fn checkpoint_of(&self, heads: Vec<ChainHead>) -> Checkpoint {
-        let Journal { services, tenant, .. } = &*self.journal;
-        Checkpoint::new(tenant.clone(), services.node_id.clone(), services.clock.now_ms(), heads)
+        let Journal { node, tenant, .. } = &*self.journal;
+        Checkpoint::new(tenant.clone(), node.keys.node_id.clone(), node.now_ms(), heads)
     }
 
     pub(super) fn sign(&self, domain: SigningDomain, checkpoint: &Checkpoint) -> Result<Sealed> {
-        Sealed::sign(domain, checkpoint, &*self.journal.services.signer)
+        Sealed::sign(domain, checkpoint, &*self.journal.node.keys.signer)
     }
 
     pub(super) async fn heads(&self) -> Result<Vec<LogEntry>> {
-        self.journal.services.store.log_heads(&self.journal.chain("")).await
+        self.journal.node.store().log_heads(&self.journal.chain("")).await
     }
 
     /// Visits a chain from after number `after` up to `head`, and ignores what is appended meanwhile.
@@ -127,7 +144,7 @@ impl AuditLog {
     ) -> Result<()> {
         while after < head.sequence {
             let range = LogRange::new(&head.chain, after, PAGE);
-            let page = self.journal.services.store.read_log(range).await?;
+            let page = self.journal.node.store().read_log(range).await?;
             page.iter().filter(|entry| entry.sequence <= head.sequence).try_for_each(&mut visit)?;
             after = page.last().map_or(head.sequence, |last| last.sequence);
         }

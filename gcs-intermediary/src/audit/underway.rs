@@ -1,18 +1,17 @@
 //! Calls that were begun and have no attestation yet.
 //!
 //! Each has a record with a lease, which its process renews. Once that has lapsed, the process
-//! counts as gone, and any node attests the call as "outcome unknown".
-
-use std::time::Duration;
+//! counts as gone, and any node attests the call as "outcome unknown". A process whose renewals
+//! fail may thus have its call attested twice: as unknown, and then as it ended.
 
 use gcs_contract::{
-    AttestationClaims, CallStatus, CallSubject, Delivery, FormatVersion, Result, Sealed,
-    SigningDomain,
+    AttestationClaims, CallStatus, CallSubject, Delivery, FormatVersion, Result, SigningDomain,
 };
 use serde::{Deserialize, Serialize};
 
 use super::journal::Journal;
-use crate::store::{Batch, Expect, records};
+use crate::node::Lease;
+use crate::store::{Batch, Expect, Record, keys, records};
 
 const REASON: &str = "outcome_unknown";
 
@@ -22,81 +21,57 @@ struct Underway<C> {
     call: C,
 }
 
-impl Journal {
-    pub(super) fn underway_key(&self, request_id: &str) -> String {
-        format!("underway/{}/{request_id}", self.tenant)
-    }
+/// Adds the call's record to the batch that is committed before the call is sent.
+///
+/// The caller keeps the lease renewed while the call runs. Its attestation deletes the record.
+pub(crate) fn begin_call(
+    journal: &Journal,
+    call: &CallSubject,
+    batch: &mut Batch,
+) -> Result<Lease> {
+    let record = Underway { format_version: FormatVersion::V1, call };
+    let line = journal.node.keys.seal(SigningDomain::Underway, &record)?;
 
-    /// Adds the record to the batch that is committed before the call is sent.
-    pub(crate) fn begin(&self, call: &CallSubject, batch: &mut Batch) -> Result<()> {
-        let record = Underway { format_version: FormatVersion::V1, call };
-        let sealed = Sealed::sign(SigningDomain::Underway, &record, &*self.services.signer)?;
-        batch.put(
-            self.underway_key(&call.request_id),
-            Expect::Absent,
-            self.leased(&sealed.to_line()),
-        );
-        Ok(())
-    }
-
-    fn leased(&self, line: &str) -> Vec<u8> {
-        format!(
-            "{} {line}",
-            self.services.clock.now_ms().saturating_add(self.services.limits.writer_lease_ms)
-        )
-        .into()
-    }
-
-    /// Renews the lease for as long as it is polled.
-    pub(crate) async fn stay_alive(&self, request_id: &str) -> std::convert::Infallible {
-        let (store, key) = (&self.services.store, self.underway_key(request_id));
-        loop {
-            tokio::time::sleep(Duration::from_millis(
-                (self.services.limits.writer_lease_ms / 3).max(1),
-            ))
-            .await;
-            // If this fails, the call may be attested twice: as unknown, and then as it ended.
-            if let Ok(Some(record)) = store.get(&key).await
-                && let Some((_, line)) = split(&record.value)
-            {
-                let mut batch = Batch::default();
-                batch.put(key.clone(), Expect::Version(record.version), self.leased(line));
-                let _ = store.commit(batch).await;
-            }
-        }
-    }
-
-    /// Attests the calls whose process is gone, and returns how many those were.
-    pub(crate) async fn recover(&self) -> Result<usize> {
-        let (services, mut count) = (&*self.services, 0);
-        for record in records::scan_all(&*services.store, self.underway_key("")).await? {
-            let lapsed =
-                split(&record.value).filter(|(until, _)| *until <= services.clock.now_ms());
-            let call = lapsed.and_then(|(_, line)| {
-                Sealed::from_line(line.as_bytes())
-                    .ok()?
-                    .open::<Underway<CallSubject>>(SigningDomain::Underway, &services.node_keys)
-                    .ok()
-            });
-            let Some(call) = call.map(|it| it.call).filter(|it| {
-                it.caller.tenant == self.tenant && record.key == self.underway_key(&it.request_id)
-            }) else {
-                continue;
-            };
-            let mut claims = AttestationClaims::new(call, services.policy.policy_hash());
-            (claims.outcome, claims.reason_code, claims.delivery) =
-                (CallStatus::Failed, REASON.into(), Some(Delivery::Unknown));
-            (claims.dry_run_ok, claims.safe_to_execute) = (true, true);
-            let mut batch = Batch::synced();
-            batch.delete(record.key, Expect::Version(record.version));
-            count += usize::from(self.attest_with(&claims, batch).await?.is_some());
-        }
-        metrics::counter!("gcs_outcomes_unknown_total").increment(count as u64);
-        Ok(count)
-    }
+    let key = keys::call_under_way(&journal.tenant, &call.request_id);
+    let lease = Lease::new(&journal.node, key, line);
+    lease.claim_in(batch, Expect::Absent);
+    Ok(lease)
 }
 
-fn split(value: &[u8]) -> Option<(u64, &str)> {
-    let (until, line) = str::from_utf8(value).ok()?.split_once(' ')?;
-    Some((until.parse().ok()?, line))
+/// Attests the calls whose process is gone, and returns how many those were.
+pub(crate) async fn recover_calls(journal: &Journal) -> Result<usize> {
+    let prefix = keys::calls_under_way(&journal.tenant);
+    let mut count = 0;
+
+    for record in records::scan_all(journal.node.store(), prefix).await? {
+        let Some(call) = abandoned_call(journal, &record) else { continue };
+
+        let mut claims = AttestationClaims::new(call, journal.policy.policy_hash());
+        claims.outcome = CallStatus::Failed;
+        claims.reason_code = REASON.into();
+        claims.delivery = Some(Delivery::Unknown);
+        claims.dry_run_ok = true;
+        claims.safe_to_execute = true;
+
+        // The condition lets only one of several recovering nodes attest it.
+        let mut batch = Batch::synced();
+        batch.delete(record.key, Expect::Version(record.version));
+        if journal.attest_with(&claims, batch).await?.is_some() {
+            count += 1;
+        }
+    }
+
+    metrics::counter!("gcs_outcomes_unknown_total").increment(count as u64);
+    Ok(count)
+}
+
+/// The call in `record`, if its lease has lapsed and a trusted node signed it for this very key.
+fn abandoned_call(journal: &Journal, record: &Record) -> Option<CallSubject> {
+    let line = Lease::lapsed_holder(record, journal.node.now_ms())?;
+    let opened = journal.node.keys.open(SigningDomain::Underway, line.as_bytes());
+    let Underway::<CallSubject> { call, .. } = opened.ok()?;
+
+    let is_in_place = call.caller.tenant == journal.tenant
+        && record.key == keys::call_under_way(&journal.tenant, &call.request_id);
+    is_in_place.then_some(call)
 }

@@ -1,152 +1,180 @@
-//! Bounding and sanitizing what a connector hands back.
+//! From what a connector hands back to a result: bounded, sanitized and hashed.
 
 use std::sync::Arc;
 
 use gcs_contract::{
-    Digest, Error, Finding, PrivacyScope, Restrictions, Result, SanitizedData, Severity, Training,
-    canonical, json,
+    Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState, SanitizedData,
+    Severity, StripReport, Training, canonical, json,
 };
+use serde_json::Value;
 
-use super::journey::Journey;
-use crate::lending::{CallTerms, Loan};
-use crate::output::Output;
-use crate::task::blocking;
+use crate::base::{Limits, Output, blocking};
+use crate::handles::{CallTerms, Loan};
+use crate::sandbox::Advice;
+use crate::sanitize::Sanitizer;
 
 /// A result with more text than this is sanitized off the async runtime.
 const MAX_INLINE_BYTES: usize = 256 * 1024;
 
-/// What policy decided about a result.
-#[derive(Clone, Copy)]
-pub(super) struct Handling {
+/// All that is needed to clean one call's output. It owns that, so it can go to another thread.
+pub(super) struct Cleaning {
+    /// The loan that the call ran under, which knows its secrets.
+    pub(super) loan: Arc<Loan>,
+    pub(super) terms: Arc<CallTerms>,
     pub(super) scope: PrivacyScope,
     pub(super) may_train: bool,
 }
 
-impl Journey {
-    /// The sanitized result and its hash.
-    pub(super) async fn sanitize(
-        &self,
-        output: Output,
-        loan: Arc<Loan>,
-        terms: Arc<CallTerms>,
-        handling: Handling,
-    ) -> Result<(SanitizedData, Digest)> {
-        let limits = &self.tenant.services.limits;
-        let mut values =
-            output.structured.iter().chain(output.parts.iter().map(|part| &part.labels));
-        if values.any(|value| json::is_deeper_than(value, limits.max_nesting)) {
-            return Err(Error::limit(
-                "the result is nested too deeply",
-                "max_nesting",
-                limits.max_nesting,
-            ));
+/// The sanitized result and its hash. Fails if the output passes a limit, or a detector fails.
+pub(super) async fn clean(
+    output: Output,
+    cleaning: Cleaning,
+    limits: &Limits,
+) -> Result<(SanitizedData, Digest)> {
+    // Everything below recurses, so the depth is checked first.
+    let mut values = output.structured.iter().chain(output.parts.iter().map(|part| &part.labels));
+    if values.any(|value| json::is_deeper_than(value, limits.max_nesting)) {
+        return Err(Error::limit(
+            "the result is nested too deeply",
+            "max_nesting",
+            limits.max_nesting,
+        ));
+    }
+
+    // The text usually repeats the JSON, so only the longer of the two counts.
+    let json = output.structured.as_ref().map(canonical::to_string).transpose()?;
+    let media_bytes: usize = output.media.iter().map(|media| media.data.len()).sum();
+    let size = length_of(&output.text).max(length_of(&json)) + media_bytes;
+    if size > limits.max_response_bytes {
+        return Err(limits.response_too_large());
+    }
+
+    if size + length_of(&output.source_html) <= MAX_INLINE_BYTES {
+        return cleaning.run(output, json);
+    }
+    blocking(move || cleaning.run(output, json)).await
+}
+
+impl Cleaning {
+    /// `json` is the canonical text of the output's structured part.
+    fn run(&self, output: Output, json: Option<String>) -> Result<(SanitizedData, Digest)> {
+        let tool_call_id = self.terms.subject.tool_call_id.clone();
+        let mut data = SanitizedData::new(
+            tool_call_id,
+            source_hash(&output, json.as_deref()),
+            self.restrictions(),
+        );
+        let fits_schema = self.fits_schema(&output);
+        data.is_error = output.is_error;
+        data.structured_fields = output.structured.unwrap_or_default();
+        data.content_type = output.content_type;
+        data.media = output.media;
+        data.parts = output.parts;
+
+        let mut sanitizer = self.loan.detecting_sanitizer(self.terms.removes_flagged);
+        sanitizer.value(&mut data.structured_fields);
+        data.plain_text = plain_text(&mut sanitizer, output.text, json, &data.structured_fields)?;
+        if let Some(html) = output.source_html {
+            // Only for the report of what the page hid. The HTML itself is not returned.
+            sanitizer.clean_html(&html);
         }
-        let json = output.structured.as_ref().map(canonical::to_string).transpose()?;
-        let texts = [&output.text, &json].map(|text| text.as_ref().map_or(0, String::len));
-        let size =
-            texts[0].max(texts[1]) + output.media.iter().map(|part| part.data.len()).sum::<usize>();
-        if size > limits.max_response_bytes {
-            return Err(limits.response_too_large());
+        sanitizer.string(&mut data.content_type);
+        sanitizer.media(&mut data.media, &mut data.parts);
+        data.findings = sanitizer.findings()?;
+        data.strip_report = sanitizer.report;
+
+        self.add_notes(&mut data, output.left_out, fits_schema);
+        let hash = Digest::blake3_of(&data)?;
+        Ok((data, hash))
+    }
+
+    fn restrictions(&self) -> Restrictions {
+        let mut restrictions = Restrictions::of_scope(self.scope, &self.terms.subject.caller.user);
+        restrictions.training = match self.scope {
+            _ if !self.may_train => Training::Prohibited,
+            PrivacyScope::LocalOnly | PrivacyScope::UserPrivate | PrivacyScope::TrustedDevices => {
+                Training::LocalOnly
+            }
+            PrivacyScope::Public => Training::Allowed,
+            _ => Training::TenantOnly,
+        };
+        restrictions
+    }
+
+    /// An error has a shape of its own, and is not held to the schema.
+    fn fits_schema(&self, output: &Output) -> bool {
+        let Some(value) = output.structured.as_ref().filter(|_| !output.is_error) else {
+            return true;
+        };
+        self.terms.contract.output_validator().is_none_or(|schema| schema.accepts(value))
+    }
+
+    /// Adds what a model should know about the result besides what the sanitizer found.
+    fn add_notes(&self, data: &mut SanitizedData, left_out: Vec<String>, fits_schema: bool) {
+        let contract = &self.terms.contract;
+        let mut note = |kind: &str, message: String| {
+            data.findings.push(Finding::new(kind, Severity::Info, message))
+        };
+
+        for mut what in left_out {
+            self.loan.sanitizer().string(&mut what);
+            note(Finding::LEFT_OUT, what);
         }
-        if size + output.source_html.as_ref().map_or(0, String::len) <= MAX_INLINE_BYTES {
-            return clean(output, json, &loan, &terms, handling);
+
+        if contract.review().state == ReviewState::Deprecated {
+            let message = match &contract.review().successor {
+                Some(successor) => format!("this capability is deprecated; use {successor}"),
+                None => "this capability is deprecated".into(),
+            };
+            note("deprecated", message);
         }
-        blocking(move || clean(output, json, &loan, &terms, handling)).await
+        if data.is_error
+            && contract.execution.requires_sandbox
+            && let Some(advice) = Advice::on(&data.plain_text)
+        {
+            note("sandbox", advice.text.into());
+        }
+        if !fits_schema {
+            note("schema_mismatch", "the result does not fit the contract's output schema".into());
+        }
     }
 }
 
-/// `json` is the canonical text of the output's structured part.
-fn clean(
-    output: Output,
-    json: Option<String>,
-    loan: &Loan,
-    terms: &CallTerms,
-    handling: Handling,
-) -> Result<(SanitizedData, Digest)> {
-    let Output {
-        mut content_type,
-        text,
-        structured,
-        mut media,
-        mut parts,
-        source_html,
-        left_out,
-        is_error,
-        ..
-    } = output;
-    let texts = [&text, &json].into_iter().flatten().map(String::as_bytes);
-    let source_hash =
-        Digest::blake3_of_parts(texts.chain(media.iter().map(|part| part.data.as_slice())));
-    let mut restrictions = Restrictions::of_scope(handling.scope, &terms.subject.caller.user);
-    restrictions.training = match handling.scope {
-        _ if !handling.may_train => Training::Prohibited,
-        PrivacyScope::LocalOnly | PrivacyScope::UserPrivate | PrivacyScope::TrustedDevices => {
-            Training::LocalOnly
-        }
-        PrivacyScope::Public => Training::Allowed,
-        _ => Training::TenantOnly,
-    };
-    let mut data =
-        SanitizedData::new(terms.subject.tool_call_id.clone(), source_hash, restrictions);
-    let mismatch = (structured.as_ref().filter(|_| !is_error)).is_some_and(|value| {
-        terms.contract.output_validator().is_some_and(|schema| !schema.accepts(value))
-    });
+/// The hash of the output as the provider gave it.
+fn source_hash(output: &Output, json: Option<&str>) -> Digest {
+    let texts = [output.text.as_deref(), json].into_iter().flatten().map(str::as_bytes);
+    Digest::blake3_of_parts(texts.chain(output.media.iter().map(|media| media.data.as_slice())))
+}
 
-    let mut sanitizer = loan.detecting_sanitizer(terms.removes_flagged);
-    data.structured_fields = structured.unwrap_or_default();
-    sanitizer.value(&mut data.structured_fields);
-    data.plain_text = match (text, json) {
+/// The result's text: the output's own, or else its JSON. `sanitizer` has just made `cleaned` of that JSON.
+fn plain_text(
+    sanitizer: &mut Sanitizer,
+    text: Option<String>,
+    json: Option<String>,
+    cleaned: &Value,
+) -> Result<String> {
+    let is_json_changed = sanitizer.report != StripReport::default();
+
+    match (text, json) {
         (Some(mut text), json) => {
             // A text that spells out the JSON may hide behind escapes what was just removed from that.
-            let repeats = !data.structured_fields.is_null()
-                && sanitizer.report != Default::default()
+            let repeats_json = is_json_changed
+                && !cleaned.is_null()
                 && json.is_some_and(|json| is_same_json(&text, &json));
             sanitizer.string(&mut text);
-            if repeats { canonical::to_string(&data.structured_fields)? } else { text }
+            if repeats_json { canonical::to_string(cleaned) } else { Ok(text) }
         }
-        (None, Some(json)) if sanitizer.report == Default::default() => json,
-        (None, Some(_)) => canonical::to_string(&data.structured_fields)?,
-        (None, None) => String::new(),
-    };
-    if let Some(html) = source_html {
-        sanitizer.clean_html(&html);
+        (None, Some(_)) if is_json_changed => canonical::to_string(cleaned),
+        (None, Some(json)) => Ok(json),
+        (None, None) => Ok(String::new()),
     }
-    sanitizer.string(&mut content_type);
-    sanitizer.media(&mut media, &mut parts);
-    data.parts = parts;
-    data.findings = sanitizer.findings()?;
-    for mut note in left_out {
-        loan.sanitizer().string(&mut note);
-        data.findings.push(Finding::new(Finding::LEFT_OUT, Severity::Info, note));
-    }
-    let review = terms.contract.review();
-    if review.state == gcs_contract::ReviewState::Deprecated {
-        let advice = review
-            .successor
-            .as_ref()
-            .map(|successor| format!("; use {successor}"))
-            .unwrap_or_default();
-        data.findings.push(Finding::new(
-            "deprecated",
-            Severity::Info,
-            format!("this capability is deprecated{advice}"),
-        ));
-    }
-    if is_error && terms.contract.execution.requires_sandbox {
-        let advice = crate::sandbox::Advice::on(&data.plain_text).map(|advice| advice.text);
-        data.findings.extend(advice.map(|advice| Finding::new("sandbox", Severity::Info, advice)));
-    }
-    if mismatch {
-        let message = "the result does not fit the contract's output schema";
-        data.findings.push(Finding::new("schema_mismatch", Severity::Info, message));
-    }
-    (data.content_type, data.media, data.is_error, data.strip_report) =
-        (content_type, media, is_error, sanitizer.report);
-    let hash = Digest::blake3_of(&data)?;
-    Ok((data, hash))
 }
 
 fn is_same_json(text: &str, canonical_text: &str) -> bool {
-    let parsed = json::parse(text.as_bytes(), json::NESTING_CEILING);
-    parsed.and_then(|value| canonical::to_string(&value)).is_ok_and(|again| again == canonical_text)
+    let Ok(parsed) = json::parse(text.as_bytes(), json::NESTING_CEILING) else { return false };
+    canonical::to_string(&parsed).is_ok_and(|again| again == canonical_text)
+}
+
+fn length_of(text: &Option<String>) -> usize {
+    text.as_ref().map_or(0, String::len)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use gcs_contract::CallSubject;
+use gcs_contract::{CallSubject, CapabilityId, ConnectorId};
 use tracing::Span;
 use tracing::field::Empty;
 
@@ -15,7 +15,8 @@ pub(super) struct Observer {
 
 impl Observer {
     pub(super) fn begin(call: &CallSubject) -> Self {
-        let (request_id, tenant) = (call.request_id.as_str(), call.caller.tenant.as_str());
+        let request_id = call.request_id.as_str();
+        let tenant = call.caller.tenant.as_str();
         let span = tracing::info_span!(
             "call",
             request_id,
@@ -30,20 +31,25 @@ impl Observer {
 
     pub(super) fn end(self, outcome: &CallOutcome) {
         // Without a contract's hash, the names are whatever the model asked for.
-        let call = outcome
-            .attestation
-            .as_ref()
-            .map(|it| &it.call)
-            .filter(|it| it.capability_hash.is_some());
-        let connector = call.and_then(|it| it.connector_id.as_ref()).map_or("", |it| it.as_str());
-        let (status, reason) =
-            (outcome.status.as_str(), outcome.error.as_ref().map_or("", |it| it.kind().as_str()));
-        self.span.record(
-            "capability",
-            call.and_then(|it| it.capability_id.as_ref()).map(|it| it.as_str()),
+        let call = outcome.attestation.as_ref().map(|attestation| &attestation.call);
+        let call = call.filter(|call| call.capability_hash.is_some());
+        let capability =
+            call.and_then(|call| call.capability_id.as_ref()).map(CapabilityId::as_str);
+        let connector =
+            call.and_then(|call| call.connector_id.as_ref()).map_or("", ConnectorId::as_str);
+        let status = outcome.status.as_str();
+        let reason = outcome.error.as_ref().map_or("", |error| error.kind().as_str());
+
+        self.span.record("capability", capability).record("connector", connector);
+        self.span.record("outcome", status).record("reason", reason);
+
+        let calls = metrics::counter!(
+            "gcs_calls_total",
+            "connector" => connector.to_owned(),
+            "outcome" => status,
+            "reason" => reason,
         );
-        self.span.record("connector", connector).record("outcome", status).record("reason", reason);
-        metrics::counter!("gcs_calls_total", "connector" => connector.to_owned(), "outcome" => status, "reason" => reason).increment(1);
+        calls.increment(1);
         metrics::histogram!("gcs_call_seconds", "connector" => connector.to_owned())
             .record(self.began.elapsed());
     }

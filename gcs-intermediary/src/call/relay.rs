@@ -4,29 +4,33 @@ use std::pin::pin;
 
 use gcs_contract::Result;
 
-use super::journey::{Journey, Planned};
-use crate::attendant::Notice;
-use crate::events::Event;
-use crate::lending::{Aside, Asides, Delivered};
+use super::gates::policy::Judged;
+use super::labels::{current_verdict, label_session};
+use super::state::Call;
+use crate::base::Event;
+use crate::handles::{CallTerms, Content, Notice, SideMessage};
 
-impl Journey {
-    /// Runs `work`, and meanwhile passes on its asides. All are passed on before this returns.
-    pub(super) async fn relaying<T>(
-        &self,
-        work: impl Future<Output = T>,
-        planned: &Planned,
-        asides: &Asides,
-    ) -> T {
+pub(super) struct Relay<'a> {
+    pub(super) call: &'a Call,
+    pub(super) judged: &'a Judged,
+    pub(super) terms: &'a CallTerms,
+}
+
+impl Relay<'_> {
+    /// Runs `work`, and meanwhile passes on its side messages. All are passed on before this returns.
+    pub(super) async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+        let messages = &self.terms.side_messages;
         let mut work = pin!(work);
+
         let done = loop {
-            let aside = tokio::select! {
+            let message = tokio::select! {
                 biased;
                 done = &mut work => break done,
-                aside = asides.next() => aside,
+                message = messages.next() => message,
             };
 
             // The work goes on meanwhile, and its end must not cut a write to the store short.
-            let mut passing = Box::pin(self.pass_on(aside, planned));
+            let mut passing = Box::pin(self.pass_on(message));
             tokio::select! {
                 () = &mut passing => {}
                 done = &mut work => {
@@ -36,36 +40,40 @@ impl Journey {
             }
         };
 
-        for aside in asides.take_all() {
-            Box::pin(self.pass_on(aside, planned)).await;
+        for message in messages.take_all() {
+            Box::pin(self.pass_on(message)).await;
         }
         done
     }
 
     /// If the session cannot be labelled, a notice is dropped and a question is declined.
-    async fn pass_on(&self, aside: Aside, planned: &Planned) {
-        if self.label_for_aside(planned, aside.is_flagged).await.is_err() {
+    async fn pass_on(&self, message: SideMessage) {
+        if self.label(message.is_flagged).await.is_err() {
             return;
         }
 
-        let notice = match aside.delivered {
-            Delivered::Notice(notice) => notice,
-            Delivered::Question(leave_to_ask) => return leave_to_ask.send(()).unwrap_or(()),
-        };
-        if let Notice::Progress(progress) = &notice {
-            self.tenant.events.emit(|| Event::Progress {
-                request_id: self.claims.call.request_id.clone(),
-                tool_call_id: self.claims.call.tool_call_id.clone(),
-                progress: progress.clone(),
-            });
-        }
-        if let Some(attendant) = &self.attendant {
-            attendant.notice(notice);
+        match message.content {
+            Content::Notice(notice) => self.notify(notice),
+            // The connector may have stopped waiting.
+            Content::Question(may_ask) => may_ask.send(()).unwrap_or(()),
         }
     }
 
-    async fn label_for_aside(&self, planned: &Planned, is_flagged: bool) -> Result<()> {
-        let later = self.later_verdict(planned).await?;
-        self.label_session(later.as_ref().unwrap_or(&planned.verdict), is_flagged).await
+    async fn label(&self, is_flagged: bool) -> Result<()> {
+        let verdict = current_verdict(self.call, self.judged).await?;
+        label_session(self.call, self.judged, &verdict, is_flagged).await
+    }
+
+    fn notify(&self, notice: Notice) {
+        if let Notice::Progress(progress) = &notice {
+            self.call.tenant.events.emit(|| Event::Progress {
+                request_id: self.terms.subject.request_id.clone(),
+                tool_call_id: self.terms.subject.tool_call_id.clone(),
+                progress: progress.clone(),
+            });
+        }
+        if let Some(attendant) = self.call.answering.attendant() {
+            attendant.notice(notice);
+        }
     }
 }

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{ApprovalId, Caller, ToolProposal};
+use gcs_contract::{ApprovalId, Caller, Error, ErrorKind, Result, ToolProposal};
 use tokio_util::sync::CancellationToken;
 
 use crate::approval::{Approver, RightToAnswer};
-use crate::attendant::Attendant;
+use crate::handles::Attendant;
+use crate::node::Node;
 
 /// One call to make, with who makes it.
 #[derive(Clone)]
@@ -17,10 +18,7 @@ pub struct CallRequest {
     pub(super) target: Target,
     pub(super) dry_run: bool,
     pub(super) is_alone: bool,
-    pub(super) approver: Option<(RightToAnswer, Arc<dyn Approver>)>,
-    /// With a right, it is also asked the provider's questions.
-    pub(super) attendant: Option<(Option<RightToAnswer>, Arc<dyn Attendant>)>,
-    pub(super) patience: Duration,
+    pub(super) answering: Answering,
     pub(super) cancellation: Option<Cancellation>,
 }
 
@@ -28,6 +26,44 @@ pub struct CallRequest {
 pub(super) enum Target {
     Proposal(ToolProposal),
     Approval(ApprovalId),
+}
+
+/// Who follows a call, and who answers for it.
+#[derive(Clone, Default)]
+pub(super) struct Answering {
+    approver: Option<(RightToAnswer, Arc<dyn Approver>)>,
+    attendant: Option<Arc<dyn Attendant>>,
+    /// Set if the attendant is also asked the provider's questions.
+    attendant_right: Option<RightToAnswer>,
+    /// How long to wait for an answer that is given elsewhere.
+    pub(super) patience: Duration,
+}
+
+impl Answering {
+    /// Fails if anybody was named to answer under the right of another intermediary than `node`'s.
+    pub(super) fn check_rights(&self, node: &Arc<Node>) -> Result<()> {
+        let approver_right = self.approver.as_ref().map(|(right, _)| right);
+        for right in [approver_right, self.attendant_right.as_ref()] {
+            if right.is_some_and(|right| !right.is_for(node)) {
+                let message = "the right to answer was given by another intermediary's Admin";
+                return Err(Error::new(ErrorKind::ApprovalInvalid, message));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn approver(&self) -> Option<&Arc<dyn Approver>> {
+        self.approver.as_ref().map(|(_, approver)| approver)
+    }
+
+    pub(super) fn attendant(&self) -> Option<&Arc<dyn Attendant>> {
+        self.attendant.as_ref()
+    }
+
+    /// The attendant, if they may answer the provider's questions.
+    pub(super) fn respondent(&self) -> Option<&Arc<dyn Attendant>> {
+        self.attendant().filter(|_| self.attendant_right.is_some())
+    }
 }
 
 impl CallRequest {
@@ -49,9 +85,7 @@ impl CallRequest {
             target,
             dry_run: false,
             is_alone: false,
-            approver: None,
-            attendant: None,
-            patience: Duration::ZERO,
+            answering: Answering::default(),
             cancellation: None,
         }
     }
@@ -88,21 +122,22 @@ impl CallRequest {
         right: &RightToAnswer,
         approver: impl Approver + 'static,
     ) -> Self {
-        self.approver = Some((right.clone(), Arc::new(approver)));
+        self.answering.approver = Some((right.clone(), Arc::new(approver)));
         self
     }
 
     /// If nobody answers at once, waits this long for an answer given elsewhere, in any process.
     #[must_use]
     pub fn waiting_up_to(mut self, patience: Duration) -> Self {
-        self.patience = patience;
+        self.answering.patience = patience;
         self
     }
 
     /// Tells `attendant` how the call goes. Its provider's questions are declined.
     #[must_use]
     pub fn with_attendant(mut self, attendant: impl Attendant + 'static) -> Self {
-        self.attendant = Some((None, Arc::new(attendant)));
+        self.answering.attendant = Some(Arc::new(attendant));
+        self.answering.attendant_right = None;
         self
     }
 
@@ -114,7 +149,8 @@ impl CallRequest {
         right: &RightToAnswer,
         attendant: impl Attendant + 'static,
     ) -> Self {
-        self.attendant = Some((Some(right.clone()), Arc::new(attendant)));
+        self.answering.attendant = Some(Arc::new(attendant));
+        self.answering.attendant_right = Some(right.clone());
         self
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gcs_contract::{CapabilityContract, CapabilityId, ConnectorId, Error, Result, Version};
+use gcs_contract::{CapabilityContract, CapabilityId, Error, Result, RouteId, Version};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -18,15 +18,17 @@ pub struct Group {
 }
 
 /// One route of a group.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GroupMember {
-    /// Its `capability@connector`.
-    pub route: String,
+    /// The capability, and the connector that offers it.
+    pub route: RouteId,
     /// For each of the group's arguments that this route calls otherwise, its own name.
+    #[serde(default)]
     pub rename: BTreeMap<String, String>,
     /// Arguments that this route is always given.
+    #[serde(default)]
     pub fixed: Map<String, Value>,
 }
 
@@ -39,15 +41,14 @@ impl Group {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        self.version.iter().try_for_each(|wanted| Version::default().meets(wanted).map(drop))?;
-        match self.members.iter().find(|it| !matches!(parse_name(&it.route), Some((_, Some(_))))) {
-            Some(member) => Err(Error::invalid(format!(
-                "{:?} is not of the form capability@connector",
-                member.route
-            ))),
-            None if self.members.is_empty() => Err(Error::invalid("it has no members")),
-            None => Ok(()),
+        if let Some(wanted) = &self.version {
+            // Any version will do to find out whether the requirement can be read.
+            Version::default().meets(wanted)?;
         }
+        if self.members.is_empty() {
+            return Err(Error::invalid("it has no members"));
+        }
+        Ok(())
     }
 
     pub(super) fn admits(&self, contract: &CapabilityContract) -> bool {
@@ -56,54 +57,54 @@ impl Group {
 }
 
 impl GroupMember {
-    /// The route `capability@connector`, with the group's own argument names.
-    pub fn new(route: impl Into<String>) -> Self {
-        Self { route: route.into(), ..Self::default() }
+    /// A member that takes the group's arguments under their own names.
+    pub fn new(route: RouteId) -> Self {
+        Self { route, rename: BTreeMap::new(), fixed: Map::new() }
     }
 
-    /// The group's arguments as this route takes them.
+    /// Turns the group's arguments into those that this route takes.
     pub(crate) fn adapt(&self, arguments: &mut Map<String, Value>) {
-        let moved: Vec<_> = self
-            .rename
-            .iter()
-            .filter_map(|(from, to)| Some((to.clone(), arguments.remove(from)?)))
-            .collect();
-        arguments.extend(moved.into_iter().chain(self.fixed.clone()));
+        // All are taken out before any is put back, since two names may be swapped.
+        let mut renamed = Vec::new();
+        for (from, to) in &self.rename {
+            if let Some(value) = arguments.remove(from) {
+                renamed.push((to.clone(), value));
+            }
+        }
+
+        arguments.extend(renamed);
+        arguments.extend(self.fixed.clone());
     }
 
     /// This route's contract as it looks to a caller of the group `id`.
-    pub(super) fn facade(
+    pub(super) fn as_seen_in_group(
         &self,
         id: &CapabilityId,
         contract: &CapabilityContract,
     ) -> CapabilityContract {
-        let shown = |own: &str| {
-            let renamed =
-                self.rename.iter().find(|(_, to)| *to == own).map_or(own, |(from, _)| from);
-            (!self.fixed.contains_key(own)).then(|| renamed.to_owned())
-        };
-        let mut facade = contract.clone();
-        facade.capability_id = id.clone();
-        if let Some(Value::Object(properties)) = facade.input_schema.get_mut("properties") {
-            *properties = std::mem::take(properties)
-                .into_iter()
-                .filter_map(|(name, it)| Some((shown(&name)?, it)))
+        let mut seen = contract.clone();
+        seen.capability_id = id.clone();
+
+        if let Some(Value::Object(properties)) = seen.input_schema.get_mut("properties") {
+            let own = std::mem::take(properties).into_iter();
+            *properties = own
+                .filter_map(|(name, schema)| Some((self.name_in_group(&name)?, schema)))
                 .collect();
         }
-        if let Some(Value::Array(required)) = facade.input_schema.get_mut("required") {
-            *required =
-                required.iter().filter_map(|name| shown(name.as_str()?)).map(Value::from).collect();
+        if let Some(Value::Array(required)) = seen.input_schema.get_mut("required") {
+            let names = required.iter().filter_map(|name| self.name_in_group(name.as_str()?));
+            *required = names.map(Value::from).collect();
         }
-        facade
+        seen
     }
-}
 
-/// Reads `capability[@connector]`.
-pub(crate) fn parse_name(name: &str) -> Option<(CapabilityId, Option<ConnectorId>)> {
-    match name.split_once('@') {
-        Some((capability, connector)) => {
-            Some((capability.parse().ok()?, Some(connector.parse().ok()?)))
+    /// The group's name for this route's argument `own`, or `None` if a caller does not give it.
+    fn name_in_group(&self, own: &str) -> Option<String> {
+        if self.fixed.contains_key(own) {
+            return None;
         }
-        None => Some((name.parse().ok()?, None)),
+
+        let renamed = self.rename.iter().find(|(_, to)| *to == own);
+        Some(renamed.map_or(own, |(from, _)| from).to_owned())
     }
 }

@@ -1,25 +1,25 @@
-//! Reading the catalog.
+//! Reading the catalog as a reviewer sees it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::stream::{FuturesOrdered, StreamExt};
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Digest, Drift, Error,
-    ErrorKind, Grade, Pattern, Result, Review, ReviewState,
+    Amendment, CapabilityContract, ConnectorRecord, Drift, Grade, Pattern, Result, Review,
+    ReviewState,
 };
+use serde::Serialize;
 
-use super::entry::{CatalogEntry, Standing, StoredEntry};
-use super::registry::Registry;
-use crate::approved::scope_of;
-use crate::report::Skipped;
-use crate::store::records;
-use crate::task::{blocking, cores};
-
-const MAX_SUGGESTIONS: usize = 3;
+use super::entry::CatalogEntry;
+use super::reconcile::has_lost_pinned_key;
+use super::stored::{Catalog, parse_contract};
+use super::stored_entry::{DriftState, StoredEntry};
+use crate::approval::result_scope;
+use crate::base::{Skipped, blocking, cores};
+use crate::store::{keys, records};
 
 /// The entries that a pattern selects.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Listing {
     /// The entries, in order of capability and connector.
@@ -28,205 +28,190 @@ pub struct Listing {
     pub damaged: Vec<Skipped>,
 }
 
-impl Registry {
-    pub(crate) async fn list(&self, pattern: &Pattern) -> Result<Listing> {
-        let connectors = self.stored_connectors().await?;
-        let connectors: BTreeMap<_, _> =
-            connectors.iter().map(|record| (&record.connector_id, record)).collect();
-        let (mut listing, mut presenting) = (Listing::default(), Vec::new());
-        for record in records::scan_all(self.store(), self.entry_prefix(pattern.prefix())).await? {
-            let entry = match records::decode::<StoredEntry>(&record) {
-                Ok(entry) => entry.value,
-                Err(error) => {
-                    listing.damaged.push(Skipped::new(record.key, error));
-                    continue;
-                }
-            };
-            // A revocation outlives its connector, but is not shown until that is added again.
-            let Some(connector) = connectors.get(&entry.connector_id) else { continue };
-            if !pattern.matches(&entry.capability_id, &entry.connector_id) {
+pub(crate) async fn list(catalog: &Catalog, pattern: &Pattern) -> Result<Listing> {
+    let connectors = catalog.connectors().await?;
+    let connectors: BTreeMap<_, _> =
+        connectors.iter().map(|record| (&record.connector_id, record)).collect();
+    let mut listing = Listing::default();
+
+    let mut selected = Vec::new();
+    let prefix = keys::entries(&catalog.tenant) + pattern.prefix();
+    for record in records::scan_all(catalog.store(), prefix).await? {
+        let entry = match records::decode::<StoredEntry>(&record) {
+            Ok(entry) => entry.value,
+            Err(error) => {
+                listing.damaged.push(Skipped::new(record.key, error));
                 continue;
             }
-            presenting.push((entry, *connector));
+        };
+
+        // A revocation outlives its connector, but is not shown until that is added again.
+        if let Some(connector) = connectors.get(&entry.connector_id)
+            && pattern.matches(&entry.capability_id, &entry.connector_id)
+        {
+            selected.push((entry, *connector));
         }
-        let (mut waiting, mut running) = (presenting.into_iter(), FuturesOrdered::new());
-        let at_once = 4 * cores();
-        loop {
-            for (entry, connector) in waiting.by_ref().take(at_once - running.len()) {
-                running.push_back(
-                    async move { (entry.route(), self.present(entry, connector).await) },
-                );
-            }
-            let Some((route, presented)) = running.next().await else { break };
-            match presented {
-                Ok(entry) => listing.entries.push(entry),
-                Err(error) if error.kind().is_about_the_store() => return Err(error),
-                Err(error) => listing.damaged.push(Skipped::new(route, error)),
-            }
-        }
-        listing.entries.sort_by(|a, b| a.contract.capability_id.cmp(&b.contract.capability_id));
-        Ok(listing)
     }
 
-    pub(super) async fn stored_contract(
-        &self,
-        connector: &ConnectorId,
-        hash: &Digest,
-    ) -> Result<Vec<u8>> {
-        let record = self.store().get(&self.contract_key(connector, hash)).await?;
-        let missing = || Error::new(ErrorKind::Integrity, "the stored contract is missing");
-        Ok(record.ok_or_else(missing)?.value)
+    // Checking each hash and signature is most of the work, so several run at once.
+    let at_once = 4 * cores();
+    let mut waiting = selected.into_iter();
+    let mut running = FuturesOrdered::new();
+    loop {
+        for (entry, connector) in waiting.by_ref().take(at_once - running.len()) {
+            running.push_back(
+                async move { (entry.route(), present(catalog, entry, connector).await) },
+            );
+        }
+
+        let Some((route, presented)) = running.next().await else { break };
+        match presented {
+            Ok(entry) => listing.entries.push(entry),
+            Err(error) if error.kind().is_about_the_store() => return Err(error),
+            Err(error) => listing.damaged.push(Skipped::new(route.to_string(), error)),
+        }
     }
 
-    pub(crate) async fn contract(
-        &self,
-        connector: &ConnectorId,
-        hash: &Digest,
-    ) -> Result<CapabilityContract> {
-        verified(&self.stored_contract(connector, hash).await?, hash)
+    listing
+        .entries
+        .sort_by(|one, other| one.contract.capability_id.cmp(&other.contract.capability_id));
+    Ok(listing)
+}
+
+/// Checks a stored entry, and works out all that a reviewer is told of it.
+///
+/// `discovered` is its connector as that was configured at the last discovery.
+pub(super) async fn present(
+    catalog: &Catalog,
+    stored: StoredEntry,
+    discovered: &ConnectorRecord,
+) -> Result<CatalogEntry> {
+    let bytes = catalog.contract_bytes(&stored.connector_id, &stored.contract_hash).await?;
+    let node = Arc::clone(&catalog.node);
+    let tenant = catalog.tenant.clone();
+    let (contract, review, stored) = blocking(move || {
+        let review = stored.verified_review(&node.keys.approvers, &tenant);
+        Ok((parse_contract(&bytes, &stored.contract_hash)?, review, stored))
+    })
+    .await?;
+
+    let mut notes = Vec::new();
+    let live = catalog.live.get(&stored.connector_id).ok();
+    let connector = live.as_ref().map_or(discovered, |live| live.record());
+    if connector != discovered {
+        notes.push("the connector's configuration changed after it was last discovered".into());
+    }
+    let review = review.unwrap_or_else(|error| {
+        notes.push(format!("its last review does not count: {error}"));
+        None
+    });
+
+    let drift_state = stored.drift_state;
+    let mut entry = entry_of(stored, contract, connector, review.as_ref(), notes);
+    if let Some(review) = review {
+        add_approved_version(catalog, &mut entry, &review).await?;
+        explain_state(&mut entry, &review, drift_state, connector)?;
+        entry.review = Some(review);
     }
 
-    pub(super) async fn present(
-        &self,
-        entry: StoredEntry,
-        discovered: &ConnectorRecord,
-    ) -> Result<CatalogEntry> {
-        let stored = self.stored_contract(&entry.connector_id, &entry.contract_hash).await?;
-        let (services, tenant) = (Arc::clone(&self.services), self.tenant.clone());
-        let (contract, review, entry) = blocking(move || {
-            let review = entry.verified_review(&services.approver_keys, &tenant);
-            Ok((verified(&stored, &entry.contract_hash)?, review, entry))
-        })
-        .await?;
-        let mut notes = Vec::new();
-        let attachment = self.attachment(&entry.connector_id).ok();
-        let connector = attachment.as_ref().map_or(discovered, |attachment| attachment.record());
-        if connector != discovered {
-            notes.push("the connector's configuration changed after it was last discovered".into());
+    let is_undecided = matches!(entry.state, ReviewState::Proposed | ReviewState::Suspended);
+    let has_minor_change = entry.state.runs() && drift_state == DriftState::Drifted;
+    entry.needs_review = entry.available && (is_undecided || has_minor_change);
+    Ok(entry)
+}
+
+/// The entry as far as its latest contract says.
+fn entry_of(
+    stored: StoredEntry,
+    contract: CapabilityContract,
+    connector: &ConnectorRecord,
+    review: Option<&Review>,
+    notes: Vec<String>,
+) -> CatalogEntry {
+    let state = stored.state_under(review);
+    let correction = stored.amendment.as_ref().map(|amendment| &amendment.correction);
+
+    let mut entry = CatalogEntry {
+        state,
+        needs_review: false,
+        available: stored.available,
+        resources: contract.resources(&connector.authority),
+        scope: result_scope(&contract, connector, correction),
+        contract: Arc::new(contract),
+        approved: None,
+        drift: Drift::default(),
+        tool_name: stored.tool_name,
+        review: None,
+        versions: stored.versions,
+        amendment: None,
+        assisted_by: None,
+        lowered: Vec::new(),
+        evidence: stored.evidence,
+        findings: stored.findings,
+        notes,
+    };
+
+    if let Some(amendment) = stored.amendment {
+        entry.evidence.push(format!("{} corrected it", amendment.by));
+        entry.amendment = Some(Amendment::new(amendment.original.class, amendment.correction));
+        if amendment.by_model {
+            entry.assisted_by = Some(amendment.by);
+            entry.lowered = amendment.lowered;
         }
-        let review = review.unwrap_or_else(|error| {
-            notes.push(format!("its last review does not count: {error}"));
-            None
-        });
-        let mut state = entry.state_under(review.as_ref());
-        let (mut approved, mut drift) = (None, Drift::default());
-        if let Some(Review { item, state: decided, .. }) = &review {
-            if decided.runs() && item.contract_hash != entry.contract_hash {
-                let earlier = self.contract(&entry.connector_id, &item.contract_hash).await;
-                approved = if state.runs() { Some(earlier?) } else { earlier.ok() };
-                drift = approved
-                    .as_ref()
-                    .map(|it| Drift::between(it, &contract, &entry.findings))
-                    .unwrap_or_default();
-            }
-            let signed_by = contract.provider_signature.as_ref().map(|signed| signed.public_key);
-            let resources = approved.as_ref().unwrap_or(&contract).resources(&connector.authority);
-            if decided.runs() && item.resources_hash != resources.hash()? {
-                state = ReviewState::Suspended;
-                notes.push(
-                    "its folders, credentials or command changed after it was approved".into(),
-                );
-            } else if decided.runs()
-                && item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by)
-            {
-                notes.push("its provider's pinned key no longer signs it".into());
-            } else if entry.standing == Standing::InDoubt {
-                notes.push(
-                    "the store was restored, and it may have been revoked after the backup".into(),
-                );
-            } else if state == ReviewState::Suspended && drift.grade() != Some(Grade::Material) {
-                notes.push(
-                    "it changed materially after it was approved, and has changed back".into(),
-                );
-            } else if state == ReviewState::Proposed {
-                notes.push(format!("it changed after it was {decided}"));
-            }
-        }
-        let StoredEntry {
-            tool_name,
-            available,
-            amendment,
-            mut evidence,
-            findings,
-            versions,
-            standing,
-            ..
-        } = entry;
-        evidence.extend(amendment.iter().map(|it| format!("{} corrected it", it.by)));
-        let corrected = amendment
-            .as_ref()
-            .map(|it| gcs_contract::Amendment::new(it.original.1, it.correction.clone()));
-        let assisted = amendment.filter(|it| it.by_model);
-        let is_undecided = matches!(state, ReviewState::Proposed | ReviewState::Suspended);
-        Ok(CatalogEntry {
-            state,
-            needs_review: available
-                && (is_undecided || (state.runs() && standing == Standing::Drifted)),
-            available,
-            resources: contract.resources(&connector.authority),
-            scope: scope_of(&contract, connector, corrected.as_ref().map(|made| &made.correction)),
-            contract: Arc::new(contract),
-            approved: approved.map(Arc::new),
-            drift,
-            tool_name,
-            review,
-            versions,
-            amendment: corrected,
-            lowered: assisted.as_ref().map(|it| it.lowered.clone()).unwrap_or_default(),
-            assisted_by: assisted.map(|it| it.by),
-            evidence,
-            findings,
-            notes,
-        })
+    }
+    entry
+}
+
+/// Adds the contract that was approved, if that is an earlier one, and how the latest differs.
+async fn add_approved_version(
+    catalog: &Catalog,
+    entry: &mut CatalogEntry,
+    review: &Review,
+) -> Result<()> {
+    if !review.state.runs() || review.item.contract_hash == entry.contract.contract_hash {
+        return Ok(());
     }
 
-    /// The ids that are closest to `name`, among those that may run if `only_approved` is set.
-    pub(crate) async fn similar(
-        &self,
-        name: &str,
-        only_approved: bool,
-    ) -> Result<Vec<CapabilityId>> {
-        let name: String = name.split('@').next().unwrap_or(name).chars().take(255).collect();
-        let name = name.to_lowercase().replace('*', "");
-        let prefix = self.entry_prefix("");
-        let mut scored: Vec<_> =
-            (records::scan_all(self.store(), prefix.clone()).await?.into_iter())
-                .filter_map(|record| {
-                    let (id, _) = record.key.strip_prefix(&prefix)?.split_once('@')?;
-                    Some((likeness(&name, id)?, record))
-                })
-                .collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut similar = Vec::new();
-        for (_, record) in scored {
-            let Ok(entry) = records::decode::<StoredEntry>(&record).map(|entry| entry.value) else {
-                continue;
-            };
-            if entry.available
-                && !similar.contains(&entry.capability_id)
-                && (!only_approved || self.state_of(&entry).runs())
-            {
-                similar.push(entry.capability_id);
-            }
-            if similar.len() == MAX_SUGGESTIONS {
-                break;
-            }
+    match catalog.contract(&review.item.connector_id, &review.item.contract_hash).await {
+        Ok(approved) => {
+            entry.drift = Drift::between(&approved, &entry.contract, &entry.findings);
+            entry.approved = Some(Arc::new(approved));
+            Ok(())
         }
-        Ok(similar)
+        Err(error) if entry.state.runs() => Err(error),
+        // A suspended entry can be reviewed without it.
+        Err(_) => Ok(()),
     }
 }
 
-fn verified(stored: &[u8], hash: &Digest) -> Result<CapabilityContract> {
-    let contract = CapabilityContract::from_stored(stored)?;
-    if contract.contract_hash != *hash {
-        return Err(Error::new(ErrorKind::Integrity, "another contract is stored in its place"));
-    }
-    Ok(contract)
-}
+/// Notes why the entry is not simply as it was decided. One whose resources changed is suspended.
+fn explain_state(
+    entry: &mut CatalogEntry,
+    review: &Review,
+    drift_state: DriftState,
+    connector: &ConnectorRecord,
+) -> Result<()> {
+    let decided_on = entry.approved.as_ref().unwrap_or(&entry.contract);
+    let was_approved = review.state.runs();
 
-/// High for a misspelling, and for an id of which `name` is a part; `None` if it is neither.
-fn likeness(name: &str, id: &str) -> Option<f64> {
-    let spelling = strsim::normalized_levenshtein(name, id);
-    let part = name.len() >= 3 && id.contains(name);
-    (part || spelling >= 0.7).then_some(spelling + if part { 0.3 } else { 0.0 })
+    let note = if was_approved
+        && review.item.resources_hash != decided_on.resources(&connector.authority).hash()?
+    {
+        entry.state = ReviewState::Suspended;
+        "its folders, credentials or command changed after it was approved".into()
+    } else if was_approved && has_lost_pinned_key(review, &entry.contract) {
+        "its provider's pinned key no longer signs it".into()
+    } else if drift_state == DriftState::InDoubt {
+        "the store was restored, and it may have been revoked after the backup".into()
+    } else if entry.state == ReviewState::Suspended && entry.drift.grade() != Some(Grade::Material)
+    {
+        "it changed materially after it was approved, and has changed back".into()
+    } else if entry.state == ReviewState::Proposed {
+        format!("it changed after it was {}", review.state)
+    } else {
+        return Ok(());
+    };
+
+    entry.notes.push(note);
+    Ok(())
 }

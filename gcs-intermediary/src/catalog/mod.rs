@@ -1,39 +1,39 @@
-//! The registry: which connectors there are, what they propose, and what people decided.
+//! The catalog: what connectors propose, what people decided about it, and what may therefore run.
+//!
+//! `Catalog` reads and writes the stored records. Each thing that is done to them has a file here.
+//! `Router` and `ToolList` are the two caches that calls and models are served from.
 
-mod amending;
-mod attachment;
-mod checkup;
-mod discovery;
+pub(crate) mod bans;
+pub(crate) mod correction;
 mod entry;
 mod groups;
-mod line;
-mod listing;
+pub(crate) mod listing;
+pub(crate) mod lock;
 mod names;
-mod offering;
-mod registry;
-mod reputation;
-mod review;
-mod routing;
-mod screening;
-mod shelf;
-mod traffic;
-mod vitals;
-mod watch;
-mod withdrawal;
+mod reconcile;
+pub(crate) mod refresh;
+pub(crate) mod removal;
+pub(crate) mod review;
+mod reviewer;
+mod route;
+mod router;
+pub(crate) mod screening;
+pub(crate) mod status;
+mod stored;
+mod stored_entry;
+pub(crate) mod suggestions;
+mod tool_list;
 
-pub(crate) use amending::Amender;
-pub use amending::{Assistant, SuggestRequest};
-pub(crate) use attachment::Attachment;
-pub use checkup::{ConnectorStatus, LockCheck, Trial};
+pub use bans::Supplier;
+pub use correction::{Assistant, SuggestRequest};
 pub use entry::{CatalogEntry, ContractVersion};
 pub use groups::{Group, GroupMember};
-pub(crate) use line::Line;
 pub use listing::Listing;
-pub(crate) use registry::{Registry, Route, Routes};
-pub use reputation::Reputation;
-pub use review::Reviewer;
-pub(crate) use review::Verdict;
+pub use lock::LockCheck;
+pub use reviewer::Reviewer;
+pub(crate) use route::{Route, Routes};
+pub(crate) use router::Router;
 pub use screening::Inspection;
-pub(crate) use traffic::Seat;
-pub(crate) use vitals::Observation;
-pub use withdrawal::Supplier;
+pub use status::{ConnectorStatus, Trial};
+pub(crate) use stored::Catalog;
+pub(crate) use tool_list::ToolList;

@@ -1,41 +1,39 @@
 //! The names under which models see capabilities.
 //!
-//! A name is given out once and kept at `name/<tenant>/<name>`, so it never changes when other
-//! connectors come and go. Whoever comes later to a taken name gets a longer one.
+//! A name is given out once and then stored, so it never changes when other connectors come and go.
+//! Whoever comes later to a taken name gets a longer one.
 
 use std::collections::BTreeMap;
 
-use gcs_contract::{Digest, Result};
+use gcs_contract::{ConnectorId, Digest, Result, RouteId, TenantId};
 
-use super::registry::Registry;
+use super::stored::Catalog;
 use crate::connector::ContractProposal;
-use crate::store::{Batch, Expect, records};
+use crate::store::{Batch, Expect, keys, records};
 
 /// Clients put a prefix in front of a name, and model APIs take 64 characters in all.
 const MAX_NAME_BYTES: usize = 48;
+const HASH_CHARS: usize = 8;
 
-/// Every name of a tenant, with its `capability@connector`.
-pub(super) struct Names {
-    prefix: String,
-    routes: BTreeMap<String, String>,
+/// All of a tenant's names.
+pub(super) struct ToolNames {
+    tenant: TenantId,
+    /// By name, whose it is; `None` if that record is damaged.
+    owners: BTreeMap<String, Option<RouteId>>,
 }
 
-impl Registry {
-    pub(super) fn name_key(&self, name: &str) -> String {
-        format!("name/{}/{name}", self.tenant)
+impl ToolNames {
+    pub(super) async fn load(catalog: &Catalog) -> Result<Self> {
+        let prefix = keys::tool_names(&catalog.tenant);
+
+        let mut owners = BTreeMap::new();
+        for record in records::scan_all(catalog.store(), prefix.clone()).await? {
+            let owner = String::from_utf8_lossy(&record.value).parse().ok();
+            owners.insert(record.key[prefix.len()..].to_owned(), owner);
+        }
+        Ok(Self { tenant: catalog.tenant.clone(), owners })
     }
 
-    pub(super) async fn names(&self) -> Result<Names> {
-        let prefix = self.name_key("");
-        let stored = records::scan_all(self.store(), prefix.clone()).await?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let routes =
-            stored.iter().map(|it| (it.key[prefix.len()..].to_owned(), text(&it.value))).collect();
-        Ok(Names { prefix, routes })
-    }
-}
-
-impl Names {
     /// The name of `proposal`: `old` if that still suits it, or else one that `batch` claims.
     pub(super) fn assign(
         &mut self,
@@ -43,51 +41,59 @@ impl Names {
         old: Option<&str>,
         batch: &mut Batch,
     ) -> String {
-        let contract = &proposal.contract;
-        let route = contract.route();
-        let wanted = proposal.tool_name.as_deref().unwrap_or(contract.capability_id.as_str());
-        let last_resort = with_hash(&plain_name(wanted), &route);
-        let candidates = [
-            plain_name(&format!("{wanted}_{}", contract.provider.connector_id)),
-            plain_name(wanted),
-        ];
-        let candidates =
-            || candidates.iter().rev().chain([&last_resort]).filter(|name| !name.is_empty());
-        // A name whose record is damaged reads as empty. Its entry still knows whose it was.
-        if let Some(old) = old.filter(|old| self.routes.get(*old).is_some_and(String::is_empty)) {
-            batch.put(format!("{}{old}", self.prefix), Expect::Any, route.clone().into());
-            self.routes.insert(old.to_owned(), route);
-            return old.to_owned();
+        let route = proposal.contract.route();
+
+        // The entry still knows whose a damaged name was.
+        if let Some(old) = old
+            && self.owners.get(old) == Some(&None)
+        {
+            return self.claim(old, route, Expect::Any, batch);
         }
-        let is_ours = |name: &&String| self.routes.get(*name) == Some(&route);
-        if let Some(kept) = candidates().filter(is_ours).min_by_key(|name| Some(&***name) != old) {
-            return kept.clone();
+
+        let wanted = proposal.tool_name.as_deref().unwrap_or(route.capability().as_str());
+        let last_resort = with_hash(&plain_name(wanted), &route.to_string());
+        let with_connector = plain_name(&format!("{wanted}_{}", route.connector()));
+        let mut candidates = vec![plain_name(wanted), with_connector, last_resort.clone()];
+        candidates.retain(|name| !name.is_empty());
+
+        let is_ours = |name: &&String| {
+            self.owners.get(*name).is_some_and(|owner| owner.as_ref() == Some(&route))
+        };
+        let ours: Vec<_> = candidates.iter().filter(is_ours).collect();
+        if let Some(kept) = ours.iter().find(|name| Some(name.as_str()) == old).or(ours.first()) {
+            return (*kept).clone();
         }
-        let name = candidates()
-            .find(|name| !self.routes.contains_key(*name))
-            .unwrap_or(&last_resort)
-            .clone();
-        batch.put(format!("{}{name}", self.prefix), Expect::Absent, route.clone().into());
-        self.routes.insert(name.clone(), route);
-        name
+
+        let free = candidates.iter().find(|name| !self.owners.contains_key(*name));
+        self.claim(free.unwrap_or(&last_resort), route, Expect::Absent, batch)
     }
 
-    /// Gives up the names whose routes end in `suffix`.
-    pub(super) fn release(self, suffix: &str, batch: &mut Batch) {
-        for (name, _) in self.routes.iter().filter(|(_, route)| route.ends_with(suffix)) {
-            batch.delete(format!("{}{name}", self.prefix), Expect::Any);
+    fn claim(&mut self, name: &str, route: RouteId, expect: Expect, batch: &mut Batch) -> String {
+        batch.put(keys::tool_name(&self.tenant, name), expect, route.to_string().into());
+        self.owners.insert(name.to_owned(), Some(route));
+        name.to_owned()
+    }
+
+    /// Gives up all the names of a connector, in `batch`.
+    pub(super) fn release(self, connector: &ConnectorId, batch: &mut Batch) {
+        for (name, owner) in &self.owners {
+            if owner.as_ref().is_some_and(|route| route.connector() == connector) {
+                batch.delete(keys::tool_name(&self.tenant, name), Expect::Any);
+            }
         }
     }
 }
 
-/// The name of something that nothing else lays claim to.
+/// `id` in the characters that every model API takes. It is the name unless another has that.
 pub(super) fn plain_name(id: &str) -> String {
-    let name = id.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+    let name =
+        id.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
     if name.len() > MAX_NAME_BYTES { with_hash(&name, &name) } else { name }
 }
 
-/// `name` is ASCII.
-fn with_hash(name: &str, of: &str) -> String {
-    let kept = &name[..name.len().min(MAX_NAME_BYTES - 9)];
-    format!("{}_{}", kept.trim_end_matches('_'), &Digest::sha256(of.as_bytes()).short()[..8])
+/// As much of `name`, which is ASCII, as fits before a hash of `unique`.
+fn with_hash(name: &str, unique: &str) -> String {
+    let room = MAX_NAME_BYTES - HASH_CHARS - 1;
+    let kept = name[..name.len().min(room)].trim_end_matches('_');
+    format!("{kept}_{}", &Digest::sha256(unique.as_bytes()).short()[..HASH_CHARS])
 }

@@ -2,18 +2,20 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use gcs_contract::{
     CapabilityContract, ConnectorRecord, Correction, Error, Finding, OutputSchema, Result,
     Severity, ValidContract, canonical, json,
 };
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::Value;
 
+use crate::base::{Skipped, blocking, cores};
+use crate::connections::{ConnectionSlot, LiveConnector};
 use crate::connector::{ContractProposal, Discovery};
-use crate::lending::Loan;
-use crate::limits::Limits;
-use crate::report::Skipped;
+use crate::handles::Loan;
 use crate::sanitize::{Sanitizer, removal_excerpt};
 
 const ANNOTATIONS: [&str; 3] = ["description", "title", "$comment"];
@@ -22,7 +24,7 @@ const MIN_PER_THREAD: usize = 64;
 const MAX_ORIGINALS: usize = 3;
 
 /// What a connector offers, validated and hashed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Inspection {
     /// The valid contracts, in order of id.
@@ -31,59 +33,52 @@ pub struct Inspection {
     pub skipped: Vec<Skipped>,
 }
 
-pub(super) fn screen(
-    discovery: Discovery,
-    loan: &Loan,
-    connector: &ConnectorRecord,
-    limits: &Limits,
+/// Asks a connector what it offers, on `slot` or on any connection, and screens that. Nothing is stored.
+pub(crate) async fn inspect(
+    live: &Arc<LiveConnector>,
+    slot: Option<&Arc<ConnectionSlot>>,
 ) -> Result<Inspection> {
-    let Discovery { mut proposals, mut skipped } = discovery;
-    // This one comes first, so that a correction of a single operation has the last word.
-    if let Some(correction) = connector.corrections.get(Correction::EVERY_OPERATION) {
-        for proposal in &mut proposals {
-            correction.apply(&mut proposal.contract);
-            proposal.evidence.push("the configuration corrects every operation".into());
-        }
-    }
-    for (name, correction) in &connector.corrections {
-        if name == Correction::EVERY_OPERATION {
-            continue;
-        }
-        let is_meant = |it: &&mut ContractProposal| {
-            it.contract.capability_id == &**name || it.contract.source.name == *name
-        };
-        match proposals.iter_mut().find(is_meant) {
-            Some(proposal) => {
-                correction.apply(&mut proposal.contract);
-                proposal.evidence.push("the configuration corrects it".into());
-            }
-            None => skipped
-                .push(Skipped::new(name, "a correction names it, but there is no such operation")),
-        }
-    }
-    if proposals.len() > limits.max_operations {
+    let discovery = live.discover(slot).await?;
+
+    let live = Arc::clone(live);
+    blocking(move || screen(discovery, &live)).await
+}
+
+fn screen(mut discovery: Discovery, live: &LiveConnector) -> Result<Inspection> {
+    let connector = live.record();
+    apply_corrections(&mut discovery, connector);
+    let Discovery { proposals, mut skipped } = discovery;
+
+    let most = live.lender.limits().max_operations;
+    if proposals.len() > most {
         let what = format!("the connector has {} operations", proposals.len());
-        return Err(Error::limit(&what, "max_operations", limits.max_operations));
+        return Err(Error::limit(&what, "max_operations", most));
     }
+
     let mut by_id = BTreeMap::<_, Vec<ContractProposal>>::new();
-    for screened in screen_all(proposals, loan, connector) {
+    for screened in screen_all(proposals, live.shared_loan(), connector) {
         match screened {
             Ok(valid) => by_id.entry(valid.contract.capability_id.clone()).or_default().push(valid),
             Err(invalid) => skipped.push(invalid),
         }
     }
+
     let mut proposals = Vec::with_capacity(by_id.len());
-    for (id, mut claimants) in by_id {
-        // Letting the first one win would let a provider choose, by order, what an id means.
+    for (id, claimants) in by_id {
         if claimants.len() == 1 {
-            proposals.append(&mut claimants);
+            proposals.extend(claimants);
+            continue;
         }
+
+        // Letting the first one win would let a provider choose, by order, what an id means.
         let reason = format!("several operations claim the id {id}");
-        skipped.extend(
-            claimants.into_iter().map(|rival| Skipped::new(rival.contract.source.name, &reason)),
-        );
+        for rival in claimants {
+            skipped.push(Skipped::new(rival.contract.source.name, &reason));
+        }
     }
-    let mut sanitizer = loan.sanitizer();
+
+    // These quote the provider.
+    let mut sanitizer = live.shared_loan().sanitizer();
     for Skipped { source, reason } in &mut skipped {
         sanitizer.string(source);
         sanitizer.string(reason);
@@ -91,15 +86,47 @@ pub(super) fn screen(
     Ok(Inspection { proposals, skipped })
 }
 
-/// On all cores, with the results in the order of the proposals.
+/// Makes the corrections that the connector's configuration has.
+fn apply_corrections(discovery: &mut Discovery, connector: &ConnectorRecord) {
+    // This one comes first, so that a correction of a single operation has the last word.
+    if let Some(correction) = connector.corrections.get(Correction::EVERY_OPERATION) {
+        for proposal in &mut discovery.proposals {
+            correction.apply(&mut proposal.contract);
+            proposal.evidence.push("the configuration corrects every operation".into());
+        }
+    }
+
+    for (name, correction) in &connector.corrections {
+        if name == Correction::EVERY_OPERATION {
+            continue;
+        }
+
+        let is_meant = |contract: &CapabilityContract| {
+            contract.capability_id == &**name || contract.source.name == *name
+        };
+        match discovery.proposals.iter_mut().find(|proposal| is_meant(&proposal.contract)) {
+            Some(proposal) => {
+                correction.apply(&mut proposal.contract);
+                proposal.evidence.push("the configuration corrects it".into());
+            }
+            None => {
+                let reason = "a correction names it, but there is no such operation";
+                discovery.skipped.push(Skipped::new(name, reason));
+            }
+        }
+    }
+}
+
+/// Screens on all cores, and returns the results in the order of the proposals.
 fn screen_all(
     proposals: Vec<ContractProposal>,
     loan: &Loan,
     connector: &ConnectorRecord,
 ) -> Vec<Result<ContractProposal, Skipped>> {
-    let helpers = (crate::task::cores() - 1).min(proposals.len() / MIN_PER_THREAD);
-    let (waiting, done) =
-        (Mutex::new(proposals.into_iter().enumerate()), Mutex::new(BTreeMap::new()));
+    let helpers = (cores() - 1).min(proposals.len() / MIN_PER_THREAD);
+    let waiting = Mutex::new(proposals.into_iter().enumerate());
+    let done = Mutex::new(BTreeMap::new());
+
     let work = || {
         for (at, proposal) in std::iter::from_fn(|| waiting.lock().next()) {
             let source = proposal.contract.source.name.clone();
@@ -109,7 +136,9 @@ fn screen_all(
     };
     std::thread::scope(|scope| {
         // If no thread can be started, this one does it all.
-        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+        for _ in 0..helpers {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+        }
         work();
     });
     done.into_inner().into_values().collect()
@@ -125,13 +154,20 @@ fn screen_one(
     if values.into_iter().any(|value| json::is_deeper_than(value, json::NESTING_CEILING)) {
         return Err(Error::invalid("its schemas are nested too deeply"));
     }
+
     let mut sanitizer = loan.detecting_sanitizer(false);
     let removals = clean_descriptions(&mut contract, &mut sanitizer);
     findings.extend(sanitizer.findings()?);
     // Hidden characters can split a secret, which would then be spelt out with them.
-    findings.extend(removals.into_iter().filter(|_| sanitizer.report.redacted_secrets == 0));
+    if sanitizer.report.redacted_secrets == 0 {
+        findings.extend(removals);
+    }
+
     let mut sanitizer = loan.sanitizer();
-    evidence.iter_mut().for_each(|line| sanitizer.string(line));
+    for line in &mut evidence {
+        sanitizer.string(line);
+    }
+
     contract.seal()?;
     let text = canonical::to_string(&contract)?;
     if sanitizer.holds_secret(text.as_bytes()) {
@@ -142,6 +178,7 @@ fn screen_one(
         let message = "a name or value in the contract holds characters that a person cannot see";
         findings.push(Finding::new("hidden_characters_in_schema", Severity::Warning, message));
     }
+
     let contract = ValidContract::check(contract, connector)?.into_inner();
     Ok(ContractProposal { contract, evidence, findings, tool_name })
 }
@@ -161,11 +198,14 @@ fn clean_descriptions(
             *text = cleaned;
         }
     };
+
     clean(&mut contract.description);
     visit_annotations(&mut contract.binding, &mut clean);
     visit_annotations(&mut contract.input_schema, &mut clean);
-    let is_annotated = |it: &&OutputSchema| {
-        ANNOTATIONS.iter().any(|name| it.as_str().contains(&format!(r#""{name}":""#)))
+
+    // An output schema is kept as text, and is parsed only if it has something to clean.
+    let is_annotated = |schema: &&OutputSchema| {
+        ANNOTATIONS.iter().any(|name| schema.as_str().contains(&format!(r#""{name}":""#)))
     };
     if let Some(mut schema) =
         contract.output_schema.as_ref().filter(is_annotated).map(OutputSchema::to_value)

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use gcs_contract::CapabilityContract;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 use serde_json::{Value, json};
 
 use super::portable::portable;
@@ -14,6 +15,8 @@ const MAX_OPENAI_DESCRIPTION_CHARS: usize = 1024;
 ///
 /// A [`ToolProposal`](gcs_contract::ToolProposal) takes this name, and arguments that are named as
 /// in this schema. Clones share it.
+///
+/// In JSON it has a `name`, a `description`, the portable `input_schema`, and its whole `contract`.
 #[derive(Clone, Debug)]
 pub struct Tool(Arc<Inner>);
 
@@ -59,5 +62,16 @@ impl Tool {
     /// An item of `tools` in Anthropic's Messages API.
     pub fn to_anthropic(&self) -> Value {
         json!({ "name": self.name(), "description": self.contract().description, "input_schema": self.input_schema() })
+    }
+}
+
+impl Serialize for Tool {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut tool = serializer.serialize_struct("Tool", 4)?;
+        tool.serialize_field("name", self.name())?;
+        tool.serialize_field("description", &self.contract().description)?;
+        tool.serialize_field("input_schema", self.input_schema())?;
+        tool.serialize_field("contract", self.contract())?;
+        tool.end()
     }
 }

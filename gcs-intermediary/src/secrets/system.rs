@@ -9,8 +9,8 @@ use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{KeepRequest, SecretRequest, SecretSource, keychain};
+use crate::base::blocking;
 use crate::files::{Readers, decode_text, replace_file};
-use crate::task::blocking;
 
 /// Far above any usable secret, so that a mistaken path to a large file is refused quickly.
 const MAX_BYTES: u64 = 64 * 1024;

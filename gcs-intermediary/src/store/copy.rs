@@ -2,11 +2,11 @@
 
 use gcs_contract::{Error, ErrorKind, Result};
 
-use super::interface::{Batch, Commit, Expect, LogRange, Scan, Store, Trim};
-use super::records::{advance_revision_past, contended, scan_all};
+use super::interface::{Batch, Expect, LogRange, Scan, Store, Trim};
+use super::keys::UNFINISHED_COPY;
+use super::records::{advance_revision_past, scan_all};
+use super::update::require_applied;
 
-/// Marks a copy that may be taken up again.
-const UNFINISHED: &str = "copy/unfinished";
 const PAGE: usize = 200;
 
 /// What was copied.
@@ -25,18 +25,18 @@ pub struct Copied {
 pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<Copied> {
     let is_empty =
         to.scan(Scan::new("", 1)).await?.is_empty() && to.log_heads("").await?.is_empty();
-    if !is_empty && to.get(UNFINISHED).await?.is_none() {
+    if !is_empty && to.get(UNFINISHED_COPY).await?.is_none() {
         return Err(Error::new(ErrorKind::Conflict, "the other store is not empty"));
     }
-    let commit = async |batch| {
-        if to.commit(batch).await? == Commit::Applied { Ok(()) } else { Err(contended()) }
-    };
+    let commit = async |batch| require_applied(to.commit(batch).await?);
     let state = async || Ok::<_, Error>((from.revision().await?, from.log_heads("").await?));
     let (before, mut batch) = (state().await?, Batch::default());
-    for left in scan_all(to, String::new()).await?.into_iter().filter(|it| it.key != UNFINISHED) {
+    for left in
+        scan_all(to, String::new()).await?.into_iter().filter(|it| it.key != UNFINISHED_COPY)
+    {
         batch.delete(left.key, Expect::Any);
     }
-    batch.put(UNFINISHED.into(), Expect::Any, Vec::new());
+    batch.put(UNFINISHED_COPY.into(), Expect::Any, Vec::new());
     commit(batch).await?;
     let (mut scan, mut records, mut entries) = (Scan::new("", PAGE), 0, 0);
     while let page @ [.., last] = &from.scan(scan.clone()).await?[..] {
@@ -74,6 +74,6 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<Copied> {
     // The nodes' high-water marks know the old store's revision, and would take a lower one for damage.
     advance_revision_past(to, before.0).await?;
     let mut batch = Batch::synced();
-    batch.delete(UNFINISHED.into(), Expect::Any);
+    batch.delete(UNFINISHED_COPY.into(), Expect::Any);
     commit(batch).await.map(|()| Copied { records, entries })
 }

@@ -3,15 +3,17 @@
 mod authenticated;
 mod copy;
 mod interface;
+pub(crate) mod keys;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod records;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod update;
 
+pub(crate) use authenticated::AuthenticatedStore;
 pub use authenticated::Restored;
-pub(crate) use authenticated::{AuthenticatedStore, Keys};
 pub use copy::{Copied, copy_store};
 pub use interface::{
     Batch, Commit, Expect, LogEntry, LogRange, Record, RecordWrite, Scan, Store, Trim,
@@ -21,6 +23,7 @@ pub use memory::MemoryStore;
 pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
+pub(crate) use update::{MAX_ROUNDS, Round, contended, require_applied, update};
 
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 fn readable_format(format: i32, newest: usize) -> gcs_contract::Result<usize> {

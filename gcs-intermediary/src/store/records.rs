@@ -7,9 +7,6 @@ use super::interface::{Batch, Record, Scan, Store};
 
 const PAGE: usize = 1000;
 
-/// How often a compare-and-swap is tried. Each round has a winner, so this bounds the rivals.
-pub(crate) const MAX_ROUNDS: usize = 256;
-
 /// A value with the version that a write must expect.
 #[derive(Clone, Debug)]
 pub(crate) struct Versioned<T> {
@@ -60,8 +57,4 @@ pub(crate) async fn advance_revision_past(store: &dyn Store, revision: u64) -> R
         let _ = store.commit(step).await?;
     }
     Ok(())
-}
-
-pub(crate) fn contended() -> Error {
-    Error::new(ErrorKind::Conflict, "others kept changing the same records; try again")
 }

@@ -53,7 +53,7 @@ pub async fn check_connector(
             [false, true].map(|all| {
                 (
                     ToolProposal::new(
-                        contract.route(),
+                        contract.route().to_string(),
                         sample_arguments(&contract.input_schema, all),
                     ),
                     contract.is_read(),

@@ -147,7 +147,7 @@ async fn every_record_fits_its_published_schema() {
     let lab = Scripted::write().approved().await;
     let waiting = lab.call(json!({})).await;
     let ran = lab.call_allowed(json!({})).await;
-    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    lab.admin.connectors().remove(&"lab".parse().unwrap(), &owner()).await.unwrap();
     let mut records =
         vec![("dry-run", json!(waiting.dry_run)), ("sanitized-data", json!(ran.result))];
     for record in lab.admin.audit().find(&LogQuery::last(10)).await.unwrap() {

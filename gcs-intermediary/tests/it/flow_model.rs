@@ -143,8 +143,8 @@ async fn play(shapes: Vec<Shape>, actions: Vec<Action>) {
             Action::Grant { source, destination } => {
                 let mut terms = GrantTerms::default();
                 terms.source = Some(name_of(source).parse().unwrap());
-                terms.destination = Some(ORIGINS[destination].into());
-                lab.admin.give_grant(&[], terms, &owner()).await.unwrap();
+                terms.destination = Some(ORIGINS[destination].parse().unwrap());
+                lab.admin.grants().give(&[], terms, &owner()).await.unwrap();
                 standing.insert((None, (name_of(source), ORIGINS[destination].into())));
             }
             Action::Call { session, connector, answer } => {
@@ -160,7 +160,7 @@ async fn play(shapes: Vec<Shape>, actions: Vec<Action>) {
                     let shown = lab.admin.answer(&id, &yes).await.unwrap();
                     let asked_in = shown.caller.session.unwrap().parse().ok();
                     for flow in shown.dry_run.flows {
-                        let pair = (flow.source.to_string(), flow.destination);
+                        let pair = (flow.source.to_string(), flow.destination.to_string());
                         match lasts {
                             Lasting::Always => standing.insert((None, pair.clone())),
                             Lasting::Session => standing.insert((asked_in, pair.clone())),

@@ -84,7 +84,7 @@ async fn an_answer_stands_for_a_pair_or_a_destination_and_a_write_needs_its_own(
     allow("repo", false).await;
     assert_eq!([asks(&lab, "s", "repo").await, asks(&lab, "s", "repo").await], ["completed"; 2]);
     let writes = lab.admin.list(&"*@issues".parse().unwrap()).await.unwrap().entries;
-    lab.admin.give_grant(&writes, GrantTerms::default(), &owner()).await.unwrap();
+    lab.admin.grants().give(&writes, GrantTerms::default(), &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test repo>https://code.test");
     assert_eq!(asks(&lab, "fresh", "issues").await, "completed");
     allow("web", true).await;
@@ -107,8 +107,8 @@ async fn a_remote_model_needs_consent_for_each_local_source() {
         .await
         .unwrap();
     assert!(read().await.attestation.unwrap().safe_to_return && read().await.result.is_some());
-    lab.admin.remove_connector(&"notes".parse().unwrap(), &owner()).await.unwrap();
-    assert_eq!(lab.admin.grants().await.unwrap(), []);
+    lab.admin.connectors().remove(&"notes".parse().unwrap(), &owner()).await.unwrap();
+    assert_eq!(lab.admin.grants().list().await.unwrap(), []);
 }
 
 #[tokio::test]
@@ -123,9 +123,9 @@ async fn labels_clear_only_by_a_person_or_idleness_and_the_log_says_so() {
     clock.advance(1100);
     assert_eq!(asks(&lab, "s", "web").await, "completed");
     asks(&lab, "s", "notes").await;
-    let session = &lab.admin.sessions().await.unwrap()[0];
-    assert!(lab.admin.reset_session(session, &Reviewer::user("stranger")).await.is_err());
-    lab.admin.reset_session(session, &owner()).await.unwrap();
+    let session = &lab.admin.sessions().list().await.unwrap()[0];
+    assert!(lab.admin.sessions().reset(session, &Reviewer::user("stranger")).await.is_err());
+    lab.admin.sessions().reset(session, &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "web").await, "completed");
     let log = json!(lab.admin.audit().find(&LogQuery::last(100)).await.unwrap());
     let resets = log.as_array().unwrap().iter().filter(|it| it["record_type"] == "session_reset");
@@ -186,7 +186,11 @@ async fn what_went_into_a_public_provider_is_private_when_it_is_read_back() {
     assert_eq!(asks(&lab, "second", "get").await, "completed");
     assert_eq!(asks(&lab, "second", "web").await, "get>https://web.test notes>https://web.test");
 
-    lab.admin.clear_deposit("https://paste.test", &owner()).await.unwrap();
+    lab.admin
+        .sessions()
+        .clear_deposit(&"https://paste.test".parse().unwrap(), &owner())
+        .await
+        .unwrap();
     assert_eq!(
         [asks(&lab, "third", "get").await, asks(&lab, "third", "web").await],
         ["completed"; 2]
@@ -222,7 +226,7 @@ async fn a_providers_log_and_progress_are_detected_and_label_the_session_without
         let heard = format!("{:?}", listener.0.lock().unwrap());
         assert!(heard.contains("[Caution: this result was flagged"), "{heard}");
 
-        let labels = lab.admin.sessions().await.unwrap().remove(0).labels;
+        let labels = lab.admin.sessions().list().await.unwrap().remove(0).labels;
         assert!(labels.flagged && labels.held[0].source.as_str() == "notes");
     }
 }
@@ -232,12 +236,12 @@ async fn an_answer_does_not_cover_a_flow_that_it_did_not_show() {
     let lab = world(Builder::new()).await;
     asks(&lab, "s", "notes").await;
     let mut terms = GrantTerms::default();
-    terms.destination = Some("https://code.test".into());
-    let grant = lab.admin.give_grant(&[], terms, &owner()).await.unwrap();
+    terms.destination = Some("https://code.test".parse().unwrap());
+    let grant = lab.admin.grants().give(&[], terms, &owner()).await.unwrap();
 
     let id = call(&lab, "s", "issues").await.approval_id.unwrap();
     let shown = lab.admin.answer(&id, &Answer::allow("owner")).await.unwrap();
     assert_eq!(shown.dry_run.flows, []);
-    lab.admin.revoke_grant(&grant.grant_id, &owner()).await.unwrap();
+    lab.admin.grants().revoke(&grant.grant_id, &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test");
 }

@@ -456,7 +456,10 @@ async fn a_mutation_whose_connection_breaks_is_unknown_and_one_that_never_connec
     assert_eq!((broken.error.unwrap().delivery(), connector.runs()), (Delivery::Unknown, 1));
     let refused = lab.call_allowed(json!({})).await;
     assert_eq!((refused.error.unwrap().delivery(), connector.runs()), (Delivery::NotSent, 4));
-    assert_eq!(lab.admin.check_health(&"lab".parse().unwrap()).await.unwrap(), Health::Unreachable);
+    assert_eq!(
+        lab.admin.connectors().check_health(&"lab".parse().unwrap()).await.unwrap(),
+        Health::Unreachable
+    );
 }
 
 #[tokio::test]

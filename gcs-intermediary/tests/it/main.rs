@@ -9,12 +9,13 @@ mod detection;
 mod fixtures;
 mod flow_model;
 mod flows;
+mod grants;
 #[cfg(feature = "http")]
 mod http;
 mod integrity;
+mod json_forms;
 mod model;
 mod review;
 mod routing;
 mod running;
 mod sanitizer;
-mod standing;

@@ -15,7 +15,7 @@ async fn only_an_approved_or_deprecated_contract_runs() {
     assert_eq!(ending(&lab.call_allowed(json!({})).await), "denied: not_approved");
     lab.admin.reject(&lab.entries().await, &owner()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
-    assert!(lab.admin.deprecate(&lab.entries().await, None, &owner()).await.is_err());
+    assert!(lab.admin.catalog().deprecate(&lab.entries().await, None, &owner()).await.is_err());
     assert_eq!((connector.runs(), lab.tools.tools(&agent()).await.unwrap().len()), (0, 0));
 
     lab.admin.approve(&lab.entries().await, &Reviewer::user("colleague")).await.unwrap();
@@ -23,7 +23,7 @@ async fn only_an_approved_or_deprecated_contract_runs() {
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
     assert_eq!(lab.tools.tools(&agent()).await.unwrap().len(), 1);
 
-    lab.admin.deprecate(&lab.entries().await, None, &owner()).await.unwrap();
+    lab.admin.catalog().deprecate(&lab.entries().await, None, &owner()).await.unwrap();
     let planned = lab.send(request(json!({})).dry_run()).await;
     assert!(planned.dry_run.unwrap().risk_flags.contains(&RiskFlag::Deprecated));
     assert!(lab.tools.tools(&agent()).await.unwrap().is_empty());
@@ -53,7 +53,7 @@ async fn a_revocation_outlasts_rediscovery_removal_and_a_stale_approval() {
     let stale = lab.entries().await;
     lab.admin.revoke(&stale, &owner()).await.unwrap();
     assert_eq!(lab.admin.approve(&stale, &owner()).await.unwrap_err().kind(), ErrorKind::Conflict);
-    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    lab.admin.connectors().remove(&"lab".parse().unwrap(), &owner()).await.unwrap();
     assert!(lab.entries().await.is_empty());
     lab.admin
         .add_connector(Scripted::read().with(|it| it.contract.description = "New.".into()))
@@ -158,6 +158,7 @@ async fn a_corrected_class_stands_until_the_connector_proposes_another() {
     let lab = Scripted::write().approved().await;
     let corrected = lab
         .admin
+        .catalog()
         .correct(
             &lab.entries().await[0],
             serde_json::from_value(json!({ "class": OperationClass::Read })).unwrap(),

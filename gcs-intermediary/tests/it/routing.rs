@@ -64,7 +64,7 @@ async fn routes_are_filtered_then_ranked_and_the_dry_run_says_how() {
     let lab = lab_of(Builder::new(), &routes.each_ref()).await;
     let mut group = Group::new(routes.iter().map(|it| GroupMember::new(it.contract.route())));
     group.version = Some("^1".into());
-    lab.admin.set_groups([("any.act".parse().unwrap(), group)].into()).unwrap();
+    lab.admin.catalog().set_groups([("any.act".parse().unwrap(), group)].into()).unwrap();
     assert_eq!(
         lab.tools.tools(&agent()).await.unwrap().iter().map(Tool::name).collect::<Vec<_>>(),
         ["any_act", "lab_act_old"]
@@ -86,7 +86,7 @@ async fn routes_are_filtered_then_ranked_and_the_dry_run_says_how() {
     ];
     assert_eq!(notes.len(), expected.len());
     for (note, (name, words)) in notes.iter().zip(expected.map(|it| it.split_once(' ').unwrap())) {
-        assert!(note.route.ends_with(name) && note.reason.contains(words), "{note:?}");
+        assert!(note.route.to_string().ends_with(name) && note.reason.contains(words), "{note:?}");
     }
 }
 
@@ -165,7 +165,7 @@ async fn a_providers_wish_for_a_pause_is_honoured_and_a_callers_mistake_is_not_h
         drop(lab.call(json!({ "status": status })).await);
     }
     assert_eq!(server.seen()[6..], ["GET /500", "GET /429", "GET /200"]);
-    let reputation = lab.admin.status().await.unwrap()[0].reputation;
+    let reputation = lab.admin.connectors().status().await.unwrap()[0].reputation;
     assert_eq!((reputation.successes.round(), reputation.failures.round()), (1.0, 1.0));
 }
 
@@ -184,7 +184,7 @@ async fn reputation_lasts_decays_and_only_changes_the_order() {
     let lab = start().await;
     assert_eq!((served_by(&lab.call(json!({})).await), first.runs()), ("b".into(), 1));
     clock.advance(7 * 24 * 3_600_000);
-    let status = lab.admin.status().await.unwrap().remove(0);
+    let status = lab.admin.connectors().status().await.unwrap().remove(0);
     assert_eq!((status.reputation.failures, status.provider_reputation.successes), (0.5, 0.5));
     lab.admin.revoke(&lab.entries().await[1..], &owner()).await.unwrap();
     assert_eq!(served_by(&lab.call(json!({})).await), "a");
@@ -209,7 +209,7 @@ async fn an_assistants_answer_is_a_marked_and_validated_proposal() {
     let (lab, connector) = (Lab::new(Builder::new()), Scripted::write());
     lab.admin.add_connector(connector.clone()).await.unwrap();
     let assist = async |answer| {
-        lab.admin.assist(&lab.entries().await[0], &FixedAnswer(answer), &owner()).await
+        lab.admin.catalog().assist(&lab.entries().await[0], &FixedAnswer(answer), &owner()).await
     };
     assert!(
         assist(json!({ "permissions": [] })).await.is_err()
@@ -232,7 +232,7 @@ async fn an_assistants_answer_is_a_marked_and_validated_proposal() {
     unmarked.lowered.clear();
     let refusal = lab.admin.approve(&[unmarked, entry.clone()], &owner()).await.unwrap_err();
     assert!(refusal.message().contains("approve it alone"), "{refusal}");
-    let undone = lab.admin.correct(entry, Correction::default(), &owner()).await.unwrap();
+    let undone = lab.admin.catalog().correct(entry, Correction::default(), &owner()).await.unwrap();
     assert!(
         undone.contract.capability_id == ID
             && undone.assisted_by.is_none()

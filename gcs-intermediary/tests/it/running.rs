@@ -218,7 +218,7 @@ async fn connectors_come_and_go_while_calls_run() {
             for _ in 0..20 {
                 lab.admin.add_connector(Scripted::read().named("annex")).await.unwrap();
                 lab.approve_all().await;
-                lab.admin.remove_connector(&"annex".parse().unwrap(), &owner()).await.unwrap();
+                lab.admin.connectors().remove(&"annex".parse().unwrap(), &owner()).await.unwrap();
             }
         }
     });
@@ -232,7 +232,7 @@ async fn connectors_come_and_go_while_calls_run() {
         );
     }
     churn.await.unwrap();
-    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    lab.admin.connectors().remove(&"lab".parse().unwrap(), &owner()).await.unwrap();
     assert_eq!(ending(&lab.call(json!({})).await), "denied: unknown_capability");
 }
 
@@ -288,7 +288,7 @@ async fn a_connection_is_kept_reopened_when_dead_and_closed_on_removal() {
     assert_eq!(lab.call(json!({})).await.result.unwrap().plain_text, "1");
     line.close().await;
     assert_eq!(lab.call(json!({})).await.result.unwrap().plain_text, "2");
-    lab.admin.remove_connector(&"lab".parse().unwrap(), &owner()).await.unwrap();
+    lab.admin.connectors().remove(&"lab".parse().unwrap(), &owner()).await.unwrap();
     assert!(!line.is_open());
 }
 

@@ -1,4 +1,6 @@
 //! The signed list of a store's records, in pages at `index/<kind>/<two hex digits>`.
+//!
+//! A page's high-water mark has the same name as its key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,47 +9,27 @@ use dashmap::DashMap;
 use gcs_contract::{Digest, Result, Sealed, SigningDomain};
 use serde::{Deserialize, Serialize};
 
+use super::damage::{behind_its_mark, damaged};
 use super::mark::HighWaterMark;
-use super::{Keys, behind_its_mark, damaged};
+use crate::base::NodeKeys;
 use crate::store::interface::{Batch, Expect, Record, Store};
+use crate::store::keys::{INDEX_PAGES, INDEXED_KINDS};
 use crate::store::records;
-
-/// The kinds of record that bear on what a person sees or what runs, by the first part of their key.
-///
-/// The rest vouch for themselves (contracts, the log and its archive mark, calls under way), or
-/// decide nothing (statistics, leases, connectors' notes).
-pub(super) const KINDS: [&str; 12] = [
-    "approval",
-    "ban",
-    "budget",
-    "catalog",
-    "connector",
-    "credential",
-    "deposit",
-    "grant",
-    "name",
-    "session",
-    "token",
-    "waiting",
-];
 
 /// The pages that a key may sign if it is trusted only to review contracts.
 const CATALOG_KINDS: [&str; 5] = ["ban", "catalog", "connector", "name", "root"];
 
-/// What the key of every page starts with. A page's mark has the same name as its key.
-pub(super) const PAGES: &str = "index/";
-
 /// The page that lists `key`, or `None` if it is of a kind that the index leaves out.
 pub(super) fn page_of(key: &str) -> Option<String> {
     let (kind, _) = key.split_once('/')?;
-    if !KINDS.contains(&kind) {
+    if !INDEXED_KINDS.contains(&kind) {
         return None;
     }
 
     // The routes of one capability share a page, so that finding them reads no other.
     let stem = key.split_once('@').map_or(key, |(stem, _)| stem);
     let number = blake3::hash(stem.as_bytes()).as_bytes()[0];
-    Some(format!("{PAGES}{kind}/{number:02x}"))
+    Some(format!("{INDEX_PAGES}{kind}/{number:02x}"))
 }
 
 /// The hashes of about a 256th of the records of one kind.
@@ -94,13 +76,13 @@ impl StoredPage {
 pub(super) struct Index {
     store: Arc<dyn Store>,
     mark: Arc<HighWaterMark>,
-    keys: Keys,
+    keys: NodeKeys,
     /// By name, the bytes whose signature was last checked, and what they say.
     verified: DashMap<String, (Vec<u8>, Arc<Page>)>,
 }
 
 impl Index {
-    pub(super) fn new(store: Arc<dyn Store>, mark: Arc<HighWaterMark>, keys: Keys) -> Self {
+    pub(super) fn new(store: Arc<dyn Store>, mark: Arc<HighWaterMark>, keys: NodeKeys) -> Self {
         Self { store, mark, keys, verified: DashMap::new() }
     }
 
@@ -151,7 +133,7 @@ impl Index {
     }
 
     async fn all_pages_of_kind(&self, kind: &str) -> Result<Vec<Arc<Page>>> {
-        let prefix = format!("{PAGES}{kind}/");
+        let prefix = format!("{INDEX_PAGES}{kind}/");
         let mut marked = self.mark.all(&prefix).await?;
         let mut pages = Vec::new();
         let mut ahead = BTreeMap::new();

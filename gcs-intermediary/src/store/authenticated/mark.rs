@@ -8,9 +8,11 @@ use dashmap::DashMap;
 use gcs_contract::{Result, Sealed, SigningDomain};
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, damaged};
-use crate::store::interface::{Batch, Commit, Expect, Record, Store};
-use crate::store::records::{self, MAX_ROUNDS, contended};
+use super::damage::damaged;
+use crate::base::NodeKeys;
+use crate::store::interface::{Batch, Expect, Record, Store};
+use crate::store::records;
+use crate::store::update::{Round, update};
 
 /// One signed count, which is kept under its name.
 #[derive(Serialize, Deserialize)]
@@ -21,13 +23,13 @@ struct Count {
 
 pub(super) struct HighWaterMark {
     store: Arc<dyn Store>,
-    keys: Keys,
+    keys: NodeKeys,
     /// By name, the bytes whose signature was last checked, and their count.
     verified: DashMap<String, (Vec<u8>, u64)>,
 }
 
 impl HighWaterMark {
-    pub(super) fn new(store: Arc<dyn Store>, keys: Keys) -> Self {
+    pub(super) fn new(store: Arc<dyn Store>, keys: NodeKeys) -> Self {
         Self { store, keys, verified: DashMap::new() }
     }
 
@@ -53,7 +55,7 @@ impl HighWaterMark {
 
     /// Brings each count up to the given one. Another process may have raised it further already.
     pub(super) async fn raise(&self, counts: BTreeMap<String, u64>) -> Result<()> {
-        for _ in 0..MAX_ROUNDS {
+        update(|| async {
             // Not synced: a mark that a loss of power sets back accuses nobody.
             let mut batch = Batch::default();
             for (name, count) in &counts {
@@ -64,11 +66,13 @@ impl HighWaterMark {
                     self.write(name, *count, expect, &mut batch)?;
                 }
             }
-            if batch.writes.is_empty() || self.store.commit(batch).await? == Commit::Applied {
-                return Ok(());
+
+            if batch.writes.is_empty() {
+                return Ok(Round::Done(()));
             }
-        }
-        Err(contended())
+            Ok(Round::after(self.store.commit(batch).await?, ()))
+        })
+        .await
     }
 
     /// Notes what another node has written. Reading goes on even if that cannot be noted.

@@ -5,6 +5,7 @@
 //! pages change in the same batch as their records. Each page counts its changes, and a high-water
 //! mark outside the store remembers those counts, which shows an earlier page for what it is.
 
+mod damage;
 mod first_use;
 mod format_1;
 mod index;
@@ -16,10 +17,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use gcs_contract::{Digest, Error, ErrorKind, PublicKey, Result, Signer};
+use gcs_contract::{Digest, Result};
 
 use super::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan, Store};
-use super::records::{MAX_ROUNDS, contended};
+use super::keys::{DURABLE, INDEXED_KINDS};
+use super::update::{MAX_ROUNDS, contended};
+use crate::base::NodeKeys;
+use damage::{behind_its_mark, damaged};
 use index::{Index, StoredPage, page_of};
 use mark::HighWaterMark;
 pub use restore::Restored;
@@ -31,20 +35,11 @@ const REVISION_MARK: &str = "revision";
 /// What the mark of each of the log's chains starts with.
 const LOG_MARKS: &str = "log/";
 
-/// The node's key, and all the keys that it believes.
-#[derive(Clone)]
-pub(crate) struct Keys {
-    pub(crate) signer: Arc<dyn Signer>,
-    pub(crate) trusted: Vec<PublicKey>,
-    /// Those, and the keys that are believed only about the catalog.
-    pub(crate) approvers: Vec<PublicKey>,
-}
-
 /// A record that was edited or deleted reads as one with no bytes, which nothing can decode, so one
 /// bad record stops only what depends on it. A record that was slipped in is not seen at all.
 pub(crate) struct AuthenticatedStore {
     inner: Arc<dyn Store>,
-    keys: Keys,
+    keys: NodeKeys,
     index: Index,
     mark: Arc<HighWaterMark>,
     /// Whether the store as a whole was up to its mark when that was last looked at.
@@ -53,7 +48,7 @@ pub(crate) struct AuthenticatedStore {
 
 impl AuthenticatedStore {
     /// `mark_store` holds the high-water mark.
-    pub(crate) fn new(inner: Arc<dyn Store>, mark_store: Arc<dyn Store>, keys: Keys) -> Self {
+    pub(crate) fn new(inner: Arc<dyn Store>, mark_store: Arc<dyn Store>, keys: NodeKeys) -> Self {
         let mark = Arc::new(HighWaterMark::new(mark_store, keys.clone()));
         let index = Index::new(Arc::clone(&inner), Arc::clone(&mark), keys.clone());
         Self { inner, keys, index, mark, is_current: AtomicBool::new(false) }
@@ -62,7 +57,7 @@ impl AuthenticatedStore {
     /// Fails unless the store is up to its mark, and every record is as the index has it.
     pub(crate) async fn verify(&self) -> Result<()> {
         self.check_current().await?;
-        for kind in index::KINDS {
+        for kind in INDEXED_KINDS {
             let records = super::records::scan_all(self, format!("{kind}/")).await?;
             if let Some(record) = records.iter().find(|record| record.value.is_empty()) {
                 let what = format!("its record {} was edited or removed", record.key);
@@ -101,7 +96,7 @@ impl AuthenticatedStore {
         // The mark must never be ahead of what survives a loss of power. A synced write makes
         // all that came before it durable.
         let mut batch = Batch::synced();
-        batch.put("durable".into(), Expect::Any, random_bytes()?);
+        batch.put(DURABLE.into(), Expect::Any, random_bytes()?);
         let _ = self.inner.commit(batch).await?;
         self.mark.raise(heads).await
     }
@@ -291,14 +286,4 @@ fn log_mark(entry: &LogEntry) -> String {
 /// A store may skip a write that changes nothing.
 fn random_bytes() -> Result<Vec<u8>> {
     Ok(gcs_contract::Salt::generate()?.to_string().into())
-}
-
-fn behind_its_mark() -> Error {
-    damaged(
-        "it is older than this node has seen it, so it was emptied, cut or put back from a copy",
-    )
-}
-
-fn damaged(why: &str) -> Error {
-    Error::new(ErrorKind::StoreDamaged, format!("the store cannot be trusted: {why}"))
 }

@@ -5,15 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gcs_contract::{Digest, Result, canonical, json};
+use gcs_contract::{Digest, FlowDestination, Result, canonical, json};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::first_use::ROOT_PAGE;
-use super::index::{PAGES, Page, page_of};
+use super::index::{Page, page_of};
 use super::{AuthenticatedStore, REVISION_MARK};
-use crate::store::interface::{Batch, Commit, Expect, Record};
-use crate::store::records::{self, contended};
+use crate::store::interface::{Batch, Expect, Record};
+use crate::store::keys::{INDEX_PAGES, INDEX_ROOT};
+use crate::store::records;
+use crate::store::update::require_applied;
 
 /// What accepting an older or damaged store cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -27,8 +28,8 @@ pub struct Restored {
     /// Whether some budgets count fewer calls than were made.
     pub lost_counts: bool,
     /// The providers that may have been given private data since. Each counts as holding some, until
-    /// a person [clears](crate::Admin::clear_deposit) that.
-    pub doubtful_providers: Vec<String>,
+    /// a person [clears](crate::SessionsAdmin::clear_deposit) that.
+    pub doubtful_providers: Vec<FlowDestination>,
     /// The pages of the index that had to be written anew.
     #[serde(skip)]
     changed_pages: BTreeSet<String>,
@@ -88,9 +89,7 @@ impl AuthenticatedStore {
             self.index.write(&page, Expect::Any, &mut batch)?;
             counts.insert(name.clone(), page.count);
         }
-        if self.inner.commit(batch).await? == Commit::Conflict {
-            return Err(contended());
-        }
+        require_applied(self.inner.commit(batch).await?)?;
 
         // A process that still runs takes a revision that it knows for a catalog that it knows.
         let seen = marked.get(REVISION_MARK).copied().flatten().unwrap_or(0);
@@ -107,12 +106,12 @@ impl AuthenticatedStore {
         marked: &BTreeMap<String, Option<u64>>,
     ) -> Result<(BTreeMap<String, Page>, BTreeMap<String, u64>)> {
         let mut sound = BTreeMap::new();
-        let mut unsound = BTreeMap::from([(ROOT_PAGE.to_owned(), 0)]);
-        for (name, count) in marked.iter().filter(|(name, _)| name.starts_with(PAGES)) {
+        let mut unsound = BTreeMap::from([(INDEX_ROOT.to_owned(), 0)]);
+        for (name, count) in marked.iter().filter(|(name, _)| name.starts_with(INDEX_PAGES)) {
             unsound.insert(name.clone(), count.unwrap_or(0));
         }
 
-        for record in records::scan_all(&*self.inner, PAGES.into()).await? {
+        for record in records::scan_all(&*self.inner, INDEX_PAGES.into()).await? {
             let name = record.key.clone();
             let page = self.index.open(record).ok().map(|stored| stored.page);
             let mark = marked.get(&name).copied().unwrap_or(Some(0));

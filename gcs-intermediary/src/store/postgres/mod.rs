@@ -13,7 +13,7 @@ use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
 use tokio::sync::OnceCell;
 
 use super::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan, Store};
-use crate::network::NetworkSettings;
+use crate::net::NetworkSettings;
 
 /// After this, a server that does not answer counts as unreachable.
 const TIMEOUT: Duration = Duration::from_secs(10);

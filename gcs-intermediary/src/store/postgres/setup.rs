@@ -7,9 +7,9 @@ use gcs_contract::{Destination, Error, ErrorKind, Reach, Result, SecretLocation}
 use secrecy::ExposeSecret;
 
 use super::{failed, unreachable};
-use crate::dialling::tls_config;
+use crate::base::blocking;
+use crate::net::dial::tls_config;
 use crate::secrets::{SecretRequest, SecretSource, SystemSecrets};
-use crate::task::blocking;
 
 /// Each leads from one format to the next, and a store's format is how many it has had.
 const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];

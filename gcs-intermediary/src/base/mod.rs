@@ -1,0 +1,21 @@
+//! Small things that every other module needs, and that need none of them.
+
+mod clock;
+mod events;
+mod limits;
+mod node_keys;
+mod output;
+mod random;
+mod report;
+mod task;
+
+pub use clock::{Clock, SystemClock};
+pub(crate) use events::EventHub;
+pub use events::{Event, Events, Health, Progress};
+pub use limits::Limits;
+pub(crate) use node_keys::NodeKeys;
+pub use output::Output;
+pub(crate) use random::random_hex;
+pub use report::{DiscoveryReport, Skipped};
+pub use task::blocking;
+pub(crate) use task::{contained, cores};

@@ -1,0 +1,100 @@
+//! One try at a call: a permit, the connector's work under it, and how far that got.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::{Delivery, Error, ErrorKind, Step};
+
+use super::gates::intent::Recorded;
+use super::relay::Relay;
+use super::state::Call;
+use crate::base::{Health, Output, contained};
+use crate::handles::{CallTerms, Loan, Permit, Purpose};
+
+pub(super) struct Attempt {
+    /// The loan that it ran under, which is closed.
+    pub(super) loan: Arc<Loan>,
+    /// What the provider answered, even if that was an error. It is not sanitized.
+    pub(super) output: Option<Output>,
+    pub(super) error: Option<Error>,
+}
+
+impl Attempt {
+    /// Lends the connector a permit, and waits for its work, the deadline, or a cancellation.
+    pub(super) async fn make(call: &Call, recorded: &Recorded, terms: &Arc<CallTerms>) -> Self {
+        let live = &recorded.choice().route.live;
+        let loan = Loan::new(&live.lender, Purpose::Call(Arc::clone(terms)));
+
+        let mut has_started = false;
+        let running = contained("the connector", async {
+            // A connection that broke since it was checked is opened and checked before the next try.
+            let lost = || {
+                Error::new(ErrorKind::Unavailable, "the connection was lost")
+                    .retry_in(Duration::ZERO)
+            };
+            let opened = recorded.slot().current().ok_or_else(lost)?;
+
+            let permit = Permit::new(Arc::clone(&loan), Arc::clone(terms), opened.connection);
+            permit.check_active()?;
+            has_started = true;
+            live.connector.execute(permit).await
+        });
+        let timed = async {
+            tokio::select! {
+                biased;
+                done = running => done,
+                () = terms.deadline.passed() => Err(call.time_limit(&terms.contract).exceeded()),
+            }
+        };
+        let done =
+            Relay { call, judged: recorded, terms }.during(call.unless_cancelled(timed)).await;
+
+        // A departure from the plan fails the call, whatever the connector made of it.
+        let (output, error) = match (loan.close(), done) {
+            (Some(error), _) | (None, Err(error)) => (None, Some(error)),
+            (None, Ok(output)) if output.is_error => {
+                (Some(output), Some(loan.activity.provider_error()))
+            }
+            (None, Ok(output)) => (Some(output), None),
+        };
+        let error = error.map(|error| with_known_delivery(error, &loan, terms, has_started));
+
+        note_health(recorded, error.as_ref());
+        Self { loan, output, error }
+    }
+}
+
+/// Corrects how far the connector says that the call got by what the handles saw.
+fn with_known_delivery(error: Error, loan: &Loan, terms: &CallTerms, has_started: bool) -> Error {
+    // The handles see nothing of a payload step, so only the connector can say that it was not sent.
+    let has_payload = terms.plan.steps.iter().any(|step| matches!(step, Step::Payload { .. }));
+    let delivery = match error.delivery() {
+        _ if !has_started => Delivery::NotSent,
+        Delivery::NotSent if has_payload && !loan.activity.is_confirmed_unsent() => {
+            Delivery::Unknown
+        }
+        claimed => claimed.max(loan.activity.delivery()),
+    };
+
+    let error = error.with_delivery(delivery);
+    if delivery == Delivery::Unknown && !terms.contract.is_read() {
+        return error.never_retry();
+    }
+    error
+}
+
+fn note_health(recorded: &Recorded, error: Option<&Error>) {
+    let live = &recorded.choice().route.live;
+
+    match error.map(Error::kind) {
+        // Any answer shows that the provider is there.
+        None | Some(ErrorKind::Provider | ErrorKind::Unauthorized) => {
+            live.set_health(Health::Healthy, || None)
+        }
+        Some(ErrorKind::Unavailable | ErrorKind::Timeout) => {
+            let detail = || recorded.slot().close_reason().or(error.map(Error::to_string));
+            live.set_health(Health::Unreachable, detail);
+        }
+        Some(_) => {}
+    }
+}

@@ -1,0 +1,127 @@
+//! The arguments gate: they are brought into the one form that is validated, planned and approved.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use gcs_contract::{Digest, Error, ErrorKind, Problems, Result, canonical, json};
+use serde_json::{Map, Value};
+
+use super::route::Routed;
+use crate::base::Limits;
+use crate::call::evidence::Evidence;
+use crate::call::repair::{repair, settle_integers};
+use crate::call::state::Call;
+use crate::sanitize::REDACTION_MARKER;
+
+/// Proof that the arguments fit the contract.
+pub(in crate::call) struct Validated {
+    routed: Routed,
+    arguments: Arc<Value>,
+    hash: Digest,
+    dropped_nulls: Vec<String>,
+}
+
+pub(in crate::call) fn validate(
+    call: &Call,
+    evidence: &mut Evidence,
+    routed: Routed,
+) -> Result<Validated> {
+    let limits = call.limits();
+    let contract = routed.contract();
+
+    // Copying recurses, so the depth is checked first.
+    if json::is_deeper_than(&call.arguments, limits.max_nesting) {
+        return Err(Error::limit(
+            "the arguments are nested too deeply",
+            "max_nesting",
+            limits.max_nesting,
+        ));
+    }
+    let mut arguments = unwrapped(&call.arguments, limits);
+    if let Value::Object(members) = &mut arguments {
+        if let Some(member) = &routed.choice().route.member {
+            member.adapt(members);
+        }
+        contract.argument_names.restore(members);
+    }
+    let mut bytes = bounded_bytes(&arguments, limits)?;
+
+    // Arguments that fit are never reinterpreted.
+    let validator = contract.input_validator();
+    let mut dropped_nulls = Vec::new();
+    if !validator.accepts(&arguments) {
+        dropped_nulls = repair(&mut arguments, &contract.input_schema, limits.max_nesting);
+        bytes = bounded_bytes(&arguments, limits)?;
+
+        let problems = Problems::from(validator.problems(&arguments));
+        if !problems.is_empty() {
+            let message =
+                format!("the arguments do not fit {}: {problems}", contract.capability_id);
+            return Err(Error::new(
+                ErrorKind::InvalidArguments,
+                contract.argument_names.explain(message),
+            ));
+        }
+    }
+    settle_integers(&mut arguments, Some(&contract.input_schema))?;
+
+    if !contract.is_read() && memchr::memmem::find(&bytes, REDACTION_MARKER.as_bytes()).is_some() {
+        let message =
+            format!("the arguments contain {REDACTION_MARKER}, which would overwrite a real value");
+        return Err(Error::new(ErrorKind::InvalidArguments, message));
+    }
+
+    let hash = Digest::blake3(&bytes);
+    evidence.claims.call.arguments_hash = Some(evidence.salt.apply(&hash));
+    Ok(Validated { routed, arguments: Arc::new(arguments), hash, dropped_nulls })
+}
+
+/// The arguments as a value. Clients write "none" as null or as empty text, and OpenAI's API hands
+/// all arguments over as text.
+fn unwrapped(given: &Value, limits: &Limits) -> Value {
+    match given {
+        Value::Null => Value::Object(Map::new()),
+        Value::String(text) if text.is_empty() => Value::Object(Map::new()),
+        Value::String(text) if text.len() <= limits.max_argument_bytes => {
+            json::parse(text.as_bytes(), limits.max_nesting).unwrap_or_else(|_| given.clone())
+        }
+        _ => given.clone(),
+    }
+}
+
+/// The canonical bytes of `arguments`. Fails if they are too many.
+fn bounded_bytes(arguments: &Value, limits: &Limits) -> Result<Vec<u8>> {
+    let bytes = canonical::to_vec(arguments)?;
+    if bytes.len() > limits.max_argument_bytes {
+        return Err(Error::limit(
+            "the arguments are too large",
+            "max_argument_bytes",
+            limits.max_argument_bytes,
+        ));
+    }
+    Ok(bytes)
+}
+
+impl Validated {
+    /// The arguments as this route takes them.
+    pub(in crate::call) fn arguments(&self) -> &Arc<Value> {
+        &self.arguments
+    }
+
+    pub(in crate::call) fn arguments_hash(&self) -> Digest {
+        self.hash
+    }
+
+    /// The names of the arguments that were given as null and cannot be, and so are left out.
+    pub(in crate::call) fn dropped_nulls(&self) -> &[String] {
+        &self.dropped_nulls
+    }
+}
+
+impl Deref for Validated {
+    type Target = Routed;
+
+    fn deref(&self) -> &Routed {
+        &self.routed
+    }
+}

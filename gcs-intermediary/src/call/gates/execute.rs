@@ -1,0 +1,138 @@
+//! The execute gate: the connector carries out the plan, under a deadline, and perhaps more than once.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::Result;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::intent::Recorded;
+use crate::base::Output;
+use crate::call::attempt::Attempt;
+use crate::call::evidence::Evidence;
+use crate::call::fault::{fault_of, is_repeatable};
+use crate::call::reconnect;
+use crate::call::state::Call;
+use crate::connections::Observation;
+use crate::handles::{CallTerms, Deadline, SideMessages};
+
+const MAX_RETRIES: u32 = 2;
+/// A longer wait is the caller's decision; the error says how long.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(2);
+
+/// Proof that the call is over, well or badly. Nothing in it is sanitized.
+pub(in crate::call) struct Executed {
+    recorded: Recorded,
+    terms: Arc<CallTerms>,
+    last_attempt: Attempt,
+    fault: Option<Observation>,
+    took: Duration,
+}
+
+pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Recorded) -> Executed {
+    let terms = Arc::new(terms_of(call, evidence, &recorded));
+    recorded.choice().route.live.health.note_trying();
+
+    let started = Instant::now();
+    let attempts = attempts(call, &recorded, &terms).instrument(tracing::debug_span!("execute"));
+    let last_attempt = recorded.keeping_alive(attempts).await;
+
+    Executed {
+        recorded,
+        terms,
+        fault: fault_of(&last_attempt),
+        last_attempt,
+        took: started.elapsed(),
+    }
+}
+
+fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded) -> CallTerms {
+    CallTerms {
+        subject: evidence.claims.call.clone(),
+        contract: Arc::clone(&recorded.choice().route.contract),
+        arguments: Arc::clone(recorded.arguments()),
+        plan: Arc::clone(recorded.plan()),
+        deadline: Deadline::after(call.time_limit(recorded.contract()).duration()),
+        side_messages: SideMessages::default(),
+        is_attended: call.answering.attendant().is_some(),
+        respondent: call.answering.respondent().cloned(),
+        removes_flagged: recorded.decision().removes_flagged,
+    }
+}
+
+/// Tries the call, and again while that is safe and may help. Returns the last try.
+async fn attempts(call: &Call, recorded: &Recorded, terms: &Arc<CallTerms>) -> Attempt {
+    let mut attempt = Attempt::make(call, recorded, terms).await;
+
+    // Another route is a better second try than the same one.
+    if recorded.choice().has_fallback {
+        return attempt;
+    }
+
+    for retry in 1..=MAX_RETRIES {
+        let Some(resume_at) = time_of_retry(&attempt, terms, retry) else { break };
+        if Box::pin(call.unless_cancelled(wait_to_retry(call, recorded, terms, resume_at)))
+            .await
+            .is_err()
+        {
+            break;
+        }
+        attempt = Box::pin(Attempt::make(call, recorded, terms)).await;
+    }
+    attempt
+}
+
+/// When to make retry number `retry`, if at all.
+fn time_of_retry(attempt: &Attempt, terms: &CallTerms, retry: u32) -> Option<Instant> {
+    let error =
+        attempt.error.as_ref().filter(|error| is_repeatable(error, terms.contract.is_read()))?;
+    let delay = error.retry_after().filter(|delay| *delay <= MAX_RETRY_DELAY)?;
+
+    let resume_at = Instant::now() + delay * retry;
+    (resume_at < terms.deadline.at()).then_some(resume_at)
+}
+
+async fn wait_to_retry(
+    call: &Call,
+    recorded: &Recorded,
+    terms: &CallTerms,
+    resume_at: Instant,
+) -> Result<()> {
+    tokio::time::sleep_until(resume_at).await;
+    reconnect::before_retry(call, &recorded.choice().route, recorded.slot(), terms.deadline.at())
+        .await
+}
+
+impl Executed {
+    pub(super) fn terms(&self) -> &Arc<CallTerms> {
+        &self.terms
+    }
+
+    pub(super) fn last_attempt(&self) -> &Attempt {
+        &self.last_attempt
+    }
+
+    /// Hands over what the provider answered, which may be large, so that it need not be copied.
+    pub(super) fn take_output(&mut self) -> Option<Output> {
+        self.last_attempt.output.take()
+    }
+
+    /// What the last try says about the provider, if it failed.
+    pub(super) fn fault(&self) -> Option<Observation> {
+        self.fault
+    }
+
+    pub(super) fn took(&self) -> Duration {
+        self.took
+    }
+}
+
+impl Deref for Executed {
+    type Target = Recorded;
+
+    fn deref(&self) -> &Recorded {
+        &self.recorded
+    }
+}

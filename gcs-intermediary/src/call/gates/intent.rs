@@ -1,0 +1,152 @@
+//! The intent gate: it is made durable that the call is about to be sent.
+//!
+//! Its approval and its budgets are spent in the same batch, on condition that the catalog and the
+//! grants are as the call was judged by.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use gcs_contract::{Error, ErrorKind, LogEvent, Result};
+use gcs_policy::providers_of;
+
+use super::approval::Approved;
+use crate::audit::begin_call;
+use crate::call::evidence::Evidence;
+use crate::call::state::Call;
+use crate::call::stop::Stop;
+use crate::connections::InFlightCall;
+use crate::node::Lease;
+use crate::store::{Batch, Commit};
+
+/// Proof that the call may be sent: all that must be stored beforehand is.
+pub(in crate::call) struct Recorded {
+    approved: Approved,
+    /// On the record that the call is under way, if it has one.
+    lease: Option<Box<Lease>>,
+    _in_flight: InFlightCall,
+}
+
+pub(in crate::call) async fn record(
+    call: &Call,
+    evidence: &mut Evidence,
+    approved: Approved,
+) -> Result<Recorded, Stop> {
+    let in_flight = enter(call, &approved)?;
+    let journal = &call.tenant.journal;
+    let caught_up = journal.record_backlog().await;
+    caught_up
+        .map_err(|error| error.context("no call is sent until the earlier ones can be recorded"))?;
+
+    // A read usually leaves no record until it is over. That is safe only with a store which is
+    // known to take records, so until then the read proves it with one of its own.
+    let needs = Needs {
+        intent: !approved.contract().is_read() || approved.approval().is_some(),
+        proof_of_store: !journal.is_recording(),
+        charge: call.tenant.budgets.apply_to(&call.caller, approved.contract()),
+    };
+
+    let mut lease = None;
+    if needs.intent || needs.proof_of_store || needs.charge {
+        lease = Box::pin(commit(call, evidence, &approved, needs)).await?.map(Box::new);
+    }
+    Ok(Recorded { approved, lease, _in_flight: in_flight })
+}
+
+/// What must be stored before the call is sent.
+#[derive(Clone, Copy)]
+struct Needs {
+    /// A synced record in the log.
+    intent: bool,
+    proof_of_store: bool,
+    charge: bool,
+}
+
+/// Counts the call as running. Fails at once if there is no room for it.
+fn enter(call: &Call, approved: &Approved) -> Result<InFlightCall> {
+    // Counted first, so that a host which drains either sees this call or is seen by it.
+    let in_flight = approved.choice().route.live.in_flight.enter();
+    let most = call.limits().max_concurrent_calls;
+
+    let why = if call.tenant.draining.is_set() {
+        "the host is shutting down".into()
+    } else if in_flight.others >= most {
+        format!("the connector is overloaded (limits.max_concurrent_calls is {most})")
+    } else {
+        return Ok(in_flight);
+    };
+    Err(Error::new(ErrorKind::Overloaded, why).retry_in(Duration::from_millis(200)))
+}
+
+async fn commit(
+    call: &Call,
+    evidence: &mut Evidence,
+    approved: &Approved,
+    needs: Needs,
+) -> Result<Option<Lease>, Stop> {
+    let tenant = &call.tenant;
+    let contract = approved.contract();
+    let mut subject = evidence.claims.call.clone();
+    let mut batch = Batch {
+        expect_revision: Some(approved.choice().revision),
+        sync: needs.intent,
+        ..Batch::default()
+    };
+
+    let _turn = if needs.charge { Some(tenant.budgets.turn.lock().await) } else { None };
+    tenant.budgets.charge(&call.caller, contract, &mut batch).await?;
+
+    // Only a mutation leaves private data with its provider.
+    let deposits = &approved.verdict().deposits;
+    if !deposits.is_empty() {
+        tenant.deposits.add(&providers_of(contract), deposits, &mut batch).await?;
+    }
+    if let Some(approval) = approved.approval() {
+        tenant.approvals.spend(approval, &mut batch)?;
+        subject.approved_by.clone_from(&approval.value.decided_by);
+    }
+
+    let mut lease = None;
+    if needs.intent || needs.proof_of_store {
+        lease = Some(begin_call(&tenant.journal, &subject, &mut batch)?);
+        // Already now, since a commit that fails may still have been applied.
+        evidence.is_underway = true;
+    }
+
+    let commit = if needs.intent {
+        tenant.journal.record(LogEvent::Intent(Box::new(subject.clone())), batch).await?
+    } else {
+        tenant.node.store().commit(batch).await?
+    };
+    if commit == Commit::Conflict {
+        return Err(Stop::Outdated);
+    }
+
+    evidence.claims.call = subject;
+    Ok(lease)
+}
+
+impl Recorded {
+    /// Runs `work`, and meanwhile shows other nodes that the call's process is alive.
+    pub(super) async fn keeping_alive<T>(&self, work: impl Future<Output = T>) -> T {
+        let renewing = async {
+            match &self.lease {
+                Some(lease) => Box::pin(lease.keep_renewed()).await,
+                None => std::future::pending().await,
+            }
+        };
+
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = renewing => match never {},
+        }
+    }
+}
+
+impl Deref for Recorded {
+    type Target = Approved;
+
+    fn deref(&self) -> &Approved {
+        &self.approved
+    }
+}

@@ -1,0 +1,16 @@
+//! The gates of the road, a file for each. `call::road` has their order.
+//!
+//! Each gate returns a proof whose fields are private to its file, so nothing else can make or change
+//! one. A proof holds the one before it and dereferences to that: having passed a gate includes
+//! having passed all the earlier ones.
+
+pub(super) mod approval;
+pub(super) mod arguments;
+pub(super) mod attest;
+pub(super) mod connection;
+pub(super) mod execute;
+pub(super) mod intent;
+pub(super) mod plan;
+pub(super) mod policy;
+pub(super) mod route;
+pub(super) mod sanitize;

@@ -1,0 +1,82 @@
+//! The plan gate: the connector says what the call would do, and that lies within its contract.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use gcs_contract::{Digest, Plan, Result};
+
+use super::arguments::Validated;
+use crate::base::contained;
+use crate::call::state::Call;
+use crate::connector::PlanRequest;
+use crate::handles::check_plan;
+use crate::store::Batch;
+
+/// Proof that the call has a plan within its contract, and that the budgets have room for it.
+pub(in crate::call) struct Planned {
+    validated: Validated,
+    plan: Arc<Plan>,
+    hash: Digest,
+    /// When the latest of its brokered credentials was given, or why one is lacking.
+    credentials: Result<u64>,
+}
+
+pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<Planned> {
+    let contract = validated.contract();
+    let live = &validated.choice().route.live;
+    let authority = &live.record().authority;
+
+    // A resumed call runs the very plan that the person saw.
+    let plan = match &validated.choice().resumed {
+        Some(request) => request.value.dry_run.plan.clone(),
+        None => {
+            let request = PlanRequest { contract, arguments: validated.arguments() };
+            contained("the connector", async { live.connector.plan(&request) }).await?
+        }
+    };
+    check_plan(&plan, contract, authority)?;
+
+    // Nobody is asked about a call that could not run. The budget is spent only with the intent.
+    let budgets = &call.tenant.budgets;
+    if budgets.apply_to(&call.caller, contract) {
+        Box::pin(budgets.charge(&call.caller, contract, &mut Batch::default())).await?;
+    }
+
+    // Policy needs to know which credential it is. A lack waits, since a denial would say more.
+    let credentials = if authority.credentials.is_empty() {
+        Ok(0)
+    } else {
+        Box::pin(live.lender.check_brokered(contract, &call.caller)).await
+    };
+
+    let hash = plan.hash()?;
+    Ok(Planned { validated, plan: Arc::new(plan), hash, credentials })
+}
+
+impl Planned {
+    pub(in crate::call) fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub(in crate::call) fn plan_hash(&self) -> Digest {
+        self.hash
+    }
+
+    /// When the latest of the call's brokered credentials was given, or 0.
+    pub(in crate::call) fn credentials_given_ms(&self) -> u64 {
+        self.credentials.as_ref().copied().unwrap_or(0)
+    }
+
+    /// Fails if the broker lacks a credential that the call needs.
+    pub(super) fn check_credentials(&self) -> Result<()> {
+        self.credentials.clone().map(drop)
+    }
+}
+
+impl Deref for Planned {
+    type Target = Validated;
+
+    fn deref(&self) -> &Validated {
+        &self.validated
+    }
+}

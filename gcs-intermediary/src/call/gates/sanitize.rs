@@ -1,0 +1,105 @@
+//! The sanitize gate: what the provider answered is bounded and cleaned, and the session is labelled with it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use gcs_contract::{Delivery, Digest, Error, Result, SanitizedData, Severity};
+
+use super::execute::Executed;
+use crate::base::Output;
+use crate::call::cleaning::{Cleaning, clean};
+use crate::call::labels::{current_verdict, label_session};
+use crate::call::state::Call;
+use crate::sandbox::Advice;
+
+/// Proof that the call's result and error are fit for a model to read.
+pub(in crate::call) struct Sanitized {
+    executed: Executed,
+    ending: Ending,
+}
+
+/// How a call that ran ended. It has both a result and an error if the provider explained its error.
+#[derive(Default)]
+pub(super) struct Ending {
+    /// The result, and its hash.
+    pub(super) result: Option<(SanitizedData, Digest)>,
+    pub(super) error: Option<Error>,
+}
+
+pub(in crate::call) async fn release(call: &Call, mut executed: Executed) -> Sanitized {
+    let output = executed.take_output();
+    let attempt = executed.last_attempt();
+    let error = attempt.error.clone().map(|error| attempt.loan.sanitizer().error(error));
+
+    let ending = match output {
+        None => Ending { result: None, error },
+        Some(output) => match executed.keeping_alive(release_output(call, &executed, output)).await
+        {
+            Ok((data, hash)) => {
+                let error = error.map(|error| with_sandbox_code(error, &executed, &data));
+                Ending { result: Some((data, hash)), error }
+            }
+            // The provider did answer, so the call may have taken effect.
+            Err(withheld) => {
+                Ending { result: None, error: Some(withheld.with_delivery(Delivery::Unknown)) }
+            }
+        },
+    };
+    Sanitized { executed, ending }
+}
+
+async fn release_output(
+    call: &Call,
+    executed: &Executed,
+    mut output: Output,
+) -> Result<(SanitizedData, Digest)> {
+    // A model may have meant a null to clear something, and must not take it for done.
+    if !executed.dropped_nulls().is_empty() && !executed.contract().is_read() {
+        let names = executed.dropped_nulls().join(", ");
+        output
+            .left_out
+            .push(format!("null is no value for {names}, so that was not sent and clears nothing"));
+    }
+
+    // The result is as private as the most private data that it may hold.
+    let verdict = current_verdict(call, executed).await?;
+    let label_scopes = verdict.result_labels.iter().map(|label| label.restrictions.privacy_scope);
+    let cleaning = Cleaning {
+        loan: Arc::clone(&executed.last_attempt().loan),
+        terms: Arc::clone(executed.terms()),
+        scope: label_scopes.fold(verdict.scope, Ord::min),
+        may_train: executed.decision().may_train,
+    };
+    let (data, hash) = clean(output, cleaning, call.limits()).await?;
+
+    let is_flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
+    label_session(call, executed, &verdict, is_flagged).await?;
+    Ok((data, hash))
+}
+
+/// Tells a host which of the sandbox's settings may be why a confined program failed.
+fn with_sandbox_code(error: Error, executed: &Executed, data: &SanitizedData) -> Error {
+    if !executed.contract().execution.requires_sandbox {
+        return error;
+    }
+
+    match Advice::on(&data.plain_text) {
+        Some(advice) => error.with_code(advice.code),
+        None => error,
+    }
+}
+
+impl Sanitized {
+    /// Hands over the result and the error, once.
+    pub(super) fn take_ending(&mut self) -> Ending {
+        std::mem::take(&mut self.ending)
+    }
+}
+
+impl Deref for Sanitized {
+    type Target = Executed;
+
+    fn deref(&self) -> &Executed {
+        &self.executed
+    }
+}

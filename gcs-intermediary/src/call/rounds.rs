@@ -1,0 +1,150 @@
+//! All that goes around the road: choosing a route, connecting, failing over, and starting again.
+//!
+//! Each round begins at the first gate with what the store says now. So whatever runs was judged
+//! against the catalog and the approvals as they stood at that moment.
+
+use std::sync::Arc;
+
+use gcs_contract::{Error, ErrorKind, Result, RouteId};
+
+use super::choice::Choice;
+use super::evidence::Evidence;
+use super::gates::attest;
+use super::outcome::CallOutcome;
+use super::state::Call;
+use super::stop::Stop;
+use super::{reconnect, resume, road, selection};
+use crate::approval::ActiveSession;
+use crate::base::Event;
+use crate::catalog::Route;
+use crate::connections::ConnectionSlot;
+use crate::store::{MAX_ROUNDS, contended};
+
+/// A provider that hangs up as soon as it is connected must not keep a call going round.
+const MAX_CONNECTS: usize = 3;
+
+pub(super) struct Rounds {
+    call: Call,
+    evidence: Evidence,
+    /// The routes that were tried and failed.
+    failed: Vec<RouteId>,
+    /// How often the present route was connected.
+    connects: usize,
+}
+
+/// How one round ended.
+enum Next {
+    Done(Box<CallOutcome>),
+    Again,
+}
+
+impl Rounds {
+    pub(super) fn new(call: Call, evidence: Evidence) -> Self {
+        Self { call, evidence, failed: Vec::new(), connects: 0 }
+    }
+
+    pub(super) async fn run(&mut self) -> CallOutcome {
+        let outcome = match self.go_round().await {
+            Ok(outcome) => outcome,
+            Err(error) => Box::pin(attest::refusal(&self.call, &mut self.evidence, error)).await,
+        };
+
+        let subject = &self.evidence.claims.call;
+        self.call.tenant.events.emit(|| Event::Completed {
+            request_id: subject.request_id.clone(),
+            tool_call_id: subject.tool_call_id.clone(),
+            status: outcome.status,
+        });
+        outcome
+    }
+
+    /// The attested outcome, or else a refusal that is not attested yet.
+    async fn go_round(&mut self) -> Result<CallOutcome> {
+        self.call.answering.check_rights(&self.call.tenant.node)?;
+
+        for _ in 0..MAX_ROUNDS {
+            self.call.check_not_cancelled()?;
+            let choice = self.choose().await?;
+            if let Next::Done(outcome) = self.take_road(choice).await? {
+                return Ok(*outcome);
+            }
+        }
+        Err(contended())
+    }
+
+    async fn choose(&mut self) -> Result<Choice> {
+        let resumed = resume::load(&mut self.call, &mut self.evidence).await?;
+        let session = if self.call.is_alone {
+            ActiveSession::default()
+        } else {
+            self.call.tenant.sessions.enter(&self.call.caller).await?
+        };
+
+        selection::choose(&self.call, &mut self.evidence, &self.failed, session, resumed).await
+    }
+
+    // Here and in the gates, `Box::pin` keeps rare paths out of the future that every call allocates.
+    async fn take_road(&mut self, choice: Choice) -> Result<Next> {
+        let route = choice.route.clone();
+        let has_fallback = choice.has_fallback;
+        let Self { call, evidence, .. } = self;
+
+        let outcome = match road::travel(call, evidence, choice).await {
+            Ok(attested) => {
+                let (outcome, assessment) = attested.into_parts();
+                if let Some(observation) = assessment.observation {
+                    route.live.health.observe(observation);
+                }
+                if has_fallback && assessment.may_fail_over {
+                    return Ok(self.fail_over(&route, outcome));
+                }
+                outcome
+            }
+            Err(Stop::DryRun) => Box::pin(attest::dry_run(call, evidence)).await,
+            Err(Stop::AwaitsApproval) => Box::pin(attest::pending(call, evidence)).await,
+            Err(Stop::Refused(error)) => return Err(error),
+            Err(Stop::Outdated) => return Ok(Next::Again),
+            Err(Stop::NotConnected(slot)) => {
+                return Box::pin(self.connect(&route, &slot, has_fallback)).await;
+            }
+        };
+        Ok(Next::Done(Box::new(outcome)))
+    }
+
+    async fn connect(
+        &mut self,
+        route: &Route,
+        slot: &Arc<ConnectionSlot>,
+        has_fallback: bool,
+    ) -> Result<Next> {
+        self.connects += 1;
+        let connected = if self.connects <= MAX_CONNECTS {
+            reconnect::connect(&self.call, route, slot).await
+        } else {
+            Err(Error::new(ErrorKind::Unavailable, "the connection was lost"))
+        };
+
+        match connected {
+            Ok(()) => Ok(Next::Again),
+            Err(error) if has_fallback && error.kind() != ErrorKind::Cancelled => {
+                let outcome = attest::refusal(&self.call, &mut self.evidence, error).await;
+                Ok(self.fail_over(route, outcome))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Leaves `route`, which ended in `outcome`, for another.
+    fn fail_over(&mut self, route: &Route, outcome: CallOutcome) -> Next {
+        // With a store that could not record this try, no further one is made.
+        let is_recorded = outcome.attestation.is_some();
+        match self.evidence.for_another_route() {
+            Ok(evidence) if is_recorded => self.evidence = evidence,
+            _ => return Next::Done(Box::new(outcome)),
+        }
+
+        self.failed.push(route.contract.route());
+        self.connects = 0;
+        Next::Again
+    }
+}

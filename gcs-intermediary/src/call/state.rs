@@ -1,0 +1,119 @@
+//! What was asked for. The gates only read this.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::{
+    ApprovalId, Caller, CapabilityContract, Error, ErrorKind, Result, ToolProposal,
+};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::request::{Answering, CallRequest, Target};
+use crate::base::Limits;
+use crate::tenant::Tenant;
+
+/// Far enough to mean "never", and near enough that adding it to the present cannot overflow.
+const MAX_TIMEOUT_MS: u64 = 365 * 24 * 3_600_000;
+
+pub(super) struct Call {
+    pub(super) tenant: Arc<Tenant>,
+    pub(super) caller: Caller,
+    /// What the model proposed, but for the arguments.
+    pub(super) proposal: ToolProposal,
+    /// The arguments as they were given.
+    pub(super) arguments: Arc<Value>,
+    /// The waiting call that this one resumes.
+    pub(super) resuming: Option<ApprovalId>,
+    pub(super) is_dry_run: bool,
+    /// Whether its session has no other call, before or after.
+    pub(super) is_alone: bool,
+    pub(super) answering: Answering,
+    cancellation: CancellationToken,
+}
+
+/// How long a call may take, and which setting says so.
+#[derive(Clone, Copy)]
+pub(super) struct TimeLimit {
+    limit_ms: u64,
+    setting: &'static str,
+}
+
+impl Call {
+    pub(super) fn new(
+        tenant: Arc<Tenant>,
+        request: CallRequest,
+        cancellation: CancellationToken,
+    ) -> Self {
+        // A resumed call gets its name and arguments from the stored request.
+        let (mut proposal, resuming) = match request.target {
+            Target::Proposal(proposal) => (proposal, None),
+            Target::Approval(id) => (ToolProposal::new("", Value::Null), Some(id)),
+        };
+
+        Self {
+            tenant,
+            caller: request.caller,
+            arguments: Arc::new(proposal.arguments.take()),
+            proposal,
+            resuming,
+            is_dry_run: request.dry_run,
+            is_alone: request.is_alone,
+            answering: request.answering,
+            cancellation,
+        }
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.tenant.node.limits
+    }
+
+    /// The tighter of the contract's bound on time and the host's.
+    pub(super) fn time_limit(&self, contract: &CapabilityContract) -> TimeLimit {
+        let own_ms = contract.execution.timeout_ms;
+        let host_ms = self.limits().call_timeout_ms;
+
+        if own_ms < host_ms {
+            TimeLimit { limit_ms: own_ms, setting: "the contract's execution.timeout_ms" }
+        } else {
+            TimeLimit { limit_ms: host_ms, setting: "limits.call_timeout_ms" }
+        }
+    }
+
+    pub(super) fn check_not_cancelled(&self) -> Result<()> {
+        if self.cancellation.is_cancelled() {
+            return Err(cancelled());
+        }
+        Ok(())
+    }
+
+    /// Runs `work` unless the host cancels the call first.
+    pub(super) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.check_not_cancelled()?;
+
+        tokio::select! {
+            biased;
+            done = work => done,
+            () = self.cancellation.cancelled() => Err(cancelled()),
+        }
+    }
+}
+
+impl TimeLimit {
+    pub(super) fn duration(self) -> Duration {
+        Duration::from_millis(self.limit_ms.min(MAX_TIMEOUT_MS))
+    }
+
+    /// The error for having passed it.
+    pub(super) fn exceeded(self) -> Error {
+        let Self { limit_ms, setting } = self;
+        Error::new(ErrorKind::Timeout, format!("the call took too long ({setting} is {limit_ms})"))
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the call was cancelled")
+}

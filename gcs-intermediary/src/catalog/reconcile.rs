@@ -1,0 +1,351 @@
+//! Recording what a connector offers now. This never makes anything runnable.
+
+use std::collections::BTreeMap;
+
+use gcs_contract::{
+    CapabilityContract, CapabilityId, ConnectorRecord, Digest, Drift, Grade, Result, Review,
+    ReviewState, ReviewedItem, SourceKind, ValidContract, canonical,
+};
+
+use super::bans::ban_on;
+use super::names::ToolNames;
+use super::review::{Verdict, sign_review};
+use super::reviewer::Reviewer;
+use super::screening::Inspection;
+use super::stored::Catalog;
+use super::stored_entry::{DriftState, StoredAmendment, StoredEntry};
+use crate::base::DiscoveryReport;
+use crate::connector::ContractProposal;
+use crate::sanitize::sanitize_text;
+use crate::store::{Batch, Commit, Expect, Record, Round, keys, records, update};
+
+/// Brings the connector's entries in line with `inspection`, and says what changed.
+pub(super) async fn record_discovery(
+    catalog: &Catalog,
+    connector: &ConnectorRecord,
+    inspection: &Inspection,
+) -> Result<DiscoveryReport> {
+    update(|| async {
+        let mut work = Reconciliation::begin(catalog, connector, inspection).await?;
+        for proposal in &inspection.proposals {
+            work.offer(proposal).await?;
+        }
+        let (batch, report) = work.finish()?;
+
+        // Most discoveries find nothing new, and must not make every process reload its routes.
+        if batch.writes.is_empty() {
+            return Ok(Round::Done(report));
+        }
+        if catalog.store().commit(batch).await? == Commit::Conflict {
+            return Ok(Round::Again);
+        }
+        catalog.announce(&connector.connector_id);
+        Ok(Round::Done(report))
+    })
+    .await
+}
+
+/// One pass over a connector's proposals, with what the store held when it began.
+struct Reconciliation<'a> {
+    catalog: &'a Catalog,
+    connector: &'a ConnectorRecord,
+    inspection: &'a Inspection,
+    /// By key, the stored entries that no proposal has matched yet.
+    unmatched: BTreeMap<String, Record>,
+    contracts: BTreeMap<String, Record>,
+    names: ToolNames,
+    /// The corrections that were made in review, by the id that the connector proposes.
+    amendments: BTreeMap<CapabilityId, StoredAmendment>,
+    /// Who revoked an operation, by the provider's own name for it.
+    revokers: BTreeMap<(SourceKind, String), Reviewer>,
+    /// Who revoked all that the connector offers.
+    ban: Option<Reviewer>,
+    batch: Batch,
+    report: DiscoveryReport,
+}
+
+impl<'a> Reconciliation<'a> {
+    async fn begin(
+        catalog: &'a Catalog,
+        connector: &'a ConnectorRecord,
+        inspection: &'a Inspection,
+    ) -> Result<Self> {
+        let id = &connector.connector_id;
+        let entries = catalog.entries_of(id).await?;
+        let contracts =
+            records::scan_all(catalog.store(), keys::contracts(&catalog.tenant, id)).await?;
+
+        let mut batch = Catalog::change();
+        let key = keys::connector(&catalog.tenant, id);
+        let stored = catalog.store().get(&key).await?;
+        put_if_different(&mut batch, key, stored.as_ref(), canonical::to_vec(connector)?);
+
+        let mut amendments = BTreeMap::new();
+        let mut revokers = BTreeMap::new();
+        for entry in entries.iter().filter_map(decode_entry) {
+            if let Some(review) = catalog.review_of(&entry)
+                && review.state == ReviewState::Revoked
+            {
+                revokers.insert(
+                    (entry.source.kind, entry.source.name),
+                    Reviewer::admin(review.decided_by),
+                );
+            }
+            if let Some(amendment) = entry.amendment {
+                amendments.insert(amendment.original.capability_id.clone(), amendment);
+            }
+        }
+
+        Ok(Self {
+            catalog,
+            connector,
+            inspection,
+            unmatched: by_key(entries),
+            contracts: by_key(contracts),
+            names: ToolNames::load(catalog).await?,
+            amendments,
+            revokers,
+            ban: ban_on(catalog, connector).await?,
+            batch,
+            report: DiscoveryReport::empty(id.clone(), inspection.skipped.clone()),
+        })
+    }
+
+    /// Records that the connector proposes `original`.
+    async fn offer(&mut self, original: &ContractProposal) -> Result<()> {
+        let (amended, amendment) = self.amended(original).unzip();
+        let proposal = amended.as_ref().unwrap_or(original);
+        let contract = &proposal.contract;
+
+        let key = keys::entry(&self.catalog.tenant, &contract.route());
+        let stored = self.unmatched.remove(&key);
+        let old = stored.as_ref().and_then(decode_entry);
+
+        let mut entry = old.clone().unwrap_or_else(|| StoredEntry::first(contract));
+        let old_name = old.as_ref().map(|old| old.tool_name.as_str());
+        entry.tool_name = self.names.assign(proposal, old_name, &mut self.batch);
+        entry.amendment = amendment;
+
+        let was_running = self.catalog.state_of(&entry).runs();
+        advance_entry(self.catalog, &mut entry, proposal, &mut self.batch).await?;
+        self.note(old.as_ref(), &entry, was_running);
+        self.carry_over_revocation(&mut entry, contract)?;
+
+        // The uncorrected contract is kept too, so that a later correction can start from it.
+        self.keep(contract)?;
+        if contract.contract_hash != original.contract.contract_hash {
+            self.keep(&original.contract)?;
+        }
+        put_if_different(&mut self.batch, key, stored.as_ref(), canonical::to_vec(&entry)?);
+        Ok(())
+    }
+
+    /// `original` with the correction from review made again, if that still applies.
+    fn amended(&self, original: &ContractProposal) -> Option<(ContractProposal, StoredAmendment)> {
+        let amendment = self.amendments.get(&original.contract.capability_id)?;
+        if amendment.original.class != original.contract.operation.class {
+            return None;
+        }
+
+        // The connector may since have given the corrected id to another operation.
+        if let Some(id) = &amendment.correction.id
+            && *id != amendment.original.capability_id
+            && self
+                .inspection
+                .proposals
+                .binary_search_by(|other| other.contract.capability_id.cmp(id))
+                .is_ok()
+        {
+            return None;
+        }
+        amend(original, amendment.clone(), self.connector).ok()
+    }
+
+    fn note(&mut self, old: Option<&StoredEntry>, entry: &StoredEntry, was_running: bool) {
+        let id = &entry.capability_id;
+        match old {
+            None => self.report.proposed.push(id.clone()),
+            Some(old)
+                if old.contract_hash == entry.contract_hash
+                    && old.drift_state == entry.drift_state =>
+            {
+                self.report.unchanged += 1;
+            }
+            Some(_) => self.report.changed.push(id.clone()),
+        }
+
+        if was_running && entry.drift_state == DriftState::Suspended {
+            self.report.suspended.push(id.clone());
+        }
+    }
+
+    /// A new entry arrives revoked if its connector is banned, or its operation was revoked under another id.
+    fn carry_over_revocation(
+        &self,
+        entry: &mut StoredEntry,
+        contract: &CapabilityContract,
+    ) -> Result<()> {
+        if entry.review.is_some() {
+            return Ok(());
+        }
+        let earlier = self.revokers.get(&(contract.source.kind, contract.source.name.clone()));
+        let Some(by) = self.ban.as_ref().or(earlier) else { return Ok(()) };
+
+        let item =
+            ReviewedItem::new(contract, contract.resources(&self.connector.authority).hash()?);
+        sign_review(self.catalog, entry, item, Verdict::Revoke, None, by)
+    }
+
+    fn keep(&mut self, contract: &CapabilityContract) -> Result<()> {
+        let key = keys::contract(
+            &self.catalog.tenant,
+            &self.connector.connector_id,
+            &contract.contract_hash,
+        );
+        let stored = self.contracts.get(&key);
+        put_if_different(&mut self.batch, key, stored, canonical::to_vec(contract)?);
+        Ok(())
+    }
+
+    /// Marks what was not offered as gone. It keeps its review, in case it returns.
+    fn finish(mut self) -> Result<(Batch, DiscoveryReport)> {
+        for (key, record) in self.unmatched {
+            let Some(mut entry) = decode_entry(&record).filter(|entry| entry.available) else {
+                continue;
+            };
+            entry.available = false;
+            self.batch.put(key, Expect::Version(record.version), canonical::to_vec(&entry)?);
+            self.report.vanished.push(entry.capability_id);
+        }
+        Ok((self.batch, self.report))
+    }
+}
+
+/// `original` with the amendment's correction made, if the result is valid.
+pub(super) fn amend(
+    original: &ContractProposal,
+    mut amendment: StoredAmendment,
+    connector: &ConnectorRecord,
+) -> Result<(ContractProposal, StoredAmendment)> {
+    amendment.original.contract_hash = original.contract.contract_hash;
+    amendment.lowered = amendment.correction.lowers(&original.contract);
+
+    let mut proposal = original.clone();
+    amendment.correction.apply(&mut proposal.contract);
+    // A model may have written the description.
+    proposal.contract.description = sanitize_text(&proposal.contract.description).0;
+    proposal.contract.seal()?;
+
+    proposal.contract = ValidContract::check(proposal.contract, connector)?.into_inner();
+    Ok((proposal, amendment))
+}
+
+/// Makes `proposal` the entry's latest contract, and grades it against the one that was decided on.
+pub(super) async fn advance_entry(
+    catalog: &Catalog,
+    entry: &mut StoredEntry,
+    proposal: &ContractProposal,
+    batch: &mut Batch,
+) -> Result<()> {
+    let contract = &proposal.contract;
+    let is_new = entry.contract_hash != contract.contract_hash;
+    if let Some(dropped) = entry.advance(contract.contract_hash, catalog.node.now_ms()) {
+        batch.delete(keys::contract(&catalog.tenant, &entry.connector_id, &dropped), Expect::Any);
+    }
+    entry.available = true;
+    entry.source.clone_from(&contract.source);
+    entry.evidence.clone_from(&proposal.evidence);
+    entry.findings.clone_from(&proposal.findings);
+
+    let Some(review) = catalog.review_of(entry) else { return Ok(()) };
+    if review.state == ReviewState::Rejected && is_new {
+        return keep_rejection(catalog, entry, &review.item.contract_hash, contract).await;
+    }
+    if review.state.runs() && (is_new || has_lost_pinned_key(&review, contract)) {
+        return grade(catalog, entry, &review, proposal).await;
+    }
+    Ok(())
+}
+
+/// Whether the approval pinned a provider's key which does not sign `contract`.
+pub(super) fn has_lost_pinned_key(review: &Review, contract: &CapabilityContract) -> bool {
+    let signed_by = contract.provider_signature.as_ref().map(|signed| signed.public_key);
+    review.item.provider_key.is_some_and(|pinned| Some(pinned) != signed_by)
+}
+
+/// Decides whether the approved contract goes on running beside `latest`.
+async fn grade(
+    catalog: &Catalog,
+    entry: &mut StoredEntry,
+    review: &Review,
+    latest: &ContractProposal,
+) -> Result<()> {
+    let approved = readable_contract(catalog, entry, &review.item.contract_hash).await?;
+    let drift =
+        approved.map(|approved| Drift::between(&approved, &latest.contract, &latest.findings));
+    match &drift {
+        Some(drift) => entry.note_new_arguments(drift),
+        None => entry.new_arguments.clear(),
+    }
+
+    // Only a person lifts these.
+    if matches!(entry.drift_state, DriftState::Suspended | DriftState::InDoubt) {
+        return Ok(());
+    }
+    let Some(drift) = drift.filter(|_| !has_lost_pinned_key(review, &latest.contract)) else {
+        entry.drift_state = DriftState::Suspended;
+        return Ok(());
+    };
+
+    entry.drift_state = match drift.grade() {
+        None if review.item.contract_hash == latest.contract.contract_hash => DriftState::Same,
+        None => DriftState::Held,
+        Some(Grade::Minor) => DriftState::Drifted,
+        Some(_) => DriftState::Suspended,
+    };
+    Ok(())
+}
+
+/// An upgrade must not bring back what a person rejected, for a wildcard to approve.
+async fn keep_rejection(
+    catalog: &Catalog,
+    entry: &mut StoredEntry,
+    rejected: &Digest,
+    latest: &CapabilityContract,
+) -> Result<()> {
+    let rejected = readable_contract(catalog, entry, rejected).await?;
+    let is_only_retranslated = rejected.is_some_and(|rejected| {
+        rejected.manifest_hash == latest.manifest_hash
+            && Drift::between(&rejected, latest, &[]).grade() <= Some(Grade::Minor)
+    });
+
+    entry.drift_state = if is_only_retranslated { DriftState::Held } else { DriftState::Same };
+    Ok(())
+}
+
+/// One of the entry's versions, or `None` if that record is damaged. Fails only if the whole store does.
+async fn readable_contract(
+    catalog: &Catalog,
+    entry: &StoredEntry,
+    hash: &Digest,
+) -> Result<Option<CapabilityContract>> {
+    match catalog.contract(&entry.connector_id, hash).await {
+        Ok(contract) => Ok(Some(contract)),
+        Err(error) if error.kind().is_about_the_store() => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+fn decode_entry(record: &Record) -> Option<StoredEntry> {
+    records::decode(record).ok().map(|stored| stored.value)
+}
+
+fn put_if_different(batch: &mut Batch, key: String, stored: Option<&Record>, value: Vec<u8>) {
+    if stored.is_none_or(|stored| stored.value != value) {
+        batch.put(key, Expect::unchanged(stored.map(|stored| stored.version)), value);
+    }
+}
+
+fn by_key(records: Vec<Record>) -> BTreeMap<String, Record> {
+    records.into_iter().map(|record| (record.key.clone(), record)).collect()
+}

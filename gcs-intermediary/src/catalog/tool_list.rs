@@ -1,0 +1,198 @@
+//! Which tools a caller is shown.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock, Weak};
+
+use gcs_contract::{Caller, CapabilityContract, Pattern, Result, ReviewState, RouteId};
+use gcs_policy::PolicyEngine;
+
+use super::groups::Groups;
+use super::listing::list;
+use super::names::plain_name;
+use super::router::Router;
+use super::stored::Catalog;
+use crate::base::blocking;
+use crate::connections::LiveConnector;
+use crate::model::{Index, Tool};
+
+pub(crate) struct ToolList {
+    catalog: Arc<Catalog>,
+    router: Arc<Router>,
+    policy: Arc<dyn PolicyEngine>,
+    /// It is locked while the tools are listed anew, so that many callers wait for one listing.
+    cache: tokio::sync::Mutex<Cache>,
+}
+
+/// The tools, with all that they were made from.
+#[derive(Default)]
+struct Cache {
+    revision: Option<u64>,
+    /// Another connector of the same name may have other resources, so these are compared too.
+    connectors: Vec<Weak<LiveConnector>>,
+    groups: Arc<Groups>,
+    tools: Arc<Tools>,
+}
+
+/// Every caller's tools, in order of id.
+#[derive(Default)]
+struct Tools {
+    all: Vec<Offered>,
+    /// Made on the first search.
+    index: OnceLock<Index>,
+}
+
+/// One tool, with the equivalent contracts that it stands for. A caller needs one of them.
+struct Offered {
+    tool: Tool,
+    contracts: Vec<Arc<CapabilityContract>>,
+}
+
+/// An approved contract, with the name that models know it by.
+struct Approved {
+    name: String,
+    contract: Arc<CapabilityContract>,
+}
+
+impl ToolList {
+    pub(crate) fn new(
+        catalog: Arc<Catalog>,
+        router: Arc<Router>,
+        policy: Arc<dyn PolicyEngine>,
+    ) -> Self {
+        Self { catalog, router, policy, cache: tokio::sync::Mutex::default() }
+    }
+
+    pub(crate) async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
+        let tools = self.current().await?;
+        let usable = tools.all.iter().filter(|offered| self.may_use(caller, offered));
+        Ok(usable.map(|offered| offered.tool.clone()).collect())
+    }
+
+    pub(crate) async fn search(
+        &self,
+        caller: &Caller,
+        query: &str,
+        limit: usize,
+    ) -> Result<Vec<Tool>> {
+        let tools = self.current().await?;
+
+        let searched = Arc::clone(&tools);
+        let query = query.to_owned();
+        let ranked = blocking(move || {
+            let contracts = || searched.all.iter().map(|offered| offered.tool.contract());
+            Ok(searched.index.get_or_init(|| Index::new(contracts())).rank(&query))
+        });
+
+        let found = ranked.await?.map(|position| &tools.all[position]);
+        let usable = found.filter(|offered| self.may_use(caller, offered));
+        Ok(usable.take(limit).map(|offered| offered.tool.clone()).collect())
+    }
+
+    fn may_use(&self, caller: &Caller, offered: &Offered) -> bool {
+        offered.contracts.iter().any(|contract| {
+            let Ok(live) = self.catalog.live.get(&contract.provider.connector_id) else {
+                return false;
+            };
+
+            caller
+                .privacy_scope
+                .is_none_or(|scope| contract.privacy.supported_scopes.contains(&scope))
+                && live.record().includes(&contract.capability_id)
+                && live.lender.check_credentials(contract, caller).is_ok()
+                && self.policy.offers(caller, contract)
+        })
+    }
+
+    async fn current(&self) -> Result<Arc<Tools>> {
+        let revision = Some(self.catalog.store().revision().await?);
+        let groups = self.router.groups();
+        let connectors: Vec<_> = self.catalog.live.all().iter().map(Arc::downgrade).collect();
+
+        let mut cache = self.cache.lock().await;
+        let has_same_connectors =
+            cache.connectors.iter().map(Weak::as_ptr).eq(connectors.iter().map(Weak::as_ptr));
+        if cache.revision != revision || cache.groups != groups || !has_same_connectors {
+            let tools = Arc::new(self.build(&groups).await?);
+            *cache = Cache { revision, connectors, groups, tools };
+        }
+        Ok(Arc::clone(&cache.tools))
+    }
+
+    async fn build(&self, groups: &Groups) -> Result<Tools> {
+        let mut approved = BTreeMap::new();
+        for entry in list(&self.catalog, &Pattern::all()).await?.entries {
+            // A deprecated contract still runs, but is no longer offered.
+            if entry.state == ReviewState::Approved
+                && entry.available
+                && let Some(contract) = entry.running().cloned()
+            {
+                approved.insert(contract.route(), Approved { name: entry.tool_name, contract });
+            }
+        }
+
+        let mut all = take_groups(groups, &mut approved);
+        all.extend(merge_equivalent(&approved));
+        all.sort_by(|one, other| {
+            one.tool.contract().capability_id.cmp(&other.tool.contract().capability_id)
+        });
+        Ok(Tools { all, index: OnceLock::new() })
+    }
+}
+
+/// One tool for each group. Its members, and whatever has its name, are taken out of `approved`.
+fn take_groups(groups: &Groups, approved: &mut BTreeMap<RouteId, Approved>) -> Vec<Offered> {
+    let mut tools = Vec::new();
+    let mut taken_routes = HashSet::new();
+    let mut taken_names = HashSet::new();
+
+    for (id, group) in groups {
+        let name = plain_name(id.as_str());
+        let mut members = Vec::new();
+        for member in &group.members {
+            if let Some(Approved { contract, .. }) = approved.get(&member.route)
+                && group.admits(contract)
+            {
+                taken_routes.insert(&member.route);
+                members.push((member, Arc::clone(contract)));
+            }
+        }
+
+        if let Some((first, contract)) = members.first() {
+            let tool = Tool::new(name.clone(), Arc::new(first.as_seen_in_group(id, contract)));
+            tools.push(Offered {
+                tool,
+                contracts: members.into_iter().map(|(_, contract)| contract).collect(),
+            });
+        }
+        taken_names.insert(name);
+    }
+
+    approved.retain(|route, approved| {
+        !taken_routes.contains(route) && !taken_names.contains(&approved.name)
+    });
+    tools
+}
+
+/// One tool for all the connectors that offer the same capability of the same provider.
+fn merge_equivalent(approved: &BTreeMap<RouteId, Approved>) -> Vec<Offered> {
+    let mut by_provider = BTreeMap::<_, Vec<_>>::new();
+    for (route, approved) in approved {
+        by_provider
+            .entry((route.capability(), &approved.contract.provider.provider_id))
+            .or_default()
+            .push(approved);
+    }
+
+    let mut tools = Vec::new();
+    for equivalent in by_provider.into_values() {
+        // The first to come got the plain name, which is the shortest.
+        let Some(first) = equivalent.iter().min_by_key(|approved| approved.name.len()) else {
+            continue;
+        };
+        tools.push(Offered {
+            tool: Tool::new(first.name.clone(), Arc::clone(&first.contract)),
+            contracts: equivalent.iter().map(|approved| Arc::clone(&approved.contract)).collect(),
+        });
+    }
+    tools
+}

@@ -1,0 +1,160 @@
+//! Sending requests to an authorization server, under the same guards as a connector's.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use gcs_contract::{Authority, Body, Error, ErrorKind, HttpRequest, Result, json};
+use secrecy::zeroize::Zeroizing;
+use serde_json::{Map, Value, json};
+
+use crate::credentials::record::Endpoint;
+use crate::credentials::services::CredentialServices;
+use crate::net::{PreparedRequest, Transport};
+
+const TIMEOUT: Duration = Duration::from_secs(25);
+const MAX_NESTING: usize = 32;
+const MAX_ERROR_CODE_BYTES: usize = 40;
+
+/// One address of an authorization server. Requests go there and nowhere else: no redirect is followed.
+pub(super) struct ServerHttp<'a> {
+    services: &'a CredentialServices,
+    endpoint: &'a Endpoint,
+    transport: Transport,
+}
+
+/// What an authorization server answered.
+pub(super) struct ServerAnswer {
+    pub(super) is_success: bool,
+    /// `Null` if the body was no JSON.
+    pub(super) json: Value,
+}
+
+impl<'a> ServerHttp<'a> {
+    pub(super) fn new(services: &'a CredentialServices, endpoint: &'a Endpoint) -> Self {
+        Self { services, endpoint, transport: Transport::new(&services.network) }
+    }
+
+    pub(super) async fn get(&self) -> Result<ServerAnswer> {
+        self.send(HttpRequest::new("GET", &self.endpoint.url)).await
+    }
+
+    pub(super) async fn post_json(&self, body: &Value) -> Result<ServerAnswer> {
+        let request = HttpRequest::new("POST", &self.endpoint.url);
+        self.send(request.with_body("application/json", Body::Text(body.to_string()))).await
+    }
+
+    async fn post_form(&self, form: oauth2::HttpRequest) -> Result<ServerAnswer> {
+        let mut request = HttpRequest::new("POST", &self.endpoint.url);
+        if let Some(authorization) = form.headers().get(http::header::AUTHORIZATION) {
+            request =
+                request.with_header("authorization", authorization.to_str().unwrap_or_default());
+        }
+
+        let body = Body::Text(String::from_utf8_lossy(form.body()).into_owned());
+        self.send(request.with_body("application/x-www-form-urlencoded", body)).await
+    }
+
+    async fn send(&self, request: HttpRequest) -> Result<ServerAnswer> {
+        let to = &self.endpoint.to;
+        if !to.contains(&request.url) {
+            let message = "the request leaves the authorization server's address";
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        }
+        let request = request.with_header("accept", "application/json");
+        let mut prepared = PreparedRequest::check(&request, to, &Authority::default(), None)?;
+        prepared.set_body(&request);
+
+        let exchange = async {
+            let response = self.transport.send(prepared, to, &self.services.node.limits).await?;
+            let is_success = response.is_success();
+            let body = Zeroizing::new(response.bytes().await?);
+            Ok(ServerAnswer {
+                is_success,
+                json: json::parse(&body, MAX_NESTING).unwrap_or_default(),
+            })
+        };
+        match tokio::time::timeout(TIMEOUT, exchange).await {
+            Ok(answer) => answer,
+            Err(_) => Err(Error::new(ErrorKind::Timeout, format!("{to} does not answer"))),
+        }
+    }
+}
+
+impl<'c> oauth2::AsyncHttpClient<'c> for ServerHttp<'_> {
+    type Error = Error;
+    type Future = Pin<Box<dyn Future<Output = Result<oauth2::HttpResponse>> + Send + 'c>>;
+
+    fn call(&'c self, request: oauth2::HttpRequest) -> Self::Future {
+        Box::pin(async move { Ok(self.post_form(request).await?.into_standard()) })
+    }
+}
+
+impl ServerAnswer {
+    /// The answer as the standard has it. `oauth2` takes nothing else, and large providers deviate.
+    fn into_standard(self) -> oauth2::HttpResponse {
+        // GitHub reports errors with the status 200.
+        let code = self.json["error"].as_str();
+        let (status, body) = if self.is_success && code.is_none() {
+            (http::StatusCode::OK, standard_success(self.json))
+        } else {
+            // Only a plain code is passed on, since anything else may quote a secret.
+            let code = code.filter(|code| is_error_code(code)).unwrap_or("server_error");
+            (http::StatusCode::BAD_REQUEST, json!({ "error": code }))
+        };
+
+        let mut response = oauth2::HttpResponse::new(body.to_string().into_bytes());
+        *response.status_mut() = status;
+        response
+    }
+}
+
+fn standard_success(answer: Value) -> Value {
+    let mut members = match answer {
+        Value::Object(members) => members,
+        _ => Map::new(),
+    };
+
+    // Some write a number as text. One that cannot be read counts as not given.
+    for name in ["expires_in", "interval"] {
+        let stated = members.remove(name).unwrap_or_default();
+        if let Some(number) = stated.as_u64().or_else(|| stated.as_str()?.parse().ok()) {
+            members.insert(name.into(), number.into());
+        }
+    }
+
+    // Some leave out the token's type, and some list the scopes in an array. We never read those.
+    members.remove("scope");
+    if !members.get("token_type").is_some_and(Value::is_string) {
+        members.insert("token_type".into(), "bearer".into());
+    }
+    members.into()
+}
+
+fn is_error_code(text: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte == b'_';
+    text.len() <= MAX_ERROR_CODE_BYTES && text.bytes().all(is_plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn standard(is_success: bool, json: Value) -> (u16, Value) {
+        let response = ServerAnswer { is_success, json }.into_standard();
+        (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap_or_default())
+    }
+
+    #[test]
+    fn answers_that_deviate_from_the_standard_are_read_as_they_are_meant() {
+        let loose = json!({ "access_token": "a", "expires_in": "3599", "scope": ["x", "y"] });
+        let meant = json!({ "access_token": "a", "expires_in": 3599, "token_type": "bearer" });
+        assert_eq!(standard(true, loose), (200, meant));
+
+        let refusal = json!({ "error": "bad_verification_code", "error_description": "secret" });
+        assert_eq!(standard(true, refusal), (400, json!({ "error": "bad_verification_code" })));
+
+        let unknown = (400, json!({ "error": "server_error" }));
+        assert_eq!(standard(false, json!({ "error": "token s3cret is wrong" })), unknown);
+        assert_eq!(standard(false, Value::Null), unknown);
+    }
+}

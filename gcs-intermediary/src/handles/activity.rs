@@ -1,0 +1,98 @@
+//! What the handles saw happen under one loan, whatever the connector claims afterwards.
+
+use std::time::Duration;
+
+use gcs_contract::{Confinement, Delivery, Error, ErrorKind};
+use parking_lot::Mutex;
+
+use crate::net::HttpResponse;
+
+#[derive(Default)]
+pub(crate) struct Activity(Mutex<Seen>);
+
+#[derive(Default)]
+struct Seen {
+    /// The requests that were begun and have not finished. One that is cancelled never does.
+    in_flight: usize,
+    /// The furthest that any finished request got.
+    delivery: Option<Delivery>,
+    last_response: Option<LastResponse>,
+    /// What was enforced on a module or parser that ran.
+    confinement: Option<Confinement>,
+    is_confirmed_unsent: bool,
+}
+
+#[derive(Clone, Copy)]
+struct LastResponse {
+    status: u16,
+    /// When it said that asking again could help.
+    retry_after: Option<Duration>,
+}
+
+impl Activity {
+    pub(super) fn note_sending(&self) {
+        self.0.lock().in_flight += 1;
+    }
+
+    /// A request or command ended, with this `response` if it got one.
+    pub(super) fn note_finished(&self, delivery: Delivery, response: Option<&HttpResponse>) {
+        let last_response = response.map(|response| LastResponse {
+            status: response.status(),
+            retry_after: response.retry_after(),
+        });
+
+        let mut seen = self.0.lock();
+        seen.in_flight -= 1;
+        seen.delivery = seen.delivery.max(Some(delivery));
+        seen.last_response = last_response;
+    }
+
+    pub(super) fn note_confinement(&self, confinement: Confinement) {
+        self.0.lock().confinement = Some(confinement);
+    }
+
+    pub(super) fn confinement(&self) -> Option<Confinement> {
+        self.0.lock().confinement.clone()
+    }
+
+    pub(super) fn confirm_unsent(&self) {
+        self.0.lock().is_confirmed_unsent = true;
+    }
+
+    /// Whether the connector said that nothing of a payload step reached the provider.
+    pub(crate) fn is_confirmed_unsent(&self) -> bool {
+        self.0.lock().is_confirmed_unsent
+    }
+
+    /// How far the requests got.
+    pub(crate) fn delivery(&self) -> Delivery {
+        let seen = self.0.lock();
+        if seen.in_flight > 0 {
+            return Delivery::Unknown;
+        }
+        seen.delivery.unwrap_or(Delivery::NotSent)
+    }
+
+    pub(crate) fn last_status(&self) -> Option<u16> {
+        self.0.lock().last_response.map(|response| response.status)
+    }
+
+    /// The error that goes with an answer which the connector marked as one.
+    pub(crate) fn provider_error(&self) -> Error {
+        let answered = |what: &str| {
+            Error::new(ErrorKind::Provider, format!("the provider answered {what}; see the result"))
+        };
+
+        // A protocol on top of HTTP reports its errors with 200, which says nothing about them.
+        let last_response = self.0.lock().last_response;
+        let Some(response) = last_response.filter(|response| response.status >= 300) else {
+            return answered("with an error");
+        };
+
+        let error = answered(&format!("HTTP {}", response.status));
+        match response.retry_after {
+            Some(wait) => error.retry_in(wait),
+            None => error,
+        }
+    }
+}

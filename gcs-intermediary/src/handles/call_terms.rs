@@ -1,0 +1,27 @@
+//! What one call was cleared to do.
+
+use std::sync::Arc;
+
+use gcs_contract::{CallSubject, Plan};
+use serde_json::Value;
+
+use super::attendant::Attendant;
+use super::deadline::Deadline;
+use super::side_messages::SideMessages;
+use crate::approval::ApprovedContract;
+
+/// The terms of one call. Each try at the call has a loan of its own under these same terms.
+pub(crate) struct CallTerms {
+    pub(crate) subject: CallSubject,
+    pub(crate) contract: Arc<ApprovedContract>,
+    pub(crate) arguments: Arc<Value>,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) deadline: Deadline,
+    pub(crate) side_messages: SideMessages,
+    /// Whether anybody hears the provider's log.
+    pub(crate) is_attended: bool,
+    /// Who may answer the provider's questions.
+    pub(crate) respondent: Option<Arc<dyn Attendant>>,
+    /// Whether what the detectors flag is removed, and not only reported.
+    pub(crate) removes_flagged: bool,
+}

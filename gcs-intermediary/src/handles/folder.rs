@@ -1,0 +1,295 @@
+//! A lent folder, which neither `..` nor a symbolic link can leave.
+
+use std::fmt;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use cap_std::fs::{Dir, Metadata};
+use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
+
+use super::file_update::update_file;
+use super::lent_file::LentFile;
+use super::loan::Loan;
+use crate::sanitize::sanitize_text;
+
+/// Access to the paths that a plan names in one folder. Where one file was lent, both its name and
+/// the empty path mean that file.
+///
+/// Paths are relative, with `/` between their parts. The methods block, so call them inside
+/// [`blocking`](crate::blocking).
+pub struct Folder {
+    root: Dir,
+    location: PathBuf,
+    /// The name of the one file that was lent, if it was no folder.
+    only: Option<String>,
+    show_hidden: bool,
+    planned: Vec<FileAccess>,
+    loan: Arc<Loan>,
+}
+
+/// A file or folder. Anything else, such as a device, is never shown.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FolderEntry {
+    /// Its path in the lent folder.
+    pub path: String,
+    /// Whether it is a folder.
+    pub is_folder: bool,
+    /// Whether a symbolic link leads to it. A walk that follows links to folders may not end.
+    pub is_link: bool,
+    /// A file's size in bytes.
+    pub size: u64,
+    /// When it last changed.
+    pub modified: Option<SystemTime>,
+}
+
+impl Folder {
+    pub(super) fn lend(loan: Arc<Loan>, plan: &Plan, name: &Name) -> Result<Self> {
+        loan.check_open()?;
+
+        let planned: Vec<_> =
+            plan.files().filter(|access| access.folder == *name).cloned().collect();
+        let reference = loan.lender.record.authority.folders.get(name);
+        let Some(reference) = reference.filter(|_| !planned.is_empty()) else {
+            return Err(loan.violation("it asked for a folder that the plan does not use"));
+        };
+
+        let gone = |error: io::Error| {
+            Error::new(
+                ErrorKind::Unavailable,
+                format!("the folder {name} cannot be opened: {error}"),
+            )
+        };
+        // A link may have been changed since the connector was added.
+        if reference.path.canonicalize().map_err(gone)? != reference.path {
+            let message = format!("the folder {name} now leads somewhere that was not approved");
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        }
+
+        // A handle can only be on a folder, so one file is lent through its parent.
+        let (location, only) = match reference.path.parent().zip(reference.path.file_name()) {
+            Some((parent, name)) if !reference.path.is_dir() => {
+                (parent, Some(name.to_string_lossy().into()))
+            }
+            _ => (&*reference.path, None),
+        };
+
+        let root = Dir::open_ambient_dir(location, cap_std::ambient_authority()).map_err(gone)?;
+        Ok(Self {
+            root,
+            location: location.into(),
+            only,
+            show_hidden: reference.show_hidden,
+            planned,
+            loan,
+        })
+    }
+
+    pub(super) fn into_whole(self) -> Result<LentFile> {
+        let is_whole = |access: &FileAccess| {
+            access.path.is_empty()
+                && matches!(access.mode, FileMode::ReadTree | FileMode::WriteTree)
+        };
+        if !self.show_hidden || self.only.is_some() || !self.planned.iter().any(is_whole) {
+            return Err(self.loan.violation("it asked for more of a folder than the plan has"));
+        }
+
+        Ok(LentFile::new(self.root.into_std_file(), self.loan))
+    }
+
+    /// Opens a file for reading. Fails if it is missing, hidden, outside the folder or unplanned.
+    pub fn open(&self, path: &str) -> Result<LentFile> {
+        let file =
+            self.root.open(self.readable(path)?).map_err(|error| unreadable(path, &error))?;
+        Ok(LentFile::new(file.into_std(), Arc::clone(&self.loan)))
+    }
+
+    /// Where a file really is, for a library that can open one only by name. Nothing then holds that
+    /// library to the plan. Fails as [`open`](Self::open) does.
+    pub fn locate(&self, path: &str) -> Result<PathBuf> {
+        Ok(self.location.join(self.readable(path)?))
+    }
+
+    /// Replaces a file, all at once, with what `change` makes of its content, or of none if it is new.
+    ///
+    /// Fails, and leaves it as it was, if that is unplanned or another program changed it meanwhile.
+    pub fn update(
+        &self,
+        path: &str,
+        change: impl FnOnce(Option<Vec<u8>>) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        self.admit(path, |access| access.mode == FileMode::Write && access.path == path)?;
+        let target = match self.resolve(path) {
+            Ok((target, _)) => target,
+            Err(error) if error.kind() == ErrorKind::NotFound && self.only.is_none() => path.into(),
+            Err(error) => return Err(error),
+        };
+
+        let limit = self.loan.lender.limits().max_description_bytes;
+        update_file(&self.root, &target, limit, change, || self.loan.check_open())
+    }
+
+    fn readable(&self, path: &str) -> Result<PathBuf> {
+        self.admit(path, |access| match access.mode {
+            FileMode::Read => access.path == path,
+            FileMode::ReadTree => is_within(path, &access.path),
+            _ => false,
+        })?;
+        let (target, metadata) = self.resolve(path)?;
+
+        // Opening a pipe would block for ever.
+        if !metadata.is_file() {
+            return Err(Error::new(
+                ErrorKind::InvalidArguments,
+                format!("{} is not a file", shown(path)),
+            ));
+        }
+        Ok(target)
+    }
+
+    /// Describes one file or folder. Fails as [`open`](Self::open) does.
+    pub fn entry(&self, path: &str) -> Result<FolderEntry> {
+        self.admit(path, |access| {
+            access.path == path || (access.mode != FileMode::Read && is_within(path, &access.path))
+        })?;
+
+        let name = self.only.as_deref().unwrap_or(path);
+        Ok(entry(name.to_owned(), &self.resolve(path)?.1, false))
+    }
+
+    /// What a folder holds, in order of name. Fails as [`open`](Self::open) does.
+    ///
+    /// Hidden names, names that are not Unicode, and links that lead outside are left out.
+    pub fn list(&self, path: &str) -> Result<Vec<FolderEntry>> {
+        self.admit(path, |access| access.mode != FileMode::Read && is_within(path, &access.path))?;
+        let (target, metadata) = self.resolve(path)?;
+        if !metadata.is_dir() {
+            return Err(Error::new(
+                ErrorKind::InvalidArguments,
+                format!("{} is not a folder", shown(path)),
+            ));
+        }
+
+        let children = self.root.read_dir(target).map_err(|error| unreadable(path, &error))?;
+        let mut entries: Vec<_> =
+            children.filter_map(|child| self.describe(path, &child.ok()?)).collect();
+        entries.sort_unstable_by(|one, other| one.path.cmp(&other.path));
+        Ok(entries)
+    }
+
+    fn describe(&self, parent: &str, child: &cap_std::fs::DirEntry) -> Option<FolderEntry> {
+        let name = child.file_name().into_string().ok()?;
+        if self.hides(Path::new(&name)) {
+            return None;
+        }
+
+        let path = if parent.is_empty() { name } else { format!("{parent}/{name}") };
+        let own = child.metadata().ok()?;
+        let is_link = own.is_symlink();
+        let metadata = if is_link { self.resolve(&path).ok()?.1 } else { own };
+        (metadata.is_file() || metadata.is_dir()).then(|| entry(path, &metadata, is_link))
+    }
+
+    fn admit(&self, path: &str, covers: impl Fn(&FileAccess) -> bool) -> Result<()> {
+        self.loan.check_open()?;
+        if is_plain_path(path) && self.planned.iter().any(covers) {
+            return Ok(());
+        }
+        Err(self.loan.violation("it tried to use a path that the plan does not cover"))
+    }
+
+    /// Follows links within the folder. A link to a hidden file is as hidden as the file.
+    fn resolve(&self, path: &str) -> Result<(PathBuf, Metadata)> {
+        let refuse =
+            |why: &str| Error::new(ErrorKind::OutOfBounds, format!("{} {why}", shown(path)));
+        if let Some(only) = &self.only {
+            if !["", only, &sanitize_text(only).0].contains(&path) {
+                return Err(unreadable(path, &io::ErrorKind::NotFound.into()));
+            }
+            let metadata =
+                self.root.symlink_metadata(only).map_err(|error| unreadable(only, &error))?;
+            return Ok((only.into(), metadata));
+        }
+
+        let hidden = || refuse("is hidden, and this connector does not show hidden files");
+        if self.hides(Path::new(path)) {
+            return Err(hidden());
+        }
+
+        let target = self.root.canonicalize(if path.is_empty() { "." } else { path });
+        let target = target
+            .or_else(|error| self.root.canonicalize(self.as_listed(path).ok_or(error)?))
+            .map_err(|error| {
+                // `cap-std` reports an escape as a denial that did not come from the system.
+                match (error.kind(), error.raw_os_error()) {
+                    (io::ErrorKind::PermissionDenied, None) => refuse("leads outside the folder"),
+                    _ => unreadable(path, &error),
+                }
+            })?;
+        if self.hides(&target) {
+            return Err(hidden());
+        }
+
+        let metadata = self.root.metadata(&target).map_err(|error| unreadable(path, &error))?;
+        Ok((target, metadata))
+    }
+
+    /// Listings are sanitized, so a name with hidden characters is asked for without them.
+    fn as_listed(&self, path: &str) -> Option<PathBuf> {
+        let mut real = PathBuf::from(".");
+        for part in path.split('/') {
+            let children = self.root.read_dir(&real).ok()?;
+            let names = children.filter_map(|child| child.ok()?.file_name().into_string().ok());
+            let alike = names.filter(|name| name == part || sanitize_text(name).0 == part);
+            real.push(alike.min_by_key(|name| (name != part, name.clone()))?);
+        }
+        Some(real)
+    }
+
+    fn hides(&self, path: &Path) -> bool {
+        let is_dotted = |part: Component<'_>| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."));
+        !self.show_hidden && path.components().any(is_dotted)
+    }
+}
+
+/// Whether `path` is relative and names each step once, with no `.`, `..` or empty part.
+pub(super) fn is_plain_path(path: &str) -> bool {
+    path.is_empty()
+        || (path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+            && Path::new(path).components().all(|part| matches!(part, Component::Normal(_))))
+}
+
+fn is_within(path: &str, base: &str) -> bool {
+    base.is_empty()
+        || path.strip_prefix(base).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn entry(path: String, metadata: &Metadata, is_link: bool) -> FolderEntry {
+    FolderEntry {
+        path,
+        is_folder: metadata.is_dir(),
+        is_link,
+        size: if metadata.is_dir() { 0 } else { metadata.len() },
+        modified: metadata.modified().ok().map(cap_std::time::SystemTime::into_std),
+    }
+}
+
+fn shown(path: &str) -> String {
+    format!("{:?}", if path.is_empty() { "." } else { path })
+}
+
+fn unreadable(path: &str, error: &io::Error) -> Error {
+    let message = match error.kind() {
+        io::ErrorKind::NotFound => format!("{} does not exist", shown(path)),
+        _ => format!("{} cannot be read: {error}", shown(path)),
+    };
+    Error::new(ErrorKind::NotFound, message)
+}
+
+impl fmt::Debug for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Folder").field("planned", &self.planned).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,310 @@
+//! The HTTP client that a connector is lent.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::{
+    CapabilityContract, CredentialReference, Delivery, Destination, Error, ErrorKind, HttpRequest,
+    Name, Placement, Result, SecretLocation,
+};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::admission::{Admission, Departure, admit_outside_call};
+use super::loan::Loan;
+use crate::credentials::oauth::Challenge;
+use crate::net::{HttpResponse, PreparedRequest, placement_of};
+use crate::sanitize::is_secret;
+
+const MAX_REDIRECTS: usize = 5;
+
+/// Sends what a plan or grant covers, attaching credentials that the connector never sees.
+#[derive(Clone)]
+pub struct Http {
+    loan: Arc<Loan>,
+}
+
+/// One of a request's credentials. A request's are kept in the order of their names.
+struct Resolved<'a> {
+    reference: &'a CredentialReference,
+    secret: SecretString,
+}
+
+impl Http {
+    pub(crate) fn new(loan: Arc<Loan>) -> Self {
+        Self { loan }
+    }
+
+    /// Sends `request`. Any status but 401 and 403 is a response, not an error.
+    ///
+    /// Fails if the terms do not cover the request, which also fails the call. A redirect is
+    /// followed only by a `GET` or `HEAD` that has no credential, and only within an envelope or
+    /// a grant; otherwise it is the response.
+    pub async fn send(&self, request: &HttpRequest) -> Result<HttpResponse> {
+        let mut request = Cow::Borrowed(request);
+        for _ in 0..=MAX_REDIRECTS {
+            let admission = self.admit(&request)?;
+            let response = self.send_admitted(&request, &admission.destination).await?;
+
+            let may_follow = admission.may_redirect && may_follow_redirects(&request);
+            match response.redirect() {
+                Some(target) if may_follow && self.covers_redirect(&target) => {
+                    request.to_mut().url = target
+                }
+                _ => return Ok(response),
+            }
+        }
+        Err(too_many_redirects())
+    }
+
+    /// Gets a description at `url`, following redirects within `origin`.
+    pub(super) async fn fetch_document(
+        &self,
+        url: &str,
+        origin: &Destination,
+        limit: usize,
+        too_large: Error,
+    ) -> Result<Vec<u8>> {
+        let mut request = HttpRequest::new("GET", url);
+        for _ in 0..=MAX_REDIRECTS {
+            if !origin.contains(&request.url) {
+                let other = Destination::origin_of(&request.url)?;
+                let message =
+                    format!("{origin} redirects to {other}; give the final address instead");
+                return Err(Error::new(ErrorKind::OutOfBounds, message));
+            }
+
+            let response = self.send_admitted(&request, origin).await?;
+            match response.redirect() {
+                Some(target) => request.url = target,
+                None if response.is_success() => {
+                    return response.with_limit(limit, too_large).bytes().await;
+                }
+                None => {
+                    let message = format!("{origin} answered HTTP {}", response.status());
+                    return Err(Error::new(ErrorKind::Provider, message));
+                }
+            }
+        }
+        Err(too_many_redirects())
+    }
+
+    /// Uses up the part of the loan that covers `request`.
+    fn admit(&self, request: &HttpRequest) -> Result<Admission> {
+        self.loan.check_open()?;
+        let Some(call) = self.loan.call() else {
+            return admit_outside_call(&self.loan.lender.record.authority, request);
+        };
+
+        let admitted = self.loan.used_steps.lock().admit_request(call, request);
+        admitted.map_err(|Departure(what)| self.loan.violation(what))
+    }
+
+    /// Whether the loan allows a redirect to `url`. Declining one is no departure from the plan.
+    fn covers_redirect(&self, url: &str) -> bool {
+        if let Some(call) = self.loan.call() {
+            return self.loan.used_steps.lock().has_room_for(call, url);
+        }
+
+        let configured = &self.loan.lender.record.authority.destinations;
+        configured.iter().any(|destination| destination.contains(url))
+    }
+
+    async fn send_admitted(&self, request: &HttpRequest, to: &Destination) -> Result<HttpResponse> {
+        let credentials = self.resolve_all(request, &[]).await?;
+        let response = self.transmit(request, to, &credentials).await?;
+
+        match response.status() {
+            // Boxed, since it is rare and would make every request's future larger.
+            401 | 403 => Box::pin(self.after_refusal(request, to, &credentials, response)).await,
+            _ => Ok(response),
+        }
+    }
+
+    /// Renews the credentials if that could help, and repeats the request if that is safe.
+    async fn after_refusal(
+        &self,
+        request: &HttpRequest,
+        to: &Destination,
+        refused: &[Resolved<'_>],
+        mut response: HttpResponse,
+    ) -> Result<HttpResponse> {
+        let mut is_renewed_since = false;
+        if response.status() == 401
+            && let Ok(fresh) = self.resolve_all(request, refused).await
+            && differ(&fresh, refused)
+        {
+            // A 401 does not prove that a mutation had no effect, so only a read is sent again.
+            if self.loan.is_discovery()
+                || self.loan.contract().is_some_and(CapabilityContract::is_read)
+            {
+                response = self.transmit(request, to, &fresh).await?;
+            } else {
+                is_renewed_since = true;
+            }
+        }
+
+        let status = response.status();
+        if !matches!(status, 401 | 403) {
+            return Ok(response);
+        }
+
+        // The body is dropped: such answers tend to quote the credential.
+        let challenge =
+            response.header("www-authenticate").and_then(Challenge::parse).unwrap_or_default();
+        let lender = &self.loan.lender;
+        challenge
+            .save(lender.services.node.store(), &lender.tenant, &lender.record.connector_id)
+            .await;
+
+        let error = match refusal(to, status, refused) {
+            // A session's requests go under its grant. Only the road knows whether their call is a read.
+            error if is_renewed_since && self.loan.call().is_none() => {
+                error.retry_in(Duration::ZERO)
+            }
+            error if is_renewed_since => error.context("the credential has been renewed since"),
+            error => self.sign_in_needed(status, refused, &challenge).unwrap_or(error),
+        };
+        Err(error.with_delivery(Delivery::Rejected))
+    }
+
+    /// The error that asks for a new sign-in, if one would mend this refusal.
+    fn sign_in_needed(
+        &self,
+        status: u16,
+        refused: &[Resolved<'_>],
+        challenge: &Challenge,
+    ) -> Option<Error> {
+        if !refused.iter().any(|credential| credential.reference.location == SecretLocation::Broker)
+        {
+            return None;
+        }
+
+        let why = match status {
+            _ if challenge.lacks_scope => "the provider wants a further scope",
+            401 => "the provider refuses its credential",
+            _ => return None,
+        };
+        let lender = &self.loan.lender;
+        Some(lender.services.credentials.authorization_needed(&lender.record.connector_id, why))
+    }
+
+    async fn transmit(
+        &self,
+        request: &HttpRequest,
+        to: &Destination,
+        credentials: &[Resolved<'_>],
+    ) -> Result<HttpResponse> {
+        let loan = &self.loan;
+        let prepared = self.prepare(request, to, credentials)?;
+
+        // Finding the secrets may have taken long enough for the call to end.
+        loan.check_open()?;
+        loan.activity.note_sending();
+        let sent = loan.lender.transport.send(prepared, to, loan.lender.limits()).await;
+
+        match &sent {
+            Ok(response) => loan.activity.note_finished(response.delivery(), Some(response)),
+            Err(error) => loan.activity.note_finished(error.delivery(), None),
+        }
+        sent.map(|response| response.answering(request))
+    }
+
+    fn prepare(
+        &self,
+        request: &HttpRequest,
+        to: &Destination,
+        credentials: &[Resolved<'_>],
+    ) -> Result<PreparedRequest> {
+        let authority = &self.loan.lender.record.authority;
+        let contract = self.loan.contract();
+        let mut prepared = PreparedRequest::check(request, to, authority, contract)?;
+
+        for (name, credential) in request.credentials.iter().zip(credentials) {
+            let secret = credential.secret.expose_secret();
+            let placement =
+                placement_of(name, authority, contract).unwrap_or(&credential.reference.placement);
+            prepared = prepared.with_secret(placement, secret)?;
+
+            // A header such as an API's version is configured like a secret, and is none.
+            let header =
+                if let Placement::Header(header) = placement { header.as_str() } else { "" };
+            if is_secret(header, secret) {
+                self.loan.note_secret(secret);
+            }
+        }
+
+        prepared.set_body(request);
+        Ok(prepared)
+    }
+
+    /// The request's credentials. Those that were `refused` are replaced where that is possible.
+    async fn resolve_all(
+        &self,
+        request: &HttpRequest,
+        refused: &[Resolved<'_>],
+    ) -> Result<Vec<Resolved<'_>>> {
+        let mut resolved = Vec::with_capacity(request.credentials.len());
+        for (index, name) in request.credentials.iter().enumerate() {
+            if !self.is_audience(name, &request.url) {
+                let message = format!("the credential {name} is not meant for this address");
+                return Err(Error::new(ErrorKind::Credential, message));
+            }
+
+            let refused = refused.get(index).map(|credential| &credential.secret);
+            let (reference, secret) =
+                self.loan.credential(name, Some(&request.url), refused).await?;
+            resolved.push(Resolved { reference, secret });
+        }
+        Ok(resolved)
+    }
+
+    /// Whether `url` may be shown the credential `name`.
+    fn is_audience(&self, name: &Name, url: &str) -> bool {
+        if let Some(contract) = self.loan.contract() {
+            let mut uses = contract.execution.credential_uses.iter();
+            return uses.any(|used| used.name == *name && used.audience.contains(url));
+        }
+
+        let Some(reference) = self.loan.lender.record.authority.credentials.get(name) else {
+            return false;
+        };
+        reference.audience.as_ref().is_none_or(|audience| audience.contains(url))
+    }
+}
+
+fn differ(fresh: &[Resolved<'_>], old: &[Resolved<'_>]) -> bool {
+    fresh
+        .iter()
+        .zip(old)
+        .any(|(fresh, old)| fresh.secret.expose_secret() != old.secret.expose_secret())
+}
+
+fn refusal(to: &Destination, status: u16, credentials: &[Resolved<'_>]) -> Error {
+    let why = match status {
+        401 if credentials.is_empty() => {
+            "it wants a credential, and none is configured for this request"
+        }
+        401 => "it did not accept the credential",
+        _ => "it does not permit this request",
+    };
+    Error::new(ErrorKind::Unauthorized, format!("{to} answered HTTP {status}: {why}"))
+}
+
+fn may_follow_redirects(request: &HttpRequest) -> bool {
+    matches!(request.method.as_str(), "GET" | "HEAD")
+        && request.credentials.is_empty()
+        && !request.headers.iter().any(|(name, _)| name == "authorization" || name == "cookie")
+}
+
+fn too_many_redirects() -> Error {
+    let message = format!("the provider redirected more than {MAX_REDIRECTS} times");
+    Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown)
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,48 @@
+//! The handles through which a connector reaches the outside, and the checks behind them.
+//!
+//! Each connector has one `Lender`, which holds its authority. Every `Permit` (for a call) and
+//! `Grant` (for all else) stands on a `Loan` from it, and each handle asks that loan before it acts.
+
+mod activity;
+mod admission;
+mod attendant;
+mod call_terms;
+mod connection;
+mod deadline;
+mod documents;
+mod file_update;
+mod folder;
+mod grant;
+mod http;
+mod lender;
+mod lent_file;
+mod loan;
+mod permit;
+mod plan_check;
+#[cfg(feature = "process")]
+mod process;
+mod reporting;
+mod services;
+mod side_messages;
+#[cfg(feature = "sockets")]
+mod socket;
+pub(crate) mod stamps;
+
+pub use attendant::{Attendant, Notice, Question, Reply};
+pub(crate) use call_terms::CallTerms;
+pub use connection::Connection;
+pub(crate) use deadline::Deadline;
+pub use folder::{Folder, FolderEntry};
+pub use grant::Grant;
+pub use http::Http;
+pub(crate) use lender::Lender;
+pub use lent_file::LentFile;
+pub(crate) use loan::{Loan, Purpose};
+pub use permit::Permit;
+pub(crate) use plan_check::check_plan;
+#[cfg(feature = "process")]
+pub use process::{Child, ChildControl, CommandOutput};
+pub(crate) use services::{HandleServices, ProgramSettings};
+pub(crate) use side_messages::{Content, SideMessage, SideMessages};
+#[cfg(feature = "sockets")]
+pub use socket::{Socket, Sockets};

@@ -1,0 +1,176 @@
+//! A running child, and the task that watches over it.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcs_contract::Confinement;
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::group::Group;
+use crate::sandbox::{Advice, Confined};
+
+/// How much of its error output is kept.
+const TAIL_BYTES: usize = 32 * 1024;
+/// How much of that is shown. A secret that the larger cut split is then out of sight.
+const SHOWN_LINES: usize = 12;
+/// How long it gets to end by itself, and then again after it was asked to.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// A program that a connector started.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Child {
+    /// Its input. Close it before stopping the child.
+    pub stdin: ChildStdin,
+    /// Its output.
+    pub stdout: ChildStdout,
+    /// Its life. Dropping this stops the child.
+    pub control: ChildControl,
+}
+
+/// Watches and stops a child with all that it started.
+pub struct ChildControl {
+    state: Arc<State>,
+    _stop_on_drop: DropGuard,
+}
+
+#[derive(Default)]
+struct State {
+    stop: CancellationToken,
+    gone: CancellationToken,
+    status: Mutex<Option<ExitStatus>>,
+    tail: Mutex<VecDeque<u8>>,
+    is_confined: bool,
+    /// The bound for which it was stopped.
+    excess: Mutex<Option<String>>,
+}
+
+impl Child {
+    pub(super) fn start(
+        Confined { mut command, confinement, cleanup }: Confined,
+    ) -> io::Result<Self> {
+        let group = Group::for_command(&mut command);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(io::Error::other("it has no pipes"));
+        };
+        let state =
+            Arc::new(State { is_confined: !confinement.restricts.is_empty(), ..State::default() });
+        tokio::spawn(supervise(child, group, (confinement, cleanup), stderr, Arc::clone(&state)));
+        let control = ChildControl { _stop_on_drop: state.stop.clone().drop_guard(), state };
+        Ok(Self { stdin, stdout, control })
+    }
+}
+
+async fn supervise(
+    mut child: tokio::process::Child,
+    group: Group,
+    (confinement, cleanup): (Confinement, Option<Box<dyn std::any::Any + Send>>),
+    stderr: ChildStderr,
+    state: Arc<State>,
+) {
+    let _gone = state.gone.clone().drop_guard();
+    let draining = tokio::spawn(drain(stderr, Arc::clone(&state)));
+    let is_asked_to_stop = tokio::select! {
+        _ = child.wait() => false,
+        () = state.stop.cancelled() => true,
+        excess = group.excess(&confinement) => {
+            *state.excess.lock() = Some(excess);
+            false
+        }
+    };
+    if is_asked_to_stop && timeout(GRACE, child.wait()).await.is_err() {
+        group.terminate();
+        drop(timeout(GRACE, child.wait()).await);
+    }
+    // Also after a crash: a grandchild would hold the pipes open, and calls would wait on it.
+    drop(group);
+    drop(child.start_kill());
+    *state.status.lock() = child.wait().await.ok();
+    drop(timeout(GRACE, draining).await);
+    drop(tokio::task::spawn_blocking(move || drop(cleanup)).await);
+}
+
+/// A child whose error output nobody reads would block on it.
+async fn drain(mut stderr: ChildStderr, state: Arc<State>) {
+    let mut buffer = vec![0; 8192];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+        let mut tail = state.tail.lock();
+        tail.extend(&buffer[..count]);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+impl ChildControl {
+    /// Whether it has not ended yet.
+    pub fn is_running(&self) -> bool {
+        !self.state.gone.is_cancelled()
+    }
+
+    /// Waits until it has ended, and says how if that is known.
+    pub async fn ended(&self) -> Option<ExitStatus> {
+        self.state.gone.cancelled().await;
+        *self.state.status.lock()
+    }
+
+    /// Lets it end by itself, then asks it to, then kills it. It takes about a second at most.
+    pub async fn stop(&self) {
+        self.state.stop.cancel();
+        self.state.gone.cancelled().await;
+    }
+
+    /// The bound on memory or processes for which it was stopped, in words.
+    pub fn excess(&self) -> Option<String> {
+        self.state.excess.lock().clone()
+    }
+
+    /// How it ended, and the last lines of its error output. They are not sanitized.
+    pub fn last_words(&self) -> String {
+        let mut tail = self.state.tail.lock();
+        let is_cut = tail.len() == TAIL_BYTES;
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+
+        // A line whose start was cut off could show half of a secret.
+        let lines = text.lines().skip(is_cut.into()).filter(|line| !line.trim().is_empty());
+        // A stack trace would push the message itself out of sight.
+        let lines = lines.filter(|line| !line.starts_with("    at "));
+        let lines: Vec<_> = lines.collect();
+        let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
+
+        let mut report = Vec::from_iter(self.how_it_ended(&text));
+        report.extend(shown.iter().map(|line| (*line).to_owned()));
+        report.join("\n  ")
+    }
+
+    fn how_it_ended(&self, error_output: &str) -> Option<String> {
+        if let Some(excess) = self.excess() {
+            return Some(excess);
+        }
+
+        let status = (*self.state.status.lock())?;
+        Some(match Advice::on(error_output) {
+            Some(advice) if self.state.is_confined => {
+                format!("it ended with {status}; {}", advice.text)
+            }
+            _ => format!("it ended with {status}"),
+        })
+    }
+}
+
+/// The error output is left out, because it may hold a secret.
+impl std::fmt::Debug for ChildControl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ChildControl").field("running", &self.is_running()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,161 @@
+//! From a program's name to a command that is ready to start.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gcs_contract::{Confinement, Error, ErrorKind, Name, Program, Result};
+use secrecy::ExposeSecret;
+
+use super::child::Child;
+use crate::base::blocking;
+use crate::handles::grant::Grant;
+use crate::handles::loan::Loan;
+use crate::sandbox::{Advice, Confined, Launch};
+use crate::sanitize::is_secret;
+
+/// Searched when the host passes on none of its environment.
+const FALLBACK_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+impl Grant {
+    /// Starts the configured program `name`, with its credentials in its environment.
+    ///
+    /// Fails if there is no such program or executable, or if it needs a sandbox that is not there.
+    pub async fn start(&self, name: &Name) -> Result<Child> {
+        start(&self.loan, name, &[]).await
+    }
+
+    /// Fetches what the program `name` needs, without starting it. Fails as [`start`](Self::start) does.
+    pub async fn prepare(&self, name: &Name) -> Result<()> {
+        let loan = Arc::clone(&self.loan);
+        let program = configured(&self.loan, name)?.clone();
+        blocking(move || prepare(&loan, &program).map(drop)).await
+    }
+}
+
+fn configured<'a>(loan: &'a Loan, name: &Name) -> Result<&'a Program> {
+    loan.check_open()?;
+    loan.lender.record.authority.programs.get(name).ok_or_else(|| {
+        Error::new(ErrorKind::OutOfBounds, format!("no program {name} is configured"))
+    })
+}
+
+/// `arguments` follow the program's own. They are a caller's, so the sandbox allows nothing for them.
+pub(super) async fn start(loan: &Arc<Loan>, name: &Name, arguments: &[String]) -> Result<Child> {
+    let (child, confinement) = start_program(loan, configured(loan, name)?, arguments).await?;
+    loan.lender.confinements.lock().insert(name.clone(), confinement);
+    Ok(child)
+}
+
+pub(super) async fn start_program(
+    loan: &Arc<Loan>,
+    program: &Program,
+    arguments: &[String],
+) -> Result<(Child, Confinement)> {
+    // The sandbox is not shown the command from the first word with a secret in it on.
+    let mut shown = program.clone();
+    let mut rest = shown.command.split_off(words_before_a_secret(program));
+    let shared = Arc::clone(loan);
+    let mut confined = blocking(move || prepare(&shared, &shown)).await?;
+
+    for (variable, credential) in &program.credentials {
+        let (_, secret) = loan.credential(credential, None, None).await?;
+        let secret = secret.expose_secret();
+        if is_secret(variable, secret) {
+            loan.note_secret(secret);
+        }
+
+        confined.command.env(variable, secret);
+        for word in &mut rest {
+            *word = word.replace(&placeholder(variable), secret);
+        }
+    }
+    confined.command.args(rest).args(arguments);
+
+    loan.check_open()?;
+    let confinement = confined.confinement.clone();
+    let child = Child::start(confined).map_err(|error| cannot_start(program, &error))?;
+    Ok((child, confinement))
+}
+
+fn words_before_a_secret(program: &Program) -> usize {
+    // Otherwise `${NAME}` is passed as it is, for a program that fills it in from its environment.
+    if !program.secrets_in_arguments {
+        return program.command.len();
+    }
+
+    let has_secret = |word: &String| {
+        program.credentials.keys().any(|variable| word.contains(&placeholder(variable)))
+    };
+    program.command.iter().position(has_secret).unwrap_or(program.command.len())
+}
+
+fn placeholder(variable: &str) -> String {
+    format!("${{{variable}}}")
+}
+
+fn cannot_start(program: &Program, error: &std::io::Error) -> Error {
+    let name = program.command.first().map_or("", String::as_str);
+    let message = format!("cannot start {name}: {error}");
+
+    match Advice::on(&error.to_string()) {
+        Some(advice) if program.sandboxed => {
+            let message = format!("{message}; {}", advice.text);
+            Error::new(ErrorKind::Unavailable, message).with_code(advice.code)
+        }
+        _ => Error::new(ErrorKind::Unavailable, message),
+    }
+}
+
+/// The command for `program`, in its sandbox unless it has none. It blocks.
+fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
+    let lender = &loan.lender;
+    let settings = &lender.services.programs;
+
+    let mut environment = settings.environment.clone();
+    environment
+        .extend(program.environment.iter().map(|(name, value)| (name.clone(), value.into())));
+    environment.entry("PATH".into()).or_insert_with(|| FALLBACK_PATH.into());
+
+    let launch = Launch {
+        connector: &lender.record,
+        tenant: &lender.tenant,
+        user: loan.caller().map(|caller| caller.user.as_str()),
+        program,
+        executable: &locate(program, &environment)?,
+        environment: &environment,
+        host_environment: &settings.environment,
+        fetch_environment: &settings.fetch_environment,
+        protected: &lender.services.protected,
+    };
+
+    match &settings.sandbox {
+        _ if !program.sandboxed => {
+            Ok(Confined::new(launch.command(), Confinement::new("none", [])))
+        }
+        Some(sandbox) => sandbox.confine(&launch),
+        None => Err(Error::new(
+            ErrorKind::SandboxUnavailable,
+            "the program must run in a sandbox, and there is none for this system; to run it unconfined, set no_sandbox",
+        )),
+    }
+}
+
+fn locate(program: &Program, environment: &BTreeMap<String, OsString>) -> Result<PathBuf> {
+    let name = program.command.first().ok_or_else(|| Error::invalid("the command is empty"))?;
+    let directory = program.directory.as_deref().unwrap_or(Path::new("."));
+    let missing = |message| Error::new(ErrorKind::NotFound, message);
+    if !directory.is_dir() {
+        return Err(missing(format!("the working folder {} does not exist", directory.display())));
+    }
+
+    let path = environment.get("PATH");
+    which::which_in(name, path, directory).map_err(|_| match Path::new(name).components().count() {
+        1 => missing(format!(
+            "the command {name} was not found in {}",
+            path.map(|path| path.to_string_lossy()).unwrap_or_default()
+        )),
+        _ => missing(format!("{} is not an executable file", directory.join(name).display())),
+    })
+}

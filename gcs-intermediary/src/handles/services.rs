@@ -1,0 +1,35 @@
+//! What the host plugged in for the handles that connectors are lent.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::credentials::CredentialServices;
+use crate::net::NetworkSettings;
+use crate::node::Node;
+use crate::sandbox::Sandbox;
+use crate::sanitize::Detectors;
+
+pub(crate) struct HandleServices {
+    pub(crate) node: Arc<Node>,
+    pub(crate) credentials: Arc<CredentialServices>,
+    pub(crate) network: NetworkSettings,
+    pub(crate) programs: ProgramSettings,
+    /// The canonical paths of folders that are never lent.
+    pub(crate) protected: Vec<PathBuf>,
+    pub(crate) detectors: Detectors,
+}
+
+/// How child processes are started.
+#[derive(Default)]
+#[cfg_attr(not(feature = "process"), allow(dead_code, reason = "only children need all of it"))]
+pub(crate) struct ProgramSettings {
+    pub(crate) sandbox: Option<Arc<dyn Sandbox>>,
+    /// The variables that every child gets.
+    pub(crate) environment: BTreeMap<String, OsString>,
+    /// The further ones that a package manager gets while it fetches a program.
+    pub(crate) fetch_environment: BTreeMap<String, OsString>,
+    /// The command that turns documents into text.
+    pub(crate) parser: Option<Vec<String>>,
+}

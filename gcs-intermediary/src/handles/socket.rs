@@ -1,0 +1,235 @@
+//! Lent TCP and TLS connections, for protocols other than HTTP.
+
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use std::{fmt, io};
+
+use gcs_contract::{Destination, Error, ErrorKind, Name, Reach, Result};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::grant::Grant;
+use super::loan::Loan;
+use super::permit::Permit;
+use crate::base::blocking;
+use crate::net::dial::{CONNECT_TIMEOUT, DialError, resolve, tls_config};
+
+/// Opens the connections that a plan or grant covers. A proxy is not used for them.
+#[derive(Clone)]
+pub struct Sockets(Arc<Loan>);
+
+impl Grant {
+    /// Connections to the configured destinations.
+    pub fn sockets(&self) -> Sockets {
+        Sockets(Arc::clone(&self.loan))
+    }
+}
+
+impl Permit {
+    /// The plan's connections, each once.
+    pub fn sockets(&self) -> Sockets {
+        Sockets(Arc::clone(&self.loan))
+    }
+}
+
+impl Sockets {
+    /// Connects to `to`, a [`Destination::socket`], and for `tls` checks its certificate.
+    ///
+    /// Fails if it cannot; or if the terms do not cover it, which also fails the call.
+    pub async fn connect(&self, to: &Destination) -> Result<Socket> {
+        self.connect_upgrading(to, b"", b"").await
+    }
+
+    /// Like [`connect`](Self::connect), for a protocol that starts TLS only after it has sent
+    /// `request` and heard `consent`.
+    pub async fn connect_upgrading(
+        &self,
+        to: &Destination,
+        request: &[u8],
+        consent: &[u8],
+    ) -> Result<Socket> {
+        let loan = &self.0;
+        let (host, port) =
+            to.host_and_port().ok_or_else(|| Error::invalid(format!("{to} is no socket")))?;
+        self.admit(to)?;
+
+        let dialling = self.dial(to, host, port, request, consent);
+        let stream = match tokio::time::timeout(CONNECT_TIMEOUT, dialling).await {
+            Ok(Ok(stream)) => stream,
+            Ok(Err(error)) => return Err(describe(error, to)),
+            Err(_) => return Err(describe("it does not answer".into(), to)),
+        };
+
+        // A grant's connection serves many calls, so only a call's own is bounded.
+        let allowance = loan.call().map(|_| loan.lender.limits().max_response_bytes);
+        Ok(Socket { stream, loan: Arc::clone(loan), allowance, has_sent: false })
+    }
+
+    /// Uses up the part of the loan that covers a connection to `to`.
+    fn admit(&self, to: &Destination) -> Result<()> {
+        let loan = &self.0;
+        let authority = &loan.lender.record.authority;
+        loan.check_open()?;
+
+        let is_covered = match loan.call() {
+            Some(call) => loan.used_steps.lock().admit_socket(call, to),
+            None => authority.destinations.contains(to),
+        };
+        if !is_covered {
+            return Err(loan.violation("it tried to open a connection that is not covered"));
+        }
+
+        if !to.is_tls() && to.reach() != Reach::Loopback && !authority.plain_http {
+            let message = format!(
+                "{to} is not encrypted, which the connector's configuration does not allow"
+            );
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        }
+        Ok(())
+    }
+
+    async fn dial(
+        &self,
+        to: &Destination,
+        host: &str,
+        port: u16,
+        request: &[u8],
+        consent: &[u8],
+    ) -> Result<Box<dyn Duplex>, DialError> {
+        let lender = &self.0.lender;
+        let network = &lender.services.network;
+
+        let addresses = resolve(host, to.reach(), network.resolver.as_deref()).await?;
+        let addresses: Vec<_> =
+            addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect();
+        let mut plain = TcpStream::connect(&addresses[..]).await?;
+        plain.set_nodelay(true)?;
+        if !to.is_tls() {
+            return Ok(Box::new(plain));
+        }
+
+        // No more than the consent is read, so nothing that came unencrypted passes for encrypted.
+        let mut answer = vec![0; consent.len()];
+        plain.write_all(request).await?;
+        plain.read_exact(&mut answer).await?;
+        if answer != consent {
+            return Err("it does not offer TLS".into());
+        }
+
+        let roots = network.extra_roots_pem.clone();
+        let load = || blocking(move || tls_config(true, &roots).map(Arc::new));
+        let config = Arc::clone(lender.tls.get_or_try_init(load).await?);
+        let connector = tokio_rustls::TlsConnector::from(config);
+        Ok(Box::new(connector.connect(host.to_owned().try_into()?, plain).await?))
+    }
+
+    /// The secret of the credential `name`, for logging in at `to`. Results are cleared of it.
+    ///
+    /// Fails if there is none, or the terms do not give it for that destination.
+    pub async fn secret(&self, name: &Name, to: &Destination) -> Result<SecretString> {
+        let loan = &self.0;
+        loan.check_open()?;
+
+        let is_given = match loan.call() {
+            Some(call) => {
+                call.plan.sockets().any(|(planned, names)| planned == to && names.contains(name))
+            }
+            None => {
+                let configured = loan.lender.record.authority.credentials.get(name);
+                configured.is_some_and(|reference| reference.audience.as_ref() == Some(to))
+            }
+        };
+        if !is_given || to.host_and_port().is_none() {
+            return Err(
+                loan.violation("it asked for a secret that is not meant for this connection")
+            );
+        }
+
+        let (_, secret) = loan.credential(name, Some(to.as_str()), None).await?;
+        loan.note_secret(secret.expose_secret());
+        Ok(secret)
+    }
+}
+
+fn describe(error: DialError, to: &Destination) -> Error {
+    match error.downcast::<Error>() {
+        Ok(refusal) => *refusal,
+        Err(cause) => {
+            let message = format!("cannot connect to {to}: {cause}");
+            Error::new(ErrorKind::Unavailable, message).retry_in(Duration::from_millis(100))
+        }
+    }
+}
+
+trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
+
+/// A connection, which stops working when its permit or grant ends. A permit's can bring at most
+/// `max_response_bytes`.
+pub struct Socket {
+    stream: Box<dyn Duplex>,
+    loan: Arc<Loan>,
+    allowance: Option<usize>,
+    has_sent: bool,
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.loan.check_open().map_err(io::Error::other)?;
+        if self.allowance == Some(0) {
+            return Poll::Ready(Err(io::Error::other(
+                self.loan.lender.limits().response_too_large(),
+            )));
+        }
+
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        self.allowance =
+            self.allowance.map(|left| left.saturating_sub(buffer.filled().len() - before));
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.loan.check_open().map_err(io::Error::other)?;
+        if !std::mem::replace(&mut self.has_sent, true) {
+            // Nothing tells when the provider is done with it, so it stays in flight.
+            self.loan.activity.note_sending();
+        }
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}
+
+impl fmt::Debug for Sockets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sockets").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Socket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Socket").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! Reaching the network: only addresses of the approved kind, and only bounded responses.
+//!
+//! This knows nothing of plans or of whose credential a request carries. `handles` and
+//! `credentials` decide what may be sent, and both send it through here.
+
+#[cfg(feature = "sockets")]
+pub(crate) mod dial;
+#[cfg(not(feature = "http"))]
+mod no_transport;
+mod request;
+mod response;
+mod settings;
+#[cfg(feature = "http")]
+mod transport;
+
+#[cfg(not(feature = "http"))]
+pub(crate) use no_transport::Transport;
+pub(crate) use request::{PreparedRequest, placement_of};
+pub use response::HttpResponse;
+pub use settings::{NetworkSettings, Resolver};
+#[cfg(feature = "http")]
+pub(crate) use transport::Transport;
