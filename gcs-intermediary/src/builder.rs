@@ -77,7 +77,8 @@ impl Builder {
     }
 
     /// Sets where this node keeps its high-water mark: a few signed counts of how far the store has
-    /// got, by which it notices an older copy. Use a second store that is never put back with the first.
+    /// got, by which it notices an older copy. Use a second store that is never put back with the
+    /// first.
     pub fn mark_store(mut self, store: impl Store + 'static) -> Self {
         self.mark_store = Some(Arc::new(store));
         self
@@ -120,7 +121,8 @@ impl Builder {
         self
     }
 
-    /// Sets what an "authorization needed" error tells a person to do. `{connector}` stands for its name.
+    /// Sets what an "authorization needed" error tells a person to do. `{connector}` stands for its
+    /// name.
     pub fn login_advice(mut self, advice: impl Into<String>) -> Self {
         self.login_advice = Some(advice.into());
         self
@@ -138,7 +140,8 @@ impl Builder {
         self
     }
 
-    /// Keeps `file` open, and so any lock on it, until both handles and all their clones are dropped.
+    /// Keeps `file` open, and so any lock on it, until both handles and all their clones are
+    /// dropped.
     pub fn hold_lock(mut self, file: Arc<File>) -> Self {
         self.lock = Some(file);
         self
@@ -170,7 +173,8 @@ impl Builder {
         self
     }
 
-    /// Also believes all that `key` signed: another node on the same store, or an earlier key of this one.
+    /// Also believes all that `key` signed: another node on the same store, or an earlier key of
+    /// this one.
     pub fn trust_node(mut self, key: PublicKey) -> Self {
         self.node_keys.push(key);
         self.trust_approver(key)

@@ -57,7 +57,8 @@ pub struct PlanRequest<'a> {
 }
 
 impl<'a> PlanRequest<'a> {
-    /// A request to plan with `arguments`, which nothing has validated, for a connector's own tests.
+    /// A request to plan with `arguments`, which nothing has validated, for a connector's own
+    /// tests.
     pub fn new(contract: &'a CapabilityContract, arguments: &'a Value) -> Self {
         Self { contract, arguments }
     }

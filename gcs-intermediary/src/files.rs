@@ -82,7 +82,8 @@ impl Readers {
     }
 }
 
-/// A file's new content, complete and on the disk beside it. It is deleted unless it is put in place.
+/// A file's new content, complete and on the disk beside it. It is deleted unless it is put in
+/// place.
 pub(crate) struct Draft<'a> {
     root: &'a Dir,
     path: PathBuf,

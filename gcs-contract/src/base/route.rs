@@ -69,6 +69,13 @@ impl fmt::Display for RouteId {
     }
 }
 
+/// A route is also a name that a [`ToolProposal`](crate::ToolProposal) can call.
+impl From<RouteId> for String {
+    fn from(route: RouteId) -> Self {
+        route.to_string()
+    }
+}
+
 impl PartialEq<&str> for RouteId {
     fn eq(&self, text: &&str) -> bool {
         text.split_once('@') == Some((self.capability.as_str(), self.connector.as_str()))

@@ -87,7 +87,8 @@ impl CatalogAdmin {
         correction::correct(&self.0.catalog, shown, &correction, None, by).await
     }
 
-    /// Lets a model correct a proposal, which is then marked, validated, and still waits for review.
+    /// Lets a model correct a proposal, which is then marked, validated, and still waits for
+    /// review.
     ///
     /// Fails if the model does, if its answer is not valid, or if a person has decided on or
     /// corrected the contract.
@@ -109,7 +110,8 @@ impl CatalogAdmin {
             contained("the assistant", assistant.suggest(SuggestRequest::new(&shown.contract)))
                 .await?;
 
-        // Policies and patterns go by an id's first part, so a model cannot move one under another's.
+        // Policies and patterns go by an id's first part, so a model cannot move one under
+        // another's.
         let family = |id: &CapabilityId| id.as_str().split('.').next().map(str::to_owned);
         if let Some(id) = &suggested.id
             && family(id) != family(&shown.contract.capability_id)

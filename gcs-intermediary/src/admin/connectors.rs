@@ -58,7 +58,8 @@ impl ConnectorsAdmin {
         self.0.detach(id).await;
     }
 
-    /// Removes a connector with its contracts, approvals and credentials. Revocations stay, in case it returns.
+    /// Removes a connector with its contracts, approvals and credentials. Revocations stay, in case
+    /// it returns.
     ///
     /// A request that is on its way finishes, and no further one is sent. Fails if the connector is
     /// unknown, or `by` is no administrator.

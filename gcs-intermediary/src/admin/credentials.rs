@@ -64,7 +64,8 @@ impl CredentialsAdmin {
 
     /// Keeps a secret, in place of the same user's earlier one.
     ///
-    /// Fails if the connector takes no such credential from the broker, or the secret cannot be kept.
+    /// Fails if the connector takes no such credential from the broker, or the secret cannot be
+    /// kept.
     pub async fn set_secret(
         &self,
         new: &NewCredential,
@@ -81,7 +82,8 @@ impl CredentialsAdmin {
 
     /// Uses a secret that stays where it is, in place of the same user's earlier one.
     ///
-    /// Fails if the connector takes no such credential from the broker, or `by` is no administrator.
+    /// Fails if the connector takes no such credential from the broker, or `by` is no
+    /// administrator.
     pub async fn set_secret_location(
         &self,
         new: &NewCredential,
@@ -94,10 +96,12 @@ impl CredentialsAdmin {
         self.save(record, None).await
     }
 
-    /// Signs in to a connector's provider, and keeps the tokens. It waits up to 15 minutes for the person.
+    /// Signs in to a connector's provider, and keeps the tokens. It waits up to 15 minutes for the
+    /// person.
     ///
-    /// `settings` add to those of the connector and of the user's last sign-in; so do the scopes that
-    /// the provider last asked for. Fails if a server is not what it should be, or the person declines.
+    /// `settings` add to those of the connector and of the user's last sign-in; so do the scopes
+    /// that the provider last asked for. Fails if a server is not what it should be, or the person
+    /// declines.
     #[cfg(feature = "http")]
     pub async fn log_in(
         &self,
@@ -169,7 +173,8 @@ impl CredentialsAdmin {
         })
     }
 
-    /// Where the credential may go. That is fixed now, so that a later change of address does not take it along.
+    /// Where the credential may go. That is fixed now, so that a later change of address does not
+    /// take it along.
     async fn audiences(
         &self,
         connector: &ConnectorRecord,

@@ -19,8 +19,9 @@ pub struct GrantsAdmin(pub(super) Arc<Tenant>);
 impl GrantsAdmin {
     /// Lets calls of `shown` run unasked within `terms`, until those contracts change materially.
     ///
-    /// If the terms name a destination, it instead lets private data go there: in those calls, or with
-    /// none shown in any. Fails unless `by` is an administrator and each of `shown` is approved.
+    /// If the terms name a destination, it instead lets private data go there: in those calls, or
+    /// with none shown in any. Fails unless `by` is an administrator and each of `shown` is
+    /// approved.
     pub async fn give(
         &self,
         shown: &[CatalogEntry],
@@ -54,7 +55,8 @@ impl GrantsAdmin {
         self.0.grants.give(routes, terms, by.name()).await
     }
 
-    /// The grants that can still apply, oldest first, without the routes that have changed materially.
+    /// The grants that can still apply, oldest first, without the routes that have changed
+    /// materially.
     pub async fn list(&self) -> Result<Vec<StandingGrant>> {
         let entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
         let lineages: BTreeMap<_, _> = entries.iter().filter_map(running_lineage).collect();

@@ -60,7 +60,8 @@ pub struct Admin {
 /// Connectors and their contracts.
 impl Admin {
     /// Discovers what `connector` offers, proposes it, and puts the connector to use in place of
-    /// any other of its name. Contracts that were approved before, and are unchanged, stay approved.
+    /// any other of its name. Contracts that were approved before, and are unchanged, stay
+    /// approved.
     ///
     /// Fails, and changes nothing, if the connector's folders cannot be lent or discovery fails.
     pub async fn add_connector(&self, connector: impl Connector) -> Result<DiscoveryReport> {
@@ -103,9 +104,9 @@ impl Admin {
 
     /// Approves exactly the contracts, folders and credentials that were shown: all, or none.
     ///
-    /// Fails if one of them has changed since, or needs an administrator and `by` is none. One whose
-    /// risk an [`Assistant`](crate::Assistant) lowered is approved only alone, so that it cannot
-    /// slip through with the rest.
+    /// Fails if one of them has changed since, or needs an administrator and `by` is none. One
+    /// whose risk an [`Assistant`](crate::Assistant) lowered is approved only alone, so that it
+    /// cannot slip through with the rest.
     pub async fn approve(&self, shown: &[CatalogEntry], by: &Reviewer) -> Result<()> {
         catalog::approve(&self.tenant, shown, by).await
     }
@@ -130,10 +131,12 @@ impl Admin {
         self.tenant.node.keys.signer.sign(&message)
     }
 
-    /// Gives `sink` what is known of the tenant's capabilities: the assets, then their relationships.
+    /// Gives `sink` what is known of the tenant's capabilities: the assets, then their
+    /// relationships.
     ///
-    /// No secret, command, binding or result is among it; a `ToolResult` here is only its attestation.
-    /// Results themselves go through a [`MemoryGate`](crate::MemoryGate). Fails if the sink does.
+    /// No secret, command, binding or result is among it; a `ToolResult` here is only its
+    /// attestation. Results themselves go through a [`MemoryGate`](crate::MemoryGate). Fails if the
+    /// sink does.
     pub async fn export_assets(&self, sink: &dyn AssetSink) -> Result<()> {
         export::export_assets(&self.tenant, sink).await
     }
@@ -159,8 +162,9 @@ impl Admin {
         self.tenant.approvals.answer(id, answer).await
     }
 
-    /// Lets its holder say who answers a call, with [`CallRequest::with_approver`](crate::CallRequest::with_approver).
-    /// Keep it, like the `Admin`, from code that a model steers.
+    /// Lets its holder say who answers a call, with
+    /// [`CallRequest::with_approver`](crate::CallRequest::with_approver). Keep it, like the
+    /// `Admin`, from code that a model steers.
     pub fn right_to_answer(&self) -> RightToAnswer {
         RightToAnswer::new(&self.tenant.node)
     }
@@ -253,8 +257,8 @@ impl Admin {
 
     /// Accepts a store that was put back from a backup, or was damaged, so that calls run again.
     ///
-    /// Whatever may have been used or revoked since is withdrawn, in every tenant, and the log records
-    /// the restore. A sound store loses nothing. Fails unless `by` is an administrator.
+    /// Whatever may have been used or revoked since is withdrawn, in every tenant, and the log
+    /// records the restore. A sound store loses nothing. Fails unless `by` is an administrator.
     pub async fn accept_store(&self, by: &Reviewer) -> Result<Restored> {
         restore::accept_store(&self.tenants, &self.tenant, by).await
     }

@@ -54,7 +54,8 @@ impl LocksAdmin {
         lock::make(&self.0.catalog).await
     }
 
-    /// Asks the connectors what they offer, and compares that with `lock`. The catalog is unchanged.
+    /// Asks the connectors what they offer, and compares that with `lock`. The catalog is
+    /// unchanged.
     pub async fn check(&self, lock: &Lockfile) -> LockCheck {
         lock::check(&self.0.catalog, lock).await
     }
@@ -104,7 +105,8 @@ impl LocksAdmin {
 
     /// Approves the locked contract. Minor changes that the entry has since then wait in review.
     ///
-    /// Fails if the entry differs from it materially, or as [`Admin::approve`](crate::Admin::approve) does.
+    /// Fails if the entry differs from it materially, or as
+    /// [`Admin::approve`](crate::Admin::approve) does.
     pub async fn adopt(&self, adoption: &Adoption, by: &Reviewer) -> Result<()> {
         let catalog = &self.0.catalog;
         let entry = match &adoption.correction {

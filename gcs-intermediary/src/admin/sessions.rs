@@ -8,7 +8,8 @@ use crate::approval::{Deposit, Session};
 use crate::catalog::Reviewer;
 use crate::tenant::Tenant;
 
-/// The sessions and providers that hold private data, from [`Admin::sessions`](crate::Admin::sessions).
+/// The sessions and providers that hold private data, from
+/// [`Admin::sessions`](crate::Admin::sessions).
 ///
 /// Every method fails if the store does.
 #[derive(Clone, Debug)]
@@ -44,14 +45,16 @@ impl SessionsAdmin {
         self.0.sessions.reset(session, by.name()).await
     }
 
-    /// The providers that mutations may have given private data, whose results are therefore private.
+    /// The providers that mutations may have given private data, whose results are therefore
+    /// private.
     pub async fn deposits(&self) -> Result<Vec<Deposit>> {
         self.0.deposits.list().await
     }
 
     /// Declares that `provider` no longer holds private data, or that what it holds may be public.
     ///
-    /// Fails unless `by` is an administrator and the provider is among the [`deposits`](Self::deposits).
+    /// Fails unless `by` is an administrator and the provider is among the
+    /// [`deposits`](Self::deposits).
     pub async fn clear_deposit(&self, provider: &FlowDestination, by: &Reviewer) -> Result<()> {
         by.check_admin("clear what a provider holds")?;
         self.0.deposits.clear(provider, by.name()).await

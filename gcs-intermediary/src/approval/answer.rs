@@ -41,7 +41,8 @@ impl RightToAnswer {
 /// use gcs_intermediary::{Answer, Lasting};
 ///
 /// let json = r#"{ "allowed": true, "decided_by": "dana", "lasts": "session" }"#;
-/// assert_eq!(serde_json::from_str::<Answer>(json)?, Answer::allow("dana").lasting(Lasting::Session));
+/// let answer: Answer = serde_json::from_str(json)?;
+/// assert_eq!(answer, Answer::allow("dana").lasting(Lasting::Session));
 /// # Ok::<(), serde_json::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,7 +64,8 @@ pub struct Answer {
     pub any_source: bool,
 }
 
-/// How long an answer holds. In JSON it is `"once"`, `"session"`, `{ "for_ms": 60000 }` or `"always"`.
+/// How long an answer holds. In JSON it is `"once"`, `"session"`, `{ "for_ms": 60000 }` or
+/// `"always"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

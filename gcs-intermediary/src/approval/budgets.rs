@@ -1,4 +1,5 @@
-//! Rate limits and budgets. What is spent of them is counted in the store, so it holds across nodes.
+//! Rate limits and budgets. What is spent of them is counted in the store, so it holds across
+//! nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -15,7 +15,8 @@ use crate::audit::Journal;
 use crate::node::Node;
 use crate::store::{Batch, Expect, Round, keys, records, update};
 
-/// A provider that a mutation may have given private data. Whatever is read from it counts as private.
+/// A provider that a mutation may have given private data. Whatever is read from it counts as
+/// private.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Deposit {

@@ -1,6 +1,7 @@
 //! Keeping standing grants, each signed by the node.
 //!
-//! Giving or revoking one advances the store's revision, on which a mutation's intent is conditional.
+//! Giving or revoking one advances the store's revision, on which a mutation's intent is
+//! conditional.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

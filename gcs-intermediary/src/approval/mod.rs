@@ -1,7 +1,8 @@
 //! What people have allowed, and what calls have used of it.
 //!
 //! Each of these outlasts one call and bears on the next: an approved contract, a call that waits
-//! for an answer, a standing grant, a budget, and the private data that sessions and providers hold.
+//! for an answer, a standing grant, a budget, and the private data that sessions and providers
+//! hold.
 
 mod answer;
 mod approved_contract;

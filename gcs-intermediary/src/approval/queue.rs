@@ -118,7 +118,8 @@ impl ApprovalQueue {
         Ok(())
     }
 
-    /// Records a person's answer. Until the call has run, they may take back a yes, with its grants.
+    /// Records a person's answer. Until the call has run, they may take back a yes, with its
+    /// grants.
     pub(crate) async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         let request = update(|| self.try_answer(id, answer)).await?;
 

@@ -82,7 +82,8 @@ impl ApprovalRequest {
     }
 }
 
-/// The hash of all that an answer is given for. An answer covers a call only if their bindings match.
+/// The hash of all that an answer is given for. An answer covers a call only if their bindings
+/// match.
 ///
 /// The session is left out, so that a call can be repeated after a restart, but the flows that it
 /// opens are in. Roles are left out, because policy is asked again. The whole review is in, so that

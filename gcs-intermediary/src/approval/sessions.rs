@@ -133,7 +133,8 @@ impl Sessions {
         .await
     }
 
-    /// The sessions that hold labels, the most recently active last. Those that have lapsed are cleared.
+    /// The sessions that hold labels, the most recently active last. Those that have lapsed are
+    /// cleared.
     pub(crate) async fn list(&self) -> Result<Vec<Session>> {
         let mut live = Vec::new();
         for record in records::scan_all(self.node.store(), keys::sessions(&self.tenant)).await? {
@@ -193,7 +194,8 @@ impl Sessions {
         Ok(Versioned { version, value: session })
     }
 
-    /// Activity is written no more often than this. It is added to the idle time, so labels never clear early.
+    /// Activity is written no more often than this. It is added to the idle time, so labels never
+    /// clear early.
     fn precision_ms(&self) -> u64 {
         (self.node.limits.session_idle_ms / 20).min(60_000)
     }

@@ -21,7 +21,8 @@ pub struct Archived {
 }
 
 impl AuditLog {
-    /// Writes the records from before `before_ms`, but for each chain's last, in the form of an export.
+    /// Writes the records from before `before_ms`, but for each chain's last, in the form of an
+    /// export.
     ///
     /// Fails if they do not verify, or if the store or `output` does.
     pub async fn archive(

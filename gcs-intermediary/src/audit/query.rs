@@ -85,7 +85,8 @@ impl AuditLog {
             .await
     }
 
-    /// The record at a [position](LogRecord::position). Fails if it is not there, or does not verify.
+    /// The record at a [position](LogRecord::position). Fails if it is not there, or does not
+    /// verify.
     pub async fn record(&self, writer: &str, sequence: u64) -> Result<LogRecord> {
         let range = LogRange::new(self.journal.chain(writer), sequence.saturating_sub(1), 1);
         let entries = self.journal.node.store().read_log(range).await?;

@@ -36,7 +36,8 @@ impl AuditLog {
         &self.journal.node.keys.trusted
     }
 
-    /// Attests as `outcome_unknown` the calls whose process died after their intent, and says how many.
+    /// Attests as `outcome_unknown` the calls whose process died after their intent, and says how
+    /// many.
     pub async fn recover(&self) -> Result<usize> {
         recover_calls(&self.journal).await
     }
@@ -135,7 +136,8 @@ impl AuditLog {
         self.journal.node.store().log_heads(&self.journal.chain("")).await
     }
 
-    /// Visits a chain from after number `after` up to `head`, and ignores what is appended meanwhile.
+    /// Visits a chain from after number `after` up to `head`, and ignores what is appended
+    /// meanwhile.
     pub(super) async fn walk(
         &self,
         head: &LogEntry,

@@ -17,7 +17,8 @@ const BACKLOG: usize = 1024;
 
 /// Something that happened in one tenant of this process. It holds no arguments or results.
 ///
-/// In JSON it is an object such as `{ "type": "catalog_changed", "data": { "connector_id": "shop" } }`.
+/// In JSON it is an object such as `{ "type": "catalog_changed", "data": { "connector_id": "shop" }
+/// }`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]

@@ -1,4 +1,5 @@
-//! A call's span and metrics. They hold names that an administrator chose, and nothing that a model or provider wrote.
+//! A call's span and metrics. They hold names that an administrator chose, and nothing that a model
+//! or provider wrote.
 
 use std::time::Instant;
 

@@ -108,7 +108,8 @@ impl CallRequest {
     /// Asks `approver` about this call, instead of the builder's. The call is denied if `right` is
     /// for another intermediary.
     ///
-    /// Code that holds only the calling handle has no such right, and so cannot answer for a person:
+    /// Code that holds only the calling handle has no such right, and so cannot answer for a
+    /// person:
     ///
     /// ```compile_fail,E0061
     /// # use gcs_intermediary::{Answer, CallRequest};

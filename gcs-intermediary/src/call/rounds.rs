@@ -83,7 +83,8 @@ impl Rounds {
         selection::choose(&self.call, &mut self.evidence, &self.failed, session, resumed).await
     }
 
-    // Here and in the gates, `Box::pin` keeps rare paths out of the future that every call allocates.
+    // Here and in the gates, `Box::pin` keeps rare paths out of the future that every call
+    // allocates.
     async fn take_road(&mut self, choice: Choice) -> Result<Next> {
         let route = choice.route.clone();
         let has_fallback = choice.has_fallback;

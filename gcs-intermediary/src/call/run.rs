@@ -39,7 +39,8 @@ async fn observed(call: Call) -> CallOutcome {
     outcome
 }
 
-/// If the host drops a call, it is cancelled and finished in the background, so it is still attested.
+/// If the host drops a call, it is cancelled and finished in the background, so it is still
+/// attested.
 struct FinishOnDrop {
     running: Option<BoxFuture<'static, CallOutcome>>,
     cancellation: CancellationToken,

@@ -80,7 +80,8 @@ async fn find_routes(call: &Call, evidence: &mut Evidence) -> Result<Arc<Routes>
     found
 }
 
-/// The best of several routes on which the call would pass policy. The rest of the choice is as in `base`.
+/// The best of several routes on which the call would pass policy. The rest of the choice is as in
+/// `base`.
 async fn choose_among(
     call: &Call,
     evidence: &mut Evidence,
@@ -143,7 +144,8 @@ async fn choose_among(
     })
 }
 
-/// Tries the gates up to policy, which change nothing. The chosen route passes them again on the road.
+/// Tries the gates up to policy, which change nothing. The chosen route passes them again on the
+/// road.
 async fn rehearse(
     call: &Call,
     evidence: &mut Evidence,
@@ -191,7 +193,8 @@ fn rank(route: &Route) -> Rank {
     let contract = &route.contract;
     let reputations = route.live.health.reputations();
 
-    // These two count in coarse steps, so that noise does not decide and the next criterion gets its turn.
+    // These two count in coarse steps, so that noise does not decide and the next criterion gets
+    // its turn.
     let score = 0.75 * reputations.connector.score() + 0.25 * reputations.provider.score();
     let distrust = ((1.0 - score) * 8.0) as u64;
     let observed_ms = reputations.connector.latency_ms().map(|ms| ms as u64);

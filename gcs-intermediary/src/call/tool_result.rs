@@ -27,8 +27,8 @@ pub struct ToolResult {
     pub is_error: bool,
     /// Whether `text` was shortened.
     pub is_cut: bool,
-    /// What to put beside the text: what was removed from it or left out, and whether some of it was
-    /// flagged. A model that does not get this may write back less than it was meant to.
+    /// What to put beside the text: what was removed from it or left out, and whether some of it
+    /// was flagged. A model that does not get this may write back less than it was meant to.
     pub caution: Option<String>,
     /// The result's media.
     pub media: Vec<Media>,

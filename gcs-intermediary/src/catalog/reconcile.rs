@@ -179,7 +179,8 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
-    /// A new entry arrives revoked if its connector is banned, or its operation was revoked under another id.
+    /// A new entry arrives revoked if its connector is banned, or its operation was revoked under
+    /// another id.
     fn carry_over_revocation(
         &self,
         entry: &mut StoredEntry,
@@ -323,7 +324,8 @@ async fn keep_rejection(
     Ok(())
 }
 
-/// One of the entry's versions, or `None` if that record is damaged. Fails only if the whole store does.
+/// One of the entry's versions, or `None` if that record is damaged. Fails only if the whole store
+/// does.
 async fn readable_contract(
     catalog: &Catalog,
     entry: &StoredEntry,

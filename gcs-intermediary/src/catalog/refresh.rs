@@ -130,7 +130,8 @@ async fn check(catalog: &Catalog, live: &Arc<LiveConnector>, is_due: bool) -> Re
     }
 }
 
-/// Discovers again if a description's file has changed, or its URL was last read over `max_age` ago.
+/// Discovers again if a description's file has changed, or its URL was last read over `max_age`
+/// ago.
 ///
 /// A description that cannot be read is no drift: calls go on under the approved contracts.
 async fn check_documents(

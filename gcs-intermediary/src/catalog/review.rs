@@ -264,7 +264,8 @@ pub(super) async fn unchanged_entry(
         return Err(Error::new(ErrorKind::Conflict, message));
     }
 
-    // Either would undo something by the way: a deprecated contract runs, and a rejected one can return.
+    // Either would undo something by the way: a deprecated contract runs, and a rejected one can
+    // return.
     let is_possible = match state {
         ReviewState::Deprecated => current.runs() && shown.state.runs(),
         ReviewState::Rejected => current != ReviewState::Revoked,

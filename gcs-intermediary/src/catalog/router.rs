@@ -341,7 +341,8 @@ fn check_version(route: Route, group: &Group) -> Result<Route> {
     Ok(route)
 }
 
-/// Why an entry in `state` does not run. A model reads this, so it says that a person must act but not how.
+/// Why an entry in `state` does not run. A model reads this, so it says that a person must act but
+/// not how.
 fn refusal(entry: &StoredEntry, state: ReviewState) -> Error {
     let why = match state {
         ReviewState::Revoked => "was revoked",

@@ -33,7 +33,8 @@ pub struct Inspection {
     pub skipped: Vec<Skipped>,
 }
 
-/// Asks a connector what it offers, on `slot` or on any connection, and screens that. Nothing is stored.
+/// Asks a connector what it offers, on `slot` or on any connection, and screens that. Nothing is
+/// stored.
 pub(crate) async fn inspect(
     live: &Arc<LiveConnector>,
     slot: Option<&Arc<ConnectionSlot>>,

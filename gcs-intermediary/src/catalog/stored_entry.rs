@@ -17,7 +17,8 @@ pub(super) struct StoredEntry {
     pub(super) format_version: FormatVersion,
     pub(super) capability_id: CapabilityId,
     pub(super) connector_id: ConnectorId,
-    /// The provider's own name for the operation. A revocation follows it to whatever id it gets next.
+    /// The provider's own name for the operation. A revocation follows it to whatever id it gets
+    /// next.
     pub(super) source: Source,
     /// The latest contract. Every version is kept under its hash.
     pub(super) contract_hash: Digest,
@@ -48,7 +49,8 @@ pub(super) enum DriftState {
     Held,
     /// Nothing runs until a person decides, even if the provider changes back.
     Suspended,
-    /// Nothing runs until a person decides, since the store was restored and may have lost a decision.
+    /// Nothing runs until a person decides, since the store was restored and may have lost a
+    /// decision.
     InDoubt,
 }
 
@@ -114,7 +116,8 @@ impl StoredEntry {
         self.review.as_deref().map(|line| Sealed::from_line(line.as_bytes())).transpose()
     }
 
-    /// The last decision. Fails if there is one, but no trusted approver signed it for this very entry.
+    /// The last decision. Fails if there is one, but no trusted approver signed it for this very
+    /// entry.
     pub(super) fn verified_review(
         &self,
         keys: &[PublicKey],
@@ -146,7 +149,8 @@ impl StoredEntry {
             };
         }
 
-        // A revocation outlasts any change. A rejection was of one version, and another is proposed anew.
+        // A revocation outlasts any change. A rejection was of one version, and another is proposed
+        // anew.
         match review.state {
             ReviewState::Revoked => ReviewState::Revoked,
             ReviewState::Rejected if self.drift_state == DriftState::Held => ReviewState::Rejected,

@@ -47,7 +47,8 @@ impl Breaker {
         self.paused_until_ms = now_ms.saturating_add(FIRST_PAUSE_MS);
     }
 
-    /// Forgets the failures. A pause that the provider asked for stays, unless the breaker had tripped.
+    /// Forgets the failures. A pause that the provider asked for stays, unless the breaker had
+    /// tripped.
     pub(super) fn reset(&mut self) {
         if self.is_tripped() {
             self.paused_until_ms = 0;

@@ -61,7 +61,8 @@ impl LiveConnector {
         &self.record().connector_id
     }
 
-    /// A loan that knows the connector's recent secrets, for sanitizing what it says outside a call.
+    /// A loan that knows the connector's recent secrets, for sanitizing what it says outside a
+    /// call.
     pub(crate) fn shared_loan(&self) -> &Loan {
         &self.shared.loan
     }

@@ -44,7 +44,8 @@ impl Reputation {
         (self.successes > 0.0).then(|| self.total_latency_ms / self.successes)
     }
 
-    /// These counts, decayed to `now_ms`, with `recent` added. The `recent` counts are too new to have decayed.
+    /// These counts, decayed to `now_ms`, with `recent` added. The `recent` counts are too new to
+    /// have decayed.
     pub(super) fn plus(self, recent: Self, now_ms: u64) -> Self {
         let kept = 0.5_f64.powf(now_ms.saturating_sub(self.as_of_ms) as f64 / HALF_LIFE_MS);
         Self {

@@ -1,4 +1,5 @@
-//! The place for one connection: opening it once, and backing off from a provider that keeps failing.
+//! The place for one connection: opening it once, and backing off from a provider that keeps
+//! failing.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -100,7 +101,8 @@ impl ConnectionSlot {
         Ok(opened)
     }
 
-    /// Closes the connection if it was opened with an earlier credential than the one from `given_ms`.
+    /// Closes the connection if it was opened with an earlier credential than the one from
+    /// `given_ms`.
     pub(crate) async fn close_if_outdated(&self, given_ms: u64) {
         if self.credentials_given_ms.load(Ordering::Acquire) >= given_ms {
             return;

@@ -77,7 +77,8 @@ impl TokenVerifier {
     pub(crate) async fn caller_of(&self, token: &str) -> Result<Option<Caller>> {
         let key = keys::token(&Digest::sha256(token.as_bytes()));
         let stored = match self.node.store().get(&key).await {
-            // Such a store may list a token that was revoked, and a stranger is not told of its state.
+            // Such a store may list a token that was revoked, and a stranger is not told of its
+            // state.
             Err(error) if error.kind() == ErrorKind::StoreDamaged => None,
             stored => stored?,
         };

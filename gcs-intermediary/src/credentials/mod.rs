@@ -1,4 +1,5 @@
-//! Who somebody is: the credentials that requests carry to providers, and the tokens that callers bring.
+//! Who somebody is: the credentials that requests carry to providers, and the tokens that callers
+//! bring.
 //!
 //! The store holds references and terms, never a secret. Those are with the host's secret source.
 

@@ -113,7 +113,8 @@ fn list(lender: &Lender, folder: &Path, extensions: &[String]) -> Result<Vec<Pat
     Ok(found.into_iter().map(|(_, path)| path).collect())
 }
 
-/// Notes how `path` looks now. The first stamp stays, so that a change during a discovery is noticed after it.
+/// Notes how `path` looks now. The first stamp stays, so that a change during a discovery is
+/// noticed after it.
 fn note_read(lender: &Lender, path: &Path) {
     let stamp = stamp(path);
     lender.documents_read.lock().entry(path.display().to_string()).or_insert(stamp);

@@ -106,15 +106,17 @@ impl Folder {
         Ok(LentFile::new(file.into_std(), Arc::clone(&self.loan)))
     }
 
-    /// Where a file really is, for a library that can open one only by name. Nothing then holds that
-    /// library to the plan. Fails as [`open`](Self::open) does.
+    /// Where a file really is, for a library that can open one only by name. Nothing then holds
+    /// that library to the plan. Fails as [`open`](Self::open) does.
     pub fn locate(&self, path: &str) -> Result<PathBuf> {
         Ok(self.location.join(self.readable(path)?))
     }
 
-    /// Replaces a file, all at once, with what `change` makes of its content, or of none if it is new.
+    /// Replaces a file, all at once, with what `change` makes of its content, or of none if it is
+    /// new.
     ///
-    /// Fails, and leaves it as it was, if that is unplanned or another program changed it meanwhile.
+    /// Fails, and leaves it as it was, if that is unplanned or another program changed it
+    /// meanwhile.
     pub fn update(
         &self,
         path: &str,
@@ -249,7 +251,10 @@ impl Folder {
     }
 
     fn hides(&self, path: &Path) -> bool {
-        let is_dotted = |part: Component<'_>| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."));
+        let is_dotted = |part: Component<'_>| match part {
+            Component::Normal(name) => name.as_encoded_bytes().starts_with(b"."),
+            _ => false,
+        };
         !self.show_hidden && path.components().any(is_dotted)
     }
 }

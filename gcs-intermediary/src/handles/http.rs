@@ -159,7 +159,8 @@ impl Http {
             .await;
 
         let error = match refusal(to, status, refused) {
-            // A session's requests go under its grant. Only the road knows whether their call is a read.
+            // A session's requests go under its grant. Only the road knows whether their call is a
+            // read.
             error if is_renewed_since && self.loan.call().is_none() => {
                 error.retry_in(Duration::ZERO)
             }

@@ -75,14 +75,16 @@ impl Loan {
         matches!(self.purpose, Purpose::Discovery)
     }
 
-    /// Ends the loan, so that a handle which was kept is useless. Returns any departure from the plan.
+    /// Ends the loan, so that a handle which was kept is useless. Returns any departure from the
+    /// plan.
     pub(crate) fn close(&self) -> Option<Error> {
         self.is_closed.store(true, Ordering::SeqCst);
         self.violation.lock().take()
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {
-        // A retired connector's calls end at once. Its other loans last until its sessions are closed.
+        // A retired connector's calls end at once. Its other loans last until its sessions are
+        // closed.
         let is_retired = self.call().is_some() && self.lender.retired.is_cancelled();
         if is_retired || self.lender.is_revoked() {
             return Err(Error::new(ErrorKind::Revoked, "the connector was removed or replaced"));
@@ -93,7 +95,8 @@ impl Loan {
         Ok(())
     }
 
-    /// Remembers a departure from the plan, so that the call fails even if the connector ignores the error.
+    /// Remembers a departure from the plan, so that the call fails even if the connector ignores
+    /// the error.
     pub(super) fn violation(&self, what: &str) -> Error {
         let message = format!("the connector departed from its plan: {what}");
         let error = Error::new(ErrorKind::PlanViolation, message);

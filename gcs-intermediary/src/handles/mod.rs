@@ -1,7 +1,8 @@
 //! The handles through which a connector reaches the outside, and the checks behind them.
 //!
 //! Each connector has one `Lender`, which holds its authority. Every `Permit` (for a call) and
-//! `Grant` (for all else) stands on a `Loan` from it, and each handle asks that loan before it acts.
+//! `Grant` (for all else) stands on a `Loan` from it, and each handle asks that loan before it
+//! acts.
 
 mod activity;
 mod admission;

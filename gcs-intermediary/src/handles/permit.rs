@@ -72,7 +72,8 @@ impl Permit {
         Folder::lend(Arc::clone(&self.loan), &self.terms.plan, name)
     }
 
-    /// The whole folder `name` as a directory handle, for a runtime that confines its guest to it. It blocks.
+    /// The whole folder `name` as a directory handle, for a runtime that confines its guest to it.
+    /// It blocks.
     ///
     /// That runtime must keep to the plan's mode. Fails unless the plan has the whole tree, hidden
     /// names included, or if it cannot be opened.

@@ -1,4 +1,5 @@
-//! How a connector passes on a provider's progress, log and questions. Each is sanitized like a result.
+//! How a connector passes on a provider's progress, log and questions. Each is sanitized like a
+//! result.
 
 use std::time::Duration;
 
@@ -50,7 +51,8 @@ impl Permit {
         self.queue(&detected, Content::Notice(Notice::Log { level, data }));
     }
 
-    /// Puts the provider's question to whoever may answer for the call. With nobody there, it is declined.
+    /// Puts the provider's question to whoever may answer for the call. With nobody there, it is
+    /// declined.
     pub async fn ask(&self, key: &str, message: &str, mut schema: Value) -> Reply {
         let Some(respondent) = &self.terms.respondent else { return Reply::Declined };
         if !self.can_pass_on(&schema) {

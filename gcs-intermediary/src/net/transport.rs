@@ -157,7 +157,8 @@ impl Resolve for GuardedResolver {
     }
 }
 
-/// Uses only the innermost cause, because `reqwest`'s own text quotes the URL and so any secret in it.
+/// Uses only the innermost cause, because `reqwest`'s own text quotes the URL and so any secret in
+/// it.
 fn describe(error: &reqwest::Error, to: &Destination) -> Error {
     let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
     if let Some(refusal) = causes().find_map(|cause| cause.downcast_ref::<Error>()) {

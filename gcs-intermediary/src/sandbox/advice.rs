@@ -5,7 +5,8 @@ use gcs_contract::ErrorCode;
 /// A program's last words say why it failed, and the rest may be long.
 const EXAMINED_BYTES: usize = 8192;
 
-// The sandbox refuses a socket with one error and a file with another, so the words tell them apart.
+// The sandbox refuses a socket with one error and a file with another, so the words tell them
+// apart.
 const ABOUT_THE_NETWORK: &[&str] = &[
     "eafnosupport",
     "address family not supported",

@@ -30,7 +30,8 @@ pub trait Sandbox: Send + Sync {
     fn forget(&self, _tenant: &TenantId, _connector: &ConnectorId) {}
 }
 
-/// This platform's own sandbox, if it has one, keeping its files in `folder` or else in a temporary one.
+/// This platform's own sandbox, if it has one, keeping its files in `folder` or else in a temporary
+/// one.
 pub(crate) fn builtin(folder: Option<PathBuf>) -> Option<Arc<dyn Sandbox>> {
     #[cfg(all(feature = "process", target_os = "linux"))]
     return Some(Arc::new(folder.map_or_else(LinuxSandbox::temporary, LinuxSandbox::in_folder)));
@@ -44,7 +45,8 @@ pub(crate) fn builtin(folder: Option<PathBuf>) -> Option<Arc<dyn Sandbox>> {
 pub struct Confined {
     /// What to start.
     pub command: Command,
-    /// What is really enforced, for the attestations. On Linux the intermediary also watches its bounds.
+    /// What is really enforced, for the attestations. On Linux the intermediary also watches its
+    /// bounds.
     pub confinement: Confinement,
     /// Dropped once the program has ended, such as a temporary folder.
     pub cleanup: Option<Box<dyn Any + Send>>,

@@ -16,7 +16,8 @@ use crate::files::{Readers, decode_text, replace_file};
 const MAX_BYTES: u64 = 64 * 1024;
 
 /// Reads the environment, files, commands and the keychain, and drops the white space around a
-/// secret. Of a command's output it takes the first line. It writes the keychain and owner-only files.
+/// secret. Of a command's output it takes the first line. It writes the keychain and owner-only
+/// files.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SystemSecrets;
 

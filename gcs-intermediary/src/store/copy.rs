@@ -71,7 +71,8 @@ pub async fn copy_store(from: &dyn Store, to: &dyn Store) -> Result<Copied> {
             "the store was used while it was copied; stop whatever uses it, and copy again",
         ));
     }
-    // The nodes' high-water marks know the old store's revision, and would take a lower one for damage.
+    // The nodes' high-water marks know the old store's revision, and would take a lower one for
+    // damage.
     advance_revision_past(to, before.0).await?;
     let mut batch = Batch::synced();
     batch.delete(UNFINISHED_COPY.into(), Expect::Any);

@@ -105,7 +105,8 @@ pub(crate) fn notes(tenant: &TenantId, connector: &ConnectorId) -> String {
     format!("note/{tenant}/{connector}/")
 }
 
-/// A note that the connector left for itself. A [`Name`] has no colon, so it cannot forge the next two.
+/// A note that the connector left for itself. A [`Name`] has no colon, so it cannot forge the next
+/// two.
 pub(crate) fn note(tenant: &TenantId, connector: &ConnectorId, name: &Name) -> String {
     notes(tenant, connector) + name.as_str()
 }

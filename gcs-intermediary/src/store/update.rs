@@ -1,4 +1,5 @@
-//! Changing records by compare-and-swap: read, decide, commit, and start again if others were first.
+//! Changing records by compare-and-swap: read, decide, commit, and start again if others were
+//! first.
 
 use gcs_contract::{Error, ErrorKind, Result};
 

@@ -14,14 +14,16 @@ use crate::{
     sample_arguments,
 };
 
-/// Checks `connector` in an intermediary that `builder` makes, and fails with the first promise that it breaks.
+/// Checks `connector` in an intermediary that `builder` makes, and fails with the first promise
+/// that it breaks.
 ///
-/// Its record, contracts and plans must be valid, and the same each time. Each of `calls` must complete,
-/// and is allowed if it asks. Its reads are also run with made-up arguments, and may fail, but must
-/// neither panic nor leave their plan. No other mutation is run. Text in an argument must stay
-/// one value in a query or a JSON body.
+/// Its record, contracts and plans must be valid, and the same each time. Each of `calls` must
+/// complete, and is allowed if it asks. Its reads are also run with made-up arguments, and may
+/// fail, but must neither panic nor leave their plan. No other mutation is run. Text in an argument
+/// must stay one value in a query or a JSON body.
 ///
-/// It cannot tell whether a class is true, nor whether a result is right. Later releases may check more.
+/// It cannot tell whether a class is true, nor whether a result is right. Later releases may check
+/// more.
 pub async fn check_connector(
     connector: impl Connector,
     builder: Builder,
@@ -53,7 +55,7 @@ pub async fn check_connector(
             [false, true].map(|all| {
                 (
                     ToolProposal::new(
-                        contract.route().to_string(),
+                        contract.route(),
                         sample_arguments(&contract.input_schema, all),
                     ),
                     contract.is_read(),

@@ -128,7 +128,8 @@ async fn find_or_open(
     Err(Stop::Outdated)
 }
 
-/// Whether a person who looks at `request` sees the call that would run, and all that is open about it.
+/// Whether a person who looks at `request` sees the call that would run, and all that is open about
+/// it.
 fn shows(request: &ApprovalRequest, call: &Call, judged: &Judged) -> bool {
     let contract = judged.contract();
     let shown = &request.dry_run;

@@ -5,9 +5,9 @@
 use gcs_contract::{CallStatus, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity};
 use gcs_policy::Decision;
 
+use super::execute::Assessment;
 use super::sanitize::{Ending, Sanitized};
 use crate::call::evidence::Evidence;
-use crate::call::fault::Assessment;
 use crate::call::outcome::CallOutcome;
 use crate::call::state::Call;
 use crate::sanitize::{SANITIZER_VERSION, Sanitizer};

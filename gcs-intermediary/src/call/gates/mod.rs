@@ -1,15 +1,19 @@
-//! The gates of the road, a file for each. `call::road` has their order.
+//! The gates of the road, a module for each. `call::road` has their order.
 //!
-//! Each gate returns a proof whose fields are private to its file, so nothing else can make or change
-//! one. A proof holds the one before it and dereferences to that: having passed a gate includes
-//! having passed all the earlier ones.
+//! Each gate returns a proof whose fields are private to its module, so nothing else can make or
+//! change one. A proof holds the one before it and dereferences to that: having passed a gate
+//! includes having passed all the earlier ones.
+//!
+//! `flows` and `labels` are no gates. They are the work on private data that several gates share.
 
 pub(super) mod approval;
 pub(super) mod arguments;
 pub(super) mod attest;
 pub(super) mod connection;
 pub(super) mod execute;
+mod flows;
 pub(super) mod intent;
+mod labels;
 pub(super) mod plan;
 pub(super) mod policy;
 pub(super) mod route;

@@ -1,4 +1,5 @@
-//! The policy gate: its decision, the flows of private data, and the grants that answer for a person.
+//! The policy gate: its decision, the flows of private data, and the grants that answer for a
+//! person.
 
 use std::ops::Deref;
 
@@ -8,11 +9,11 @@ use gcs_contract::{
 };
 use gcs_policy::{Decision, FlowVerdict, PolicyRequest, grant_covers};
 
+use super::flows;
 use super::plan::Planned;
 use crate::approval::{ApprovedContract, binding};
 use crate::base::contained;
 use crate::call::evidence::Evidence;
-use crate::call::flows;
 use crate::call::state::Call;
 
 /// Proof that policy does not deny the call. It may still need a person.
@@ -190,7 +191,8 @@ impl Judged {
         &self.decision
     }
 
-    /// What the rule for private data says. Its flows are all that the call opens, asked about or not.
+    /// What the rule for private data says. Its flows are all that the call opens, asked about or
+    /// not.
     pub(in crate::call) fn verdict(&self) -> &FlowVerdict {
         &self.verdict
     }

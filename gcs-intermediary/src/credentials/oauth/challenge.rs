@@ -43,7 +43,8 @@ impl Challenge {
         })
     }
 
-    /// Keeps it for the next sign-in. If that fails, the sign-in goes by what the provider publishes.
+    /// Keeps it for the next sign-in. If that fails, the sign-in goes by what the provider
+    /// publishes.
     pub(crate) async fn save(&self, store: &dyn Store, tenant: &TenantId, connector: &ConnectorId) {
         if self.scope.is_none() && self.resource_metadata.is_none() {
             return;

@@ -15,7 +15,8 @@ const TIMEOUT: Duration = Duration::from_secs(25);
 const MAX_NESTING: usize = 32;
 const MAX_ERROR_CODE_BYTES: usize = 40;
 
-/// One address of an authorization server. Requests go there and nowhere else: no redirect is followed.
+/// One address of an authorization server. Requests go there and nowhere else: no redirect is
+/// followed.
 pub(super) struct ServerHttp<'a> {
     services: &'a CredentialServices,
     endpoint: &'a Endpoint,

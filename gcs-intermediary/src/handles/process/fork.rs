@@ -19,7 +19,8 @@ pub(super) struct Bounds {
     pub(super) output_bytes: usize,
 }
 
-/// What `work` returned, or why there is nothing. It blocks, and gives up once `is_wanted` is false.
+/// What `work` returned, or why there is nothing. It blocks, and gives up once `is_wanted` is
+/// false.
 pub(super) fn run(
     work: impl FnOnce() -> Vec<u8>,
     bounds: &Bounds,
@@ -55,7 +56,8 @@ pub(super) fn run(
     let _ =
         rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(child), WaitOptions::empty()));
 
-    // The length tells a whole answer, since a host that reaps every child leaves us no exit status.
+    // The length tells a whole answer, since a host that reaps every child leaves us no exit
+    // status.
     match received?.split_first_chunk() {
         Some((length, output)) if u64::from_be_bytes(*length) == output.len() as u64 => {
             Ok(output.to_vec())
@@ -102,18 +104,20 @@ fn address_space() -> Option<u64> {
 #[expect(unsafe_code, reason = "no safe wrapper can fork")]
 fn fork(child: impl FnOnce()) -> io::Result<Pid> {
     // SAFETY: The child has only this thread, and a copy of memory that nothing else can see. It
-    // computes and allocates, which the C library and the usual allocators allow after a fork. A lock
-    // that another thread held stays held, so at worst it hangs until it is killed.
+    // computes and allocates, which the C library and the usual allocators allow after a fork. A
+    // lock that another thread held stays held, so at worst it hangs until it is killed.
     let id = unsafe { libc::fork() };
     if id == 0 {
         drop(catch_unwind(AssertUnwindSafe(child)));
-        // SAFETY: It ends the child without returning into the host's code or running its exit handlers.
+        // SAFETY: It ends the child without returning into the host's code or running its exit
+        // handlers.
         unsafe { libc::_exit(0) };
     }
     Pid::from_raw(id.max(0)).ok_or_else(io::Error::last_os_error)
 }
 
-/// The host's sockets and locks must not stay open in the child, nor its crash reach the host's terminal.
+/// The host's sockets and locks must not stay open in the child, nor its crash reach the host's
+/// terminal.
 #[expect(unsafe_code, reason = "these descriptors have owners, which never run again in the child")]
 fn close_all_but(kept: RawFd) {
     #[cfg(target_os = "linux")]

@@ -26,7 +26,8 @@ impl Grant {
         start(&self.loan, name, &[]).await
     }
 
-    /// Fetches what the program `name` needs, without starting it. Fails as [`start`](Self::start) does.
+    /// Fetches what the program `name` needs, without starting it. Fails as [`start`](Self::start)
+    /// does.
     pub async fn prepare(&self, name: &Name) -> Result<()> {
         let loan = Arc::clone(&self.loan);
         let program = configured(&self.loan, name)?.clone();
@@ -41,7 +42,8 @@ fn configured<'a>(loan: &'a Loan, name: &Name) -> Result<&'a Program> {
     })
 }
 
-/// `arguments` follow the program's own. They are a caller's, so the sandbox allows nothing for them.
+/// `arguments` follow the program's own. They are a caller's, so the sandbox allows nothing for
+/// them.
 pub(super) async fn start(loan: &Arc<Loan>, name: &Name, arguments: &[String]) -> Result<Child> {
     let (child, confinement) = start_program(loan, configured(loan, name)?, arguments).await?;
     loan.lender.confinements.lock().insert(name.clone(), confinement);

@@ -14,8 +14,8 @@ const MAX_MEMORY_BYTES: u64 = 1 << 30;
 const SHARE_OF_TIME: f32 = 0.8;
 
 impl Permit {
-    /// What the host's [document parser](crate::Builder::document_parser) makes of `input`, or `None`
-    /// if the host has none. Fails if it cannot start, crashes, or passes a limit.
+    /// What the host's [document parser](crate::Builder::document_parser) makes of `input`, or
+    /// `None` if the host has none. Fails if it cannot start, crashes, or passes a limit.
     pub async fn run_parser(&self, input: &[u8]) -> Result<Option<Vec<u8>>> {
         let settings = &self.loan.lender.services.programs;
         let Some(command) = &settings.parser else { return Ok(None) };

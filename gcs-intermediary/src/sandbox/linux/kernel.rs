@@ -18,7 +18,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use super::profile::Profile;
 use super::{syscalls, unavailable};
 
-/// The versions that add something which is used here. Before the first, any file could be truncated.
+/// The versions that add something which is used here. Before the first, any file could be
+/// truncated.
 const VERSIONS: [ABI; 4] = [ABI::V3, ABI::V5, ABI::V6, ABI::V9];
 const MAX_FILE_BYTES: u64 = 4 << 30;
 
@@ -48,12 +49,20 @@ pub(super) fn confine(command: &mut Command, profile: &Profile) -> Result<Confin
         let access = if path.is_dir() { access } else { access & AccessFs::from_file(abi) };
         ruleset = ruleset.add_rule(PathBeneath::new(handle, access)).map_err(unavailable)?;
     }
-    // Older kernels cannot keep a Unix socket to a folder, and one such socket is the user's whole session.
-    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_UNIX];
-    let families =
-        &families[..if profile.network { 2 + usize::from(!sockets.is_empty()) } else { 0 }];
-    let filters = syscalls::filters(families, profile.sets_metadata).map_err(unavailable)?;
-    let (limits, mut ruleset) = (limits(profile), Some(ruleset));
+
+    let mut families = Vec::new();
+    if profile.network {
+        families.extend([libc::AF_INET, libc::AF_INET6]);
+    }
+    // Older kernels cannot keep Unix sockets to a folder, and one of them is the user's whole
+    // session.
+    if !sockets.is_empty() {
+        families.push(libc::AF_UNIX);
+    }
+    let filters = syscalls::filters(&families, profile.sets_metadata).map_err(unavailable)?;
+
+    let limits = limits(profile);
+    let mut ruleset = Some(ruleset);
     let enter = move || {
         let refused = || io::Error::from_raw_os_error(libc::EPERM);
         for (resource, most) in limits {
@@ -84,7 +93,8 @@ pub(super) fn confine(command: &mut Command, profile: &Profile) -> Result<Confin
             .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| refused()))
     };
     #[expect(unsafe_code, reason = "nothing else runs between fork and exec")]
-    // SAFETY: `enter` only makes system calls on what was prepared above. It takes no lock and allocates nothing.
+    // SAFETY: `enter` only makes system calls on what was prepared above. It takes no lock and
+    // allocates nothing.
     unsafe {
         command.pre_exec(enter)
     };
@@ -115,7 +125,8 @@ fn open(path: impl rustix::path::Arg) -> rustix::io::Result<OwnedFd> {
 
 /// The watchdog holds a program to its bounds. These stop it at once if it outruns the watchdog.
 fn limits(profile: &Profile) -> [(Resource, u64); 4] {
-    // This limit counts all the user's threads, of which there are at most as many as the system has.
+    // This limit counts all the user's threads, of which there are at most as many as the system
+    // has.
     let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let threads =
         load.split([' ', '/']).nth(4).and_then(|count| count.parse().ok()).unwrap_or(0_u64);

@@ -27,8 +27,8 @@ pub struct Restored {
     pub lost_labels: bool,
     /// Whether some budgets count fewer calls than were made.
     pub lost_counts: bool,
-    /// The providers that may have been given private data since. Each counts as holding some, until
-    /// a person [clears](crate::SessionsAdmin::clear_deposit) that.
+    /// The providers that may have been given private data since. Each counts as holding some,
+    /// until a person [clears](crate::SessionsAdmin::clear_deposit) that.
     pub doubtful_providers: Vec<FlowDestination>,
     /// The pages of the index that had to be written anew.
     #[serde(skip)]
@@ -130,7 +130,8 @@ impl AuthenticatedStore {
     }
 }
 
-/// Lists in `page` those of `records` that stay. `trusted` is the page before, if it can be believed.
+/// Lists in `page` those of `records` that stay. `trusted` is the page before, if it can be
+/// believed.
 fn relist(
     page: &mut Page,
     trusted: Option<&Page>,

@@ -26,7 +26,8 @@ const HEADS: &str = "WITH RECURSIVE heads AS (
 
 /// A store in the tables `gcs_*` of one database, over a pool of up to 16 connections.
 ///
-/// It connects, and makes its tables, on first use, and connects again by itself. Every batch is synced.
+/// It connects, and makes its tables, on first use, and connects again by itself. Every batch is
+/// synced.
 pub struct PostgresStore {
     config: Config,
     password: Option<SecretLocation>,

@@ -149,7 +149,8 @@ impl Store for SqliteStore {
         let (reply, answer) = oneshot::channel();
         self.gathered.lock().push((batch, reply));
         let gathering = Gathering(self);
-        // The calls that are ready get to add theirs. Woken at once, the thread would take each alone.
+        // The calls that are ready get to add theirs. Woken at once, the thread would take each
+        // alone.
         tokio::task::yield_now().await;
         drop(gathering);
         answer.await.map_err(stopped)?

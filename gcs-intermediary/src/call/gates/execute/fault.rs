@@ -8,15 +8,15 @@ use super::attempt::Attempt;
 use crate::connections::Observation;
 
 /// What follows from a call that ran, for its route.
-pub(super) struct Assessment {
+pub(in crate::call) struct Assessment {
     /// What the connector's health and reputation take in.
-    pub(super) observation: Option<Observation>,
+    pub(in crate::call) observation: Option<Observation>,
     /// Whether the route was at fault, and it is safe to try another.
-    pub(super) may_fail_over: bool,
+    pub(in crate::call) may_fail_over: bool,
 }
 
 impl Assessment {
-    pub(super) fn of_success(result: Option<&SanitizedData>, took: Duration) -> Self {
+    pub(in crate::call) fn of_success(result: Option<&SanitizedData>, took: Duration) -> Self {
         let mut findings = result.iter().flat_map(|result| &result.findings);
         let is_flagged = findings.any(|finding| finding.severity > Severity::Info);
 
@@ -26,7 +26,11 @@ impl Assessment {
         }
     }
 
-    pub(super) fn of_failure(error: &Error, fault: Option<Observation>, is_read: bool) -> Self {
+    pub(in crate::call) fn of_failure(
+        error: &Error,
+        fault: Option<Observation>,
+        is_read: bool,
+    ) -> Self {
         let is_provider_down =
             matches!(fault, Some(Observation::Failed(_) | Observation::Throttled(_)));
         let lacks_credential = matches!(

@@ -146,7 +146,8 @@ fn source_hash(output: &Output, json: Option<&str>) -> Digest {
     Digest::blake3_of_parts(texts.chain(output.media.iter().map(|media| media.data.as_slice())))
 }
 
-/// The result's text: the output's own, or else its JSON. `sanitizer` has just made `cleaned` of that JSON.
+/// The result's text: the output's own, or else its JSON. `sanitizer` has just made `cleaned` of
+/// that JSON.
 fn plain_text(
     sanitizer: &mut Sanitizer,
     text: Option<String>,
@@ -157,7 +158,8 @@ fn plain_text(
 
     match (text, json) {
         (Some(mut text), json) => {
-            // A text that spells out the JSON may hide behind escapes what was just removed from that.
+            // A text that spells out the JSON may hide behind escapes what was just removed from
+            // that.
             let repeats_json = is_json_changed
                 && !cleaned.is_null()
                 && json.is_some_and(|json| is_same_json(&text, &json));

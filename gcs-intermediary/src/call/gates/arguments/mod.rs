@@ -1,5 +1,7 @@
 //! The arguments gate: they are brought into the one form that is validated, planned and approved.
 
+mod repair;
+
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -9,9 +11,9 @@ use serde_json::{Map, Value};
 use super::route::Routed;
 use crate::base::Limits;
 use crate::call::evidence::Evidence;
-use crate::call::repair::{repair, settle_integers};
 use crate::call::state::Call;
 use crate::sanitize::REDACTION_MARKER;
+use repair::{repair, settle_integers};
 
 /// Proof that the arguments fit the contract.
 pub(in crate::call) struct Validated {

@@ -1,4 +1,9 @@
-//! The execute gate: the connector carries out the plan, under a deadline, and perhaps more than once.
+//! The execute gate: the connector carries out the plan, under a deadline, and perhaps more than
+//! once.
+
+mod attempt;
+mod fault;
+mod relay;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -10,13 +15,14 @@ use tracing::Instrument;
 
 use super::intent::Recorded;
 use crate::base::Output;
-use crate::call::attempt::Attempt;
 use crate::call::evidence::Evidence;
-use crate::call::fault::{fault_of, is_repeatable};
 use crate::call::reconnect;
 use crate::call::state::Call;
 use crate::connections::Observation;
 use crate::handles::{CallTerms, Deadline, SideMessages};
+use attempt::Attempt;
+pub(in crate::call) use fault::Assessment;
+use fault::{fault_of, is_repeatable};
 
 const MAX_RETRIES: u32 = 2;
 /// A longer wait is the caller's decision; the error says how long.

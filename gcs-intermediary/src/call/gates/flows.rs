@@ -3,8 +3,8 @@
 use gcs_contract::Result;
 use gcs_policy::{FlowFacts, FlowVerdict, judge_flows, providers_of};
 
-use super::gates::plan::Planned;
-use super::state::Call;
+use super::plan::Planned;
+use crate::call::state::Call;
 
 /// Where the call could take private data, with what providers hold at the store's `revision`.
 pub(super) async fn judge(call: &Call, planned: &Planned, revision: u64) -> Result<FlowVerdict> {

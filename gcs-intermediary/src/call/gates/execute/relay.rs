@@ -1,13 +1,14 @@
-//! Passing on what a provider says while its call runs. The session is labelled first, as for a result.
+//! Passing on what a provider says while its call runs. The session is labelled first, as for a
+//! result.
 
 use std::pin::pin;
 
 use gcs_contract::Result;
 
-use super::gates::policy::Judged;
-use super::labels::{current_verdict, label_session};
-use super::state::Call;
 use crate::base::Event;
+use crate::call::gates::labels::{current_verdict, label_session};
+use crate::call::gates::policy::Judged;
+use crate::call::state::Call;
 use crate::handles::{CallTerms, Content, Notice, SideMessage};
 
 pub(super) struct Relay<'a> {
@@ -17,7 +18,8 @@ pub(super) struct Relay<'a> {
 }
 
 impl Relay<'_> {
-    /// Runs `work`, and meanwhile passes on its side messages. All are passed on before this returns.
+    /// Runs `work`, and meanwhile passes on its side messages. All are passed on before this
+    /// returns.
     pub(super) async fn during<T>(&self, work: impl Future<Output = T>) -> T {
         let messages = &self.terms.side_messages;
         let mut work = pin!(work);

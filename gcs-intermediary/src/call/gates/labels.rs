@@ -6,8 +6,8 @@ use gcs_contract::{Error, ErrorKind, Result};
 use gcs_policy::FlowVerdict;
 
 use super::flows;
-use super::gates::policy::Judged;
-use super::state::Call;
+use super::policy::Judged;
+use crate::call::state::Call;
 
 /// The verdict for what the provider says now. Fails if that would open a flow which nobody judged.
 ///

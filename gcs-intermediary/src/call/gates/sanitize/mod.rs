@@ -1,4 +1,7 @@
-//! The sanitize gate: what the provider answered is bounded and cleaned, and the session is labelled with it.
+//! The sanitize gate: what the provider answered is bounded and cleaned, and the session is
+//! labelled with it.
+
+mod cleaning;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -6,11 +9,11 @@ use std::sync::Arc;
 use gcs_contract::{Delivery, Digest, Error, Result, SanitizedData, Severity};
 
 use super::execute::Executed;
+use super::labels::{current_verdict, label_session};
 use crate::base::Output;
-use crate::call::cleaning::{Cleaning, clean};
-use crate::call::labels::{current_verdict, label_session};
 use crate::call::state::Call;
 use crate::sandbox::Advice;
+use cleaning::{Cleaning, clean};
 
 /// Proof that the call's result and error are fit for a model to read.
 pub(in crate::call) struct Sanitized {
@@ -18,7 +21,8 @@ pub(in crate::call) struct Sanitized {
     ending: Ending,
 }
 
-/// How a call that ran ended. It has both a result and an error if the provider explained its error.
+/// How a call that ran ended. It has both a result and an error if the provider explained its
+/// error.
 #[derive(Default)]
 pub(super) struct Ending {
     /// The result, and its hash.

@@ -1,5 +1,7 @@
-//! Checks on the fixtures themselves. Having them also makes Cargo build the MCP fixture.
+//! Checks on the fixtures and on the layout. Having them also makes Cargo build the MCP fixture.
 #![cfg(test)]
+
+mod layers;
 
 use gcs_testing::{mcp_fixture, unportable};
 use serde_json::json;

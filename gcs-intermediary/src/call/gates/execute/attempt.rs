@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use gcs_contract::{Delivery, Error, ErrorKind, Step};
 
-use super::gates::intent::Recorded;
 use super::relay::Relay;
-use super::state::Call;
 use crate::base::{Health, Output, contained};
+use crate::call::gates::intent::Recorded;
+use crate::call::state::Call;
 use crate::handles::{CallTerms, Loan, Permit, Purpose};
 
-pub(super) struct Attempt {
+pub(in crate::call) struct Attempt {
     /// The loan that it ran under, which is closed.
-    pub(super) loan: Arc<Loan>,
+    pub(in crate::call) loan: Arc<Loan>,
     /// What the provider answered, even if that was an error. It is not sanitized.
-    pub(super) output: Option<Output>,
-    pub(super) error: Option<Error>,
+    pub(in crate::call) output: Option<Output>,
+    pub(in crate::call) error: Option<Error>,
 }
 
 impl Attempt {
@@ -27,7 +27,8 @@ impl Attempt {
 
         let mut has_started = false;
         let running = contained("the connector", async {
-            // A connection that broke since it was checked is opened and checked before the next try.
+            // A connection that broke since it was checked is opened and checked before the next
+            // try.
             let lost = || {
                 Error::new(ErrorKind::Unavailable, "the connection was lost")
                     .retry_in(Duration::ZERO)
@@ -66,7 +67,8 @@ impl Attempt {
 
 /// Corrects how far the connector says that the call got by what the handles saw.
 fn with_known_delivery(error: Error, loan: &Loan, terms: &CallTerms, has_started: bool) -> Error {
-    // The handles see nothing of a payload step, so only the connector can say that it was not sent.
+    // The handles see nothing of a payload step, so only the connector can say that it was not
+    // sent.
     let has_payload = terms.plan.steps.iter().any(|step| matches!(step, Step::Payload { .. }));
     let delivery = match error.delivery() {
         _ if !has_started => Delivery::NotSent,
