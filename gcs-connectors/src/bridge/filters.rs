@@ -6,7 +6,7 @@ use gcs_contract::{Error, Result};
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, Value};
 
-use crate::local::parse_time;
+use crate::shared::local::parse_time;
 
 pub(super) fn add_to(environment: &mut Environment<'static>) {
     let mut add = |name, filter: fn(&str) -> Result<serde_json::Value>| {
@@ -22,7 +22,7 @@ pub(super) fn add_to(environment: &mut Environment<'static>) {
     });
     add("decimal", |text| Ok(decimal(text).into()));
     add("from_base64", |text| {
-        Ok(crate::text::decode(&from_base64(text)?, None).map(String::from).into())
+        Ok(crate::shared::text::decode(&from_base64(text)?, None).map(String::from).into())
     });
     add("mail", |text| crate::mail::describe_raw(&from_base64(text)?));
     environment.add_filter("from_seconds", |seconds: i64| time(seconds).map_err(failed));
@@ -89,7 +89,8 @@ fn decimal(hex: &str) -> Option<String> {
 }
 
 fn from_base64(text: &str) -> Result<Vec<u8>> {
-    crate::api::encoding::decode_base64(text).ok_or_else(|| Error::invalid("it is not Base64"))
+    crate::shared::api::encoding::decode_base64(text)
+        .ok_or_else(|| Error::invalid("it is not Base64"))
 }
 
 /// A message in URL-safe Base64. The provider adds its sender, date and id, so that a plan stays the same.
@@ -132,7 +133,7 @@ fn mime(
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("{name}: {value}\r\n"))
         .collect();
-    let text = crate::text::with_line_feeds(text.into()).replace('\n', "\r\n");
+    let text = crate::shared::text::with_line_feeds(text.into()).replace('\n', "\r\n");
     let body: String =
         text.as_bytes().chunks(57).map(|line| STANDARD.encode(line) + "\r\n").collect();
     Ok(URL_SAFE.encode(format!("{head}\r\n{body}")))

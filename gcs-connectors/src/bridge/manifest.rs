@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::template::Templates;
-use crate::manifest::Arguments;
-use crate::settings::is_default;
+use crate::shared::manifest::Arguments;
+use crate::shared::settings::is_default;
 
 const MAX_DESTINATIONS: usize = 32;
 const BUILTIN: [&str; 8] = [
@@ -72,7 +72,7 @@ pub struct Bridge {
 impl Bridge {
     /// The bridges that are built in, in order of id.
     pub fn builtin() -> Result<Vec<Self>> {
-        BUILTIN.iter().map(|text| crate::manifest::parse::<Self>(text)?.checked()).collect()
+        BUILTIN.iter().map(|text| crate::shared::manifest::parse::<Self>(text)?.checked()).collect()
     }
 
     /// The built-in bridge with this id, or for this address. Fails unless there is exactly one.
@@ -105,7 +105,7 @@ impl Bridge {
 
     /// Reads a manifest in TOML or JSON. It blocks. Fails if that is malformed.
     pub fn read(path: &Path) -> Result<Self> {
-        crate::manifest::read::<Self>(path)?.checked()
+        crate::shared::manifest::read::<Self>(path)?.checked()
     }
 
     fn checked(self) -> Result<Self> {

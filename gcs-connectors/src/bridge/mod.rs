@@ -21,14 +21,14 @@ use gcs_intermediary::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api;
-use crate::manifest::with_defaults;
-use crate::settings::{self, CREDENTIAL, is_default};
+use crate::shared::api;
+use crate::shared::manifest::with_defaults;
+use crate::shared::settings::{self, CREDENTIAL, is_default};
 use manifest::Operation;
 pub use manifest::{Bridge, BridgeAuthority};
+use request::MAX_FOLLOW_UPS;
 use template::Templates;
 
-const MAX_FOLLOW_UPS: usize = 100;
 const AT_ONCE: usize = 8;
 
 /// The settings of a [`BridgeConnector`]: one of `bridge` and `manifest`.
@@ -103,7 +103,10 @@ impl BridgeConnector {
                     "a bridge's base URL must be HTTPS, or on this machine",
                 ));
             }
-            record.authority.destinations.push(settings::widen(to, settings.allow_private_network));
+            record
+                .authority
+                .destinations
+                .push(settings::with_private_network(to, settings.allow_private_network));
         }
         let credential = match (bridge.authority, settings.credential) {
             (BridgeAuthority::None, Some(_)) => {
@@ -142,7 +145,7 @@ impl BridgeConnector {
             .ok_or_else(|| Error::invalid("it names a destination that is not listed"))?;
         operation.check(&self.templates)?;
         contract.description.clone_from(&operation.description);
-        crate::manifest::declare_arguments(&mut contract, &operation.arguments);
+        crate::shared::manifest::declare_arguments(&mut contract, &operation.arguments);
         contract.use_destination(to.clone());
         self.record
             .authority
@@ -257,7 +260,7 @@ impl Connector for BridgeConnector {
             if let Some(file) =
                 answers.first().and_then(|it| it.media.first()).filter(|_| operation.returns_file)
             {
-                return crate::content::Content {
+                return crate::shared::content::Content {
                     bytes: &file.data,
                     media_type: &file.content_type,
                     name: "",

@@ -2,7 +2,7 @@
 
 use gcs_contract::{Error, Result};
 
-use crate::api::encoding::percent_encoded;
+use crate::shared::api::encoding::percent_encoded;
 
 /// `{expression}` is one segment, and `{+expression}` any number of them.
 pub(super) fn path(template: &str, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {

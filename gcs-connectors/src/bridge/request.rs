@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::manifest::Request;
 use super::path::path;
 use super::template::Templates;
-use crate::api::{self, encoding::percent_encoded};
+use crate::shared::api::{self, encoding::percent_encoded};
+
+/// How many further requests one call may make after its first.
+pub(super) const MAX_FOLLOW_UPS: usize = 100;
 
 pub(super) fn build(
     request: &Request,
@@ -30,7 +33,7 @@ pub(super) fn build(
         api::base_of(contract)?,
         if query.is_empty() { "" } else { "?" }
     );
-    let built = HttpRequest::new(&request.method(), crate::settings::normal_url(&url));
+    let built = HttpRequest::new(&request.method(), crate::shared::settings::normal_url(&url));
     let built =
         headers.into_iter().fold(api::with_credentials(built, contract), |built, (name, value)| {
             built.with_header(&name, value)
@@ -58,9 +61,7 @@ pub(super) fn follow_ups(
         };
         let (is_due, items) =
             (fill(&request.when, true.into())? == true, fill(&request.each, json!([null]))?);
-        for item in
-            items.as_array().into_iter().flatten().filter(|_| is_due).take(super::MAX_FOLLOW_UPS)
-        {
+        for item in items.as_array().into_iter().flatten().filter(|_| is_due).take(MAX_FOLLOW_UPS) {
             context["item"] = item.clone();
             all.push(build(request, contract, templates, &context)?);
         }

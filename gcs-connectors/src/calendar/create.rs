@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::file;
 use super::time::{self, DAY, Moment, Zone};
-use super::{CalendarConnector, file};
-use crate::local::{Reading, mend_folds, parse_time};
-use crate::{text, typed};
+use crate::shared::local::{LocalCall, LocalSource, join_split_characters, parse_time};
+use crate::shared::{arguments, text};
 
 const EMPTY: &str =
     "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//GCS//Capability System//EN\r\nEND:VCALENDAR\r\n";
@@ -37,12 +37,17 @@ pub(super) struct Create {
     description: Option<String>,
 }
 
-/// The payload is the event, with its times settled.
-pub(super) fn plan(connector: &CalendarConnector, arguments: &Value) -> Result<Plan> {
+/// The plan for adding an event to `source`. Its payload is the event, with its times settled in `zone`.
+pub(super) fn plan(
+    source: &LocalSource,
+    is_folder: bool,
+    zone: &Zone,
+    arguments: &Value,
+) -> Result<Plan> {
     let refuse = |why: &str| Err(Error::new(ErrorKind::InvalidArguments, why));
-    let mut event: Create = typed::arguments(arguments)?;
-    let start = moment("start", &event.start, &connector.zone)?;
-    let end = event.end.as_deref().map(|it| moment("end", it, &connector.zone)).transpose()?;
+    let mut event: Create = arguments::parse(arguments)?;
+    let start = moment("start", &event.start, zone)?;
+    let end = event.end.as_deref().map(|it| moment("end", it, zone)).transpose()?;
     let end = end.filter(|it| !it.is_date || it.local != start.local);
     let end = end.unwrap_or_else(|| start.at(start.local + if start.is_date { DAY } else { 3600 }));
     let mut texts = [Some(&event.summary), event.location.as_ref(), event.description.as_ref()]
@@ -58,13 +63,12 @@ pub(super) fn plan(connector: &CalendarConnector, arguments: &Value) -> Result<P
     } else if texts.any(|it| it.contains(|it: char| it.is_control() && !"\r\n\t".contains(it))) {
         return refuse("a text holds a control character");
     }
-    let when = start.text_in(&connector.zone).unwrap_or_else(|| start.text());
+    let when = start.text_in(zone).unwrap_or_else(|| start.text());
     (event.start, event.end) = (start.text(), Some(end.text()));
     let payload = json!(event);
-    let path =
-        if connector.is_folder { format!("{}.ics", uid_of(&payload)?) } else { String::new() };
+    let path = if is_folder { format!("{}.ics", uid_of(&payload)?) } else { String::new() };
     Ok(Plan::exact([
-        connector.local.step(&path, FileMode::Write),
+        source.step(&path, FileMode::Write),
         Step::Payload { summary: format!("add an event at {when}"), payload },
     ]))
 }
@@ -88,20 +92,19 @@ fn uid_of(payload: &Value) -> Result<String> {
     ))
 }
 
-pub(super) fn create(reading: &Reading<'_>) -> Result<Output> {
-    let [Step::File(access), Step::Payload { payload, .. }] = &reading.permit.plan().steps[..]
-    else {
+pub(super) fn create(call: &LocalCall<'_>) -> Result<Output> {
+    let [Step::File(access), Step::Payload { payload, .. }] = &call.permit.plan().steps[..] else {
         return Err(Error::new(ErrorKind::Internal, "the plan has no event"));
     };
-    let (event, uid): (Create, _) = (typed::arguments(payload)?, uid_of(payload)?);
-    let changed = reading.folder.update(&access.path, |old| {
+    let (event, uid): (Create, _) = (arguments::parse(payload)?, uid_of(payload)?);
+    let changed = call.folder.update(&access.path, |old| {
         insert(
             &old.filter(|it| !it.trim_ascii().is_empty()).unwrap_or_else(|| EMPTY.into()),
             &uid,
             &lines_of(&event, &uid),
         )
     });
-    changed.inspect_err(|_| reading.permit.vouch_unsent())?;
+    changed.inspect_err(|_| call.permit.vouch_unsent())?;
     let start = moment("start", &event.start, &Zone::fixed(0))?;
     let id = format!("{}#{}@{}", access.path, file::mark(&uid), start.key());
     Ok(Output::json(
@@ -132,7 +135,7 @@ fn lines_of(event: &Create, uid: &str) -> String {
 
 /// Before the calendar's last line, in the file's own encoding and line ends.
 fn insert(old: &[u8], uid: &str, lines: &str) -> Result<Vec<u8>> {
-    let encoding = text::encoding_of(&mend_folds(old), None, text::Extent::Whole);
+    let encoding = text::encoding_of(&join_split_characters(old), None, text::Extent::Whole);
     let find = |text: &str| {
         memmem::rfind(&old.to_ascii_uppercase(), &encode(&text.to_ascii_uppercase(), encoding)?)
     };

@@ -12,7 +12,7 @@ use gcs_contract::{Digest, Error, Result};
 use serde_json::{Value, json};
 
 use super::time::{Moment, Zone, ZoneCache};
-use crate::local::compact;
+use crate::shared::local::compact;
 
 pub(super) struct Calendar {
     parsed: ICalendar,

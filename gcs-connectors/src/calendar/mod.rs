@@ -16,11 +16,11 @@ use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::local::{
-    Local, Query, Ranking, Reading, Skips, all_files, has_extension, normalise, not_found, page,
-    parse_time,
+use crate::shared::local::{
+    LocalCall, LocalSource, Query, Ranking, SkippedFiles, all_files, has_extension, normalise_path,
+    not_found, page, parse_time,
 };
-use crate::settings::is_default;
+use crate::shared::settings::is_default;
 use file::Calendar;
 use time::{DAY, Zone, ZoneCache};
 
@@ -80,7 +80,7 @@ struct Read {
 /// Offers `calendar.event.search` and `calendar.event.read`, and if writable `calendar.event.create`.
 #[derive(Clone, Debug)]
 pub struct CalendarConnector {
-    local: Local,
+    local: LocalSource,
     zone: Zone,
     is_folder: bool,
 }
@@ -96,7 +96,7 @@ impl CalendarConnector {
         folder.writable = settings.writable;
         let classes = &["calendar"];
         Ok(Self {
-            local: Local::new(name, "calendar", settings.provider.as_ref(), folder, classes)?,
+            local: LocalSource::new(name, "calendar", settings.provider.as_ref(), folder, classes)?,
             zone,
             is_folder,
         })
@@ -127,17 +127,17 @@ impl Connector for CalendarConnector {
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
         match &*request.contract.source.name {
-            CREATE => create::plan(self, request.arguments),
-            _ => Ok(self.local.reading_all()),
+            CREATE => create::plan(&self.local, self.is_folder, &self.zone, request.arguments),
+            _ => Ok(self.local.plan_to_read_all()),
         }
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let zone = self.zone.clone();
-        let work = move |reading: &Reading<'_>| match reading.operation() {
-            CREATE => create::create(reading),
-            SEARCH => search(reading, &zone, &reading.arguments()?),
-            _ => read(reading, &zone, &reading.arguments()?),
+        let work = move |call: &LocalCall<'_>| match call.operation() {
+            CREATE => create::create(call),
+            SEARCH => search(call, &zone, &call.arguments()?),
+            _ => read(call, &zone, &call.arguments()?),
         };
         self.local.run(permit, work).await
     }
@@ -158,27 +158,27 @@ fn range_of(search: &Search, zone: &Zone) -> Result<Range<i64>> {
     }
 }
 
-fn search(reading: &Reading<'_>, zone: &Zone, search: &Search) -> Result<Output> {
+fn search(call: &LocalCall<'_>, zone: &Zone, search: &Search) -> Result<Output> {
     let (range, query) = (range_of(search, zone)?, Query::new(search.query.as_deref()));
     let mut ranking = Ranking::new(search.limit.unwrap_or(50), search.cursor.as_deref())?;
-    let (is_alone, mut skips, mut zones) =
-        (!reading.folder.entry("")?.is_folder, Skips::default(), ZoneCache::new());
-    let files = all_files(reading, &mut skips, |_| ())?;
+    let (is_alone, mut skipped, mut zones) =
+        (!call.folder.entry("")?.is_folder, SkippedFiles::default(), ZoneCache::new());
+    let files = all_files(call, &mut skipped, |_| ())?;
     for path in files
         .iter()
         .map(|it| &*it.path)
         .filter(|it| is_alone || has_extension(it, &["ics", "ical", "icalendar"]))
     {
-        let calendars = skips
-            .survive(path, || Calendar::all_in(&reading.folded_text(path)?, zone, &mut zones))?;
+        let calendars = skipped
+            .try_read(path, || Calendar::all_in(&call.folded_text(path)?, zone, &mut zones))?;
         for series in calendars.iter().flat_map(Calendar::series) {
             let wanted: Vec<_> =
                 series.events.iter().filter(|it| query.matches(it.searched())).collect();
             if wanted.is_empty() {
                 continue;
             }
-            skips.survive(path, || {
-                occurrences::each(&series, &range, reading.permit, |found| {
+            skipped.try_read(path, || {
+                occurrences::each(&series, &range, call.permit, |found| {
                     let start = found.start.utc();
                     if wanted.iter().any(|it| it.is(found.event)) {
                         ranking.offer(start, found.id(path, &series), |id| found.summary(id));
@@ -193,30 +193,26 @@ fn search(reading: &Reading<'_>, zone: &Zone, search: &Search) -> Result<Output>
         }
     }
     let (items, next_cursor) = ranking.finish();
-    Ok(page(items, next_cursor, skips))
+    Ok(page(items, next_cursor, skipped))
 }
 
-fn read(reading: &Reading<'_>, zone: &Zone, Read { id }: &Read) -> Result<Output> {
+fn read(call: &LocalCall<'_>, zone: &Zone, Read { id }: &Read) -> Result<Output> {
     let parts = id.rsplit_once('#').and_then(|(path, rest)| {
         let (mark, start) = rest.split_once('@')?;
         Some((path, mark, start.parse::<i64>().ok().filter(|it| (-FAR..FAR).contains(it))?))
     });
     let (path, mark, start) = parts.ok_or_else(|| not_found("event"))?;
     let calendars =
-        Calendar::all_in(&reading.folded_text(&normalise(path)?)?, zone, &mut ZoneCache::new())?;
+        Calendar::all_in(&call.folded_text(&normalise_path(path)?)?, zone, &mut ZoneCache::new())?;
     let mut described = None;
     for series in calendars.iter().flat_map(Calendar::series).filter(|it| it.mark == mark) {
-        let expanded = occurrences::each(
-            &series,
-            &(start - 2 * DAY..start + 2 * DAY),
-            reading.permit,
-            |found| {
+        let expanded =
+            occurrences::each(&series, &(start - 2 * DAY..start + 2 * DAY), call.permit, |found| {
                 if found.start.key() == start {
                     described = Some(found.details(id, &series));
                 }
                 ControlFlow::Continue(())
-            },
-        );
+            });
         expanded.or_else(|error| if described.is_some() { Ok(()) } else { Err(error) })?;
     }
     described.map(Output::json).ok_or_else(|| not_found("event"))

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::file::{Event, Series};
 use super::time::{DAY, Moment, repetition};
-use crate::local::compact;
+use crate::shared::local::compact;
 
 const MAX_REPEATS: usize = 500_000;
 
@@ -103,12 +103,12 @@ fn after(start: &Moment, length: &ICalendarDuration) -> Moment {
 
 /// Occurrences that are not to be given as their rule has them. A date stands for a whole day.
 #[derive(Default)]
-struct Taken {
+struct Exceptions {
     instants: HashSet<i64>,
     days: HashSet<i64>,
 }
 
-impl Taken {
+impl Exceptions {
     fn add(&mut self, moment: &Moment, first: &Moment) {
         if first.is_date && !moment.is_date {
             // Some programs write the owner's midnight in UTC.
@@ -177,7 +177,7 @@ fn expand<'a>(
         .moment(Property::Dtstart, None)
         .ok_or_else(|| Error::invalid("it has no start that can be read"))?;
     let (mut taken, place) =
-        (Taken::default(), |entry, stated| master.place(entry, stated, Some(&first)));
+        (Exceptions::default(), |entry, stated| master.place(entry, stated, Some(&first)));
     let listed = |name| {
         master.entries(name).flat_map(|entry| entry.values.iter().map(move |value| (entry, value)))
     };

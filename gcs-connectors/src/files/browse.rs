@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::range::Range;
-use crate::content::Content;
-use crate::local::{Reading, Walk};
+use crate::shared::content::Content;
+use crate::shared::local::{LocalCall, Walk};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct List {
@@ -41,7 +41,7 @@ pub(super) struct Read {
 }
 
 pub(super) fn list(
-    reading: &Reading<'_>,
+    call: &LocalCall<'_>,
     path: &str,
     List { recursive, limit, cursor, .. }: &List,
 ) -> Result<Output> {
@@ -51,7 +51,7 @@ pub(super) fn list(
         cursor: cursor.as_deref(),
         limit: limit.unwrap_or(200),
     };
-    walk.page(reading, |entry| Ok(Some(describe(entry))))
+    walk.page(call, |entry| Ok(Some(describe(entry))))
 }
 
 fn describe(entry: &FolderEntry) -> Value {
@@ -65,17 +65,17 @@ fn describe(entry: &FolderEntry) -> Value {
     }
 }
 
-pub(super) fn read(reading: &Reading<'_>, path: &str, read: &Read) -> Result<Output> {
-    let (entry, limit) = (reading.folder.entry(path)?, reading.permit.limits().max_response_bytes);
+pub(super) fn read(call: &LocalCall<'_>, path: &str, read: &Read) -> Result<Output> {
+    let (entry, limit) = (call.folder.entry(path)?, call.permit.limits().max_response_bytes);
     let range = Range::new(read.offset, read.length);
     if let Some(range) = &range
-        && let Some(part) = range.of_plain_file(reading, path, &entry.path, read.raw)?
+        && let Some(part) = range.of_plain_file(call, path, &entry.path, read.raw)?
     {
         return Ok(part);
     }
-    let bytes = reading.bytes(path)?;
+    let bytes = call.bytes(path)?;
     let content = Content { bytes: &bytes, name: &entry.path, ..Content::default() };
-    let mut output = if read.raw { content.raw() } else { content.read(reading.permit)? };
+    let mut output = if read.raw { content.raw() } else { content.read(call.permit)? };
     if !output.left_out.is_empty() {
         output = output.leaving_out("for the file itself, as in order to edit it, set raw to true");
     }

@@ -11,8 +11,8 @@ use gcs_contract::{ConnectorRecord, FileMode, FolderReference, Plan, ProviderId,
 use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest};
 use serde::{Deserialize, Serialize};
 
-use crate::local::{Local, normalise};
-use crate::settings::is_default;
+use crate::shared::local::{LocalSource, normalise_path};
+use crate::shared::settings::is_default;
 
 const LIST: &str = "filesystem.document.list";
 const READ: &str = "filesystem.document.read";
@@ -43,14 +43,14 @@ impl FilesSettings {
 /// Offers `filesystem.document.list`, `.read` and `.search` over one folder, which neither `..`
 /// nor a symbolic link can leave.
 #[derive(Clone, Debug)]
-pub struct FilesConnector(Local);
+pub struct FilesConnector(LocalSource);
 
 impl FilesConnector {
     /// Fails if `name` is no connector name. The folder is checked when the connector is added.
     pub fn new(name: &str, settings: FilesSettings) -> Result<Self> {
         let mut folder = FolderReference::new(settings.path);
         folder.show_hidden = settings.show_hidden;
-        Local::new(name, "files", settings.provider.as_ref(), folder, &["personal_documents"])
+        LocalSource::new(name, "files", settings.provider.as_ref(), folder, &["personal_documents"])
             .map(Self)
     }
 }
@@ -78,17 +78,17 @@ impl Connector for FilesConnector {
             SEARCH => FileMode::ReadTree,
             _ => FileMode::Read,
         };
-        let path = normalise(request.arguments["path"].as_str().unwrap_or_default())?;
+        let path = normalise_path(request.arguments["path"].as_str().unwrap_or_default())?;
         Ok(Plan::exact([self.0.step(&path, mode)]))
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let work = |reading: &crate::local::Reading<'_>| {
-            let path = reading.permit.plan().files().next().map_or("", |access| &access.path);
-            match reading.operation() {
-                LIST => browse::list(reading, path, &reading.arguments()?),
-                SEARCH => search::search(reading, path, &reading.arguments()?),
-                _ => browse::read(reading, path, &reading.arguments()?),
+        let work = |call: &crate::shared::local::LocalCall<'_>| {
+            let path = call.permit.plan().files().next().map_or("", |access| &access.path);
+            match call.operation() {
+                LIST => browse::list(call, path, &call.arguments()?),
+                SEARCH => search::search(call, path, &call.arguments()?),
+                _ => browse::read(call, path, &call.arguments()?),
             }
         };
         self.0.run(permit, work).await

@@ -6,9 +6,9 @@ use gcs_contract::Result;
 use gcs_intermediary::Output;
 use serde_json::json;
 
-use crate::content::Content;
-use crate::local::{Reading, unreadable};
-use crate::text::{self, Extent};
+use crate::shared::content::Content;
+use crate::shared::local::{LocalCall, unreadable};
+use crate::shared::text::{self, Extent};
 
 const STEP_BYTES: u64 = 1 << 20;
 
@@ -31,15 +31,15 @@ impl Range {
     /// Of a file of any size, which is decoded step by step; or `None` if its text must be extracted.
     pub(super) fn of_plain_file(
         &self,
-        reading: &Reading<'_>,
+        call: &LocalCall<'_>,
         path: &str,
         name: &str,
         raw: bool,
     ) -> Result<Option<Output>> {
-        let file = reading.folder.open(path)?;
+        let file = call.folder.open(path)?;
         let next = || {
             let mut step = Vec::new();
-            reading.permit.check_active()?;
+            call.permit.check_active()?;
             (&file).take(STEP_BYTES).read_to_end(&mut step).map_err(unreadable(path)).map(|_| step)
         };
         let mut step = next()?;

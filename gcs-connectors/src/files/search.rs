@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::content::Content;
-use crate::local::{Query, Reading, Walk};
+use crate::shared::content::Content;
+use crate::shared::local::{LocalCall, Query, Walk};
 
 const LINES_PER_FILE: usize = 3;
 
@@ -26,7 +26,7 @@ pub(super) struct Search {
     cursor: Option<String>,
 }
 
-pub(super) fn search(reading: &Reading<'_>, path: &str, search: &Search) -> Result<Output> {
+pub(super) fn search(call: &LocalCall<'_>, path: &str, search: &Search) -> Result<Output> {
     let query = Query::new(Some(&search.query));
     if query.is_empty() {
         return Err(Error::new(ErrorKind::InvalidArguments, "the query has no words"));
@@ -38,15 +38,15 @@ pub(super) fn search(reading: &Reading<'_>, path: &str, search: &Search) -> Resu
         limit: search.limit.unwrap_or(20),
     };
     walk.page(
-        reading,
-        |entry| if entry.is_folder { Ok(None) } else { search_file(reading, entry, &query) },
+        call,
+        |entry| if entry.is_folder { Ok(None) } else { search_file(call, entry, &query) },
     )
 }
 
-fn search_file(reading: &Reading<'_>, entry: &FolderEntry, query: &Query) -> Result<Option<Value>> {
+fn search_file(call: &LocalCall<'_>, entry: &FolderEntry, query: &Query) -> Result<Option<Value>> {
     let path = &*entry.path;
-    let read = reading.bytes(path).and_then(|bytes| {
-        Content { bytes: &bytes, name: path, ..Content::default() }.text(reading.permit)
+    let read = call.bytes(path).and_then(|bytes| {
+        Content { bytes: &bytes, name: path, ..Content::default() }.text(call.permit)
     });
     let text = match read {
         Err(error) if !query.matches([path]) => return Err(error),
@@ -55,7 +55,7 @@ fn search_file(reading: &Reading<'_>, entry: &FolderEntry, query: &Query) -> Res
     if !query.matches([path, &text]) {
         return Ok(None);
     }
-    let text = crate::text::with_line_feeds(text.into());
+    let text = crate::shared::text::with_line_feeds(text.into());
     let matches = query
         .lines(&text)
         .take(LINES_PER_FILE)

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{NativeConnector, NativeFunction};
+use crate::native::{NativeConnector, NativeFunction};
 
 /// The host's memory.
 #[async_trait]

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{NativeConnector, NativeFunction};
+use crate::native::{NativeConnector, NativeFunction};
 
 /// The SDK's buffer for a job has 2,048 bytes, and ends in a zero.
 const MAX_JOB_BYTES: usize = 2047;

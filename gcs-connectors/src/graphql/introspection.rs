@@ -7,14 +7,14 @@ use gcs_intermediary::{Grant, blocking};
 use serde_json::{Map, Value};
 
 use super::schema::{Definition, Field, Kind, Schema};
-use crate::api::response;
+use crate::shared::api::response;
 
 /// The second query is for servers that limit depth, or are too old for deprecated arguments.
 pub(super) async fn ask(grant: &Grant, url: &str) -> Result<Schema> {
     let mut refusal = String::new();
     for query in [query(8, "(includeDeprecated: true)"), query(3, "")] {
         let mut request =
-            super::request::post(crate::settings::normal_url(url), &query, Map::new())?;
+            super::request::post(crate::shared::settings::normal_url(url), &query, Map::new())?;
         request.credentials = grant.record().authority.credentials.keys().cloned().collect();
         let answer = grant.http().send(&request).await?;
         let status = answer.status();

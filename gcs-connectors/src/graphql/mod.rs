@@ -11,6 +11,7 @@ mod saved;
 mod schema;
 mod sdl;
 mod selection;
+mod settings;
 mod shape;
 mod translate;
 mod types;
@@ -23,34 +24,13 @@ use gcs_intermediary::{
     Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
 };
 
-use crate::api::{self, FOLDER, Location, Reader, api_settings};
-use crate::settings::is_url;
+use crate::shared::api::{self, FOLDER, Location, Reader};
 use schema::Schema;
+pub use settings::GraphQlSettings;
 
 const EXTENSIONS: [&str; 3] = ["gql", "graphql", "graphqls"];
 /// The name of the saved operations among the connector's documents.
 const OPERATIONS: &str = "operations";
-
-api_settings! {
-    /// The settings of a [`GraphQlConnector`].
-    GraphQlSettings {
-        /// The endpoint, which is asked for its schema. Or, with the endpoint in `base_url`, the
-        /// schema: SDL or an introspection result, in a file, a folder or at a URL.
-        source,
-        /// A folder of saved operations, which are then offered in place of the schema's fields.
-        operations: Option<PathBuf>,
-    }
-}
-
-impl GraphQlSettings {
-    fn endpoint(&self) -> Option<&str> {
-        self.base_url.as_deref().or(Some(&*self.source).filter(|source| is_url(source)))
-    }
-
-    fn is_live(&self) -> bool {
-        self.endpoint() == Some(&self.source)
-    }
-}
 
 /// Offers a GraphQL service's queries and mutations as capabilities.
 ///
@@ -72,6 +52,7 @@ impl GraphQlConnector {
         let endpoint = settings.endpoint().and_then(|url| url.split(['?', '#']).next());
         let mut record = settings.common_record(name, "graphql", endpoint, &EXTENSIONS)?;
         record.authority.sessions = settings.is_live();
+
         if let Some(folder) = &settings.operations
             && let Location::File(path) = Location::of(&folder.to_string_lossy())?
         {
@@ -101,7 +82,9 @@ impl Connector for GraphQlConnector {
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
-        let (mut reader, settings) = (Reader::new(&grant), self.settings.clone());
+        let mut reader = Reader::new(&grant);
+        let settings = self.settings.clone();
+
         let schema = match settings.is_live() {
             false => self.read_schema(&mut reader).await?,
             true => match introspection::ask(&grant, &settings.source).await {
@@ -114,6 +97,7 @@ impl Connector for GraphQlConnector {
             Some(_) => Some(reader.all(OPERATIONS).await?),
             None => None,
         };
+
         blocking(move || {
             translate::translate(&schema, saved, grant.record(), &settings, grant.limits())
         })
@@ -129,6 +113,8 @@ impl Connector for GraphQlConnector {
         if let Some(done) = response.see_other().filter(|_| !permit.contract().is_read()) {
             return Ok(done);
         }
+
+        // GraphQL reports errors with a status of 200.
         let output = api::response::read(response, permit.limits()).await?;
         let is_clean = output.structured.as_ref().is_some_and(|answer| {
             answer["data"].is_object() && answer["errors"].as_array().is_none_or(Vec::is_empty)

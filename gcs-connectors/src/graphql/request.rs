@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::lexing::{normalise, syntax_error};
 use super::print::{Printer, enclosed};
 use super::shape::Shape;
-use crate::api::{self, invalid_arguments};
+use crate::shared::api::{self, invalid_arguments};
 
 const MAX_SELECTION_BYTES: usize = 32 * 1024;
 
@@ -41,7 +41,7 @@ pub(super) struct Selecting {
 }
 
 pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<HttpRequest> {
-    let binding: Binding = api::binding_of(contract)?;
+    let binding: Binding = crate::shared::settings::binding_of(contract)?;
     // An argument that is left out gets no variable, so the provider's default applies.
     let given: Vec<_> = binding
         .variables
@@ -73,8 +73,11 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
     };
     let variables =
         given.into_iter().map(|(name, _, value)| (name.clone(), value.clone())).collect();
-    let url =
-        crate::settings::normal_url(&format!("{}{}", api::base_of(contract)?, binding.url_tail));
+    let url = crate::shared::settings::normal_url(&format!(
+        "{}{}",
+        api::base_of(contract)?,
+        binding.url_tail
+    ));
     Ok(api::with_credentials(post(url, &document, variables)?, contract))
 }
 
@@ -94,13 +97,13 @@ impl Selecting {
         match arguments[&self.argument].as_str().map(str::trim).filter(|text| !text.is_empty()) {
             None => Ok(format!(" {{ {} }}", self.default)),
             Some(text) => self
-                .understood(text)
+                .rewrite_selection(text)
                 .map_err(|error| invalid_arguments(format!("{}: {error}", self.argument))),
         }
     }
 
     /// The caller's text is parsed alone and written anew, so that it cannot reach beyond its braces.
-    fn understood(&self, text: &str) -> Result<String> {
+    fn rewrite_selection(&self, text: &str) -> Result<String> {
         if text.len() > MAX_SELECTION_BYTES {
             return Err(invalid_arguments(format!(
                 "it is longer than {MAX_SELECTION_BYTES} bytes"

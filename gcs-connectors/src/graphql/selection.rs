@@ -43,7 +43,8 @@ pub(super) fn default_for(schema: &Schema, name: &str) -> Option<String> {
 pub(super) fn holds_mutations(schema: &Schema, name: &str) -> bool {
     let Some(defined) = schema.composite(name) else { return false };
     let verbs = defined.fields.keys().filter(|field| {
-        crate::classify::says_it_changes(field, "") && defined.fields[*field].type_name() != "ID"
+        crate::shared::classify::says_it_changes(field, "")
+            && defined.fields[*field].type_name() != "ID"
     });
     let is_payload =
         ["Payload", "Response", "Result", "Output"].iter().any(|ending| name.ends_with(ending));

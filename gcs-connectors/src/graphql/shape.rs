@@ -7,7 +7,7 @@ use graphql_parser::query::{Selection, SelectionSet, TypeCondition};
 use serde::{Deserialize, Serialize};
 
 use super::schema::{Definition, Field, Schema};
-use crate::api::invalid_arguments;
+use crate::shared::api::invalid_arguments;
 
 /// A contract carries the nearest types up to this size. Beyond them the provider alone validates.
 const MAX_BYTES: usize = 12 * 1024;
@@ -27,7 +27,7 @@ impl Shape {
             .filter_map(|name| Some((name.clone(), written(schema, schema.composite(name)?))));
         let fields = schema.types.values().flat_map(|it| &it.fields);
         let barred: BTreeSet<_> = fields
-            .filter(|(_, field)| is_barred(schema, field))
+            .filter(|(_, field)| leads_to_mutations(schema, field))
             .map(|(name, _)| name.as_str())
             .collect();
         Self(
@@ -135,14 +135,14 @@ impl Shape {
 }
 
 /// A field that leads back to the mutations would let a selection run them.
-fn is_barred(schema: &Schema, field: &Field) -> bool {
+fn leads_to_mutations(schema: &Schema, field: &Field) -> bool {
     let mutations =
         schema.roots.get("mutation").filter(|root| Some(*root) != schema.roots.get("query"));
     mutations.is_some_and(|root| root == field.type_name())
 }
 
 fn written(schema: &Schema, defined: &Definition) -> String {
-    let fields = defined.fields.iter().filter(|(_, field)| !is_barred(schema, field));
+    let fields = defined.fields.iter().filter(|(_, field)| !leads_to_mutations(schema, field));
     let fields = fields.map(|(name, field)| {
         let arguments: Vec<_> = field
             .arguments

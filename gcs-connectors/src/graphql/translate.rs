@@ -10,10 +10,11 @@ use serde_json::json;
 
 use super::request::{Binding, Selecting};
 use super::schema::{Field, NO_SUBSCRIPTIONS, Schema};
+use super::settings::GraphQlSettings;
 use super::shape::Shape;
-use super::{GraphQlSettings, saved, selection, types};
-use crate::classify::{Signals, classify};
-use crate::{api, naming};
+use super::{saved, selection, types};
+use crate::shared::classify::{Signals, classify};
+use crate::shared::{api, naming};
 
 const MAX_LISTED_FIELDS: usize = 80;
 

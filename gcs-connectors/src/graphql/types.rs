@@ -14,7 +14,9 @@ pub(super) fn input_schema(schema: &Schema, arguments: &BTreeMap<String, Field>)
     while let Some(name) = pending.pop_front() {
         if let Some(defined) = schema.types.get(name).filter(|_| !definitions.contains_key(name)) {
             let converted = match defined.kind {
-                _ if definitions.len() >= crate::settings::MAX_INPUT_DEFINITIONS => json!({}),
+                _ if definitions.len() >= crate::shared::settings::MAX_INPUT_DEFINITIONS => {
+                    json!({})
+                }
                 Kind::Enum => json!({ "type": "string", "enum": defined.members }),
                 _ => object(schema, &defined.fields, &mut pending)?,
             };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::codec::Codec;
 use super::wire::{self, Messages, Status};
-use crate::api;
+use crate::shared::api;
 
 pub(super) fn build(
     codec: &Codec,

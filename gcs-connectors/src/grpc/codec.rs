@@ -12,7 +12,8 @@ use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, Serialize
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::api::{self, invalid_arguments};
+use crate::shared::api::invalid_arguments;
+use crate::shared::settings::binding_of;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,7 +60,7 @@ impl Codecs {
         if let Some(known) = self.0.read().get(&contract.contract_hash) {
             return Ok(Arc::clone(known));
         }
-        let codec = Arc::new(Codec::new(api::binding_of(contract)?)?);
+        let codec = Arc::new(Codec::new(binding_of(contract)?)?);
         self.0.write().insert(contract.contract_hash, Arc::clone(&codec));
         Ok(codec)
     }

@@ -7,6 +7,7 @@ mod codec;
 mod descriptors;
 mod proto;
 mod reflection;
+mod settings;
 mod translate;
 mod types;
 mod wire;
@@ -17,32 +18,9 @@ use gcs_intermediary::{
     Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
 };
 
-use crate::api::{Location, api_settings};
-use crate::settings::is_url;
-
-/// How many folders above a `.proto` file its imports may start.
-const MAX_IMPORT_LEVELS: usize = 8;
-
-api_settings! {
-    /// The settings of a [`GrpcConnector`].
-    GrpcSettings {
-        /// The server's `http` or `https` address, which is asked by reflection. Or, with the address
-        /// in `base_url`: a `.proto` file, a folder of them, or a descriptor set.
-        source,
-        /// How many messages of a stream are collected. The default is 100.
-        max_stream_messages: Option<usize>,
-        /// For how long they are collected. The default is 5 seconds.
-        max_stream_ms: Option<u64>,
-    }
-}
-
-impl GrpcSettings {
-    fn is_live(&self) -> bool {
-        is_url(&self.source)
-            && !self.source.ends_with(".proto")
-            && self.base_url.as_ref().is_none_or(|url| *url == self.source)
-    }
-}
+use crate::shared::api::Location;
+pub use settings::GrpcSettings;
+use settings::MAX_IMPORT_LEVELS;
 
 /// Offers a gRPC service's methods as capabilities.
 ///
@@ -68,6 +46,8 @@ impl GrpcConnector {
             settings.base_url.as_deref().or(settings.is_live().then_some(&settings.source));
         let mut record = settings.common_record(name, "grpc", endpoint, &["proto"])?;
         record.authority.sessions = settings.is_live();
+
+        // An import is relative to a root that the file does not name, some folders above it.
         if let Location::File(file) = Location::of(&settings.source)?
             && let Some(top) = file.ancestors().take(MAX_IMPORT_LEVELS + 1).last()
         {

@@ -9,8 +9,8 @@ use prost::Message;
 use prost_reflect::prost_types::{FileDescriptorProto, FileDescriptorSet};
 
 use super::descriptors::Files;
-use super::{GrpcSettings, MAX_IMPORT_LEVELS};
-use crate::api::{FOLDER, Location, Reader};
+use super::settings::{GrpcSettings, MAX_IMPORT_LEVELS};
+use crate::shared::api::{FOLDER, Location, Reader};
 
 /// The parser recurses on brackets in options, so their depth is checked before it runs.
 const MAX_DEPTH: usize = 64;

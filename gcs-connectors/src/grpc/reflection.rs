@@ -15,7 +15,7 @@ const SERVICES: [&str; 2] =
 
 /// The two versions have the same messages. Exactly one field is set.
 #[derive(Message)]
-struct Question {
+struct ReflectionRequest {
     #[prost(string, optional, tag = "3")]
     file_by_filename: Option<String>,
     #[prost(string, optional, tag = "4")]
@@ -25,7 +25,7 @@ struct Question {
 }
 
 #[derive(Message)]
-struct Answer {
+struct ReflectionResponse {
     #[prost(message, optional, tag = "4")]
     files: Option<Items>,
     /// Each service is a message with its name as the first field.
@@ -41,7 +41,8 @@ struct Items {
 
 pub(super) async fn ask(grant: &Grant) -> Result<Files> {
     for service in SERVICES {
-        let question = Question { list_services: Some("*".into()), ..Question::default() };
+        let question =
+            ReflectionRequest { list_services: Some("*".into()), ..ReflectionRequest::default() };
         if let Some(listed) = put(grant, service, &question).await?.services {
             let names = listed.items.iter().filter_map(|it| String::decode(&**it).ok());
             return gather(
@@ -59,7 +60,10 @@ pub(super) async fn ask(grant: &Grant) -> Result<Files> {
 async fn gather(grant: &Grant, service: &str, names: BTreeSet<String>) -> Result<Files> {
     let (mut files, mut asked, mut bytes) = (Files::default(), BTreeSet::new(), 0);
     let limit = grant.limits().max_description_bytes;
-    let about = |name| Question { file_containing_symbol: Some(name), ..Question::default() };
+    let about = |name| ReflectionRequest {
+        file_containing_symbol: Some(name),
+        ..ReflectionRequest::default()
+    };
     let mut pending: VecDeque<_> = names.iter().cloned().map(about).collect();
     while let Some(question) = pending.pop_front() {
         if question.file_by_filename.as_ref().is_some_and(|name| files.by_name.contains_key(name)) {
@@ -88,9 +92,9 @@ async fn gather(grant: &Grant, service: &str, names: BTreeSet<String>) -> Result
                 names.contains(format!("{package}.{}", it.name()).trim_start_matches('.'))
             });
             let imports = file.dependency.iter().filter(|name| asked.insert((*name).clone()));
-            pending.extend(imports.map(|name| Question {
+            pending.extend(imports.map(|name| ReflectionRequest {
                 file_by_filename: Some(name.clone()),
-                ..Question::default()
+                ..ReflectionRequest::default()
             }));
             files.offered.insert(file.name().into());
             files.by_name.insert(file.name().into(), file);
@@ -100,13 +104,17 @@ async fn gather(grant: &Grant, service: &str, names: BTreeSet<String>) -> Result
 }
 
 /// What the server does not know or implement is an empty answer.
-async fn put(grant: &Grant, service: &str, question: &Question) -> Result<Answer> {
+async fn put(
+    grant: &Grant,
+    service: &str,
+    question: &ReflectionRequest,
+) -> Result<ReflectionResponse> {
     let (answer, _) = wire::exchange(
         grant,
         &format!("{service}/ServerReflectionInfo"),
         &question.encode_to_vec(),
     )
     .await?;
-    Answer::decode(&*answer.unwrap_or_default())
+    ReflectionResponse::decode(&*answer.unwrap_or_default())
         .map_err(|_| wire::broken("the server's answer is not that of reflection"))
 }

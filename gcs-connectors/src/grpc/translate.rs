@@ -11,12 +11,12 @@ use prost_reflect::MethodDescriptor;
 use prost_reflect::prost_types::method_options::IdempotencyLevel;
 use serde_json::json;
 
-use super::GrpcSettings;
 use super::codec::{Binding, Codec, Hints, StreamBound};
 use super::descriptors::{self, Files};
+use super::settings::GrpcSettings;
 use super::types::{self, Comments};
-use crate::classify::{Signals, classify};
-use crate::{api, naming};
+use crate::shared::classify::{Signals, classify};
+use crate::shared::{api, naming};
 
 pub(super) fn translate(
     mut files: Files,

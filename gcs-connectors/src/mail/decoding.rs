@@ -8,7 +8,7 @@ use mail_parser::decoders::{
 };
 use mail_parser::{DateTime, HeaderName, Message, MessagePart, MimeHeaders};
 
-use crate::text::{Extent, encoding_of};
+use crate::shared::text::{Extent, encoding_of};
 
 pub(super) const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];

@@ -13,9 +13,9 @@ use memchr::memmem;
 use serde_json::{Value, json};
 
 use super::decoding::{bytes_of, loose_date, text_of, words_in};
-use crate::content::Content;
-use crate::html;
-use crate::text::{self, Extent};
+use crate::shared::content::Content;
+use crate::shared::html;
+use crate::shared::text::{self, Extent};
 
 /// How deep the text of forwarded messages is searched.
 const MAX_FORWARDS: usize = 8;
@@ -252,7 +252,7 @@ pub(super) fn is_deleted(raw: &[u8]) -> bool {
 }
 
 /// Whether a file that has no telling name starts as a message does.
-pub(super) fn is_evident(head: &[u8]) -> bool {
+pub(super) fn looks_like_mail(head: &[u8]) -> bool {
     let headers = [b"\n", header_block(head)].concat().to_ascii_lowercase();
     let has = |name: &&str| memmem::find(&headers, format!("\n{name}:").as_bytes()).is_some();
     ["from", "date", "subject", "message-id", "received", "to"].into_iter().filter(has).count() >= 3

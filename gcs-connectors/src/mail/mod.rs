@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::local::{Local, LocalSettings, Reading, Skips, page};
+use crate::shared::local::{LocalCall, LocalSettings, LocalSource, SkippedFiles, page};
 use store::Store;
 
 const FOLDERS: &str = "email.folder.list";
@@ -42,7 +42,7 @@ struct ReadAttachment {
 
 /// Offers `email.*` over a mail file, or a folder of them. It changes nothing, not even a flag.
 #[derive(Clone, Debug)]
-pub struct MailConnector(Local);
+pub struct MailConnector(LocalSource);
 
 impl MailConnector {
     /// Fails if `name` is no connector name. The path is checked when the connector is added.
@@ -51,7 +51,7 @@ impl MailConnector {
         // A Maildir's folders start with a dot. Only what is mail is ever returned.
         folder.show_hidden = true;
         let classes = &["private_communication"];
-        Local::new(name, "mail", settings.provider.as_ref(), folder, classes).map(Self)
+        LocalSource::new(name, "mail", settings.provider.as_ref(), folder, classes).map(Self)
     }
 }
 
@@ -82,26 +82,26 @@ impl Connector for MailConnector {
     }
 
     fn plan(&self, _: &PlanRequest<'_>) -> Result<Plan> {
-        Ok(self.0.reading_all())
+        Ok(self.0.plan_to_read_all())
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let work = |reading: &Reading<'_>| match reading.operation() {
-            FOLDERS => folders(reading),
-            SEARCH => search::search(reading, &reading.arguments()?),
-            THREAD => thread::read(reading, &reading.arguments()?),
-            ATTACHMENT => attachment(reading, &reading.arguments()?),
-            _ => read(reading, &reading.arguments()?),
+        let work = |call: &LocalCall<'_>| match call.operation() {
+            FOLDERS => folders(call),
+            SEARCH => search::search(call, &call.arguments()?),
+            THREAD => thread::read(call, &call.arguments()?),
+            ATTACHMENT => attachment(call, &call.arguments()?),
+            _ => read(call, &call.arguments()?),
         };
         self.0.run(permit, work).await
     }
 }
 
-fn folders(reading: &Reading<'_>) -> Result<Output> {
-    let mut skips = Skips::default();
-    let store = Store::open(reading, &mut skips)?;
+fn folders(call: &LocalCall<'_>) -> Result<Output> {
+    let mut skipped = SkippedFiles::default();
+    let store = Store::open(call, &mut skipped)?;
     let counted =
-        store.scan(&mut skips, BTreeMap::<&str, u64>::new(), |counts, source, _, _| {
+        store.scan(&mut skipped, BTreeMap::<&str, u64>::new(), |counts, source, _, _| {
             *counts.entry(&source.folder).or_default() += 1;
         })?;
     let mut counts: BTreeMap<_, _> = store.sources.iter().map(|it| (&*it.folder, 0)).collect();
@@ -109,11 +109,11 @@ fn folders(reading: &Reading<'_>) -> Result<Output> {
         *counts.entry(name).or_default() += count;
     }
     let items = counts.iter().map(|(name, count)| json!({ "name": name, "messages": count }));
-    Ok(page(items.collect(), None, skips))
+    Ok(page(items.collect(), None, skipped))
 }
 
-fn read(reading: &Reading<'_>, Read { id }: &Read) -> Result<Output> {
-    let stored = store::find(reading, id)?;
+fn read(call: &LocalCall<'_>, Read { id }: &Read) -> Result<Output> {
+    let stored = store::find(call, id)?;
     let mail = stored.parse()?;
     let mut output = Output::json(stored.describe(&mail, &mail.body()));
     output.source_html = mail.html();
@@ -121,11 +121,11 @@ fn read(reading: &Reading<'_>, Read { id }: &Read) -> Result<Output> {
 }
 
 fn attachment(
-    reading: &Reading<'_>,
+    call: &LocalCall<'_>,
     ReadAttachment { id, index }: &ReadAttachment,
 ) -> Result<Output> {
-    let stored = store::find(reading, id)?;
-    stored.parse()?.attachment(*index, reading.permit)?.ok_or_else(|| {
+    let stored = store::find(call, id)?;
+    stored.parse()?.attachment(*index, call.permit)?.ok_or_else(|| {
         Error::new(
             ErrorKind::NotFound,
             format!("the message has no attachment with the index {index}"),

@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::message::{Mail, with_readable_headers};
-use super::store::{Store, Stored};
-use crate::local::{Query, Ranking, Reading, Skips, fold, page, parse_time};
+use super::store::{Store, StoredMessage};
+use crate::shared::local::{LocalCall, Query, Ranking, SkippedFiles, fold, page, parse_time};
 
 /// Without any of these, the words of an ASCII message stand in it as they are.
 static DISGUISES: LazyLock<[Finder<'static>; 8]> = LazyLock::new(|| {
@@ -40,7 +40,7 @@ pub(super) struct Search {
     cursor: Option<String>,
 }
 
-pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
+pub(super) fn search(call: &LocalCall<'_>, search: &Search) -> Result<Output> {
     let [query, sender, recipient] = [&search.query, &search.sender, &search.recipient]
         .map(|it| Query::new(it.as_deref().map(|it| it.replace(['<', '>', '"'], " ")).as_deref()));
     let time = |name, text: &Option<String>| {
@@ -48,8 +48,8 @@ pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
     };
     let (after, before) = (time("after", &search.after)?, time("before", &search.before)?);
     let mut ranking = Ranking::new(search.limit.unwrap_or(20), search.cursor.as_deref())?;
-    let mut skips = Skips::default();
-    let mut store = Store::open(reading, &mut skips)?;
+    let mut skipped = SkippedFiles::default();
+    let mut store = Store::open(call, &mut skipped)?;
     if let Some(name) = &search.folder {
         let ending = format!("/{}", fold(name));
         store.sources.retain(|it| format!("/{}", fold(&it.folder)).ends_with(&ending));
@@ -62,7 +62,7 @@ pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
     }
     let partly_searched = AtomicUsize::new(0);
     let found = store.scan(
-        &mut skips,
+        &mut skipped,
         (ranking.clone(), Vec::new()),
         |(ranking, lower), source, offset, raw| {
             if !query.is_empty() && super::store::may_be_cut(raw) {
@@ -92,15 +92,15 @@ pub(super) fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
     found.into_iter().for_each(|(part, _)| ranking.merge(part));
     let ((places, next_cursor), mut items) = (ranking.finish(), Vec::new());
     for (path, offset) in places {
-        items.extend(skips.survive(path, || {
-            let stored = Stored::at(reading, path, offset)?;
+        items.extend(skipped.try_read(path, || {
+            let stored = StoredMessage::at(call, path, offset)?;
             let mail = stored.parse()?;
             let mut item = stored.summarise(&mail);
             item["snippet"] = query.snippet(&mail.body()).into();
             Ok(Some(item))
         })?);
     }
-    let output = page(items, next_cursor, skips);
+    let output = page(items, next_cursor, skipped);
     Ok(match partly_searched.into_inner() {
         0 => output,
         count => output.leaving_out(format!(

@@ -12,8 +12,10 @@ use serde_json::Value;
 
 use super::mbox;
 use super::message::{self, Mail};
-use crate::local::{Reading, Skips, all_files, has_extension, normalise, not_found, unreadable};
-use crate::text;
+use crate::shared::local::{
+    LocalCall, SkippedFiles, all_files, has_extension, normalise_path, not_found, unreadable,
+};
+use crate::shared::text;
 
 /// How much of one message a search looks at.
 const MAX_SCANNED_BYTES: usize = 8 << 20;
@@ -30,18 +32,18 @@ pub(super) struct Source {
 }
 
 pub(super) struct Store<'a> {
-    reading: &'a Reading<'a>,
+    call: &'a LocalCall<'a>,
     pub(super) sources: Vec<Source>,
 }
 
 impl<'a> Store<'a> {
-    pub(super) fn open(reading: &'a Reading<'a>, skips: &mut Skips) -> Result<Self> {
-        let (is_alone, mut sources) = (!reading.folder.entry("")?.is_folder, Vec::new());
-        for FolderEntry { path, size, .. } in all_files(reading, skips, narrow)? {
-            let is_mbox = skips.survive(&path, || match size {
+    pub(super) fn open(call: &'a LocalCall<'a>, skipped: &mut SkippedFiles) -> Result<Self> {
+        let (is_alone, mut sources) = (!call.folder.entry("")?.is_folder, Vec::new());
+        for FolderEntry { path, size, .. } in all_files(call, skipped, narrow)? {
+            let is_mbox = skipped.try_read(&path, || match size {
                 0 => Ok(None),
                 _ if is_message_by_name(&path) && size < SHARE_BYTES => Ok(Some(false)),
-                _ => match Opened::new(reading, &path)? {
+                _ => match MailFile::new(call, &path)? {
                     None if is_alone || has_extension(&path, &["mbox", "mbx"]) => Err(no_mail()),
                     opened => Ok(opened.map(|it| it.is_mbox)),
                 },
@@ -50,13 +52,13 @@ impl<'a> Store<'a> {
             let shares = if is_mbox { size.div_ceil(SHARE_BYTES) } else { 1 };
             sources.push(Source { folder: folder_of(&path, is_mbox), path, shares });
         }
-        Ok(Self { reading, sources })
+        Ok(Self { call, sources })
     }
 
     /// Shows `visit` each message with its offset, on a few threads that each have a copy of `state`.
     pub(super) fn scan<'s, S: Clone + Send>(
         &'s self,
-        skips: &mut Skips,
+        skipped: &mut SkippedFiles,
         state: S,
         visit: impl Fn(&mut S, &'s Source, u64, &[u8]) + Sync,
     ) -> Result<Vec<S>> {
@@ -64,16 +66,16 @@ impl<'a> Store<'a> {
             self.sources.iter().flat_map(|source| (0..source.shares).map(move |at| (source, at)));
         let (shares, next): (Vec<_>, _) = (shares.collect(), AtomicUsize::new(0));
         let work = |mut state: S| {
-            let mut skips = Skips::default();
+            let mut skipped = SkippedFiles::default();
             while let Some(&(source, at)) = shares.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let end = if at + 1 == source.shares { u64::MAX } else { (at + 1) * SHARE_BYTES };
-                skips.survive(&source.path, || {
+                skipped.try_read(&source.path, || {
                     self.scan_share(source, at * SHARE_BYTES..end, |offset, raw| {
                         visit(&mut state, source, offset, raw)
                     })
                 })?;
             }
-            Ok::<_, Error>((state, skips))
+            Ok::<_, Error>((state, skipped))
         };
         let threads = std::thread::available_parallelism()
             .map_or(1, usize::from)
@@ -91,10 +93,14 @@ impl<'a> Store<'a> {
                 .chain(others.into_iter().map(|it| it.join().unwrap_or_else(failed)))
                 .collect()
         });
-        finished
-            .into_iter()
-            .map(|it| it.map(|(state, skipped)| (skips.merge(skipped), state).1))
-            .collect()
+
+        let mut states = Vec::new();
+        for outcome in finished {
+            let (state, skipped_by_thread) = outcome?;
+            skipped.merge(skipped_by_thread);
+            states.push(state);
+        }
+        Ok(states)
     }
 
     fn scan_share(
@@ -103,7 +109,7 @@ impl<'a> Store<'a> {
         range: Range<u64>,
         mut visit: impl FnMut(u64, &[u8]),
     ) -> Result<()> {
-        let mut opened = Opened::new(self.reading, &source.path)?.ok_or_else(no_mail)?;
+        let mut opened = MailFile::new(self.call, &source.path)?.ok_or_else(no_mail)?;
         let (mut outcome, mut unchecked) = (Ok(()), 0);
         let scanned = opened.each(range, MAX_SCANNED_BYTES, |offset, raw| {
             if catch_unwind(AssertUnwindSafe(|| {
@@ -116,30 +122,26 @@ impl<'a> Store<'a> {
             }
             unchecked += raw.len();
             let is_over = unchecked > 1 << 20
-                && (std::mem::take(&mut unchecked), self.reading.permit.check_active()).1.is_err();
+                && (std::mem::take(&mut unchecked), self.call.permit.check_active()).1.is_err();
             if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        self.reading
-            .permit
-            .check_active()
-            .and(scanned.map_err(unreadable(&source.path)))
-            .and(outcome)
+        self.call.permit.check_active().and(scanned.map_err(unreadable(&source.path))).and(outcome)
     }
 }
 
 /// One message, as its file has it.
-pub(super) struct Stored {
+pub(super) struct StoredMessage {
     path: String,
     /// Where it is in an mbox.
     offset: Option<u64>,
     raw: Vec<u8>,
 }
 
-impl Stored {
-    pub(super) fn at(reading: &Reading<'_>, path: &str, offset: u64) -> Result<Self> {
-        let mut opened = Opened::new(reading, path)?.ok_or_else(|| not_found("message"))?;
+impl StoredMessage {
+    pub(super) fn at(call: &LocalCall<'_>, path: &str, offset: u64) -> Result<Self> {
+        let mut opened = MailFile::new(call, path)?.ok_or_else(|| not_found("message"))?;
         let (limit, is_mbox, mut raw) =
-            (reading.permit.limits().max_description_bytes, opened.is_mbox, None);
+            (call.permit.limits().max_description_bytes, opened.is_mbox, None);
         let read = opened.each(offset..offset.saturating_add(1), limit, |_, found| {
             raw = Some(if is_mbox { mbox::unescape(found).into() } else { found.to_vec() });
             ControlFlow::Break(())
@@ -183,32 +185,31 @@ impl Stored {
 }
 
 /// The message that a search called `id`. Nothing is scanned for it.
-pub(super) fn find(reading: &Reading<'_>, id: &str) -> Result<Stored> {
+pub(super) fn find(call: &LocalCall<'_>, id: &str) -> Result<StoredMessage> {
     let in_mbox = id.rsplit_once('#').and_then(|(path, place)| {
         let (offset, mark) = place
             .split_once('-')
             .filter(|(_, mark)| mark.bytes().all(|it| it.is_ascii_hexdigit()))?;
         Some((path, offset.parse::<u64>().ok()?, mark))
     });
-    let path = normalise(in_mbox.map_or(id, |it| it.0))?;
-    let path = if reading.folder.entry(&path).is_ok() {
+    let path = normalise_path(in_mbox.map_or(id, |it| it.0))?;
+    let path = if call.folder.entry(&path).is_ok() {
         path
     } else {
-        renamed(reading, &path).ok_or_else(|| not_found("message"))?
+        renamed(call, &path).ok_or_else(|| not_found("message"))?
     };
-    let stored = Stored::at(reading, &path, in_mbox.map_or(0, |it| it.1))?;
+    let stored = StoredMessage::at(call, &path, in_mbox.map_or(0, |it| it.1))?;
     let is_same = in_mbox.is_none_or(|(_, _, mark)| mark == message::mark(&stored.raw));
     if is_same { Ok(stored) } else { Err(not_found("message")) }
 }
 
 /// A Maildir renames a message when it is seen or flagged.
-fn renamed(reading: &Reading<'_>, path: &str) -> Option<String> {
+fn renamed(call: &LocalCall<'_>, path: &str) -> Option<String> {
     let unique =
         |path: &str| Some(path.rsplit('/').next()?.split([':', ';', '!']).next()?.to_owned());
     let (parent, _) = path.rsplit_once('/')?;
     let seen = format!("{}cur", parent.strip_suffix("new").or(parent.strip_suffix("cur"))?);
-    reading
-        .folder
+    call.folder
         .list(&seen)
         .ok()?
         .into_iter()
@@ -220,7 +221,7 @@ trait Seekable: Read + Seek {}
 
 impl<T: Read + Seek> Seekable for T {}
 
-struct Opened {
+struct MailFile {
     file: Box<dyn Seekable>,
     is_mbox: bool,
     /// Where the mail in it starts.
@@ -228,10 +229,10 @@ struct Opened {
     is_apple: bool,
 }
 
-impl Opened {
+impl MailFile {
     /// `None` if its content is not mail.
-    fn new(reading: &Reading<'_>, path: &str) -> Result<Option<Self>> {
-        let (file, mut head) = (reading.folder.open(path)?, Vec::new());
+    fn new(call: &LocalCall<'_>, path: &str) -> Result<Option<Self>> {
+        let (file, mut head) = (call.folder.open(path)?, Vec::new());
         (&file).take(SNIFFED_BYTES).read_to_end(&mut head).map_err(unreadable(path))?;
         let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
         let wide = marked.filter(|encoding| *encoding != UTF_8);
@@ -249,7 +250,7 @@ impl Opened {
         let Some(opened) = Self::sniff(path, &convert(&head), Box::new(file)) else {
             return Ok(None);
         };
-        Ok(Some(Self { file: Box::new(Cursor::new(convert(&reading.bytes(path)?))), ..opened }))
+        Ok(Some(Self { file: Box::new(Cursor::new(convert(&call.bytes(path)?))), ..opened }))
     }
 
     fn sniff(path: &str, head: &[u8], file: Box<dyn Seekable>) -> Option<Self> {
@@ -262,7 +263,7 @@ impl Opened {
         let content = mbox::content(rest);
         let is_framed = content.len() < rest.len();
         let is_mail = mbox::is_header(content)
-            && (is_framed || is_message_by_name(path) || message::is_evident(content));
+            && (is_framed || is_message_by_name(path) || message::looks_like_mail(content));
         is_mail.then_some(Self {
             file,
             is_mbox: is_framed && !is_apple,

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::message::Mail;
-use super::store::{Source, Store, Stored, find};
-use crate::local::{Ranking, Reading, Skips, page};
+use super::store::{Source, Store, StoredMessage, find};
+use crate::shared::local::{LocalCall, Ranking, SkippedFiles, page};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Read {
@@ -32,18 +32,18 @@ struct Node<'a> {
     ids: [u64; 4],
 }
 
-pub(super) fn read(reading: &Reading<'_>, read: &Read) -> Result<Output> {
-    let (hasher, mut skips) = (RandomState::new(), Skips::default());
+pub(super) fn read(call: &LocalCall<'_>, read: &Read) -> Result<Output> {
+    let (hasher, mut skipped) = (RandomState::new(), SkippedFiles::default());
     let ids_of = |mail: &Mail<'_>| mail.ids().map(|id| id.map_or(0, |id| hasher.hash_one(id)));
     let mut ranking = Ranking::new(read.limit.unwrap_or(20), read.cursor.as_deref())?;
-    let first = find(reading, &read.id)?;
+    let first = find(call, &read.id)?;
     let mail = first.parse()?;
     let mut known: HashSet<_> = ids_of(&mail).into_iter().filter(|id| *id != 0).collect();
     if known.is_empty() {
-        return Ok(page(vec![first.describe(&mail, &mail.body())], None, skips));
+        return Ok(page(vec![first.describe(&mail, &mail.body())], None, skipped));
     }
-    let store = Store::open(reading, &mut skips)?;
-    let found = store.scan(&mut skips, Vec::new(), |nodes, source, offset, raw| {
+    let store = Store::open(call, &mut skipped)?;
+    let found = store.scan(&mut skipped, Vec::new(), |nodes, source, offset, raw| {
         let node = |mail: Mail<'_>| Node {
             source,
             offset,
@@ -58,7 +58,7 @@ pub(super) fn read(reading: &Reading<'_>, read: &Read) -> Result<Output> {
         |known: &HashSet<u64>, node: &Node<'_>| node.ids.iter().any(|id| known.contains(id));
     let mut size = 0;
     while std::mem::replace(&mut size, known.len()) < size {
-        reading.permit.check_active()?;
+        call.permit.check_active()?;
         for node in nodes.iter().rev().chain(&nodes) {
             if is_in(&known, node) {
                 known.extend(node.ids.iter().filter(|id| **id != 0));
@@ -74,10 +74,10 @@ pub(super) fn read(reading: &Reading<'_>, read: &Read) -> Result<Output> {
     }
     let ((members, next_cursor), mut items) = (ranking.finish(), Vec::new());
     for Node { source, offset, .. } in members {
-        items.extend(skips.survive(&source.path, || {
-            let stored = Stored::at(reading, &source.path, *offset)?;
+        items.extend(skipped.try_read(&source.path, || {
+            let stored = StoredMessage::at(call, &source.path, *offset)?;
             stored.parse().map(|mail| Some(stored.describe(&mail, &mail.body())))
         })?);
     }
-    Ok(page(items, next_cursor, skips))
+    Ok(page(items, next_cursor, skipped))
 }

@@ -12,7 +12,7 @@ use super::session::Session;
 
 const MAX_ROUNDS: usize = 10;
 
-pub(super) async fn carry_out(session: &Session, permit: Permit) -> Result<Output> {
+pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output> {
     let call =
         Arc::new(Call { permit, began: std::time::Instant::now(), questions: Default::default() });
     let permit = &call.permit;

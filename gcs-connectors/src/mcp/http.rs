@@ -16,9 +16,9 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::json;
 use sse_stream::{Sse, SseStream};
 
-use super::lenient::mend;
+use super::lenient::repair;
 use super::settings::McpSettings;
-use crate::settings::normal_url;
+use crate::shared::settings::normal_url;
 
 const EVENT_STREAM: &str = "text/event-stream";
 
@@ -136,7 +136,7 @@ impl StreamableHttpClient for Endpoint {
             return Ok(StreamableHttpPostResponse::Sse(events(response), new_session));
         }
         let body = response.bytes().await.map_err(Failure::Client)?;
-        let answer = json::parse(&mend(body), self.grant.limits().max_nesting)
+        let answer = json::parse(&repair(body), self.grant.limits().max_nesting)
             .ok()
             .filter(|answer| answer.is_object());
         let mut answer = match answer.filter(|_| wait.is_none()) {
@@ -208,7 +208,7 @@ fn events(response: HttpResponse) -> Events {
     });
     let mended = |mut event: Sse| {
         event.data =
-            event.data.map(|data| String::from_utf8_lossy(&mend(data.into())).into_owned());
+            event.data.map(|data| String::from_utf8_lossy(&repair(data.into())).into_owned());
         event
     };
     SseStream::from_bytes_stream(chunks).map(move |event| event.map(mended)).boxed()

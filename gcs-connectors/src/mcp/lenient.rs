@@ -15,12 +15,12 @@ pub(super) fn lines(
     let lines = stream::try_unfold(BufReader::new(output), move |mut output| async move {
         let mut line = Vec::new();
         let count = (&mut output).take(most as u64).read_until(b'\n', &mut line).await?;
-        Ok::<_, io::Error>((count > 0).then(|| (io::Cursor::new(mend(line)), output)))
+        Ok::<_, io::Error>((count > 0).then(|| (io::Cursor::new(repair(line)), output)))
     });
     StreamReader::new(Box::pin(lines))
 }
 
-pub(super) fn mend(json: Vec<u8>) -> Vec<u8> {
+pub(super) fn repair(json: Vec<u8>) -> Vec<u8> {
     let suspects: [&[u8]; 4] = [b"\\ud", b"\\uD", b"NaN", b"Infinity"];
     if !suspects.iter().any(|suspect| memchr::memmem::find(&json, suspect).is_some()) {
         return json;

@@ -58,7 +58,7 @@ impl Listener {
             .then_some(one)
     }
 
-    fn hear(&self, notification: &ServerNotification) {
+    fn on_notification(&self, notification: &ServerNotification) {
         match notification {
             ServerNotification::ProgressNotification(notice) => {
                 let params = &notice.params;
@@ -146,9 +146,9 @@ impl Service<RoleClient> for Listener {
 
 /// Hears notifications as they come off the wire. `rmcp` hands them to tasks of their own, where
 /// the last progress of a call could be overtaken by its result.
-pub(super) struct Tap<T>(pub(super) T, pub(super) Listener);
+pub(super) struct ListeningTransport<T>(pub(super) T, pub(super) Listener);
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for ListeningTransport<T> {
     type Error = T::Error;
 
     fn send(
@@ -169,7 +169,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         let message = self.0.receive().await?;
         if let JsonRpcMessage::Notification(heard) = &message {
-            self.1.hear(&heard.notification);
+            self.1.on_notification(&heard.notification);
         }
         Some(message)
     }

@@ -114,7 +114,7 @@ impl Connector for McpConnector {
                 "a saved list of tools has no server to call",
             ));
         }
-        exchange::carry_out(&*permit.connection()?, permit).await
+        exchange::execute(&*permit.connection()?, permit).await
     }
 
     async fn health(&self, grant: Grant) -> Result<Health> {

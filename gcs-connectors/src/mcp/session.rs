@@ -22,7 +22,7 @@ use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
 use super::http::Endpoint;
-use super::listener::{Call, Listener, OnBehalfOf, Tap};
+use super::listener::{Call, Listener, ListeningTransport, OnBehalfOf};
 use super::settings::{McpSettings, SERVER};
 
 /// The note that says whether the server needs the handshake of revisions before 2026-07-28.
@@ -105,8 +105,12 @@ impl Session {
                     config,
                 );
                 (
-                    serve_client_with_lifecycle(listener.clone(), Tap(transport, listener), mode)
-                        .await,
+                    serve_client_with_lifecycle(
+                        listener.clone(),
+                        ListeningTransport(transport, listener),
+                        mode,
+                    )
+                    .await,
                     None,
                 )
             }
@@ -118,8 +122,12 @@ impl Session {
                 )
                 .with_max_line_length(most);
                 (
-                    serve_client_with_lifecycle(listener.clone(), Tap(transport, listener), mode)
-                        .await,
+                    serve_client_with_lifecycle(
+                        listener.clone(),
+                        ListeningTransport(transport, listener),
+                        mode,
+                    )
+                    .await,
                     Some(child.control),
                 )
             }
@@ -207,7 +215,7 @@ impl Session {
                     .with_delivery(Delivery::Unknown)
             }
             Err(ServiceError::TransportSend(error)) => transport_failure(&error),
-            Err(_) => gone(),
+            Err(_) => connection_lost(),
         };
         if error.kind() == ErrorKind::Unavailable {
             if let Some(child) = &self.child {
@@ -251,7 +259,7 @@ impl Connection for Session {
     }
 }
 
-fn gone() -> Error {
+fn connection_lost() -> Error {
     Error::new(ErrorKind::Unavailable, "the server went away before it answered")
         .with_delivery(Delivery::Unknown)
         .retry_in(RETRY_DELAY)
@@ -269,7 +277,7 @@ fn transport_failure(error: &DynamicTransportError) -> Error {
             Error::new(ErrorKind::Provider, "the server's answer is not MCP")
                 .with_delivery(Delivery::Unknown)
         }
-        _ => gone(),
+        _ => connection_lost(),
     }
 }
 
@@ -280,7 +288,7 @@ fn start_failure(error: ClientInitializeError) -> Error {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => start_failure(*fallback),
         ClientInitializeError::TransportError { error, .. } => transport_failure(&error),
-        ClientInitializeError::ConnectionClosed(_) => gone(),
+        ClientInitializeError::ConnectionClosed(_) => connection_lost(),
         ClientInitializeError::JsonRpcError(error) => {
             refused(format!("it answered with error {}\n  {:.500}", error.code.0, error.message))
         }

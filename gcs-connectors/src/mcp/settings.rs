@@ -9,8 +9,8 @@ use gcs_contract::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::confined::{SandboxSettings, give_secrets};
-use crate::settings::{self, CREDENTIAL, is_default};
+use crate::shared::sandbox::{SandboxSettings, give_secrets};
+use crate::shared::settings::{self, CREDENTIAL, is_default};
 
 /// The name by which contracts refer to the program.
 pub(super) const SERVER: &str = "server";
@@ -144,7 +144,9 @@ impl McpSettings {
             }
             ([], Some(url), None) => {
                 let endpoint = Destination::parse(url.split(['?', '#']).next().unwrap_or(url))?;
-                authority.destinations.push(settings::widen(endpoint, self.allow_private_network));
+                authority
+                    .destinations
+                    .push(settings::with_private_network(endpoint, self.allow_private_network));
                 authority.sessions = true;
                 authority.credentials.clone_from(&self.credentials);
                 if let Some(credential) = &self.credential {

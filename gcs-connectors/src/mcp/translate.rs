@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 
 use super::listing::Listing;
 use super::settings::McpSettings;
-use crate::classify::{Signals, classify};
-use crate::{naming, schema};
+use crate::shared::classify::{Signals, classify};
+use crate::shared::{naming, schema};
 
 pub(super) fn translate(
     mut listing: Listing,
@@ -111,7 +111,8 @@ fn propose(
         &binding,
     ))?;
 
-    contract.provider_signature = crate::settings::signature(&item["_meta"]["gcs/signature"]);
+    contract.provider_signature =
+        crate::shared::settings::signature(&item["_meta"]["gcs/signature"]);
 
     let authority = &record.authority;
     // A server is added for a model to use, so even one with no network is not `local_only`.

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use gcs_intermediary::FolderEntry;
 
-use crate::local::fold;
+use crate::shared::local::fold;
+
+/// The extensions of the files that are notes.
+pub(super) const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
 
 /// The files by their names, each with its folded path. A note is also known without its extension.
 pub(super) struct Vault<'a>(HashMap<String, Vec<(String, &'a str)>>);
@@ -16,7 +19,7 @@ impl<'a> Vault<'a> {
             let whole = fold(&file.path);
             let bare = whole
                 .rsplit_once('.')
-                .filter(|(_, it)| super::EXTENSIONS.contains(it))
+                .filter(|(_, it)| EXTENSIONS.contains(it))
                 .map(|it| it.0.to_owned());
             for path in bare.into_iter().chain([whole]) {
                 named.entry(name_of(&path).to_owned()).or_default().push((path, &*file.path));

@@ -10,15 +10,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::local::{
-    Local, LocalSettings, Query, Reading, Skips, Walk, all_files, fold, has_extension,
+use crate::shared::local::{
+    LocalCall, LocalSettings, LocalSource, Query, SkippedFiles, Walk, all_files, fold,
+    has_extension,
 };
-use links::Vault;
+use links::{EXTENSIONS, Vault};
 use note::Note;
 
 const SEARCH: &str = "note.search";
 const READ: &str = "note.read";
-const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
 
 #[derive(Deserialize, JsonSchema)]
 struct Search {
@@ -43,13 +43,13 @@ struct Read {
 
 /// Offers `note.search` and `note.read` over a folder of Markdown.
 #[derive(Clone, Debug)]
-pub struct NotesConnector(Local);
+pub struct NotesConnector(LocalSource);
 
 impl NotesConnector {
     /// Fails if `name` is no connector name. The folder is checked when the connector is added.
     pub fn new(name: &str, settings: LocalSettings) -> Result<Self> {
         let folder = FolderReference::new(settings.path);
-        Local::new(name, "notes", settings.provider.as_ref(), folder, &["personal_documents"])
+        LocalSource::new(name, "notes", settings.provider.as_ref(), folder, &["personal_documents"])
             .map(Self)
     }
 }
@@ -71,19 +71,19 @@ impl Connector for NotesConnector {
     }
 
     fn plan(&self, _: &PlanRequest<'_>) -> Result<Plan> {
-        Ok(self.0.reading_all())
+        Ok(self.0.plan_to_read_all())
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let work = |reading: &Reading<'_>| match reading.operation() {
-            SEARCH => search(reading, &reading.arguments()?),
-            _ => read(reading, &reading.arguments()?),
+        let work = |call: &LocalCall<'_>| match call.operation() {
+            SEARCH => search(call, &call.arguments()?),
+            _ => read(call, &call.arguments()?),
         };
         self.0.run(permit, work).await
     }
 }
 
-fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
+fn search(call: &LocalCall<'_>, search: &Search) -> Result<Output> {
     let query = Query::new(search.query.as_deref());
     let wanted: Vec<_> =
         search.tags.iter().map(|tag| fold(tag.trim_start_matches('#')) + "/").collect();
@@ -93,12 +93,12 @@ fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
         cursor: search.cursor.as_deref(),
         limit: search.limit.unwrap_or(20),
     };
-    walk.page(reading, |entry| {
+    walk.page(call, |entry| {
         if entry.is_folder || !has_extension(&entry.path, &EXTENSIONS) {
             return Ok(None);
         }
-        let source = reading.text(&entry.path)?;
-        let note = query.matches([&entry.path, &source]).then(|| Note::parse(&entry.path, &source, reading.permit.limits()));
+        let source = call.text(&entry.path)?;
+        let note = query.matches([&entry.path, &source]).then(|| Note::parse(&entry.path, &source, call.permit.limits()));
         let has = |note: &Note<'_>, tag: &String| note.tags.iter().any(|own| (fold(own) + "/").starts_with(tag));
         Ok(note.filter(|note| wanted.iter().all(|tag| has(note, tag))).map(|note| {
             json!({ "path": entry.path, "title": note.title, "tags": note.tags, "snippet": query.snippet(note.body) })
@@ -106,10 +106,10 @@ fn search(reading: &Reading<'_>, search: &Search) -> Result<Output> {
     })
 }
 
-fn read(reading: &Reading<'_>, Read { path }: &Read) -> Result<Output> {
-    let (mut skips, limits) = (Skips::default(), reading.permit.limits());
-    let files = all_files(reading, &mut skips, |_| ())?;
-    let (vault, wanted) = (Vault::of(&files), crate::local::normalise(path)?);
+fn read(call: &LocalCall<'_>, Read { path }: &Read) -> Result<Output> {
+    let (mut skipped, limits) = (SkippedFiles::default(), call.permit.limits());
+    let files = all_files(call, &mut skipped, |_| ())?;
+    let (vault, wanted) = (Vault::of(&files), crate::shared::local::normalise_path(path)?);
     let notes = || files.iter().map(|it| &*it.path).filter(|it| has_extension(it, &EXTENSIONS));
     let path = notes()
         .find(|it| *it == wanted)
@@ -117,11 +117,11 @@ fn read(reading: &Reading<'_>, Read { path }: &Read) -> Result<Output> {
         .filter(|it| has_extension(it, &EXTENSIONS));
     let path = path
         .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no note {wanted:?}")))?;
-    let source = reading.text(path)?;
+    let source = call.text(path)?;
     let (note, mut backlinks) = (Note::parse(path, &source, limits), Vec::new());
     for other in notes().filter(|other| *other != path) {
         let links =
-            skips.survive(other, || Ok(Note::parse(other, &reading.text(other)?, limits).links))?;
+            skipped.try_read(other, || Ok(Note::parse(other, &call.text(other)?, limits).links))?;
         backlinks.extend(
             links.iter().any(|link| vault.resolve(other, link) == Some(path)).then_some(other),
         );
@@ -140,6 +140,6 @@ fn read(reading: &Reading<'_>, Read { path }: &Read) -> Result<Output> {
         "links": links,
         "backlinks": backlinks,
     });
-    skips.report_in(&mut described);
+    skipped.report_in(&mut described);
     Ok(Output::json(described))
 }

@@ -109,7 +109,7 @@ fn split<'a>(source: &'a str, limits: &Limits) -> Option<(Map<String, Value>, &'
         end += line.len();
         matches!(line.trim_end(), "---" | "...")
     })?;
-    match crate::yaml::parse(&source[start..end - fence.len()], limits).ok()? {
+    match crate::shared::yaml::parse(&source[start..end - fence.len()], limits).ok()? {
         Value::Object(members) => Some((members, &source[end..])),
         Value::Null => Some((Map::new(), &source[end..])),
         _ => None,

@@ -3,7 +3,7 @@
 use gcs_contract::Result;
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Converter, References};
+use crate::shared::schema::{Converter, References};
 
 pub(super) struct Arguments<'c, 'd> {
     pub(super) converter: &'c mut Converter<'d>,

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::arguments::Arguments;
 use super::binding::{Body, BodySource, Encoding, Field, Location};
 use super::parameters;
-use crate::api::response::{is_json, is_text};
-use crate::schema::Document;
-use crate::text::essence;
+use crate::shared::api::response::{is_json, is_text};
+use crate::shared::schema::Document;
+use crate::shared::text::essence;
 
 /// How many schemas one `allOf` body may be merged from.
 const MAX_PARTS: usize = 64;

@@ -9,8 +9,8 @@ use gcs_intermediary::{Grant, Limits, blocking};
 use serde_json::{Map, Value};
 
 use super::document::{check_format, parse};
-use crate::api::{FOLDER, Location, Reader};
-use crate::schema::{Document, FILES, UNREAD};
+use crate::shared::api::{FOLDER, Location, Reader};
+use crate::shared::schema::{Document, FILES, UNREAD};
 
 /// A file that cannot be read fails only the operations that need it.
 pub(super) async fn load(grant: &Grant, source: &str) -> Result<Document> {

@@ -32,7 +32,7 @@ pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Value> {
 }
 
 fn parse_yaml(text: &str, limits: &Limits) -> Result<Value> {
-    crate::yaml::parse(text, limits).map_err(|error| match error {
+    crate::shared::yaml::parse(text, limits).map_err(|error| match error {
         message if message.to_lowercase().contains("depth") => {
             Error::limit("the description is nested too deeply", "max_nesting", limits.max_nesting)
         }

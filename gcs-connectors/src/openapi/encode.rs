@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::binding::{self, Encoding, Field, Location, Style};
 use super::{parameters, style};
-use crate::api::invalid_arguments;
-use crate::api::response::is_json;
-use crate::text::essence;
+use crate::shared::api::invalid_arguments;
+use crate::shared::api::response::is_json;
+use crate::shared::text::essence;
 
 pub(super) fn add_body(
     request: HttpRequest,
@@ -144,6 +144,6 @@ fn add_multipart(request: HttpRequest, media_type: &str, parts: &[Part]) -> Http
 }
 
 fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
-    crate::api::encoding::decode_base64(text)
+    crate::shared::api::encoding::decode_base64(text)
         .ok_or_else(|| invalid_arguments(format!("{what} must be Base64")))
 }

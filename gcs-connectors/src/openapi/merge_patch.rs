@@ -8,8 +8,8 @@ use gcs_contract::CapabilityContract;
 use serde_json::Value;
 
 use super::binding::{Body, BodySource};
-use crate::schema::allow_null;
-use crate::text::essence;
+use crate::shared::schema::allow_null;
+use crate::shared::text::essence;
 
 /// The media type under which `request_body` takes a merge patch, if it does.
 pub(super) fn media_type_in(request_body: &Value) -> Option<String> {

@@ -32,7 +32,7 @@ use gcs_intermediary::{
 
 pub use settings::OpenApiSettings;
 
-use crate::api;
+use crate::shared::api;
 
 /// Offers each operation of an OpenAPI document as a capability.
 ///

@@ -3,8 +3,8 @@
 use gcs_intermediary::Skipped;
 use serde_json::Value;
 
-use crate::naming;
-use crate::schema::Document;
+use crate::shared::naming;
+use crate::shared::schema::Document;
 
 const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "query", "trace"];
@@ -78,7 +78,7 @@ impl Operation<'_> {
     }
 
     /// The name that may hold a verb: its `operationId`, or else its path's last fixed segment.
-    pub(super) fn telling_name(&self) -> &str {
+    pub(super) fn name_with_verb(&self) -> &str {
         let in_path =
             || self.path.rsplit('/').find(|segment| !segment.is_empty() && !segment.contains('{'));
         Some(self.text("operationId"))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::binding::{Location, Parameter, Style};
-use crate::schema::Document;
+use crate::shared::schema::Document;
 
 /// The client sets these, and OpenAPI says to ignore the first three as parameters.
 const MANAGED_HEADERS: [&str; 11] = [

@@ -5,10 +5,11 @@ use serde_json::{Map, Value};
 
 use super::binding::{self, Binding, BodySource, Location, Parameter, Style};
 use super::{encode, style};
-use crate::api::{self, invalid_arguments as invalid};
+use crate::shared::api::{self, invalid_arguments as invalid};
 
 pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<HttpRequest> {
-    let (binding, base): (Binding, _) = (api::binding_of(contract)?, api::base_of(contract)?);
+    let (binding, base): (Binding, _) =
+        (crate::shared::settings::binding_of(contract)?, api::base_of(contract)?);
     let mut request = HttpRequest::new(&binding.method, "");
     let (template, fixed_query) = binding.path.split_once('?').unwrap_or((&binding.path, ""));
     let mut query: Vec<_> =

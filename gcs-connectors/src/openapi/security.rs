@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::binding::Location;
 use super::parameters::Key;
 use super::settings::{OpenApiSettings, credential_name};
-use crate::schema::Document;
-use crate::settings::CREDENTIAL;
+use crate::shared::schema::Document;
+use crate::shared::settings::CREDENTIAL;
 
 /// One way to be let in: each scheme with the scopes that it needs.
 type Requirement<'a> = Vec<(&'a str, BTreeSet<Permission>)>;

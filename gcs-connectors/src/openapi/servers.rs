@@ -51,7 +51,7 @@ fn fill(server: &Value) -> Option<String> {
 }
 
 fn resolve(url: &str, settings: &OpenApiSettings) -> Option<Destination> {
-    if crate::settings::is_url(&settings.source) {
+    if crate::shared::settings::is_url(&settings.source) {
         let mut joined = Url::parse(&settings.source).ok()?.join(url).ok()?;
         joined.set_query(None);
         return Destination::parse(joined.as_str()).ok();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gcs_contract::{ConnectorRecord, CredentialReference, Destination, Name, Result};
 use serde_json::Value;
 
-use crate::api::api_settings;
+use crate::shared::api::api_settings;
 
 api_settings! {
     /// The settings of an [`OpenApiConnector`](crate::OpenApiConnector).
@@ -25,7 +25,7 @@ api_settings! {
 
 impl OpenApiSettings {
     pub(super) fn widen(&self, destination: Destination) -> Destination {
-        crate::settings::widen(destination, self.allow_private_network)
+        crate::shared::settings::with_private_network(destination, self.allow_private_network)
     }
 
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
@@ -54,5 +54,5 @@ impl OpenApiSettings {
 }
 
 pub(super) fn credential_name(scheme: &str) -> Result<Name> {
-    format!("scheme.{}", crate::naming::dotted(scheme)).parse()
+    format!("scheme.{}", crate::shared::naming::dotted(scheme)).parse()
 }

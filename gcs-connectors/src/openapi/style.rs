@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
 use super::binding::{Location, Parameter, Style};
-use crate::api::encoding::ESCAPED;
+use crate::shared::api::encoding::ESCAPED;
 
 /// For `allowReserved`. What would end a value or add a parameter (`#&=+;`) is still escaped.
 const RESERVED_KEPT: &AsciiSet = &ESCAPED

@@ -6,7 +6,7 @@ use gcs_contract::Result;
 use serde_json::{Map, Value, json};
 
 use super::parameters::name_of;
-use crate::schema::Document;
+use crate::shared::schema::Document;
 
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";

@@ -15,10 +15,10 @@ use super::operation::{self, Operation};
 use super::security::Security;
 use super::settings::OpenApiSettings;
 use super::{body, merge_patch, parameters, servers, swagger};
-use crate::api::response::is_json;
-use crate::schema::{Converter, Direction, Document, References};
-use crate::text::essence;
-use crate::{api, classify};
+use crate::shared::api::response::is_json;
+use crate::shared::schema::{Converter, Direction, Document, References};
+use crate::shared::text::essence;
+use crate::shared::{api, classify};
 
 struct Translator<'a> {
     document: &'a Document,
@@ -52,7 +52,7 @@ pub(super) fn translate(
     let (safe, others): (Vec<_>, Vec<_>) =
         operations.iter().partition(|it| classify::by_method(&it.method).0 == OperationClass::Read);
     let changing =
-        safe.iter().filter(|it| classify::says_it_changes(it.telling_name(), &it.prose()));
+        safe.iter().filter(|it| classify::says_it_changes(it.name_with_verb(), &it.prose()));
     let security = Security::new(document, settings);
     let mut translator = Translator {
         document,
@@ -131,7 +131,7 @@ impl<'a> Translator<'a> {
             contract.binding = json!(binding);
         }
         contract.provider_signature =
-            crate::settings::signature(&operation.declared["x-gcs-signature"]);
+            crate::shared::settings::signature(&operation.declared["x-gcs-signature"]);
 
         contract.use_network(NetworkAccess::Declared);
         contract.execution.timeout_ms =
@@ -165,7 +165,7 @@ impl<'a> Translator<'a> {
             operation.path.split('/').filter(|segment| !segment.contains('{')).collect();
         let signals = classify::Signals {
             declared: (!is_silent).then(|| classify::by_method(&operation.method)),
-            name: operation.telling_name(),
+            name: operation.name_with_verb(),
             subject: &fixed[fixed.len().saturating_sub(2)..].join(" "),
             description: prose,
             arguments: Vec::new(),

@@ -16,9 +16,9 @@ use gcs_intermediary::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::confined::{SandboxSettings, give_secrets};
-use crate::manifest::{self, Arguments};
-use crate::settings::{self, is_default};
+use crate::shared::manifest::{self, Arguments};
+use crate::shared::sandbox::{SandboxSettings, give_secrets};
+use crate::shared::settings::{self, is_default};
 use template::{Template, Word};
 
 /// The settings of a [`ProcessConnector`].
@@ -130,7 +130,7 @@ fn propose(
         (settings.directory.clone().or(beside), settings.env.clone(), !settings.no_sandbox);
     give_secrets(&settings.secret_env, &mut program, &mut record.authority)?;
     settings.sandbox.apply(&mut program, !contract.is_read(), &mut record.authority)?;
-    let name: Name = crate::naming::dotted(name).parse()?;
+    let name: Name = crate::shared::naming::dotted(name).parse()?;
     contract.use_program(name.clone(), &program);
     record.authority.programs.insert(name.clone(), program);
     contract.execution.timeout_ms = command.timeout_ms.unwrap_or(contract.execution.timeout_ms);
@@ -173,7 +173,7 @@ impl Connector for ProcessConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let finished = permit.run_command().await?;
-        let text = crate::text::decode(&finished.stdout, None);
+        let text = crate::shared::text::decode(&finished.stdout, None);
         if !finished.succeeded {
             return Ok(Output::text(format!(
                 "{}{}",

@@ -7,7 +7,7 @@ use gcs_contract::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::manifest::Arguments;
+use crate::shared::manifest::Arguments;
 
 /// Programs that run an argument as code.
 const INTERPRETERS: &str =

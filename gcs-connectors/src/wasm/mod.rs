@@ -20,10 +20,10 @@ use gcs_intermediary::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::confined::whole_folder;
-use crate::manifest::{self, Arguments};
-use crate::settings::{self, is_default};
-use run::Loaded;
+use crate::shared::manifest::{self, Arguments};
+use crate::shared::sandbox::whole_folder;
+use crate::shared::settings::{self, is_default};
+use run::{Binding, LoadedModule};
 
 const MODULE: &str = "module";
 
@@ -82,14 +82,6 @@ struct Operation {
     #[serde(default)]
     arguments: Arguments,
     timeout_ms: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Binding {
-    module_hash: Digest,
-    max_fuel: u64,
-    max_memory_mib: u32,
 }
 
 /// Offers each operation of a module's manifest as a capability. `examples/wasm_module.rs` has one.
@@ -180,7 +172,7 @@ impl Connector for WasmConnector {
 
     async fn connect(&self, grant: Grant) -> Result<Option<Arc<dyn Connection>>> {
         let (bytes, hash) = (grant.read_document(&MODULE.parse()?).await?, self.manifest.hash);
-        Ok(Some(Arc::new(blocking(move || Loaded::new(&bytes, hash)).await?)))
+        Ok(Some(Arc::new(blocking(move || LoadedModule::new(&bytes, hash)).await?)))
     }
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
@@ -214,7 +206,7 @@ impl Connector for WasmConnector {
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let loaded = permit.connection::<Loaded>()?;
+        let loaded = permit.connection::<LoadedModule>()?;
         blocking(move || loaded.run(permit)).await
     }
 }

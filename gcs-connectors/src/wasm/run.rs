@@ -7,6 +7,7 @@ use gcs_contract::{
     Confinement, Digest, Error, ErrorKind, FileMode, Result, Step, canonical, json,
 };
 use gcs_intermediary::{Connection, Output, Permit};
+use serde::{Deserialize, Serialize};
 use wasmi::{
     Config, Engine, Linker, Module, Store, StoreLimits, StoreLimitsBuilder, TrapCode,
     TypedResumableCall,
@@ -14,7 +15,6 @@ use wasmi::{
 use wasmi_wasi::wasi_common::pipe::{ReadPipe, WritePipe};
 use wasmi_wasi::{WasiCtx, WasiCtxBuilder, WasiDir};
 
-use super::Binding;
 use super::read_only::ReadOnly;
 
 /// After so much fuel it looks whether the call is still wanted.
@@ -24,13 +24,23 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// WASI's `notsup`.
 const NOT_SUPPORTED: i32 = 58;
 
-pub(super) struct Loaded {
+/// What a contract fixes about a run.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Binding {
+    pub(super) module_hash: Digest,
+    pub(super) max_fuel: u64,
+    pub(super) max_memory_mib: u32,
+}
+
+/// A module that is checked and compiled, from which each call makes an instance.
+pub(super) struct LoadedModule {
     hash: Digest,
     module: Module,
     linker: Linker<Guest>,
 }
 
-impl Connection for Loaded {}
+impl Connection for LoadedModule {}
 
 struct Guest {
     wasi: WasiCtx,
@@ -55,7 +65,7 @@ impl io::Write for Capture {
     }
 }
 
-impl Loaded {
+impl LoadedModule {
     pub(super) fn new(bytes: &[u8], hash: Digest) -> Result<Self> {
         if Digest::sha256(bytes) != hash {
             return Err(Error::new(
@@ -97,8 +107,10 @@ impl Loaded {
     }
 
     pub(super) fn run(&self, permit: Permit) -> Result<Output> {
-        let (binding, limits) =
-            (crate::settings::binding_of::<Binding>(permit.contract())?, permit.limits().clone());
+        let (binding, limits) = (
+            crate::shared::settings::binding_of::<Binding>(permit.contract())?,
+            permit.limits().clone(),
+        );
         if binding.module_hash != self.hash {
             permit.vouch_unsent();
             return Err(Error::new(

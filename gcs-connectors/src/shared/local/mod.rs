@@ -1,0 +1,18 @@
+//! What the connectors for a person's own data share: one lent folder, and no network.
+
+mod call;
+mod page;
+mod paths;
+mod query;
+mod source;
+mod time;
+mod walk;
+
+pub(crate) use call::{LocalCall, join_split_characters, not_found, unreadable};
+pub(crate) use page::{Ranking, SkippedFiles, compact, page};
+pub(crate) use paths::{has_extension, normalise_path};
+pub(crate) use query::{Query, fold};
+pub use source::LocalSettings;
+pub(crate) use source::LocalSource;
+pub(crate) use time::parse_time;
+pub(crate) use walk::{Walk, all_files};

@@ -1,0 +1,105 @@
+//! Going through a folder in a fixed order.
+
+use gcs_contract::Result;
+use gcs_intermediary::{FolderEntry, Output};
+use serde_json::Value;
+
+use super::call::LocalCall;
+use super::page::{SkippedFiles, page, split_cursor};
+
+/// Which part of a folder to go through.
+pub(crate) struct Walk<'a> {
+    pub(crate) start: &'a str,
+    pub(crate) recursive: bool,
+    /// Where to go on: how many items of an entry earlier pages had, and that entry's path.
+    pub(crate) cursor: Option<&'a str>,
+    /// How many items a page has at most.
+    pub(crate) limit: usize,
+}
+
+impl Walk<'_> {
+    /// One page of the items that `visit` makes of entries, depth first and in order of name.
+    ///
+    /// What cannot be read is reported, and the walk goes on. When half of the call's time is used,
+    /// the page ends early.
+    pub(crate) fn page<I: Default + IntoIterator<Item = Value>>(
+        &self,
+        call: &LocalCall<'_>,
+        visit: impl Fn(&FolderEntry) -> Result<I>,
+    ) -> Result<Output> {
+        let cursor = self.cursor.map(split_cursor).transpose()?;
+        let (items_given, resume_at) = cursor.unwrap_or((0, ""));
+        let time_to_keep = call.permit.time_left() / 2;
+
+        let mut pending = first_entries(call, self.start)?;
+        let mut items = Vec::new();
+        let mut skipped = SkippedFiles::default();
+        let mut has_visited = false;
+
+        while let Some(entry) = pending.pop() {
+            let path = entry.path.as_str();
+            let is_due = path.split('/').ge(resume_at.split('/'));
+            let holds_cursor =
+                resume_at.strip_prefix(path).is_some_and(|rest| rest.starts_with('/'));
+
+            if self.recursive && is_real_folder(&entry) && (is_due || holds_cursor) {
+                let children = skipped.try_read(path, || call.folder.list(path))?;
+                pending.extend(children.into_iter().rev());
+            }
+            if !is_due {
+                continue;
+            }
+
+            // Every page visits something, or its caller would never get to the end.
+            if has_visited && call.permit.time_left() < time_to_keep {
+                return Ok(page(items, Some(format!("0:{path}")), skipped));
+            }
+            has_visited = true;
+
+            let found = skipped.try_read(path, || visit(&entry))?;
+            let first_new = if path == resume_at { items_given } else { 0 };
+            for (index, item) in found.into_iter().enumerate().skip(first_new) {
+                if items.len() == self.limit {
+                    return Ok(page(items, Some(format!("{index}:{path}")), skipped));
+                }
+                items.push(item);
+            }
+        }
+        Ok(page(items, None, skipped))
+    }
+}
+
+/// Every file in the call's folder. `filter` may drop some of each folder's entries.
+pub(crate) fn all_files(
+    call: &LocalCall<'_>,
+    skipped: &mut SkippedFiles,
+    filter: impl Fn(&mut Vec<FolderEntry>),
+) -> Result<Vec<FolderEntry>> {
+    let mut pending = first_entries(call, "")?;
+    filter(&mut pending);
+
+    let mut files = Vec::new();
+    while let Some(entry) = pending.pop() {
+        if is_real_folder(&entry) {
+            let mut children = skipped.try_read(&entry.path, || call.folder.list(&entry.path))?;
+            filter(&mut children);
+            pending.extend(children.into_iter().rev());
+        } else if !entry.is_folder {
+            files.push(entry);
+        }
+    }
+    Ok(files)
+}
+
+/// The entries of the folder at `path`, or the file there, as a stack with the first on top.
+fn first_entries(call: &LocalCall<'_>, path: &str) -> Result<Vec<FolderEntry>> {
+    let start = call.folder.entry(path)?;
+    let mut entries = if start.is_folder { call.folder.list(path)? } else { vec![start] };
+    entries.reverse();
+    Ok(entries)
+}
+
+/// Whether a walk enters the entry. It follows no link to a folder, since that may lead back up.
+fn is_real_folder(entry: &FolderEntry) -> bool {
+    entry.is_folder && !entry.is_link
+}

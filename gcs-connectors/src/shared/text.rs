@@ -1,0 +1,100 @@
+//! Reading bytes as text, where their source does not promise an encoding.
+//!
+//! This is for data: mail, a person's documents, web pages and what a provider answers. Settings
+//! and descriptions are read by [`gcs_intermediary::files::decode_text`], which never guesses.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+
+/// How much the detector is shown after the first byte that is not ASCII.
+const SAMPLE_BYTES: usize = 64 * 1024;
+
+/// How much of a text some bytes are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// All of it.
+    Whole,
+    /// Its start, which may end within a character.
+    Start,
+}
+
+/// The encoding of a text: what its byte-order mark says, else what its source `declared`, else the
+/// detector's guess.
+pub(crate) fn encoding_of(
+    bytes: &[u8],
+    declared: Option<&'static Encoding>,
+    extent: Extent,
+) -> &'static Encoding {
+    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    if let Some(encoding) = marked.or(declared) {
+        return encoding;
+    }
+
+    // The detector would say the same, but only after it has scored every legacy encoding too.
+    if !bytes.is_ascii() && str::from_utf8(bytes).is_ok() {
+        return UTF_8;
+    }
+
+    let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    detector.feed(&bytes[..sample_end], extent == Extent::Whole && sample_end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
+}
+
+/// The text of `bytes` in the encoding that [`encoding_of`] finds, or `None` if no encoding was
+/// declared and they are [binary](is_binary).
+pub(crate) fn decode<'a>(
+    bytes: &'a [u8],
+    declared: Option<&'static Encoding>,
+) -> Option<Cow<'a, str>> {
+    if declared.is_none() && is_binary(bytes) {
+        return None;
+    }
+    Some(encoding_of(bytes, declared, Extent::Whole).decode(bytes).0)
+}
+
+/// Whether a file, or its start, is no text in any encoding.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    if Encoding::for_bom(bytes).is_some() {
+        return false;
+    }
+
+    // Any bytes are valid in a legacy encoding, so there only control characters give a binary away.
+    let is_legacy = str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
+    let is_control = |byte: &u8| matches!(byte, 1..=8 | 14..=25 | 28..=31);
+    bytes.contains(&0) || (is_legacy && bytes.iter().any(is_control))
+}
+
+/// The encoding that the first `charset=` in a page's, a message's or a card's own bytes names.
+pub(crate) fn charset_within(bytes: &[u8]) -> Option<&'static Encoding> {
+    const KEY: &[u8] = b"charset=";
+
+    let start = bytes.windows(KEY.len()).position(|window| window.eq_ignore_ascii_case(KEY))?;
+    let mut words = bytes[start + KEY.len()..].split(|byte| b"\"' >;:/\r\n".contains(byte));
+    let label = words.find(|word| !word.is_empty())?;
+
+    // A label that could be read as ASCII is not in UTF-16, whatever it says.
+    Encoding::for_label_no_replacement(label).filter(|encoding| encoding.is_ascii_compatible())
+}
+
+/// The encoding that the `charset` parameter of a media type names.
+pub(crate) fn charset_of(media_type: &str) -> Option<&'static Encoding> {
+    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Encoding::for_label_no_replacement(label.trim().trim_matches('"').as_bytes())
+}
+
+/// A media type without its parameters, in lower case.
+pub(crate) fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// The text with `\n` for every kind of line end.
+pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
+    if !text.contains('\r') {
+        return text;
+    }
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()
+}
