@@ -85,6 +85,7 @@
 //! | `keychain` | the operating system's keychain in [`SystemSecrets`] |
 //! | `cedar` | `CedarPolicy` and `PolicyFolder` |
 //! | `config` | `Config`, `ConfigFile` and `AppliedConfig`, which read, edit and apply `gcs.toml` |
+//! | `host` | `Host`, which opens a home with its settings and policies in one call; it needs `cedar`, `config` and `sqlite` |
 //! | `sqlite` | `SqliteStore`, `Home` and `SqliteConnector` |
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
@@ -161,15 +162,25 @@ pub use gcs_host::Home;
 pub use gcs_host::JwtAuthenticator;
 #[cfg(feature = "cedar")]
 pub use gcs_host::PolicyFolder;
+#[cfg(feature = "host")]
+pub use gcs_host::{
+    Added, CredentialGiven, Host, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
+    Warning,
+};
 #[cfg(feature = "config")]
 pub use gcs_host::{
     AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
 };
-pub use gcs_host::{AssistantSettings, IdentitySettings, OpenAiAssistant};
+pub use gcs_host::{
+    ApproveOptions, AssistantSettings, Attention, Decided, IdentitySettings, OpenAiAssistant,
+    Reclassified, ReviewForms, Reviews, RolledBack, Selection, Shown, Verdict,
+};
 #[cfg(feature = "import")]
 pub use gcs_host::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "mcp-server")]
 pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
+#[cfg(all(feature = "host", feature = "import"))]
+pub use gcs_host::{ImportOptions, Imported};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
 #[cfg(feature = "postgres")]
@@ -212,7 +223,7 @@ pub mod danger {
 }
 
 /// Compiles and runs the Rust in the manual as tests.
-#[cfg(all(doctest, feature = "cedar", feature = "config", feature = "files", feature = "sqlite"))]
+#[cfg(all(doctest, feature = "files", feature = "host"))]
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use gcs_capability::{Error, ErrorKind};
 use serde_json::json;
 
+use crate::advice;
 use crate::terminal::Ui;
 
 /// An exit code, or why there is none.
@@ -13,6 +14,8 @@ pub(crate) type Outcome<T = ExitCode> = Result<T, Failure>;
 pub(crate) struct Failure {
     error: Error,
     code: u8,
+    /// What to try if the error itself does not show that.
+    advice: Option<&'static str>,
 }
 
 impl Failure {
@@ -22,7 +25,7 @@ impl Failure {
 
     /// The command line itself is wrong.
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self { error: Error::invalid(message), code: 2 }
+        Self { error: Error::invalid(message), code: 2, advice: None }
     }
 
     pub(crate) fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
@@ -34,11 +37,21 @@ impl Failure {
         Self::new(kind, format!("{doing}: {error}"))
     }
 
+    /// Says what to try, unless the error itself shows that.
+    pub(crate) fn or_advise(mut self, advice: &'static str) -> Self {
+        self.advice = Some(advice);
+        self
+    }
+
     pub(crate) fn report(self, ui: &Ui) -> ExitCode {
         ui.error(self.error.message());
         if self.error.kind() == ErrorKind::StoreDamaged {
-            ui.note(&format!("To go on, {}.", crate::host::RESTORE_ADVICE));
+            ui.note(&format!("To go on, {}.", advice::RESTORE));
         }
+        if let Some(advice) = advice::on(&self.error).or(self.advice) {
+            ui.note(advice);
+        }
+
         if ui.json {
             ui.print_json(&json!({ "status": "failed", "error": self.error }));
         }
@@ -48,6 +61,6 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, code: 1 }
+        Self { error, code: 1, advice: None }
     }
 }

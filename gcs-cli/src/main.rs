@@ -2,14 +2,14 @@
 //!
 //! It parses arguments and talks to a person. Everything else is the library's public API.
 
+mod advice;
 mod arguments;
 mod commands;
 mod console;
 mod failure;
-mod files;
-mod host;
+mod format;
+mod home;
 mod terminal;
-mod words;
 
 use std::process::ExitCode;
 
@@ -23,11 +23,8 @@ use crate::terminal::Ui;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-/// The one argument with which `gcs` starts itself, in the sandbox, to parse a document.
-const PARSER_ROLE: &str = "--parse-document";
-
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|it| it == PARSER_ROLE) {
+    if std::env::args_os().nth(1).is_some_and(|word| word == home::PARSER_ROLE) {
         let parsed =
             gcs_capability::parse_document(std::io::stdin().lock(), std::io::stdout().lock());
         return if parsed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };

@@ -1,15 +1,36 @@
 //! What every host of the GCS Capability System would otherwise write again.
+//!
+//! A host is a program that embeds the intermediary, such as the `gcs` command or a language
+//! binding. `Host::open` sets one up from a home folder, and its handles add connectors, review
+//! contracts and give credentials. The parts that it is made of can also be used alone:
+//!
+//! | part | does | feature |
+//! | --- | --- | --- |
+//! | `Host` | opens a home with all of the next four, and follows changes to it | `host` |
+//! | `Home` | keeps a node's key, its store and their locks | `sqlite` |
+//! | `Config`, `ConfigFile`, `AppliedConfig` | read, edit and apply `gcs.toml` | `config` |
+//! | `PolicyFolder` | keeps the last good Cedar rules in force | `cedar` |
+//! | [`Reviews`] | applies the rules of review | |
+//! | [`OpenAiAssistant`] | lets a model propose better terms in review | |
+//! | `ClientSettings` | reads an MCP client's list of servers | `import` |
+//! | `JwtAuthenticator` | takes an identity provider's tokens as callers | `jwt` |
+//! | `McpServer` | offers approved capabilities to any MCP client | `mcp-server` |
+//!
+//! Nothing here prints or prompts. What a person should know comes back as a value.
 
 mod assistant;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(feature = "sqlite")]
 mod home;
+#[cfg(feature = "host")]
+mod host;
 mod identity;
 #[cfg(feature = "import")]
 mod import;
 #[cfg(feature = "cedar")]
 mod policy_folder;
+mod review;
 #[cfg(feature = "mcp-server")]
 mod serve;
 #[cfg(any(feature = "config", feature = "import"))]
@@ -22,6 +43,13 @@ pub use config::{
 };
 #[cfg(feature = "sqlite")]
 pub use home::Home;
+#[cfg(feature = "host")]
+pub use host::{
+    Added, CredentialGiven, Host, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
+    Warning,
+};
+#[cfg(all(feature = "host", feature = "import"))]
+pub use host::{ImportOptions, Imported};
 pub use identity::IdentitySettings;
 #[cfg(feature = "jwt")]
 pub use identity::JwtAuthenticator;
@@ -29,5 +57,9 @@ pub use identity::JwtAuthenticator;
 pub use import::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "cedar")]
 pub use policy_folder::PolicyFolder;
+pub use review::{
+    ApproveOptions, Attention, Decided, Reclassified, ReviewForms, Reviews, RolledBack, Selection,
+    Shown, Verdict,
+};
 #[cfg(feature = "mcp-server")]
 pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};

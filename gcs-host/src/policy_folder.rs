@@ -17,6 +17,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const DENY_ALL: &str = r#"@id("policy.unusable") @reason("a policy file is unusable, and there is no earlier one")
 forbid (principal, action, resource);"#;
 
+/// The text of each policy file, by its name.
 type Files = BTreeMap<String, String>;
 
 /// The `*.cedar` files of a folder, as one policy. Clones share it, and its methods block.
@@ -24,10 +25,23 @@ type Files = BTreeMap<String, String>;
 /// A mistake in a file loosens nothing: the last good rules stay in force, also after a restart,
 /// since they are copied to `<folder>.last-good.json`. If there are none, every call is denied.
 /// A folder that had rules and is gone counts as a mistake; an empty one has no rules.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// let rule = r#"@id("nothing") forbid (principal, action, resource);"#;
+/// std::fs::write(folder.path().join("rules.cedar"), rule).unwrap();
+///
+/// let rules = gcs_host::PolicyFolder::new(folder.path())?;
+/// rules.load()?;
+/// assert_eq!(rules.policy().rule_names(), ["nothing"]);
+/// # std::fs::remove_file(folder.path().with_added_extension("last-good.json")).unwrap();
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct PolicyFolder {
     path: PathBuf,
     policy: CedarPolicy,
+    /// The files that `policy` was made of, or `None` while it denies everything.
     in_force: Arc<Mutex<Option<Files>>>,
 }
 
@@ -46,21 +60,12 @@ impl PolicyFolder {
     /// Puts the files in force as they are now. Fails with the file and line that is wrong.
     pub fn load(&self) -> Result<()> {
         let mut in_force = self.in_force.lock();
-        let files = match self.read_all(in_force.as_ref()) {
-            Ok(files) if in_force.as_ref() == Some(&files) => return Ok(()),
-            read => read.and_then(|files| self.policy.replace(pairs(&files)).map(|()| files)),
-        };
-        match &files {
-            // Without the copy a later mistake falls back further, which must not stop this call.
-            Ok(files) if self.last_good() != *files => drop(self.keep_copy(files)),
-            Err(_) if in_force.is_none() => {
-                let good = Some(self.last_good()).filter(|good| !good.is_empty());
-                *in_force = good.filter(|good| self.policy.replace(pairs(good)).is_ok());
-            }
-            _ => {}
+
+        let loaded = self.put_current_in_force(&mut in_force);
+        if loaded.is_err() && in_force.is_none() {
+            *in_force = self.put_last_good_in_force();
         }
-        *in_force = Some(files?);
-        Ok(())
+        loaded
     }
 
     /// The text of each file, by its name. Fails if one is unreadable or larger than 16 MiB.
@@ -78,30 +83,65 @@ impl PolicyFolder {
         read_text(path)
     }
 
+    fn put_current_in_force(&self, in_force: &mut Option<Files>) -> Result<()> {
+        let files = self.read_all(in_force.as_ref())?;
+        if in_force.as_ref() == Some(&files) {
+            return Ok(());
+        }
+        self.policy.replace(pairs(&files))?;
+
+        if self.last_good() != files {
+            // Without the copy a later mistake falls back further, which must not stop this load.
+            let _ = self.keep_copy(&files);
+        }
+        *in_force = Some(files);
+        Ok(())
+    }
+
+    /// Returns the files of the copy, if there are any and they are valid.
+    fn put_last_good_in_force(&self) -> Option<Files> {
+        let files = self.last_good();
+        if files.is_empty() {
+            return None;
+        }
+
+        self.policy.replace(pairs(&files)).ok()?;
+        Some(files)
+    }
+
     fn read_all(&self, in_force: Option<&Files>) -> Result<Files> {
-        let listed = std::fs::read_dir(&self.path)
-            .and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
-        let paths: Vec<PathBuf> = match listed {
+        let paths = match self.list() {
+            Ok(paths) => paths,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                // A volume that is not mounted, or a link that is being replaced, must lift no rule.
-                let had_rules =
-                    in_force.is_some_and(|it| !it.is_empty()) || !self.last_good().is_empty();
-                if had_rules || self.path.is_symlink() {
-                    return Err(unreadable(
-                        &self.path,
-                        &"it is gone; for no rules, make an empty folder",
-                    ));
-                }
+                self.check_never_had_rules(in_force)?;
                 Vec::new()
             }
-            listed => listed.map_err(|error| unreadable(&self.path, &error))?,
+            Err(error) => return Err(unreadable(&self.path, &error)),
         };
-        let name =
-            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        // Editors keep their own files under names that start with a dot.
-        let rules =
-            paths.iter().filter(|path| is_policy_file(&name(path)) && !name(path).starts_with('.'));
-        rules.map(|path| Ok((name(path), Self::read_file(path)?))).collect()
+
+        let mut files = Files::new();
+        for path in paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if is_policy_file(&name) {
+                files.insert(name.into_owned(), Self::read_file(&path)?);
+            }
+        }
+        Ok(files)
+    }
+
+    fn list(&self) -> io::Result<Vec<PathBuf>> {
+        std::fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect()
+    }
+
+    /// A volume that is not mounted, or a link that is being replaced, must lift no rule.
+    fn check_never_had_rules(&self, in_force: Option<&Files>) -> Result<()> {
+        let had_rules =
+            in_force.is_some_and(|files| !files.is_empty()) || !self.last_good().is_empty();
+
+        if had_rules || self.path.is_symlink() {
+            return Err(unreadable(&self.path, &"it is gone; for no rules, make an empty folder"));
+        }
+        Ok(())
     }
 
     fn copy_path(&self) -> PathBuf {
@@ -118,9 +158,10 @@ impl PolicyFolder {
     }
 }
 
-/// Some editors add `.txt` to a name without showing it.
 fn is_policy_file(name: &str) -> bool {
-    name.to_lowercase().trim_end_matches(".txt").ends_with(".cedar")
+    // Editors keep their own files under names that start with a dot, and some add `.txt` to a
+    // name without showing it.
+    !name.starts_with('.') && name.to_lowercase().trim_end_matches(".txt").ends_with(".cedar")
 }
 
 fn pairs(files: &Files) -> impl Iterator<Item = (&str, &str)> {

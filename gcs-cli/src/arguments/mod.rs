@@ -16,7 +16,7 @@ use gcs_capability::{
 
 pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
-pub(crate) use policy::{Grant, GrantAction, Policy, Session, Standing};
+pub(crate) use policy::{AnswerDuration, Grant, GrantAction, Policy, Session};
 pub(crate) use serve::{Serve, Token};
 
 /// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
@@ -348,7 +348,7 @@ pub(crate) enum Approvals {
         /// The approval's id
         id: ApprovalId,
         #[command(flatten)]
-        standing: Standing,
+        duration: AnswerDuration,
     },
     /// Refuse a call
     Deny {

@@ -83,7 +83,7 @@ pub(crate) enum GrantAction {
 /// How long an answer stands.
 #[derive(Args)]
 #[command(group(clap::ArgGroup::new("lasts").args(["session", "time", "always"])))]
-pub(crate) struct Standing {
+pub(crate) struct AnswerDuration {
     /// Also for the rest of the caller's session
     #[arg(long)]
     pub(crate) session: bool,

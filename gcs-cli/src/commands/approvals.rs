@@ -6,30 +6,31 @@ use gcs_capability::{Answer, ApprovalRequest, ApprovalState, Lasting};
 
 use crate::arguments::Approvals;
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::home::Location;
 use crate::terminal::text::table;
 use crate::terminal::{Ui, plan};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome {
-    let host = home.open()?;
+    let host = home.open().await?;
     match action {
-        Approvals::List => list(ui, &host.admin.approvals().await?),
+        Approvals::List => list(ui, &host.admin().approvals().await?),
         Approvals::Show { id } => {
-            let request = host.admin.approval(&id).await?;
+            let request = host.admin().approval(&id).await?;
             ui.result(&request, || {
                 format!("{}\n\nIt is {}.", plan::approval(&request), state(&request))
             });
         }
-        Approvals::Allow { id, standing } => {
-            let lasts = match standing.time {
+        Approvals::Allow { id, duration } => {
+            let lasts = match duration.time {
                 Some(time) => Lasting::For(time),
-                None if standing.always => Lasting::Always,
-                None if standing.session => Lasting::Session,
+                None if duration.always => Lasting::Always,
+                None if duration.session => Lasting::Session,
                 None => Lasting::Once,
             };
-            let mut answer = Answer::allow(&host.user).lasting(lasts);
-            (answer.pins_arguments, answer.any_source) = (standing.pin, standing.any_source);
-            let request = host.admin.answer(&id, &answer).await?;
+            let mut answer = Answer::allow(host.user()).lasting(lasts);
+            answer.pins_arguments = duration.pin;
+            answer.any_source = duration.any_source;
+            let request = host.admin().answer(&id, &answer).await?;
             let how = if lasts == Lasting::Once {
                 "It runs once, when it is repeated."
             } else {
@@ -39,7 +40,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome 
             ui.hint(&format!("if the call was yours, `gcs call --resume {id}` runs it"));
         }
         Approvals::Deny { id } => {
-            let request = host.admin.answer(&id, &Answer::deny(&host.user)).await?;
+            let request = host.admin().answer(&id, &Answer::deny(host.user())).await?;
             let ended = if request.grant_ids.is_empty() { "" } else { ", and ended its grants" };
             ui.result(&request, || format!("Denied the call to {}{ended}.", request.route()));
         }

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use gcs_capability::files::read_text;
 use gcs_capability::{
     AuditLog, Clock, ErrorKind, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, PublicKey,
     Sealed, SystemClock,
@@ -13,22 +14,21 @@ use serde_json::json;
 
 use crate::arguments::Audit;
 use crate::failure::{Failure, Outcome};
-use crate::files::read_text;
-use crate::host::Location;
+use crate::format::log;
+use crate::format::{count, time};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::log;
-use crate::words::{count, time};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
-    let log = || home.open_existing().map(|host| host.admin.audit());
+    let log = async || home.open_existing().await.map(|host| host.admin().audit());
     match action {
         Audit::List { limit, user, capability, outcome } => {
             let mut query = LogQuery::last(limit);
             (query.user, query.capability, query.outcome) = (user, capability, outcome);
-            let host = home.open_existing()?;
-            crate::host::unless_damaged(host.admin.check_ready().await, ui)?;
-            let log = host.admin.audit();
+            let host = home.open_existing().await?;
+            crate::home::unless_damaged(host.admin().check_ready().await, ui)?;
+            let log = host.admin().audit();
             // A store that cannot be written can still be listed.
             let _ = log.recover().await;
             list(ui, &log.find(&query).await?);
@@ -37,13 +37,13 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
             let checkpoint = checkpoint.map(|path| read_checkpoint(&path)).transpose()?;
             let verdict = match export {
                 Some(path) if key.is_empty() => {
-                    verify_export(&path, log()?.trusted_keys(), checkpoint.as_ref())?
+                    verify_export(&path, log().await?.trusted_keys(), checkpoint.as_ref())?
                 }
                 Some(path) => {
                     let keys = key.iter().map(|it| read_keys(it)).collect::<Outcome<Vec<_>>>()?;
                     verify_export(&path, &keys.concat(), checkpoint.as_ref())?
                 }
-                None => ui.busy("Verifying", log()?.verify(checkpoint.as_ref())).await?,
+                None => ui.busy("Verifying", log().await?.verify(checkpoint.as_ref())).await?,
             };
             return Ok(announce(ui, verdict));
         }
@@ -58,11 +58,13 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
                 path.display()
             )));
         }
-        Audit::Export { output } => export(ui, &log()?, output.as_deref()).await?,
-        Audit::Checkpoint => ui.print(&log()?.checkpoint().await?.to_line()),
-        Audit::Archive { output, older_than } => archive(ui, &log()?, &output, older_than).await?,
+        Audit::Export { output } => export(ui, &log().await?, output.as_deref()).await?,
+        Audit::Checkpoint => ui.print(&log().await?.checkpoint().await?.to_line()),
+        Audit::Archive { output, older_than } => {
+            archive(ui, &log().await?, &output, older_than).await?
+        }
         Audit::Key { all } => {
-            let log = home.open()?.admin.audit();
+            let log = home.open().await?.admin().audit();
             let keys = log.trusted_keys().iter().take(if all { usize::MAX } else { 1 });
             let described =
                 json!({ "public_key": log.public_key(), "trusted_keys": log.trusted_keys() });

@@ -3,17 +3,19 @@
 use std::io::Read;
 use std::process::ExitCode;
 
+use gcs_capability::files::{NOT_UTF_8, decode_text};
 use gcs_capability::{
-    Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Error, ErrorKind, Event, Limits,
-    SanitizedData, ToolIntermediary, ToolProposal, json,
+    Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Error, ErrorCode, ErrorKind, Event,
+    Host, Limits, SanitizedData, ToolIntermediary, ToolProposal, json,
 };
 use serde_json::Value;
 
+use crate::advice;
 use crate::arguments::Call;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, new_session};
+use crate::format::count;
+use crate::home::{Location, new_session};
 use crate::terminal::{Prompt, Ui, plan};
-use crate::words::count;
 
 pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
@@ -26,7 +28,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
         None => {
             let mut proposal = ToolProposal::new(
                 &name,
-                read_arguments(call.args.as_deref(), &host.config.limits)?,
+                read_arguments(call.args.as_deref(), &host.config().limits)?,
             );
             proposal.reason = call.reason;
             CallRequest::new(caller, proposal)
@@ -39,12 +41,15 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     if call.dry_run {
         request = request.dry_run();
     } else if call.yes {
-        request = request.with_approver(&host.admin.right_to_answer(), Answer::allow(&host.user));
+        request =
+            request.with_approver(&host.admin().right_to_answer(), Answer::allow(host.user()));
     } else if may_prompt {
-        request = request
-            .with_approver(&host.admin.right_to_answer(), Prompt { person: host.user.clone() });
+        request = request.with_approver(
+            &host.admin().right_to_answer(),
+            Prompt { person: host.user().to_owned() },
+        );
     }
-    let mut events = host.tools.subscribe(&host.tenant);
+    let mut events = host.tools().subscribe(host.admin().tenant());
     let calling = until_interrupted(&host, request);
     // A spinner would draw over the prompt.
     let outcome = if may_prompt { calling.await } else { ui.busy("Calling", calling).await };
@@ -63,7 +68,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
             ui.note(&format!("The server's last output:\n{output}"));
         }
     }
-    host.admin.shut_down().await;
+    host.admin().shut_down().await;
     Ok(ExitCode::from(match outcome.status {
         CallStatus::Completed | CallStatus::Planned => 0,
         CallStatus::Denied => 3,
@@ -75,7 +80,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
 /// Ctrl-C cancels the call instead of killing the process, so that it is still attested.
 async fn until_interrupted(host: &Host, request: CallRequest) -> CallOutcome {
     let cancellation = Cancellation::new();
-    let mut calling = host.tools.call(request.with_cancellation(&cancellation));
+    let mut calling = host.tools().call(request.with_cancellation(&cancellation));
     tokio::select! {
         biased;
         Ok(()) = tokio::signal::ctrl_c() => cancellation.cancel(),
@@ -108,8 +113,8 @@ pub(super) fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Va
         )
         .into());
     }
-    let text =
-        gcs_capability::decode_text(&bytes).ok_or_else(|| Failure::usage("--args is not text"))?;
+    let text = decode_text(&bytes)
+        .ok_or_else(|| Failure::usage(format!("cannot read --args: {NOT_UTF_8}")))?;
     if json::has_long_integer(&text) {
         return Err(Failure::usage("--args has an integer beyond 64 bits; write it as a string"));
     }
@@ -147,15 +152,19 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
     if outcome.may_have_taken_effect {
         ui.warn("the request may have taken effect; check before repeating it");
     }
+    if let Some(advice) = advice::on(error) {
+        ui.note(advice);
+    }
+
     match error.kind() {
         ErrorKind::NotApproved => ui.hint(&format!("`gcs show {name}`, then `gcs approve {name}`")),
-        ErrorKind::StoreDamaged => ui.hint(crate::host::RESTORE_ADVICE),
+        ErrorKind::StoreDamaged => ui.hint(advice::RESTORE),
         ErrorKind::InvalidArguments if !name.is_empty() => {
             ui.hint(&format!("`gcs show {name}` lists its arguments"))
         }
         // The library suggests only what may run; a person may also hear of the rest.
-        ErrorKind::UnknownCapability if !error.message().contains("did you mean") => {
-            let similar = host.admin.similar(name).await.unwrap_or_default();
+        ErrorKind::UnknownCapability if error.code() != Some(ErrorCode::SimilarCapability) => {
+            let similar = host.admin().similar(name).await.unwrap_or_default();
             if let Some(id) = similar.first() {
                 ui.note(&format!("did you mean {id}? It is not approved."));
             }

@@ -5,18 +5,17 @@ use std::process::ExitCode;
 use gcs_capability::{CatalogEntry, Pattern, ReviewState, SearchRequest, Tool, ToolIntermediary};
 use serde_json::json;
 
-use super::selection::{matching, refuse_ambiguity, some_matching};
-use super::shown::{Reviewed, Shown};
+use super::selection::{matching, some_matching};
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::format::contract::{WithReviewHash, state as state_of};
+use crate::format::headline;
+use crate::home::Location;
 use crate::terminal::text::table;
 use crate::terminal::{Ui, contract};
-use crate::words::contract::state as state_of;
-use crate::words::headline;
 
 pub(super) async fn search(home: &Location, ui: &Ui, query: &str, limit: usize) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let found = host.tools.search(SearchRequest::new(&host.caller(), query, limit)).await?;
+    let found = host.tools().search(SearchRequest::new(&host.caller(), query, limit)).await?;
     let item = |tool: &Tool| {
         let it = tool.contract();
         json!({
@@ -55,7 +54,7 @@ pub(super) async fn list(
     state: Option<ReviewState>,
 ) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let mut entries = matching(&host, ui, pattern).await?;
+    let mut entries = matching(&host, ui, pattern).await?.entries;
     entries.retain(|entry| state.is_none_or(|state| entry.state == state));
     let summary = |entry: &CatalogEntry| {
         let contract = entry.running().unwrap_or(&entry.contract);
@@ -87,7 +86,7 @@ pub(super) async fn list(
         let header = ["CAPABILITY", "CONNECTOR", "CLASS", "STATE", "DESCRIPTION"];
         if entries.is_empty() { String::new() } else { table(header, entries.iter().map(row)) }
     });
-    if host.config.connectors.is_empty() {
+    if host.config().connectors.is_empty() {
         ui.note("There are no connectors yet.");
         ui.hint(
             "`gcs add mcp NAME URL`, `gcs add openapi NAME FILE` or `gcs add files NAME FOLDER`",
@@ -100,11 +99,10 @@ pub(super) async fn list(
 
 pub(super) async fn show(home: &Location, ui: &Ui, id: &Pattern) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let entries = some_matching(&host, ui, id).await?;
-    refuse_ambiguity(id, &entries)?;
-    for entry in &entries {
-        ui.result(&Reviewed::new(entry)?, || contract::details(entry));
-    }
-    Shown::load(home).remember(&entries, id)?;
+    let selection = some_matching(&host, ui, id).await?;
+    let entry = selection.single()?;
+
+    ui.result(&WithReviewHash::new(entry)?, || contract::details(entry));
+    host.reviews().mark_shown(&selection).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,19 +3,20 @@
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Builder, Connector, ConnectorConfig, ConnectorId, ConnectorKinds, CredentialReference,
-    DiscoveryReport, ErrorKind, Result, Skipped, kinds_of,
+    Added, CatalogEntry, ConnectorId, ConnectorKinds, ErrorKind, Host, NetworkAccess, Pattern,
+    Skipped, kinds_of,
 };
 use serde_json::json;
 
 use super::settings::{absolute_source, configuration, for_inspecting, grpc_address};
+use crate::advice;
 use crate::arguments::{Add, Api, Filters};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, configured};
+use crate::format::contract::tally;
+use crate::format::{count, headline};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::contract::tally;
-use crate::words::{count, headline};
 
 /// More than this would bury the result; `--json` has them all.
 const MAX_SKIPPED_SHOWN: usize = 10;
@@ -24,30 +25,41 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
     if let Add::Wasm { trust_key, .. } = &mut add
         && trust_key.is_empty()
     {
-        trust_key.push(home.open()?.tools.public_key());
+        trust_key.push(home.open().await?.tools().public_key());
     }
+    let is_sandboxed = runs_in_sandbox(&add);
     let (name, config) = configuration(ui, add)?;
-    let _alone = home.lock_connectors()?;
-    let host = home.open()?;
-    host.check_free(&name)?;
-    let report = enrol(&host, ui, &name, config).await?;
-    host.admin.shut_down().await;
-    let Some(report) = report else {
+
+    let host = home.open().await?;
+    let added = ui.busy(&format!("Discovering {name}"), host.connectors().add(&name, config)).await;
+    let added = added.map_err(|error| {
+        // A program that lacks something fails in its own words, which have no code.
+        let is_about_the_program =
+            !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::InvalidInput)
+                && !error.kind().is_about_the_store();
+        let failure = Failure::from(error);
+        if is_sandboxed && is_about_the_program {
+            failure.or_advise(advice::SANDBOX)
+        } else {
+            failure
+        }
+    })?;
+    host.admin().shut_down().await;
+
+    let Added::Discovered(report) = added else {
         let waiting =
             json!({ "connector_id": name, "status": "authorization_needed", "proposed": [] });
-        ui.result(&waiting, || format!("Added {name}, which shows what it offers only after `gcs login {name}` or `gcs credentials set {name}`."));
+        ui.result(&waiting, || {
+            format!(
+                "Added {name}, which shows what it offers only after `gcs login {name}` or \
+                 `gcs credentials set {name}`."
+            )
+        });
         return Ok(ExitCode::SUCCESS);
     };
     report_skipped(ui, &report.skipped);
-    let entries = host.admin.proposed(&gcs_capability::Pattern::connector(&name)).await?;
-    let has_nowhere_to_go = |entry: &gcs_capability::CatalogEntry| {
-        let execution = &entry.contract.execution;
-        execution.network == gcs_capability::NetworkAccess::Declared
-            && execution.destinations.is_empty()
-    };
-    if entries.iter().any(has_nowhere_to_go) {
-        ui.warn("the description names no usable server, so calls will fail until base_url is set");
-    }
+    warn_of_missing_server(&host, ui, &name).await?;
+
     let proposed = report.proposed.len() + report.changed.len();
     ui.result(&report, || format!("Added {name} and proposed {}.", count(proposed, "contract")));
     match proposed + report.unchanged {
@@ -59,29 +71,25 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Discovers a connector, and writes it to the configuration. There is no report if it first needs a credential.
-pub(super) async fn enrol(
-    host: &Host,
-    ui: &Ui,
-    name: &ConnectorId,
-    mut config: ConnectorConfig,
-) -> Result<Option<DiscoveryReport>> {
-    config.tenant = host.tenant.clone();
-    let connector = ConnectorKinds::builtin().make(name, &config)?;
-    let is_anonymous = connector.record().authority.credentials.is_empty();
-    let report = match ui
-        .busy(&format!("Discovering {name}"), host.admin.add_connector(connector))
-        .await
-    {
-        Err(error) if error.kind() == ErrorKind::AuthorizationNeeded => None,
-        Err(error)
-            if error.kind() == ErrorKind::Unauthorized && is_anonymous && config.kind == "mcp" =>
-        {
-            config.set("credential", &CredentialReference::brokered()).map(|()| None)?
-        }
-        report => Some(report?),
+fn runs_in_sandbox(add: &Add) -> bool {
+    match add {
+        Add::Mcp(mcp) => !mcp.command.is_empty() && !mcp.running.no_sandbox,
+        Add::Process { running, .. } => !running.no_sandbox,
+        _ => false,
+    }
+}
+
+async fn warn_of_missing_server(host: &Host, ui: &Ui, name: &ConnectorId) -> Outcome<()> {
+    let has_nowhere_to_go = |entry: &CatalogEntry| {
+        let execution = &entry.contract.execution;
+        execution.network == NetworkAccess::Declared && execution.destinations.is_empty()
     };
-    host.file.add_connector(name, &config).map(|()| report)
+
+    let entries = host.admin().proposed(&Pattern::connector(name)).await?;
+    if entries.iter().any(has_nowhere_to_go) {
+        ui.warn("the description names no usable server, so calls will fail until base_url is set");
+    }
+    Ok(())
 }
 
 pub(super) async fn inspect(
@@ -93,7 +101,7 @@ pub(super) async fn inspect(
 ) -> Outcome {
     let source = absolute_source(&grpc_address(&source))?;
     let name: ConnectorId = name_after(&source).parse()?;
-    let (_, admin) = configured(Builder::new(), &home.config()?)?.build()?;
+    let admin = home.scratch_admin()?;
     let translating = async {
         let mut likeliest = None;
         for kind in kinds_of(&admin, &source, api.remote.allow_private_network).await? {
@@ -161,14 +169,18 @@ fn name_after(source: &str) -> String {
     if words.is_empty() { "api".into() } else { words.join("_").chars().take(40).collect() }
 }
 
-pub(super) fn sign(home: &Location, ui: &Ui, module: &std::path::Path) -> Outcome {
+pub(super) async fn sign(home: &Location, ui: &Ui, module: &std::path::Path) -> Outcome {
     let bytes = std::fs::read(module)
         .map_err(|error| Failure::io(format_args!("cannot read {}", module.display()), &error))?;
     if !bytes.starts_with(b"\0asm") {
         return Err(Failure::usage(format!("{} is not a WASM module", module.display())));
     }
-    let (host, hash) = (home.open()?, gcs_capability::Digest::sha256(&bytes));
-    let (signature, key) = (host.admin.sign_module(&hash)?, host.tools.public_key());
+
+    let host = home.open().await?;
+    let hash = gcs_capability::Digest::sha256(&bytes);
+    let signature = host.admin().sign_module(&hash)?;
+    let key = host.tools().public_key();
+
     ui.result(&json!({ "hash": hash, "signature": signature, "public_key": key }), || {
         format!("hash = \"{hash}\"\nsignature = \"{signature}\"")
     });
@@ -177,18 +189,7 @@ pub(super) fn sign(home: &Location, ui: &Ui, module: &std::path::Path) -> Outcom
 }
 
 pub(super) async fn remove(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {
-    let _alone = home.lock_connectors()?;
-    let host = home.open()?;
-    // Either half may be missing, if somebody edited the configuration by hand.
-    let catalogued = match host.admin.remove_connector(name, &host.reviewer()).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => false,
-        removed => removed.map(|()| true)?,
-    };
-    let configured =
-        host.config.connectors.contains_key(name) && host.file.remove_connector(name)?;
-    if !configured && !catalogued {
-        return Err(host.unknown_connector(name).into());
-    }
+    home.open().await?.connectors().remove(name).await?;
     ui.result(&json!({ "removed": name }), || format!("Removed {name}."));
     Ok(ExitCode::SUCCESS)
 }

@@ -4,15 +4,14 @@ use std::process::ExitCode;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::following::{asked_to_stop, follow_configuration};
+use super::signals::asked_to_stop;
 use crate::console::Console;
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::home::{Location, warn};
 use crate::terminal::Ui;
 
 pub(super) async fn run(home: &Location, ui: &Ui, port: u16) -> Outcome {
-    let host = home.open()?;
-    let applied = host.attach_all(ui).await?;
+    let host = home.open_with_connectors(ui).await?;
     let console = Console::start(&host, port).await?;
     let link = console.new_link()?;
     // No browser is started: other users could read the link in its command line.
@@ -21,9 +20,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, port: u16) -> Outcome {
     tokio::select! {
         () = asked_to_stop() => {}
         () = offer_links(&console, ui), if ui.is_interactive() && !ui.json => {}
-        () = follow_configuration(&host, ui, applied, |it| it.tenant == host.tenant, None) => {}
+        () = host.follow(None, |warning| warn(ui, &warning)) => {}
     }
-    host.admin.shut_down().await;
+    host.admin().shut_down().await;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -4,30 +4,31 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    Clock, Connector, ConnectorId, ConnectorKinds, CredentialRecord, CredentialReference,
-    CredentialTerms, Error, ErrorKind, LoginFlow, LoginPrompt, NewCredential, OAuthSettings,
-    SecretKeeping, SecretLocation, SecretString, SystemClock, blocking,
+    Clock, CredentialGiven, CredentialTerms, Error, ErrorKind, Host, LoginFlow, LoginPrompt,
+    NewCredential, OAuthSettings, SecretKeeping, SecretLocation, SecretString, SystemClock,
+    blocking,
 };
 use serde_json::json;
 
 use super::settings::{absolute_text, secret_variable};
+use crate::advice;
 use crate::arguments::{Binding, Credentials, Login, SecretStore};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
+use crate::format::credential::{self, CredentialRow};
+use crate::format::{count, joined};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::standing;
-use crate::words::{count, joined};
 
 const DAY_MS: u64 = 24 * 3_600_000;
 const MAX_SECRET_BYTES: u64 = 64 << 10;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcome {
-    let host = home.open()?;
+    let host = home.open().await?;
     match action {
         Credentials::List => list(&host, ui).await?,
         Credentials::Set { binding, from_env, from_file, scope, command } => {
-            let (mut new, is_first) = prepare(&host, binding).await?;
+            let mut new = new_credential(&host, binding)?;
             new.terms.scopes = scope.into_iter().collect();
             let location = match (from_env, from_file) {
                 (Some(name), _) => {
@@ -36,24 +37,19 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
                 (_, Some(path)) => Some(SecretLocation::File(absolute_text(&path)?.into())),
                 _ => (!command.is_empty()).then_some(SecretLocation::Command(command)),
             };
-            let record = match location {
-                Some(location) => {
-                    host.admin.set_secret_location(&new, location, &host.reviewer()).await
-                }
+
+            let credentials = host.credentials();
+            let given = match location {
+                Some(location) => ui.busy("Saving", credentials.set_location(&new, location)).await,
                 None => {
-                    host.admin
-                        .set_secret(
-                            &new,
-                            ask_secret(ui, new.connector_id.as_str()).await?,
-                            &host.reviewer(),
-                        )
-                        .await
+                    let secret = ask_secret(ui, new.connector_id.as_str()).await?;
+                    ui.busy("Saving", credentials.set_secret(&new, secret)).await
                 }
             };
-            conclude(&host, ui, &record.map_err(advise)?, is_first).await?;
+            conclude(&host, ui, given.map_err(advice::for_secret)?).await;
         }
         Credentials::Revoke { connector, name, user } => {
-            let mut all = host.admin.credentials().await?;
+            let mut all = host.admin().credentials().await?;
             all.retain(|it| {
                 it.connector_id == connector
                     && name.as_ref().is_none_or(|name| it.name == *name)
@@ -68,7 +64,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
                 ));
             }
             for record in &all {
-                host.admin
+                host.admin()
                     .revoke_credential(record, &host.reviewer())
                     .await?
                     .unfinished
@@ -83,28 +79,29 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
 }
 
 async fn list(host: &Host, ui: &Ui) -> Outcome<()> {
-    let made = host.config.connectors.iter().map(|(id, it)| ConnectorKinds::builtin().make(id, it));
-    let records = made.flatten().map(|connector| connector.record());
-    let rows = standing::credentials(&host.admin.credentials().await?, records);
+    let rows = credential::rows(&host.admin().credentials().await?, host.connectors().records());
     let header = ["CONNECTOR", "NAME", "USER", "KEPT IN", "EXPIRES", "SCOPES"];
-    ui.result(&rows, || table(header, rows.iter().map(standing::Credential::cells)));
+    ui.result(&rows, || table(header, rows.iter().map(CredentialRow::cells)));
     Ok(())
 }
 
 pub(super) async fn login(home: &Location, ui: &Ui, login: Login) -> Outcome {
-    let host = home.open()?;
-    let (new, is_first) = prepare(&host, login.binding).await?;
+    let host = home.open().await?;
+    let new = new_credential(&host, login.binding)?;
+
     let mut settings = OAuthSettings::default();
     let secret = login
         .client_secret_env
         .map(|name| secret_variable(ui, "--client-secret-env", name))
         .transpose()?;
-    (settings.client_id, settings.client_secret) =
-        (login.client_id, secret.map(SecretLocation::Env));
-    (settings.issuer, settings.resource, settings.client_metadata_url) =
-        (login.issuer, login.resource, login.client_metadata_url);
+    settings.client_id = login.client_id;
+    settings.client_secret = secret.map(SecretLocation::Env);
+    settings.issuer = login.issuer;
+    settings.resource = login.resource;
+    settings.client_metadata_url = login.client_metadata_url;
     settings.scopes =
-        login.scope.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
+        login.scope.iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect();
+
     let flow = match (login.device, login.client_credentials) {
         (true, _) => LoginFlow::Device,
         (_, true) => LoginFlow::ClientCredentials,
@@ -126,86 +123,59 @@ pub(super) async fn login(home: &Location, ui: &Ui, login: Login) -> Outcome {
             std::thread::spawn(move || webbrowser::open(&url));
         }
     };
-    let record =
-        host.admin.log_in(&new, flow, settings, &host.reviewer(), prompt).await.map_err(advise)?;
-    conclude(&host, ui, &record, is_first).await.map(|()| ExitCode::SUCCESS)
+
+    let given = host.credentials().log_in(&new, flow, settings, prompt).await;
+    conclude(&host, ui, given.map_err(advice::for_secret)?).await;
+    Ok(ExitCode::SUCCESS)
 }
 
-/// Attaches the connector, and says whether it had no credential at all until now.
-async fn prepare(host: &Host, binding: Binding) -> Outcome<(NewCredential, bool)> {
+/// The credential that the options describe. Fails, before any secret is asked for, if none can be given.
+fn new_credential(host: &Host, binding: Binding) -> Outcome<NewCredential> {
     let id = binding.connector;
-    let mut config =
-        host.config.connectors.get(&id).ok_or_else(|| host.unknown_connector(&id))?.clone();
-    let authority = ConnectorKinds::builtin().make(&id, &config)?.record().authority;
-    let is_first = authority.credentials.is_empty();
-    if is_first {
-        config.set("credential", &CredentialReference::brokered())?;
+    if !host.credentials().is_accepted_by(&id)? {
+        return Err(Failure::usage(format!(
+            "{id} takes no credential; \
+             a program is given one by secret_env = {{ NAME = \"broker\" }} in gcs.toml"
+        )));
     }
-    let connector = ConnectorKinds::builtin().make(&id, &config).map_err(|_| {
-        Failure::usage(format!("{id} takes no credential; a program is given one by secret_env = {{ NAME = \"broker\" }} in gcs.toml"))
-    })?;
-    // Only its contracts say where a described API's credential goes.
-    if is_first && authority.destinations.is_empty() {
-        host.admin.add_connector(connector).await?;
-    } else {
-        host.admin.attach_connector(connector).await?;
-    }
+
     let mut terms = CredentialTerms::default();
-    terms.user = (!binding.everyone).then(|| binding.user.unwrap_or_else(|| host.user.clone()));
+    terms.user =
+        (!binding.everyone).then(|| binding.user.unwrap_or_else(|| host.user().to_owned()));
     terms.expires_at_ms =
         binding.expires_in.map(|days| SystemClock.now_ms() + u64::from(days) * DAY_MS);
-    (terms.workspace, terms.capabilities) = (binding.workspace, binding.only);
+    terms.workspace = binding.workspace;
+    terms.capabilities = binding.only;
+
     let mut new = NewCredential::new(id, terms);
-    (new.name, new.keeping) = (binding.name, keeping(host, binding.secret_store));
-    Ok((new, is_first))
+    new.name = binding.name;
+    new.keeping = match binding.secret_store {
+        SecretStore::Keychain => SecretKeeping::Keychain,
+        SecretStore::File => host.credentials().keeping_in_home(),
+    };
+    Ok(new)
 }
 
-async fn conclude(host: &Host, ui: &Ui, record: &CredentialRecord, is_first: bool) -> Outcome<()> {
-    let id: &ConnectorId = &record.connector_id;
-    if is_first {
-        host.file.set(id, "credential", &CredentialReference::brokered())?;
-    }
-    let is_shared = |it: &CredentialRecord| {
-        it.connector_id == *id && it.name == record.name && it.terms.user.is_none()
-    };
-    if record.terms.user.is_some() && host.admin.credentials().await?.iter().any(is_shared) {
+async fn conclude(host: &Host, ui: &Ui, given: CredentialGiven) {
+    let CredentialGiven { credential, proposed, .. } = &given;
+    let id = &credential.connector_id;
+    host.admin().shut_down().await;
+
+    if given.shared_one_remains {
         ui.warn(
             "other users and discovery go on with the one for everybody; --everyone replaces that",
         );
     }
-    let mut proposed = Vec::new();
-    if host.admin.undiscovered().await?.contains(id) {
-        match ui.busy(&format!("Discovering {id}"), host.admin.discover(id)).await {
-            Ok(report) => proposed = [report.proposed, report.changed].concat(),
-            Err(error) => ui.warn(&format!("what {id} offers is not known yet: {error}")),
-        }
+    if let Some(error) = &given.discovery_error {
+        ui.warn(&format!("what {id} offers is not known yet: {error}"));
     }
-    host.admin.shut_down().await;
-    ui.result(&json!({ "credential": record, "proposed": proposed }), || {
-        format!("The credential of {id} is in {}.", record.location)
+
+    ui.result(&json!({ "credential": credential, "proposed": proposed }), || {
+        format!("The credential of {id} is in {}.", credential.location)
     });
     if !proposed.is_empty() {
         ui.note(&format!("{} for `gcs review`.", count(proposed.len(), "contract")));
     }
-    Ok(())
-}
-
-pub(super) fn keeping(host: &Host, store: SecretStore) -> SecretKeeping {
-    match store {
-        SecretStore::Keychain => SecretKeeping::Keychain,
-        SecretStore::File => SecretKeeping::Folder(host.file.path().with_file_name("secrets")),
-    }
-}
-
-pub(super) fn advise(error: Error) -> Error {
-    let is_keychain =
-        error.kind() == ErrorKind::Credential && error.message().starts_with("the keychain");
-    let advice = if is_keychain {
-        "; with --secret-store file, it is kept unencrypted in a file that only you can read"
-    } else {
-        ""
-    };
-    error.clone().with_message(format!("{error}{advice}"))
 }
 
 pub(super) async fn ask_secret(ui: &Ui, what: &str) -> gcs_capability::Result<SecretString> {

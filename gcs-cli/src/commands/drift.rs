@@ -2,19 +2,19 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{ConnectorId, DiscoveryReport};
+use gcs_capability::{ConnectorId, DiscoveryReport, Host};
 use serde_json::json;
 
 use super::connectors::report_skipped;
 use crate::failure::Outcome;
-use crate::host::{Host, Location};
+use crate::format::contract::changes;
+use crate::home::Location;
 use crate::terminal::Ui;
-use crate::words::contract::changes;
 
 pub(super) async fn refresh(home: &Location, ui: &Ui, only: Option<ConnectorId>) -> Outcome {
-    let host = home.open()?;
+    let host = home.open().await?;
     let names =
-        only.map_or_else(|| host.config.connectors.keys().cloned().collect(), |name| vec![name]);
+        only.map_or_else(|| host.config().connectors.keys().cloned().collect(), |name| vec![name]);
     let (mut reports, mut failed) = (Vec::new(), Vec::new());
     for name in &names {
         match discover(&host, ui, name).await {
@@ -22,7 +22,7 @@ pub(super) async fn refresh(home: &Location, ui: &Ui, only: Option<ConnectorId>)
             Err(error) => failed.push(json!({ "connector_id": name, "error": error })),
         }
     }
-    host.admin.shut_down().await;
+    host.admin().shut_down().await;
     ui.result(&json!({ "connectors": reports, "failed": failed }), || {
         reports.iter().map(|it| changes(it) + "\n").collect()
     });
@@ -37,12 +37,16 @@ pub(super) async fn discover(
     ui: &Ui,
     name: &ConnectorId,
 ) -> gcs_capability::Result<DiscoveryReport> {
-    let discovering = async {
-        host.attach(name).await?;
-        host.admin.discover(name).await
-    };
-    let found = ui.busy(&format!("Discovering {name}"), discovering).await;
+    let found = ui.busy(&format!("Discovering {name}"), host.connectors().refresh(name)).await;
+
+    match &found {
+        Ok(report) => report_skipped(ui, &report.skipped),
+        Err(error) => {
+            ui.error(&format!("{name}: {error}"));
+            if let Some(advice) = crate::advice::on(error) {
+                ui.note(advice);
+            }
+        }
+    }
     found
-        .inspect(|report| report_skipped(ui, &report.skipped))
-        .inspect_err(|error| ui.error(&format!("{name}: {error}")))
 }

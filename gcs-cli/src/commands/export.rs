@@ -7,7 +7,7 @@ use gcs_capability::{Asset, AssetSink, Relationship, Result, async_trait};
 use serde_json::{Value, json};
 
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::home::{Location, open_and_warn};
 use crate::terminal::Ui;
 
 #[derive(Default)]
@@ -32,9 +32,9 @@ impl AssetSink for Lines {
 }
 
 pub(super) async fn export(home: &Location, ui: &Ui) -> Outcome {
-    let (host, lines) = (home.open_existing()?, Lines::default());
-    host.attach_all(ui).await?;
-    host.admin.export_assets(&lines).await?;
+    let host = open_and_warn(home.builder().must_exist(), ui).await?;
+    let lines = Lines::default();
+    host.admin().export_assets(&lines).await?;
     let lines = lines.0.into_inner().unwrap_or_else(PoisonError::into_inner);
     ui.result(&lines, || lines.iter().map(|line| format!("{line}\n")).collect());
     Ok(ExitCode::SUCCESS)

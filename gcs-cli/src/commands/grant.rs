@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    CatalogEntry, Clock, ConnectorId, ErrorKind, Flow, GrantTerms, NetworkAccess, Pattern,
+    CatalogEntry, Clock, ConnectorId, ErrorKind, Flow, GrantTerms, Host, NetworkAccess, Pattern,
     StandingGrant, SystemClock, is_url,
 };
 use serde_json::{Value, json};
@@ -13,20 +13,20 @@ use super::call::read_arguments;
 use super::selection::some_matching;
 use crate::arguments::{Grant, GrantAction};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
+use crate::format::grant::{allowance, bounds};
+use crate::format::joined;
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::joined;
-use crate::words::standing::{bounds, what};
 
 pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
     match options.action {
         None => give(&host, ui, options).await?,
         Some(GrantAction::List) => {
-            let grants = host.admin.grants().await?;
+            let grants = host.admin().grants().await?;
             let row = |it: &StandingGrant| {
-                [it.grant_id.clone(), what(it), bounds(&it.terms), it.granted_by.clone()]
+                [it.grant_id.clone(), allowance(it), bounds(&it.terms), it.granted_by.clone()]
             };
             ui.result(&grants, || {
                 if grants.is_empty() {
@@ -37,7 +37,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
             });
         }
         Some(GrantAction::Revoke { id }) => {
-            host.admin.revoke_grant(&id, &host.reviewer()).await?;
+            host.admin().revoke_grant(&id, &host.reviewer()).await?;
             ui.result(&json!({ "revoked": id }), || format!("Revoked the grant {id}."));
         }
     }
@@ -47,7 +47,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
 async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
     let mut entries = Vec::new();
     if let Some(pattern) = &options.pattern {
-        entries = some_matching(host, ui, pattern).await?;
+        entries = some_matching(host, ui, pattern).await?.entries;
         entries.retain(|entry| entry.state.runs());
         if entries.is_empty() {
             return Err(Failure::new(
@@ -58,11 +58,7 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
     }
     let known = |name: &str| {
         let name = name.parse()?;
-        if host.config.connectors.contains_key(&name) {
-            Ok(name)
-        } else {
-            Err(host.unknown_connector(&name))
-        }
+        host.connectors().config(&name).map(|_| name)
     };
     let mut terms = GrantTerms::default();
     terms.source = options.from.map(|name| known(name.as_str())).transpose()?;
@@ -78,18 +74,19 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
         }
         to => to,
     };
-    terms.user = (!options.everyone).then(|| options.user.unwrap_or_else(|| host.user.clone()));
+    terms.user =
+        (!options.everyone).then(|| options.user.unwrap_or_else(|| host.user().to_owned()));
     (terms.session, terms.reads_only) = (options.session, options.reads_only);
     terms.expires_at_ms =
         options.time.map(|time| SystemClock.now_ms().saturating_add(time.as_millis() as u64));
-    terms.arguments = match read_arguments(options.args.as_deref(), &host.config.limits)? {
+    terms.arguments = match read_arguments(options.args.as_deref(), &host.config().limits)? {
         Value::Object(arguments) => arguments,
         _ if options.args.is_none() => Default::default(),
         _ => return Err(Failure::usage("--args must be a JSON object")),
     };
-    let grant = host.admin.give_grant(&entries, terms, &host.reviewer()).await?;
+    let grant = host.admin().give_grant(&entries, terms, &host.reviewer()).await?;
     ui.result(&grant, || {
-        format!("Granted {} ({}), as {}.", what(&grant), bounds(&grant.terms), grant.grant_id)
+        format!("Granted {} ({}), as {}.", allowance(&grant), bounds(&grant.terms), grant.grant_id)
     });
     let sends_private_data_back = |it: &&CatalogEntry| {
         let contract = &it.contract;
@@ -110,7 +107,7 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
 
 /// Flows to any other connector are named by origin, so such a grant would never apply.
 async fn check_reaches_anywhere(host: &Host, name: &ConnectorId) -> Outcome<()> {
-    let entries = host.admin.list(&Pattern::connector(name)).await?.entries;
+    let entries = host.admin().list(&Pattern::connector(name)).await?.entries;
     let all = || entries.iter().map(|it| &it.contract.execution);
     if all().any(|it| it.network == NetworkAccess::Unrestricted) {
         return Ok(());

@@ -7,17 +7,17 @@ use serde_json::json;
 
 use super::connectors::report_skipped;
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::format::contract::health;
+use crate::format::{count, joined, time};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::{Fields, table};
-use crate::words::contract::health;
-use crate::words::{count, joined, time};
 
 /// One cause, such as a missing base URL, may fail every contract.
 const MAX_PROBLEMS_SHOWN: usize = 10;
 
 pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
-    let all = home.open_with_connectors(ui).await?.admin.status().await?;
+    let all = home.open_with_connectors(ui).await?.admin().status().await?;
     let item = |status: &ConnectorStatus| {
         let mut item = json!(status);
         item["connector_id"] = json!(status.connector.connector_id);
@@ -58,10 +58,10 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
 }
 
 pub(super) async fn test(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {
-    let host = home.open()?;
-    host.attach(name).await?;
-    let trial = ui.busy(&format!("Trying {name}"), host.admin.try_connector(name)).await?;
-    host.admin.shut_down().await;
+    let host = home.open().await?;
+    host.connectors().attach(name).await?;
+    let trial = ui.busy(&format!("Trying {name}"), host.admin().try_connector(name)).await?;
+    host.admin().shut_down().await;
     report_skipped(ui, &trial.skipped);
     ui.result(&trial, || {
         let mut fields = Fields::default();

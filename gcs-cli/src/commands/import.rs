@@ -4,88 +4,81 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    ClientSettings, ConnectorConfig, CredentialTerms, ErrorKind, ImportedServer, McpConnector,
-    NewCredential, Pattern, Result, SecretKeeping, Skipped, SourceKind, TenantId,
+    Added, ClientSettings, ErrorKind, Host, ImportOptions, Imported, ImportedServer, McpSettings,
+    Pattern, Result, Skipped, TenantId,
 };
 use serde_json::{Value, json};
 
-use super::connectors::{enrol, report_skipped};
-use super::credentials::{advise, ask_secret, keeping};
-use crate::arguments::Import;
+use super::connectors::report_skipped;
+use super::credentials::ask_secret;
+use crate::advice;
+use crate::arguments::{Import, SecretStore};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
-use crate::terminal::Ui;
-use crate::terminal::confirm;
-use crate::words::{count, joined};
+use crate::format::{count, joined};
+use crate::home::Location;
+use crate::terminal::{Ui, confirm};
 
 /// What a desktop client may not pass on, and servers, their toolchains or the keychain need.
 const NEEDED: [&str; 5] = ["PATH", "HOME", "USER", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 
-pub(super) async fn import(home: &Location, ui: &Ui, options: Import) -> Outcome {
-    let mut found = ClientSettings::read(&options.file, &|name| std::env::var(name).ok())?;
-    let _alone = home.lock_connectors()?;
-    let host = home.open()?;
-    let keeping = keeping(&host, options.secret_store);
-    // It is asked at most once.
-    let (mut unconfined, mut imported) = (options.no_sandbox.then_some(true), Vec::new());
+const SECRET_IN_ARGUMENTS: &str = "it takes a secret as an argument, which every user of this \
+    machine could read; to import it all the same, use --secrets-in-arguments";
+
+/// Imports one server after another, and asks the person for what is missing.
+struct Importer<'a> {
+    host: &'a Host,
+    ui: &'a Ui,
+    options: ImportOptions,
+    /// Whether to offer running without a sandbox, which is asked at most once.
+    may_offer_no_sandbox: bool,
+}
+
+pub(super) async fn import(home: &Location, ui: &Ui, arguments: Import) -> Outcome {
+    let mut found = ClientSettings::read(&arguments.file, &|name| std::env::var(name).ok())?;
+    let host = home.open().await?;
+
+    let mut options = ImportOptions::default();
+    options.no_sandbox = arguments.no_sandbox;
+    options.secrets_in_arguments = arguments.secrets_in_arguments;
+    options.secrets_in_home = matches!(arguments.secret_store, SecretStore::File);
+
+    let may_offer_no_sandbox = !arguments.no_sandbox && ui.is_interactive();
+    let mut importer = Importer { host: &host, ui, options, may_offer_no_sandbox };
+
+    let mut imported = Vec::new();
     let mut failed = Vec::new();
     for server in &mut found.servers {
-        if server.settings.needs_secret_in_arguments() {
-            if !options.secrets_in_arguments {
-                let reason = "it takes a secret as an argument, which every user of this machine could \
-                    read; to import it all the same, use --secrets-in-arguments";
-                failed.push(Skipped::new(&server.source, reason));
-                continue;
-            }
-            server.settings.secrets_in_arguments = true;
+        if server.settings.needs_secret_in_arguments() && !arguments.secrets_in_arguments {
+            failed.push(Skipped::new(&server.source, SECRET_IN_ARGUMENTS));
+            continue;
         }
-        let mut outcome = adopt(&host, ui, server, &keeping, unconfined == Some(true)).await;
-        if unconfined.is_none()
-            && ui.is_interactive()
-            && outcome.as_ref().is_err_and(|it| it.kind() == ErrorKind::SandboxUnavailable)
-        {
-            unconfined = Some(confirm("This machine has no sandbox. Run these servers unconfined, with all your rights?").await);
-            outcome = adopt(&host, ui, server, &keeping, unconfined == Some(true)).await;
-        }
-        match outcome {
-            Ok(summary) => imported.push(summary),
-            Err(error) => failed.push(Skipped::new(&server.source, advise(error))),
+        match importer.import(server).await {
+            Ok(outcome) => imported.push(report(ui, server, outcome)),
+            Err(error) => failed.push(Skipped::new(&server.source, reason_to_skip(error))),
         }
     }
-    host.admin.shut_down().await;
+    host.admin().shut_down().await;
+
     let skipped = [&found.skipped[..], &failed].concat();
     report_skipped(ui, &skipped);
     if imported.is_empty() {
         return Err(Failure::new(ErrorKind::InvalidInput, "no server was imported"));
     }
-    let own =
-        std::env::current_exe().map_err(|error| Failure::io("cannot find this program", &error))?;
-    let folder = host.file.path().parent().unwrap_or(host.file.path());
-    let mut command = vec![
-        own.display().to_string(),
-        "--home".into(),
-        folder.display().to_string(),
-        "serve".into(),
-    ];
-    command
-        .extend((host.tenant != TenantId::default()).then(|| format!("--tenant={}", host.tenant)));
+
+    let command = serve_command(&host)?;
     let environment: BTreeMap<_, _> = NEEDED
         .iter()
         .filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?)))
         .collect();
-    let (entry, text) = (
-        json!({ "command": command[0], "args": command[1..], "env": environment }),
-        found.replacement(&command, &environment),
-    );
+    let entry = json!({ "command": command[0], "args": command[1..], "env": environment });
+    let text = found.replacement(&command, &environment);
+
     ui.note("In the client's settings, this one entry replaces the servers that were imported:");
-    ui.result(
-        &json!({ "imported": imported, "skipped": skipped, "entry": entry, "text": text }),
-        || text.clone(),
-    );
-    if !ui.json
-        && ui.is_interactive()
-        && confirm("Nothing runs until you approve it. Review what they offer now?").await
-    {
+    let value = json!({ "imported": imported, "skipped": skipped, "entry": entry, "text": text });
+    ui.result(&value, || text.clone());
+
+    let question = "Nothing runs until you approve it. Review what they offer now?";
+    if !ui.json && ui.is_interactive() && confirm(question).await {
         super::review::review(home, ui, &Pattern::all(), false, false).await?;
     } else {
         ui.hint("see `gcs review`, then `gcs approve '*' --reads-only`");
@@ -93,90 +86,110 @@ pub(super) async fn import(home: &Location, ui: &Ui, options: Import) -> Outcome
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// If it fails, nothing of it is left.
-async fn adopt(
-    host: &Host,
-    ui: &Ui,
-    server: &mut ImportedServer,
-    keeping: &SecretKeeping,
-    unconfined: bool,
-) -> Result<Value> {
-    let (name, settings) = (&server.name, &mut server.settings);
-    host.check_free(name)?;
-    for allowed in [&mut settings.sandbox.read, &mut settings.sandbox.write] {
-        for path in allowed.extract_if(.., |path| {
-            path.canonicalize().is_ok_and(|it| host.file.path().starts_with(it))
-        }) {
-            ui.warn(&format!("{name} is not allowed {}, which holds the home of gcs; name narrower folders in gcs.toml", path.display()));
+impl Importer<'_> {
+    async fn import(&mut self, server: &mut ImportedServer) -> Result<Imported> {
+        let connectors = self.host.connectors();
+        let name = server.name.clone();
+
+        for path in connectors.prepare_import(server).await? {
+            self.ui.warn(&format!(
+                "{name} is not allowed {}, which holds the home of gcs; name narrower folders in gcs.toml",
+                path.display()
+            ));
         }
-    }
-    if unconfined && !settings.command.is_empty() {
-        (settings.no_sandbox, settings.sandbox) = (true, Default::default());
-    }
-    let adopting = async {
-        host.admin.attach_connector(McpConnector::new(name.as_str(), settings.clone())?).await?;
+
         for (credential, secret) in &mut server.secrets {
-            if secret.is_none() && ui.is_interactive() {
-                *secret = Some(ask_secret(ui, &format!("{credential} of {name}")).await?);
-            }
-            let mut new = NewCredential::new(name.clone(), CredentialTerms::default());
-            (new.name, new.keeping) = (Some(credential.clone()), keeping.clone());
-            if let Some(secret) = secret {
-                host.admin.set_secret(&new, secret.clone(), &host.reviewer()).await?;
+            if secret.is_none() && self.ui.is_interactive() {
+                *secret = Some(ask_secret(self.ui, &format!("{credential} of {name}")).await?);
             }
         }
-        let mut config = ConnectorConfig::new("mcp", &*settings)?;
-        config.tenant = host.tenant.clone();
-        match enrol(host, ui, name, config.clone()).await {
-            // The client may well have the variable that this shell lacks.
-            Err(error) if error.kind() == ErrorKind::Credential && !server.variables.is_empty() => {
-                ui.warn(&format!("{name}: {error}; once it is, run `gcs refresh {name}`"));
-                host.file.add_connector(name, &config).map(|()| None)
+
+        let doing = format!("Discovering {name}");
+        match self.ui.busy(&doing, connectors.import(server, &self.options)).await {
+            Err(error)
+                if error.kind() == ErrorKind::SandboxUnavailable && self.may_offer_no_sandbox =>
+            {
+                let question = "This machine has no sandbox. Run these servers unconfined, with all your rights?";
+                self.options.no_sandbox = confirm(question).await;
+                self.may_offer_no_sandbox = false;
+
+                self.ui.busy(&doing, connectors.import(server, &self.options)).await
             }
-            enrolled => enrolled,
+            outcome => outcome,
         }
+    }
+}
+
+fn reason_to_skip(error: gcs_capability::Error) -> String {
+    match advice::on(&error) {
+        Some(advice) => format!("{error}; {advice}"),
+        None => advice::for_secret(error).to_string(),
+    }
+}
+
+/// Tells the person what became of `server`, and returns the same for `--json`.
+fn report(ui: &Ui, server: &ImportedServer, imported: Imported) -> Value {
+    let name = &server.name;
+    let proposed = match imported.added {
+        Added::Discovered(report) => Some(report.proposed),
+        _ => None,
     };
-    let report = match adopting.await {
-        Err(error) => {
-            let _ = host.admin.remove_connector(name, &host.reviewer()).await;
-            return Err(error);
-        }
-        Ok(report) => report,
-    };
-    let (settings, mut off) =
-        (&server.settings, host.admin.proposed(&Pattern::connector(name)).await?);
-    off.retain(|it| {
-        it.contract.source.kind == SourceKind::Operation
-            && server.disables(&it.contract.source.name)
-    });
-    host.admin.reject(&off, &host.reviewer()).await?;
-    if report.is_none() && server.disables_tools() {
+
+    if let Some(error) = imported.missing_variable {
+        ui.warn(&format!("{name}: {error}; once it is, run `gcs refresh {name}`"));
+    }
+    if proposed.is_none() && server.disables_tools() {
         ui.warn(&format!(
             "{name}: the file switches some of its tools off; reject those once they are proposed"
         ));
     }
-    server.notes.iter().for_each(|note| ui.note(&format!("{name}: {note}")));
-    let folders = settings.sandbox.write.iter().map(|it| format!("changes {}", it.display()));
-    let reads = settings.sandbox.read.iter().map(|it| format!("reads {}", it.display()));
-    let rights =
-        [(settings.sandbox.network, "uses the network"), (settings.no_sandbox, "runs unconfined")];
-    let rights: Vec<_> = rights
-        .iter()
-        .filter(|it| it.0)
-        .map(|it| it.1.to_owned())
-        .chain(folders)
-        .chain(reads)
-        .collect();
-    let offered = report.as_ref().map_or_else(
-        || format!("it waits for `gcs login {name}` or `gcs credentials set {name}`"),
-        |it| count(it.proposed.len(), "contract"),
-    );
-    ui.note(&format!(
-        "{name}: {offered}{}{}",
-        if rights.is_empty() { "" } else { "; it " },
-        if rights.is_empty() { String::new() } else { joined(&rights) }
-    ));
-    Ok(
-        json!({ "source": server.source, "connector_id": name, "sandbox": settings.sandbox, "proposed": report.map(|it| it.proposed) }),
-    )
+    for note in &server.notes {
+        ui.note(&format!("{name}: {note}"));
+    }
+
+    let mut summary = match &proposed {
+        Some(proposed) => count(proposed.len(), "contract"),
+        None => format!("it waits for `gcs login {name}` or `gcs credentials set {name}`"),
+    };
+    let rights = rights(&server.settings);
+    if !rights.is_empty() {
+        summary += &format!("; it {}", joined(rights));
+    }
+    ui.note(&format!("{name}: {summary}"));
+
+    json!({
+        "source": server.source,
+        "connector_id": name,
+        "sandbox": server.settings.sandbox,
+        "proposed": proposed,
+    })
+}
+
+/// What a server may do beyond the sandbox's default.
+fn rights(settings: &McpSettings) -> Vec<String> {
+    let mut rights = Vec::new();
+    if settings.sandbox.network {
+        rights.push("uses the network".into());
+    }
+    if settings.no_sandbox {
+        rights.push("runs unconfined".into());
+    }
+
+    rights.extend(settings.sandbox.write.iter().map(|path| format!("changes {}", path.display())));
+    rights.extend(settings.sandbox.read.iter().map(|path| format!("reads {}", path.display())));
+    rights
+}
+
+/// The command line with which a client starts `gcs serve` on this home.
+fn serve_command(host: &Host) -> Outcome<Vec<String>> {
+    let program =
+        std::env::current_exe().map_err(|error| Failure::io("cannot find this program", &error))?;
+    let home = host.home().path().display().to_string();
+    let mut command = vec![program.display().to_string(), "--home".into(), home, "serve".into()];
+
+    let tenant = host.admin().tenant();
+    if *tenant != TenantId::default() {
+        command.push(format!("--tenant={tenant}"));
+    }
+    Ok(command)
 }

@@ -4,26 +4,27 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-use gcs_capability::{Adoption, AdoptionPlan, ErrorKind, Grade, Lockfile};
+use gcs_capability::files::{Readers, read_text, replace_file};
+use gcs_capability::{Adoption, AdoptionPlan, Error, ErrorKind, Grade, Lockfile};
 use serde_json::json;
 
 use super::drift::discover;
 use crate::failure::{Failure, Outcome};
-use crate::files::{self, read_text};
-use crate::host::Location;
+use crate::format::contract::tally;
+use crate::format::count;
+use crate::home::{Location, open_and_warn, warn};
 use crate::terminal::text::Fields;
 use crate::terminal::{Ui, confirm, contract, diff};
-use crate::words::contract::tally;
-use crate::words::count;
 
 pub(super) async fn lock(home: &Location, ui: &Ui, path: &Path) -> Outcome {
     if home.holds(path) && path.extension().is_none_or(|it| it != "lock") {
         return Err(Failure::usage("inside the home, a lock's name must end in .lock"));
     }
-    let host = home.open_existing()?;
-    host.attach_all(ui).await?;
-    let lock = host.admin.lockfile().await?;
-    files::replace(path, &lock.to_text()?)?;
+    let host = open_and_warn(home.builder().must_exist(), ui).await?;
+    let lock = host.admin().lockfile().await?;
+    replace_file(path, lock.to_text()?.as_bytes(), Readers::Usual)
+        .map_err(|error| Error::invalid(format!("cannot write {}: {error}", path.display())))?;
+
     let locked = lock.contracts.len();
     ui.result(&json!({ "path": path, "contracts": locked }), || {
         format!("Locked {} in {}.", count(locked, "contract"), path.display())
@@ -37,10 +38,14 @@ fn read_lock(path: &Path) -> Outcome<Lockfile> {
 }
 
 pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
-    let (lock, host) = (read_lock(path)?, home.open()?);
-    host.attach_usable(ui).await?;
-    let check = ui.busy("Checking", host.admin.check_lock(&lock)).await;
-    host.admin.shut_down().await;
+    let lock = read_lock(path)?;
+    let host = home.open().await?;
+    for warning in host.connectors().attach_all().await? {
+        warn(ui, &warning);
+    }
+
+    let check = ui.busy("Checking", host.admin().check_lock(&lock)).await;
+    host.admin().shut_down().await;
     let material =
         check.drifted.values().filter(|drift| drift.grade() == Some(Grade::Material)).count();
     ui.result(&check, || {
@@ -50,7 +55,7 @@ pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
         format!("{drifted}{gone}{material} changed materially, {vanished} gone, {minor} with minor changes, {} unchanged.", check.unchanged)
     });
     for (name, error) in &check.unchecked {
-        let why = if host.config.connectors.contains_key(name) {
+        let why = if host.config().connectors.contains_key(name) {
             error.to_string()
         } else {
             "it is not in gcs.toml".into()
@@ -65,13 +70,14 @@ pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
 }
 
 pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> Outcome {
-    let (lock, host) = (read_lock(path)?, home.open()?);
+    let lock = read_lock(path)?;
+    let host = home.open().await?;
     for name in lock.contracts.values().map(|it| &it.provider.connector_id).collect::<BTreeSet<_>>()
     {
         // What could not be discovered is reported, and is then among the contracts left out.
         drop(discover(&host, ui, name).await);
     }
-    let AdoptionPlan { adoptions, left_out, .. } = host.admin.plan_adoption(&lock).await?;
+    let AdoptionPlan { adoptions, left_out, .. } = host.admin().plan_adoption(&lock).await?;
     let mut fields = Fields::default();
     contract::add_reach(&mut fields, &adoptions.iter().map(|it| &it.entry).collect::<Vec<_>>());
     for Adoption { entry, locked, correction, .. } in &adoptions {
@@ -90,7 +96,7 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
             "nothing was approved; without a terminal, confirm with --yes",
         ));
     }
-    let (admin, by, mut approved) = (&host.admin, &host.reviewer(), Vec::new());
+    let (admin, by, mut approved) = (host.admin(), &host.reviewer(), Vec::new());
     for adoption in &adoptions {
         admin.adopt(adoption, by).await?;
         approved.push(

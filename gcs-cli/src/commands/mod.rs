@@ -11,7 +11,6 @@ mod credentials;
 mod decisions;
 mod drift;
 mod export;
-mod following;
 mod grant;
 mod health;
 mod import;
@@ -23,15 +22,15 @@ mod selection;
 mod serve;
 mod session;
 mod settings;
-mod shown;
+mod signals;
 mod store;
 mod token;
 
-use gcs_capability::{Pattern, ReviewState};
+use gcs_capability::Pattern;
 
 use crate::arguments::{Approvals, Arguments, Command, Credentials, Session};
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::home::Location;
 use crate::terminal::Ui;
 
 pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
@@ -57,7 +56,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Search { query, limit } => {
             catalog::search(home, ui, &query.join(" "), limit).await
         }
-        Command::Sign { module } => connectors::sign(home, ui, &module),
+        Command::Sign { module } => connectors::sign(home, ui, &module).await,
         Command::Status => health::status(home, ui).await,
         Command::Test { name } => health::test(home, ui, &name).await,
         Command::Lock { file, adopt: true, yes } => lock::adopt(home, ui, &file, yes).await,
@@ -70,12 +69,10 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
             catalog::list(home, ui, &pattern.unwrap_or_else(Pattern::all), state).await
         }
         Command::Show { id } => catalog::show(home, ui, &id).await,
-        Command::Approve(approve) => decisions::approve(home, ui, &approve).await,
-        Command::Reject { pattern } => {
-            decisions::withdraw(home, ui, &pattern, ReviewState::Rejected, None).await
-        }
+        Command::Approve(approve) => decisions::approve(home, ui, approve).await,
+        Command::Reject { pattern } => decisions::reject(home, ui, &pattern).await,
         Command::Deprecate { pattern, successor } => {
-            decisions::withdraw(home, ui, &pattern, ReviewState::Deprecated, successor).await
+            decisions::deprecate(home, ui, &pattern, successor).await
         }
         Command::Revoke(revoke) => decisions::revoke(home, ui, revoke).await,
         Command::Call(call) => call::call(home, ui, call).await,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use gcs_capability::{
-    CallRequest, Caller, CedarPolicy, Pattern, PolicyEngine, PolicyFolder, ToolIntermediary,
+    CallRequest, Caller, CedarPolicy, Host, Pattern, PolicyEngine, PolicyFolder, ToolIntermediary,
     ToolProposal,
 };
 use serde_json::json;
@@ -12,17 +12,17 @@ use serde_json::json;
 use super::call::read_arguments;
 use crate::arguments::Policy;
 use crate::failure::Outcome;
-use crate::host::{Host, Location};
+use crate::format::count;
+use crate::home::Location;
 use crate::terminal::{Ui, plan};
-use crate::words::count;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
     match action {
         Policy::Check { files } => {
             let files = match &files[..] {
                 [] => {
-                    let host = home.open()?;
-                    let files = host.rules.files()?;
+                    let host = home.open().await?;
+                    let files = host.policy().files()?;
                     warn_of_unknown_names(&host, ui, &files).await?;
                     files
                 }
@@ -46,22 +46,22 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
         }
         Policy::Explain { id, args, user, role, session, model } => {
             let host = home.open_with_connectors(ui).await?;
-            let sessions = host.admin.sessions().await?;
+            let sessions = host.admin().sessions().await?;
             if let Some(id) = session
                 .as_ref()
                 .filter(|id| !sessions.iter().any(|it| it.session.as_ref() == Some(*id)))
             {
                 ui.warn(&format!("no session {id} holds private data"));
             }
-            let mut caller = Caller::new(user.unwrap_or_else(|| host.user.clone()))
-                .in_tenant(host.tenant.clone())
+            let mut caller = Caller::new(user.unwrap_or_else(|| host.user().to_owned()))
+                .in_tenant(host.admin().tenant().clone())
                 .with_model(model);
             (caller.roles, caller.session) = (role.into_iter().collect(), session.clone());
             let proposal =
-                ToolProposal::new(id, read_arguments(args.as_deref(), &host.config.limits)?);
+                ToolProposal::new(id, read_arguments(args.as_deref(), &host.config().limits)?);
             let request = CallRequest::new(caller, proposal).dry_run();
             let outcome = host
-                .tools
+                .tools()
                 .call(if session.is_some() { request } else { request.in_session_of_its_own() })
                 .await;
             let decision = match &outcome.dry_run {
@@ -84,11 +84,11 @@ async fn warn_of_unknown_names(
     ui: &Ui,
     files: &BTreeMap<String, String>,
 ) -> Outcome<()> {
-    let entries = host.admin.list(&Pattern::all()).await?.entries;
+    let entries = host.admin().list(&Pattern::all()).await?.entries;
     for (file, text) in files {
         for (id, _) in text.split("Capability::\"").skip(1).filter_map(|it| it.split_once('"')) {
             if entries.iter().all(|it| it.contract.capability_id != id) {
-                let meant = host.admin.similar(id).await?.into_iter().next();
+                let meant = host.admin().similar(id).await?.into_iter().next();
                 let hint = meant.map(|it| format!("; did you mean {it}?")).unwrap_or_default();
                 ui.warn(&format!("{file} names {id}, which is not in the catalog{hint}"));
             }

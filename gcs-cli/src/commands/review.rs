@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use gcs_capability::{CatalogEntry, ConnectorId, Correction, ErrorKind, OpenAiAssistant, Pattern};
+use gcs_capability::{
+    CatalogEntry, ConnectorId, Correction, ErrorKind, Host, OpenAiAssistant, Pattern, Shown,
+};
 
 use super::selection::matching;
-use super::shown::{Reviewed, Shown};
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location};
+use crate::format::contract::{WithReviewHash, cautions, tally};
+use crate::format::{count, headline};
+use crate::home::Location;
 use crate::terminal::text::{Fields, table};
 use crate::terminal::{Ui, contract, diff};
-use crate::words::contract::{cautions, fingerprint, tally};
-use crate::words::{count, headline};
 
 pub(super) async fn review(
     home: &Location,
@@ -22,19 +23,24 @@ pub(super) async fn review(
     undo: bool,
 ) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let mut entries = matching(&host, ui, pattern).await?;
+    let mut selection = matching(&host, ui, pattern).await?;
     if assisted {
-        assist(&host, ui, &mut entries).await?;
+        assist(&host, ui, &mut selection.entries).await?;
     }
-    for entry in
-        entries.iter_mut().filter(|it| undo && it.assisted_by.is_some() && it.review.is_none())
+    for entry in selection
+        .entries
+        .iter_mut()
+        .filter(|entry| undo && entry.assisted_by.is_some() && entry.review.is_none())
     {
-        *entry = host.admin.correct(entry, Correction::default(), &host.reviewer()).await?;
+        *entry = host.admin().correct(entry, Correction::default(), &host.reviewer()).await?;
     }
+
     // Also those that need no review: that they had not changed is part of what the person saw.
-    Shown::load(home).remember(&entries, pattern)?;
+    host.reviews().mark_shown(&selection).await?;
+
+    let mut entries = selection.entries;
     entries.retain(|entry| entry.needs_review);
-    let reviewed = entries.iter().map(Reviewed::new).collect::<Outcome<Vec<_>>>()?;
+    let reviewed = entries.iter().map(WithReviewHash::new).collect::<Result<Vec<_>, _>>()?;
     ui.result(&reviewed, || {
         let mut by_connector = BTreeMap::<_, Vec<_>>::new();
         for entry in &entries {
@@ -61,7 +67,7 @@ fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> Str
         [
             contract.capability_id.to_string(),
             contract.operation.class.to_string(),
-            fingerprint(entry).map(|hash| hash.short()).unwrap_or_default(),
+            Shown::contract(entry).map(|shown| shown.fingerprint.short()).unwrap_or_default(),
             headline(&contract.description),
         ]
     });
@@ -78,9 +84,9 @@ fn proposals_of(connector: &ConnectorId, mut entries: Vec<&CatalogEntry>) -> Str
         fields.add("note", format!("{whom}: {caution}"));
     }
     let changed = entries.iter().filter(|entry| !entry.drift.changes.is_empty()).map(|entry| {
-        let standing =
+        let status =
             if entry.state.runs() { "still runs as it was approved" } else { "is suspended" };
-        format!("\n\n{} {standing}\n{}", entry.contract.route(), diff::changes(&entry.drift))
+        format!("\n\n{} {status}\n{}", entry.contract.route(), diff::changes(&entry.drift))
     });
     let changed: String = changed.collect();
     format!(
@@ -96,7 +102,7 @@ async fn assist(host: &Host, ui: &Ui, entries: &mut [CatalogEntry]) -> Outcome<(
     let missing =
         || Failure::usage("name a model first: in gcs.toml, under [assistant], set url and model");
     let assistant =
-        OpenAiAssistant::new(&host.admin, host.config.assistant.clone().ok_or_else(missing)?)
+        OpenAiAssistant::new(host.admin(), host.config().assistant.clone().ok_or_else(missing)?)
             .await?;
     for entry in entries
         .iter_mut()
@@ -106,7 +112,7 @@ async fn assist(host: &Host, ui: &Ui, entries: &mut [CatalogEntry]) -> Outcome<(
         match ui
             .busy(
                 &format!("Asking about {id}"),
-                host.admin.assist(entry, &assistant, &host.reviewer()),
+                host.admin().assist(entry, &assistant, &host.reviewer()),
             )
             .await
         {

@@ -1,42 +1,34 @@
 //! Finding the contracts that a person means.
 
-use gcs_capability::{CatalogEntry, ErrorKind, Pattern};
+use gcs_capability::{ErrorKind, Host, Pattern, Selection};
 
 use crate::failure::{Failure, Outcome};
-use crate::host::Host;
 use crate::terminal::Ui;
 
 /// The entries that match, which may be none. Damaged ones are reported.
-pub(super) async fn matching(
-    host: &Host,
-    ui: &Ui,
-    pattern: &Pattern,
-) -> Outcome<Vec<CatalogEntry>> {
-    let listing = ui.busy("Reading the catalog", host.admin.list(pattern)).await?;
-    for damaged in &listing.damaged {
+pub(super) async fn matching(host: &Host, ui: &Ui, pattern: &Pattern) -> Outcome<Selection> {
+    let selection = ui.busy("Reading the catalog", host.reviews().select(pattern)).await?;
+    for damaged in &selection.damaged {
         ui.warn(&format!("{} is damaged and does not run: {}", damaged.source, damaged.reason));
     }
-    if !listing.damaged.is_empty() {
+    if !selection.damaged.is_empty() {
         ui.hint("`gcs refresh` restores it from its connector");
     }
-    Ok(listing.entries)
+    Ok(selection)
 }
 
 /// Like [`matching`], but a pattern that matches nothing is a mistake.
-pub(super) async fn some_matching(
-    host: &Host,
-    ui: &Ui,
-    pattern: &Pattern,
-) -> Outcome<Vec<CatalogEntry>> {
-    let entries = matching(host, ui, pattern).await?;
-    if !entries.is_empty() {
-        return Ok(entries);
+pub(super) async fn some_matching(host: &Host, ui: &Ui, pattern: &Pattern) -> Outcome<Selection> {
+    let selection = matching(host, ui, pattern).await?;
+    if !selection.entries.is_empty() {
+        return Ok(selection);
     }
+
     let text = pattern.to_string();
-    let similar: Vec<_> = match host.config.connectors.contains_key(text.as_str()) {
+    let similar: Vec<_> = match host.config().connectors.contains_key(text.as_str()) {
         true => vec![format!("'*@{text}'")],
         false => {
-            let similar = host.admin.similar(&text).await?;
+            let similar = host.admin().similar(&text).await?;
             similar.iter().map(ToString::to_string).filter(|id| *id != text).collect()
         }
     };
@@ -46,16 +38,4 @@ pub(super) async fn some_matching(
         format!("; did you mean {}?", similar.join(" or "))
     };
     Err(Failure::new(ErrorKind::NotFound, format!("no contract matches {text}{hint}")))
-}
-
-/// An exact id that several connectors offer does not say which is meant.
-pub(super) fn refuse_ambiguity(pattern: &Pattern, entries: &[CatalogEntry]) -> Outcome<()> {
-    if entries.len() < 2 {
-        return Ok(());
-    }
-    let mut routes: Vec<_> = entries.iter().take(10).map(|entry| entry.contract.route()).collect();
-    routes.extend((entries.len() > routes.len()).then(|| "…".to_owned()));
-    let message =
-        format!("{pattern} matches {} contracts; name one: {}", entries.len(), routes.join(", "));
-    Err(Failure::new(ErrorKind::AmbiguousCapability, message))
 }

@@ -5,47 +5,36 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    ConnectorConfig, EndpointAccess, Event, Health, JwtAuthenticator, McpServer, SecretLocation,
+    EndpointAccess, Event, Health, Host, JwtAuthenticator, McpServer, SecretLocation,
     ServeSettings, ToolIntermediary, ToolMode,
 };
 use tokio::net::TcpListener;
 
-use super::following::{asked_to_stop, follow_configuration, follow_rules};
+use super::signals::asked_to_stop;
 use crate::arguments::Serve;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, STDIO_SESSION, apply, new_session, unless_damaged};
+use crate::format::contract::changes;
+use crate::format::count;
+use crate::format::credential::is_present;
+use crate::format::session::{STDIO_SESSION, reset_advice};
+use crate::home::{Location, new_session, open_and_warn, unless_damaged, warn};
 use crate::terminal::Ui;
-use crate::words::contract::changes;
-use crate::words::count;
-use crate::words::standing::{is_present, reset_advice};
 
 pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     if options.no_auth && options.http.is_some_and(|address| !address.ip().is_loopback()) {
         return Err(Failure::usage("--no-auth is for loopback addresses only"));
     }
-    // One client's server may hold that client's work, such as an open browser, however long it rests.
-    let host = home.open_adjusted(|limits| {
-        if options.http.is_none() {
-            limits.connection_idle_ms = u64::MAX;
-        }
-    })?;
-    let mut applied = host.attach_all(ui).await?;
-    // Over HTTP, a token says which tenant is calling.
-    let is_served =
-        |config: &ConnectorConfig| options.http.is_some() || config.tenant == host.tenant;
-    let mut config = host.file.load()?;
-    config.connectors.retain(|_, it| is_served(it));
-    apply(&mut applied, &config, ui).await?;
-    for connector in unless_damaged(host.admin.connectors().await, ui)? {
-        for credential in connector.authority.credentials.values() {
-            if matches!(credential.location, SecretLocation::Env(_))
-                && is_present(&credential.location) == Some(false)
-            {
-                ui.warn(&format!("{} needs {}, which is not set here; an MCP client passes on only the variables in its own settings", connector.connector_id, credential.location));
-            }
-        }
-    }
+
+    let builder = match options.http {
+        // Over HTTP, a token says which tenant is calling.
+        Some(_) => home.builder().serve_all_tenants(),
+        // One client's server may hold that client's work, such as an open browser, however long it rests.
+        None => home.builder().adjust_limits(|limits| limits.connection_idle_ms = u64::MAX),
+    };
+    let host = open_and_warn(builder, ui).await?;
+    warn_of_unset_variables(&host, ui).await?;
+
     let mut settings = ServeSettings::default();
     settings.tools = match options.tools.as_deref() {
         Some("all") => ToolMode::All,
@@ -58,7 +47,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.approval_wait = Duration::from_secs(options.approval_wait.into());
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
-        host.config.limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
+        host.config().limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
     if let Some(port) = options.console {
         let console = Console::start(&host, port).await?;
         settings.approval_url = Some(console.approval_url());
@@ -68,29 +57,45 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         let session = options.session.as_deref().unwrap_or(STDIO_SESSION);
         settings.reset_advice = Some(reset_advice(session));
     }
-    let server = McpServer::new(host.tools.clone())
+    let server = McpServer::new(host.tools().clone())
         .with_settings(settings)
-        .with_forms(host.admin.right_to_answer());
+        .with_forms(host.admin().right_to_answer());
     let served = tokio::select! {
         served = listen(&host, ui, &server, &options) => served,
-        () = narrate(&host, ui) => Ok(()),
-        () = follow_configuration(&host, ui, applied, is_served, Some(interval)) => Ok(()),
-        () = follow_rules(&host, ui) => Ok(()),
+        () = report_events(&host, ui) => Ok(()),
+        () = host.follow(Some(interval), |warning| warn(ui, &warning)) => Ok(()),
     };
-    host.admin.shut_down().await;
+    host.admin().shut_down().await;
     served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn warn_of_unset_variables(host: &Host, ui: &Ui) -> Outcome<()> {
+    for connector in unless_damaged(host.admin().connectors().await, ui)? {
+        for location in
+            connector.authority.credentials.values().map(|reference| &reference.location)
+        {
+            if matches!(location, SecretLocation::Env(_)) && is_present(location) == Some(false) {
+                ui.warn(&format!(
+                    "{} needs {location}, which is not set here; \
+                     an MCP client passes on only the variables in its own settings",
+                    connector.connector_id
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Outcome<()> {
     if let Some(address) = options.metrics {
         ui.note(&format!(
             "Metrics are at http://{}/metrics",
-            super::monitoring::start(address, host.admin.clone()).await?
+            super::monitoring::start(address, host.admin().clone()).await?
         ));
     }
     let caller = host.caller();
     let offered =
-        count(unless_damaged(host.tools.tools(&caller).await, ui)?.len(), "approved contract");
+        count(unless_damaged(host.tools().tools(&caller).await, ui)?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
         let caller = match &options.session {
@@ -99,7 +104,7 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         };
         return tokio::select! {
             served = server.serve_stdio(caller) => Ok(served?),
-            () = drained(host.admin.clone()) => Ok(()),
+            () = drained(host.admin().clone()) => Ok(()),
         };
     };
     let cannot = |error| Failure::io(format_args!("cannot listen on {address}"), &error);
@@ -108,15 +113,15 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     let access = if options.no_auth {
         EndpointAccess::Anyone(Box::new(caller))
     } else {
-        EndpointAccess::Token(match host.config.identity.clone() {
-            Some(it) => Arc::new(JwtAuthenticator::new(&host.admin, it)?.or(host.tools.clone())),
-            None => Arc::new(host.tools.clone()),
+        EndpointAccess::Token(match host.config().identity.clone() {
+            Some(it) => Arc::new(JwtAuthenticator::new(host.admin(), it)?.or(host.tools().clone())),
+            None => Arc::new(host.tools().clone()),
         })
     };
     let endpoint =
         options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
     let endpoint = options.allow_origin.iter().fold(endpoint, |it, origin| it.allow_origin(origin));
-    let endpoint = match &host.config.identity {
+    let endpoint = match &host.config().identity {
         Some(it) => endpoint
             .protected_by(&it.issuer, it.resource.as_ref().unwrap_or(&it.audience))
             .map_err(|error| error.context("identity.resource"))?,
@@ -125,8 +130,8 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     ui.note(&format!("Serving {offered} at {url}"));
     ui.result(&serde_json::json!({ "url": url }), String::new);
     if !options.no_auth
-        && host.config.identity.is_none()
-        && unless_damaged(host.admin.tokens().list().await, ui)?.is_empty()
+        && host.config().identity.is_none()
+        && unless_damaged(host.admin().tokens().list().await, ui)?.is_empty()
     {
         ui.warn("nobody has a token yet; make one with `gcs token create`");
     }
@@ -134,11 +139,11 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         ui.warn("tokens and results cross the network unencrypted; put a TLS proxy in front");
     }
     let overdue = async {
-        drained(host.admin.clone()).await;
+        drained(host.admin().clone()).await;
         tokio::time::sleep(Duration::from_secs(3)).await;
     };
     tokio::select! {
-        served = endpoint.serve(listener, drained(host.admin.clone())) => Ok(served?),
+        served = endpoint.serve(listener, drained(host.admin().clone())) => Ok(served?),
         () = overdue => Ok(()),
     }
 }
@@ -153,8 +158,8 @@ async fn drained(admin: gcs_capability::Admin) {
 }
 
 /// Standard error is the person's: an MCP client logs it, and shows it to no model.
-async fn narrate(host: &Host, ui: &Ui) {
-    let mut events = host.tools.subscribe(&host.tenant);
+async fn report_events(host: &Host, ui: &Ui) {
+    let mut events = host.tools().subscribe(host.admin().tenant());
     loop {
         let event = tokio::select! {
             biased;

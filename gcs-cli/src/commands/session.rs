@@ -3,27 +3,28 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use gcs_capability::{Deposit, Destination, ErrorKind, Label, Session};
+use gcs_capability::{Deposit, Destination, ErrorKind, Host, Label, Session};
 use serde_json::json;
 
 use crate::arguments;
 use crate::failure::{Failure, Outcome};
-use crate::host::{Host, Location, STDIO_SESSION};
+use crate::format::session::STDIO_SESSION;
+use crate::format::{joined, time};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::{joined, time};
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) -> Outcome {
-    let host = home.open()?;
+    let host = home.open().await?;
     match action {
-        arguments::Session::List => list(ui, &host.admin.sessions().await?),
+        arguments::Session::List => list(ui, &host.admin().sessions().await?),
         arguments::Session::Show { id } => list(ui, &named(&host, &id).await?),
-        arguments::Session::Providers => list_providers(ui, &host.admin.deposits().await?),
+        arguments::Session::Providers => list_providers(ui, &host.admin().deposits().await?),
         arguments::Session::Reset { provider: Some(provider), .. } => {
             // As `gcs grant --to` takes it: any address stands for its origin.
             let origin = Destination::origin_of(&provider).map(|to| to.origin().to_owned());
             let provider = origin.unwrap_or(provider);
-            host.admin.clear_deposit(&provider, &host.reviewer()).await?;
+            host.admin().clear_deposit(&provider, &host.reviewer()).await?;
             ui.result(&json!({ "reset": provider }), || {
                 format!("{provider} no longer counts as holding private data.")
             });
@@ -35,7 +36,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) ->
 }
 
 async fn named(host: &Host, id: &str) -> Outcome<Vec<Session>> {
-    let mut sessions = host.admin.sessions().await?;
+    let mut sessions = host.admin().sessions().await?;
     sessions.retain(|session| session.session.as_deref().unwrap_or_default() == id);
     Ok(sessions)
 }
@@ -47,7 +48,7 @@ async fn reset(host: &Host, ui: &Ui, id: &str, user: Option<String>) -> Outcome<
         [] => {
             return Err(Failure::new(ErrorKind::NotFound, format!("no session {id} holds labels")));
         }
-        [session] => host.admin.reset_session(session, &host.reviewer()).await?,
+        [session] => host.admin().reset_session(session, &host.reviewer()).await?,
         _ => {
             let message = format!("several users have a session {id}; name one with --user");
             return Err(Failure::usage(message));
@@ -62,7 +63,7 @@ async fn reset_served(host: &Host, ui: &Ui, user: Option<String>) -> Outcome<()>
     let mut sessions = named(host, STDIO_SESSION).await?;
     sessions.retain(|session| user.as_ref().is_none_or(|user| *user == session.user));
     for session in &sessions {
-        host.admin.reset_session(session, &host.reviewer()).await?;
+        host.admin().reset_session(session, &host.reviewer()).await?;
     }
 
     ui.result(&json!({ "reset": STDIO_SESSION }), || {
@@ -72,7 +73,7 @@ async fn reset_served(host: &Host, ui: &Ui, user: Option<String>) -> Outcome<()>
             format!("Cleared the labels of {STDIO_SESSION}. Go on only in new conversations.")
         }
     });
-    if !host.admin.sessions().await?.is_empty() {
+    if !host.admin().sessions().await?.is_empty() {
         ui.hint("other sessions still hold labels; see `gcs session list`");
     }
     Ok(())

@@ -1,33 +1,30 @@
 //! `store`.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use gcs_capability::{SecretLocation, StoreConfig, copy_store};
+use gcs_capability::{Copied, SecretLocation, StoreConfig, StoreRestored};
 use serde_json::json;
 
 use super::settings::secret_variable;
 use crate::arguments::Store;
 use crate::failure::{Failure, Outcome};
-use crate::host::Location;
+use crate::format::count;
+use crate::home::Location;
 use crate::terminal::Ui;
-use crate::words::count;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
     match action {
         Store::Copy { url, password_env } => {
-            let (_alone, host) = (home.lock_connectors()?, home.open()?);
-            if host.config.store.is_some() {
+            if home.config()?.store.is_some() {
                 return Err(Failure::usage("this home is on PostgreSQL already"));
             }
-            host.home.exclude_others()?;
             let variable =
                 password_env.map(|name| secret_variable(ui, "--password-env", name)).transpose()?;
-            let config = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
-            let (from, to) = (host.home.store()?, config.open(&host.config.network)?);
-            let gcs_capability::Copied { records, entries, .. } =
-                ui.busy("Copying", copy_store(&from, &to)).await?;
-            host.file.set_store(&config)?;
+            let target = StoreConfig::new(url, variable.map(SecretLocation::Env))?;
+
+            let Copied { records, entries, .. } =
+                ui.busy("Copying", home.builder().copy_store(target)).await?;
             ui.result(&json!({ "records": records, "log_records": entries }), || {
                 format!(
                     "Copied {} and {}. This home now uses PostgreSQL; store.db is left as it was.",
@@ -37,40 +34,37 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Store) -> Outcome {
             });
         }
         Store::Trust { keys } => {
-            keys.iter().try_for_each(|key| home.home()?.trust_node(*key))?;
+            keys.iter().try_for_each(|key| home.folder()?.trust_node(*key))?;
             ui.result(&json!({ "trusted": keys }), || {
                 format!("Trusted {}. Restart `gcs serve` for it to know.", count(keys.len(), "key"))
             });
         }
         Store::RotateKey => {
-            let key = home.home()?.rotate_key()?;
+            let key = home.folder()?.rotate_key()?;
             ui.result(&json!({ "public_key": key }), || key.to_string());
             ui.note("Have the other nodes trust this key, and restart `gcs serve` there and here.");
         }
-        Store::Restore { backup } => restore(home, ui, backup.as_deref()).await?,
+        Store::Restore { backup } => restore(home, ui, backup).await?,
         Store::Tidy => {
-            home.open_existing()?.admin.tidy().await?;
+            home.open_existing().await?.admin().tidy().await?;
             ui.result(&json!({ "tidied": true }), || "Tidied.".into());
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn restore(location: &Location, ui: &Ui, backup: Option<&Path>) -> Outcome<()> {
-    let home = location.existing_home()?;
-    home.exclude_others()?;
-    if let Some(backup) = backup {
-        if location.config()?.store.is_some() {
-            return Err(Failure::usage(
-                "this home is on PostgreSQL; restore the database, then run this without a file",
-            ));
-        }
-        let displaced = home.put_back_store(backup)?;
+async fn restore(home: &Location, ui: &Ui, backup: Option<PathBuf>) -> Outcome<()> {
+    if backup.is_some() && home.config()?.store.is_some() {
+        return Err(Failure::usage(
+            "this home is on PostgreSQL; restore the database, then run this without a file",
+        ));
+    }
+
+    let StoreRestored { displaced, restored, .. } = home.builder().restore_store(backup).await?;
+    if let Some(displaced) = displaced {
         ui.note(&format!("The store that it replaces is kept at {}.", displaced.display()));
     }
 
-    let host = location.open_home(home, |_| ())?;
-    let restored = host.admin.accept_store(&host.reviewer()).await?;
     ui.result(&restored, || {
         let mut lines =
             vec!["The store is accepted as it is, and the log records that.".to_owned()];

@@ -7,20 +7,22 @@ use serde_json::json;
 
 use crate::arguments::Token;
 use crate::failure::Outcome;
-use crate::host::Location;
+use crate::format::{count, joined, time};
+use crate::home::Location;
 use crate::terminal::Ui;
 use crate::terminal::text::table;
-use crate::words::{count, joined, time};
 
 const DAY_MS: u64 = 24 * 3_600_000;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Token) -> Outcome {
-    let host = home.open()?;
-    let tokens = host.admin.tokens();
+    let host = home.open().await?;
+    let tokens = host.admin().tokens();
     match action {
         Token::Create { user, role, expires_in } => {
-            let caller =
-                role.into_iter().fold(Caller::new(user.unwrap_or(host.user)), Caller::with_role);
+            let caller = role.into_iter().fold(
+                Caller::new(user.unwrap_or_else(|| host.user().to_owned())),
+                Caller::with_role,
+            );
             let (record, secret) =
                 tokens.create(caller, expires_in.map(|days| u64::from(days) * DAY_MS)).await?;
             let (id, secret) = (&record.token_id, secret.expose_secret());

@@ -9,11 +9,11 @@ use gcs_capability::{CallStatus, Digest, Error, ErrorKind, LogQuery, LogRecord, 
 use maud::{Markup, html};
 use tokio_util::io::ReaderStream;
 
-use super::AtDesk;
 use super::fields::Fields;
+use super::state::Shared;
 use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, table, text};
-use crate::words::{joined, log, time};
+use crate::format::{joined, log, time};
 
 const SHOWN: (usize, usize) = (100, 3200);
 const OUTCOMES: [CallStatus; 5] = [
@@ -24,7 +24,7 @@ const OUTCOMES: [CallStatus; 5] = [
     CallStatus::Planned,
 ];
 
-pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
+pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
     let given = |name| Some(query.get(name)).filter(|it| !it.is_empty());
     let mut wanted =
         LogQuery::last(query.get("limit").parse().unwrap_or(0).clamp(SHOWN.0, SHOWN.1));
@@ -40,8 +40,8 @@ pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
     };
     wanted.capability = given("capability").map(|it| pattern(it).parse()).transpose()?;
     // A store that cannot be written can still be listed.
-    let _ = desk.admin.audit().recover().await;
-    let records = desk.admin.audit().find(&wanted).await?;
+    let _ = console.host.admin().audit().recover().await;
+    let records = console.host.admin().audit().find(&wanted).await?;
     let rows = log::rows(&records).rev().map(|(record, [who, what, outcome, detail])| {
         let at = record.position();
         let link = html! { a.when href={ "audit/" (at.writer) "/" (at.sequence) } { (time(record.timestamp_ms())) } };
@@ -70,15 +70,15 @@ pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
         @else if wanted == LogQuery::last(wanted.limit) { (empty("The log is empty", html! { "The first review or call will leave a signed record here." })) }
         @else { (empty("No record matches", html! { a href="audit" { "Clear the filters" } "." })) }
     };
-    Ok(desk.page("audit", "Audit", &query, content))
+    Ok(console.page("audit", "Audit", &query, content))
 }
 
 pub(super) async fn record(
-    State(desk): AtDesk,
+    State(console): Shared,
     Path((writer, sequence)): Path<(String, u64)>,
     query: Fields,
 ) -> Answered {
-    let record = desk.admin.audit().record(&writer, sequence).await?;
+    let record = console.host.admin().audit().record(&writer, sequence).await?;
     let title = if matches!(record, LogRecord::Attestation(_)) { "Attestation" } else { "Record" };
     let content = html! {
         p.crumbs { a href="audit" { "Audit" } }
@@ -87,7 +87,7 @@ pub(super) async fn record(
         @if let LogRecord::Attestation(attestation) = &record { (claims(attestation)) }
         details.card open[title == "Record"] { summary { "The signed record" } pre { (text(format!("{:#}", serde_json::json!(record)))) } }
     };
-    Ok(desk.page("audit", title, &query, content))
+    Ok(console.page("audit", title, &query, content))
 }
 
 fn claims(claims: &ToolAttestation) -> Markup {
@@ -126,8 +126,8 @@ fn claims(claims: &ToolAttestation) -> Markup {
     } } }
 }
 
-pub(super) async fn verify(State(desk): AtDesk, query: Fields) -> Answered {
-    let audit = desk.admin.audit();
+pub(super) async fn verify(State(console): Shared, query: Fields) -> Answered {
+    let audit = console.host.admin().audit();
     let verdict = audit.verify(None).await?;
     let content = html! {
         p.crumbs { a href="audit" { "Audit" } }
@@ -141,15 +141,15 @@ pub(super) async fn verify(State(desk): AtDesk, query: Fields) -> Answered {
             }
         }
     };
-    Ok(desk.page("audit", "Verification", &query, content))
+    Ok(console.page("audit", "Verification", &query, content))
 }
 
 /// By way of a nameless file, since a log can be larger than memory.
-pub(super) async fn export(State(desk): AtDesk) -> Answered {
+pub(super) async fn export(State(console): Shared) -> Answered {
     let unwritable =
         |error| Error::new(ErrorKind::Internal, format!("cannot write the export: {error}"));
     let mut output = BufWriter::new(tempfile::tempfile().map_err(unwritable)?);
-    desk.admin.audit().export(&mut output).await?;
+    console.host.admin().audit().export(&mut output).await?;
     output.rewind().map_err(unwritable)?;
     let body =
         Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(output.into_parts().0)));

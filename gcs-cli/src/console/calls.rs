@@ -3,48 +3,51 @@
 use axum::extract::{Path, State};
 use axum::response::IntoResponse;
 use gcs_capability::{
-    Answer, ApprovalRequest, ApprovalState, Caller, Clock, Digest, Error, Lasting, Result, Session,
-    Severity, SystemClock,
+    Answer, ApprovalRequest, ApprovalState, Caller, Clock, Error, Lasting, Result, Session,
+    Severity, Shown, SystemClock,
 };
 use maud::{Markup, html};
 
 use super::fields::Fields;
-use super::web::{Answered, changed};
+use super::state::{ConsoleState, Shared};
+use super::web::Answered;
 use super::widgets::{badge, empty, facts, heading, hidden, text};
-use super::{AtDesk, Desk};
-use crate::words::standing::{lasting_flows, reset_advice_for};
-use crate::words::{headline, joined, time};
+use crate::format::grant::lasting_flows;
+use crate::format::session::reset_advice_for;
+use crate::format::{headline, joined, time};
 
 /// More than a person would read before answering the first.
 const MAX_SHOWN: usize = 50;
 
-pub(super) async fn all(State(desk): AtDesk, query: Fields) -> Answered {
-    let (mut requests, sessions) = (desk.admin.approvals().await?, desk.admin.sessions().await?);
+pub(super) async fn all(State(console): Shared, query: Fields) -> Answered {
+    let (mut requests, sessions) =
+        (console.host.admin().approvals().await?, console.host.admin().sessions().await?);
     requests.sort_by_key(|it| it.state != ApprovalState::Pending);
     let content = html! {
         (heading("Waiting calls", "A call that waits has sent nothing. It runs exactly as it is shown here, or not at all."))
         div #calls aria-live="polite" {
-            @for request in requests.iter().take(MAX_SHOWN) { (card(&desk, request, &sessions).await?) }
+            @for request in requests.iter().take(MAX_SHOWN) { (card(&console, request, &sessions).await?) }
             (empty("No call is waiting", html! { "When an agent wants to change something, or to send private data elsewhere, its call appears here by itself." }))
         }
         @if requests.len() > MAX_SHOWN { p.quiet { (requests.len() - MAX_SHOWN) " more follow once these are answered." } }
     };
-    Ok(desk.page("calls", "Waiting calls", &query, content))
+    Ok(console.page("calls", "Waiting calls", &query, content))
 }
 
-pub(super) async fn one(State(desk): AtDesk, Path(id): Path<String>, query: Fields) -> Answered {
-    let request = desk.admin.approval(&id.parse()?).await?;
+pub(super) async fn one(State(console): Shared, Path(id): Path<String>, query: Fields) -> Answered {
+    let request = console.host.admin().approval(&id.parse()?).await?;
     let content = html! {
         p.crumbs { a href="calls" { "Waiting calls" } }
         h1 { "Call " (request.approval_id) }
-        (card(&desk, &request, &desk.admin.sessions().await?).await?)
+        (card(&console, &request, &console.host.admin().sessions().await?).await?)
     };
-    Ok(desk.page("calls", "A waiting call", &query, content))
+    Ok(console.page("calls", "A waiting call", &query, content))
 }
 
 /// For the script: the version of each call that waits for a person or for its caller.
-pub(super) async fn waiting(State(desk): AtDesk) -> Answered {
-    let (requests, sessions) = (desk.admin.approvals().await?, desk.admin.sessions().await?);
+pub(super) async fn waiting(State(console): Shared) -> Answered {
+    let (requests, sessions) =
+        (console.host.admin().approvals().await?, console.host.admin().sessions().await?);
     let versions = requests.iter().map(|it| Ok((&it.approval_id, version(it, &sessions)?)));
     let versions = serde_json::json!(versions.collect::<Result<Vec<_>>>()?);
     Ok(([("content-type", "application/json")], versions.to_string()).into_response())
@@ -53,19 +56,22 @@ pub(super) async fn waiting(State(desk): AtDesk) -> Answered {
 /// It changes whenever the card would.
 fn version(request: &ApprovalRequest, sessions: &[Session]) -> Result<String> {
     Ok(match request.state {
-        ApprovalState::Pending => fingerprint(request, sessions)?.to_string(),
+        ApprovalState::Pending => Shown::call(request, sessions)?.to_string(),
         _ => "allowed".into(),
     })
 }
 
-pub(super) async fn answer(State(desk): AtDesk, Path(id): Path<String>, form: String) -> Answered {
-    let (form, request) = (Fields::parse(&form), desk.admin.approval(&id.parse()?).await?);
-    let shown = fingerprint(&request, &desk.admin.sessions().await?)?;
-    if form.get("answer") != "deny" && form.get("shown") != shown.to_string() {
-        return Err(changed("the call"));
-    }
-    let (answer, how) = chosen(&desk, &form)?;
-    desk.admin.answer(&request.approval_id, &answer).await?;
+pub(super) async fn answer(
+    State(console): Shared,
+    Path(id): Path<String>,
+    form: String,
+) -> Answered {
+    let form = Fields::parse(&form);
+    let (answer, how) = chosen(&console, &form)?;
+
+    let forms = console.host.reviews().forms();
+    let request = forms.answer(&id.parse()?, form.get("shown").parse().ok(), &answer).await?;
+
     let next = if answer.allowed { " It runs when its caller resumes or repeats it." } else { "" };
     let flows = match &request.dry_run.flows[..] {
         flows @ [_, ..] if answer.lasts != Lasting::Once && !answer.pins_arguments => {
@@ -73,11 +79,11 @@ pub(super) async fn answer(State(desk): AtDesk, Path(id): Path<String>, form: St
         }
         _ => String::new(),
     };
-    Ok(desk.done("calls", format!("{} is {how}.{flows}{next}", request.route())))
+    Ok(console.done("calls", format!("{} is {how}.{flows}{next}", request.route())))
 }
 
-fn chosen(desk: &Desk, form: &Fields) -> Answered<(Answer, &'static str)> {
-    let mut allow = Answer::allow(&desk.user);
+fn chosen(console: &ConsoleState, form: &Fields) -> Answered<(Answer, &'static str)> {
+    let mut allow = Answer::allow(console.host.user());
     allow.pins_arguments = !form.get("pin").is_empty();
     Ok(match form.get("answer") {
         "once" => (allow, "allowed once"),
@@ -85,7 +91,7 @@ fn chosen(desk: &Desk, form: &Fields) -> Answered<(Answer, &'static str)> {
         "always" => {
             (allow.lasting(Lasting::Always), "allowed until you revoke that in the catalog")
         }
-        "deny" => (Answer::deny(&desk.user), "denied"),
+        "deny" => (Answer::deny(console.host.user()), "denied"),
         _ => return Err(Error::invalid("the form has no answer").into()),
     })
 }
@@ -96,18 +102,17 @@ fn session_of<'a>(caller: &Caller, sessions: &'a [Session]) -> Option<&'a Sessio
     })
 }
 
-fn fingerprint(request: &ApprovalRequest, sessions: &[Session]) -> Result<Digest> {
-    let holdings = session_of(&request.caller, sessions).map(|it| &it.labels);
-    Digest::sha256_of(&(&request.caller, request.contract_hash, &request.dry_run, holdings))
-}
-
-async fn card(desk: &Desk, request: &ApprovalRequest, sessions: &[Session]) -> Result<Markup> {
+async fn card(
+    console: &ConsoleState,
+    request: &ApprovalRequest,
+    sessions: &[Session],
+) -> Result<Markup> {
     let ApprovalRequest { approval_id, caller, dry_run, .. } = request;
     let has_lapsed = request.expires_at_ms <= SystemClock.now_ms();
     let is_open = request.state == ApprovalState::Pending && !has_lapsed;
     let by = text(request.decided_by.as_deref().unwrap_or_default());
     let is_live = is_open || (request.state == ApprovalState::Allowed && !has_lapsed);
-    let entries = desk.admin.list(&request.route().parse()?).await?.entries;
+    let entries = console.host.admin().list(&request.route().parse()?).await?.entries;
     let is_flagged =
         entries.iter().flat_map(|it| &it.findings).any(|it| it.severity > Severity::Info);
     let mut rules: Vec<_> = dry_run.rules.iter().collect();
@@ -159,7 +164,7 @@ async fn card(desk: &Desk, request: &ApprovalRequest, sessions: &[Session]) -> R
                 @if let Some(advice) = reset_advice_for(request) { p.quiet { (text(&advice)) } }
             }
             form.actions method="post" action={ "calls/" (approval_id) } {
-                (hidden("shown", fingerprint(request, sessions)?))
+                (hidden("shown", Shown::call(request, sessions)?))
                 @if is_open {
                     button.button.primary name="answer" value="once" { "Allow once" }
                     button.button name="answer" value="session" { "For this session" }

@@ -2,25 +2,25 @@
 
 use axum::extract::{Path, State};
 use gcs_capability::{
-    Clock, ConnectorId, ConnectorStatus, LogQuery, LogRecord, Pattern, SystemClock,
-    ToolAttestation, blocking,
+    Clock, ConnectorId, ConnectorStatus, LogQuery, LogRecord, Pattern, SystemClock, ToolAttestation,
 };
 use maud::{Markup, html};
 
 use super::chart::Period;
 use super::fields::Fields;
+use super::state::{ConsoleState, Shared};
 use super::web::Answered;
 use super::widgets::{badge, empty, facts, heading, no_connectors, table, text};
-use super::{AtDesk, Desk};
-use crate::words::contract::{changes, health, state};
-use crate::words::standing::{self, Credential};
-use crate::words::{joined, time};
+use crate::format::contract::{changes, health, state};
+use crate::format::credential::{self, CredentialRow};
+use crate::format::grant::{allowance, bounds};
+use crate::format::{joined, time};
 
 /// Each is verified before it is drawn.
 const RECORDS_CHARTED: usize = 2000;
 
-pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
-    let (admin, now) = (&desk.admin, SystemClock.now_ms());
+pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
+    let (admin, now) = (console.host.admin(), SystemClock.now_ms());
     let (all, grants, records) = (
         admin.status().await?,
         admin.grants().await?,
@@ -30,13 +30,11 @@ pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
         .filter_map(|it| if let LogRecord::Attestation(call) = it { Some(&**call) } else { None })
         .collect();
     let period = Period::covering(calls.first().map_or(now, |it| it.timestamp_ms), now);
-    let credentials = standing::credentials(
-        &admin.credentials().await?,
-        all.iter().map(|it| it.connector.clone()),
-    );
+    let credentials =
+        credential::rows(&admin.credentials().await?, all.iter().map(|it| it.connector.clone()));
     let grant_rows = grants.iter().map(|grant| {
         let revoke = html! { form method="post" action={ "grants/" (grant.grant_id) "/revoke" } { button.button.danger { "Revoke" } } };
-        [html! { span.id { (text(standing::what(grant))) } }, text(standing::bounds(&grant.terms)), text(&grant.granted_by), revoke]
+        [html! { span.id { (text(allowance(grant))) } }, text(bounds(&grant.terms)), text(&grant.granted_by), revoke]
     });
     let content = html! {
         (heading("Catalog and health", &format!("The charts cover the last {}, as far as the log's latest 2,000 records reach.", period.name)))
@@ -48,7 +46,7 @@ pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
                 (connector(status, period.charts(calls.iter().copied().filter(|it| it.call.connector_id.as_ref() == id))))
             }
         }
-        (groups(&desk).await?)
+        (groups(&console).await?)
         section.card.flush #grants {
             h2 { "Standing grants" }
             @if grants.is_empty() { (empty("No grant stands", html! { "Allowing a call for a session, or always, makes one." })) }
@@ -57,26 +55,26 @@ pub(super) async fn show(State(desk): AtDesk, query: Fields) -> Answered {
         section.card.flush {
             h2 { "Credentials" }
             @if credentials.is_empty() { (empty("No connector uses a credential", html! { "Only where a secret is kept would show here, never the secret." })) }
-            @else { (table(["Connector", "Name", "For", "Kept in", "Expires", "Status"], credentials.iter().map(|it| credential(it, now)))) }
+            @else { (table(["Connector", "Name", "For", "Kept in", "Expires", "Status"], credentials.iter().map(|row| credential_cells(row, now)))) }
         }
     };
-    Ok(desk.page("catalog", "Catalog and health", &query, content))
+    Ok(console.page("catalog", "Catalog and health", &query, content))
 }
 
-pub(super) async fn refresh(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
+pub(super) async fn refresh(State(console): Shared, Path(id): Path<String>) -> Answered {
     let id = id.parse::<ConnectorId>()?;
-    let report = desk.admin.discover(&id).await?;
+    let report = console.host.admin().discover(&id).await?;
     // A server may have noticed the change already.
-    let entries = desk.admin.list(&Pattern::connector(&id)).await?.entries;
+    let entries = console.host.admin().list(&Pattern::connector(&id)).await?.entries;
     let waiting = entries.iter().filter(|it| it.needs_review).count();
     let gone = entries.iter().filter(|it| !it.available).count();
     let now = format!("In all, {waiting} to review and {gone} no longer offered.");
-    Ok(desk.done("catalog", format!("{} since the last check. {now}", changes(&report))))
+    Ok(console.done("catalog", format!("{} since the last check. {now}", changes(&report))))
 }
 
-pub(super) async fn revoke_grant(State(desk): AtDesk, Path(id): Path<String>) -> Answered {
-    desk.admin.revoke_grant(&id, &desk.reviewer()).await?;
-    Ok(desk.done("catalog", "Revoked the grant. Such calls ask again.".into()))
+pub(super) async fn revoke_grant(State(console): Shared, Path(id): Path<String>) -> Answered {
+    console.host.admin().revoke_grant(&id, &console.host.reviewer()).await?;
+    Ok(console.done("catalog", "Revoked the grant. Such calls ask again.".into()))
 }
 
 fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
@@ -119,12 +117,12 @@ fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
     }
 }
 
-async fn groups(desk: &Desk) -> Answered<Markup> {
-    let (file, mut rows) = (desk.config.clone(), Vec::new());
-    // A file with a mistake in it is reported where the console was started.
-    for (id, group) in blocking(move || file.load()).await.map(|it| it.groups).unwrap_or_default() {
+async fn groups(console: &ConsoleState) -> Answered<Markup> {
+    let mut rows = Vec::new();
+    for (id, group) in console.host.config().groups.clone() {
         for member in group.members {
-            let entries = desk.admin.list(&member.route.parse::<Pattern>()?).await?.entries;
+            let entries =
+                console.host.admin().list(&member.route.parse::<Pattern>()?).await?.entries;
             let link = html! { a.id href={ "contracts/" (member.route) } { (member.route) } };
             rows.push([
                 html! { span.id { (id) } },
@@ -138,7 +136,7 @@ async fn groups(desk: &Desk) -> Answered<Markup> {
     } })
 }
 
-fn credential(credential: &Credential, now_ms: u64) -> [Markup; 6] {
+fn credential_cells(credential: &CredentialRow, now_ms: u64) -> [Markup; 6] {
     let status = match (credential.is_present, credential.expires_at_ms) {
         (Some(false), _) => "missing",
         (_, Some(end)) if end <= now_ms => "expired",

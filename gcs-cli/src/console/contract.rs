@@ -1,31 +1,32 @@
 //! One contract: why it is what it is, how it has changed, and the decisions on it.
 
 use axum::extract::{Path, State};
-use gcs_capability::{
-    CatalogEntry, Digest, Drift, Error, ErrorKind, Pattern, Result, ReviewState, RiskFlag,
-};
+use gcs_capability::{CatalogEntry, Error, Result, ReviewState, RiskFlag, Shown, Verdict};
 use maud::{Markup, html};
 
+use super::diff;
 use super::fields::Fields;
-use super::web::{Answered, changed};
+use super::state::Shared;
+use super::web::Answered;
 use super::widgets::{badge, facts, hidden, table, text};
-use super::{AtDesk, Desk, diff};
-use crate::words::contract::{arguments, fingerprint, reach, remarks, state};
-use crate::words::{joined, time};
+use crate::format::contract::{arguments, remarks, state};
+use crate::format::reach::reach;
+use crate::format::{joined, time};
 
 pub(super) async fn show(
-    State(desk): AtDesk,
+    State(console): Shared,
     Path(route): Path<String>,
     query: Fields,
 ) -> Answered {
-    let entry = find(&desk, &route).await?;
+    let forms = console.host.reviews().forms();
+    let entry = forms.entry(&route).await?;
     let (contract, arguments) = (&entry.contract, arguments(&entry.contract.input_schema));
     let older = entry.running().filter(|it| it.contract_hash != contract.contract_hash);
     let decided = entry
         .review
         .iter()
         .map(|it| format!("{} by {}, {}", it.state, it.decided_by, time(it.timestamp_ms)));
-    let drift = since_approval(&desk, &entry).await;
+    let drift = forms.changes_since_approval(&entry).await;
     let reach = reach(&[&entry]);
     let terms = [
         ("source", html! { code { (text(&contract.source.name)) } }),
@@ -84,54 +85,25 @@ pub(super) async fn show(
         @if entry.versions.len() > 1 { (versions(&entry)?) }
         details.card { summary { "The whole contract" } pre { (text(format!("{:#}", serde_json::json!(contract)))) } }
     };
-    Ok(desk.page("review", &route, &query, content))
+    Ok(console.page("review", &route, &query, content))
 }
 
 pub(super) async fn decide(
-    State(desk): AtDesk,
+    State(console): Shared,
     Path(route): Path<String>,
     form: String,
 ) -> Answered {
-    let (form, entry) = (Fields::parse(&form), find(&desk, &route).await?);
-    // Withdrawing must work whatever has changed meanwhile.
-    if form.get("action") != "revoke" && form.get("shown") != shown(&entry)?.to_string() {
-        return Err(changed(route));
-    }
-    let (admin, by, one) = (&desk.admin, &desk.reviewer(), std::slice::from_ref(&entry));
-    let verb = match form.get("action") {
-        "approve" => admin.approve(one, by).await.map(|()| "Approved"),
-        "reject" => admin.reject(one, by).await.map(|()| "Rejected"),
-        "revoke" => admin.revoke(one, by).await.map(|()| "Revoked"),
-        "roll_back" => {
-            admin.roll_back(&entry, form.get("version").parse()?, by).await.map(|()| "Rolled back")
-        }
-        _ => Err(Error::invalid("the form has no decision that applies")),
-    }?;
-    Ok(desk.done(&format!("contracts/{route}"), format!("{verb} {route}.")))
-}
+    let form = Fields::parse(&form);
+    let (verdict, verb) = match form.get("action") {
+        "approve" => (Verdict::Approve, "Approved"),
+        "reject" => (Verdict::Reject, "Rejected"),
+        "revoke" => (Verdict::Revoke, "Revoked"),
+        "roll_back" => (Verdict::RollBack(form.get("version").parse()?), "Rolled back"),
+        _ => return Err(Error::invalid("the form has no decision that applies").into()),
+    };
 
-/// Also for a change that was turned down, which could otherwise be approved unseen.
-async fn since_approval(desk: &Desk, entry: &CatalogEntry) -> Drift {
-    let approved = entry.versions.iter().filter(|it| it.approved_at_ms.is_some());
-    if let Some(last) =
-        approved.max_by_key(|it| it.approved_at_ms).filter(|_| entry.approved.is_none())
-        && last.contract_hash != entry.contract.contract_hash
-        && let Ok(earlier) = desk.admin.contract_version(entry, &last.contract_hash).await
-    {
-        return Drift::between(&earlier, &entry.contract, &entry.findings);
-    }
-    entry.drift.clone()
-}
-
-async fn find(desk: &Desk, route: &str) -> Result<CatalogEntry> {
-    let mut entries = desk.admin.list(&route.parse::<Pattern>()?).await?.entries.into_iter();
-    let missing = || Error::new(ErrorKind::NotFound, format!("there is no contract {route}"));
-    entries.find(|it| it.contract.route() == route).ok_or_else(missing)
-}
-
-/// With the last decision, so that an old page cannot undo a revocation.
-fn shown(entry: &CatalogEntry) -> Result<Digest> {
-    Digest::sha256_of(&(fingerprint(entry)?, &entry.review))
+    console.host.reviews().forms().decide(&route, form.get("shown").parse().ok(), verdict).await?;
+    Ok(console.done(&format!("contracts/{route}"), format!("{verb} {route}.")))
 }
 
 fn decisions(entry: &CatalogEntry) -> Result<Markup> {
@@ -140,7 +112,7 @@ fn decisions(entry: &CatalogEntry) -> Result<Markup> {
     let what = if entry.drift.changes.is_empty() { "" } else { " the change" };
     Ok(html! {
         form.actions method="post" action={ "contracts/" (entry.contract.route()) } {
-            (hidden("shown", shown(entry)?))
+            (hidden("shown", Shown::contract(entry)?))
             @if may_approve { button.button.primary name="action" value="approve" { "Approve" (what) } }
             @if entry.needs_review { button.button name="action" value="reject" { "Reject" (what) } }
             span.quiet { "Version " code { (entry.contract.contract_hash.short()) } }
@@ -150,10 +122,9 @@ fn decisions(entry: &CatalogEntry) -> Result<Markup> {
 }
 
 fn versions(entry: &CatalogEntry) -> Result<Markup> {
-    let (running, shown) = (entry.running().map(|it| it.contract_hash), shown(entry)?);
+    let (running, shown) = (entry.running().map(|it| it.contract_hash), Shown::contract(entry)?);
     let rows = entry.versions.iter().rev().map(|version| {
         let hash = version.contract_hash;
-        // A version that nobody ever approved would be approved unseen.
         let may_return = version.approved_at_ms.is_some()
             && hash != entry.contract.contract_hash
             && entry.state != ReviewState::Revoked;

@@ -8,40 +8,26 @@ mod chart;
 mod contract;
 mod diff;
 mod fields;
+mod guard;
 mod page;
 mod review;
+mod state;
 mod web;
 mod widgets;
 
-use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
 use axum::routing::{get, post};
-use gcs_capability::{Admin, ConfigFile, Reviewer, TenantId};
+use gcs_capability::Host;
 use parking_lot::Mutex;
 
 use crate::failure::{Failure, Outcome};
-use crate::host::Host;
 use access::Access;
+use state::ConsoleState;
 
-pub(crate) struct Console(Arc<Desk>);
-
-/// What every page works with.
-struct Desk {
-    admin: Admin,
-    config: ConfigFile,
-    user: String,
-    tenant: TenantId,
-    access: Access,
-    /// What the last decisions did, by the number in the address that they led to. No message
-    /// travels in an address, where whoever makes a link could choose it.
-    notices: Mutex<BTreeMap<u64, String>>,
-}
-
-type AtDesk = State<Arc<Desk>>;
+pub(crate) struct Console(Arc<ConsoleState>);
 
 impl Console {
     /// Serves it on loopback for as long as the process lasts.
@@ -49,11 +35,8 @@ impl Console {
         let cannot = |error| Failure::io(format_args!("cannot listen on port {port}"), &error);
         let listener =
             tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot)?;
-        let desk = Arc::new(Desk {
-            admin: host.admin.clone(),
-            config: host.file.clone(),
-            user: host.user.clone(),
-            tenant: host.tenant.clone(),
+        let console = Arc::new(ConsoleState {
+            host: host.clone(),
             access: Access::new(listener.local_addr().map_err(cannot)?.port())?,
             notices: Mutex::default(),
         });
@@ -71,8 +54,8 @@ impl Console {
             .route("/audit/export", get(audit::export))
             .route("/audit/{writer}/{sequence}", get(audit::record))
             .fallback(web::not_found);
-        tokio::spawn(axum::serve(listener, access::guarded(pages, &desk)).into_future());
-        Ok(Self(desk))
+        tokio::spawn(axum::serve(listener, guard::guarded(pages, &console)).into_future());
+        Ok(Self(console))
     }
 
     /// A link that signs one browser in. An earlier one that is still unused lapses.
@@ -83,11 +66,5 @@ impl Console {
     /// With an approval's id appended, it leads a browser that is signed in to that call.
     pub(crate) fn approval_url(&self) -> String {
         format!("{}/calls/", self.0.access.origin())
-    }
-}
-
-impl Desk {
-    fn reviewer(&self) -> Reviewer {
-        Reviewer::admin(&self.user)
     }
 }

@@ -4,14 +4,14 @@ use axum::response::{Html, IntoResponse, Response};
 use gcs_capability::TenantId;
 use maud::{DOCTYPE, Markup, html};
 
-use super::Desk;
 use super::fields::Fields;
+use super::state::ConsoleState;
 use super::widgets::text;
 
 const SECTIONS: [(&str, &str); 4] =
     [("calls", "Calls"), ("review", "Review"), ("catalog", "Catalog"), ("audit", "Audit")];
 
-impl Desk {
+impl ConsoleState {
     /// Links in `content` are relative to the secret path.
     pub(super) fn page(
         &self,
@@ -22,6 +22,8 @@ impl Desk {
     ) -> Response {
         let notice =
             query.get("notice").parse().ok().and_then(|it| self.notices.lock().remove(&it));
+        let tenant = self.host.admin().tenant();
+
         let body = html! {
             button.skip #skip type="button" { "Skip to the content" }
             header.bar {
@@ -34,7 +36,7 @@ impl Desk {
                         }
                     }
                 }
-                span.who { (text(&self.user)) @if self.tenant != TenantId::default() { " · " (self.tenant) } }
+                span.who { (text(self.host.user())) @if *tenant != TenantId::default() { " · " (tenant) } }
             }
             main #main tabindex="-1" {
                 p.notice.bad #offline role="alert" hidden { "The console does not answer. Has it been stopped?" }

@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 
 use axum::extract::State;
 use gcs_capability::{
-    CatalogEntry, ConnectorId, Digest, Error, OperationClass, Pattern, Result, RiskFlag, Severity,
+    Attention, CatalogEntry, ConnectorId, Error, OperationClass, Pattern, Result, RiskFlag, Shown,
+    Verdict,
 };
 use maud::{Markup, html};
 
-use super::AtDesk;
 use super::fields::Fields;
-use super::web::{Answered, changed};
+use super::state::Shared;
+use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
-use crate::words::contract::{fingerprint, reach, state, tally};
-use crate::words::{count, headline};
+use crate::format::contract::{state, tally};
+use crate::format::reach::reach;
+use crate::format::{count, headline};
 
 const PAGE: usize = 50;
 const CLASSES: [OperationClass; 4] =
@@ -40,10 +42,10 @@ const RISKS: [&str; 8] = [
     "plain_http",
 ];
 
-pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
-    let listing = desk.admin.list(&Pattern::all()).await?;
+pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
+    let listing = console.host.admin().list(&Pattern::all()).await?;
     let connectors: Vec<_> =
-        desk.admin.connectors().await?.into_iter().map(|it| it.connector_id).collect();
+        console.host.admin().connectors().await?.into_iter().map(|it| it.connector_id).collect();
     let entries = matching(&listing.entries, &query);
     let mut waiting = BTreeMap::<_, Vec<_>>::new();
     for entry in entries.iter().filter(|it| it.needs_review) {
@@ -70,39 +72,35 @@ pub(super) async fn list(State(desk): AtDesk, query: Fields) -> Answered {
             @else { (empty("Nothing waits for review", html! { "New and changed contracts appear here. " a href="review?state=all" { "See all contracts" } "." })) }
         }
     };
-    Ok(desk.page("review", "Review", &query, content))
+    Ok(console.page("review", "Review", &query, content))
 }
 
-pub(super) async fn decide(State(desk): AtDesk, query: Fields, form: String) -> Answered {
-    let (form, all) = (Fields::parse(&form), desk.admin.list(&Pattern::all()).await?.entries);
-    let chosen = match form.get("action") {
-        "reads" => {
-            let mut reads = matching(&all, &query);
-            reads.retain(|it| {
-                is_plain_read(it) && it.contract.provider.connector_id == form.get("connector")
-            });
-            (fingerprint_of_all(&reads)?.to_string() == form.get("shown")).then_some(reads)
-        }
-        _ => {
-            let open = all.iter().filter(|it| is_selectable(it));
-            let open = open
-                .map(|it| Ok((fingerprint(it)?.to_string(), it)))
-                .collect::<Result<BTreeMap<_, _>>>()?;
-            form.all("chosen").map(|shown| open.get(shown).copied()).collect()
-        }
+pub(super) async fn decide(State(console): Shared, query: Fields, form: String) -> Answered {
+    let form = Fields::parse(&form);
+    let (verdict, verb) = match form.get("action") {
+        "reads" | "approve" => (Verdict::Approve, "Approved"),
+        "reject" => (Verdict::Reject, "Rejected"),
+        _ => return Err(Error::invalid("the form has no decision").into()),
     };
-    let chosen: Vec<_> =
-        chosen.ok_or_else(|| changed("a contract"))?.into_iter().cloned().collect();
-    let verb = match form.get("action") {
-        _ if chosen.is_empty() => return Err(Error::invalid("no contract was selected").into()),
-        "reads" | "approve" => {
-            desk.admin.approve(&chosen, &desk.reviewer()).await.map(|()| "Approved")
-        }
-        "reject" => desk.admin.reject(&chosen, &desk.reviewer()).await.map(|()| "Rejected"),
-        _ => Err(Error::invalid("the form has no decision")),
-    }?;
+
+    let shown = if form.get("action") == "reads" {
+        // The form carries one hash for all the reads, which may be hundreds.
+        let all = console.host.admin().list(&Pattern::all()).await?.entries;
+        let mut reads = matching(&all, &query);
+        reads.retain(|entry| {
+            is_plain_read(entry) && entry.contract.provider.connector_id == form.get("connector")
+        });
+
+        Shown::contracts(reads.iter().copied())?
+            .check(form.get("shown").parse().ok(), "a contract")?;
+        reads.into_iter().map(Shown::contract).collect::<Result<Vec<_>>>()?
+    } else {
+        form.all("chosen").map(str::parse).collect::<Result<Vec<_>>>()?
+    };
+
+    let chosen = console.host.reviews().forms().decide_together(&shown, verdict).await?;
     let classes = tally(chosen.iter().map(|it| &*it.contract));
-    Ok(desk.done(
+    Ok(console.done(
         &query.link("review", "", ""),
         format!("{verb} {}: {classes}.", count(chosen.len(), "contract")),
     ))
@@ -140,9 +138,7 @@ fn matching<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Vec<&'a CatalogE
 
 /// Those of [`RISKS`] that apply.
 fn risks(entry: &CatalogEntry) -> impl Iterator<Item = &'static str> {
-    let is_flagged =
-        !entry.lowered.is_empty() || entry.findings.iter().any(|it| it.severity > Severity::Info);
-    let is_changed = entry.needs_review && entry.review.is_some();
+    let Attention { is_flagged, is_changed, .. } = Attention::of(entry);
     let own = [is_flagged.then_some("flagged"), is_changed.then_some("changed")];
     let flags = RiskFlag::of(&entry.contract).into_iter().map(RiskFlag::as_str);
     own.into_iter().flatten().chain(flags.filter(|it| RISKS.contains(it)))
@@ -150,7 +146,7 @@ fn risks(entry: &CatalogEntry) -> impl Iterator<Item = &'static str> {
 
 /// A finding or a change shows only on a contract's own page, so it is never approved in bulk.
 fn needs_a_look(entry: &CatalogEntry) -> bool {
-    risks(entry).any(|risk| matches!(risk, "flagged" | "changed"))
+    Attention::of(entry).is_needed()
 }
 
 fn is_selectable(entry: &CatalogEntry) -> bool {
@@ -159,10 +155,6 @@ fn is_selectable(entry: &CatalogEntry) -> bool {
 
 fn is_plain_read(entry: &CatalogEntry) -> bool {
     is_selectable(entry) && entry.contract.is_read()
-}
-
-fn fingerprint_of_all(entries: &[&CatalogEntry]) -> Result<Digest> {
-    Digest::sha256_of(&entries.iter().map(|it| fingerprint(it)).collect::<Result<Vec<_>>>()?)
 }
 
 fn summary(connector: &ConnectorId, entries: &[&CatalogEntry], query: &Fields) -> Result<Markup> {
@@ -183,7 +175,7 @@ fn summary(connector: &ConnectorId, entries: &[&CatalogEntry], query: &Fields) -
             }
             (facts(reach(entries).iter().map(|(label, line)| (*label, text(line)))))
             form.actions method="post" action=(query.link("review", "", "")) {
-                (hidden("connector", connector)) (hidden("shown", fingerprint_of_all(&reads)?))
+                (hidden("connector", connector)) (hidden("shown", Shown::contracts(reads.iter().copied())?))
                 @if !reads.is_empty() { button.button.primary name="action" value="reads" { "Approve " (count(reads.len(), "read")) } }
                 @if singly > 0 { span.quiet title="Flagged and changed contracts are never approved in bulk" { (singly) " to open singly" } }
             }
@@ -198,7 +190,7 @@ fn rows(entries: &[&CatalogEntry], query: &Fields) -> Result<Markup> {
     let row = |entry: &&CatalogEntry| {
         let (contract, route) = (&entry.contract, entry.contract.route());
         Ok([
-            html! { @if is_selectable(entry) { input type="checkbox" name="chosen" value=(fingerprint(entry)?) aria-label={ "Select " (route) }; } },
+            html! { @if is_selectable(entry) { input type="checkbox" name="chosen" value=(Shown::contract(entry)?) aria-label={ "Select " (route) }; } },
             html! {
                 a.id href={ "contracts/" (route) } { (contract.capability_id) span.quiet { "@" (contract.provider.connector_id) } }
                 p.quiet { (text(headline(&contract.description))) }

@@ -6,14 +6,15 @@ use axum::response::{IntoResponse, Redirect, Response};
 use gcs_capability::{Error, ErrorKind};
 use maud::html;
 
+use super::page;
+use super::state::{ConsoleState, Shared};
 use super::widgets::text;
-use super::{Desk, page};
 
 const MAX_NOTICES: usize = 16;
 
 pub(super) type Answered<T = Response> = Result<T, Refusal>;
 
-impl Desk {
+impl ConsoleState {
     /// Leads to `page`, which then says what was done.
     pub(super) fn done(&self, page: &str, notice: String) -> Response {
         let mut notices = self.notices.lock();
@@ -31,14 +32,6 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self(error)
     }
-}
-
-/// What was decided on is not what there is now.
-pub(super) fn changed(what: impl std::fmt::Display) -> Refusal {
-    let message = format!(
-        "{what} changed after the page was shown, so nothing was decided; reload the page and look again"
-    );
-    Error::new(ErrorKind::Conflict, message).into()
 }
 
 impl IntoResponse for Refusal {
@@ -60,9 +53,9 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub(super) async fn not_found(State(desk): super::AtDesk, uri: Uri) -> Response {
+pub(super) async fn not_found(State(console): Shared, uri: Uri) -> Response {
     match uri.path() {
-        "/" => Redirect::to(&format!("{}/calls", desk.access.path)).into_response(),
+        "/" => Redirect::to(&format!("{}/calls", console.access.path)).into_response(),
         _ => Refusal(Error::new(ErrorKind::NotFound, "there is no such page")).into_response(),
     }
 }

@@ -1,10 +1,11 @@
 //! Contracts as a reviewer reads them.
 
-use gcs_capability::{CatalogEntry, RiskFlag};
+use gcs_capability::{CatalogEntry, RiskFlag, Shown};
 
 use super::text::{Fields, table};
-use crate::words::contract::{arguments, cautions, fingerprint, reach};
-use crate::words::{headline, joined, time};
+use crate::format::contract::{arguments, cautions};
+use crate::format::reach::reach;
+use crate::format::{headline, joined, time};
 
 pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
     reach(entries).into_iter().for_each(|(label, line)| fields.add(label, line));
@@ -17,7 +18,9 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     let decided =
         decided.map(|review| format!(" by {} at {}", review.decided_by, time(review.timestamp_ms)));
     fields.add("state", format!("{}{}", entry.state, decided.unwrap_or_default()));
-    cautions(entry).for_each(|caution| fields.add("note", caution));
+    for caution in cautions(entry) {
+        fields.add("note", caution);
+    }
     fields.add("description", &contract.description);
     fields.add("tool name", &entry.tool_name);
     fields.add("source", &contract.source.name);
@@ -28,8 +31,8 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     fields.add("reads", joined(&contract.data_classes_read));
     fields.add("writes", joined(&contract.data_classes_written));
     fields.add("hash", contract.contract_hash);
-    if let Ok(hash) = fingerprint(entry) {
-        fields.add("review hash", hash);
+    if let Ok(shown) = Shown::contract(entry) {
+        fields.add("review hash", shown.fingerprint);
     }
     entry
         .review

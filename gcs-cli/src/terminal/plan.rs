@@ -3,7 +3,7 @@
 use gcs_capability::{ApprovalRequest, DryRun};
 
 use super::text::{Fields, one_line};
-use crate::words::{headline, joined, time};
+use crate::format::{headline, joined, time};
 
 pub(crate) fn dry_run(dry_run: &DryRun) -> String {
     let mut fields = Fields::default();
@@ -41,8 +41,8 @@ pub(crate) fn approval(request: &ApprovalRequest) -> String {
     );
     add_plan(&mut fields, &request.dry_run);
     if !request.dry_run.flows.is_empty() {
-        fields.add("note", crate::words::standing::lasting_flows(&request.dry_run));
-        if let Some(advice) = crate::words::standing::reset_advice_for(request) {
+        fields.add("note", crate::format::grant::lasting_flows(&request.dry_run));
+        if let Some(advice) = crate::format::session::reset_advice_for(request) {
             fields.add("note", advice);
         }
     }

@@ -195,6 +195,15 @@ async fn a_server_is_sandboxed_by_default_and_its_profile_is_reviewed_and_attest
 }
 
 #[tokio::test]
+async fn adding_a_server_that_fails_in_its_sandbox_names_the_options_that_widen_it() {
+    let gcs = bench(None);
+    gcs.run("add mcp held -- ./probe read outside/file").await.expect(1, "--allow-read DIR");
+
+    let free = gcs.run("add mcp free --no-sandbox -- ./probe read outside/file").await;
+    assert!(free.code == 1 && !free.stderr.contains("--allow-read"), "{free:?}");
+}
+
+#[tokio::test]
 #[ignore = "needs Python and Node.js"]
 async fn a_script_runs_with_its_modules_and_nothing_else_beside_it() {
     let gcs = bench(None);

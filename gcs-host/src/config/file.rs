@@ -1,21 +1,34 @@
 //! A configuration file that people and programs both edit.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
-use gcs_intermediary::files::{Readers, replace_file};
-use toml_edit::visit_mut::VisitMut;
-use toml_edit::{DocumentMut, Formatted, Item, Table};
+use gcs_intermediary::files::{NOT_UTF_8, Readers, decode_text, replace_file};
+use serde::Serialize;
 
-use super::model::{Config, ConnectorConfig};
-use crate::toml::syntax_error;
+use super::connector::ConnectorConfig;
+use super::document::Document;
+use super::model::Config;
+use super::store::StoreConfig;
 
-const CONNECTORS: &str = "connectors";
-
-/// A TOML configuration on disk. Edits keep its comments, are atomic, and exclude each other
-/// across processes. Its methods block.
+/// A TOML configuration on disk. Its methods block.
+///
+/// Edits keep its comments, are atomic, and exclude each other across processes. Each fails if the
+/// file is malformed or cannot be replaced.
+///
+/// ```
+/// use gcs_host::{ConfigFile, ConnectorConfig};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let file = ConfigFile::in_home(folder.path());
+/// let docs = ConnectorConfig::new("files", &serde_json::json!({ "path": "documents" }))?;
+/// file.add_connector(&"docs".parse()?, &docs)?;
+///
+/// assert_eq!(file.load()?.connectors["docs"].kind, "files");
+/// # Ok::<(), gcs_contract::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ConfigFile {
     path: PathBuf,
@@ -27,183 +40,77 @@ impl ConfigFile {
         Self { path: path.into() }
     }
 
-    /// Where it is.
+    /// The `gcs.toml` of the home at `folder`. Neither need exist yet.
+    pub fn in_home(folder: impl AsRef<Path>) -> Self {
+        Self::new(folder.as_ref().join("gcs.toml"))
+    }
+
+    /// Where the file is.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Its content; a missing file is an empty one. Fails if it is unreadable or malformed.
+    /// Reads the file; a missing one counts as empty.
+    ///
+    /// Fails if it is unreadable or malformed, or is neither UTF-8 nor has a byte-order mark.
     pub fn load(&self) -> Result<Config> {
-        Config::from_toml(&self.read()?, folder_of(&self.path))
-            .map_err(|error| error.context(self.path.display()))
+        let parent = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let base = parent.unwrap_or(Path::new("."));
+
+        Config::from_toml(&self.read()?, base).map_err(|error| error.context(self.path.display()))
     }
 
     /// Adds a connector. Fails if there is one of that name.
     pub fn add_connector(&self, name: &ConnectorId, config: &ConnectorConfig) -> Result<()> {
-        let mut written = toml_edit::ser::to_document(config)
-            .map_err(|error| Error::invalid(error.to_string()))?;
-        OnOneLine.visit_document_mut(&mut written);
-        self.edit(|document| {
-            let connectors = document.entry(CONNECTORS).or_insert_with(|| {
-                let mut table = Table::new();
-                table.set_implicit(true);
-                Item::Table(table)
-            });
-            let is_inline = connectors.is_inline_table();
-            let connectors = connectors
-                .as_table_like_mut()
-                .ok_or_else(|| Error::invalid("`connectors` is not a table"))?;
-            if connectors.contains_key(name.as_str()) {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    format!("there is already a connector {name}"),
-                ));
-            }
-            let table = written.into_table();
-            connectors.insert(
-                name.as_str(),
-                if is_inline { table.into_inline_table().into() } else { table.into() },
-            );
-            Ok(())
-        })
+        self.edit(|document| document.add_connector(name, config))
     }
 
     /// Sets one setting of a connector. Fails if there is no such connector.
-    pub fn set(
-        &self,
-        name: &ConnectorId,
-        setting: &str,
-        value: &impl serde::Serialize,
-    ) -> Result<()> {
-        let value = value
-            .serialize(toml_edit::ser::ValueSerializer::new())
-            .map_err(|error| Error::invalid(error.to_string()))?;
-        self.edit(|document| {
-            let connector = document.get_mut(CONNECTORS).and_then(|all| {
-                all.as_table_like_mut()?.get_mut(name.as_str())?.as_table_like_mut()
-            });
-            connector
-                .ok_or_else(|| {
-                    Error::new(ErrorKind::NotFound, format!("there is no connector {name}"))
-                })?
-                .insert(setting, value.into());
-            Ok(())
-        })
+    pub fn set(&self, name: &ConnectorId, setting: &str, value: &impl Serialize) -> Result<()> {
+        self.edit(|document| document.set(name, setting, value))
     }
 
-    /// Sets the store.
-    pub fn set_store(&self, store: &super::StoreConfig) -> Result<()> {
-        let table = toml_edit::ser::to_document(store)
-            .map_err(|error| Error::invalid(error.to_string()))?
-            .into_table();
-        self.edit(|document| {
-            document.insert("store", table.into());
-            Ok(())
-        })
+    /// Sets the `[store]` table.
+    pub fn set_store(&self, store: &StoreConfig) -> Result<()> {
+        self.edit(|document| document.set_store(store))
     }
 
     /// Removes a connector, and says whether there was one.
     pub fn remove_connector(&self, name: &ConnectorId) -> Result<bool> {
-        self.edit(|document| {
-            let connectors = document.get_mut(CONNECTORS).and_then(Item::as_table_like_mut);
-            let Some(removed) = connectors.and_then(|connectors| connectors.remove(name.as_str()))
-            else {
-                return Ok(false);
-            };
-            keep_comments_above(&removed, document);
-            Ok(true)
-        })
+        self.edit(|document| Ok(document.remove_connector(name)))
     }
 
-    fn edit<T>(&self, change: impl FnOnce(&mut DocumentMut) -> Result<T>) -> Result<T> {
+    fn edit<T>(&self, change: impl FnOnce(&mut Document) -> Result<T>) -> Result<T> {
+        // The lock is on a file of its own, since the configuration is replaced and not rewritten.
         let lock = File::create(self.path.with_added_extension("lock"))
             .map_err(|error| self.unusable(&error))?;
         lock.lock().map_err(|error| self.unusable(&error))?;
-        let text = self.read()?;
-        let mut document: DocumentMut = (text.parse()).map_err(|error: toml_edit::TomlError| {
-            syntax_error(&text, error.span(), error.message()).context(self.path.display())
-        })?;
-        // With no tables yet, a file's comments count as its trailer, and would end up below.
-        let header = if document.is_empty() {
-            std::mem::take(&mut document).to_string()
-        } else {
-            String::new()
-        };
+
+        let mut document =
+            Document::parse(&self.read()?).map_err(|error| error.context(self.path.display()))?;
         let result = change(&mut document)?;
-        let mut edited = format!(
-            "{header}{}{document}",
-            if header.trim().is_empty() || document.is_empty() { "" } else { "\n" }
-        );
-        if text.contains("\r\n") {
-            edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        self.write(&edited).map_err(|error| self.unusable(&error))?;
+
+        replace_file(&self.path, document.to_text().as_bytes(), Readers::Owner)
+            .map_err(|error| self.unusable(&error))?;
         Ok(result)
     }
 
     fn read(&self) -> Result<String> {
-        let bytes = match fs::read(&self.path) {
+        let bytes = match std::fs::read(&self.path) {
+            Ok(bytes) => bytes,
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(|error| self.unusable(&error))?,
+            Err(error) => return Err(self.unusable(&error)),
         };
-        let text = gcs_connectors::decode_text(&bytes);
-        text.map(Into::into)
-            .ok_or_else(|| Error::invalid(format!("{} is not a text file", self.path.display())))
-    }
 
-    fn write(&self, text: &str) -> io::Result<()> {
-        replace_file(&self.path, text.as_bytes(), Readers::Owner)
+        match decode_text(&bytes) {
+            Some(text) => Ok(text.into_owned()),
+            None => {
+                Err(Error::invalid(format!("cannot read {}: {NOT_UTF_8}", self.path.display())))
+            }
+        }
     }
 
     fn unusable(&self, error: &io::Error) -> Error {
         Error::new(ErrorKind::Store, format!("cannot use {}: {error}", self.path.display()))
     }
-}
-
-/// Escapes the line breaks in strings, which would otherwise change with the file's line ends.
-struct OnOneLine;
-
-impl VisitMut for OnOneLine {
-    fn visit_string_mut(&mut self, node: &mut Formatted<String>) {
-        if node.value().contains('\n')
-            && let Ok(toml_edit::Value::String(escaped)) =
-                serde_json::Value::from(node.value().as_str()).to_string().parse()
-        {
-            *node = escaped;
-        }
-    }
-}
-
-/// The comments above a table may be about the whole file, so they move to the next table or the end.
-fn keep_comments_above(removed: &Item, document: &mut DocumentMut) {
-    let Some(table) = removed.as_table() else { return };
-    let prefix = |table: &Table| {
-        table.decor().prefix().and_then(|raw| raw.as_str()).unwrap_or_default().to_owned()
-    };
-    let comments = prefix(table);
-    if !comments.contains('#') {
-        return;
-    }
-    let siblings = document
-        .get_mut(CONNECTORS)
-        .and_then(Item::as_table_mut)
-        .into_iter()
-        .flat_map(Table::iter_mut);
-    let later = siblings
-        .filter_map(|(_, item)| item.as_table_mut())
-        .filter(|other| other.position() > table.position());
-    match later.min_by_key(|other| other.position()) {
-        Some(next) => {
-            let own = prefix(next);
-            next.decor_mut().set_prefix(comments + &own);
-        }
-        None => {
-            let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
-            document.set_trailing(comments + &trailing);
-        }
-    }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -1,11 +1,19 @@
 //! Declarative configuration: the content of `gcs.toml`, which any host can load.
 
 mod applied;
+mod builtin;
+mod connector;
+mod document;
 mod file;
 mod kinds;
 mod model;
+mod network;
+mod store;
 
 pub use applied::AppliedConfig;
+pub use connector::ConnectorConfig;
 pub use file::ConfigFile;
 pub use kinds::ConnectorKinds;
-pub use model::{Config, ConnectorConfig, NetworkConfig, StoreConfig};
+pub use model::Config;
+pub use network::NetworkConfig;
+pub use store::StoreConfig;

@@ -9,104 +9,159 @@ use gcs_intermediary::{Tool, blocking};
 use rmcp::model::{ListToolsResult, ToolAnnotations};
 use serde_json::{Value, json};
 
-use super::ToolMode;
+use super::settings::ToolMode;
 
 /// Beyond this many tools, a list costs a model more than it helps.
 const MAX_LISTED: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 8192;
 const LISTING_THREADS: usize = 4;
 
-pub(super) struct Catalog(pub(super) Vec<Tool>, pub(super) ToolMode);
+/// What one caller may use at one moment.
+pub(super) struct Catalog {
+    tools: Vec<Tool>,
+    mode: ToolMode,
+}
 
 impl Catalog {
-    fn of(&self, kind: SourceKind) -> impl Iterator<Item = &Tool> {
-        self.0.iter().filter(move |tool| tool.contract().source.kind == kind)
+    pub(super) fn new(tools: Vec<Tool>, mode: ToolMode) -> Self {
+        Self { tools, mode }
     }
 
+    /// Whether the tools are searched for, and not listed.
     pub(super) fn is_searched(&self) -> bool {
-        self.1 == ToolMode::Search
-            || (self.1 == ToolMode::Auto && self.of(SourceKind::Operation).count() > MAX_LISTED)
+        match self.mode {
+            ToolMode::Search => true,
+            ToolMode::Auto => self.of_kind(SourceKind::Operation).count() > MAX_LISTED,
+            ToolMode::All => false,
+        }
     }
 
-    /// A large catalog's schemas take long to write out, so that is shared among threads.
+    /// The result of `tools/list`.
     pub(super) async fn tools(&self) -> Result<ListToolsResult> {
-        let tools: Vec<_> = self.of(SourceKind::Operation).cloned().collect();
-        let shares = tools.chunks(tools.len().div_ceil(LISTING_THREADS).max(MAX_LISTED));
-        let describing = shares
-            .map(<[Tool]>::to_vec)
-            .map(|share| blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>())));
+        let tools: Vec<_> = self.of_kind(SourceKind::Operation).cloned().collect();
+
+        // A large catalog's schemas take long to write out, so that is shared among threads.
+        let share_size = tools.len().div_ceil(LISTING_THREADS).max(MAX_LISTED);
+        let describing = tools.chunks(share_size).map(|share| {
+            let share = share.to_vec();
+            blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>()))
+        });
+
         let described = futures::future::try_join_all(describing).await?;
         Ok(ListToolsResult::with_all_items(described.into_iter().flatten().collect()))
     }
 
+    /// The result of `prompts/list`.
     pub(super) fn prompts(&self) -> Value {
-        let describe = |tool: &Tool| {
-            let schema = &tool.contract().input_schema;
-            let arguments = schema["properties"].as_object().into_iter().flatten().map(|(name, argument)| {
-                let required = schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
-                json!({ "name": name, "description": argument["description"], "required": required })
-            });
-            json!({ "name": tool.name(), "description": tool.contract().description, "arguments": arguments.collect::<Vec<_>>() })
-        };
-        json!({ "prompts": self.of(SourceKind::Prompt).map(describe).collect::<Vec<_>>() })
+        let prompts: Vec<_> = self.of_kind(SourceKind::Prompt).map(describe_prompt).collect();
+        json!({ "prompts": prompts })
     }
 
-    /// A URI that several connectors offer is listed with the connector in front.
-    pub(super) fn resources(&self, kind: SourceKind, list: &str, field: &str) -> Value {
-        let mut claims = HashMap::<&str, usize>::new();
-        self.of(kind)
-            .for_each(|tool| *claims.entry(&tool.contract().source.name).or_default() += 1);
-        let describe = |tool: &Tool| {
-            let contract = tool.contract();
-            let uri = &contract.source.name;
-            json!({
-                field: if claims.get(&**uri) > Some(&1) { qualifier(tool) + uri } else { uri.clone() },
-                "name": contract.binding["hints"]["title"].as_str().unwrap_or(tool.name()),
-                "description": contract.description,
-                "mimeType": contract.binding["hints"]["media_type"].as_str(),
-            })
-        };
-        json!({ list: self.of(kind).map(describe).collect::<Vec<_>>() })
+    pub(super) fn has_prompt(&self, name: &str) -> bool {
+        self.of_kind(SourceKind::Prompt).any(|tool| tool.name() == name)
+    }
+
+    /// The result of `resources/list`.
+    pub(super) fn resources(&self) -> Value {
+        json!({ "resources": self.describe_resources(SourceKind::Resource, "uri") })
+    }
+
+    /// The result of `resources/templates/list`.
+    pub(super) fn resource_templates(&self) -> Value {
+        let templates = self.describe_resources(SourceKind::ResourceTemplate, "uriTemplate");
+        json!({ "resourceTemplates": templates })
     }
 
     /// The capabilities that could read `uri`, one for each connector, with their arguments.
     pub(super) fn readers_of(&self, uri: &str) -> Vec<(&Tool, Value)> {
-        let own = |tool: &Tool| uri.strip_prefix(&qualifier(tool)).unwrap_or(uri);
-        let exact =
-            self.of(SourceKind::Resource).filter(|tool| tool.contract().source.name == own(tool));
-        let mut found: Vec<_> = exact.map(|tool| (tool, json!({}))).collect();
-        if found.is_empty() {
-            let templates = self
-                .of(SourceKind::ResourceTemplate)
-                .map(|tool| (tool, json!({ "uri": own(tool) })));
-            found.extend(templates.filter(|(tool, arguments)| {
-                SchemaValidator::compile(&tool.contract().input_schema)
-                    .is_ok_and(|schema| schema.accepts(arguments))
-            }));
+        let unqualified = |tool: &Tool| uri.strip_prefix(&qualifier(tool)).unwrap_or(uri);
+
+        let mut readers: Vec<_> = self
+            .of_kind(SourceKind::Resource)
+            .filter(|tool| tool.contract().source.name == unqualified(tool))
+            .map(|tool| (tool, json!({})))
+            .collect();
+
+        // A template's schema accepts exactly the URIs that the template could give.
+        if readers.is_empty() {
+            for tool in self.of_kind(SourceKind::ResourceTemplate) {
+                let arguments = json!({ "uri": unqualified(tool) });
+                let schema = SchemaValidator::compile(&tool.contract().input_schema);
+                if schema.is_ok_and(|schema| schema.accepts(&arguments)) {
+                    readers.push((tool, arguments));
+                }
+            }
         }
-        let named = |tool: &Tool| uri.starts_with(&qualifier(tool));
-        if found.iter().any(|(tool, _)| named(tool)) {
-            found.retain(|(tool, _)| named(tool));
+
+        let is_named = |tool: &Tool| uri.starts_with(&qualifier(tool));
+        if readers.iter().any(|(tool, _)| is_named(tool)) {
+            readers.retain(|(tool, _)| is_named(tool));
         }
-        found.sort_by_key(|(tool, _)| qualifier(tool));
-        found.dedup_by_key(|(tool, _)| qualifier(tool));
-        found
+
+        readers.sort_by_key(|(tool, _)| qualifier(tool));
+        readers.dedup_by_key(|(tool, _)| qualifier(tool));
+        readers
     }
 
-    /// One hash each for the tools, the prompts and the resources.
-    pub(super) fn fingerprints(&self) -> [Option<Digest>; 3] {
-        use SourceKind::{Operation, Prompt, Resource, ResourceTemplate};
-        [&[Operation][..], &[Prompt], &[Resource, ResourceTemplate]].map(|kinds| {
-            if kinds == [Operation] && self.is_searched() {
-                return None;
-            }
-            let tools = kinds.iter().flat_map(|kind| self.of(*kind));
-            Digest::blake3_of(
-                &tools.map(|tool| (tool.name(), tool.contract().contract_hash)).collect::<Vec<_>>(),
-            )
-            .ok()
-        })
+    /// Each of MCP's three lists, with a hash that changes whenever the list does.
+    pub(super) fn list_hashes(&self) -> [(&'static str, Option<Digest>); 3] {
+        // The tools that stand in for a searched catalog are always the same.
+        let tools = if self.is_searched() { None } else { self.hash_of(&[SourceKind::Operation]) };
+        let prompts = self.hash_of(&[SourceKind::Prompt]);
+        let resources = self.hash_of(&[SourceKind::Resource, SourceKind::ResourceTemplate]);
+
+        [("tools", tools), ("prompts", prompts), ("resources", resources)]
     }
+
+    fn hash_of(&self, kinds: &[SourceKind]) -> Option<Digest> {
+        let tools = kinds.iter().flat_map(|kind| self.of_kind(*kind));
+        let versions: Vec<_> =
+            tools.map(|tool| (tool.name(), tool.contract().contract_hash)).collect();
+        Digest::blake3_of(&versions).ok()
+    }
+
+    /// A URI that several connectors offer is listed with the connector in front.
+    fn describe_resources(&self, kind: SourceKind, uri_field: &str) -> Vec<Value> {
+        let mut offers = HashMap::<&str, usize>::new();
+        for tool in self.of_kind(kind) {
+            *offers.entry(&tool.contract().source.name).or_default() += 1;
+        }
+
+        let describe = |tool: &Tool| {
+            let contract = tool.contract();
+            let uri = &contract.source.name;
+            let is_shared = offers.get(uri.as_str()).is_some_and(|number| *number > 1);
+            let hints = &contract.binding["hints"];
+
+            json!({
+                uri_field: if is_shared { qualifier(tool) + uri } else { uri.clone() },
+                "name": hints["title"].as_str().unwrap_or(tool.name()),
+                "description": contract.description,
+                "mimeType": hints["media_type"].as_str(),
+            })
+        };
+        self.of_kind(kind).map(describe).collect()
+    }
+
+    fn of_kind(&self, kind: SourceKind) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().filter(move |tool| tool.contract().source.kind == kind)
+    }
+}
+
+fn describe_prompt(tool: &Tool) -> Value {
+    let contract = tool.contract();
+    let schema = &contract.input_schema;
+    let required = schema["required"].as_array().map(Vec::as_slice).unwrap_or_default();
+
+    let mut arguments = Vec::new();
+    for (name, argument) in schema["properties"].as_object().into_iter().flatten() {
+        arguments.push(json!({
+            "name": name,
+            "description": argument["description"],
+            "required": required.iter().any(|required| required == name),
+        }));
+    }
+    json!({ "name": tool.name(), "description": contract.description, "arguments": arguments })
 }
 
 /// The annotations follow from the approved contract, not from what the provider claimed. No
@@ -116,8 +171,10 @@ fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
     let operation = &contract.operation;
     let only_adds = operation.class == OperationClass::Write
         && operation.side_effect_class == SideEffectClass::Communication;
+
     let description: String = contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
     let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
+
     let hints = ToolAnnotations::new()
         .read_only(contract.is_read())
         .destructive(!contract.is_read() && !only_adds)

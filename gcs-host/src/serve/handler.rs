@@ -4,23 +4,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{Caller, SourceKind, ToolProposal};
+use gcs_contract::{Caller, Error, ToolProposal};
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-    Implementation, InputResponses, ListPromptsResult, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ServerConfig, ServerNotification, SetLevelRequestParams,
-    SubscriptionFilter,
+    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ServerConfig, ServerNotification, SetLevelRequestParams, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 
+use super::backend::Backend;
+use super::call::{CallDriver, CallProgress, Continuation};
 use super::catalog::{Catalog, qualifier};
-use super::reply::typed;
-use super::running::{Parking, Turn, Visit};
-use super::{McpServer, finder, reply};
+use super::content::typed;
+use super::parking::ParkedCalls;
+use super::{reply, search};
 
 /// How often the catalog is looked at. Another process may have changed it, and tells nobody.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -28,57 +29,67 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
+/// One connection of one caller.
 pub(super) struct Handler {
-    server: McpServer,
+    backend: Backend,
     caller: Arc<Caller>,
-    parking: Parking,
+    parked: ParkedCalls,
     log_level: Mutex<Option<String>>,
 }
 
 impl Handler {
-    pub(super) fn new(server: McpServer, mut caller: Caller) -> Self {
-        caller.model_location = server.settings.model_location.unwrap_or(caller.model_location);
+    pub(super) fn new(backend: Backend, mut caller: Caller) -> Self {
+        if let Some(location) = backend.settings.model_location {
+            caller.model_location = location;
+        }
         Self {
-            server,
+            backend,
             caller: Arc::new(caller),
-            parking: Parking::default(),
+            parked: ParkedCalls::default(),
             log_level: Mutex::default(),
         }
     }
 
-    /// For another connection of the same caller.
+    /// A handler for another connection of the same caller, which can continue this one's calls.
     pub(super) fn sibling(&self) -> Self {
-        let (server, caller, parking) =
-            (self.server.clone(), Arc::clone(&self.caller), self.parking.clone());
-        Self { server, caller, parking, log_level: Mutex::default() }
+        Self {
+            backend: self.backend.clone(),
+            caller: Arc::clone(&self.caller),
+            parked: self.parked.clone(),
+            log_level: Mutex::default(),
+        }
     }
 
     async fn catalog(&self) -> Result<Catalog, ErrorData> {
-        let tools = self.server.tools.tools(&self.caller).await;
-        tools
-            .map(|tools| Catalog(tools, self.server.settings.tools))
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        let tools = self.backend.tools.tools(&self.caller).await.map_err(internal)?;
+        Ok(Catalog::new(tools, self.backend.settings.tools))
     }
 
-    async fn run(
-        &self,
-        proposal: ToolProposal,
-        (state, answers): (Option<String>, Option<InputResponses>),
-        context: Context,
-    ) -> Result<Turn, ErrorData> {
-        let log_level = self.log_level.lock().clone();
-        let (server, caller, parking) = (&self.server, &*self.caller, &self.parking);
-        Visit {
-            server,
-            caller,
-            parking,
+    fn driver(&self, context: Context) -> CallDriver<'_> {
+        CallDriver {
+            backend: &self.backend,
+            caller: &self.caller,
+            parked: &self.parked,
             context,
-            log_level,
-            state,
-            answers: answers.unwrap_or_default(),
+            log_level: self.log_level.lock().clone(),
         }
-        .drive(proposal)
-        .await
+    }
+
+    /// The call that reads `uri`. Fails unless exactly one connector offers it.
+    async fn proposal_to_read(&self, uri: &str) -> Result<ToolProposal, ErrorData> {
+        match &self.catalog().await?.readers_of(uri)[..] {
+            [(tool, arguments)] => Ok(ToolProposal::new(tool.name(), arguments.clone())),
+            [] => {
+                let details = json!({ "uri": uri });
+                Err(ErrorData::resource_not_found("there is no such resource", Some(details)))
+            }
+            several => {
+                let choices: Vec<_> =
+                    several.iter().map(|(tool, _)| qualifier(tool) + uri).collect();
+                let why = format!("several connectors offer it; name one: {}", choices.join(", "));
+                Err(ErrorData::invalid_params(why, None))
+            }
+        }
     }
 
     /// Tells of each list whose content changed for this caller, for as long as `is_open`.
@@ -87,17 +98,16 @@ impl Handler {
         is_open: impl Fn() -> bool,
         send: impl Fn(ServerNotification) -> F,
     ) {
-        let mut seen = None;
+        let mut last_hashes = None;
         while is_open() {
             if let Ok(catalog) = self.catalog().await {
-                let now = catalog.fingerprints();
-                let before = seen.replace(now).unwrap_or(now);
-                for (index, list) in ["tools", "prompts", "resources"].into_iter().enumerate() {
-                    if before[index] != now[index]
-                        && let Ok(notice) =
-                            typed(json!({ "method": format!("notifications/{list}/list_changed") }))
-                    {
-                        send(notice).await;
+                let now = catalog.list_hashes();
+                let before = last_hashes.replace(now).unwrap_or(now);
+
+                for (list, _) in now.into_iter().filter(|hash| !before.contains(hash)) {
+                    let method = format!("notifications/{list}/list_changed");
+                    if let Ok(notification) = typed(json!({ "method": method })) {
+                        send(notification).await;
                     }
                 }
             }
@@ -108,9 +118,15 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let changing = json!({ "listChanged": true });
-        let features = json!({ "tools": changing, "prompts": changing, "resources": changing, "logging": {}, "completions": {} });
-        let mut info = ServerConfig::new(typed(features).unwrap_or_default());
+        let capabilities = json!({
+            "tools": { "listChanged": true },
+            "prompts": { "listChanged": true },
+            "resources": { "listChanged": true },
+            "logging": {},
+            "completions": {},
+        });
+
+        let mut info = ServerConfig::new(typed(capabilities).unwrap_or_default());
         info.server_info = Implementation::new("gcs", env!("CARGO_PKG_VERSION"));
         info
     }
@@ -118,9 +134,9 @@ impl ServerHandler for Handler {
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         let catalog = self.catalog().await?;
         if catalog.is_searched() {
-            return typed(finder::tools());
+            return typed(search::tools());
         }
-        catalog.tools().await.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        catalog.tools().await.map_err(internal)
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
@@ -128,7 +144,7 @@ impl ServerHandler for Handler {
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
-        typed(self.catalog().await?.resources(SourceKind::Resource, "resources", "uri"))
+        typed(self.catalog().await?.resources())
     }
 
     async fn list_resource_templates(
@@ -136,11 +152,7 @@ impl ServerHandler for Handler {
         _: Page,
         _: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        typed(self.catalog().await?.resources(
-            SourceKind::ResourceTemplate,
-            "resourceTemplates",
-            "uriTemplate",
-        ))
+        typed(self.catalog().await?.resource_templates())
     }
 
     async fn call_tool(
@@ -150,29 +162,24 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut proposal =
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
-        if [finder::SEARCH, finder::DESCRIBE, finder::CALL].contains(&&*proposal.tool_name)
-            && self.catalog().await?.is_searched()
-        {
-            if proposal.tool_name != finder::CALL {
-                let answer = finder::answer(&*self.server.tools, &self.caller, &proposal).await;
-                return typed(
-                    answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
-                )
-                .map(CallToolResponse::Complete);
+
+        // The name is compared first, so that an ordinary call does not load the catalog.
+        let stand_ins = [search::SEARCH, search::DESCRIBE, search::CALL];
+        if stand_ins.contains(&proposal.tool_name.as_str()) && self.catalog().await?.is_searched() {
+            if proposal.tool_name != search::CALL {
+                let answer = search::answer(&*self.backend.tools, &self.caller, &proposal).await;
+                return typed(answer.map_err(internal)?).map(CallToolResponse::Complete);
             }
-            proposal = finder::unwrap(proposal.arguments);
+            proposal = search::inner_proposal(proposal.arguments);
         }
-        Ok(
-            match self
-                .run(proposal, (request.request_state, request.input_responses), context)
-                .await?
-            {
-                Turn::Ended(outcome) => {
-                    CallToolResponse::Complete(reply::tool(*outcome, &self.server.settings)?)
-                }
-                Turn::NeedsInput(input) => input.into(),
-            },
-        )
+
+        let continuation = Continuation::new(request.request_state, request.input_responses);
+        match self.driver(context).drive(proposal, continuation).await? {
+            CallProgress::Ended(outcome) => {
+                reply::tool(*outcome, &self.backend.settings).map(CallToolResponse::Complete)
+            }
+            CallProgress::NeedsInput(input) => Ok(input.into()),
+        }
     }
 
     async fn get_prompt(
@@ -180,25 +187,19 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let is_prompt = |tool: &gcs_intermediary::Tool| {
-            tool.name() == request.name && tool.contract().source.kind == SourceKind::Prompt
-        };
-        if !self.catalog().await?.0.iter().any(is_prompt) {
+        if !self.catalog().await?.has_prompt(&request.name) {
             return Err(ErrorData::invalid_params("there is no such prompt", None));
         }
         let proposal =
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
-        Ok(
-            match self
-                .run(proposal, (request.request_state, request.input_responses), context)
-                .await?
-            {
-                Turn::Ended(outcome) => {
-                    GetPromptResponse::Complete(typed(reply::prompt(&outcome)?)?)
-                }
-                Turn::NeedsInput(input) => input.into(),
-            },
-        )
+
+        let continuation = Continuation::new(request.request_state, request.input_responses);
+        match self.driver(context).drive(proposal, continuation).await? {
+            CallProgress::Ended(outcome) => {
+                typed(reply::prompt(&outcome)?).map(GetPromptResponse::Complete)
+            }
+            CallProgress::NeedsInput(input) => Ok(input.into()),
+        }
     }
 
     async fn read_resource(
@@ -206,35 +207,15 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (catalog, uri) = (self.catalog().await?, &request.uri);
-        let proposal = match &catalog.readers_of(uri)[..] {
-            [] => {
-                return Err(ErrorData::resource_not_found(
-                    "there is no such resource",
-                    Some(json!({ "uri": uri })),
-                ));
+        let proposal = self.proposal_to_read(&request.uri).await?;
+
+        let continuation = Continuation::new(request.request_state, request.input_responses);
+        match self.driver(context).drive(proposal, continuation).await? {
+            CallProgress::Ended(outcome) => {
+                typed(reply::resource(&outcome, &request.uri)?).map(ReadResourceResponse::Complete)
             }
-            [(tool, arguments)] => ToolProposal::new(tool.name(), arguments.clone()),
-            several => {
-                let choices: Vec<_> =
-                    several.iter().map(|(tool, _)| qualifier(tool) + uri).collect();
-                return Err(ErrorData::invalid_params(
-                    format!("several connectors offer it; name one: {}", choices.join(", ")),
-                    None,
-                ));
-            }
-        };
-        Ok(
-            match self
-                .run(proposal, (request.request_state, request.input_responses), context)
-                .await?
-            {
-                Turn::Ended(outcome) => {
-                    ReadResourceResponse::Complete(typed(reply::resource(&outcome, uri)?)?)
-                }
-                Turn::NeedsInput(input) => input.into(),
-            },
-        )
+            CallProgress::NeedsInput(input) => Ok(input.into()),
+        }
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
@@ -243,14 +224,13 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (this, peer) = (self.sibling(), context.peer);
+        let handler = self.sibling();
+
         tokio::spawn(async move {
-            let peer = &peer;
-            this.watch(
-                || !peer.is_transport_closed(),
-                |notice| async move { drop(peer.send_notification(notice).await) },
-            )
-            .await;
+            let peer = &context.peer;
+            let send =
+                |notification| async move { drop(peer.send_notification(notification).await) };
+            handler.watch(|| !peer.is_transport_closed(), send).await;
         });
     }
 
@@ -264,10 +244,16 @@ impl ServerHandler for Handler {
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         // The sink refuses a notice that the client did not ask for.
         let sink = context.sink();
+        let send = |notification| async move { drop(sink.send(notification).await) };
+
         tokio::select! {
             () = context.cancelled() => {}
-            () = self.watch(|| true, |notice| async move { drop(sink.send(notice).await) }) => {}
+            () = self.watch(|| true, send) => {}
         }
         Ok(())
     }
+}
+
+fn internal(error: Error) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
 }

@@ -10,6 +10,7 @@ pub(super) fn open() -> (Input, Output) {
     if let Some((input, output)) = sockets() {
         return (Box::new(input), Box::new(output));
     }
+
     let (input, output) = rmcp::transport::io::stdio_pipes();
     (Box::new(input), Box::new(output))
 }
@@ -20,12 +21,19 @@ fn sockets() -> Option<(tokio::net::UnixStream, tokio::net::UnixStream)> {
     use std::os::fd::{AsFd, BorrowedFd};
     use std::os::unix::net::UnixStream;
 
-    let socket = |descriptor: BorrowedFd<'_>| {
-        Some(UnixStream::from(descriptor.try_clone_to_owned().ok()?))
-            .filter(|it| it.local_addr().is_ok())
+    let as_socket = |descriptor: BorrowedFd<'_>| {
+        let stream = UnixStream::from(descriptor.try_clone_to_owned().ok()?);
+        // Only a socket has an address.
+        stream.local_addr().ok()?;
+        Some(stream)
     };
-    let register =
-        |socket: UnixStream| socket.set_nonblocking(true).and_then(|()| socket.try_into()).ok();
-    let (input, output) = (socket(std::io::stdin().as_fd())?, socket(std::io::stdout().as_fd())?);
-    register(input).zip(register(output))
+    let input = as_socket(std::io::stdin().as_fd())?;
+    let output = as_socket(std::io::stdout().as_fd())?;
+
+    // Neither is made non-blocking until both are known to be sockets.
+    let register = |socket: UnixStream| {
+        socket.set_nonblocking(true).ok()?;
+        tokio::net::UnixStream::from_std(socket).ok()
+    };
+    Some((register(input)?, register(output)?))
 }

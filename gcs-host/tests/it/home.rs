@@ -64,3 +64,19 @@ fn a_home_is_for_its_owner_only() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
+
+#[test]
+fn a_key_is_added_to_a_list_that_was_saved_as_utf_16() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::open(folder.path()).unwrap();
+    let [first, second] = [(); 2].map(|()| Ed25519Signer::generate().unwrap().public_key());
+
+    let path = folder.path().join("trusted.keys");
+    let saved = format!("\u{feff}{first} # Zoë's\r\n");
+    std::fs::write(&path, saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .unwrap();
+    home.trust_node(second).unwrap();
+
+    let text = std::fs::read_to_string(&path).unwrap();
+    assert!(text.starts_with(&format!("{first} # Zoë's")) && text.contains(&second.to_string()));
+}

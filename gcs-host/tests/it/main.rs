@@ -6,5 +6,11 @@ mod config;
 mod fixtures;
 #[cfg(feature = "sqlite")]
 mod home;
+#[cfg(all(feature = "files", feature = "host"))]
+mod host;
+#[cfg(all(feature = "host", feature = "import"))]
+mod import;
 #[cfg(feature = "cedar")]
 mod policy_folder;
+#[cfg(all(feature = "files", feature = "host", feature = "openapi"))]
+mod review;

@@ -17,14 +17,17 @@ pub(super) async fn whole_if_quick(response: Response) -> Response {
     if response.body().size_hint().exact().is_some() {
         return response;
     }
+
     let (head, body) = response.into_parts();
-    let (mut rest, mut held) = (body.into_data_stream().fuse(), Vec::new());
+    let mut rest = body.into_data_stream().fuse();
+    let mut held = Vec::new();
     let gathering = async {
         while let Some(chunk) = rest.next().await {
             held.extend_from_slice(&chunk?);
         }
         Ok::<_, axum::Error>(())
     };
+
     let body = match tokio::time::timeout(PATIENCE, gathering).await {
         Ok(Ok(())) => Body::from(held),
         Ok(Err(broken)) => Body::from_stream(stream::iter([Ok(held), Err(broken)])),

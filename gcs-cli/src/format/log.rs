@@ -1,0 +1,121 @@
+//! The log's records, and whether it is intact.
+
+use std::collections::{BTreeSet, HashSet};
+
+use gcs_capability::{
+    CallSubject, Delivery, LogEvent, LogFault, LogRecord, LogSummary, ReviewedItem, ToolAttestation,
+};
+
+use super::text::{count, joined};
+
+/// Who, what, the outcome, and a detail.
+type Cells = [String; 4];
+
+/// Each record with its cells in a table.
+pub(crate) fn rows(records: &[LogRecord]) -> impl DoubleEndedIterator<Item = (&LogRecord, Cells)> {
+    let mut attested = HashSet::new();
+    for record in records {
+        if let LogRecord::Attestation(attestation) = record {
+            attested.insert(attestation.call.request_id.as_str());
+        }
+    }
+
+    records.iter().map(move |record| {
+        let cells = match record {
+            LogRecord::Attestation(attestation) => describe_attestation(attestation),
+            LogRecord::Event(record) => describe_event(&record.event, &attested),
+            _ => Cells::default(),
+        };
+        (record, cells)
+    })
+}
+
+/// The result of verifying the log, in one sentence.
+pub(crate) fn verdict(verdict: &Result<LogSummary, LogFault>) -> String {
+    let summary = match verdict {
+        Ok(summary) => summary,
+        Err(fault) => return format!("The log is NOT intact: {fault}."),
+    };
+
+    let records = count(summary.records as usize, "record");
+    let chains = count(summary.chains, "chain");
+    match summary.archived {
+        0 => format!("The log is intact: {records} in {chains}."),
+        archived => {
+            format!("The log is intact: {records} in {chains}, after {archived} that are archived.")
+        }
+    }
+}
+
+fn describe_attestation(attestation: &ToolAttestation) -> Cells {
+    let mut detail = attestation.reason_code.clone();
+    if attestation.delivery == Some(Delivery::Unknown) && detail != "outcome_unknown" {
+        detail += ", effect unknown";
+    }
+    describe_call(&attestation.call, attestation.outcome.as_str(), &detail)
+}
+
+/// `attested` has the request ids of the calls whose outcome is among the records.
+fn describe_event(event: &LogEvent, attested: &HashSet<&str>) -> Cells {
+    match event {
+        LogEvent::Intent(call) => {
+            let detail = match &call.approved_by {
+                _ if !attested.contains(call.request_id.as_str()) => {
+                    "no outcome is recorded".into()
+                }
+                Some(person) => format!("allowed by {person}"),
+                None => String::new(),
+            };
+            describe_call(call, "sending", &detail)
+        }
+        LogEvent::Answer { approval_id, capability_id, allowed, decided_by, .. } => {
+            let outcome = if *allowed { "allowed" } else { "denied" };
+            cells(decided_by, capability_id.as_str(), outcome, &format!("approval {approval_id}"))
+        }
+        LogEvent::Review { state, items, decided_by, .. } => {
+            cells(decided_by, &reviewed(items), state.as_str(), "review")
+        }
+        LogEvent::Removal { connector_id, decided_by, .. } => {
+            cells(decided_by, connector_id.as_str(), "removed", "connector")
+        }
+        LogEvent::Credential { connector_id, name, revoked, decided_by, .. } => {
+            let outcome = if *revoked { "revoked" } else { "given" };
+            cells(decided_by, &format!("{name}@{connector_id}"), outcome, "credential")
+        }
+        LogEvent::Grant { grant_id, revoked, decided_by, .. } => {
+            let outcome = if *revoked { "revoked" } else { "granted" };
+            cells(decided_by, grant_id, outcome, "grant")
+        }
+        LogEvent::Restore { withdrawn, decided_by, .. } => {
+            cells(decided_by, "the store", "restored", &format!("{withdrawn} withdrawn"))
+        }
+        LogEvent::SessionReset { user, provider: Some(provider), .. } => {
+            cells(user, provider, "reset", "provider")
+        }
+        LogEvent::SessionReset { user, session, decided_by, .. } => {
+            let who = decided_by.as_deref().unwrap_or("(idle time)");
+            let session = session.as_deref().unwrap_or_default();
+            cells(who, session, "reset", &format!("session of {user}"))
+        }
+        _ => Cells::default(),
+    }
+}
+
+fn describe_call(call: &CallSubject, outcome: &str, detail: &str) -> Cells {
+    let capability = call.capability_id.as_ref().map_or("(no such capability)", |id| id.as_str());
+    cells(&call.caller.user, capability, outcome, detail)
+}
+
+/// The one capability that was reviewed, or how many of which connectors.
+fn reviewed(items: &[ReviewedItem]) -> String {
+    if let [item] = items {
+        return item.capability_id.to_string();
+    }
+
+    let connectors: BTreeSet<_> = items.iter().map(|item| &item.connector_id).collect();
+    format!("{} of {}", count(items.len(), "contract"), joined(connectors))
+}
+
+fn cells(who: &str, what: &str, outcome: &str, detail: &str) -> Cells {
+    [who, what, outcome, detail].map(str::to_owned)
+}

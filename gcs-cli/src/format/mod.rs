@@ -1,0 +1,11 @@
+//! Records as text for a person, for the terminal and the console alike.
+
+pub(crate) mod contract;
+pub(crate) mod credential;
+pub(crate) mod grant;
+pub(crate) mod log;
+pub(crate) mod reach;
+pub(crate) mod session;
+mod text;
+
+pub(crate) use text::{count, headline, joined, time};

@@ -1,0 +1,27 @@
+//! How a person starts a session afresh.
+
+use gcs_capability::{ApprovalRequest, Flow};
+
+/// The session of `gcs serve` on standard input and output. A client's conversation outlives a
+/// start of the server, and nothing tells when it ends, so all starts share it.
+pub(crate) const STDIO_SESSION: &str = "stdio";
+
+/// The command that makes `session` forget what it has read.
+pub(crate) fn reset_advice(session: &str) -> String {
+    let command = match session {
+        STDIO_SESSION | "" => "gcs session reset".to_owned(),
+        name => format!("gcs session reset {name}"),
+    };
+    format!("If only an earlier conversation read that, `{command}` starts afresh.")
+}
+
+/// That advice, if a reset would help with `request`.
+///
+/// A person who has begun a new conversation may not know why it asks about what the last one read.
+pub(crate) fn reset_advice_for(request: &ApprovalRequest) -> Option<String> {
+    // What would go to the model is this call's own result, which no reset changes.
+    if request.dry_run.flows.iter().all(|flow| flow.destination == Flow::MODEL) {
+        return None;
+    }
+    request.caller.session.as_deref().map(reset_advice)
+}

@@ -1,0 +1,91 @@
+//! What a host and its handles share.
+
+use std::sync::Arc;
+
+use gcs_contract::{Error, Result};
+use gcs_intermediary::{Admin, Intermediary, Reviewer, blocking};
+use parking_lot::Mutex;
+
+use super::warning::Warning;
+use crate::config::{AppliedConfig, Config, ConfigFile, ConnectorKinds};
+use crate::home::Home;
+use crate::policy_folder::PolicyFolder;
+
+#[derive(Debug)]
+pub(super) struct HostState {
+    pub(super) tools: Intermediary,
+    pub(super) admin: Admin,
+    pub(super) user: String,
+    pub(super) home: Home,
+    pub(super) policy: PolicyFolder,
+    pub(super) file: ConfigFile,
+    pub(super) kinds: ConnectorKinds,
+    /// Whether the connectors of every tenant are put to use, and not only those of `admin`'s.
+    pub(super) serves_all_tenants: bool,
+    /// `gcs.toml` as it was last read, with only the connectors of `admin`'s tenant.
+    pub(super) config: Mutex<Arc<Config>>,
+    /// The connectors in use. It stays locked from reading `gcs.toml` until that is in force.
+    pub(super) applied: tokio::sync::Mutex<AppliedConfig>,
+    /// Why the policy files were refused when they were last read, if they were.
+    pub(super) policy_problem: Mutex<Option<Error>>,
+    /// Why `gcs.toml` was refused when it was last read, if it was.
+    pub(super) config_problem: Mutex<Option<Error>>,
+}
+
+impl HostState {
+    /// Whoever can use the home administers it.
+    pub(super) fn reviewer(&self) -> Reviewer {
+        Reviewer::admin(&self.user)
+    }
+
+    pub(super) fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.config.lock())
+    }
+
+    /// Reads `gcs.toml` again, and returns it with the connectors of all tenants.
+    pub(super) async fn read_config(&self) -> Result<Config> {
+        let file = self.file.clone();
+        let whole = blocking(move || file.load()).await?;
+
+        let mut own = whole.clone();
+        own.connectors.retain(|_, connector| connector.tenant == *self.admin.tenant());
+
+        let mut current = self.config.lock();
+        // These take effect only at the start, so the ones that are in force are kept.
+        own.limits = current.limits.clone();
+        own.network = current.network.clone();
+        own.store = current.store.clone();
+        *current = Arc::new(own);
+
+        Ok(whole)
+    }
+
+    /// Runs `edit` on `gcs.toml`, and reads the result.
+    pub(super) async fn edit_config<T: Send + 'static>(
+        &self,
+        edit: impl FnOnce(&ConfigFile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let file = self.file.clone();
+        let result = blocking(move || edit(&file)).await?;
+
+        self.read_config().await?;
+        Ok(result)
+    }
+
+    /// Puts `gcs.toml` in force as it is now, and warns of each connector that newly cannot be used.
+    pub(super) async fn apply_config(&self) -> Result<Vec<Warning>> {
+        let mut applied = self.applied.lock().await;
+
+        let mut config = self.read_config().await?;
+        if !self.serves_all_tenants {
+            config.connectors.retain(|_, connector| connector.tenant == *self.admin.tenant());
+        }
+
+        let unusable = applied.apply(&config).await?;
+        let warnings = unusable.into_iter().map(|skipped| Warning::ConnectorUnusable {
+            connector: skipped.source,
+            reason: skipped.reason,
+        });
+        Ok(warnings.collect())
+    }
+}

@@ -1,0 +1,222 @@
+//! Streamable HTTP.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use gcs_contract::{Error, ErrorKind, Result};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header};
+use tokio::net::TcpListener;
+
+use super::access::{AllowList, EndpointAccess, Refusal, UNAVAILABLE};
+use super::backend::Backend;
+use super::buffering::whole_if_quick;
+use super::sessions::{CallerSessions, Sessions};
+
+const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+/// An MCP endpoint. Only `localhost` and loopback addresses are accepted as its `Host`, and only
+/// its own origin as `Origin`, until more are allowed.
+///
+/// ```no_run
+/// use std::sync::Arc;
+///
+/// use gcs_host::{EndpointAccess, McpServer};
+///
+/// # async fn serve(tools: gcs_intermediary::Intermediary) -> Result<(), Box<dyn std::error::Error>> {
+/// let access = EndpointAccess::Token(Arc::new(tools.clone()));
+/// let listener = tokio::net::TcpListener::bind("127.0.0.1:8080").await?;
+/// McpServer::new(tools).endpoint(access).serve(listener, std::future::pending()).await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct McpEndpoint {
+    access: EndpointAccess,
+    allowed: Arc<AllowList>,
+    metadata: Option<Arc<ResourceMetadata>>,
+    sessions: Arc<Sessions>,
+}
+
+/// Tells a client where to get a token, as RFC 9728 has it.
+struct ResourceMetadata {
+    document: String,
+    /// The `WWW-Authenticate` header that points to the document.
+    challenge: String,
+}
+
+impl McpEndpoint {
+    pub(super) fn new(backend: Backend, access: EndpointAccess) -> Self {
+        let sessions = Arc::new(Sessions::new(backend));
+        Self { access, allowed: Arc::default(), metadata: None, sessions }
+    }
+
+    /// Also accepts requests that name `host`, with any port.
+    #[must_use]
+    pub fn allow_host(mut self, host: &str) -> Self {
+        Arc::make_mut(&mut self.allowed).add_host(host);
+        self
+    }
+
+    /// Also accepts requests from pages of `origin`, such as `https://chat.example`.
+    #[must_use]
+    pub fn allow_origin(mut self, origin: &str) -> Self {
+        Arc::make_mut(&mut self.allowed).add_origin(origin);
+        self
+    }
+
+    /// Tells clients to get their tokens from `issuer`. `resource` is this endpoint's public URL,
+    /// whose host is then accepted too. Fails if it is no URL.
+    pub fn protected_by(mut self, issuer: &str, resource: &str) -> Result<Self> {
+        let Some(url) = url::Url::parse(resource).ok().filter(url::Url::has_host) else {
+            return Err(Error::invalid("the resource must be this server's public URL"));
+        };
+
+        let document = serde_json::json!({
+            "resource": resource,
+            "authorization_servers": [issuer],
+            "bearer_methods_supported": ["header"],
+        });
+        let origin = url.origin().ascii_serialization();
+        let path = url.path().trim_end_matches('/');
+        let challenge = format!("Bearer resource_metadata=\"{origin}{METADATA_PATH}{path}\"");
+
+        self.metadata =
+            Some(Arc::new(ResourceMetadata { document: document.to_string(), challenge }));
+        Ok(self.allow_host(url.host_str().unwrap_or_default()))
+    }
+
+    /// Answers one request, whatever its path, but for that of its protected-resource metadata.
+    pub async fn handle<B>(
+        &self,
+        request: Request<B>,
+    ) -> http::Response<
+        impl HttpBody<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Send + use<B>,
+    >
+    where
+        B: HttpBody + Send + 'static,
+        B::Error: fmt::Display,
+    {
+        let (head, body) = request.into_parts();
+        if head.uri.path().starts_with(METADATA_PATH) {
+            return self.metadata_response();
+        }
+
+        let page_origin = self.allowed.listed_origin(&head);
+        let asked_headers = head.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+
+        // A browser asks this first, and without the token.
+        let is_preflight = page_origin.is_some() && head.method == Method::OPTIONS;
+        let mut response = match self.admit(&head).await {
+            _ if is_preflight => StatusCode::NO_CONTENT.into_response(),
+            Ok(sessions) => {
+                let is_post = head.method == Method::POST;
+                let request = Request::from_parts(head, body);
+                let response = sessions.service.handle(request).await.map(Body::new);
+                if is_post { whole_if_quick(response).await } else { response }
+            }
+            Err(refusal) => self.refusal_response(refusal),
+        };
+
+        if let Some(origin) = page_origin {
+            add_cors_headers(response.headers_mut(), origin, asked_headers);
+        }
+        response
+    }
+
+    /// Serves at `/mcp` until `stop`, and then ends all sessions.
+    ///
+    /// Fails if anyone has access and `listener` is not on loopback.
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<()> {
+        let failed = |error: std::io::Error| {
+            Error::new(ErrorKind::Unavailable, format!("cannot serve: {error}"))
+        };
+
+        let address = listener.local_addr().map_err(failed)?;
+        if matches!(self.access, EndpointAccess::Anyone(_)) && !address.ip().is_loopback() {
+            return Err(Error::invalid(
+                "without authentication, only a loopback address can be served",
+            ));
+        }
+
+        let sessions = Arc::clone(&self.sessions);
+        let stop = async move {
+            stop.await;
+            sessions.close_all();
+        };
+
+        let endpoint = self.allow_host(&address.to_string());
+        let route =
+            axum::routing::any(async move |request: Request<Body>| endpoint.handle(request).await);
+        let router = axum::Router::new()
+            .route("/mcp", route.clone())
+            .route("/mcp/", route.clone())
+            .route(METADATA_PATH, route.clone())
+            .route(&format!("{METADATA_PATH}/{{*rest}}"), route.clone())
+            .route("/", route);
+
+        // Otherwise each answer waits 40 ms for the client's delayed acknowledgement.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        axum::serve(listener, router).with_graceful_shutdown(stop).await.map_err(failed)
+    }
+
+    /// The sessions of the request's caller, if it may come in.
+    async fn admit(&self, head: &Parts) -> Result<Arc<CallerSessions>, Refusal> {
+        self.allowed.check(head)?;
+        let caller = self.access.identify(head).await?;
+        let sessions = self.sessions.of(caller).map_err(|_| UNAVAILABLE)?;
+
+        // A request with `mcp-method` is of a revision that has no sessions.
+        let may_open_session = !head.headers.contains_key("mcp-session-id")
+            && !head.headers.contains_key("mcp-method");
+        if may_open_session && sessions.is_full().await {
+            let why = "This caller has too many sessions; end some.\n";
+            return Err((StatusCode::TOO_MANY_REQUESTS, why));
+        }
+        Ok(sessions)
+    }
+
+    fn metadata_response(&self) -> Response {
+        let Some(metadata) = &self.metadata else { return StatusCode::NOT_FOUND.into_response() };
+
+        let headers = [
+            (header::CONTENT_TYPE, "application/json"),
+            (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        ];
+        (headers, metadata.document.clone()).into_response()
+    }
+
+    fn refusal_response(&self, (status, why): Refusal) -> Response {
+        if status != StatusCode::UNAUTHORIZED {
+            return (status, why).into_response();
+        }
+
+        let challenge = self.metadata.as_ref().map_or("Bearer", |metadata| &metadata.challenge);
+        (status, [(header::WWW_AUTHENTICATE, challenge)], why).into_response()
+    }
+}
+
+impl fmt::Debug for McpEndpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpEndpoint").field("access", &self.access).finish_non_exhaustive()
+    }
+}
+
+/// Lets a page of `origin` read the response, and send the headers that it `asked` to.
+fn add_cors_headers(headers: &mut HeaderMap, origin: HeaderValue, asked: Option<HeaderValue>) {
+    let text = HeaderValue::from_static;
+    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, text("GET, POST, DELETE"));
+    headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, text("mcp-session-id, www-authenticate"));
+    headers.insert(header::VARY, text("origin"));
+
+    if let Some(asked) = asked {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked);
+    }
+}

@@ -1,0 +1,106 @@
+//! An MCP server, and its transport over a pair of streams.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gcs_contract::{Caller, Error, ErrorKind, Result};
+use gcs_intermediary::{RightToAnswer, ToolIntermediary};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::access::EndpointAccess;
+use super::backend::Backend;
+use super::endpoint::McpEndpoint;
+use super::handler::Handler;
+use super::settings::ServeSettings;
+use super::stdio;
+
+/// Serves MCP 2024-11-05 to 2026-07-28. It holds no [`Admin`](gcs_intermediary::Admin), so nothing
+/// that a client sends can approve a contract.
+///
+/// ```no_run
+/// use gcs_host::McpServer;
+///
+/// # async fn serve() -> gcs_contract::Result<()> {
+/// let (tools, _admin) = gcs_intermediary::Builder::new().build()?;
+/// McpServer::new(tools).serve_stdio(gcs_contract::Caller::new("agent")).await
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct McpServer {
+    backend: Backend,
+}
+
+impl McpServer {
+    /// A server of `tools` with the default settings.
+    pub fn new(tools: impl ToolIntermediary + 'static) -> Self {
+        let backend =
+            Backend { tools: Arc::new(tools), settings: Arc::default(), right_to_answer: None };
+        Self { backend }
+    }
+
+    /// Trusts clients to put forms to a person: approvals of calls, and providers' questions.
+    ///
+    /// Without this a call waits for an answer that is given elsewhere, and questions are declined.
+    #[must_use]
+    pub fn with_forms(mut self, right: RightToAnswer) -> Self {
+        self.backend.right_to_answer = Some(right);
+        self
+    }
+
+    /// Replaces the settings.
+    #[must_use]
+    pub fn with_settings(mut self, settings: ServeSettings) -> Self {
+        self.backend.settings = Arc::new(settings);
+        self
+    }
+
+    /// Serves `caller` on this process's standard input and output, until the input ends.
+    ///
+    /// Fails if the client does not begin as MCP demands.
+    pub async fn serve_stdio(&self, caller: Caller) -> Result<()> {
+        let (input, output) = stdio::open();
+        self.serve(caller, input, output).await
+    }
+
+    /// Serves `caller` with one JSON message on each line, until `input` ends.
+    ///
+    /// Fails if the client does not begin as MCP demands.
+    pub async fn serve(
+        &self,
+        caller: Caller,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
+        let transport = AsyncRwTransport::new_server(input, output)
+            .with_max_line_length(self.backend.settings.max_request_bytes);
+        let handler = Handler::new(self.backend.clone(), caller);
+
+        let service = match rmcp::serve_server(handler, transport).await {
+            Ok(service) => service,
+            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+            Err(_) => {
+                return Err(Error::invalid(
+                    "the client did not begin with initialize or server/discover",
+                ));
+            }
+        };
+
+        match service.waiting().await {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Error::new(ErrorKind::Internal, "the server panicked")),
+        }
+    }
+
+    /// A Streamable HTTP endpoint, to mount in a host's router or to serve by itself.
+    pub fn endpoint(&self, access: EndpointAccess) -> McpEndpoint {
+        McpEndpoint::new(self.backend.clone(), access)
+    }
+}
+
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("McpServer").field(&self.backend.settings).finish()
+    }
+}
