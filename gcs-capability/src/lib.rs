@@ -124,7 +124,7 @@ pub use gcs_connectors::{GraphQlConnector, GraphQlSettings};
 pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 #[cfg(feature = "mcp")]
 pub use gcs_connectors::{McpConnector, McpSettings};
-pub use gcs_connectors::{NativeConnector, NativeFunction, decode_text, is_url};
+pub use gcs_connectors::{NativeConnector, NativeFunction, is_url};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "postgres")]

@@ -47,7 +47,6 @@ pub use contacts::ContactsConnector;
 #[cfg(feature = "files")]
 pub use files::{FilesConnector, FilesSettings};
 pub use gcs_intermediary::Connector;
-pub use gcs_intermediary::files::decode_text;
 #[cfg(feature = "gnus")]
 pub use gnus::{Gaml, GnusNode};
 #[cfg(feature = "graphql")]
