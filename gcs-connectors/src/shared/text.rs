@@ -11,6 +11,9 @@ use encoding_rs::{Encoding, UTF_8};
 /// How much the detector is shown after the first byte that is not ASCII.
 const SAMPLE_BYTES: usize = 64 * 1024;
 
+/// With fewer bytes beyond ASCII than this, a text is expected to be in Windows-1252.
+const ENOUGH_TO_TELL: usize = 12;
+
 /// How much of a text some bytes are.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
@@ -27,20 +30,26 @@ pub(crate) fn encoding_of(
     declared: Option<&'static Encoding>,
     extent: Extent,
 ) -> &'static Encoding {
-    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    if let Some(encoding) = marked.or(declared) {
-        return encoding;
+    if let Some((marked, _)) = Encoding::for_bom(bytes) {
+        return marked;
     }
 
-    // The detector would say the same, but only after it has scored every legacy encoding too.
-    if !bytes.is_ascii() && str::from_utf8(bytes).is_ok() {
-        return UTF_8;
+    // Programs often label UTF-8 with their old default, and such text is valid UTF-8 only if it is.
+    let is_utf8 = !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+    match declared {
+        Some(declared) if !(is_utf8 && declared.is_single_byte()) => return declared,
+        _ if is_utf8 => return UTF_8,
+        _ => {}
     }
 
-    let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&bytes[..sample_end], extent == Extent::Whole && sample_end == bytes.len());
-    detector.guess(None, Utf8Detection::Allow)
+    detector.feed(sample, extent == Extent::Whole && sample.len() == bytes.len());
+
+    // The detector takes a country's domain as a hint. A few accents fit many encodings, and without
+    // one "Liège" reads as Czech.
+    let is_scant = sample.iter().filter(|byte| !byte.is_ascii()).count() < ENOUGH_TO_TELL;
+    detector.guess(is_scant.then_some(b"fr"), Utf8Detection::Allow)
 }
 
 /// The text of `bytes` in the encoding that [`encoding_of`] finds, or `None` if no encoding was

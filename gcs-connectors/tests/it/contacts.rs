@@ -13,7 +13,6 @@ END:VCARD
 BEGIN:VCARD
 VERSION:4.0
 FN:Zoé Roy
-TITLE:Infirmière
 ADR;TYPE=home:;;1 Rue
   Haute;Liège;;4000;
 TEL;VALUE=uri:tel:+32-4-555

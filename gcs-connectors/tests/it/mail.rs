@@ -288,14 +288,16 @@ async fn a_search_says_when_it_saw_only_the_start_of_a_message() {
 
 #[tokio::test]
 async fn a_body_is_read_in_its_declared_charset_or_else_in_the_likeliest() {
-    let cases: [(&str, &[u8], &str); 7] = [
+    let cases: [(&str, &[u8], &str); 9] = [
         ("; charset=iso-8859-2", b"\xa3\xf3d\xbc", "Łódź"),
         ("; charset=us-ascii", "Grüße".as_bytes(), "Grüße"),
         ("; charset=utf-8", b"Gr\xfc\xdfe", "Grüße"),
         ("; charset=utf-8", b"Gr\xc3\xbc\xc3 e", "Grü\u{fffd} e"),
         ("", b"\x1b$BF|K\\8l\x1b(B", "日本語"),
         ("; charset=iso-2022-jp", "日本語".as_bytes(), "日本語"),
-        ("", b"Dzi\xeakuj\xea za wiadomo\x9c\xe6", "Dziękuję za wiadomość"),
+        ("", b"Dzi\xeakuj\xea za wiadomo\x9c\xe6. W\xb3a\x9cnie wr\xf3ci\xb3em z \xa3odzi i odpowiem, gdy b\xead\xea m\xf3g\xb3.", "Dziękuję za wiadomość. Właśnie wróciłem z Łodzi i odpowiem, gdy będę mógł."),
+        ("", b"Zo\xe9, Li\xe8ge", "Zoé, Liège"),
+        ("; charset=iso-8859-1", "Grüße".as_bytes(), "Grüße"),
     ];
     for (parameter, body, text) in cases {
         let headers =
