@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use gcs_capability::connector::ContractProposal;
 use gcs_capability::{
-    Builder, CapabilityContract, Connector, ConnectorRecord, ContractProposal, Discovery, Grant,
-    Intermediary, OperationClass, Output, Pattern, Permit, Plan, PlanRequest, Reviewer,
-    async_trait,
+    Builder, CapabilityContract, Connector, ConnectorRecord, Discovery, Grant, Intermediary,
+    OperationClass, Output, Pattern, Permit, Plan, PlanRequest, Reviewer, async_trait,
 };
 
 use crate::calls::call;

@@ -15,7 +15,7 @@ pub(crate) async fn run() -> Result {
     let translate = async || {
         let (start, connector) =
             (Instant::now(), OpenApiConnector::new("api", OpenApiSettings::new(&path))?);
-        let inspection = admin.inspect(connector).await?;
+        let inspection = admin.connectors().inspect(connector).await?;
         Result::Ok((micros_since(start), inspection.proposals.len()))
     };
     let (contracts, status) = (translate().await?.1, std::fs::read_to_string("/proc/self/status")?);

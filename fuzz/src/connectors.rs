@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use gcs_capability::contract::{canonical, sample_arguments};
 use gcs_capability::{
     Builder, CallRequest, Caller, CapabilityContract, ClientSettings, Connector, ErrorKind,
     GraphQlConnector, GraphQlSettings, GrpcConnector, GrpcSettings, Intermediary, McpConnector,
     McpSettings, OpenApiConnector, OpenApiSettings, Pattern, Reviewer, ToolIntermediary,
-    ToolProposal, canonical, json, sample_arguments, sanitize_text,
+    ToolProposal, json, sanitize_text,
 };
 use serde_json::Value;
 
@@ -34,7 +35,7 @@ fn translate<C: Connector>(bytes: &[u8], name: &str, make: impl Fn(String) -> C)
             assert_eq!(sanitize_text(&contract.description).0, contract.description);
             plan(
                 &tools,
-                &contract.route(),
+                &contract.route().to_string(),
                 sample_arguments(&contract.input_schema, true),
                 "https://api.invalid/",
             )

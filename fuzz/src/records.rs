@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
+use gcs_capability::audit::LogVerifier;
+use gcs_capability::contract::canonical::to_vec;
 use gcs_capability::{
-    Builder, CallRequest, Caller, CapabilityContract, LogVerifier, PublicKey, ToolIntermediary,
-    ToolProposal, canonical::to_vec, json, sanitize_html, sanitize_text,
+    Builder, CallRequest, Caller, CapabilityContract, PublicKey, ToolIntermediary, ToolProposal,
+    json, sanitize_html, sanitize_text,
 };
 
 /// Canonical JSON parses, and is its own canonical form.
@@ -18,7 +20,10 @@ pub fn canonical(bytes: &[u8]) {
 /// A contract that parses can be sealed and read back, and its hash covers its description.
 pub fn contract(bytes: &[u8]) {
     let _ = CapabilityContract::from_json(bytes);
-    let Ok(mut contract) = json::parse_record::<CapabilityContract>(bytes) else { return };
+    let Ok(mut contract) = gcs_capability::serde_json::from_slice::<CapabilityContract>(bytes)
+    else {
+        return;
+    };
     contract.seal().unwrap();
     assert_eq!(
         CapabilityContract::from_json(&to_vec(&contract).unwrap()).unwrap().compute_hash().unwrap(),

@@ -4,7 +4,7 @@
 //! approves by its hash. A model only proposes calls. Each then takes one road:
 //!
 //! ```text
-//! proposal → route → arguments → plan → policy → approval → intent → execute → sanitize → attest
+//! route → arguments → plan → policy → connection → approval → intent → execute → sanitize → attest
 //! ```
 //!
 //! # Two handles
@@ -45,6 +45,21 @@
 //! assert_eq!(tools.call(request).await.status, CallStatus::Completed);
 //! # Ok(()) }
 //! ```
+//!
+//! # Where names are
+//!
+//! The root has what the manual and the examples show, and the types in their signatures.
+//!
+//! | module | has the rest for |
+//! | --- | --- |
+//! | [`admin`] | the handles that an [`Admin`] gives out, and their values |
+//! | [`audit`] | reading and verifying the log |
+//! | [`connector`] | writing a connector |
+//! | [`contract`] | a contract's parts, reviews, drift and locks |
+//! | [`host`] | a host that keeps a home, or shows a review |
+//! | [`policy`] | flows, grants, risks and restrictions |
+//! | [`store`] | writing a store |
+//! | [`files`], [`json`] | reading a person's files, and JSON from outside |
 //!
 //! # What a host can plug in
 //!
@@ -93,6 +108,15 @@
 //! | `testing` | `testing`, with checks for your own connector or store |
 //! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 
+pub mod admin;
+pub mod audit;
+pub mod connector;
+pub mod contract;
+pub mod host;
+pub mod json;
+pub mod policy;
+pub mod store;
+
 pub use async_trait::async_trait;
 #[cfg(feature = "contacts")]
 pub use gcs_connectors::ContactsConnector;
@@ -106,12 +130,10 @@ pub use gcs_connectors::NamedQuery;
 pub use gcs_connectors::NotesConnector;
 #[cfg(any(feature = "process", feature = "wasm"))]
 pub use gcs_connectors::SandboxSettings;
-#[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
-pub use gcs_connectors::kinds_of;
 #[cfg(feature = "documents")]
 pub use gcs_connectors::parse_document;
 #[cfg(feature = "bridge")]
-pub use gcs_connectors::{Bridge, BridgeAuthority, BridgeConnector, BridgeSettings};
+pub use gcs_connectors::{Bridge, BridgeConnector, BridgeSettings};
 #[cfg(feature = "calendar")]
 pub use gcs_connectors::{CalendarConnector, CalendarSettings};
 #[cfg(feature = "files")]
@@ -124,7 +146,7 @@ pub use gcs_connectors::{GraphQlConnector, GraphQlSettings};
 pub use gcs_connectors::{GrpcConnector, GrpcSettings};
 #[cfg(feature = "mcp")]
 pub use gcs_connectors::{McpConnector, McpSettings};
-pub use gcs_connectors::{NativeConnector, NativeFunction, is_url};
+pub use gcs_connectors::{NativeConnector, NativeFunction};
 #[cfg(feature = "openapi")]
 pub use gcs_connectors::{OpenApiConnector, OpenApiSettings};
 #[cfg(feature = "postgres")]
@@ -138,79 +160,52 @@ pub use gcs_connectors::{WasmConnector, WasmSettings};
 #[cfg(feature = "web")]
 pub use gcs_connectors::{WebConnector, WebSettings};
 pub use gcs_contract::{
-    Amendment, ApprovalId, ApprovalRule, ApprovalRules, Asset, AssetType, AttestationClaims,
-    Authority, Body, CallStatus, CallSubject, Caller, Capability, CapabilityContract, CapabilityId,
-    CapabilityProvider, ChainHead, Change, Checkpoint, Confinement, ConnectorId, ConnectorRecord,
-    Correction, Cost, CredentialAccess, CredentialReference, CredentialUse, Delivery, Destination,
-    DeterminismClass, Digest, DocumentSource, Drift, DryRun, Ed25519Signer, Effect, Envelope,
-    Error, ErrorCode, ErrorKind, EventRecord, Execution, Export, FileAccess, FileMode,
-    FilesystemAccess, Finding, Flow, FolderReference, FolderUse, FormatVersion, Grade, GrantTerms,
-    HttpRequest, Inference, Label, Lockfile, LogEvent, LogFault, LogFaultKind, LogPosition,
-    LogRecord, LogSummary, LogVerifier, Media, MemoryTrust, ModelLocation, Name, NetworkAccess,
-    OAuthSettings, Operation, OperationClass, OutputSchema, Part, Pattern, Permission, Placement,
-    Plan, Privacy, PrivacyScope, Problem, Problems, Program, ProviderId, ProviderRef,
-    ProviderSignature, PublicKey, Reach, Relation, Relationship, Replication, Resources,
-    Restrictions, Result, Review, ReviewRule, ReviewState, ReviewedItem, RiskFlag, RouteNote, Rule,
-    Salt, SanitizedData, Sealed, SecretLocation, SessionLabels, Severity, SideEffectClass,
-    Signature, Signer, SigningDomain, SimulatedEffects, Source, SourceKind, StandingGrant, Step,
-    StripReport, TenantId, ToolAttestation, ToolProposal, Training, TrustClass, ValidContract,
-    Version, canonical, json, wire_schemas,
+    ApprovalId, Asset, CallStatus, Caller, Capability, CapabilityContract, CapabilityId,
+    Confinement, ConnectorId, ConnectorRecord, Correction, CredentialReference, Delivery,
+    Destination, Digest, DryRun, Ed25519Signer, Effect, Error, ErrorCode, ErrorKind, Finding,
+    HttpRequest, ModelLocation, Name, NetworkAccess, OperationClass, Pattern, Placement, Plan,
+    PrivacyScope, PublicKey, Relationship, Restrictions, Result, RouteId, Rule, SanitizedData,
+    SecretLocation, Severity, SideEffectClass, Signature, Signer, Step, TenantId, ToolAttestation,
+    ToolProposal,
 };
+#[cfg(feature = "import")]
+pub use gcs_host::ClientSettings;
 #[cfg(feature = "sqlite")]
 pub use gcs_host::Home;
 #[cfg(feature = "jwt")]
 pub use gcs_host::JwtAuthenticator;
 #[cfg(feature = "cedar")]
 pub use gcs_host::PolicyFolder;
-#[cfg(feature = "host")]
-pub use gcs_host::{
-    Added, CredentialGiven, Host, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
-    Warning,
-};
 #[cfg(feature = "config")]
 pub use gcs_host::{
-    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, StoreConfig,
 };
-pub use gcs_host::{
-    ApproveOptions, AssistantSettings, Attention, Decided, IdentitySettings, OpenAiAssistant,
-    Reclassified, ReviewForms, Reviews, RolledBack, Selection, Shown, Verdict,
-};
-#[cfg(feature = "import")]
-pub use gcs_host::{ClientSettings, ImportedServer, looks_like_secret};
+pub use gcs_host::{ApproveOptions, AssistantSettings, IdentitySettings, OpenAiAssistant, Shown};
 #[cfg(feature = "mcp-server")]
 pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
-#[cfg(all(feature = "host", feature = "import"))]
-pub use gcs_host::{ImportOptions, Imported};
+#[cfg(feature = "host")]
+pub use gcs_host::{Host, Warning};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
 #[cfg(feature = "postgres")]
 pub use gcs_intermediary::PostgresStore;
+#[cfg(feature = "sockets")]
+pub use gcs_intermediary::Sockets;
 #[cfg(feature = "sqlite")]
 pub use gcs_intermediary::SqliteStore;
 #[cfg(feature = "testing")]
 pub use gcs_intermediary::testing;
 pub use gcs_intermediary::{
-    Admin, Admitted, Adoption, AdoptionPlan, Answer, ApprovalRequest, ApprovalState,
-    ApprovedContract, Approver, Archived, AssetSink, Assistant, Attendant, AuditLog, AuthRequest,
-    Authenticator, Batch, Budget, BudgetShare, Builder, CallOutcome, CallRequest, Cancellation,
-    CatalogEntry, Clock, Commit, Confined, Connection, Connector, ConnectorStatus,
-    ContractProposal, ContractVersion, Copied, CredentialRecord, CredentialTerms, Deposit,
-    DetectRequest, Detection, Detector, Discovery, DiscoveryReport, Event, Events, Expect, Folder,
-    FolderEntry, Grant, Group, GroupMember, Health, Http, HttpResponse, Inspection, Intermediary,
-    KeepRequest, Lasting, Launch, LentFile, Limits, Listing, LockCheck, LogEntry, LogQuery,
-    LogRange, MemoryGate, MemoryStore, NetworkSettings, NewCredential, Notice, Output, Permit,
-    PlanRequest, Progress, Question, REDACTION_MARKER, Record, RecordWrite, Reply, Reputation,
-    Resolver, Restored, Reviewer, Revocation, RightToAnswer, Sandbox, Scan, SearchRequest,
-    SecretKeeping, SecretRequest, SecretSource, Session, Skipped, Store, SuggestRequest, Supplier,
-    SystemClock, SystemSecrets, TokenRecord, Tokens, Tool, ToolIntermediary, ToolResult, Trial,
-    Trim, blocking, copy_store, files, reveal_text, sample_arguments, sanitize_html, sanitize_text,
+    Admin, Admitted, Answer, ApprovalRequest, Approver, AssetSink, Assistant, Attendant,
+    AuthRequest, Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation,
+    CatalogEntry, Clock, Commit, Confined, Connection, Connector, DetectRequest, Detection,
+    Detector, Discovery, Event, Events, Folder, Grant, Health, Http, Intermediary, KeepRequest,
+    Lasting, Launch, LentFile, Limits, LogEntry, LogRange, MemoryGate, MemoryStore,
+    NetworkSettings, Notice, Output, Permit, PlanRequest, Progress, Question, Record, Reply,
+    Resolver, Reviewer, RightToAnswer, Sandbox, Scan, SearchRequest, SecretRequest, SecretSource,
+    Store, SuggestRequest, SystemClock, SystemSecrets, Tokens, Tool, ToolIntermediary, ToolResult,
+    copy_store, files, sanitize_html, sanitize_text,
 };
-#[cfg(feature = "process")]
-pub use gcs_intermediary::{Child, ChildControl, CommandOutput};
-#[cfg(feature = "http")]
-pub use gcs_intermediary::{LoginFlow, LoginPrompt};
-#[cfg(feature = "sockets")]
-pub use gcs_intermediary::{Socket, Sockets};
 #[cfg(feature = "cedar")]
 pub use gcs_policy::CedarPolicy;
 pub use gcs_policy::{Decision, DefaultPolicy, PolicyEngine, PolicyRequest};

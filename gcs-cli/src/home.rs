@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use gcs_capability::host::HostBuilder;
 use gcs_capability::{
-    Admin, Builder, Clock, Config, ConfigFile, ErrorKind, Home, Host, HostBuilder, Result,
-    SystemClock, SystemSecrets, TenantId, Warning,
+    Admin, Builder, Clock, Config, ConfigFile, ErrorKind, Home, Host, Result, SystemClock,
+    SystemSecrets, TenantId, Warning,
 };
 
 use crate::advice;

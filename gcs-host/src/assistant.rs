@@ -58,7 +58,7 @@ impl AssistantSettings {
 /// async fn improve(admin: &Admin, entry: &CatalogEntry) -> gcs_contract::Result<CatalogEntry> {
 ///     let settings = AssistantSettings::new("http://localhost:11434/v1", "qwen3");
 ///     let assistant = OpenAiAssistant::new(admin, settings).await?;
-///     admin.assist(entry, &assistant, &Reviewer::admin("owner")).await
+///     admin.catalog().assist(entry, &assistant, &Reviewer::admin("owner")).await
 /// }
 /// ```
 #[derive(Debug)]
@@ -86,7 +86,7 @@ impl OpenAiAssistant {
             record.authority.credentials.insert(CREDENTIAL.parse()?, credential);
             request = request.with_credential(CREDENTIAL.parse()?);
         }
-        Ok(Self { grant: admin.lend(record).await?, request, model: settings.model })
+        Ok(Self { grant: admin.connectors().lend(record).await?, request, model: settings.model })
     }
 
     /// The text with which the model answers `question`.

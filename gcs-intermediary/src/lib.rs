@@ -1,7 +1,7 @@
 //! The Tool Intermediary of the GCS Capability System: the one road that every call takes.
 //!
 //! ```text
-//! proposal → route → arguments → plan → policy → approval → intent → execute → sanitize → attest
+//! route → arguments → plan → policy → connection → approval → intent → execute → sanitize → attest
 //! ```
 //!
 //! This crate enforces, and knows no provider's protocol. A [`Builder`] makes two handles: an
@@ -50,7 +50,7 @@ pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation, ToolResult};
 pub use catalog::{
     Assistant, CatalogEntry, ConnectorStatus, ContractVersion, Group, GroupMember, Inspection,
-    Listing, LockCheck, Reviewer, SuggestRequest, Supplier, Trial,
+    Listing, LockCheck, Reviewer, RevocationTarget, SuggestRequest, Trial,
 };
 pub use connections::Reputation;
 pub use connector::{Connector, ContractProposal, Discovery, PlanRequest};

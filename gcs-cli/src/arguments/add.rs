@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use gcs_capability::{ConnectorId, Pattern, ProviderId, TrustClass};
+use gcs_capability::connector::TrustClass;
+use gcs_capability::contract::ProviderId;
+use gcs_capability::{ConnectorId, Pattern};
 
 #[derive(Subcommand)]
 pub(crate) enum Add {

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use gcs_capability::{ConnectorId, Name, Pattern, Permission};
+use gcs_capability::contract::Permission;
+use gcs_capability::{ConnectorId, Name, Pattern};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum SecretStore {

@@ -10,9 +10,8 @@ mod serve;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use gcs_capability::{
-    ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern, ProviderId, ReviewState,
-};
+use gcs_capability::contract::{ProviderId, ReviewState};
+use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern};
 
 pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{Answer, ApprovalRequest, ApprovalState, Lasting};
+use gcs_capability::admin::ApprovalState;
+use gcs_capability::{Answer, ApprovalRequest, Lasting};
 
 use crate::arguments::Approvals;
 use crate::failure::Outcome;
@@ -54,7 +55,7 @@ fn list(ui: &Ui, requests: &[ApprovalRequest]) {
             request.approval_id.to_string(),
             state(request).into(),
             request.caller.user.clone(),
-            request.route(),
+            request.route().to_string(),
             plan::summary(&request.dry_run),
         ]
     };

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use gcs_capability::files::read_text;
-use gcs_capability::{
-    AuditLog, Clock, ErrorKind, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, PublicKey,
-    Sealed, SystemClock,
+use gcs_capability::audit::{
+    AuditLog, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, Sealed,
 };
+use gcs_capability::files::read_text;
+use gcs_capability::{Clock, ErrorKind, PublicKey, SystemClock};
 use serde_json::json;
 
 use crate::arguments::Audit;
@@ -195,7 +195,7 @@ fn read_keys(given: &str) -> Outcome<Vec<PublicKey>> {
 fn read_checkpoint(path: &Path) -> Outcome<Sealed> {
     // A tool that indented the file has changed its bytes, but not what was signed.
     let parsed = gcs_capability::json::parse(read_text(path)?.as_bytes(), 16);
-    let line = parsed.and_then(|value| gcs_capability::canonical::to_vec(&value));
+    let line = parsed.and_then(|value| gcs_capability::contract::canonical::to_vec(&value));
     line.and_then(|line| Sealed::from_line(&line)).map_err(|error| {
         Failure::new(
             ErrorKind::InvalidInput,

@@ -125,7 +125,7 @@ pub(super) fn read_arguments(given: Option<&str>, limits: &Limits) -> Outcome<Va
 }
 
 fn content(result: &SanitizedData) -> String {
-    let is_only_json = gcs_capability::canonical::to_string(&result.structured_fields)
+    let is_only_json = gcs_capability::contract::canonical::to_string(&result.structured_fields)
         .is_ok_and(|json| json == result.plain_text);
     if is_only_json { format!("{:#}", result.structured_fields) } else { result.plain_text.clone() }
 }
@@ -164,7 +164,7 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
         }
         // The library suggests only what may run; a person may also hear of the rest.
         ErrorKind::UnknownCapability if error.code() != Some(ErrorCode::SimilarCapability) => {
-            let similar = host.admin().similar(name).await.unwrap_or_default();
+            let similar = host.admin().catalog().similar(name).await.unwrap_or_default();
             if let Some(id) = similar.first() {
                 ui.note(&format!("did you mean {id}? It is not approved."));
             }

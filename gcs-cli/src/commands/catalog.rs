@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{CatalogEntry, Pattern, ReviewState, SearchRequest, Tool, ToolIntermediary};
+use gcs_capability::contract::ReviewState;
+use gcs_capability::{CatalogEntry, Pattern, SearchRequest, Tool, ToolIntermediary};
 use serde_json::json;
 
 use super::selection::{matching, some_matching};

@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
+use gcs_capability::connector::Skipped;
+use gcs_capability::host::{Added, kinds_of};
 use gcs_capability::{
-    Added, CatalogEntry, ConnectorId, ConnectorKinds, ErrorKind, Host, NetworkAccess, Pattern,
-    Skipped, kinds_of,
+    CatalogEntry, ConnectorId, ConnectorKinds, ErrorKind, Host, NetworkAccess, Pattern,
 };
 use serde_json::json;
 
@@ -113,8 +114,10 @@ pub(super) async fn inspect(
                 api.clone(),
                 filters.clone(),
             )?;
-            match async { admin.inspect(ConnectorKinds::builtin().make(&name, &config)?).await }
-                .await
+            match async {
+                admin.connectors().inspect(ConnectorKinds::builtin().make(&name, &config)?).await
+            }
+            .await
             {
                 Ok(inspection) => return Ok(inspection),
                 Err(error) => likeliest = likeliest.or(Some(error)),

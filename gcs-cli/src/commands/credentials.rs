@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::process::ExitCode;
 
-use gcs_capability::{
-    Clock, CredentialGiven, CredentialTerms, Error, ErrorKind, Host, LoginFlow, LoginPrompt,
-    NewCredential, OAuthSettings, SecretKeeping, SecretLocation, SecretString, SystemClock,
-    blocking,
+use gcs_capability::admin::{
+    CredentialTerms, LoginFlow, LoginPrompt, NewCredential, OAuthSettings, SecretKeeping,
 };
+use gcs_capability::connector::blocking;
+use gcs_capability::host::CredentialGiven;
+use gcs_capability::{Clock, Error, ErrorKind, Host, SecretLocation, SecretString, SystemClock};
 use serde_json::json;
 
 use super::settings::{absolute_text, secret_variable};
@@ -49,7 +50,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
             conclude(&host, ui, given.map_err(advice::for_secret)?).await;
         }
         Credentials::Revoke { connector, name, user } => {
-            let mut all = host.admin().credentials().await?;
+            let mut all = host.admin().credentials().list().await?;
             all.retain(|it| {
                 it.connector_id == connector
                     && name.as_ref().is_none_or(|name| it.name == *name)
@@ -65,7 +66,8 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
             }
             for record in &all {
                 host.admin()
-                    .revoke_credential(record, &host.reviewer())
+                    .credentials()
+                    .revoke(record, &host.reviewer())
                     .await?
                     .unfinished
                     .inspect(|trouble| ui.warn(trouble.message()));
@@ -79,7 +81,8 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
 }
 
 async fn list(host: &Host, ui: &Ui) -> Outcome<()> {
-    let rows = credential::rows(&host.admin().credentials().await?, host.connectors().records());
+    let rows =
+        credential::rows(&host.admin().credentials().list().await?, host.connectors().records());
     let header = ["CONNECTOR", "NAME", "USER", "KEPT IN", "EXPIRES", "SCOPES"];
     ui.result(&rows, || table(header, rows.iter().map(CredentialRow::cells)));
     Ok(())

@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
+use gcs_capability::admin::RevocationTarget;
+use gcs_capability::contract::ReviewState;
+use gcs_capability::host::{Decided, Reclassified};
 use gcs_capability::{
-    ApproveOptions, CapabilityId, CatalogEntry, ConnectorRecord, Decided, ErrorKind, Pattern,
-    Reclassified, ReviewState, Supplier,
+    ApproveOptions, CapabilityId, CatalogEntry, ConnectorRecord, ErrorKind, Pattern,
 };
 use serde_json::json;
 
@@ -96,30 +98,30 @@ pub(super) async fn deprecate(
 }
 
 pub(super) async fn revoke(home: &Location, ui: &Ui, revoke: Revoke) -> Outcome {
-    let supplier = match (revoke.connector, revoke.provider, revoke.pattern) {
-        (Some(connector), ..) => Supplier::Connector(connector),
-        (_, Some(provider), _) => Supplier::Provider(provider),
+    let target = match (revoke.connector, revoke.provider, revoke.pattern) {
+        (Some(connector), ..) => RevocationTarget::Connector(connector),
+        (_, Some(provider), _) => RevocationTarget::Provider(provider),
         (.., Some(pattern)) => return revoke_matching(home, ui, &pattern).await,
         _ => return Err(Failure::usage("say what to revoke")),
     };
     let host = home.open_with_connectors(ui).await?;
 
     if revoke.lift {
-        host.admin().readmit_supplier(&supplier, &host.reviewer()).await?;
+        host.admin().catalog().readmit(&target, &host.reviewer()).await?;
         ui.result(&json!({ "lifted": true }), || "What it newly offers is proposed again.".into());
         return Ok(ExitCode::SUCCESS);
     }
 
     let is_meant = |record: &ConnectorRecord| {
-        supplier == Supplier::Connector(record.connector_id.clone())
-            || supplier == Supplier::Provider(record.provider.provider_id.clone())
+        target == RevocationTarget::Connector(record.connector_id.clone())
+            || target == RevocationTarget::Provider(record.provider.provider_id.clone())
     };
-    if !host.admin().connectors().await?.iter().any(is_meant) {
+    if !host.admin().connectors().list().await?.iter().any(is_meant) {
         let message = "there is no such connector or provider; `gcs status` lists them";
         return Err(Failure::new(ErrorKind::NotFound, message));
     }
 
-    report(ui, &host.reviews().revoke_supplier(&supplier).await?);
+    report(ui, &host.reviews().revoke_all(&target).await?);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{ConnectorId, DiscoveryReport, Host};
+use gcs_capability::admin::DiscoveryReport;
+use gcs_capability::{ConnectorId, Host};
 use serde_json::json;
 
 use super::connectors::report_skipped;

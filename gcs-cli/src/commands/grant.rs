@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
+use gcs_capability::policy::{FlowDestination, GrantTerms, StandingGrant};
 use gcs_capability::{
-    CatalogEntry, Clock, ConnectorId, ErrorKind, Flow, GrantTerms, Host, NetworkAccess, Pattern,
-    StandingGrant, SystemClock, is_url,
+    CatalogEntry, Clock, ConnectorId, ErrorKind, Host, NetworkAccess, Pattern, SystemClock,
 };
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
     match options.action {
         None => give(&host, ui, options).await?,
         Some(GrantAction::List) => {
-            let grants = host.admin().grants().await?;
+            let grants = host.admin().grants().list().await?;
             let row = |it: &StandingGrant| {
                 [it.grant_id.clone(), allowance(it), bounds(&it.terms), it.granted_by.clone()]
             };
@@ -37,7 +37,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
             });
         }
         Some(GrantAction::Revoke { id }) => {
-            host.admin().revoke_grant(&id, &host.reviewer()).await?;
+            host.admin().grants().revoke(&id, &host.reviewer()).await?;
             ui.result(&json!({ "revoked": id }), || format!("Revoked the grant {id}."));
         }
     }
@@ -62,18 +62,17 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
     };
     let mut terms = GrantTerms::default();
     terms.source = options.from.map(|name| known(name.as_str())).transpose()?;
-    terms.destination = match options.to {
-        Some(to) if to != Flow::MODEL && !is_url(&to) => {
-            let name = to.strip_prefix("connector:").ok_or_else(|| {
-                Failure::usage(
-                    "--to takes an origin such as https://example.com, connector:NAME, or model",
-                )
-            })?;
-            check_reaches_anywhere(host, &known(name)?).await?;
-            Some(to)
+    if let Some(to) = &options.to {
+        let Ok(destination) = to.parse::<FlowDestination>() else {
+            return Err(Failure::usage(
+                "--to takes an origin such as https://example.com, connector:NAME, or model",
+            ));
+        };
+        if let Some(name) = destination.connector_id() {
+            check_reaches_anywhere(host, &known(name.as_str())?).await?;
         }
-        to => to,
-    };
+        terms.destination = Some(destination);
+    }
     terms.user =
         (!options.everyone).then(|| options.user.unwrap_or_else(|| host.user().to_owned()));
     (terms.session, terms.reads_only) = (options.session, options.reads_only);
@@ -84,7 +83,7 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
         _ if options.args.is_none() => Default::default(),
         _ => return Err(Failure::usage("--args must be a JSON object")),
     };
-    let grant = host.admin().give_grant(&entries, terms, &host.reviewer()).await?;
+    let grant = host.admin().grants().give(&entries, terms, &host.reviewer()).await?;
     ui.result(&grant, || {
         format!("Granted {} ({}), as {}.", allowance(&grant), bounds(&grant.terms), grant.grant_id)
     });
@@ -99,7 +98,7 @@ async fn give(host: &Host, ui: &Ui, options: Grant) -> Outcome<()> {
     {
         let from = &entry.contract.provider.connector_id;
         let declared = entry.contract.execution.destinations.first();
-        let to = declared.map_or(format!("connector:{from}"), |it| it.origin().into());
+        let to = declared.map_or(FlowDestination::connector(from), FlowDestination::origin);
         ui.note(&format!("Results of {from} are private, so a write after one still asks, unless that flow is granted too: --from {from} --to {to}"));
     }
     Ok(())

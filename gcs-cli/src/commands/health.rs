@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{ConnectorId, ConnectorStatus};
+use gcs_capability::ConnectorId;
+use gcs_capability::admin::ConnectorStatus;
 use serde_json::json;
 
 use super::connectors::report_skipped;
@@ -17,7 +18,7 @@ use crate::terminal::text::{Fields, table};
 const MAX_PROBLEMS_SHOWN: usize = 10;
 
 pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
-    let all = home.open_with_connectors(ui).await?.admin().status().await?;
+    let all = home.open_with_connectors(ui).await?.admin().connectors().status().await?;
     let item = |status: &ConnectorStatus| {
         let mut item = json!(status);
         item["connector_id"] = json!(status.connector.connector_id);
@@ -60,7 +61,7 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
 pub(super) async fn test(home: &Location, ui: &Ui, name: &ConnectorId) -> Outcome {
     let host = home.open().await?;
     host.connectors().attach(name).await?;
-    let trial = ui.busy(&format!("Trying {name}"), host.admin().try_connector(name)).await?;
+    let trial = ui.busy(&format!("Trying {name}"), host.admin().connectors().trial(name)).await?;
     host.admin().shut_down().await;
     report_skipped(ui, &trial.skipped);
     ui.result(&trial, || {

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use gcs_capability::{
-    Added, ClientSettings, ErrorKind, Host, ImportOptions, Imported, ImportedServer, McpSettings,
-    Pattern, Result, Skipped, TenantId,
-};
+use gcs_capability::connector::Skipped;
+use gcs_capability::host::{Added, ImportOptions, Imported, ImportedServer};
+use gcs_capability::{ClientSettings, ErrorKind, Host, McpSettings, Pattern, Result, TenantId};
 use serde_json::{Value, json};
 
 use super::connectors::report_skipped;

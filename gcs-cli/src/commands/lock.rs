@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
+use gcs_capability::admin::{Adoption, AdoptionPlan};
+use gcs_capability::contract::{Grade, Lockfile};
 use gcs_capability::files::{Readers, read_text, replace_file};
-use gcs_capability::{Adoption, AdoptionPlan, Error, ErrorKind, Grade, Lockfile};
+use gcs_capability::{Error, ErrorKind};
 use serde_json::json;
 
 use super::drift::discover;
@@ -21,7 +23,7 @@ pub(super) async fn lock(home: &Location, ui: &Ui, path: &Path) -> Outcome {
         return Err(Failure::usage("inside the home, a lock's name must end in .lock"));
     }
     let host = open_and_warn(home.builder().must_exist(), ui).await?;
-    let lock = host.admin().lockfile().await?;
+    let lock = host.admin().locks().make().await?;
     replace_file(path, lock.to_text()?.as_bytes(), Readers::Usual)
         .map_err(|error| Error::invalid(format!("cannot write {}: {error}", path.display())))?;
 
@@ -44,7 +46,7 @@ pub(super) async fn check(home: &Location, ui: &Ui, path: &Path) -> Outcome {
         warn(ui, &warning);
     }
 
-    let check = ui.busy("Checking", host.admin().check_lock(&lock)).await;
+    let check = ui.busy("Checking", host.admin().locks().check(&lock)).await;
     host.admin().shut_down().await;
     let material =
         check.drifted.values().filter(|drift| drift.grade() == Some(Grade::Material)).count();
@@ -77,7 +79,8 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
         // What could not be discovered is reported, and is then among the contracts left out.
         drop(discover(&host, ui, name).await);
     }
-    let AdoptionPlan { adoptions, left_out, .. } = host.admin().plan_adoption(&lock).await?;
+    let AdoptionPlan { adoptions, left_out, .. } =
+        host.admin().locks().plan_adoption(&lock).await?;
     let mut fields = Fields::default();
     contract::add_reach(&mut fields, &adoptions.iter().map(|it| &it.entry).collect::<Vec<_>>());
     for Adoption { entry, locked, correction, .. } in &adoptions {
@@ -98,7 +101,7 @@ pub(super) async fn adopt(home: &Location, ui: &Ui, path: &Path, yes: bool) -> O
     }
     let (admin, by, mut approved) = (host.admin(), &host.reviewer(), Vec::new());
     for adoption in &adoptions {
-        admin.adopt(adoption, by).await?;
+        admin.locks().adopt(adoption, by).await?;
         approved.push(
             json!({ "route": adoption.locked.route(), "resources": adoption.entry.resources }),
         );

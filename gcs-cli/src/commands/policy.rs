@@ -46,7 +46,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Policy) -> Outcome {
         }
         Policy::Explain { id, args, user, role, session, model } => {
             let host = home.open_with_connectors(ui).await?;
-            let sessions = host.admin().sessions().await?;
+            let sessions = host.admin().sessions().list().await?;
             if let Some(id) = session
                 .as_ref()
                 .filter(|id| !sessions.iter().any(|it| it.session.as_ref() == Some(*id)))
@@ -88,7 +88,7 @@ async fn warn_of_unknown_names(
     for (file, text) in files {
         for (id, _) in text.split("Capability::\"").skip(1).filter_map(|it| it.split_once('"')) {
             if entries.iter().all(|it| it.contract.capability_id != id) {
-                let meant = host.admin().similar(id).await?.into_iter().next();
+                let meant = host.admin().catalog().similar(id).await?.into_iter().next();
                 let hint = meant.map(|it| format!("; did you mean {it}?")).unwrap_or_default();
                 ui.warn(&format!("{file} names {id}, which is not in the catalog{hint}"));
             }

@@ -32,7 +32,8 @@ pub(super) async fn review(
         .iter_mut()
         .filter(|entry| undo && entry.assisted_by.is_some() && entry.review.is_none())
     {
-        *entry = host.admin().correct(entry, Correction::default(), &host.reviewer()).await?;
+        *entry =
+            host.admin().catalog().correct(entry, Correction::default(), &host.reviewer()).await?;
     }
 
     // Also those that need no review: that they had not changed is part of what the person saw.
@@ -112,7 +113,7 @@ async fn assist(host: &Host, ui: &Ui, entries: &mut [CatalogEntry]) -> Outcome<(
         match ui
             .busy(
                 &format!("Asking about {id}"),
-                host.admin().assist(entry, &assistant, &host.reviewer()),
+                host.admin().catalog().assist(entry, &assistant, &host.reviewer()),
             )
             .await
         {

@@ -1,6 +1,7 @@
 //! Finding the contracts that a person means.
 
-use gcs_capability::{ErrorKind, Host, Pattern, Selection};
+use gcs_capability::host::Selection;
+use gcs_capability::{ErrorKind, Host, Pattern};
 
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
@@ -28,7 +29,7 @@ pub(super) async fn some_matching(host: &Host, ui: &Ui, pattern: &Pattern) -> Ou
     let similar: Vec<_> = match host.config().connectors.contains_key(text.as_str()) {
         true => vec![format!("'*@{text}'")],
         false => {
-            let similar = host.admin().similar(&text).await?;
+            let similar = host.admin().catalog().similar(&text).await?;
             similar.iter().map(ToString::to_string).filter(|id| *id != text).collect()
         }
     };

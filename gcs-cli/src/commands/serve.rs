@@ -70,7 +70,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
 }
 
 async fn warn_of_unset_variables(host: &Host, ui: &Ui) -> Outcome<()> {
-    for connector in unless_damaged(host.admin().connectors().await, ui)? {
+    for connector in unless_damaged(host.admin().connectors().list().await, ui)? {
         for location in
             connector.authority.credentials.values().map(|reference| &reference.location)
         {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use gcs_capability::{Deposit, Destination, ErrorKind, Host, Label, Session};
+use gcs_capability::admin::{Deposit, Session};
+use gcs_capability::policy::Label;
+use gcs_capability::{ErrorKind, Host};
 use serde_json::json;
 
 use crate::arguments;
@@ -17,14 +19,14 @@ use crate::terminal::text::table;
 pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) -> Outcome {
     let host = home.open().await?;
     match action {
-        arguments::Session::List => list(ui, &host.admin().sessions().await?),
+        arguments::Session::List => list(ui, &host.admin().sessions().list().await?),
         arguments::Session::Show { id } => list(ui, &named(&host, &id).await?),
-        arguments::Session::Providers => list_providers(ui, &host.admin().deposits().await?),
+        arguments::Session::Providers => {
+            list_providers(ui, &host.admin().sessions().deposits().await?)
+        }
         arguments::Session::Reset { provider: Some(provider), .. } => {
-            // As `gcs grant --to` takes it: any address stands for its origin.
-            let origin = Destination::origin_of(&provider).map(|to| to.origin().to_owned());
-            let provider = origin.unwrap_or(provider);
-            host.admin().clear_deposit(&provider, &host.reviewer()).await?;
+            let provider = provider.parse()?;
+            host.admin().sessions().clear_deposit(&provider, &host.reviewer()).await?;
             ui.result(&json!({ "reset": provider }), || {
                 format!("{provider} no longer counts as holding private data.")
             });
@@ -36,7 +38,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) ->
 }
 
 async fn named(host: &Host, id: &str) -> Outcome<Vec<Session>> {
-    let mut sessions = host.admin().sessions().await?;
+    let mut sessions = host.admin().sessions().list().await?;
     sessions.retain(|session| session.session.as_deref().unwrap_or_default() == id);
     Ok(sessions)
 }
@@ -48,7 +50,7 @@ async fn reset(host: &Host, ui: &Ui, id: &str, user: Option<String>) -> Outcome<
         [] => {
             return Err(Failure::new(ErrorKind::NotFound, format!("no session {id} holds labels")));
         }
-        [session] => host.admin().reset_session(session, &host.reviewer()).await?,
+        [session] => host.admin().sessions().reset(session, &host.reviewer()).await?,
         _ => {
             let message = format!("several users have a session {id}; name one with --user");
             return Err(Failure::usage(message));
@@ -63,7 +65,7 @@ async fn reset_served(host: &Host, ui: &Ui, user: Option<String>) -> Outcome<()>
     let mut sessions = named(host, STDIO_SESSION).await?;
     sessions.retain(|session| user.as_ref().is_none_or(|user| *user == session.user));
     for session in &sessions {
-        host.admin().reset_session(session, &host.reviewer()).await?;
+        host.admin().sessions().reset(session, &host.reviewer()).await?;
     }
 
     ui.result(&json!({ "reset": STDIO_SESSION }), || {
@@ -73,7 +75,7 @@ async fn reset_served(host: &Host, ui: &Ui, user: Option<String>) -> Outcome<()>
             format!("Cleared the labels of {STDIO_SESSION}. Go on only in new conversations.")
         }
     });
-    if !host.admin().sessions().await?.is_empty() {
+    if !host.admin().sessions().list().await?.is_empty() {
         ui.hint("other sessions still hold labels; see `gcs session list`");
     }
     Ok(())
@@ -94,8 +96,9 @@ fn list(ui: &Ui, sessions: &[Session]) {
 }
 
 fn list_providers(ui: &Ui, deposits: &[Deposit]) {
-    let row =
-        |deposit: &Deposit| [deposit.provider.clone(), joined(deposit.labels.iter().map(describe))];
+    let row = |deposit: &Deposit| {
+        [deposit.provider.to_string(), joined(deposit.labels.iter().map(describe))]
+    };
     ui.result(&deposits, || match deposits {
         [] => "No provider was given private data.".into(),
         _ => table(["PROVIDER", "MAY HOLD"], deposits.iter().map(row)),

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf, absolute};
 
+use gcs_capability::connector::Reach;
+use gcs_capability::host::is_url;
 use gcs_capability::{
     BridgeSettings, CalendarSettings, ConnectorConfig, ConnectorId, CredentialReference,
     Destination, FilesSettings, GraphQlSettings, GrpcSettings, LocalSettings, McpSettings,
-    OpenApiSettings, Placement, PostgresSettings, ProcessSettings, Reach, SandboxSettings,
-    SecretLocation, WasmSettings, WebSettings, is_url,
+    OpenApiSettings, Placement, PostgresSettings, ProcessSettings, SandboxSettings, SecretLocation,
+    WasmSettings, WebSettings,
 };
 
 use crate::arguments::{Add, Api, Filters, Mcp, Place, Remote, Running};
@@ -291,7 +293,7 @@ fn variables(
         let (name, value) = pair.split_once('=').ok_or_else(|| {
             Failure::usage("--env takes NAME=VALUE; for a secret, use --secret-env NAME")
         })?;
-        if gcs_capability::looks_like_secret(name, value) {
+        if gcs_capability::host::looks_like_secret(name, value) {
             return Err(Failure::usage(format!(
                 "{name} looks like a secret, which --env would store; use --secret-env {name}"
             )));

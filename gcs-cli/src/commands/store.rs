@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use gcs_capability::{Copied, SecretLocation, StoreConfig, StoreRestored};
+use gcs_capability::host::StoreRestored;
+use gcs_capability::store::Copied;
+use gcs_capability::{SecretLocation, StoreConfig};
 use serde_json::json;
 
 use super::settings::secret_variable;

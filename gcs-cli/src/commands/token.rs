@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{Caller, ExposeSecret, TokenRecord};
+use gcs_capability::admin::TokenRecord;
+use gcs_capability::{Caller, ExposeSecret};
 use serde_json::json;
 
 use crate::arguments::Token;

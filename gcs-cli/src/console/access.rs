@@ -7,7 +7,8 @@
 use axum::extract::Request;
 use axum::http::Method;
 use axum::http::header::{self, HeaderMap};
-use gcs_capability::{Digest, Result, Salt};
+use gcs_capability::audit::Salt;
+use gcs_capability::{Digest, Result};
 use parking_lot::Mutex;
 
 const COOKIE: &str = "gcs_console=";

@@ -5,7 +5,8 @@ use std::io::{BufWriter, Seek};
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::response::IntoResponse;
-use gcs_capability::{CallStatus, Digest, Error, ErrorKind, LogQuery, LogRecord, ToolAttestation};
+use gcs_capability::audit::{LogQuery, LogRecord};
+use gcs_capability::{CallStatus, Digest, Error, ErrorKind, ToolAttestation};
 use maud::{Markup, html};
 use tokio_util::io::ReaderStream;
 

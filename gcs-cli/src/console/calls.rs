@@ -2,9 +2,9 @@
 
 use axum::extract::{Path, State};
 use axum::response::IntoResponse;
+use gcs_capability::admin::{ApprovalState, Session};
 use gcs_capability::{
-    Answer, ApprovalRequest, ApprovalState, Caller, Clock, Error, Lasting, Result, Session,
-    Severity, Shown, SystemClock,
+    Answer, ApprovalRequest, Caller, Clock, Error, Lasting, Result, Severity, Shown, SystemClock,
 };
 use maud::{Markup, html};
 
@@ -21,7 +21,7 @@ const MAX_SHOWN: usize = 50;
 
 pub(super) async fn all(State(console): Shared, query: Fields) -> Answered {
     let (mut requests, sessions) =
-        (console.host.admin().approvals().await?, console.host.admin().sessions().await?);
+        (console.host.admin().approvals().await?, console.host.admin().sessions().list().await?);
     requests.sort_by_key(|it| it.state != ApprovalState::Pending);
     let content = html! {
         (heading("Waiting calls", "A call that waits has sent nothing. It runs exactly as it is shown here, or not at all."))
@@ -39,7 +39,7 @@ pub(super) async fn one(State(console): Shared, Path(id): Path<String>, query: F
     let content = html! {
         p.crumbs { a href="calls" { "Waiting calls" } }
         h1 { "Call " (request.approval_id) }
-        (card(&console, &request, &console.host.admin().sessions().await?).await?)
+        (card(&console, &request, &console.host.admin().sessions().list().await?).await?)
     };
     Ok(console.page("calls", "A waiting call", &query, content))
 }
@@ -47,7 +47,7 @@ pub(super) async fn one(State(console): Shared, Path(id): Path<String>, query: F
 /// For the script: the version of each call that waits for a person or for its caller.
 pub(super) async fn waiting(State(console): Shared) -> Answered {
     let (requests, sessions) =
-        (console.host.admin().approvals().await?, console.host.admin().sessions().await?);
+        (console.host.admin().approvals().await?, console.host.admin().sessions().list().await?);
     let versions = requests.iter().map(|it| Ok((&it.approval_id, version(it, &sessions)?)));
     let versions = serde_json::json!(versions.collect::<Result<Vec<_>>>()?);
     Ok(([("content-type", "application/json")], versions.to_string()).into_response())
@@ -112,7 +112,7 @@ async fn card(
     let is_open = request.state == ApprovalState::Pending && !has_lapsed;
     let by = text(request.decided_by.as_deref().unwrap_or_default());
     let is_live = is_open || (request.state == ApprovalState::Allowed && !has_lapsed);
-    let entries = console.host.admin().list(&request.route().parse()?).await?.entries;
+    let entries = console.host.admin().list(&(&request.route()).into()).await?.entries;
     let is_flagged =
         entries.iter().flat_map(|it| &it.findings).any(|it| it.severity > Severity::Info);
     let mut rules: Vec<_> = dry_run.rules.iter().collect();

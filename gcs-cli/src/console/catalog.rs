@@ -1,9 +1,9 @@
 //! The connectors and their health, with the routes, grants and credentials that stand.
 
 use axum::extract::{Path, State};
-use gcs_capability::{
-    Clock, ConnectorId, ConnectorStatus, LogQuery, LogRecord, Pattern, SystemClock, ToolAttestation,
-};
+use gcs_capability::admin::ConnectorStatus;
+use gcs_capability::audit::{LogQuery, LogRecord};
+use gcs_capability::{Clock, ConnectorId, Pattern, SystemClock, ToolAttestation};
 use maud::{Markup, html};
 
 use super::chart::Period;
@@ -22,16 +22,18 @@ const RECORDS_CHARTED: usize = 2000;
 pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
     let (admin, now) = (console.host.admin(), SystemClock.now_ms());
     let (all, grants, records) = (
-        admin.status().await?,
-        admin.grants().await?,
+        admin.connectors().status().await?,
+        admin.grants().list().await?,
         admin.audit().find(&LogQuery::last(RECORDS_CHARTED)).await,
     );
     let calls: Vec<&ToolAttestation> = (records.iter().flatten())
         .filter_map(|it| if let LogRecord::Attestation(call) = it { Some(&**call) } else { None })
         .collect();
     let period = Period::covering(calls.first().map_or(now, |it| it.timestamp_ms), now);
-    let credentials =
-        credential::rows(&admin.credentials().await?, all.iter().map(|it| it.connector.clone()));
+    let credentials = credential::rows(
+        &admin.credentials().list().await?,
+        all.iter().map(|it| it.connector.clone()),
+    );
     let grant_rows = grants.iter().map(|grant| {
         let revoke = html! { form method="post" action={ "grants/" (grant.grant_id) "/revoke" } { button.button.danger { "Revoke" } } };
         [html! { span.id { (text(allowance(grant))) } }, text(bounds(&grant.terms)), text(&grant.granted_by), revoke]
@@ -73,7 +75,7 @@ pub(super) async fn refresh(State(console): Shared, Path(id): Path<String>) -> A
 }
 
 pub(super) async fn revoke_grant(State(console): Shared, Path(id): Path<String>) -> Answered {
-    console.host.admin().revoke_grant(&id, &console.host.reviewer()).await?;
+    console.host.admin().grants().revoke(&id, &console.host.reviewer()).await?;
     Ok(console.done("catalog", "Revoked the grant. Such calls ask again.".into()))
 }
 
@@ -121,8 +123,7 @@ async fn groups(console: &ConsoleState) -> Answered<Markup> {
     let mut rows = Vec::new();
     for (id, group) in console.host.config().groups.clone() {
         for member in group.members {
-            let entries =
-                console.host.admin().list(&member.route.parse::<Pattern>()?).await?.entries;
+            let entries = console.host.admin().list(&Pattern::from(&member.route)).await?.entries;
             let link = html! { a.id href={ "contracts/" (member.route) } { (member.route) } };
             rows.push([
                 html! { span.id { (id) } },

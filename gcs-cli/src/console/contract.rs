@@ -1,7 +1,10 @@
 //! One contract: why it is what it is, how it has changed, and the decisions on it.
 
 use axum::extract::{Path, State};
-use gcs_capability::{CatalogEntry, Error, Result, ReviewState, RiskFlag, Shown, Verdict};
+use gcs_capability::contract::ReviewState;
+use gcs_capability::host::Verdict;
+use gcs_capability::policy::RiskFlag;
+use gcs_capability::{CatalogEntry, Error, Result, Shown};
 use maud::{Markup, html};
 
 use super::diff;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use gcs_capability::{Drift, reveal_text};
+use gcs_capability::contract::Drift;
+use gcs_capability::host::reveal_text;
 use maud::{Markup, html};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};

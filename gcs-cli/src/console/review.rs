@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use axum::extract::State;
-use gcs_capability::{
-    Attention, CatalogEntry, ConnectorId, Error, OperationClass, Pattern, Result, RiskFlag, Shown,
-    Verdict,
-};
+use gcs_capability::host::{Attention, Verdict};
+use gcs_capability::policy::RiskFlag;
+use gcs_capability::{CatalogEntry, ConnectorId, Error, OperationClass, Pattern, Result, Shown};
 use maud::{Markup, html};
 
 use super::fields::Fields;
@@ -44,8 +43,15 @@ const RISKS: [&str; 8] = [
 
 pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
     let listing = console.host.admin().list(&Pattern::all()).await?;
-    let connectors: Vec<_> =
-        console.host.admin().connectors().await?.into_iter().map(|it| it.connector_id).collect();
+    let connectors: Vec<_> = console
+        .host
+        .admin()
+        .connectors()
+        .list()
+        .await?
+        .into_iter()
+        .map(|it| it.connector_id)
+        .collect();
     let entries = matching(&listing.entries, &query);
     let mut waiting = BTreeMap::<_, Vec<_>>::new();
     for entry in entries.iter().filter(|it| it.needs_review) {

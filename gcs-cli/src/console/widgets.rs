@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use gcs_capability::reveal_text;
+use gcs_capability::host::reveal_text;
 use maud::{Markup, html};
 
 /// Anybody's text, as text, with what could not be seen spelt out and marked.

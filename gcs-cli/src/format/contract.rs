@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gcs_capability::{CapabilityContract, CatalogEntry, Digest, DiscoveryReport, Health, Shown};
+use gcs_capability::admin::DiscoveryReport;
+use gcs_capability::{CapabilityContract, CatalogEntry, Digest, Health, Shown};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -1,6 +1,7 @@
 //! The table of credentials.
 
-use gcs_capability::{ConnectorId, ConnectorRecord, CredentialRecord, Name, SecretLocation};
+use gcs_capability::admin::CredentialRecord;
+use gcs_capability::{ConnectorId, ConnectorRecord, Name, SecretLocation};
 use serde::Serialize;
 
 use super::text::{joined, time};

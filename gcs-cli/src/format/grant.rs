@@ -1,6 +1,7 @@
 //! What a standing grant allows.
 
-use gcs_capability::{DryRun, GrantTerms, StandingGrant};
+use gcs_capability::DryRun;
+use gcs_capability::policy::{GrantTerms, StandingGrant};
 use serde_json::json;
 
 use super::text::{count, joined, time};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use gcs_capability::{
-    CallSubject, Delivery, LogEvent, LogFault, LogRecord, LogSummary, ReviewedItem, ToolAttestation,
-};
+use gcs_capability::audit::{CallSubject, LogEvent, LogFault, LogRecord, LogSummary};
+use gcs_capability::contract::ReviewedItem;
+use gcs_capability::{Delivery, ToolAttestation};
 
 use super::text::{count, joined};
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use gcs_capability::{CatalogEntry, Program, Reach, RiskFlag};
+use gcs_capability::CatalogEntry;
+use gcs_capability::connector::{Program, Reach};
+use gcs_capability::policy::RiskFlag;
 
 /// Labelled lines, in order and without repeats.
 type Lines = BTreeSet<(&'static str, String)>;

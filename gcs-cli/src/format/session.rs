@@ -1,6 +1,6 @@
 //! How a person starts a session afresh.
 
-use gcs_capability::{ApprovalRequest, Flow};
+use gcs_capability::ApprovalRequest;
 
 /// The session of `gcs serve` on standard input and output. A client's conversation outlives a
 /// start of the server, and nothing tells when it ends, so all starts share it.
@@ -20,7 +20,7 @@ pub(crate) fn reset_advice(session: &str) -> String {
 /// A person who has begun a new conversation may not know why it asks about what the last one read.
 pub(crate) fn reset_advice_for(request: &ApprovalRequest) -> Option<String> {
     // What would go to the model is this call's own result, which no reset changes.
-    if request.dry_run.flows.iter().all(|flow| flow.destination == Flow::MODEL) {
+    if request.dry_run.flows.iter().all(|flow| flow.destination.is_model()) {
         return None;
     }
     request.caller.session.as_deref().map(reset_advice)

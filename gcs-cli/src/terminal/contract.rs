@@ -1,6 +1,7 @@
 //! Contracts as a reviewer reads them.
 
-use gcs_capability::{CatalogEntry, RiskFlag, Shown};
+use gcs_capability::policy::RiskFlag;
+use gcs_capability::{CatalogEntry, Shown};
 
 use super::text::{Fields, table};
 use crate::format::contract::{arguments, cautions};

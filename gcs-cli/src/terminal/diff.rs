@@ -1,6 +1,6 @@
 //! Drift, field by field.
 
-use gcs_capability::Drift;
+use gcs_capability::contract::Drift;
 use serde_json::Value;
 
 use super::text::Fields;

@@ -24,7 +24,7 @@ pub(crate) fn dry_run(dry_run: &DryRun) -> String {
         (true, true) => "would wait for a person's approval",
         (true, false) => "would run",
     };
-    format!("{}@{} {verdict}\n{}", dry_run.capability_id, dry_run.connector_id, fields.finish())
+    format!("{} {verdict}\n{}", dry_run.route(), fields.finish())
 }
 
 pub(crate) fn approval(request: &ApprovalRequest) -> String {

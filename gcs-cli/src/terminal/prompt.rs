@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use gcs_capability::{Answer, ApprovalRequest, Approver, Lasting, Result, async_trait, blocking};
+use gcs_capability::connector::blocking;
+use gcs_capability::{Answer, ApprovalRequest, Approver, Lasting, Result, async_trait};
 
 use super::plan;
 

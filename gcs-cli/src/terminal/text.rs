@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use comfy_table::{Attribute, Cell, Color, ColumnConstraint, ContentArrangement, Table, presets};
-pub(crate) use gcs_capability::reveal_text as visible;
+pub(crate) use gcs_capability::host::reveal_text as visible;
 
 /// On one line, so that it cannot pose as the next field.
 pub(crate) fn one_line(text: &str) -> String {

@@ -1,3 +1,5 @@
+use gcs_capability::contract::canonical;
+use gcs_capability::host::BridgeAuthority;
 use gcs_capability::*;
 use gcs_testing::{Received, Server};
 use serde_json::{Value, json};

@@ -1,4 +1,5 @@
-use gcs_capability::{REDACTION_MARKER, ToolAttestation};
+use gcs_capability::ToolAttestation;
+use gcs_capability::policy::REDACTION_MARKER;
 use gcs_testing::{Server, corpus};
 use serde_json::json;
 

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use gcs_capability::connector::Body;
+use gcs_capability::store::Expect;
 use gcs_capability::testing::{check_connector, check_store};
 use gcs_capability::*;
 use gcs_testing::Postgres;

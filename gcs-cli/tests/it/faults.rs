@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gcs_capability::LogQuery;
+use gcs_capability::audit::LogQuery;
 use gcs_capability::testing::{ScriptedApprover, TestClock};
 use gcs_capability::*;
 use gcs_testing::Postgres;
@@ -253,5 +253,5 @@ async fn what_has_lapsed_is_deleted() {
     clock.advance(Duration::from_secs(2 * 86_400));
     admin.tidy().await.unwrap();
     // A conversation can be taken up again after any time, so its labels stay.
-    assert_eq!((count().await, admin.sessions().await.unwrap().len()), (1, 1));
+    assert_eq!((count().await, admin.sessions().list().await.unwrap().len()), (1, 1));
 }

@@ -133,7 +133,7 @@ async fn three_real_servers_work_through_the_printed_entry_with_no_environment()
     };
     for (tool, arguments, expected) in [
         ("files_read_text_file", json!({ "path": work.join("a.txt") }), "hello"),
-        ("all_get_env", json!({}), gcs_capability::REDACTION_MARKER),
+        ("all_get_env", json!({}), gcs_capability::policy::REDACTION_MARKER),
         ("git_git_status", json!({ "repo_path": work }), "a.txt"),
     ] {
         let mut command = tokio::process::Command::new(entry["command"].as_str().unwrap());

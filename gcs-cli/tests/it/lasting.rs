@@ -49,7 +49,8 @@ async fn a_store_that_is_being_served_is_not_copied() {
 
 #[tokio::test]
 async fn a_copy_that_is_taken_up_again_leaves_out_what_was_archived_since() {
-    use gcs_capability::{Batch, Expect, LogEntry, LogRange, MemoryStore, Store, copy_store};
+    use gcs_capability::store::Expect;
+    use gcs_capability::{Batch, LogEntry, LogRange, MemoryStore, Store, copy_store};
 
     let (from, to) = (MemoryStore::new(), MemoryStore::new());
     for (store, sequences) in [(&from, 3..=4), (&to, 1..=2)] {

@@ -70,7 +70,10 @@ async fn a_sign_in_is_renewed_once_stepped_up_and_revoked() {
     assert_eq!(counts().await["refreshes"], 1);
 
     fetch(&gcs, &format!("{origin}/forget"), "").await;
-    gcs.run("call api.me").await.expect(0, "dana").expect(0, gcs_capability::REDACTION_MARKER);
+    gcs.run("call api.me")
+        .await
+        .expect(0, "dana")
+        .expect(0, gcs_capability::policy::REDACTION_MARKER);
     fetch(&gcs, &format!("{origin}/forget"), "").await;
     gcs.run("call api.change --yes").await.expect(1, "401");
     assert_eq!(counts().await, json!({ "refreshes": 3, "writes": 1 }));

@@ -104,7 +104,7 @@ pub(super) fn create(call: &LocalCall<'_>) -> Result<Output> {
             &lines_of(&event, &uid),
         )
     });
-    changed.inspect_err(|_| call.permit.vouch_unsent())?;
+    changed.inspect_err(|_| call.permit.confirm_not_sent())?;
     let start = moment("start", &event.start, &Zone::fixed(0))?;
     let id = format!("{}#{}@{}", access.path, file::mark(&uid), start.key());
     Ok(Output::json(

@@ -203,6 +203,6 @@ async fn submit(node: Node, Submit { job, max_cost }: Submit, permit: Permit) ->
         )),
         _ => permit.check_active().map(|()| cost),
     });
-    let cost = cost.inspect_err(|_| permit.vouch_unsent())?;
+    let cost = cost.inspect_err(|_| permit.confirm_not_sent())?;
     Ok(json!({ "id": node.submit_job(&job.0).await?, "cost": cost.to_string() }))
 }

@@ -24,7 +24,7 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
         && session.may_expire()
         && let Err(error) = session.probe().await
     {
-        permit.vouch_unsent();
+        permit.confirm_not_sent();
         return Err(error.with_delivery(Delivery::NotSent));
     }
     let (method, mut params) =
@@ -43,7 +43,7 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
             Err(error) if round > 0 => return Err(error.with_delivery(Delivery::Unknown)),
             Err(error) => {
                 if error.delivery() == Delivery::NotSent {
-                    permit.vouch_unsent();
+                    permit.confirm_not_sent();
                 }
                 return Err(error);
             }

@@ -108,7 +108,7 @@ impl Connector for McpConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         if self.settings.listing.is_some() {
-            permit.vouch_unsent();
+            permit.confirm_not_sent();
             return Err(Error::new(
                 ErrorKind::Unsupported,
                 "a saved list of tools has no server to call",

@@ -143,7 +143,7 @@ impl Session {
             (Err(error), Some(child)) => {
                 child.stop().await;
                 let error = start_failure(error);
-                Err(error.clone().with_message(format!("{error}; {}", child.last_words())))
+                Err(error.clone().with_message(format!("{error}; {}", child.exit_report())))
             }
         }
     }
@@ -248,8 +248,8 @@ impl Connection for Session {
             && self.child.as_ref().is_none_or(ChildControl::is_running)
     }
 
-    fn last_words(&self) -> Option<String> {
-        self.child.as_ref().map(ChildControl::last_words)
+    fn close_reason(&self) -> Option<String> {
+        self.child.as_ref().map(ChildControl::exit_report)
     }
 
     async fn close(&self) {

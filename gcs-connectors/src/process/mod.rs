@@ -178,7 +178,7 @@ impl Connector for ProcessConnector {
             return Ok(Output::text(format!(
                 "{}{}",
                 text.unwrap_or_default(),
-                finished.last_words
+                finished.exit_report
             ))
             .into_error());
         }

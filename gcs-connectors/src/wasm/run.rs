@@ -112,7 +112,7 @@ impl LoadedModule {
             permit.limits().clone(),
         );
         if binding.module_hash != self.hash {
-            permit.vouch_unsent();
+            permit.confirm_not_sent();
             return Err(Error::new(
                 ErrorKind::Integrity,
                 "the module is not the one that was approved",

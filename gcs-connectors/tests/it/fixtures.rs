@@ -101,7 +101,7 @@ pub(crate) fn path_in(folder: &tempfile::TempDir, name: &str) -> String {
 }
 
 pub(crate) async fn inspection(connector: Result<impl Connector>) -> Result<Inspection> {
-    Builder::new().build()?.1.inspect(connector?).await
+    Builder::new().build()?.1.connectors().inspect(connector?).await
 }
 
 /// A Western text as different programs save it.

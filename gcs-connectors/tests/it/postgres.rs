@@ -71,12 +71,23 @@ async fn a_reader_logs_in_over_tls_and_gets_exact_values() {
         [("", "right", "certificate"), (&server.certificate, "wrong", "refused the password")]
     {
         assert_says(
-            builder(roots).build().unwrap().1.inspect(connector(password)).await.unwrap_err(),
+            builder(roots)
+                .build()
+                .unwrap()
+                .1
+                .connectors()
+                .inspect(connector(password))
+                .await
+                .unwrap_err(),
             words,
         );
     }
     let lab = Lab::built(builder(&server.certificate), connector("right")).await;
-    assert!(lab.admin.inspect(connector("right")).await.unwrap().proposals[0].findings.is_empty());
+    assert!(
+        lab.admin.connectors().inspect(connector("right")).await.unwrap().proposals[0]
+            .findings
+            .is_empty()
+    );
     let sql = "WITH t AS (SELECT 9007199254740993 a) SELECT a, $1::uuid a, 'glad'::mood, '{\"a\":1}'::jsonb, $2::text[], NULL::int, ssl
         FROM t, pg_stat_ssl WHERE pid = pg_backend_pid();";
     let id = "3f2b8c1e-5a4d-4e6f-9b7a-1c2d3e4f5a6b";

@@ -102,7 +102,6 @@ fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
 }
 
 /// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
-#[doc(hidden)]
 pub fn has_long_integer(text: &str) -> bool {
     next_long_integer(text).is_some()
 }

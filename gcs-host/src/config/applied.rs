@@ -98,13 +98,13 @@ impl AppliedConfig {
     /// Stops using one connector. It takes effect before it first waits, so it is safe to cancel.
     pub(crate) async fn detach(&mut self, name: &ConnectorId) {
         if let Some(config) = self.attached.remove(name) {
-            self.admin.for_tenant(&config.tenant).detach_connector(name).await;
+            self.admin.for_tenant(&config.tenant).connectors().detach(name).await;
         }
     }
 
     fn set_budgets_and_groups(&self, config: &Config) -> Result<()> {
         self.admin.set_budgets(config.budgets.clone())?;
-        self.admin.set_groups(config.groups.clone())?;
+        self.admin.catalog().set_groups(config.groups.clone())?;
 
         // A tenant that loses its last connector is among these, so that it loses its groups too.
         let mut others = self.tenants();
@@ -118,7 +118,7 @@ impl AppliedConfig {
 
             let admin = self.admin.for_tenant(&tenant);
             admin.set_budgets(config.budgets.clone())?;
-            admin.set_groups(groups)?;
+            admin.catalog().set_groups(groups)?;
         }
         Ok(())
     }
@@ -129,7 +129,6 @@ fn has_member_in(group: &Group, tenant: &TenantId, config: &Config) -> bool {
     group
         .members
         .iter()
-        .filter_map(|member| member.route.rsplit_once('@'))
-        .filter_map(|(_, name)| config.connectors.get(name))
+        .filter_map(|member| config.connectors.get(member.route.connector()))
         .any(|connector| connector.tenant == *tenant)
 }

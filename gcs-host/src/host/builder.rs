@@ -182,7 +182,7 @@ impl HostBuilder {
 
         let admin = admin.for_tenant(&self.tenant);
         admin.set_budgets(config.budgets.clone())?;
-        admin.set_groups(config.groups.clone())?;
+        admin.catalog().set_groups(config.groups.clone())?;
 
         let warnings =
             Vec::from_iter(policy_problem.clone().map(|error| Warning::PolicyRefused { error }));

@@ -76,7 +76,7 @@ impl HostConnectors {
         // Either half may be missing, if somebody edited the configuration by hand.
         let is_configured = self.config(name).is_ok();
         let was_in_catalog =
-            match self.state.admin.remove_connector(name, &self.state.reviewer()).await {
+            match self.state.admin.connectors().remove(name, &self.state.reviewer()).await {
                 Ok(()) => true,
                 Err(error) if error.kind() == ErrorKind::NotFound => false,
                 Err(error) => return Err(error),

@@ -84,7 +84,7 @@ impl HostCredentials {
         secret: SecretString,
     ) -> Result<CredentialGiven> {
         let reviewer = self.state.reviewer();
-        self.give(new, self.state.admin.set_secret(new, secret, &reviewer)).await
+        self.give(new, self.state.admin.credentials().set_secret(new, secret, &reviewer)).await
     }
 
     /// Has the secret fetched from `location`, such as a variable or a file, whenever it is needed.
@@ -94,7 +94,8 @@ impl HostCredentials {
         location: SecretLocation,
     ) -> Result<CredentialGiven> {
         let reviewer = self.state.reviewer();
-        self.give(new, self.state.admin.set_secret_location(new, location, &reviewer)).await
+        self.give(new, self.state.admin.credentials().set_secret_location(new, location, &reviewer))
+            .await
     }
 
     /// Signs in with OAuth. `prompt` is told where the person has to go.
@@ -109,7 +110,11 @@ impl HostCredentials {
         prompt: impl Fn(gcs_intermediary::LoginPrompt) + Send + Sync,
     ) -> Result<CredentialGiven> {
         let reviewer = self.state.reviewer();
-        self.give(new, self.state.admin.log_in(new, flow, settings, &reviewer, prompt)).await
+        self.give(
+            new,
+            self.state.admin.credentials().log_in(new, flow, settings, &reviewer, prompt),
+        )
+        .await
     }
 
     /// Readies the connector, runs `storing`, and then completes what waited for the credential.
@@ -196,7 +201,7 @@ impl HostCredentials {
             return Ok(false);
         }
 
-        let all = self.state.admin.credentials().await?;
+        let all = self.state.admin.credentials().list().await?;
         Ok(all.iter().any(|other| {
             other.connector_id == credential.connector_id
                 && other.name == credential.name

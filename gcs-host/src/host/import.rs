@@ -84,9 +84,13 @@ impl HostConnectors {
             Ok(imported) => imported,
             Err(error) => {
                 // There may be nothing to remove yet, and the first failure is the one to report.
-                let _ =
-                    self.state.admin.remove_connector(&server.name, &self.state.reviewer()).await;
-                self.state.admin.detach_connector(&server.name).await;
+                let _ = self
+                    .state
+                    .admin
+                    .connectors()
+                    .remove(&server.name, &self.state.reviewer())
+                    .await;
+                self.state.admin.connectors().detach(&server.name).await;
                 return Err(error);
             }
         };
@@ -111,7 +115,7 @@ impl HostConnectors {
             let mut new = NewCredential::new(name.clone(), CredentialTerms::default());
             new.name = Some(credential.clone());
             new.keeping = self.keeping(options);
-            admin.set_secret(&new, secret.clone(), &self.state.reviewer()).await?;
+            admin.credentials().set_secret(&new, secret.clone(), &self.state.reviewer()).await?;
         }
 
         let config = ConnectorConfig::new("mcp", settings)?;

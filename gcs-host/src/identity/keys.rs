@@ -127,7 +127,7 @@ impl KeyCache {
         let mut url = url::Url::parse(url).map_err(|error| Error::invalid(error.to_string()))?;
         url.set_fragment(None);
 
-        let grant = self.admin.lend(record).await?;
+        let grant = self.admin.connectors().lend(record).await?;
         let response = grant.http().send(&HttpRequest::new("GET", url)).await?;
         Ok(json::parse(&response.bytes().await?, 32).unwrap_or_default())
     }

@@ -72,7 +72,7 @@ impl ReviewForms {
         if entry.approved.is_none()
             && let Some(last) = last_approved
             && last.contract_hash != entry.contract.contract_hash
-            && let Ok(earlier) = self.admin.contract_version(entry, &last.contract_hash).await
+            && let Ok(earlier) = self.admin.catalog().version(entry, &last.contract_hash).await
         {
             return Drift::between(&earlier, &entry.contract, &entry.findings);
         }
@@ -131,7 +131,7 @@ impl ReviewForms {
     ) -> Result<ApprovalRequest> {
         if answer.allowed {
             let request = self.admin.approval(id).await?;
-            let sessions = self.admin.sessions().await?;
+            let sessions = self.admin.sessions().list().await?;
             Shown::call(&request, &sessions)?.check(shown, "the call")?;
         }
         self.admin.answer(id, answer).await
@@ -144,7 +144,7 @@ impl ReviewForms {
             (Verdict::Revoke, _) => self.admin.revoke(entries, &self.reviewer).await,
             (Verdict::RollBack(wanted), [entry]) => {
                 let version = version_to_restore(entry, |hash| hash == wanted)?;
-                self.admin.roll_back(entry, version, &self.reviewer).await
+                self.admin.catalog().roll_back(entry, version, &self.reviewer).await
             }
             (Verdict::RollBack(_), _) => Err(Error::invalid("a rollback is of one contract")),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gcs_contract::{ConnectorId, Digest, Error, ErrorKind, Pattern, Result};
+use gcs_contract::{ConnectorId, Digest, Error, ErrorKind, Pattern, Result, RouteId};
 use gcs_intermediary::CatalogEntry;
 use gcs_intermediary::files::{Readers, replace_file};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use super::shown::{Shown, changed, is_abbreviation};
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     /// By route, the fingerprint that was last shown.
-    hashes: BTreeMap<String, Digest>,
+    hashes: BTreeMap<RouteId, Digest>,
     /// For each connector, the wildcard of the last review that showed any of its contracts.
     reviewed: BTreeMap<ConnectorId, Pattern>,
     /// By contract hash, the fingerprint with which that hash was first shown.
@@ -22,7 +22,7 @@ pub(super) struct History {
     first: BTreeMap<Digest, Digest>,
     /// By route, the decision that stood when it was last shown, or `None` if there was none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    decisions: BTreeMap<String, Option<Digest>>,
+    decisions: BTreeMap<RouteId, Option<Digest>>,
 }
 
 impl History {
@@ -128,6 +128,6 @@ impl History {
     }
 }
 
-fn review_again(route: &str, what: &str) -> Error {
+fn review_again(route: &RouteId, what: &str) -> Error {
     Error::new(ErrorKind::Conflict, format!("{route} {what}; review it again"))
 }

@@ -1,6 +1,6 @@
 //! What a decision did.
 
-use gcs_contract::{Digest, Drift, OperationClass, ReviewState};
+use gcs_contract::{Digest, Drift, OperationClass, ReviewState, RouteId};
 use gcs_intermediary::CatalogEntry;
 use serde::Serialize;
 
@@ -28,8 +28,8 @@ impl Decided {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Reclassified {
-    /// The contract, as `capability@connector`.
-    pub route: String,
+    /// The contract.
+    pub route: RouteId,
     /// The class that it had.
     pub from: OperationClass,
     /// The class that it has now.
@@ -40,8 +40,8 @@ pub struct Reclassified {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RolledBack {
-    /// The contract, as `capability@connector`.
-    pub route: String,
+    /// The contract.
+    pub route: RouteId,
     /// The version that runs now.
     pub contract_hash: Digest,
     /// How the provider's latest version differs from that.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use gcs_contract::{CapabilityId, Correction, Drift, OperationClass, Pattern, Result, ReviewState};
-use gcs_intermediary::{Admin, CatalogEntry, Reviewer, Supplier, blocking};
+use gcs_intermediary::{Admin, CatalogEntry, Reviewer, RevocationTarget, blocking};
 
 use super::forms::ReviewForms;
 use super::history::History;
@@ -122,7 +122,7 @@ impl Reviews {
         successor: Option<&CapabilityId>,
     ) -> Result<Decided> {
         let entries = selection.filtered(|entry| entry.state == ReviewState::Approved);
-        self.admin.deprecate(&entries, successor, &self.reviewer).await?;
+        self.admin.catalog().deprecate(&entries, successor, &self.reviewer).await?;
 
         self.note_own_decision(&entries).await;
         Ok(Decided::new(ReviewState::Deprecated, entries, selection.entries.len()))
@@ -138,8 +138,8 @@ impl Reviews {
     }
 
     /// Withdraws all that a connector or provider offers. What it offers later arrives revoked.
-    pub async fn revoke_supplier(&self, supplier: &Supplier) -> Result<Decided> {
-        let entries = self.admin.revoke_supplier(supplier, &self.reviewer).await?;
+    pub async fn revoke_all(&self, target: &RevocationTarget) -> Result<Decided> {
+        let entries = self.admin.catalog().revoke_all(target, &self.reviewer).await?;
         let selected = entries.len();
 
         self.note_own_decision(&entries).await;
@@ -149,14 +149,14 @@ impl Reviews {
     /// Runs an earlier version of `entry`: the one whose hash starts with `hash`, or else the last
     /// approved one.
     ///
-    /// Fails with `NotFound` if no such version was ever approved, and otherwise as [`Admin::roll_back`] does.
+    /// Fails with `NotFound` if no such version was ever approved, and otherwise as [`CatalogAdmin::roll_back`](gcs_intermediary::CatalogAdmin::roll_back) does.
     pub async fn roll_back(&self, entry: &CatalogEntry, hash: Option<&str>) -> Result<RolledBack> {
         let is_meant = |version| hash.is_none_or(|given| is_abbreviation(given, version));
         let contract_hash = rules::version_to_restore(entry, is_meant)?;
 
-        let earlier = self.admin.contract_version(entry, &contract_hash).await?;
+        let earlier = self.admin.catalog().version(entry, &contract_hash).await?;
         let provider_offers = Drift::between(&earlier, &entry.contract, &[]);
-        self.admin.roll_back(entry, contract_hash, &self.reviewer).await?;
+        self.admin.catalog().roll_back(entry, contract_hash, &self.reviewer).await?;
 
         self.note_own_decision(std::slice::from_ref(entry)).await;
         Ok(RolledBack { route: entry.contract.route(), contract_hash, provider_offers })
@@ -178,7 +178,7 @@ impl Reviews {
                 None => Correction::default(),
             };
             correction.class = Some(class);
-            *entry = self.admin.correct(entry, correction, &self.reviewer).await?;
+            *entry = self.admin.catalog().correct(entry, correction, &self.reviewer).await?;
         }
         Ok(reclassified)
     }

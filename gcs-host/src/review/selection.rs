@@ -44,7 +44,7 @@ pub(super) fn refuse_ambiguity(pattern: &Pattern, entries: &[CatalogEntry]) -> R
     }
 
     let mut routes: Vec<_> =
-        entries.iter().take(MAX_NAMED).map(|entry| entry.contract.route()).collect();
+        entries.iter().take(MAX_NAMED).map(|entry| entry.contract.route().to_string()).collect();
     if entries.len() > MAX_NAMED {
         routes.push("…".to_owned());
     }

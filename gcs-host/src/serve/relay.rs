@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::{Flow, Result};
+use gcs_contract::Result;
 use gcs_intermediary::{
     Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply, reveal_text,
 };
@@ -82,7 +82,7 @@ impl Approver for Relay {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
         let mut prompt = prompt(request);
         if let Some(advice) = &self.settings.reset_advice
-            && request.dry_run.flows.iter().any(|flow| flow.destination != Flow::MODEL)
+            && request.dry_run.flows.iter().any(|flow| !flow.destination.is_model())
         {
             let _ = write!(prompt, "\n{advice}");
         }

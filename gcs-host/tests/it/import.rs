@@ -22,7 +22,7 @@ async fn a_server_that_cannot_be_imported_leaves_nothing_behind() {
     }
 
     assert!(host.config().connectors.is_empty());
-    assert!(host.admin().credentials().await.unwrap().is_empty());
-    assert!(host.admin().status().await.unwrap().is_empty());
+    assert!(host.admin().credentials().list().await.unwrap().is_empty());
+    assert!(host.admin().connectors().status().await.unwrap().is_empty());
     assert_eq!(std::fs::read_dir(folder.path().join("home/secrets")).unwrap().count(), 0);
 }

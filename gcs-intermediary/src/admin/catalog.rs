@@ -13,7 +13,8 @@ use crate::base::contained;
 use crate::catalog::review::{Verdict, decide};
 use crate::catalog::suggestions::{self, Among};
 use crate::catalog::{
-    Assistant, CatalogEntry, Group, Reviewer, SuggestRequest, Supplier, bans, correction, listing,
+    Assistant, CatalogEntry, Group, Reviewer, RevocationTarget, SuggestRequest, bans, correction,
+    listing,
 };
 use crate::tenant::Tenant;
 
@@ -56,7 +57,11 @@ impl CatalogAdmin {
 
     /// Revokes all that a connector or provider offers, and returns those entries. What it offers
     /// later arrives revoked.
-    pub async fn revoke_all(&self, target: &Supplier, by: &Reviewer) -> Result<Vec<CatalogEntry>> {
+    pub async fn revoke_all(
+        &self,
+        target: &RevocationTarget,
+        by: &Reviewer,
+    ) -> Result<Vec<CatalogEntry>> {
         bans::ban(&self.0.catalog, target, by).await?;
 
         let mut entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
@@ -70,7 +75,7 @@ impl CatalogAdmin {
     /// Lets what a connector or provider newly offers be proposed again. What was revoked stays so.
     ///
     /// Fails unless `by` is an administrator.
-    pub async fn readmit(&self, target: &Supplier, by: &Reviewer) -> Result<()> {
+    pub async fn readmit(&self, target: &RevocationTarget, by: &Reviewer) -> Result<()> {
         bans::lift_ban(&self.0.catalog, target, by).await
     }
 

@@ -8,7 +8,7 @@ use gcs_contract::{
     FormatVersion, Name, Pattern, Result, SecretLocation,
 };
 use secrecy::{ExposeSecret, SecretString};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Reviewer, listing};
 #[cfg(feature = "http")]
@@ -28,7 +28,8 @@ use crate::tenant::Tenant;
 pub struct CredentialsAdmin(pub(super) Arc<Tenant>);
 
 /// Which credential is given, and on what terms.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NewCredential {
     /// A connector that is in use.

@@ -11,14 +11,14 @@ use crate::store::{Expect, keys};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Supplier {
+pub enum RevocationTarget {
     /// A connector, also if it is removed and added again.
     Connector(ConnectorId),
     /// A provider, through any connector.
     Provider(ProviderId),
 }
 
-impl Supplier {
+impl RevocationTarget {
     /// Whether a contract from `provider` is among what this stands for.
     pub(crate) fn covers(&self, provider: &ProviderRef) -> bool {
         match self {
@@ -36,14 +36,18 @@ impl Supplier {
 }
 
 /// From now on, what `target` newly offers arrives revoked.
-pub(crate) async fn ban(catalog: &Catalog, target: &Supplier, by: &Reviewer) -> Result<()> {
+pub(crate) async fn ban(catalog: &Catalog, target: &RevocationTarget, by: &Reviewer) -> Result<()> {
     let mut batch = Catalog::change();
     batch.put(target.key(&catalog.tenant), Expect::Any, by.name().into());
     catalog.store().commit(batch).await.map(drop)
 }
 
 /// From now on, what `target` newly offers is proposed again.
-pub(crate) async fn lift_ban(catalog: &Catalog, target: &Supplier, by: &Reviewer) -> Result<()> {
+pub(crate) async fn lift_ban(
+    catalog: &Catalog,
+    target: &RevocationTarget,
+    by: &Reviewer,
+) -> Result<()> {
     by.check_admin("lift a revocation")?;
 
     let mut batch = Catalog::change();

@@ -24,7 +24,7 @@ mod stored_entry;
 pub(crate) mod suggestions;
 mod tool_list;
 
-pub use bans::Supplier;
+pub use bans::RevocationTarget;
 pub use correction::{Assistant, SuggestRequest};
 pub use entry::{CatalogEntry, ContractVersion};
 pub use groups::{Group, GroupMember};

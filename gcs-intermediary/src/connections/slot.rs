@@ -122,7 +122,7 @@ impl ConnectionSlot {
     /// Why the connection closed by itself, if it did.
     pub(crate) fn close_reason(&self) -> Option<String> {
         let connection = self.opened.load().as_deref()?.connection.clone()?;
-        connection.last_words().filter(|_| !connection.is_open())
+        connection.close_reason().filter(|_| !connection.is_open())
     }
 
     pub(super) async fn close(&self) {

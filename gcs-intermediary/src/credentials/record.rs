@@ -31,7 +31,8 @@ pub struct CredentialTerms {
 }
 
 /// Where the broker has the host's secret source keep a new secret.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SecretKeeping {
     /// In the operating system's keychain.

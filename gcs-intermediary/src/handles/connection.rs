@@ -15,7 +15,7 @@ pub trait Connection: Any + Send + Sync {
     }
 
     /// Why it closed by itself, for an administrator. It may quote the provider; it is sanitized.
-    fn last_words(&self) -> Option<String> {
+    fn close_reason(&self) -> Option<String> {
         None
     }
 

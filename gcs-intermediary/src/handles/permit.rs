@@ -104,7 +104,7 @@ impl Permit {
 
     /// Vouches that nothing of a payload step reached the provider, so that it may be tried again.
     /// Without this, a payload step that fails counts as possibly carried out.
-    pub fn vouch_unsent(&self) {
+    pub fn confirm_not_sent(&self) {
         self.loan.activity.confirm_unsent();
     }
 }

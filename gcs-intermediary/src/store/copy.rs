@@ -10,7 +10,7 @@ use super::update::require_applied;
 const PAGE: usize = 200;
 
 /// What was copied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Copied {
     /// How many records.

@@ -25,7 +25,7 @@ fn flaky(connector: Scripted, error: Error) -> (Scripted, Arc<AtomicBool>) {
     let seen = Arc::clone(&down);
     let connector = connector.executing(move |permit| {
         if permit.arguments()["unsent"] == true {
-            permit.vouch_unsent();
+            permit.confirm_not_sent();
         }
         std::future::ready(if seen.load(Ordering::SeqCst) {
             Err(error.clone())

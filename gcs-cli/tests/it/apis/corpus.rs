@@ -51,7 +51,7 @@ async fn every_description_loads_whole_is_classed_soundly_and_ignores_order() {
                 let [before, after] =
                     [before, after].map(|it| serde_json::from_value(it.clone()).unwrap());
                 assert_eq!(
-                    gcs_capability::Drift::between(&before, &after, &[]).changes,
+                    gcs_capability::contract::Drift::between(&before, &after, &[]).changes,
                     [],
                     "{path}"
                 );

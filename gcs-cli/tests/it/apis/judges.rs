@@ -1,3 +1,4 @@
+use gcs_capability::contract::sample_arguments;
 use gcs_capability::*;
 use serde_json::{Value, json};
 

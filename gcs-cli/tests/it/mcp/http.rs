@@ -149,7 +149,10 @@ async fn a_session_that_expired_is_started_again_and_no_mutation_is_lost_or_repe
     )
     .await;
     for name in ["web_get", "web_get", "web_put"] {
-        assert_eq!(client.text(name).await, format!("Bearer {}", gcs_capability::REDACTION_MARKER));
+        assert_eq!(
+            client.text(name).await,
+            format!("Bearer {}", gcs_capability::policy::REDACTION_MARKER)
+        );
         epoch.fetch_add(1, Ordering::SeqCst);
         tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     }

@@ -96,7 +96,7 @@ async fn a_child_gets_the_baseline_and_its_own_variables_and_no_secret_comes_bac
     gcs.run("review").await.expect(0, "NO SANDBOX").expect(0, "given to it as KEY");
     gcs.ok("approve *").await;
     let seen: Value = gcs.run("call fx.get_environment").await.stdout.parse().unwrap();
-    assert_eq!([&seen["MODE"], &seen["KEY"]], ["a", gcs_capability::REDACTION_MARKER]);
+    assert_eq!([&seen["MODE"], &seen["KEY"]], ["a", gcs_capability::policy::REDACTION_MARKER]);
     assert!(seen["PATH"].is_string() && seen["API_TOKEN"].is_null() && seen["GCS_HOME"].is_null());
     gcs.run("call fx.save_and_crash --yes")
         .await

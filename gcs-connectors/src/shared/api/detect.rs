@@ -22,7 +22,7 @@ pub async fn kinds_of(
 ) -> Result<Vec<&'static str>> {
     let mut record = ConnectorRecord::new("description".parse()?, "description".parse()?);
     allow_documents(&mut record.authority, source, &[], &EXTENSIONS, allow_private_network)?;
-    let grant = admin.lend(record).await?;
+    let grant = admin.connectors().lend(record).await?;
 
     let kind = match Reader::new(&grant).main().await {
         Ok(Some(bytes)) => kind_of_content(&bytes),

@@ -28,7 +28,7 @@ fn connector(bytes: &[u8], base_url: Option<String>) -> (NamedTempFile, OpenApiC
 
 async fn inspect(bytes: impl AsRef<[u8]>) -> Result<Inspection> {
     let (_file, connector) = connector(bytes.as_ref(), None);
-    Builder::new().build().unwrap().1.inspect(connector).await
+    Builder::new().build().unwrap().1.connectors().inspect(connector).await
 }
 
 /// A document whose one operation is `api.op`.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{Error, OAuthSettings, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::client::OAuthClient;
@@ -17,7 +18,8 @@ const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 const AUTH_METHODS: &str = "token_endpoint_auth_methods_supported";
 
 /// How a sign-in proves who is there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum LoginFlow {
     /// In a browser on this machine, which comes back to this loopback port; 0 is any that is free.
@@ -29,7 +31,7 @@ pub enum LoginFlow {
 }
 
 /// What a person must do next in order to sign in.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LoginPrompt {
     /// The page to open.

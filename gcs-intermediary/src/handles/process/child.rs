@@ -136,7 +136,7 @@ impl ChildControl {
     }
 
     /// How it ended, and the last lines of its error output. They are not sanitized.
-    pub fn last_words(&self) -> String {
+    pub fn exit_report(&self) -> String {
         let mut tail = self.state.tail.lock();
         let is_cut = tail.len() == TAIL_BYTES;
         let text = String::from_utf8_lossy(tail.make_contiguous());

@@ -16,7 +16,7 @@ pub struct CommandOutput {
     /// Its output.
     pub stdout: Vec<u8>,
     /// How it ended, and the last lines of its error output.
-    pub last_words: String,
+    pub exit_report: String,
 }
 
 impl Permit {
@@ -58,7 +58,7 @@ impl Permit {
         }
 
         let succeeded = status.is_some_and(|status| status.success());
-        Ok(CommandOutput { succeeded, stdout: output, last_words: control.last_words() })
+        Ok(CommandOutput { succeeded, stdout: output, exit_report: control.exit_report() })
     }
 }
 

@@ -1,0 +1,21 @@
+//! What a host that keeps a home, or shows a review, needs beyond opening it.
+
+#[cfg(feature = "bridge")]
+pub use gcs_connectors::BridgeAuthority;
+pub use gcs_connectors::is_url;
+#[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
+pub use gcs_connectors::kinds_of;
+#[cfg(feature = "config")]
+pub use gcs_host::NetworkConfig;
+#[cfg(feature = "host")]
+pub use gcs_host::{
+    Added, CredentialGiven, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
+};
+pub use gcs_host::{
+    Attention, Decided, Reclassified, ReviewForms, Reviews, RolledBack, Selection, Verdict,
+};
+#[cfg(all(feature = "host", feature = "import"))]
+pub use gcs_host::{ImportOptions, Imported};
+#[cfg(feature = "import")]
+pub use gcs_host::{ImportedServer, looks_like_secret};
+pub use gcs_intermediary::reveal_text;
