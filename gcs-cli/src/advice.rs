@@ -17,19 +17,24 @@ pub(crate) fn on(error: &Error) -> Option<&'static str> {
 
     Some(match error.code()? {
         ErrorCode::SandboxNetwork => {
-            "the sandbox allows no network; adding the connector with --allow-network would"
+            "to allow the network, set sandbox.network in gcs.toml and run `gcs refresh`; \
+             `gcs add` takes --allow-network"
         }
         ErrorCode::SandboxFiles => {
-            "the sandbox may not allow that file; --allow-read DIR or --allow-write DIR \
-             (sandbox.read or sandbox.write in gcs.toml) adds a folder"
+            "to allow a folder, list it under sandbox.read or sandbox.write in gcs.toml and run \
+             `gcs refresh`; `gcs add` takes --allow-read DIR or --allow-write DIR"
         }
-        ErrorCode::SandboxMemory => "the sandbox limits memory; --max-memory raises the limit",
+        ErrorCode::SandboxMemory => {
+            "to allow more memory, set sandbox.max_memory_mib in gcs.toml and run `gcs refresh`; \
+             `gcs add` takes --max-memory MIB"
+        }
         ErrorCode::FolderNotGiven => "give the folder with --folder NAME=DIR",
         _ => return None,
     })
 }
 
-/// `error`, from keeping a secret, with the option that does without a keychain if that is the cause.
+/// `error`, from keeping a secret, with the option that does without a keychain if that is the
+/// cause.
 pub(crate) fn for_secret(error: Error) -> Error {
     if error.code() != Some(ErrorCode::KeychainUnusable) {
         return error;

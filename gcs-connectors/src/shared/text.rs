@@ -34,8 +34,8 @@ pub(crate) fn encoding_of(
         return marked;
     }
 
-    // Programs often label UTF-8 with their old default, and such text is valid UTF-8 only if it is.
-    let is_utf8 = !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+    // Programs often label UTF-8 with their old default.
+    let is_utf8 = is_mostly_utf8(bytes);
     match declared {
         Some(declared) if !(is_utf8 && declared.is_single_byte()) => return declared,
         _ if is_utf8 => return UTF_8,
@@ -46,10 +46,26 @@ pub(crate) fn encoding_of(
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
     detector.feed(sample, extent == Extent::Whole && sample.len() == bytes.len());
 
-    // The detector takes a country's domain as a hint. A few accents fit many encodings, and without
-    // one "Liège" reads as Czech.
+    // The detector takes a country's domain as a hint. A few accents fit many encodings, and
+    // without one "Liège" reads as Czech.
     let is_scant = sample.iter().filter(|byte| !byte.is_ascii()).count() < ENOUGH_TO_TELL;
     detector.guess(is_scant.then_some(b"fr"), Utf8Detection::Allow)
+}
+
+/// Whether `bytes` go beyond ASCII and are UTF-8, but perhaps for some damage. The detector rules
+/// UTF-8 out at the first bad byte, which would garble all of a log that was cut in mid-character.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    if str::from_utf8(bytes).is_ok() {
+        return !bytes.is_ascii();
+    }
+
+    let mut good_characters = 0;
+    let mut bad_bytes = 0;
+    for chunk in bytes.utf8_chunks() {
+        good_characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+        bad_bytes += chunk.invalid().len();
+    }
+    good_characters >= 2 * bad_bytes
 }
 
 /// The text of `bytes` in the encoding that [`encoding_of`] finds, or `None` if no encoding was
@@ -70,7 +86,8 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
         return false;
     }
 
-    // Any bytes are valid in a legacy encoding, so there only control characters give a binary away.
+    // Any bytes are valid in a legacy encoding, so there only control characters give a binary
+    // away.
     let is_legacy = str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
     let is_control = |byte: &u8| matches!(byte, 1..=8 | 14..=25 | 28..=31);
     bytes.contains(&0) || (is_legacy && bytes.iter().any(is_control))

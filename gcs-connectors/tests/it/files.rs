@@ -111,3 +111,18 @@ async fn a_folder_that_holds_a_protected_one_is_not_lent() {
     let connector = FilesConnector::new("all", FilesSettings::new(folder.path())).unwrap();
     assert_says(admin.add_connector(connector).await.unwrap_err(), "holds keys and approvals");
 }
+
+#[tokio::test]
+async fn damage_to_utf_8_costs_only_the_damaged_characters() {
+    let text = "Привет из Москвы\nGrüße aus Köln, Привет";
+    let cut = &text.as_bytes()[..text.len() - 1];
+    let mixed = [text.as_bytes(), b" caf\xe9 x"].concat();
+    let (_folder, lab) = lend(&[("cut.log", cut), ("mixed.log", &mixed)], false).await;
+
+    for (path, end) in [("cut.log", "Приве\u{fffd}"), ("mixed.log", "Привет caf\u{fffd} x")]
+    {
+        let read = lab.result(READ, json!({ "path": path })).await.plain_text;
+        assert_eq!(read.trim_end(), format!("Привет из Москвы\nGrüße aus Köln, {end}"));
+    }
+    assert_eq!(paths(&lab, SEARCH, json!({ "query": "Москвы" })).await, ["cut.log", "mixed.log"]);
+}

@@ -33,6 +33,17 @@ pub(super) async fn connect(call: &Call, route: &Route, slot: &Arc<ConnectionSlo
     Err(live.shared_loan().sanitizer().error(error))
 }
 
+/// Gives up on a provider that hangs up as soon as it is connected, and tells its administrator
+/// why.
+pub(super) fn give_up(route: &Route, slot: &ConnectionSlot) -> Error {
+    let live = &route.live;
+    let message = format!("the connection to {} was lost as soon as it was made", live.id());
+
+    live.health.observe(Observation::Failed(None));
+    live.set_health(Health::Unreachable, || slot.close_reason().or(Some(message.clone())));
+    Error::new(ErrorKind::Unavailable, message)
+}
+
 /// Opens the connection again if need be, for another try at a call that has passed the gates.
 ///
 /// Fails if the approval that the call passed them with no longer holds.

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Result, RouteId};
+use gcs_contract::{ErrorKind, Result, RouteId};
 
 use super::choice::Choice;
 use super::evidence::Evidence;
@@ -21,14 +21,14 @@ use crate::connections::ConnectionSlot;
 use crate::store::{MAX_ROUNDS, contended};
 
 /// A provider that hangs up as soon as it is connected must not keep a call going round.
-const MAX_CONNECTS: usize = 3;
+const MAX_CONNECTS: usize = 2;
 
 pub(super) struct Rounds {
     call: Call,
     evidence: Evidence,
     /// The routes that were tried and failed.
     failed: Vec<RouteId>,
-    /// How often the present route was connected.
+    /// How many rounds in a row have found no connection.
     connects: usize,
 }
 
@@ -104,7 +104,10 @@ impl Rounds {
             Err(Stop::DryRun) => Box::pin(attest::dry_run(call, evidence)).await,
             Err(Stop::AwaitsApproval) => Box::pin(attest::pending(call, evidence)).await,
             Err(Stop::Refused(error)) => return Err(error),
-            Err(Stop::Outdated) => return Ok(Next::Again),
+            Err(Stop::Outdated) => {
+                self.connects = 0;
+                return Ok(Next::Again);
+            }
             Err(Stop::NotConnected(slot)) => {
                 return Box::pin(self.connect(&route, &slot, has_fallback)).await;
             }
@@ -122,7 +125,7 @@ impl Rounds {
         let connected = if self.connects <= MAX_CONNECTS {
             reconnect::connect(&self.call, route, slot).await
         } else {
-            Err(Error::new(ErrorKind::Unavailable, "the connection was lost"))
+            Err(reconnect::give_up(route, slot))
         };
 
         match connected {

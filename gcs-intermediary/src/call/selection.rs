@@ -117,8 +117,8 @@ async fn choose_among(
     }
 
     let (index, why) = match already_asked(call, &passed).await? {
-        Some(index) => (index, "a person was already asked about this route"),
-        None => (0, "it ranks first among the routes that can run"),
+        Some(index @ 1..) => (index, "a person was already asked about this route"),
+        _ => (0, "it ranks first among the routes that can run"),
     };
     let best = passed.remove(index);
 

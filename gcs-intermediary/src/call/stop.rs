@@ -6,6 +6,7 @@ use gcs_contract::Error;
 
 use crate::connections::ConnectionSlot;
 
+/// Only the first is a failure. They are all an `Err`, so that `?` leaves the road at any gate.
 pub(super) enum Stop {
     /// A gate refused the call, or could not do its work.
     Refused(Error),

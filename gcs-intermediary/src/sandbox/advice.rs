@@ -45,7 +45,7 @@ impl Advice {
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
 
         let (code, text) = if mentions(ABOUT_THE_NETWORK) {
-            (ErrorCode::SandboxNetwork, "the sandbox allows no network; sandbox.network would")
+            (ErrorCode::SandboxNetwork, "the sandbox allows no network without sandbox.network")
         } else if mentions(ABOUT_A_FILE) {
             let text =
                 "the sandbox may not allow that file; sandbox.read or sandbox.write adds a folder";

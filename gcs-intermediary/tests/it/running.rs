@@ -293,6 +293,61 @@ async fn a_connection_is_kept_reopened_when_dead_and_closed_on_removal() {
 }
 
 #[tokio::test]
+async fn a_provider_that_hangs_up_as_soon_as_it_is_connected_is_given_up_with_its_reason() {
+    struct Dead;
+
+    impl Connection for Dead {
+        fn is_open(&self) -> bool {
+            false
+        }
+
+        fn close_reason(&self) -> Option<String> {
+            Some("DATABASE_URL is not set".into())
+        }
+    }
+
+    struct HangingUp(Scripted);
+
+    #[async_trait]
+    impl Connector for HangingUp {
+        fn record(&self) -> ConnectorRecord {
+            self.0.record()
+        }
+
+        async fn connect(&self, _: Grant) -> Result<Option<Arc<dyn Connection>>> {
+            // Slower than the first back-offs, which would otherwise end the call.
+            tokio::time::sleep(Duration::from_millis(1100)).await;
+            Ok(Some(Arc::new(Dead)))
+        }
+
+        async fn discover(&self, grant: Grant) -> Result<Discovery> {
+            self.0.discover(grant).await
+        }
+
+        fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+            self.0.plan(request)
+        }
+
+        async fn execute(&self, permit: Permit) -> Result<Output> {
+            self.0.execute(permit).await
+        }
+    }
+
+    let (approved, store) = (Scripted::read(), Arc::new(MemoryStore::new()));
+    approved.approved_in(node(&store)).await;
+    let lab = Lab::new(node(&store));
+    lab.admin.attach_connector(HangingUp(approved.clone())).await.unwrap();
+    let mut events = lab.tools.subscribe(&TenantId::default());
+
+    let outcome = lab.call(json!({})).await;
+    assert_eq!(message(&outcome), "the connection to lab was lost as soon as it was made");
+    assert_eq!(approved.runs(), 0);
+
+    let Some(Event::HealthChanged { health, detail, .. }) = events.recv().await else { panic!() };
+    assert_eq!((health, detail.as_deref()), (Health::Unreachable, Some("DATABASE_URL is not set")));
+}
+
+#[tokio::test]
 async fn a_result_past_the_limit_is_withheld_and_one_off_its_schema_gets_a_finding() {
     let connector = Scripted::read().with(|it| {
         it.contract.output_schema =

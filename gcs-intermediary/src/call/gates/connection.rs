@@ -1,5 +1,7 @@
 //! The connection gate: the provider is not paused, and its connection is open and was checked.
 //!
+//! It opens nothing itself. It stops the call, and `rounds` connects and sends the call here again.
+//!
 //! It comes after policy, so that a denied call contacts nobody. It comes before approval, since
 //! connecting may show that the contract has changed, and nobody should be asked in vain.
 

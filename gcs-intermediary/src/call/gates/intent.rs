@@ -57,7 +57,9 @@ pub(in crate::call) async fn record(
 struct Needs {
     /// A synced record in the log.
     intent: bool,
+    /// Any write at all, to show that the store will also take the attestation.
     proof_of_store: bool,
+    /// The new counts of the budgets.
     charge: bool,
 }
 
@@ -92,6 +94,7 @@ async fn commit(
         ..Batch::default()
     };
 
+    // Calls that count against a budget take turns, or all but one would have to start again.
     let _turn = if needs.charge { Some(tenant.budgets.turn.lock().await) } else { None };
     tenant.budgets.charge(&call.caller, contract, &mut batch).await?;
 
@@ -121,6 +124,7 @@ async fn commit(
         return Err(Stop::Outdated);
     }
 
+    // Only now is the approval spent, so only now may the attestation name who gave it.
     evidence.claims.call = subject;
     Ok(lease)
 }

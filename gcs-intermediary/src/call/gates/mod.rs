@@ -2,7 +2,8 @@
 //!
 //! Each gate returns a proof whose fields are private to its module, so nothing else can make or
 //! change one. A proof holds the one before it and dereferences to that: having passed a gate
-//! includes having passed all the earlier ones.
+//! includes having passed all the earlier ones. So `judged.plan()` is defined in `plan`, and
+//! `judged.choice()` in `route`.
 //!
 //! `flows` and `labels` are no gates. They are the work on private data that several gates share.
 

@@ -12,6 +12,8 @@ use crate::credentials::services::CredentialServices;
 use crate::net::{PreparedRequest, Transport};
 
 const TIMEOUT: Duration = Duration::from_secs(25);
+/// How long a device's code is taken to last if the server does not say.
+const DEVICE_CODE_SECONDS: u64 = 900;
 const MAX_NESTING: usize = 32;
 const MAX_ERROR_CODE_BYTES: usize = 40;
 
@@ -123,6 +125,17 @@ fn standard_success(answer: Value) -> Value {
         }
     }
 
+    // An empty refresh token must not take the place of a good one.
+    members.retain(|_, value| value.as_str() != Some(""));
+
+    // A device's answer may name its page under both names, and leave its lifetime out.
+    if members.contains_key("verification_uri") {
+        members.remove("verification_url");
+    }
+    if members.contains_key("device_code") {
+        members.entry("expires_in").or_insert(DEVICE_CODE_SECONDS.into());
+    }
+
     // Some leave out the token's type, and some list the scopes in an array. We never read those.
     members.remove("scope");
     if !members.get("token_type").is_some_and(Value::is_string) {
@@ -150,6 +163,20 @@ mod tests {
         let loose = json!({ "access_token": "a", "expires_in": "3599", "scope": ["x", "y"] });
         let meant = json!({ "access_token": "a", "expires_in": 3599, "token_type": "bearer" });
         assert_eq!(standard(true, loose), (200, meant));
+
+        let (_, renewed) = standard(true, json!({ "access_token": "b", "refresh_token": "" }));
+        assert_eq!(renewed, json!({ "access_token": "b", "token_type": "bearer" }));
+
+        let page = "https://example.com/device";
+        let device = json!({
+            "device_code": "d",
+            "user_code": "u",
+            "verification_uri": page,
+            "verification_url": page,
+        });
+        let read = serde_json::from_value(standard(true, device).1).ok();
+        let read: Option<oauth2::StandardDeviceAuthorizationResponse> = read;
+        assert_eq!(read.map(|device| device.verification_uri().to_string()), Some(page.into()));
 
         let refusal = json!({ "error": "bad_verification_code", "error_description": "secret" });
         assert_eq!(standard(true, refusal), (400, json!({ "error": "bad_verification_code" })));
