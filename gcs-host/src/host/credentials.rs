@@ -100,7 +100,7 @@ impl HostCredentials {
 
     /// Signs in with OAuth. `prompt` is told where the person has to go.
     ///
-    /// Fails as [`Admin::log_in`](gcs_intermediary::Admin::log_in) does.
+    /// Fails as [`CredentialsAdmin::log_in`](gcs_intermediary::CredentialsAdmin::log_in) does.
     #[cfg(feature = "http")]
     pub async fn log_in(
         &self,
