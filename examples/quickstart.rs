@@ -1,7 +1,7 @@
 //! The whole road, with no service, key or network: an API and a folder become contracts, a person
 //! approves them, and an agent's calls come back sanitized and signed.
 //!
-//! Run it with `cargo run -p gcs-quickstart`.
+//! Run it with `cargo run -p gcs-quickstart --profile quick`.
 
 use std::error::Error;
 use std::sync::Arc;
