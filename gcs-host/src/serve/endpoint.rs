@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use futures::future::BoxFuture;
 use gcs_contract::{Error, ErrorKind, Result};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header};
@@ -134,6 +135,19 @@ impl McpEndpoint {
         listener: TcpListener,
         stop: impl Future<Output = ()> + Send + 'static,
     ) -> Result<()> {
+        self.serve_boxed(listener, Box::pin(stop)).await
+    }
+
+    /// Boxed, so that the HTTP server is compiled in this crate and not again in every host.
+    fn serve_boxed(
+        self,
+        listener: TcpListener,
+        stop: BoxFuture<'static, ()>,
+    ) -> BoxFuture<'static, Result<()>> {
+        Box::pin(self.listen(listener, stop))
+    }
+
+    async fn listen(self, listener: TcpListener, stop: BoxFuture<'static, ()>) -> Result<()> {
         let failed = |error: std::io::Error| {
             Error::new(ErrorKind::Unavailable, format!("cannot serve: {error}"))
         };

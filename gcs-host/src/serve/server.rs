@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures::future::{BoxFuture, FutureExt};
 use gcs_contract::{Caller, Error, ErrorKind, Result};
 use gcs_intermediary::{RightToAnswer, ToolIntermediary};
-use rmcp::service::ServerInitializeError;
+use rmcp::service::{ServerInitializeError, ServiceExt};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -14,7 +15,7 @@ use super::backend::Backend;
 use super::endpoint::McpEndpoint;
 use super::handler::Handler;
 use super::settings::ServeSettings;
-use super::stdio;
+use super::stdio::{self, Input, Output};
 
 /// Serves MCP 2024-11-05 to 2026-07-28. It holds no [`Admin`](gcs_intermediary::Admin), so nothing
 /// that a client sends can approve a contract.
@@ -61,7 +62,7 @@ impl McpServer {
     /// Fails if the client does not begin as MCP demands.
     pub async fn serve_stdio(&self, caller: Caller) -> Result<()> {
         let (input, output) = stdio::open();
-        self.serve(caller, input, output).await
+        self.serve_boxed(caller, input, output).await
     }
 
     /// Serves `caller` with one JSON message on each line, until `input` ends.
@@ -73,24 +74,38 @@ impl McpServer {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<()> {
+        self.serve_boxed(caller, Box::new(input), Box::new(output)).await
+    }
+
+    /// Rust compiles a future in the crate that awaits it, and once for each type of stream. Boxed,
+    /// the whole MCP server is compiled once, here, and not again in every host.
+    fn serve_boxed(
+        &self,
+        caller: Caller,
+        input: Input,
+        output: Output,
+    ) -> BoxFuture<'static, Result<()>> {
         let transport = AsyncRwTransport::new_server(input, output)
             .with_max_line_length(self.backend.settings.max_request_bytes);
         let handler = Handler::new(self.backend.clone(), caller);
+        let starting = handler.serve(transport).boxed();
 
-        let service = match rmcp::serve_server(handler, transport).await {
-            Ok(service) => service,
-            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
-            Err(_) => {
-                return Err(Error::invalid(
-                    "the client did not begin with initialize or server/discover",
-                ));
+        Box::pin(async move {
+            let service = match starting.await {
+                Ok(service) => service,
+                Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+                Err(_) => {
+                    return Err(Error::invalid(
+                        "the client did not begin with initialize or server/discover",
+                    ));
+                }
+            };
+
+            match service.waiting().await {
+                Ok(_) => Ok(()),
+                Err(_) => Err(Error::new(ErrorKind::Internal, "the server panicked")),
             }
-        };
-
-        match service.waiting().await {
-            Ok(_) => Ok(()),
-            Err(_) => Err(Error::new(ErrorKind::Internal, "the server panicked")),
-        }
+        })
     }
 
     /// A Streamable HTTP endpoint, to mount in a host's router or to serve by itself.
