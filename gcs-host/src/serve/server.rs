@@ -88,6 +88,8 @@ impl McpServer {
         let transport = AsyncRwTransport::new_server(input, output)
             .with_max_line_length(self.backend.settings.max_request_bytes);
         let handler = Handler::new(self.backend.clone(), caller);
+
+        // Inside the block below, the compiler could not prove that this future is `Send`.
         let starting = handler.serve(transport).boxed();
 
         Box::pin(async move {
