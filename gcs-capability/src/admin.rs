@@ -2,11 +2,12 @@
 
 pub use gcs_contract::OAuthSettings;
 pub use gcs_intermediary::{
-    Adoption, AdoptionPlan, ApprovalState, Budget, BudgetShare, CatalogAdmin, ConnectorStatus,
-    ConnectorsAdmin, ContractVersion, CredentialRecord, CredentialTerms, CredentialsAdmin, Deposit,
-    DiscoveryReport, GrantsAdmin, Group, GroupMember, Inspection, Listing, LockCheck, LocksAdmin,
-    NewCredential, Reputation, Restored, Revocation, RevocationTarget, SecretKeeping, Session,
-    SessionsAdmin, TokenRecord, Trial,
+    Adoption, AdoptionPlan, AnswerChoice, ApprovalState, AskedItem, AskedMandate, Budget,
+    BudgetShare, CatalogAdmin, ConnectorStatus, ConnectorsAdmin, ContractVersion, CredentialRecord,
+    CredentialTerms, CredentialsAdmin, Deposit, DiscoveryReport, Group, GroupMember, Inspection,
+    Listing, LockCheck, LocksAdmin, MandateStatus, MandatesAdmin, Narrowing, NewCredential,
+    Reputation, Restored, Revocation, RevocationTarget, SecretKeeping, Session, SessionsAdmin,
+    TokenRecord, Trial,
 };
 #[cfg(feature = "http")]
 pub use gcs_intermediary::{LoginFlow, LoginPrompt};

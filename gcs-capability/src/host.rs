@@ -5,8 +5,7 @@ pub use gcs_connectors::BridgeAuthority;
 pub use gcs_connectors::is_url;
 #[cfg(any(feature = "graphql", feature = "grpc", feature = "openapi"))]
 pub use gcs_connectors::kinds_of;
-#[cfg(feature = "config")]
-pub use gcs_host::NetworkConfig;
+pub use gcs_host::Preview;
 #[cfg(feature = "host")]
 pub use gcs_host::{
     Added, CredentialGiven, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
@@ -18,4 +17,6 @@ pub use gcs_host::{
 pub use gcs_host::{ImportOptions, Imported};
 #[cfg(feature = "import")]
 pub use gcs_host::{ImportedServer, looks_like_secret};
+#[cfg(feature = "config")]
+pub use gcs_host::{NetworkConfig, parse_duration};
 pub use gcs_intermediary::reveal_text;

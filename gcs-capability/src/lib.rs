@@ -4,7 +4,8 @@
 //! approves by its hash. A model only proposes calls. Each then takes one road:
 //!
 //! ```text
-//! route → arguments → plan → policy → connection → approval → intent → execute → sanitize → attest
+//! route → arguments → plan → mandate → policy → connection → approval → intent
+//!       → execute → sanitize → attest
 //! ```
 //!
 //! # Two handles
@@ -57,7 +58,7 @@
 //! | [`connector`] | writing a connector |
 //! | [`contract`] | a contract's parts, reviews, drift and locks |
 //! | [`host`] | a host that keeps a home, or shows a review |
-//! | [`policy`] | flows, grants, risks and restrictions |
+//! | [`policy`] | flows, mandates, risks and restrictions |
 //! | [`store`] | writing a store |
 //! | [`files`], [`json`] | reading a person's files, and JSON from outside |
 //!
@@ -160,13 +161,13 @@ pub use gcs_connectors::{WasmConnector, WasmSettings};
 #[cfg(feature = "web")]
 pub use gcs_connectors::{WebConnector, WebSettings};
 pub use gcs_contract::{
-    ApprovalId, Asset, CallStatus, Caller, Capability, CapabilityContract, CapabilityId,
-    Confinement, ConnectorId, ConnectorRecord, Correction, CredentialReference, Delivery,
-    Destination, Digest, DryRun, Ed25519Signer, Effect, Error, ErrorCode, ErrorKind, Finding,
-    HttpRequest, ModelLocation, Name, NetworkAccess, OperationClass, Pattern, Placement, Plan,
-    PrivacyScope, PublicKey, Relationship, Restrictions, Result, RouteId, Rule, SanitizedData,
-    SecretLocation, Severity, SideEffectClass, Signature, Signer, Step, TenantId, ToolAttestation,
-    ToolProposal,
+    Allowance, ApprovalId, Asset, Bound, CallStatus, Caller, Capability, CapabilityContract,
+    CapabilityId, Confinement, ConnectorId, ConnectorRecord, Correction, CredentialReference,
+    Delivery, Destination, Digest, DryRun, Ed25519Signer, Effect, Error, ErrorCode, ErrorKind,
+    Finding, HttpRequest, Mandate, MandateId, MandateTerms, ModelLocation, Name, NetworkAccess,
+    OperationClass, Pattern, Placement, Plan, PrivacyScope, PublicKey, Relationship, Restrictions,
+    Result, RouteId, Rule, SanitizedData, SecretLocation, Severity, SideEffectClass, Signature,
+    Signer, Step, TenantId, ToolAttestation, ToolProposal,
 };
 #[cfg(feature = "import")]
 pub use gcs_host::ClientSettings;
@@ -178,9 +179,11 @@ pub use gcs_host::JwtAuthenticator;
 pub use gcs_host::PolicyFolder;
 #[cfg(feature = "config")]
 pub use gcs_host::{
-    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, StoreConfig,
+    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, MandateFile, StoreConfig,
 };
-pub use gcs_host::{ApproveOptions, AssistantSettings, IdentitySettings, OpenAiAssistant, Shown};
+pub use gcs_host::{
+    ApproveOptions, AssistantSettings, Briefing, IdentitySettings, OpenAiAssistant, Shown,
+};
 #[cfg(feature = "mcp-server")]
 pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
 #[cfg(feature = "host")]

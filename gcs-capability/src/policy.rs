@@ -1,9 +1,10 @@
-//! What is decided about a call and its result: flows of private data, grants, risks and
+//! What is decided about a call and its result: flows of private data, mandates, risks and
 //! restrictions.
 
 pub use gcs_contract::{
-    AssetType, Export, Flow, FlowDestination, GrantTerms, Inference, Label, MemoryTrust, Relation,
-    Replication, RiskFlag, RouteNote, SessionLabels, SimulatedEffects, StandingGrant, StripReport,
-    Training,
+    ArgumentRole, AssetType, Export, Flow, FlowAllowance, FlowDestination, Holder, Inference,
+    Label, MemoryTrust, PlannedMandate, Relation, Replication, RiskFlag, RouteNote, SessionLabels,
+    SimulatedEffects, Spent, StripReport, Training,
 };
 pub use gcs_intermediary::REDACTION_MARKER;
+pub use gcs_policy::{Action, Stake, Stakes};

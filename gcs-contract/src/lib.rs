@@ -5,12 +5,13 @@
 //! with this crate alone.
 
 // Each folder imports only those that come before it in this order:
-// base, privacy, connector, contract, call, audit.
+// base, privacy, mandate, connector, contract, call, audit.
 mod audit;
 mod base;
 mod call;
 mod connector;
 mod contract;
+mod mandate;
 mod privacy;
 mod published_schemas;
 
@@ -28,7 +29,8 @@ pub use base::error::{Delivery, Error, ErrorCode, ErrorKind, Result};
 pub use base::finding::{Finding, Severity};
 pub use base::format_version::FormatVersion;
 pub use base::id::{
-    ApprovalId, CapabilityId, ConnectorId, Name, Permission, ProviderId, TenantId, Version,
+    ApprovalId, CapabilityId, ConnectorId, MandateId, Name, Permission, ProviderId, TenantId,
+    Version,
 };
 pub use base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
 pub use base::pattern::Pattern;
@@ -41,7 +43,6 @@ pub use base::{canonical, json};
 pub use call::caller::{Caller, ModelLocation};
 pub use call::decision::{Effect, Rule};
 pub use call::dry_run::{DryRun, RouteNote, SimulatedEffects};
-pub use call::grant::{GrantTerms, StandingGrant};
 pub use call::http_request::{Body, HttpRequest};
 pub use call::plan::{Envelope, FileAccess, FileMode, Plan, Step};
 pub use call::proposal::ToolProposal;
@@ -49,7 +50,7 @@ pub use call::result::{Media, Part, SanitizedData, StripReport};
 pub use call::risk::RiskFlag;
 
 pub use connector::authority::{Authority, DocumentSource, Resources};
-pub use connector::correction::{Amendment, Correction};
+pub use connector::correction::{Amendment, ArgumentRole, Correction};
 pub use connector::credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
 pub use connector::folder::{FolderReference, FolderUse};
 pub use connector::program::{Confinement, Program};
@@ -71,6 +72,11 @@ pub use contract::sections::{
 };
 pub use contract::validation::ValidContract;
 pub use contract::validation_report::{Problem, Problems};
+
+pub use mandate::allowance::Allowance;
+pub use mandate::bound::Bound;
+pub use mandate::record::{Mandate, PlannedMandate, Spent};
+pub use mandate::terms::{FlowAllowance, Holder, MandateTerms};
 
 pub use privacy::asset::{Asset, AssetType, Relation, Relationship};
 pub use privacy::flow::{Flow, FlowDestination};

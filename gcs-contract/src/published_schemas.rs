@@ -9,7 +9,6 @@ use crate::audit::chain::Checkpoint;
 use crate::audit::record::EventRecord;
 use crate::base::id::Permission;
 use crate::call::dry_run::DryRun;
-use crate::call::grant::StandingGrant;
 use crate::call::plan::Plan;
 use crate::call::proposal::ToolProposal;
 use crate::call::result::SanitizedData;
@@ -19,6 +18,7 @@ use crate::contract::capability::Capability;
 use crate::contract::capability_contract::CapabilityContract;
 use crate::contract::lockfile::Lockfile;
 use crate::contract::review::Review;
+use crate::mandate::record::{Mandate, PlannedMandate};
 use crate::privacy::asset::{Asset, Relationship};
 use crate::privacy::labels::SessionLabels;
 
@@ -36,13 +36,14 @@ pub fn wire_schemas() -> Vec<(&'static str, Value)> {
         ("dry-run", schema_for!(DryRun)),
         ("event-record", schema_for!(EventRecord)),
         ("lockfile", schema_for!(Lockfile)),
+        ("mandate", schema_for!(Mandate)),
         ("permission", schema_for!(Permission)),
         ("plan", schema_for!(Plan)),
+        ("planned-mandate", schema_for!(PlannedMandate)),
         ("relationship", schema_for!(Relationship)),
         ("review", schema_for!(Review)),
         ("sanitized-data", schema_for!(SanitizedData)),
         ("session-labels", schema_for!(SessionLabels)),
-        ("standing-grant", schema_for!(StandingGrant)),
         ("tool-attestation", schema_for!(ToolAttestation)),
         ("tool-proposal", schema_for!(ToolProposal)),
     ]

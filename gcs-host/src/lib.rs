@@ -11,6 +11,8 @@
 //! | `Config`, `ConfigFile`, `AppliedConfig` | read, edit and apply `gcs.toml` | `config` |
 //! | `PolicyFolder` | keeps the last good Cedar rules in force | `cedar` |
 //! | [`Reviews`] | applies the rules of review | |
+//! | [`Briefing`] | words a waiting call for a person | |
+//! | `MandateFile` | reads a mandate from TOML | `config` |
 //! | [`OpenAiAssistant`] | lets a model propose better terms in review | |
 //! | `ClientSettings` | reads an MCP client's list of servers | `import` |
 //! | `JwtAuthenticator` | takes an identity provider's tokens as callers | `jwt` |
@@ -19,6 +21,7 @@
 //! Nothing here prints or prompts. What a person should know comes back as a value.
 
 mod assistant;
+mod briefing;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(feature = "sqlite")]
@@ -28,6 +31,8 @@ mod host;
 mod identity;
 #[cfg(feature = "import")]
 mod import;
+#[cfg(feature = "config")]
+mod mandate_file;
 #[cfg(feature = "cedar")]
 mod policy_folder;
 mod review;
@@ -37,6 +42,7 @@ mod serve;
 mod toml;
 
 pub use assistant::{AssistantSettings, OpenAiAssistant};
+pub use briefing::{Briefing, Preview};
 #[cfg(feature = "config")]
 pub use config::{
     AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
@@ -55,6 +61,8 @@ pub use identity::IdentitySettings;
 pub use identity::JwtAuthenticator;
 #[cfg(feature = "import")]
 pub use import::{ClientSettings, ImportedServer, looks_like_secret};
+#[cfg(feature = "config")]
+pub use mandate_file::{MandateFile, parse_duration};
 #[cfg(feature = "cedar")]
 pub use policy_folder::PolicyFolder;
 pub use review::{

@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::{Caller, PublicKey, Result, TenantId};
+use gcs_contract::{Caller, Mandate, MandateTerms, PublicKey, Result, Sealed, TenantId};
 
 use crate::base::Events;
 use crate::call::{self, CallOutcome, CallRequest};
 use crate::credentials::{AuthRequest, Authenticator};
+use crate::delegation;
 use crate::model::Tool;
-use crate::tenant::Tenants;
+use crate::tenant::{Tenant, Tenants};
 
 /// Makes governed calls. A host can wrap it, and hand it to code that it trusts no further.
 #[async_trait]
@@ -64,6 +65,35 @@ impl Intermediary {
     pub fn public_key(&self) -> PublicKey {
         self.tenants.node.keys.signer.public_key()
     }
+
+    /// Makes a fence within `terms`, for `caller` or for a sub-agent of theirs to carry with
+    /// [`Caller::under`].
+    ///
+    /// If `caller` carries a mandate, the new one admits only what that one does too, draws on its
+    /// counts, shares its consent, and ends with it. If `terms` name another session, that starts with
+    /// all that the caller's has read, and the caller's gets all that it reads.
+    ///
+    /// Fails if `terms` are malformed or name another user, or if the caller's mandate has ended.
+    pub async fn derive_mandate(&self, caller: &Caller, terms: MandateTerms) -> Result<Mandate> {
+        delegation::derive(&self.tenants.get(&caller.tenant), caller, terms).await
+    }
+
+    /// Takes the terms that a planner has [signed](gcs_contract::PlannedMandate::sign) as a mandate
+    /// under that planner's [ceiling](crate::MandatesAdmin::trust_planner).
+    ///
+    /// Handing in the same again gives the same mandate. Fails if nobody trusts the key for this
+    /// holder, if the terms lack a user or an end, or if the mandate was revoked.
+    pub async fn accept_planned_mandate(&self, signed: &Sealed) -> Result<Mandate> {
+        delegation::accept_planned(&self.tenants, signed).await
+    }
+}
+
+/// The mandates that fence `caller` in, or `None` if one has ended, so that they can call nothing.
+async fn fence_of(tenant: &Tenant, caller: &Caller) -> Result<Option<Vec<Arc<Mandate>>>> {
+    if caller.mandate.is_none() {
+        return Ok(Some(Vec::new()));
+    }
+    Ok(tenant.mandates.current().await?.fence_of(caller, tenant.node.now_ms()).ok())
 }
 
 #[async_trait]
@@ -73,12 +103,16 @@ impl ToolIntermediary for Intermediary {
     }
 
     async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
-        self.tenants.get(&caller.tenant).tool_list.tools(caller).await
+        let tenant = self.tenants.get(&caller.tenant);
+        let Some(fence) = fence_of(&tenant, caller).await? else { return Ok(Vec::new()) };
+        tenant.tool_list.tools(caller, &fence).await
     }
 
     async fn search(&self, request: SearchRequest<'_>) -> Result<Vec<Tool>> {
         let SearchRequest { caller, query, limit } = request;
-        self.tenants.get(&caller.tenant).tool_list.search(caller, query, limit).await
+        let tenant = self.tenants.get(&caller.tenant);
+        let Some(fence) = fence_of(&tenant, caller).await? else { return Ok(Vec::new()) };
+        tenant.tool_list.search(caller, &fence, query, limit).await
     }
 
     fn subscribe(&self, tenant: &TenantId) -> Events {

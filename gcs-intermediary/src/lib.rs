@@ -1,7 +1,8 @@
 //! The Tool Intermediary of the GCS Capability System: the one road that every call takes.
 //!
 //! ```text
-//! route → arguments → plan → policy → connection → approval → intent → execute → sanitize → attest
+//! route → arguments → plan → mandate → policy → connection → approval → intent
+//!       → execute → sanitize → attest
 //! ```
 //!
 //! This crate enforces, and knows no provider's protocol. A [`Builder`] makes two handles: an
@@ -18,6 +19,7 @@ mod catalog;
 mod connections;
 mod connector;
 mod credentials;
+mod delegation;
 pub mod files;
 mod handles;
 mod intermediary;
@@ -33,12 +35,12 @@ mod tenant;
 pub mod testing;
 
 pub use admin::{
-    Admin, Adoption, AdoptionPlan, CatalogAdmin, ConnectorsAdmin, CredentialsAdmin, GrantsAdmin,
-    LocksAdmin, NewCredential, Revocation, SessionsAdmin,
+    Admin, Adoption, AdoptionPlan, CatalogAdmin, ConnectorsAdmin, CredentialsAdmin, LocksAdmin,
+    MandateStatus, MandatesAdmin, NewCredential, Revocation, SessionsAdmin,
 };
 pub use approval::{
-    Answer, ApprovalRequest, ApprovalState, ApprovedContract, Approver, Budget, BudgetShare,
-    Deposit, Lasting, RightToAnswer, Session,
+    Answer, AnswerChoice, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AskedItem,
+    AskedMandate, Budget, BudgetShare, Deposit, Lasting, Narrowing, RightToAnswer, Session,
 };
 pub use assets::{Admitted, AssetSink, MemoryGate};
 pub use audit::{Archived, AuditLog, LogQuery};

@@ -8,7 +8,9 @@ use dashmap::DashMap;
 use gcs_contract::{ConnectorId, TenantId};
 use gcs_policy::PolicyEngine;
 
-use crate::approval::{ApprovalQueue, Approver, Budgets, Deposits, Grants, Sessions};
+use crate::approval::{
+    Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, Sessions,
+};
 use crate::audit::Journal;
 use crate::base::EventHub;
 use crate::catalog::{Catalog, Router, ToolList, refresh};
@@ -35,8 +37,10 @@ pub(crate) struct Tenant {
     pub(crate) tool_list: ToolList,
 
     // What its people have allowed, and what its calls have used.
-    pub(crate) approvals: ApprovalQueue,
-    pub(crate) grants: Arc<Grants>,
+    pub(crate) approvals: Arc<ApprovalQueue>,
+    pub(crate) answers: Answers,
+    pub(crate) mandates: Arc<Mandates>,
+    pub(crate) counts: Arc<Counts>,
     pub(crate) sessions: Sessions,
     pub(crate) deposits: Deposits,
     pub(crate) budgets: Budgets,
@@ -145,13 +149,19 @@ impl Tenants {
         let tool_list =
             ToolList::new(Arc::clone(&catalog), Arc::clone(&router), Arc::clone(&self.policy));
 
-        let grants = Arc::new(Grants::new(node(), id.clone(), Arc::clone(&journal)));
-        let approvals = ApprovalQueue {
+        let mandates = Arc::new(Mandates::new(node(), id.clone(), Arc::clone(&journal)));
+        let counts = Arc::new(Counts::new(node(), id.clone()));
+        let approvals = Arc::new(ApprovalQueue {
             node: node(),
             tenant: id.clone(),
-            journal: Arc::clone(&journal),
             events: Arc::clone(&events),
-            grants: Arc::clone(&grants),
+        });
+        let answers = Answers {
+            queue: Arc::clone(&approvals),
+            mandates: Arc::clone(&mandates),
+            counts: Arc::clone(&counts),
+            history: History::new(node(), id.clone()),
+            journal: Arc::clone(&journal),
         };
 
         Tenant {
@@ -166,7 +176,9 @@ impl Tenants {
             router,
             tool_list,
             approvals,
-            grants,
+            answers,
+            mandates,
+            counts,
             sessions: Sessions::new(node(), id.clone(), Arc::clone(&journal)),
             deposits: Deposits::new(node(), id.clone(), Arc::clone(&journal)),
             budgets: Budgets::new(node(), id.clone()),

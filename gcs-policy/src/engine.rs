@@ -122,6 +122,8 @@ pub struct Decision {
     pub removes_flagged: bool,
     /// The request's flows that need nobody's consent.
     pub permitted_flows: Vec<Flow>,
+    /// Whether a person must be asked about this very call, so that no mandate answers for them.
+    pub insists: bool,
     /// The hash of the rules that decided. An engine whose rules can be replaced during a call sets
     /// it, since [`PolicyEngine::policy_hash`] may by then name other rules.
     pub policy_hash: Option<Digest>,
@@ -139,6 +141,7 @@ impl Decision {
             may_train: false,
             removes_flagged: false,
             permitted_flows: Vec::new(),
+            insists: false,
             policy_hash: None,
         }
     }

@@ -185,7 +185,8 @@ fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
 }
 
 /// Everywhere that a call of `contract` can send something, as flows name it.
-pub(crate) fn destinations_of(contract: &CapabilityContract) -> BTreeSet<FlowDestination> {
+#[doc(hidden)]
+pub fn destinations_of(contract: &CapabilityContract) -> BTreeSet<FlowDestination> {
     match contract.execution.network {
         NetworkAccess::None => BTreeSet::new(),
         NetworkAccess::Declared => {

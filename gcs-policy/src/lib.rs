@@ -6,20 +6,25 @@
 //!
 //! A [`PolicyEngine`] makes the decision. [`DefaultPolicy`] is the one in force when a host sets
 //! none, and `CedarPolicy`, behind the feature `cedar`, refines it with an administrator's rules.
-//! Two pure functions hold whatever the engine: the rule for flows of private data, and the
-//! matching of a call against a standing grant.
+//! Three things hold whatever the engine: the rule for flows of private data, the matching of a
+//! call against a mandate, and the [`Stakes`] by which an answer is bounded.
 
+mod argument_paths;
+mod bounds;
 #[cfg(feature = "cedar")]
 mod cedar;
 pub mod danger;
 mod defaults;
 mod engine;
 mod flow_rule;
-mod grant_matching;
+mod mandate;
+mod places;
+mod stakes;
 
 #[cfg(feature = "cedar")]
 pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
-pub use flow_rule::{FlowFacts, FlowVerdict, judge_flows, providers_of};
-pub use grant_matching::grant_covers;
+pub use flow_rule::{FlowFacts, FlowVerdict, destinations_of, judge_flows, providers_of};
+pub use mandate::{CallFacts, Outside, Use, is_held_by, match_chain, names_contract, spend};
+pub use stakes::{Action, Stake, Stakes, Width};

@@ -13,10 +13,11 @@ const CRATES: [&str; 3] = ["gcs-contract", "gcs-policy", "gcs-intermediary"];
 const CALL: &str = "gcs-intermediary/src/call";
 
 /// The gates that the architecture promises, in order.
-const GATES: [&str; 10] = [
+const GATES: [&str; 11] = [
     "route",
     "arguments",
     "plan",
+    "mandate",
     "policy",
     "connection",
     "approval",

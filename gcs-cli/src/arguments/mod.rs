@@ -11,11 +11,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use gcs_capability::contract::{ProviderId, ReviewState};
-use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, OperationClass, Pattern};
+use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, MandateId, OperationClass, Pattern};
 
 pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
-pub(crate) use policy::{AnswerDuration, Grant, GrantAction, Policy, Session};
+pub(crate) use policy::{
+    AnswerDuration, AnswerNarrowing, Grant, GrantAction, Mandate, Policy, Recipient, Session,
+};
 pub(crate) use serve::{Serve, Token};
 
 /// Clap cannot group subcommands, so the overview is written out. A test keeps it complete.
@@ -62,7 +64,8 @@ Decisions:
 
 Policy:
   policy     Check the rules, and explain a decision
-  grant      Let calls run or data flow unasked; list and revoke grants
+  mandate    Make, list and revoke mandates: authority for a purpose, with limits
+  grant      Let calls run or data flow unasked
   session    See and clear the private data that sessions hold
 
 Evidence:
@@ -108,6 +111,8 @@ pub(crate) enum Command {
     Add {
         #[command(subcommand)]
         kind: Box<Add>,
+        #[command(flatten)]
+        recipient: Recipient,
     },
     /// Review, answer waiting calls and audit in a browser
     Console {
@@ -211,7 +216,12 @@ pub(crate) enum Command {
     /// Check the rules, and explain a decision
     #[command(subcommand)]
     Policy(Policy),
-    /// Let calls run or data flow unasked; list and revoke grants
+    /// Make, list and revoke mandates: authority for a purpose, with limits
+    Mandate {
+        #[command(subcommand)]
+        action: Option<Mandate>,
+    },
+    /// Let calls run or data flow unasked
     Grant(Grant),
     /// See and clear the private data that sessions hold
     Session {
@@ -287,6 +297,8 @@ pub(crate) struct Approve {
     /// Only if the hash that `review` showed starts with this; it covers folders and limits too
     #[arg(long)]
     pub(crate) hash: Option<String>,
+    #[command(flatten)]
+    pub(crate) recipient: Recipient,
 }
 
 #[derive(Args)]
@@ -328,6 +340,9 @@ pub(crate) struct Call {
     /// Why the call is made, for whoever approves it
     #[arg(long, value_name = "TEXT")]
     pub(crate) reason: Option<String>,
+    /// Deny the call if it lies outside this mandate
+    #[arg(long, value_name = "ID")]
+    pub(crate) mandate: Option<MandateId>,
     /// Run the stored plan of a call that waited
     #[arg(long, value_name = "APPROVAL", conflicts_with_all = ["id", "args", "reason"])]
     pub(crate) resume: Option<ApprovalId>,
@@ -337,22 +352,26 @@ pub(crate) struct Call {
 pub(crate) enum Approvals {
     /// List the calls that wait
     List,
-    /// Show one call's exact plan
+    /// Show one call, with its exact plan and the ways to allow it
     Show {
         /// The approval's id
         id: ApprovalId,
     },
-    /// Let a call run when it is repeated or resumed
+    /// Let calls run when they are repeated or resumed
     Allow {
-        /// The approval's id
-        id: ApprovalId,
+        /// The approvals' ids
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<ApprovalId>,
         #[command(flatten)]
         duration: AnswerDuration,
+        #[command(flatten)]
+        narrowing: AnswerNarrowing,
     },
-    /// Refuse a call
+    /// Refuse calls
     Deny {
-        /// The approval's id
-        id: ApprovalId,
+        /// The approvals' ids
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<ApprovalId>,
     },
 }
 
@@ -372,6 +391,9 @@ pub(crate) enum Audit {
         /// Only calls that are completed, planned, failed, denied or approval_pending
         #[arg(long)]
         outcome: Option<gcs_capability::CallStatus>,
+        /// Only what was done under this mandate, or one derived from it
+        #[arg(long, value_name = "ID")]
+        mandate: Option<MandateId>,
     },
     /// Check every signature and link, and name the first record that is wrong
     Verify {
@@ -431,7 +453,7 @@ pub(crate) enum Store {
         /// A backup of store.db to put in its place first
         backup: Option<PathBuf>,
     },
-    /// Delete lapsed approvals, grants and sessions, as `serve` does by itself
+    /// Delete lapsed approvals, mandates and sessions, as `serve` does by itself
     Tidy,
 }
 

@@ -1,10 +1,11 @@
-//! The options of rules, grants and sessions.
+//! The options of rules, mandates, answers and sessions.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use gcs_capability::{ConnectorId, ModelLocation, Pattern};
+use gcs_capability::host::parse_duration;
+use gcs_capability::{ConnectorId, MandateId, ModelLocation, Pattern};
 
 #[derive(Subcommand)]
 pub(crate) enum Policy {
@@ -56,7 +57,7 @@ pub(crate) struct Grant {
     #[arg(long, value_name = "JSON")]
     pub(crate) args: Option<String>,
     /// Only for this long, such as 30m, 8h or 7d
-    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
     pub(crate) time: Option<Duration>,
     /// Only in this session
     #[arg(long, value_name = "ID")]
@@ -71,32 +72,78 @@ pub(crate) struct Grant {
 
 #[derive(Subcommand)]
 pub(crate) enum GrantAction {
-    /// List the grants that stand
+    /// List the grants, and all other mandates
     List,
     /// End a grant, from the next call on
     Revoke {
         /// Its id
-        id: String,
+        id: MandateId,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Mandate {
+    /// Sign the mandate in a file, so that calls within it run unasked
+    Create {
+        /// Its terms, in TOML
+        file: PathBuf,
+        /// Do not sign it: it only stops the calls that carry it and lie outside
+        #[arg(long)]
+        fence: bool,
+    },
+    /// List the mandates that stand, with what each has spent
+    List,
+    /// Show all of one mandate's limits
+    Show {
+        /// Its id
+        id: MandateId,
+    },
+    /// End a mandate and those derived from it, from the next call on
+    Revoke {
+        /// Its id
+        id: MandateId,
+    },
+}
+
+/// Whose private data a provider may receive.
+#[derive(Args)]
+pub(crate) struct Recipient {
+    /// Let its provider receive your private data unasked: all, or that of these connectors
+    #[arg(long, global = true, value_name = "all|NAMES", value_delimiter = ',')]
+    pub(crate) may_receive: Vec<ConnectorId>,
+}
+
+/// What a person takes away from a mandate that a model asks for.
+#[derive(Args)]
+pub(crate) struct AnswerNarrowing {
+    /// Of a mandate that is asked for, leave out these items
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
+    pub(crate) without: Vec<usize>,
+    /// Of a mandate that is asked for, allow at most this many calls of each kind
+    #[arg(long, value_name = "N")]
+    pub(crate) calls: Option<u64>,
 }
 
 /// How long an answer stands.
 #[derive(Args)]
 #[command(group(clap::ArgGroup::new("lasts").args(["session", "time", "always"])))]
 pub(crate) struct AnswerDuration {
-    /// Also for the rest of the caller's session
+    /// The choice with this number, as `show` lists them
+    #[arg(long, value_name = "N", conflicts_with = "lasts")]
+    pub(crate) choice: Option<usize>,
+    /// Also calls like it, for the rest of the caller's session
     #[arg(long)]
     pub(crate) session: bool,
-    /// Also for this long, such as 30m, 8h or 7d
-    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    /// Also calls like it, for this long, such as 30m, 8h or 7d
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
     pub(crate) time: Option<Duration>,
-    /// Also from now on
+    /// Also calls like it, from now on
     #[arg(long)]
     pub(crate) always: bool,
     /// But only with the same arguments
     #[arg(long, requires = "lasts")]
     pub(crate) pin: bool,
-    /// And let data from any source go to this call's destination
+    /// And let data from any source go to this call's destination, even an open one or the model
     #[arg(long, requires = "lasts")]
     pub(crate) any_source: bool,
 }
@@ -123,14 +170,4 @@ pub(crate) enum Session {
         #[arg(long, conflicts_with_all = ["id", "user"])]
         provider: Option<String>,
     },
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span = text
-        .parse::<jiff::Span>()
-        .ok()
-        .and_then(|it| it.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    span.and_then(|it| it.try_into().ok())
-        .filter(|it: &Duration| !it.is_zero())
-        .ok_or("write a time such as 30s, 15m, 8h or 7d")
 }

@@ -24,6 +24,9 @@ pub(crate) struct Serve {
     /// Keep what this client reads apart from what other clients do [default: stdio, which all share]
     #[arg(long, value_name = "ID", conflicts_with = "http")]
     pub(crate) session: Option<String>,
+    /// Deny every call that lies outside the mandate in this TOML file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) mandate: Option<std::path::PathBuf>,
     /// How often connectors are checked for drift
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     pub(crate) refresh_every: u32,

@@ -23,9 +23,13 @@ use crate::terminal::text::table;
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
     let log = async || home.open_existing().await.map(|host| host.admin().audit());
     match action {
-        Audit::List { limit, user, capability, outcome } => {
+        Audit::List { limit, user, capability, outcome, mandate } => {
             let mut query = LogQuery::last(limit);
-            (query.user, query.capability, query.outcome) = (user, capability, outcome);
+            query.user = user;
+            query.capability = capability;
+            query.outcome = outcome;
+            query.mandate = mandate;
+
             let host = home.open_existing().await?;
             crate::home::unless_damaged(host.admin().check_ready().await, ui)?;
             let log = host.admin().audit();

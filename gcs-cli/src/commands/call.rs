@@ -21,7 +21,8 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
     let is_alone = call.session.is_none();
     let session = call.session.unwrap_or_else(|| new_session("call"));
-    let caller = host.caller().in_session(session).with_model(call.model);
+    let mut caller = host.caller().in_session(session).with_model(call.model);
+    caller.mandate = call.mandate;
     let name = call.id.unwrap_or_default();
     let mut request = match call.resume {
         Some(approval_id) => CallRequest::resume(caller, approval_id),

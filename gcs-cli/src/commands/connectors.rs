@@ -9,9 +9,10 @@ use gcs_capability::{
 };
 use serde_json::json;
 
+use super::recipient;
 use super::settings::{absolute_source, configuration, for_inspecting, grpc_address};
 use crate::advice;
-use crate::arguments::{Add, Api, Filters};
+use crate::arguments::{Add, Api, Filters, Recipient};
 use crate::failure::{Failure, Outcome};
 use crate::format::contract::tally;
 use crate::format::{count, headline};
@@ -22,7 +23,7 @@ use crate::terminal::text::table;
 /// More than this would bury the result; `--json` has them all.
 const MAX_SKIPPED_SHOWN: usize = 10;
 
-pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
+pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add, recipient: &Recipient) -> Outcome {
     if let Add::Wasm { trust_key, .. } = &mut add
         && trust_key.is_empty()
     {
@@ -32,6 +33,7 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
     let (name, config) = configuration(ui, add)?;
 
     let host = home.open().await?;
+    let sources = recipient::sources(&host, recipient)?;
     let added = ui.busy(&format!("Discovering {name}"), host.connectors().add(&name, config)).await;
     let added = added.map_err(|error| {
         // A program that lacks something fails in its own words, which have no code.
@@ -56,6 +58,9 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
                  `gcs credentials set {name}`."
             )
         });
+        if sources.is_some() {
+            ui.warn("it is not known yet where it sends data; give --may-receive to `gcs approve`");
+        }
         return Ok(ExitCode::SUCCESS);
     };
     report_skipped(ui, &report.skipped);
@@ -68,6 +73,10 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add) -> Outcome {
         _ => ui.hint(&format!(
             "nothing runs yet; see `gcs review`, then `gcs approve '*@{name}' --reads-only`"
         )),
+    }
+
+    if let Some(sources) = sources {
+        recipient::trust(&host, ui, &name, &sources).await?;
     }
     Ok(ExitCode::SUCCESS)
 }

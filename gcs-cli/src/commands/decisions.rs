@@ -1,5 +1,6 @@
 //! `approve`, `reject`, `deprecate`, `revoke` and `rollback`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use gcs_capability::admin::RevocationTarget;
@@ -10,6 +11,7 @@ use gcs_capability::{
 };
 use serde_json::json;
 
+use super::recipient;
 use super::selection::some_matching;
 use crate::arguments::{Approve, Revoke};
 use crate::failure::{Failure, Outcome};
@@ -22,6 +24,8 @@ use crate::terminal::{Ui, contract, diff};
 pub(super) async fn approve(home: &Location, ui: &Ui, arguments: Approve) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
     let selection = some_matching(&host, ui, &arguments.pattern).await?;
+
+    let sources = recipient::sources(&host, &arguments.recipient)?;
 
     let mut options = ApproveOptions::default();
     options.reads_only = arguments.reads_only;
@@ -52,6 +56,14 @@ pub(super) async fn approve(home: &Location, ui: &Ui, arguments: Approve) -> Out
         }
     }
     report(ui, &decided);
+
+    if let Some(sources) = sources {
+        let connectors =
+            selection.entries.iter().map(|entry| &entry.contract.provider.connector_id);
+        for connector in connectors.collect::<BTreeSet<_>>() {
+            recipient::trust(&host, ui, connector, &sources).await?;
+        }
+    }
 
     let first_read = decided.entries.iter().find(|entry| entry.contract.is_read());
     if let Some(entry) = first_read.or(decided.entries.first()) {

@@ -11,12 +11,15 @@ mod credentials;
 mod decisions;
 mod drift;
 mod export;
+mod fence;
 mod grant;
 mod health;
 mod import;
 mod lock;
+mod mandate;
 mod monitoring;
 mod policy;
+mod recipient;
 mod review;
 mod selection;
 mod serve;
@@ -28,7 +31,7 @@ mod token;
 
 use gcs_capability::Pattern;
 
-use crate::arguments::{Approvals, Arguments, Command, Credentials, Session};
+use crate::arguments::{Approvals, Arguments, Command, Credentials, Mandate, Session};
 use crate::failure::Outcome;
 use crate::home::Location;
 use crate::terminal::Ui;
@@ -36,7 +39,7 @@ use crate::terminal::Ui;
 pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
     let home = &Location::new(arguments.home, arguments.tenant)?;
     match arguments.command {
-        Command::Add { kind } => connectors::add(home, ui, *kind).await,
+        Command::Add { kind, recipient } => connectors::add(home, ui, *kind, &recipient).await,
         Command::Inspect { source, api, filters } => {
             connectors::inspect(home, ui, source, api, filters).await
         }
@@ -82,6 +85,9 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Serve(options) => serve::serve(home, ui, options).await,
         Command::Token(action) => token::run(home, ui, action).await,
         Command::Policy(action) => policy::run(home, ui, action).await,
+        Command::Mandate { action } => {
+            mandate::run(home, ui, action.unwrap_or(Mandate::List)).await
+        }
         Command::Grant(options) => grant::run(home, ui, options).await,
         Command::Session { action } => {
             session::run(home, ui, action.unwrap_or(Session::List)).await

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    EndpointAccess, Event, Health, Host, JwtAuthenticator, McpServer, SecretLocation,
-    ServeSettings, ToolIntermediary, ToolMode,
+    Authenticator, EndpointAccess, Event, Health, Host, JwtAuthenticator, McpServer,
+    SecretLocation, ServeSettings, ToolIntermediary, ToolMode,
 };
 use tokio::net::TcpListener;
 
+use super::fence::{self, Fencing};
 use super::signals::asked_to_stop;
 use crate::arguments::Serve;
 use crate::console::Console;
@@ -56,6 +57,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     if options.http.is_none() {
         let session = options.session.as_deref().unwrap_or(STDIO_SESSION);
         settings.reset_advice = Some(reset_advice(session));
+        settings.shows_local_files = true;
     }
     let server = McpServer::new(host.tools().clone())
         .with_settings(settings)
@@ -93,7 +95,10 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
             super::monitoring::start(address, host.admin().clone()).await?
         ));
     }
-    let caller = host.caller();
+    let mut caller = host.caller();
+    if let Some(file) = &options.mandate {
+        caller.mandate = Some(fence::set_up(host, ui, file).await?);
+    }
     let offered =
         count(unless_damaged(host.tools().tools(&caller).await, ui)?.len(), "approved contract");
     let Some(address) = options.http else {
@@ -113,10 +118,13 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
     let access = if options.no_auth {
         EndpointAccess::Anyone(Box::new(caller))
     } else {
-        EndpointAccess::Token(match host.config().identity.clone() {
-            Some(it) => Arc::new(JwtAuthenticator::new(host.admin(), it)?.or(host.tools().clone())),
+        let inner: Arc<dyn Authenticator> = match host.config().identity.clone() {
+            Some(identity) => {
+                Arc::new(JwtAuthenticator::new(host.admin(), identity)?.or(host.tools().clone()))
+            }
             None => Arc::new(host.tools().clone()),
-        })
+        };
+        EndpointAccess::Token(Arc::new(Fencing { inner, fence: caller.mandate }))
     };
     let endpoint =
         options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));

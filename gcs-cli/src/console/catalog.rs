@@ -1,4 +1,4 @@
-//! The connectors and their health, with the routes, grants and credentials that stand.
+//! The connectors and their health, with the routes and credentials that stand.
 
 use axum::extract::{Path, State};
 use gcs_capability::admin::ConnectorStatus;
@@ -13,7 +13,6 @@ use super::web::Answered;
 use super::widgets::{badge, empty, facts, heading, no_connectors, table, text};
 use crate::format::contract::{changes, health, state};
 use crate::format::credential::{self, CredentialRow};
-use crate::format::grant::{allowance, bounds};
 use crate::format::{joined, time};
 
 /// Each is verified before it is drawn.
@@ -21,9 +20,8 @@ const RECORDS_CHARTED: usize = 2000;
 
 pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
     let (admin, now) = (console.host.admin(), SystemClock.now_ms());
-    let (all, grants, records) = (
+    let (all, records) = (
         admin.connectors().status().await?,
-        admin.grants().list().await?,
         admin.audit().find(&LogQuery::last(RECORDS_CHARTED)).await,
     );
     let calls: Vec<&ToolAttestation> = (records.iter().flatten())
@@ -34,10 +32,6 @@ pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
         &admin.credentials().list().await?,
         all.iter().map(|it| it.connector.clone()),
     );
-    let grant_rows = grants.iter().map(|grant| {
-        let revoke = html! { form method="post" action={ "grants/" (grant.grant_id) "/revoke" } { button.button.danger { "Revoke" } } };
-        [html! { span.id { (text(allowance(grant))) } }, text(bounds(&grant.terms)), text(&grant.granted_by), revoke]
-    });
     let content = html! {
         (heading("Catalog and health", &format!("The charts cover the last {}, as far as the log's latest 2,000 records reach.", period.name)))
         @if let Err(error) = &records { p.notice.bad { "There are no charts, because the log cannot be read: " (text(error)) } }
@@ -49,11 +43,6 @@ pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
             }
         }
         (groups(&console).await?)
-        section.card.flush #grants {
-            h2 { "Standing grants" }
-            @if grants.is_empty() { (empty("No grant stands", html! { "Allowing a call for a session, or always, makes one." })) }
-            @else { (table(["Allows", "Bounds", "Given by", ""], grant_rows)) }
-        }
         section.card.flush {
             h2 { "Credentials" }
             @if credentials.is_empty() { (empty("No connector uses a credential", html! { "Only where a secret is kept would show here, never the secret." })) }
@@ -72,11 +61,6 @@ pub(super) async fn refresh(State(console): Shared, Path(id): Path<String>) -> A
     let gone = entries.iter().filter(|it| !it.available).count();
     let now = format!("In all, {waiting} to review and {gone} no longer offered.");
     Ok(console.done("catalog", format!("{} since the last check. {now}", changes(&report))))
-}
-
-pub(super) async fn revoke_grant(State(console): Shared, Path(id): Path<String>) -> Answered {
-    console.host.admin().grants().revoke(&id, &console.host.reviewer()).await?;
-    Ok(console.done("catalog", "Revoked the grant. Such calls ask again.".into()))
 }
 
 fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {

@@ -9,10 +9,12 @@ use maud::{Markup, html};
 
 use super::diff;
 use super::fields::Fields;
+use super::mandates::provider_form;
 use super::state::Shared;
 use super::web::Answered;
 use super::widgets::{badge, facts, hidden, table, text};
 use crate::format::contract::{arguments, remarks, state};
+use crate::format::mandate::stakes;
 use crate::format::reach::reach;
 use crate::format::{joined, time};
 
@@ -34,6 +36,7 @@ pub(super) async fn show(
     let terms = [
         ("source", html! { code { (text(&contract.source.name)) } }),
         ("tool name", html! { code { (entry.tool_name) } }),
+        ("answers", text(stakes(contract))),
         ("permissions", text(joined(&contract.permissions))),
         ("reads", text(joined(&contract.data_classes_read))),
         ("writes", text(joined(&contract.data_classes_written))),
@@ -85,6 +88,7 @@ pub(super) async fn show(
                 })))
             }
         }
+        (provider_form(&console, contract))
         @if entry.versions.len() > 1 { (versions(&entry)?) }
         details.card { summary { "The whole contract" } pre { (text(format!("{:#}", serde_json::json!(contract)))) } }
     };

@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod call_card;
 mod calls;
 mod catalog;
 mod chart;
@@ -9,6 +10,7 @@ mod contract;
 mod diff;
 mod fields;
 mod guard;
+mod mandates;
 mod page;
 mod review;
 mod state;
@@ -41,14 +43,16 @@ impl Console {
             notices: Mutex::default(),
         });
         let pages = Router::new()
-            .route("/calls", get(calls::all))
+            .route("/calls", get(calls::all).post(calls::answer_together))
             .route("/calls/{id}", get(calls::one).post(calls::answer))
             .route("/waiting", get(calls::waiting))
             .route("/review", get(review::list).post(review::decide))
             .route("/contracts/{route}", get(contract::show).post(contract::decide))
             .route("/catalog", get(catalog::show))
             .route("/connectors/{id}/refresh", post(catalog::refresh))
-            .route("/grants/{id}/revoke", post(catalog::revoke_grant))
+            .route("/connectors/{id}/trust", post(mandates::trust_provider))
+            .route("/mandates", get(mandates::list))
+            .route("/mandates/{id}/revoke", post(mandates::revoke))
             .route("/audit", get(audit::list))
             .route("/audit/verify", get(audit::verify))
             .route("/audit/export", get(audit::export))

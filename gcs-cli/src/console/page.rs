@@ -8,8 +8,13 @@ use super::fields::Fields;
 use super::state::ConsoleState;
 use super::widgets::text;
 
-const SECTIONS: [(&str, &str); 4] =
-    [("calls", "Calls"), ("review", "Review"), ("catalog", "Catalog"), ("audit", "Audit")];
+const SECTIONS: [(&str, &str); 5] = [
+    ("calls", "Calls"),
+    ("mandates", "Mandates"),
+    ("review", "Review"),
+    ("catalog", "Catalog"),
+    ("audit", "Audit"),
+];
 
 impl ConsoleState {
     /// Links in `content` are relative to the secret path.

@@ -52,6 +52,9 @@ fn describe_attestation(attestation: &ToolAttestation) -> Cells {
     if attestation.delivery == Some(Delivery::Unknown) && detail != "outcome_unknown" {
         detail += ", effect unknown";
     }
+    if let Some(mandate) = attestation.call.mandate_ids.first() {
+        detail.to_mut().push_str(&format!(", mandate {mandate}"));
+    }
     describe_call(&attestation.call, attestation.outcome.as_str(), &detail)
 }
 
@@ -84,7 +87,7 @@ fn describe_event(event: &LogEvent, attested: &HashSet<&str>) -> Cells {
         }
         LogEvent::Grant { grant_id, revoked, decided_by, .. } => {
             let outcome = if *revoked { "revoked" } else { "granted" };
-            cells(decided_by, grant_id, outcome, "grant")
+            cells(decided_by, grant_id.as_str(), outcome, "mandate")
         }
         LogEvent::Restore { withdrawn, decided_by, .. } => {
             cells(decided_by, "the store", "restored", &format!("{withdrawn} withdrawn"))

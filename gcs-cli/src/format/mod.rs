@@ -2,8 +2,8 @@
 
 pub(crate) mod contract;
 pub(crate) mod credential;
-pub(crate) mod grant;
 pub(crate) mod log;
+pub(crate) mod mandate;
 pub(crate) mod reach;
 pub(crate) mod session;
 mod text;

@@ -5,6 +5,7 @@ use gcs_capability::{CatalogEntry, Shown};
 
 use super::text::{Fields, table};
 use crate::format::contract::{arguments, cautions};
+use crate::format::mandate::stakes;
 use crate::format::reach::reach;
 use crate::format::{headline, joined, time};
 
@@ -27,6 +28,7 @@ pub(crate) fn details(entry: &CatalogEntry) -> String {
     fields.add("source", &contract.source.name);
     fields.add("class", format!("{} ({})", contract.operation.class, entry.evidence.join("; ")));
     fields.add("risks", joined(RiskFlag::of(contract)));
+    fields.add("answers", stakes(contract));
     add_reach(&mut fields, &[entry]);
     fields.add("permissions", joined(&contract.permissions));
     fields.add("reads", joined(&contract.data_classes_read));

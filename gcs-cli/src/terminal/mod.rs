@@ -4,6 +4,7 @@ pub(crate) mod contract;
 pub(crate) mod diff;
 pub(crate) mod plan;
 mod prompt;
+pub(crate) mod question;
 pub(crate) mod text;
 mod ui;
 

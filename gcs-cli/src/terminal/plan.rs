@@ -1,9 +1,9 @@
-//! A plan as a person reads it before saying yes.
+//! A dry run as a person reads it.
 
-use gcs_capability::{ApprovalRequest, DryRun};
+use gcs_capability::DryRun;
 
-use super::text::{Fields, one_line};
-use crate::format::{headline, joined, time};
+use super::text::Fields;
+use crate::format::joined;
 
 pub(crate) fn dry_run(dry_run: &DryRun) -> String {
     let mut fields = Fields::default();
@@ -25,46 +25,6 @@ pub(crate) fn dry_run(dry_run: &DryRun) -> String {
         (true, false) => "would run",
     };
     format!("{} {verdict}\n{}", dry_run.route(), fields.finish())
-}
-
-pub(crate) fn approval(request: &ApprovalRequest) -> String {
-    let mut fields = Fields::default();
-    fields.add("does", headline(&request.description));
-    if let Some(reason) = &request.reason {
-        fields.add("caller says", format!("\"{}\"", one_line(reason)));
-    }
-    fields.add(
-        "and expects",
-        joined(
-            request.expected_side_effects.iter().map(|effect| format!("\"{}\"", one_line(effect))),
-        ),
-    );
-    add_plan(&mut fields, &request.dry_run);
-    if !request.dry_run.flows.is_empty() {
-        fields.add("note", crate::format::grant::lasting_flows(&request.dry_run));
-        if let Some(advice) = crate::format::session::reset_advice_for(request) {
-            fields.add("note", advice);
-        }
-    }
-    fields
-        .add("approval", format!("{}, until {}", request.approval_id, time(request.expires_at_ms)));
-    format!(
-        "{} asks to call {}\n{}",
-        one_line(&request.caller.user),
-        request.route(),
-        fields.finish()
-    )
-}
-
-/// One line for a table.
-pub(crate) fn summary(dry_run: &DryRun) -> String {
-    joined(
-        dry_run
-            .plan
-            .steps
-            .iter()
-            .filter_map(|step| step.to_string().lines().next().map(str::to_owned)),
-    )
 }
 
 fn add_plan(fields: &mut Fields, dry_run: &DryRun) {

@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
+use gcs_capability::admin::AnswerChoice;
 use gcs_capability::connector::blocking;
 use gcs_capability::{Answer, ApprovalRequest, Approver, Lasting, Result, async_trait};
 
-use super::plan;
+use super::question;
 
 pub(crate) struct Prompt {
     pub(crate) person: String,
@@ -14,31 +15,46 @@ pub(crate) struct Prompt {
 #[async_trait]
 impl Approver for Prompt {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
-        let plan = plan::approval(request);
-        let person = self.person.clone();
-        blocking(move || Ok(converse(&plan, person).ok().flatten())).await
+        let text = format!("{}\n\n{}", question::about(request).await, question::choices(request));
+        let choices = request.choices(&self.person);
+        let denial = Answer::deny(&self.person);
+
+        blocking(move || Ok(converse(&text, &choices, denial).ok().flatten())).await
     }
 }
 
 /// `None` for "later", which is also what the end of input means.
-fn converse(plan: &str, person: String) -> std::io::Result<Option<Answer>> {
+fn converse(
+    text: &str,
+    choices: &[AnswerChoice],
+    denial: Answer,
+) -> std::io::Result<Option<Answer>> {
     let mut stderr = anstream::stderr();
-    writeln!(stderr, "{plan}\n")?;
+    writeln!(stderr, "{text}\n")?;
     discard_typed()?;
+
+    let first_that_lasts = |lasts| choices.iter().find(|choice| choice.answer.lasts == lasts);
+    let lasting = if choices.len() > 1 { " for this [s]ession; [a]lways; a number;" } else { "" };
     loop {
-        write!(stderr, "Allow it? [y]es, once; for this [s]ession; [a]lways; [n]o; [l]ater: ")?;
+        write!(stderr, "Allow it? [y]es, once;{lasting} [n]o; [l]ater: ")?;
         stderr.flush()?;
         let mut line = String::new();
         if std::io::stdin().read_line(&mut line)? == 0 {
             return writeln!(stderr).map(|()| None);
         }
-        match line.trim().to_lowercase().as_str() {
-            "y" | "yes" => return Ok(Some(Answer::allow(person))),
-            "s" | "session" => return Ok(Some(Answer::allow(person).lasting(Lasting::Session))),
-            "a" | "always" => return Ok(Some(Answer::allow(person).lasting(Lasting::Always))),
-            "n" | "no" => return Ok(Some(Answer::deny(person))),
+
+        let chosen = match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => choices.first(),
+            "s" | "session" => first_that_lasts(Lasting::Session),
+            "a" | "always" => first_that_lasts(Lasting::Always),
+            "n" | "no" => return Ok(Some(denial)),
             "l" | "later" => return Ok(None),
-            _ => {}
+            other => {
+                other.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?))
+            }
+        };
+        if let Some(choice) = chosen {
+            return Ok(Some(choice.answer.clone()));
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::base::digest::Digest;
 use crate::base::encoding::wire_enum;
 use crate::base::error::{Delivery, Result};
 use crate::base::format_version::FormatVersion;
-use crate::base::id::{ApprovalId, CapabilityId, ConnectorId};
+use crate::base::id::{ApprovalId, CapabilityId, ConnectorId, MandateId};
 use crate::base::sealed::{Sealed, bad_signature};
 use crate::base::signing::{PublicKey, Signature, Signer, SigningDomain};
 use crate::base::{canonical, json};
@@ -64,6 +64,9 @@ pub struct CallSubject {
     pub approval_id: Option<ApprovalId>,
     /// Who allowed the call, if a person did.
     pub approved_by: Option<String>,
+    /// The mandates that fenced the call in or answered for it, each before its parent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mandate_ids: Vec<MandateId>,
 }
 
 impl CallSubject {
@@ -81,6 +84,7 @@ impl CallSubject {
             plan_hash: None,
             approval_id: None,
             approved_by: None,
+            mandate_ids: Vec::new(),
         }
     }
 }

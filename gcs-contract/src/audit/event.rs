@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::attestation::CallSubject;
 use crate::base::digest::Digest;
-use crate::base::id::{ApprovalId, CapabilityId, ConnectorId, Name};
+use crate::base::id::{ApprovalId, CapabilityId, ConnectorId, MandateId, Name};
 use crate::base::signing::SigningDomain;
 use crate::call::caller::Caller;
 use crate::call::dry_run::DryRun;
@@ -35,19 +35,19 @@ pub enum LogEvent {
         allowed: bool,
         /// Who answered.
         decided_by: String,
-        /// The standing grants that the answer made or, if it is a denial, took back.
+        /// The mandates that the answer made or, if it is a denial, took back.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        grant_ids: Vec<String>,
+        grant_ids: Vec<MandateId>,
     },
-    /// A person gave or revoked a standing grant.
+    /// A mandate was made or revoked.
     #[non_exhaustive]
     Grant {
-        /// The grant.
-        grant_id: String,
-        /// The hash of the grant's record. The record itself is not logged, since it may hold
+        /// The mandate.
+        grant_id: MandateId,
+        /// The hash of the mandate's record. The record itself is not logged, since it may hold
         /// arguments.
         grant_hash: Digest,
-        /// Whether the grant was revoked, and not given.
+        /// Whether the mandate was revoked, and not made.
         revoked: bool,
         /// Who decided.
         decided_by: String,
@@ -100,7 +100,7 @@ pub enum LogEvent {
     /// A person accepted a store that was older or damaged. Records before this one may be missing.
     #[non_exhaustive]
     Restore {
-        /// How many approvals, answers, grants, tokens and credentials could no longer be trusted.
+        /// How many approvals, answers, mandates, tokens and credentials could no longer be trusted.
         withdrawn: u64,
         /// Who accepted the store.
         decided_by: String,
@@ -117,7 +117,7 @@ impl LogEvent {
         call: &DryRun,
         allowed: bool,
         decided_by: String,
-        grant_ids: Vec<String>,
+        grant_ids: Vec<MandateId>,
     ) -> Self {
         Self::Answer {
             approval_id,
@@ -130,7 +130,12 @@ impl LogEvent {
         }
     }
 
-    pub fn grant(grant_id: String, grant_hash: Digest, revoked: bool, decided_by: String) -> Self {
+    pub fn grant(
+        grant_id: MandateId,
+        grant_hash: Digest,
+        revoked: bool,
+        decided_by: String,
+    ) -> Self {
         Self::Grant { grant_id, grant_hash, revoked, decided_by }
     }
 

@@ -37,6 +37,8 @@ enum_of_words! {
         PolicyError = "policy_error",
         /// A rate limit or a budget is used up.
         BudgetExhausted = "budget_exhausted",
+        /// The call lies outside the mandate that its caller carries, or that has ended.
+        OutsideMandate = "outside_mandate",
         /// A person said no to this call.
         ApprovalDenied = "approval_denied",
         /// The approval is unknown, expired, spent, or was given for something else.

@@ -88,6 +88,15 @@ identifier!(
 );
 
 identifier!(
+    /// Names one mandate within a tenant.
+    MandateId,
+    "a mandate's id",
+    "use lower-case letters and digits",
+    "^[a-z0-9]+$",
+    |text| is_word(text, b"")
+);
+
+identifier!(
     /// Names one configured connector within a tenant.
     ConnectorId,
     "a connector name",

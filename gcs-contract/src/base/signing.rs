@@ -20,8 +20,14 @@ wire_enum! {
         Review = "gcs/review/v1",
         /// In a store of format 1, a node vouches that a waiting call was allowed.
         Clearance = "gcs/clearance/v1",
-        /// A node vouches for a standing grant.
+        /// In a store of format 1, a node vouches for a standing grant.
         Grant = "gcs/grant/v1",
+        /// A node vouches for a mandate.
+        Mandate = "gcs/mandate/v1",
+        /// A planner signs the terms of a mandate.
+        PlannedMandate = "gcs/planned_mandate/v1",
+        /// A node vouches for its note of what a person has allowed before.
+        History = "gcs/history/v1",
         /// A node vouches that a bearer token stands for a caller.
         Token = "gcs/token/v1",
         /// A node vouches for where a credential is kept, and who may use it.
@@ -38,7 +44,7 @@ wire_enum! {
         Intent = "gcs/log/intent/v1",
         /// A node logs a person's answer to a waiting call.
         LoggedAnswer = "gcs/log/answer/v1",
-        /// A node logs that a standing grant was given or revoked.
+        /// A node logs that a mandate was made or revoked.
         LoggedGrant = "gcs/log/grant/v1",
         /// A node logs that a session's labels were cleared.
         LoggedSessionReset = "gcs/log/session_reset/v1",

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::encoding::wire_enum;
-use crate::base::id::TenantId;
+use crate::base::id::{MandateId, TenantId};
 use crate::privacy::restrictions::PrivacyScope;
 
 wire_enum! {
@@ -52,6 +52,12 @@ pub struct Caller {
     /// session" ends with it, while what the session has read does not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// Which of the user's agents is calling, if the host tells them apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The mandate that fences the caller in: a call that lies outside it is denied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mandate: Option<MandateId>,
     /// The scope in which the call must run. Without one, the contract's default applies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub privacy_scope: Option<PrivacyScope>,
@@ -69,6 +75,8 @@ impl Caller {
             workspace: None,
             session: None,
             run: None,
+            agent: None,
+            mandate: None,
             privacy_scope: None,
             model_location: ModelLocation::default(),
         }
@@ -106,6 +114,20 @@ impl Caller {
     #[must_use]
     pub fn in_run(mut self, run: impl Into<String>) -> Self {
         self.run = Some(run.into());
+        self
+    }
+
+    /// Sets the agent.
+    #[must_use]
+    pub fn as_agent(mut self, agent: impl Into<String>) -> Self {
+        self.agent = Some(agent.into());
+        self
+    }
+
+    /// Fences the caller in: a call that lies outside `mandate` is denied.
+    #[must_use]
+    pub fn under(mut self, mandate: MandateId) -> Self {
+        self.mandate = Some(mandate);
         self
     }
 

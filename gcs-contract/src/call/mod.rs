@@ -1,12 +1,11 @@
-//! The records of one call: who asks for what, the plan, policy's decision, the grants that answer
-//! for a person, and the sanitized result.
+//! The records of one call: who asks for what, the plan, policy's decision, and the
+//! sanitized result.
 //!
 //! The signed evidence of a call is in `audit`. This folder imports all the others but that one.
 
 pub(crate) mod caller;
 pub(crate) mod decision;
 pub(crate) mod dry_run;
-pub(crate) mod grant;
 pub(crate) mod http_request;
 pub(crate) mod plan;
 pub(crate) mod proposal;

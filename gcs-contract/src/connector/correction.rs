@@ -1,13 +1,30 @@
 //! Changes that an administrator, or a model for them, makes to a proposed contract.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::encoding::wire_enum;
 use crate::base::id::{CapabilityId, Name, Permission, Version};
 use crate::base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
 use crate::privacy::restrictions::PrivacyScope;
+
+wire_enum! {
+    /// What becomes of an argument when a person's answer is to cover later calls too.
+    ArgumentRole {
+        /// It says who or what is affected, and always keeps its value.
+        Target = "target",
+        /// It says how much, and never grows.
+        Amount = "amount",
+        /// It is a path, and stays in its folder.
+        Path = "path",
+        /// It keeps its value in the narrowest choice, and is free in the others.
+        Detail = "detail",
+        /// It may be anything, as free text may.
+        Free = "free",
+    }
+}
 
 /// Terms that replace those which a connector proposed. The result is validated and hashed as
 /// usual.
@@ -54,6 +71,9 @@ pub struct Correction {
     /// Replaces the expected cost of a call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
+    /// Replaces the roles of arguments, each named as in an [`Allowance`](crate::Allowance).
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, ArgumentRole>,
 }
 
 impl Correction {

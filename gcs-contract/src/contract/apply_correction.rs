@@ -39,6 +39,7 @@ impl Correction {
         }
 
         contract.policy_tags.extend(self.policy_tags.iter().cloned());
+        contract.argument_roles.extend(self.arguments.clone());
         if let Some(cost) = &self.cost {
             contract.cost = Some(cost.clone());
         }

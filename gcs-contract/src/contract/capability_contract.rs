@@ -1,6 +1,6 @@
 //! The capability contract: the one form that every operation takes, whatever its protocol.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use crate::base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass
 use crate::base::route::RouteId;
 use crate::base::signing::{Signer, SigningDomain};
 use crate::base::{canonical, json};
+use crate::connector::correction::ArgumentRole;
 use crate::connector::record::ConnectorRecord;
 use crate::contract::execution::{CredentialAccess, Execution, FilesystemAccess, NetworkAccess};
 use crate::contract::output_schema::OutputSchema;
@@ -73,6 +74,10 @@ pub struct CapabilityContract {
     pub policy_tags: BTreeSet<Name>,
     /// A self-contained JSON Schema 2020-12 for the arguments, which are an object.
     pub input_schema: Value,
+    /// The roles that were stated for arguments. Those of the others follow from their names, their
+    /// schemas and what the operation does.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub argument_roles: BTreeMap<String, ArgumentRole>,
     /// A self-contained schema for the result. A result that does not fit it gets a finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
@@ -140,6 +145,7 @@ impl CapabilityContract {
             },
             policy_tags: BTreeSet::new(),
             input_schema: json!({ "type": "object", "properties": {}, "additionalProperties": false }),
+            argument_roles: BTreeMap::new(),
             output_schema: None,
             source: Source { name: id.to_string(), kind: SourceKind::Operation },
             binding: Value::Null,

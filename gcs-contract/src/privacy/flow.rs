@@ -95,6 +95,11 @@ impl FlowDestination {
         self.0 == MODEL
     }
 
+    /// Whether this is a connector that names no origins, so that data could go anywhere.
+    pub fn is_open(&self) -> bool {
+        self.connector_name().is_some()
+    }
+
     /// The connector that this names, or `None` for an origin or a model.
     pub fn connector_id(&self) -> Option<ConnectorId> {
         self.connector_name()?.parse().ok()

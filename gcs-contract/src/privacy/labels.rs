@@ -59,7 +59,8 @@ impl Label {
 pub struct SessionLabels {
     /// One label for each source of private data that the session has read.
     pub held: Vec<Label>,
-    /// Whether a result had a severe finding, after which standing grants do not apply.
+    /// Whether a result had a severe finding, after which only a mandate for one task still
+    /// answers for a person.
     pub flagged: bool,
 }
 

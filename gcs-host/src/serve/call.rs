@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::backend::Backend;
+use super::gathering::Gathering;
 use super::parking::{ParkedCalls, RunningCall};
 use super::relay::{Elicitation, Relay, Signal, reply_in};
 
@@ -55,6 +56,7 @@ pub(super) struct CallDriver<'a> {
     pub(super) backend: &'a Backend,
     pub(super) caller: &'a Caller,
     pub(super) parked: &'a ParkedCalls,
+    pub(super) gathering: &'a Gathering,
     pub(super) context: RequestContext<RoleServer>,
     /// The least level of the provider's log lines that the client wants.
     pub(super) log_level: Option<String>,
@@ -88,7 +90,8 @@ impl CallDriver<'_> {
 
         let settings = &self.backend.settings;
         let (sender, signals) = mpsc::channel(MAX_QUEUED_SIGNALS);
-        let relay = Relay { signals: sender, settings: Arc::clone(settings) };
+        let gathering = (!self.client_repeats()).then(|| self.gathering.clone());
+        let relay = Relay { signals: sender, settings: Arc::clone(settings), gathering };
 
         let request = match self.backend.right_to_answer.as_ref().filter(|_| self.shows_forms()) {
             Some(right) if settings.approve_in_client => {
@@ -111,8 +114,7 @@ impl CallDriver<'_> {
         mut call: RunningCall,
         mut continuation: Continuation,
     ) -> Result<CallProgress, ErrorData> {
-        let client_repeats =
-            self.context.protocol_version().is_some_and(|version| !version.has_initialize());
+        let client_repeats = self.client_repeats();
         let mut open_dialogs = FuturesUnordered::new();
 
         let outcome = loop {
@@ -147,6 +149,11 @@ impl CallDriver<'_> {
         let _ = tokio::time::timeout(WITHDRAWAL_TIME, open_dialogs.count()).await;
 
         Ok(CallProgress::Ended(Box::new(outcome?)))
+    }
+
+    /// Whether the client answers a question by repeating its request.
+    fn client_repeats(&self) -> bool {
+        self.context.protocol_version().is_some_and(|version| !version.has_initialize())
     }
 
     /// Whether the client can show forms. One that names no mode of elicitation can.

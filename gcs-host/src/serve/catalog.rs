@@ -36,6 +36,11 @@ impl Catalog {
         }
     }
 
+    /// Whether any tool changes something, so that a mandate could be of use.
+    pub(super) fn has_changes(&self) -> bool {
+        self.of_kind(SourceKind::Operation).any(|tool| !tool.contract().is_read())
+    }
+
     /// The result of `tools/list`.
     pub(super) async fn tools(&self) -> Result<ListToolsResult> {
         let tools: Vec<_> = self.of_kind(SourceKind::Operation).cloned().collect();
@@ -105,8 +110,12 @@ impl Catalog {
 
     /// Each of MCP's three lists, with a hash that changes whenever the list does.
     pub(super) fn list_hashes(&self) -> [(&'static str, Option<Digest>); 3] {
-        // The tools that stand in for a searched catalog are always the same.
-        let tools = if self.is_searched() { None } else { self.hash_of(&[SourceKind::Operation]) };
+        // Of a searched catalog, the list shows only whether a mandate can be asked for.
+        let tools = if self.is_searched() {
+            Digest::blake3_of(&self.has_changes()).ok()
+        } else {
+            self.hash_of(&[SourceKind::Operation])
+        };
         let prompts = self.hash_of(&[SourceKind::Prompt]);
         let resources = self.hash_of(&[SourceKind::Resource, SourceKind::ResourceTemplate]);
 
@@ -166,7 +175,7 @@ fn describe_prompt(tool: &Tool) -> Value {
 
 /// The annotations follow from the approved contract, not from what the provider claimed. No
 /// output schema is given, since clients fail a call on a result that we only flag or cut.
-fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
+pub(super) fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
     let contract = tool.contract();
     let operation = &contract.operation;
     let only_adds = operation.class == OperationClass::Write

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{Caller, Error, ToolProposal};
+use gcs_intermediary::Tool;
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
@@ -18,8 +19,9 @@ use serde_json::json;
 
 use super::backend::Backend;
 use super::call::{CallDriver, CallProgress, Continuation};
-use super::catalog::{Catalog, qualifier};
+use super::catalog::{Catalog, describe_tool, qualifier};
 use super::content::typed;
+use super::gathering::Gathering;
 use super::parking::ParkedCalls;
 use super::{reply, search};
 
@@ -34,6 +36,7 @@ pub(super) struct Handler {
     backend: Backend,
     caller: Arc<Caller>,
     parked: ParkedCalls,
+    gathering: Gathering,
     log_level: Mutex<Option<String>>,
 }
 
@@ -46,6 +49,7 @@ impl Handler {
             backend,
             caller: Arc::new(caller),
             parked: ParkedCalls::default(),
+            gathering: Gathering::default(),
             log_level: Mutex::default(),
         }
     }
@@ -56,6 +60,7 @@ impl Handler {
             backend: self.backend.clone(),
             caller: Arc::clone(&self.caller),
             parked: self.parked.clone(),
+            gathering: Gathering::default(),
             log_level: Mutex::default(),
         }
     }
@@ -70,6 +75,7 @@ impl Handler {
             backend: &self.backend,
             caller: &self.caller,
             parked: &self.parked,
+            gathering: &self.gathering,
             context,
             log_level: self.log_level.lock().clone(),
         }
@@ -133,10 +139,17 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         let catalog = self.catalog().await?;
-        if catalog.is_searched() {
-            return typed(search::tools());
+        let mut listed: ListToolsResult = if catalog.is_searched() {
+            typed(search::tools())?
+        } else {
+            catalog.tools().await.map_err(internal)?
+        };
+
+        // A fenced caller could not get more than it has, and is usually unattended.
+        if catalog.has_changes() && self.caller.mandate.is_none() {
+            listed.tools.push(describe_tool(&Tool::request_mandate().map_err(internal)?));
         }
-        catalog.tools().await.map_err(internal)
+        Ok(listed)
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {

@@ -1,12 +1,14 @@
 //! The MCP server: a caller's approved capabilities, for any MCP client.
 
 mod access;
+mod approval_form;
 mod backend;
 mod buffering;
 mod call;
 mod catalog;
 mod content;
 mod endpoint;
+mod gathering;
 mod handler;
 mod parking;
 mod relay;

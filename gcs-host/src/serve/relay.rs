@@ -1,25 +1,18 @@
 //! What a running call wants to tell or ask the client.
 
-use std::fmt::Write as _;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::Result;
 use gcs_intermediary::{
-    Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply, reveal_text,
+    Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply,
 };
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use super::approval_form::{ApprovalForm, Decided};
+use super::gathering::{Companion, Gathering, Part};
 use super::settings::ServeSettings;
-
-/// A longer plan could not be read in a dialog, and must not be approved in part.
-const MAX_PROMPT_BYTES: usize = 32 * 1024;
-
-const ALLOW: &str = "allow";
-const ALLOW_FOR_SESSION: &str = "allow for this session";
-const ALLOW_ALWAYS: &str = "always allow";
-const DENY: &str = "deny";
 
 /// A message from a running call to the request that drives it.
 pub(super) enum Signal {
@@ -50,6 +43,8 @@ impl Elicitation {
 pub(super) struct Relay {
     pub(super) signals: mpsc::Sender<Signal>,
     pub(super) settings: Arc<ServeSettings>,
+    /// It is absent if each question must come back in the reply to its own request.
+    pub(super) gathering: Option<Gathering>,
 }
 
 impl Relay {
@@ -61,6 +56,15 @@ impl Relay {
         // If nobody takes the question, its reply is dropped with it, and that counts as cancelled.
         let _ = self.signals.send(Signal::Ask(question)).await;
         answer.await.unwrap_or(Reply::Cancelled)
+    }
+
+    /// Puts one form about `first` and its `companions` to the person, unless it is too long.
+    async fn put_form(&self, first: &ApprovalRequest, companions: &[Companion]) -> Option<Decided> {
+        let others: Vec<_> = companions.iter().map(|companion| &companion.request).collect();
+        let form = ApprovalForm::new(first, &others, &self.settings).await?;
+
+        let reply = self.elicit("gcs_approval", form.message.clone(), &form.schema(), true).await;
+        Some(form.decided_in(&reply))
     }
 }
 
@@ -80,76 +84,33 @@ impl Attendant for Relay {
 #[async_trait]
 impl Approver for Relay {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
-        let mut prompt = prompt(request);
-        if let Some(advice) = &self.settings.reset_advice
-            && request.dry_run.flows.iter().any(|flow| !flow.destination.is_model())
+        let part = match &self.gathering {
+            Some(gathering) if request.mandate.is_none() => gathering.join(request).await,
+            _ => Part::Asks(Vec::new()),
+        };
+        let companions = match part {
+            Part::Asks(companions) => companions,
+            Part::Answered(answer) => return Ok(answer),
+        };
+
+        if !companions.is_empty()
+            && let Some(Decided::All(answer)) = self.put_form(request, &companions).await
         {
-            let _ = write!(prompt, "\n{advice}");
+            // One mandate is enough, so only the first call's answer lasts.
+            let once = answer.clone().map(|answer| answer.lasting(Lasting::Once));
+            for companion in companions {
+                // A call that has ended needs no answer.
+                let _ = companion.answer.send(once.clone());
+            }
+            return Ok(answer);
         }
-        if prompt.len() > MAX_PROMPT_BYTES {
-            return Ok(None);
-        }
 
-        // A client that accepts an empty form by itself has asked nobody, so a choice is required.
-        let choices = [ALLOW, ALLOW_FOR_SESSION, ALLOW_ALWAYS, DENY];
-        let schema = json!({
-            "type": "object",
-            "properties": {
-                "decision": { "type": "string", "title": "Run this call?", "enum": choices },
-            },
-            "required": ["decision"],
-        });
-
-        let reply = self.elicit("gcs_approval", prompt, &schema, true).await;
-        Ok(answer_in(&reply, &request.caller.user))
+        drop(companions);
+        Ok(match self.put_form(request, &[]).await {
+            Some(Decided::All(answer)) => answer,
+            _ => None,
+        })
     }
-}
-
-/// What `person` decided, or `None` if they did not, so that the call goes on waiting.
-fn answer_in(reply: &Reply, person: &str) -> Option<Answer> {
-    let decision = match reply {
-        Reply::Accepted(form) => form["decision"].as_str()?,
-        Reply::Declined => DENY,
-        _ => return None,
-    };
-
-    match decision {
-        ALLOW => Some(Answer::allow(person)),
-        ALLOW_FOR_SESSION => Some(Answer::allow(person).lasting(Lasting::Session)),
-        ALLOW_ALWAYS => Some(Answer::allow(person).lasting(Lasting::Always)),
-        DENY => Some(Answer::deny(person)),
-        _ => None,
-    }
-}
-
-/// The text of an approval form: the exact plan, and why it asks.
-fn prompt(request: &ApprovalRequest) -> String {
-    let dry_run = &request.dry_run;
-    let mut text = format!("Approve this call to {}?\n", request.route());
-
-    let steps = dry_run.plan.steps.iter().map(ToString::to_string);
-    for step in steps.chain(dry_run.plan.envelope.iter().map(ToString::to_string)) {
-        let _ = writeln!(text, "\n    {}", step.replace('\n', "\n    "));
-    }
-
-    let risks: Vec<_> = dry_run.risk_flags.iter().map(|flag| flag.as_str()).collect();
-    if !risks.is_empty() {
-        let _ = write!(text, "\nRisks: {}.", risks.join(", "));
-    }
-    for rule in &dry_run.rules {
-        let _ = write!(text, "\nPolicy: {}.", rule.explanation);
-    }
-
-    if !dry_run.flows.is_empty() {
-        text += "\nAn answer that lasts also lets other calls take that data there.";
-    }
-    if dry_run.rules.iter().any(|rule| rule.id == "session.flagged") {
-        text +=
-            "\n\"Always\" would not stop the questions here, but would apply in other sessions.";
-    }
-
-    // A hidden character could make the plan read as another.
-    reveal_text(&text)
 }
 
 /// What a client's answer to an elicitation means, or `None` if it is no such answer.

@@ -38,6 +38,9 @@ pub struct ServeSettings {
     pub approval_url: Option<String>,
     /// How a person starts afresh. A form that asks about private data ends with it.
     pub reset_advice: Option<String>,
+    /// Whether a form shows a file that would be replaced as a diff against what it holds now. Set
+    /// it only if the clients' users may read this machine's files.
+    pub shows_local_files: bool,
     /// The most text in one tool result. The rest is cut.
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
@@ -53,6 +56,7 @@ impl Default for ServeSettings {
             approval_wait: Duration::from_secs(25),
             approval_url: None,
             reset_advice: None,
+            shows_local_files: false,
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
             max_request_bytes: Limits::default().max_argument_bytes * 2,
         }

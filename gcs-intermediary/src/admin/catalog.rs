@@ -8,7 +8,7 @@ use gcs_contract::{
     CapabilityContract, CapabilityId, Correction, Digest, Error, Pattern, Result, ReviewState,
 };
 
-use super::grants::revoke_flows_of;
+use super::flow_consent::revoke_flows_of;
 use crate::base::contained;
 use crate::catalog::review::{Verdict, decide};
 use crate::catalog::suggestions::{self, Among};
@@ -179,5 +179,5 @@ pub(super) async fn revoke(tenant: &Tenant, shown: &[CatalogEntry], by: &Reviewe
 
 async fn deny_waiting(tenant: &Tenant, stopped: Vec<&CatalogEntry>, by: &Reviewer) -> Result<()> {
     let routes: HashSet<_> = stopped.iter().map(|entry| entry.contract.route()).collect();
-    tenant.approvals.deny_all(|request| routes.contains(&request.route()), by.name()).await
+    tenant.answers.deny_all(|request| routes.contains(&request.route()), by.name()).await
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gcs_contract::{ConnectorId, ConnectorRecord, Error, ErrorKind, Result};
 
 use super::credentials::CredentialsAdmin;
-use super::grants::revoke_flows_of;
+use super::flow_consent::revoke_flows_of;
 use crate::approval::ApprovalRequest;
 use crate::base::{DiscoveryReport, Health, blocking};
 use crate::catalog::{
@@ -84,7 +84,7 @@ impl ConnectorsAdmin {
         revoke_flows_of(tenant, id, by).await?;
         self.clear_sandbox(id).await?;
         let is_its_call = |request: &ApprovalRequest| request.dry_run.connector_id == *id;
-        tenant.approvals.deny_all(is_its_call, by.name()).await
+        tenant.answers.deny_all(is_its_call, by.name()).await
     }
 
     /// Lends the host itself what `record` allows, such as guarded HTTP to an

@@ -12,14 +12,15 @@ use gcs_contract::{
 use super::catalog::{self, CatalogAdmin};
 use super::connectors::{self, ConnectorsAdmin};
 use super::credentials::CredentialsAdmin;
-use super::grants::GrantsAdmin;
 use super::locks::LocksAdmin;
+use super::mandates::MandatesAdmin;
 use super::sessions::SessionsAdmin;
 use super::{export, restore, upkeep};
-use crate::approval::{Answer, ApprovalRequest, Budget, RightToAnswer};
+use crate::approval::{Answer, ApprovalRequest, ApprovalState, Budget, RightToAnswer};
 use crate::assets::AssetSink;
 use crate::audit::AuditLog;
 use crate::base::DiscoveryReport;
+use crate::call::recheck;
 use crate::catalog::{CatalogEntry, Listing, Reviewer, listing, refresh};
 use crate::connector::Connector;
 use crate::credentials::Tokens;
@@ -36,7 +37,7 @@ const MIN_MONITOR_INTERVAL: Duration = Duration::from_millis(100);
 ///
 /// It has the everyday methods itself, and gives out a handle for each other subject:
 /// [`connectors`](Self::connectors), [`catalog`](Self::catalog), [`locks`](Self::locks),
-/// [`credentials`](Self::credentials), [`grants`](Self::grants), [`sessions`](Self::sessions),
+/// [`credentials`](Self::credentials), [`mandates`](Self::mandates), [`sessions`](Self::sessions),
 /// [`tokens`](Self::tokens) and [`audit`](Self::audit).
 ///
 /// ```
@@ -48,7 +49,7 @@ const MIN_MONITOR_INTERVAL: Duration = Duration::from_millis(100);
 ///
 /// let waiting = admin.proposed(&Pattern::all()).await?;
 /// admin.approve(&waiting, &Reviewer::admin("dana")).await?;
-/// assert!(admin.grants().list().await?.is_empty());
+/// assert!(admin.mandates().list().await?.is_empty());
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
@@ -145,21 +146,38 @@ impl Admin {
 /// Calls that wait for a person, and bounds on calls.
 impl Admin {
     /// The calls that wait for an answer, or were allowed and have not run, oldest first.
+    ///
+    /// They are brought up to date first. One that a mandate has come to cover is left out, and one
+    /// whose session has read more is replaced by a request that shows the new flows.
     pub async fn approvals(&self) -> Result<Vec<ApprovalRequest>> {
-        self.tenant.approvals.list().await
+        recheck::all_waiting(&self.tenant).await?;
+
+        let open = self.tenant.approvals.list().await?.into_iter().map(|stored| stored.value);
+        let is_listed = |request: &ApprovalRequest| {
+            matches!(request.state, ApprovalState::Pending | ApprovalState::Allowed)
+        };
+        Ok(open.filter(is_listed).collect())
     }
 
-    /// One call that waits or waited. Fails if the id is unknown.
+    /// One call that waits or waited, brought up to date. Fails if the id is unknown.
     pub async fn approval(&self, id: &ApprovalId) -> Result<ApprovalRequest> {
+        recheck::one(&self.tenant, self.tenant.approvals.require(id).await?).await?;
         Ok(self.tenant.approvals.require(id).await?.value)
     }
 
-    /// Answers a waiting call. It runs when its caller resumes or repeats it.
+    /// Answers a waiting call. It runs when its caller resumes or repeats it. If the answer gives a
+    /// mandate, the other waiting calls that it covers need no answer any more.
     ///
-    /// Fails if the call is unknown, has expired or was answered; but one that was allowed can be
-    /// denied until it runs, which also ends the grants that the first answer made.
+    /// Fails if the call is unknown, has expired, was replaced or was answered; but one that was
+    /// allowed can be denied until it runs, which also ends the mandate that the first answer gave.
     pub async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
-        self.tenant.approvals.answer(id, answer).await
+        recheck::one(&self.tenant, self.tenant.approvals.require(id).await?).await?;
+
+        let request = self.tenant.answers.record(id, answer).await?;
+        if !request.mandate_ids.is_empty() {
+            recheck::all_waiting(&self.tenant).await?;
+        }
+        Ok(request)
     }
 
     /// Lets its holder say who answers a call, with
@@ -214,9 +232,9 @@ impl Admin {
         CredentialsAdmin(Arc::clone(&self.tenant))
     }
 
-    /// The standing grants, which answer for a person.
-    pub fn grants(&self) -> GrantsAdmin {
-        GrantsAdmin(Arc::clone(&self.tenant))
+    /// The mandates, which fence callers in and answer for a person.
+    pub fn mandates(&self) -> MandatesAdmin {
+        MandatesAdmin(Arc::clone(&self.tenant))
     }
 
     /// The private data that sessions have read, and that providers were given.
@@ -244,7 +262,7 @@ impl Admin {
         tokio::join!(refreshing, upkeep::keep_tidy(&self.tenants, &self.tenant));
     }
 
-    /// Deletes the approvals, grants and sessions that have lapsed, and attests interrupted calls.
+    /// Deletes the approvals, mandates and sessions that have lapsed, and attests interrupted calls.
     /// [`monitor`](Self::monitor) does this by itself.
     pub async fn tidy(&self) -> Result<()> {
         upkeep::tidy(&self.tenants, &self.tenant).await

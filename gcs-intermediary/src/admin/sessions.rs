@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{FlowDestination, GrantTerms, Result};
+use gcs_contract::{FlowDestination, Mandate, Result};
 
 use crate::approval::{Deposit, Session};
 use crate::catalog::Reviewer;
@@ -30,17 +30,18 @@ impl SessionsAdmin {
             by.check_admin("reset somebody else's session")?;
         }
 
-        // A grant names the session, or one run of it after a slash.
+        // A mandate names the session, or one run of it after a slash.
         let name = session.session.as_deref().unwrap_or_default();
         let is_this_session = |granted: &String| {
             granted == name || granted.rsplit_once('/').is_some_and(|(stem, _run)| stem == name)
         };
-        let is_for_it = |terms: &GrantTerms| {
-            terms.user.as_ref() == Some(&session.user)
-                && terms.workspace == session.workspace
-                && terms.session.as_ref().is_some_and(is_this_session)
+        let is_for_it = |mandate: &Mandate| {
+            let holder = &mandate.terms.holder;
+            holder.user.as_ref() == Some(&session.user)
+                && holder.workspace == session.workspace
+                && holder.session.as_ref().is_some_and(is_this_session)
         };
-        self.0.grants.revoke_all(is_for_it, by.name()).await?;
+        self.0.mandates.revoke_all(is_for_it, by.name()).await?;
 
         self.0.sessions.reset(session, by.name()).await
     }

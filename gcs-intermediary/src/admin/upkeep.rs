@@ -15,7 +15,8 @@ const DRAIN_POLL: Duration = Duration::from_millis(10);
 pub(super) async fn tidy(tenants: &Tenants, tenant: &Tenant) -> Result<()> {
     complete_log(tenants, tenant).await?;
     tenant.approvals.tidy().await?;
-    tenant.grants.tidy().await?;
+    tenant.mandates.tidy().await?;
+    tenant.counts.tidy().await?;
 
     // Listing them clears those that have lapsed.
     tenant.sessions.list().await.map(drop)

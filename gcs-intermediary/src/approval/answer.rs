@@ -1,39 +1,10 @@
-//! How a host asks a person about a call, and what the person can say.
+//! What a person can say about a call.
 
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use async_trait::async_trait;
-use gcs_contract::{GrantTerms, Result, RiskFlag};
 use serde::{Deserialize, Serialize};
 
-use super::request::ApprovalRequest;
-use crate::node::Node;
-
-/// Asks a person about one call. The call's deadline does not run meanwhile.
-#[async_trait]
-pub trait Approver: Send + Sync {
-    /// The person's answer, or `None` for "not yet". That, like an error, leaves the call waiting.
-    async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>>;
-}
-
-/// The right to say who answers for a person.
-///
-/// Only an [`Admin`](crate::Admin) makes one, and it holds only for the intermediary that was built
-/// with that `Admin`.
-#[derive(Clone, Debug)]
-pub struct RightToAnswer(Weak<Node>);
-
-impl RightToAnswer {
-    pub(crate) fn new(node: &Arc<Node>) -> Self {
-        Self(Arc::downgrade(node))
-    }
-
-    /// Anybody can build an intermediary of their own, and so get a right that is for that one.
-    pub(crate) fn is_for(&self, node: &Arc<Node>) -> bool {
-        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(node))
-    }
-}
+use super::asked::Narrowing;
 
 /// What a person said about one call.
 ///
@@ -59,9 +30,17 @@ pub struct Answer {
     /// Whether those later calls must have the same arguments.
     #[serde(default)]
     pub pins_arguments: bool,
-    /// Whether consent to a flow holds for its destination, whatever the source.
+    /// Whether they may differ only in free text, a smaller amount, or a file of the same folder,
+    /// and carry only the data that this call does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_narrow: bool,
+    /// Whether consent to a flow holds whatever the source, even if the answer is narrow, or the
+    /// destination is the model or open.
     #[serde(default)]
     pub any_source: bool,
+    /// What the person takes away from a mandate that a model asked for.
+    #[serde(default, skip_serializing_if = "Narrowing::is_empty")]
+    pub narrowing: Narrowing,
 }
 
 /// How long an answer holds. In JSON it is `"once"`, `"session"`, `{ "for_ms": 60000 }` or
@@ -82,13 +61,6 @@ pub enum Lasting {
     Always,
 }
 
-/// One standing grant that an answer gives.
-pub(super) struct AnsweredGrant {
-    pub(super) terms: GrantTerms,
-    /// Whether it covers only the contract that was asked about.
-    pub(super) is_for_this_contract: bool,
-}
-
 impl Answer {
     /// `person` lets the call run once.
     pub fn allow(person: impl Into<String>) -> Self {
@@ -97,7 +69,9 @@ impl Answer {
             decided_by: person.into(),
             lasts: Lasting::Once,
             pins_arguments: false,
+            is_narrow: false,
             any_source: false,
+            narrowing: Narrowing::default(),
         }
     }
 
@@ -106,70 +80,12 @@ impl Answer {
         Self { allowed: false, ..Self::allow(person) }
     }
 
-    /// Makes the answer give standing grants: one for each flow that was asked about, and one for
-    /// the capability if that was asked about.
+    /// Makes the answer give a mandate for calls like this one, and for their flows. It keeps their
+    /// targets and a ceiling on their amounts; [`ApprovalRequest::choices`] says which those are.
     #[must_use]
     pub fn lasting(mut self, lasts: Lasting) -> Self {
         self.lasts = lasts;
         self
-    }
-
-    /// The grants that this answer to `request` gives.
-    pub(super) fn grants(&self, request: &ApprovalRequest, now_ms: u64) -> Vec<AnsweredGrant> {
-        let Some(terms) = self.shared_terms(request, now_ms) else { return Vec::new() };
-        let is_read = !request.dry_run.risk_flags.contains(&RiskFlag::Mutation);
-
-        let mut grants = Vec::new();
-        for flow in &request.dry_run.flows {
-            let mut terms = terms.clone();
-            terms.destination = Some(flow.destination.clone());
-            if !self.any_source {
-                terms.source = Some(flow.source.clone());
-            }
-            // Letting a search see something is not letting it be published.
-            terms.reads_only = is_read && !flow.destination.is_model();
-            grants.push(AnsweredGrant { terms, is_for_this_contract: self.pins_arguments });
-        }
-
-        if request.is_call_asked {
-            grants.push(AnsweredGrant { terms, is_for_this_contract: true });
-        }
-        grants
-    }
-
-    /// The terms that all of its grants have, or `None` if it gives no grant.
-    fn shared_terms(&self, request: &ApprovalRequest, now_ms: u64) -> Option<GrantTerms> {
-        if !self.allowed {
-            return None;
-        }
-
-        let caller = &request.caller;
-        let mut terms = GrantTerms::default();
-        terms.user = Some(caller.user.clone());
-        terms.workspace.clone_from(&caller.workspace);
-
-        match self.lasts {
-            Lasting::Once => return None,
-            Lasting::Session => terms.session = Some(caller.session_and_run()),
-            Lasting::For(time) => {
-                terms.expires_at_ms = Some(now_ms.saturating_add(milliseconds::of(&time)))
-            }
-            Lasting::Always => {}
-        }
-
-        if self.pins_arguments {
-            terms.arguments = request.arguments.as_object().cloned().unwrap_or_default();
-            terms.no_other_arguments = true;
-        }
-        Some(terms)
-    }
-}
-
-/// An answer that was given beforehand, for use with one call.
-#[async_trait]
-impl Approver for Answer {
-    async fn ask(&self, _: &ApprovalRequest) -> Result<Option<Answer>> {
-        Ok(Some(self.clone()))
     }
 }
 
@@ -179,7 +95,7 @@ mod milliseconds {
 
     use serde::{Deserialize, Deserializer, Serializer};
 
-    pub(super) fn of(time: &Duration) -> u64 {
+    fn of(time: &Duration) -> u64 {
         time.as_millis().try_into().unwrap_or(u64::MAX)
     }
 

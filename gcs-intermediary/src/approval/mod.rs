@@ -1,28 +1,38 @@
 //! What people have allowed, and what calls have used of it.
 //!
 //! Each of these outlasts one call and bears on the next: an approved contract, a call that waits
-//! for an answer, a standing grant, a budget, and the private data that sessions and providers
-//! hold.
+//! for an answer, a mandate, a budget, and the private data that sessions and providers hold.
 
 mod answer;
+mod answering;
 mod approved_contract;
+mod approver;
+mod asked;
 mod budgets;
+mod choices;
 mod deposits;
-mod grants;
+mod history;
+mod mandates;
 mod queue;
 mod request;
 mod sessions;
+mod wording;
 
-pub use answer::{Answer, Approver, Lasting, RightToAnswer};
+pub use answer::{Answer, Lasting};
+pub(crate) use answering::Answers;
 pub use approved_contract::ApprovedContract;
 pub(crate) use approved_contract::{StoredApproval, result_scope};
+pub use approver::{Approver, RightToAnswer};
+pub use asked::{AskedItem, AskedMandate, Narrowing};
 pub(crate) use budgets::Budgets;
 pub use budgets::{Budget, BudgetShare};
+pub use choices::AnswerChoice;
 pub use deposits::Deposit;
 pub(crate) use deposits::Deposits;
-pub(crate) use grants::Grants;
+pub(crate) use history::History;
+pub(crate) use mandates::{Counts, Draw, MandateSet, Mandates};
 pub(crate) use queue::{ApprovalQueue, Lookup};
 pub use request::{ApprovalRequest, ApprovalState};
-pub(crate) use request::{StoredRequest, binding};
+pub(crate) use request::{Offer, StoredRequest, binding, holder_of};
 pub use sessions::Session;
 pub(crate) use sessions::{ActiveSession, Sessions};

@@ -6,15 +6,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{ApprovalId, Digest, Error, ErrorKind, LogEvent, Result, TenantId, canonical};
+use gcs_contract::{ApprovalId, Digest, Error, ErrorKind, Result, TenantId, canonical};
 
-use super::answer::Answer;
-use super::grants::Grants;
 use super::request::{ApprovalRequest, ApprovalState, StoredRequest};
-use crate::audit::Journal;
 use crate::base::{Event, EventHub};
 use crate::node::Node;
-use crate::store::{Batch, Commit, Expect, Record, Round, keys, records, update};
+use crate::store::{Batch, Commit, Expect, Record, keys, records};
 
 /// How often the store is asked whether another process has answered.
 const POLL: Duration = Duration::from_millis(200);
@@ -23,9 +20,7 @@ const DELETIONS_PER_BATCH: usize = 100;
 pub(crate) struct ApprovalQueue {
     pub(crate) node: Arc<Node>,
     pub(crate) tenant: TenantId,
-    pub(crate) journal: Arc<Journal>,
     pub(crate) events: Arc<EventHub>,
-    pub(crate) grants: Arc<Grants>,
 }
 
 /// What the store holds for one binding.
@@ -70,24 +65,20 @@ impl ApprovalQueue {
         })
     }
 
-    /// The requests that are pending, or allowed and not yet run, oldest first.
-    pub(crate) async fn list(&self) -> Result<Vec<ApprovalRequest>> {
+    /// The requests that are open, oldest first. A denied one is open until its caller has heard.
+    pub(crate) async fn list(&self) -> Result<Vec<StoredRequest>> {
         let mut requests = Vec::new();
         for pointer in
             records::scan_all(self.node.store(), keys::open_approvals(&self.tenant)).await?
         {
-            if let Some(found) = self.follow(&pointer).await?
-                && found.value.state != ApprovalState::Denied
-            {
-                requests.push(found.value);
-            }
+            requests.extend(self.follow(&pointer).await?);
         }
 
-        requests.sort_by_key(|request| request.requested_at_ms);
+        requests.sort_by_key(|request| request.value.requested_at_ms);
         Ok(requests)
     }
 
-    /// The request that `pointer` names, unless it was used or has expired.
+    /// The request that `pointer` names, unless it was used or replaced, or has expired.
     async fn follow(&self, pointer: &Record) -> Result<Option<StoredRequest>> {
         let Ok(id) = String::from_utf8_lossy(&pointer.value).parse() else { return Ok(None) };
         let found = match self.get(&id).await {
@@ -97,7 +88,9 @@ impl ApprovalQueue {
         };
 
         Ok(found.filter(|found| {
-            found.value.state != ApprovalState::Used && !self.has_expired(&found.value)
+            let is_over =
+                matches!(found.value.state, ApprovalState::Used | ApprovalState::Replaced);
+            !is_over && !self.has_expired(&found.value)
         }))
     }
 
@@ -118,90 +111,39 @@ impl ApprovalQueue {
         Ok(())
     }
 
-    /// Records a person's answer. Until the call has run, they may take back a yes, with its
-    /// grants.
-    pub(crate) async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
-        let request = update(|| self.try_answer(id, answer)).await?;
+    /// Gives a request that nobody has answered another state, unless it has changed meanwhile.
+    pub(crate) async fn restate(
+        &self,
+        stored: &StoredRequest,
+        state: ApprovalState,
+        replaced_by: Option<ApprovalId>,
+    ) -> Result<()> {
+        let request = ApprovalRequest { state, replaced_by, ..stored.value.clone() };
 
-        let allowed = answer.allowed;
-        self.events.emit(|| Event::ApprovalAnswered { approval_id: id.clone(), allowed });
-        Ok(request)
+        let mut batch = Batch::default();
+        self.put(&request, stored.version, &mut batch)?;
+        self.node.store().commit(batch).await.map(drop)
     }
 
-    async fn try_answer(&self, id: &ApprovalId, answer: &Answer) -> Result<Round<ApprovalRequest>> {
-        let StoredRequest { version, value: mut request } = self.require(id).await?;
-        self.check_answerable(&request, answer).await?;
-        request.decided_by = Some(answer.decided_by.clone());
-        request.expires_at_ms = self.expiry_from_now();
-
-        let mut batch = Batch::synced();
-        let grant_ids = if answer.allowed {
-            request.state = ApprovalState::Allowed;
-            request.grant_ids = self.give_grants(&request, answer, &mut batch)?;
-            request.grant_ids.clone()
-        } else {
-            request.state = ApprovalState::Denied;
-            let live = self.live_grants_of(&request).await?;
-            for grant_id in &live {
-                self.grants.withdraw(grant_id, &mut batch);
-            }
-            live
-        };
-        let key = keys::approval(&self.tenant, id);
-        batch.put(key, Expect::Version(version), canonical::to_vec(&request)?);
-
-        let event = LogEvent::answer(
-            id.clone(),
-            &request.caller,
-            &request.dry_run,
-            answer.allowed,
-            answer.decided_by.clone(),
-            grant_ids,
-        );
-        Ok(Round::after(self.journal.record(event, batch).await?, request))
-    }
-
-    async fn check_answerable(&self, request: &ApprovalRequest, answer: &Answer) -> Result<()> {
-        let why = match request.state {
-            ApprovalState::Used => "has already run",
-            ApprovalState::Denied => "was already denied",
-            _ if self.has_expired(request) => "has expired",
-            ApprovalState::Allowed if answer.allowed => "was already allowed",
-            _ => return Ok(()),
-        };
-
-        // Somebody who says no too late must learn what their earlier yes still allows.
-        let mut message = format!("the call {} {why}", request.approval_id);
-        for grant_id in self.live_grants_of(request).await? {
-            message += &format!("; its grant {grant_id} stands until it is revoked");
-        }
-        Err(Error::new(ErrorKind::ApprovalInvalid, message))
-    }
-
-    /// Adds to `batch` the grants that a lasting answer gives, and returns their ids.
-    fn give_grants(
+    /// Adds a change to the request that the store has at `version` to `batch`.
+    pub(super) fn put(
         &self,
         request: &ApprovalRequest,
-        answer: &Answer,
+        version: u64,
         batch: &mut Batch,
-    ) -> Result<Vec<String>> {
-        let mut ids = Vec::new();
-        for given in answer.grants(request, self.node.now_ms()) {
-            let this_contract = || [(request.route(), request.lineage.clone())].into();
-            let routes = given.is_for_this_contract.then(this_contract);
-            ids.push(self.grants.draft(routes, given.terms, &answer.decided_by, batch)?.grant_id);
-        }
-        Ok(ids)
+    ) -> Result<()> {
+        let key = keys::approval(&self.tenant, &request.approval_id);
+        batch.put(key, Expect::Version(version), canonical::to_vec(request)?);
+        Ok(())
     }
 
-    /// The grants that the request's answer gave, and that nobody has revoked.
-    async fn live_grants_of(&self, request: &ApprovalRequest) -> Result<Vec<String>> {
-        let mut ids = request.grant_ids.clone();
-        if !ids.is_empty() {
-            let grants = self.grants.all().await?;
-            ids.retain(|id| grants.iter().any(|grant| grant.grant_id == *id));
+    /// The request `id`, or the one that has taken its place.
+    pub(crate) async fn latest(&self, id: &ApprovalId) -> Result<Option<StoredRequest>> {
+        let mut found = self.get(id).await?;
+        while let Some(next) = found.as_ref().and_then(|found| found.value.replaced_by.clone()) {
+            found = self.get(&next).await?;
         }
-        Ok(ids)
+        Ok(found)
     }
 
     /// Waits until somebody has answered, perhaps in another process. Fails if the request lapses.
@@ -221,28 +163,11 @@ impl ApprovalQueue {
         }
     }
 
-    /// Denies the open requests that `is_lost` selects, whose contracts no longer run.
-    pub(crate) async fn deny_all(
-        &self,
-        is_lost: impl Fn(&ApprovalRequest) -> bool,
-        person: &str,
-    ) -> Result<()> {
-        for request in self.list().await?.into_iter().filter(is_lost) {
-            match self.answer(&request.approval_id, &Answer::deny(person)).await {
-                // One that ran or lapsed meanwhile needs no denial.
-                Err(error) if error.kind() != ErrorKind::ApprovalInvalid => return Err(error),
-                _ => self.close(&request).await?,
-            }
-        }
-        Ok(())
-    }
-
     /// Adds the use of an approval to the batch that records the call's intent.
     pub(crate) fn spend(&self, approval: &StoredRequest, batch: &mut Batch) -> Result<()> {
         let used = ApprovalRequest { state: ApprovalState::Used, ..approval.value.clone() };
 
-        let key = keys::approval(&self.tenant, &used.approval_id);
-        batch.put(key, Expect::Version(approval.version), canonical::to_vec(&used)?);
+        self.put(&used, approval.version, batch)?;
         batch.delete(keys::open_approval(&self.tenant, &used.binding), Expect::Any);
         Ok(())
     }

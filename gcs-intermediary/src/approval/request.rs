@@ -1,11 +1,17 @@
 //! A call that waits for a person.
 
+use std::path::PathBuf;
+
 use gcs_contract::{
-    ApprovalId, Caller, Digest, DryRun, Flow, FormatVersion, Result, Review, RouteId,
+    Allowance, ApprovalId, Caller, Digest, DryRun, Flow, FormatVersion, Holder, MandateId, Result,
+    Review, RouteId,
 };
+use gcs_policy::Stakes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::asked::AskedMandate;
+use super::wording::{doing, things_in_call};
 use crate::store::records::Versioned;
 
 /// A request with the version that the store has it at.
@@ -24,6 +30,10 @@ pub enum ApprovalState {
     Denied,
     /// It was allowed, and has run.
     Used,
+    /// Nobody has answered, but a mandate that was given since covers it.
+    Covered,
+    /// Its session has read more since, so another request shows what the call could now carry.
+    Replaced,
 }
 
 /// Everything that a person needs in order to decide on one call. It never changes but for its
@@ -57,20 +67,77 @@ pub struct ApprovalRequest {
     pub dry_run: DryRun,
     /// Whether policy asks about the call itself, and not only about its flows.
     pub(crate) is_call_asked: bool,
-    /// The lineage of the contract's review, to which a grant that the answer gives is tied.
+    /// The lineage of the contract's review, to which a mandate that the answer gives is tied.
     pub(crate) lineage: String,
     /// The [`binding`] of the call that was asked about.
     pub(crate) binding: Digest,
-    /// The standing grants that its answer made.
+    /// What the call does, and the role of each argument in that.
+    #[serde(default)]
+    pub stakes: Stakes,
+    /// What a person should notice, such as a new recipient, each as a sentence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub grant_ids: Vec<String>,
+    pub unusual: Vec<String>,
+    /// The folders on this machine that the call may use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<PathBuf>,
+    /// If a model asks for a mandate and makes no call, the mandate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mandate: Option<AskedMandate>,
+    /// Whether an answer covers only what is asked, however long it is meant to last.
+    #[serde(default)]
+    pub is_only_once: bool,
+    /// What an answer that lasts covers. Without it, that is calls with the same arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) offer: Option<Offer>,
+    /// Whether the call has a session of its own, which reads nothing while it waits.
+    #[serde(default)]
+    pub(crate) is_alone: bool,
+    /// The request that took its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<ApprovalId>,
+    /// The mandates that its answer made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "grant_ids")]
+    pub mandate_ids: Vec<MandateId>,
     /// When it was made, in milliseconds since the Unix epoch.
     pub requested_at_ms: u64,
     /// When it lapses.
     pub expires_at_ms: u64,
 }
 
+/// The calls like one that waits, worked out while its contract is at hand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Offer {
+    pub(crate) narrow: Allowance,
+    pub(crate) wide: Allowance,
+    /// The flows that the call opens, and those that it would open if it were made again.
+    pub(crate) flows: Vec<Flow>,
+}
+
 impl ApprovalRequest {
+    /// Who wants to do what to which thing, in one sentence.
+    ///
+    /// It is not sanitized, and may hold characters that a person cannot see.
+    pub fn headline(&self) -> String {
+        let user = &self.caller.user;
+        let who = match &self.caller.agent {
+            Some(agent) => format!("{user}'s agent {agent}"),
+            None => format!("{user}'s agent"),
+        };
+
+        if let Some(asked) = &self.mandate {
+            let calls = asked.terms.allowances.iter().filter_map(|allowance| allowance.calls);
+            let (calls, minutes) = (calls.sum::<u64>(), asked.minutes);
+            let noun = if calls == 1 { "call" } else { "calls" };
+            return format!(
+                "{who} wants to make up to {calls} {noun} unasked, within {minutes} minutes."
+            );
+        }
+
+        let route = self.route();
+        let things = things_in_call(&self.stakes, &self.arguments);
+        format!("{who} wants to {}{things}, through {}.", doing(&route), route.connector())
+    }
+
     /// The capability that would be called, and through which connector.
     pub fn route(&self) -> RouteId {
         self.dry_run.route()
@@ -80,6 +147,15 @@ impl ApprovalRequest {
     pub(crate) fn is_of(&self, caller: &Caller) -> bool {
         self.caller.user == caller.user && self.caller.workspace == caller.workspace
     }
+}
+
+/// The caller, in any of their sessions.
+pub(crate) fn holder_of(caller: &Caller) -> Holder {
+    let mut holder = Holder::default();
+    holder.user = Some(caller.user.clone());
+    holder.workspace.clone_from(&caller.workspace);
+    holder.agent.clone_from(&caller.agent);
+    holder
 }
 
 /// The hash of all that an answer is given for. An answer covers a call only if their bindings

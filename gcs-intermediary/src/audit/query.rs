@@ -1,7 +1,7 @@
 //! Finding records in a tenant's log.
 
 use gcs_contract::{
-    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, Pattern, Result,
+    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, MandateId, Pattern, Result,
     ReviewedItem, Sealed,
 };
 use serde::Deserialize;
@@ -21,6 +21,8 @@ pub struct LogQuery {
     pub capability: Option<Pattern>,
     /// How the call ended. A person's denial counts as denied, even if the call was never repeated.
     pub outcome: Option<CallStatus>,
+    /// The mandate, or one derived from it, that a call was under. Its making and its end match too.
+    pub mandate: Option<MandateId>,
 }
 
 /// What a record says of itself, before anybody has checked its signature.
@@ -37,6 +39,14 @@ struct Claimed {
     allowed: Option<bool>,
     #[serde(default)]
     items: Vec<ReviewedItem>,
+    /// The mandates of a call, those that an answer gave, and one that was made or revoked.
+    #[serde(default)]
+    mandate_ids: Vec<String>,
+    #[serde(default)]
+    grant_ids: Vec<String>,
+    grant_id: Option<String>,
+    #[serde(default)]
+    rules: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,10 +54,19 @@ struct Claimant {
     user: String,
 }
 
+impl Claimed {
+    fn names_mandate(&self, id: &MandateId) -> bool {
+        // An attestation of format 1 names a grant only among its rules.
+        let in_rules = self.rules.iter().filter_map(|rule| rule.strip_prefix("grant."));
+        let named = self.mandate_ids.iter().chain(&self.grant_ids).chain(&self.grant_id);
+        named.map(String::as_str).chain(in_rules).any(|named| *id == named)
+    }
+}
+
 impl LogQuery {
     /// The last `limit` records of any kind.
     pub fn last(limit: usize) -> Self {
-        Self { limit, user: None, capability: None, outcome: None }
+        Self { limit, user: None, capability: None, outcome: None, mandate: None }
     }
 
     fn matches(&self, record: &Claimed) -> bool {
@@ -64,6 +83,7 @@ impl LogQuery {
         self.user.as_ref().is_none_or(|wanted| users.contains(&Some(wanted)))
             && self.capability.as_ref().is_none_or(is_called)
             && self.outcome.is_none_or(|wanted| record.outcome.or(denial) == Some(wanted))
+            && self.mandate.as_ref().is_none_or(|id| record.names_mandate(id))
     }
 }
 

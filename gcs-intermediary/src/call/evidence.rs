@@ -28,7 +28,8 @@ impl Evidence {
             && given.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
         let tool_call_id = if is_plain { given.clone() } else { request_id.clone() };
 
-        let subject = CallSubject::new(request_id, tool_call_id, call.caller.clone());
+        let mut subject = CallSubject::new(request_id, tool_call_id, call.caller.clone());
+        subject.mandate_ids.extend(call.caller.mandate.clone());
         Ok(Self {
             claims: AttestationClaims::new(subject, call.tenant.policy.policy_hash()),
             salt: Salt::generate()?,
@@ -62,5 +63,6 @@ impl Evidence {
         subject.capability_hash = Some(contract.contract_hash);
         subject.arguments_hash = None;
         subject.plan_hash = None;
+        subject.mandate_ids = Vec::from_iter(subject.caller.mandate.clone());
     }
 }

@@ -4,12 +4,15 @@
 //! goes around the road. It picks a route, connects, and starts again when a route fails or the
 //! store has changed.
 
+mod asking;
 mod choice;
 mod cut;
 mod evidence;
 mod gates;
+mod mandate_request;
 mod observer;
 mod outcome;
+pub(crate) mod recheck;
 mod reconnect;
 mod request;
 mod resume;

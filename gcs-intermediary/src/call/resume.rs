@@ -20,14 +20,14 @@ pub(super) async fn load(
     let invalid = |message: String| Err(Error::new(ErrorKind::ApprovalInvalid, message));
 
     // Somebody else's approval looks like none, so that ids cannot be probed.
-    let found = Box::pin(approvals.get(id)).await?;
+    let found = Box::pin(approvals.latest(id)).await?;
     let Some(found) = found.filter(|found| found.value.is_of(&call.caller)) else {
         return invalid(format!("no call of this caller waits under the id {id}"));
     };
     let request = &found.value;
 
     let subject = &mut evidence.claims.call;
-    subject.approval_id = Some(id.clone());
+    subject.approval_id = Some(request.approval_id.clone());
     subject.capability_id = Some(request.dry_run.capability_id.clone());
     subject.tool_call_id.clone_from(&request.tool_call_id);
 
@@ -43,8 +43,13 @@ pub(super) async fn load(
         call.caller.session.clone_from(&request.caller.session);
         call.caller.run.clone_from(&request.caller.run);
         call.is_alone = false;
-        subject.caller.clone_from(&call.caller);
     }
+
+    // It is still the call of the agent that asked, and stays inside that one's fence.
+    call.caller.agent = call.caller.agent.take().or(request.caller.agent.clone());
+    call.caller.mandate = call.caller.mandate.take().or(request.caller.mandate.clone());
+    subject.caller.clone_from(&call.caller);
+
     call.proposal.tool_name = request.route().to_string();
     call.arguments = Arc::new(request.arguments.clone());
     Ok(Some(Arc::new(found)))

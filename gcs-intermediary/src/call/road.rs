@@ -3,7 +3,8 @@
 use super::choice::Choice;
 use super::evidence::Evidence;
 use super::gates::{
-    approval, arguments, attest, connection, execute, intent, plan, policy, route, sanitize,
+    approval, arguments, attest, connection, execute, intent, mandate, plan, policy, route,
+    sanitize,
 };
 use super::state::Call;
 use super::stop::Stop;
@@ -20,7 +21,8 @@ pub(super) async fn travel(
     let routed = route::check(call, evidence, choice)?;
     let validated = arguments::validate(call, evidence, routed)?;
     let planned = plan::make(call, validated).await?;
-    let judged = policy::judge(call, evidence, planned).await?;
+    let fenced = mandate::check(call, evidence, planned).await?;
+    let judged = policy::judge(call, evidence, fenced).await?;
     let connected = connection::require(call, evidence, judged).await?;
     let approved = approval::seek(call, evidence, connected).await?;
     let recorded = intent::record(call, evidence, approved).await?;

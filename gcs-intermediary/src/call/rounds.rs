@@ -13,8 +13,8 @@ use super::gates::attest;
 use super::outcome::CallOutcome;
 use super::state::Call;
 use super::stop::Stop;
-use super::{reconnect, resume, road, selection};
-use crate::approval::ActiveSession;
+use super::{mandate_request, recheck, reconnect, resume, road, selection};
+use crate::approval::{ActiveSession, StoredRequest};
 use crate::base::Event;
 use crate::catalog::Route;
 use crate::connections::ConnectionSlot;
@@ -64,23 +64,32 @@ impl Rounds {
 
         for _ in 0..MAX_ROUNDS {
             self.call.check_not_cancelled()?;
-            let choice = self.choose().await?;
-            if let Next::Done(outcome) = self.take_road(choice).await? {
+            let resumed = resume::load(&mut self.call, &mut self.evidence).await?;
+            let session = self.call.enter_session().await?;
+
+            let next = if mandate_request::is_one(&self.call, resumed.as_deref()) {
+                Box::pin(self.ask_for_mandate(&session, resumed)).await?
+            } else {
+                let Self { call, evidence, failed, .. } = self;
+                let choice = selection::choose(call, evidence, failed, session, resumed).await?;
+                self.take_road(choice).await?
+            };
+            if let Next::Done(outcome) = next {
                 return Ok(*outcome);
             }
         }
         Err(contended())
     }
 
-    async fn choose(&mut self) -> Result<Choice> {
-        let resumed = resume::load(&mut self.call, &mut self.evidence).await?;
-        let session = if self.call.is_alone {
-            ActiveSession::default()
-        } else {
-            self.call.tenant.sessions.enter(&self.call.caller).await?
-        };
-
-        selection::choose(&self.call, &mut self.evidence, &self.failed, session, resumed).await
+    async fn ask_for_mandate(
+        &mut self,
+        session: &ActiveSession,
+        resumed: Option<Arc<StoredRequest>>,
+    ) -> Result<Next> {
+        match mandate_request::ask(&self.call, &mut self.evidence, session, resumed).await {
+            Ok(outcome) => Ok(Next::Done(Box::new(outcome))),
+            Err(stop) => self.after(stop).await,
+        }
     }
 
     // Here and in the gates, `Box::pin` keeps rare paths out of the future that every call
@@ -90,7 +99,7 @@ impl Rounds {
         let has_fallback = choice.has_fallback;
         let Self { call, evidence, .. } = self;
 
-        let outcome = match road::travel(call, evidence, choice).await {
+        match road::travel(call, evidence, choice).await {
             Ok(attested) => {
                 let (outcome, assessment) = attested.into_parts();
                 if let Some(observation) = assessment.observation {
@@ -99,17 +108,29 @@ impl Rounds {
                 if has_fallback && assessment.may_fail_over {
                     return Ok(self.fail_over(&route, outcome));
                 }
-                outcome
-            }
-            Err(Stop::DryRun) => Box::pin(attest::dry_run(call, evidence)).await,
-            Err(Stop::AwaitsApproval) => Box::pin(attest::pending(call, evidence)).await,
-            Err(Stop::Refused(error)) => return Err(error),
-            Err(Stop::Outdated) => {
-                self.connects = 0;
-                return Ok(Next::Again);
+                Ok(Next::Done(Box::new(outcome)))
             }
             Err(Stop::NotConnected(slot)) => {
-                return Box::pin(self.connect(&route, &slot, has_fallback)).await;
+                Box::pin(self.connect(&route, &slot, has_fallback)).await
+            }
+            Err(stop) => Box::pin(self.after(stop)).await,
+        }
+    }
+
+    /// What follows when a call has stopped before it was sent.
+    async fn after(&mut self, stop: Stop) -> Result<Next> {
+        let Self { call, evidence, .. } = self;
+
+        let outcome = match stop {
+            Stop::DryRun => attest::dry_run(call, evidence).await,
+            Stop::AwaitsApproval => attest::pending(call, evidence).await,
+            Stop::Refused(error) => return Err(error),
+            Stop::MandateGiven | Stop::Outdated | Stop::NotConnected(_) => {
+                if matches!(stop, Stop::MandateGiven) {
+                    recheck::all_waiting(&call.tenant).await?;
+                }
+                self.connects = 0;
+                return Ok(Next::Again);
             }
         };
         Ok(Next::Done(Box::new(outcome)))

@@ -10,7 +10,7 @@ use gcs_contract::{
 use super::choice::Choice;
 use super::evidence::Evidence;
 use super::gates::policy::Judged;
-use super::gates::{arguments, plan, policy, route};
+use super::gates::{arguments, mandate, plan, policy, route};
 use super::state::Call;
 use crate::approval::{ActiveSession, Lookup, StoredRequest};
 use crate::catalog::{Route, Routes};
@@ -146,7 +146,7 @@ async fn choose_among(
 
 /// Tries the gates up to policy, which change nothing. The chosen route passes them again on the
 /// road.
-async fn rehearse(
+pub(super) async fn rehearse(
     call: &Call,
     evidence: &mut Evidence,
     failed: &[RouteId],
@@ -161,7 +161,8 @@ async fn rehearse(
     let routed = route::check(call, evidence, choice)?;
     let validated = arguments::validate(call, evidence, routed)?;
     let planned = plan::make(call, validated).await?;
-    policy::judge(call, evidence, planned).await
+    let fenced = mandate::check(call, evidence, planned).await?;
+    policy::judge(call, evidence, fenced).await
 }
 
 /// If the best route needs a person, the best one that they were already asked about.

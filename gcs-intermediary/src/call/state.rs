@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::request::{Answering, CallRequest, Target};
+use crate::approval::ActiveSession;
 use crate::base::Limits;
 use crate::tenant::Tenant;
 
@@ -62,6 +63,14 @@ impl Call {
             answering: request.answering,
             cancellation,
         }
+    }
+
+    /// What the caller's session has read by now.
+    pub(super) async fn enter_session(&self) -> Result<ActiveSession> {
+        if self.is_alone {
+            return Ok(ActiveSession::default());
+        }
+        self.tenant.sessions.enter(&self.caller).await
     }
 
     pub(super) fn limits(&self) -> &Limits {

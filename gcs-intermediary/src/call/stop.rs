@@ -19,6 +19,9 @@ pub(super) enum Stop {
     NotConnected(Arc<ConnectionSlot>),
     /// Something that the call was judged by has changed in the store, so it must be judged anew.
     Outdated,
+    /// A person has just given a mandate, by which this call and the other waiting ones must be
+    /// judged anew.
+    MandateGiven,
 }
 
 impl From<Error> for Stop {

@@ -2,7 +2,7 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use gcs_contract::{CallStatus, Error, Media, canonical};
+use gcs_contract::{CallStatus, Error, Media, Rule, canonical};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -118,8 +118,9 @@ fn text_of(outcome: &CallOutcome) -> String {
         (CallStatus::ApprovalPending, ..) => format!(
             "Nothing was sent: this call waits for a person's approval. Tell the user that it is number {} \
              among the waiting calls of their tool gateway. Once they have allowed it, repeat the call with \
-             the same arguments, and it runs once.",
-            outcome.approval_id.as_ref().map_or("", |id| id.as_str())
+             the same arguments, and it runs once.{}",
+            outcome.approval_id.as_ref().map_or("", |id| id.as_str()),
+            advice_on_mandates(outcome),
         ),
         (CallStatus::Planned, ..) => canonical::to_string(&outcome.dry_run).unwrap_or_default(),
         (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => {
@@ -132,6 +133,19 @@ fn text_of(outcome: &CallOutcome) -> String {
         (CallStatus::Denied, _, Some(error)) => format!("Denied, and nothing was sent: {error}"),
         (_, _, Some(error)) => error_line(error, outcome),
         (_, None, None) => "Error: there is no result.".into(),
+    }
+}
+
+/// A model that is stopped at the first of many calls should know that it can ask for them all.
+fn advice_on_mandates(outcome: &CallOutcome) -> &'static str {
+    // A mandate would not help, or is what the call asks for.
+    let is_pointless = |rule: &Rule| ["contract.approval", "mandate.request"].contains(&&*rule.id);
+
+    match &outcome.dry_run {
+        Some(dry_run) if dry_run.rules.iter().any(is_pointless) => "",
+        _ => {
+            " If your task needs more such calls and you have the tool request_mandate, you can ask for all of them at once."
+        }
     }
 }
 

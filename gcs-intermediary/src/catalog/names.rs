@@ -9,6 +9,7 @@ use gcs_contract::{ConnectorId, Digest, Result, RouteId, TenantId};
 
 use super::stored::Catalog;
 use crate::connector::ContractProposal;
+use crate::model::REQUEST_MANDATE;
 use crate::store::{Batch, Expect, keys, records};
 
 /// Clients put a prefix in front of a name, and model APIs take 64 characters in all.
@@ -54,7 +55,7 @@ impl ToolNames {
         let last_resort = with_hash(&plain_name(wanted), &route.to_string());
         let with_connector = plain_name(&format!("{wanted}_{}", route.connector()));
         let mut candidates = vec![plain_name(wanted), with_connector, last_resort.clone()];
-        candidates.retain(|name| !name.is_empty());
+        candidates.retain(|name| !name.is_empty() && name != REQUEST_MANDATE);
 
         let is_ours = |name: &&String| {
             self.owners.get(*name).is_some_and(|owner| owner.as_ref() == Some(&route))

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
 
-use gcs_contract::{Caller, CapabilityContract, Pattern, Result, ReviewState, RouteId};
-use gcs_policy::PolicyEngine;
+use gcs_contract::{Caller, CapabilityContract, Mandate, Pattern, Result, ReviewState, RouteId};
+use gcs_policy::{PolicyEngine, names_contract};
 
 use super::groups::Groups;
 use super::listing::list;
@@ -62,15 +62,16 @@ impl ToolList {
         Self { catalog, router, policy, cache: tokio::sync::Mutex::default() }
     }
 
-    pub(crate) async fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
+    pub(crate) async fn tools(&self, caller: &Caller, fence: &[Arc<Mandate>]) -> Result<Vec<Tool>> {
         let tools = self.current().await?;
-        let usable = tools.all.iter().filter(|offered| self.may_use(caller, offered));
+        let usable = tools.all.iter().filter(|offered| self.may_use(caller, fence, offered));
         Ok(usable.map(|offered| offered.tool.clone()).collect())
     }
 
     pub(crate) async fn search(
         &self,
         caller: &Caller,
+        fence: &[Arc<Mandate>],
         query: &str,
         limit: usize,
     ) -> Result<Vec<Tool>> {
@@ -84,11 +85,11 @@ impl ToolList {
         });
 
         let found = ranked.await?.map(|position| &tools.all[position]);
-        let usable = found.filter(|offered| self.may_use(caller, offered));
+        let usable = found.filter(|offered| self.may_use(caller, fence, offered));
         Ok(usable.take(limit).map(|offered| offered.tool.clone()).collect())
     }
 
-    fn may_use(&self, caller: &Caller, offered: &Offered) -> bool {
+    fn may_use(&self, caller: &Caller, fence: &[Arc<Mandate>], offered: &Offered) -> bool {
         offered.contracts.iter().any(|contract| {
             let Ok(live) = self.catalog.live.get(&contract.provider.connector_id) else {
                 return false;
@@ -100,6 +101,7 @@ impl ToolList {
                 && live.record().includes(&contract.capability_id)
                 && live.lender.check_credentials(contract, caller).is_ok()
                 && self.policy.offers(caller, contract)
+                && fence.iter().all(|mandate| may_admit(mandate, contract))
         })
     }
 
@@ -137,6 +139,12 @@ impl ToolList {
         });
         Ok(Tools { all, index: OnceLock::new() })
     }
+}
+
+/// Whether some call of `contract` could lie inside `mandate`.
+fn may_admit(mandate: &Mandate, contract: &CapabilityContract) -> bool {
+    let mut allowances = mandate.terms.allowances.iter();
+    allowances.any(|allowance| !allowance.flows_only && names_contract(allowance, contract))
 }
 
 /// One tool for each group. Its members, and whatever has its name, are taken out of `approved`.

@@ -4,8 +4,8 @@
 //! here may change. A function with a plural name gives the prefix of all such keys.
 
 use gcs_contract::{
-    ApprovalId, CapabilityId, ConnectorId, Digest, FlowDestination, Name, ProviderId, RouteId,
-    TenantId,
+    ApprovalId, CapabilityId, ConnectorId, Digest, FlowDestination, MandateId, Name, ProviderId,
+    RouteId, TenantId,
 };
 
 /// The kinds of record that bear on what a person sees or what runs. The signed index lists them.
@@ -121,6 +121,11 @@ pub(crate) fn last_check(tenant: &TenantId, connector: &ConnectorId) -> String {
     notes(tenant, connector) + ":checked"
 }
 
+/// What a person has allowed of one of its capabilities. `whose` is the hash of user and route.
+pub(crate) fn history(tenant: &TenantId, connector: &ConnectorId, whose: &Digest) -> String {
+    format!("{}:allowed:{whose}", notes(tenant, connector))
+}
+
 /// What the connector's provider last asked for when it refused a credential.
 pub(crate) fn oauth_challenge(tenant: &TenantId, connector: &ConnectorId) -> String {
     notes(tenant, connector) + "oauth.challenge"
@@ -151,13 +156,23 @@ pub(crate) fn open_approval(tenant: &TenantId, binding: &Digest) -> String {
     format!("{}{binding}", open_approvals(tenant))
 }
 
-pub(crate) fn grants(tenant: &TenantId) -> String {
+pub(crate) fn mandates(tenant: &TenantId) -> String {
     format!("grant/{tenant}/")
 }
 
-/// A standing grant.
-pub(crate) fn grant(tenant: &TenantId, id: &str) -> String {
-    grants(tenant) + id
+/// A mandate, or a standing grant of format 1.
+pub(crate) fn mandate(tenant: &TenantId, id: &MandateId) -> String {
+    mandates(tenant) + id.as_str()
+}
+
+/// A budget's [`Name`] has no colon, so none has these keys.
+pub(crate) fn spent_of_mandates(tenant: &TenantId) -> String {
+    format!("budget/{tenant}/:mandate/")
+}
+
+/// What is spent of a mandate.
+pub(crate) fn spent_of_mandate(tenant: &TenantId, id: &MandateId) -> String {
+    spent_of_mandates(tenant) + id.as_str()
 }
 
 pub(crate) fn sessions(tenant: &TenantId) -> String {

@@ -21,8 +21,8 @@ use rules::Rules;
 
 /// Refines [`DefaultPolicy`]: where no rule applies, the default stands. Clones share their rules.
 ///
-/// `permit` allows, `forbid` denies, and `forbid` with the annotation `@ask` asks a person. The
-/// strictest wins, and an error in any rule denies.
+/// `permit` allows, `forbid` denies, and `forbid` with the annotation `@ask` asks a person,
+/// whatever mandates there are. The strictest wins, and an error in any rule denies.
 ///
 /// ```
 /// use gcs_policy::CedarPolicy;
@@ -82,6 +82,7 @@ impl PolicyEngine for CedarPolicy {
         let facts = Facts::new(request, &rules.strings);
         if let Some(verdict) = rules.judge(Action::Call, &facts, None)? {
             decision.effect = verdict.effect;
+            decision.insists = verdict.effect == Effect::Ask;
             decision.rules = verdict.rules;
         }
 
@@ -109,6 +110,8 @@ fn decide_flows(rules: &Rules, facts: &Facts<'_>, decision: &mut Decision) -> Re
         } else if decision.effect != Effect::Deny {
             if verdict.effect == Effect::Allow {
                 decision.permitted_flows.push(flow.clone());
+            } else {
+                decision.insists = true;
             }
             decision.rules.extend(verdict.rules);
         }

@@ -9,9 +9,9 @@ byId("skip")?.addEventListener("click", () => byId("main").focus());
 byId("select-all")?.addEventListener("change", ({ target }) => {
   for (const box of target.form.querySelectorAll("[name=chosen]")) box.checked = target.checked;
 });
-// Enter on a checkbox would press the form's first button, which approves.
+// Enter on a checkbox or a limit would press the form's first button, which approves.
 addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.type === "checkbox") event.preventDefault();
+  if (event.key === "Enter" && ["checkbox", "number"].includes(event.target.type)) event.preventDefault();
 });
 
 // Unlike cookies, local storage belongs to this port alone.
@@ -57,7 +57,11 @@ async function update(versions, waiting) {
     if (waiting.includes(id)) {
       form.replaceChildren(Object.assign(document.createElement("a"), { href: `calls/${id}`, textContent: "Its session holds more now. Look again." }));
     } else {
-      form.replaceChildren(...((await fetchCard(id))?.querySelector("form").children ?? ["It has lapsed."]));
+      // A call whose session has read more is a new card, which shows the new flows.
+      const now = await fetchCard(id);
+      const isReplaced = now && now.id !== card.id;
+      const standing = now?.querySelector("form").children ?? ["It has lapsed."];
+      form.replaceChildren(...(isReplaced ? ["Its session holds more now, so it is asked anew."] : standing));
     }
     if (versions.has(id)) card.dataset.version = versions.get(id);
     else delete card.dataset.version;

@@ -3,35 +3,21 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use gcs_contract::{Digest, Effect, Error, ErrorKind, FormatVersion, Result};
-use serde_json::Value;
+use gcs_contract::{Digest, Effect, Error, ErrorKind, Result};
 
 use super::connection::Connected;
 use super::policy::Judged;
-use crate::approval::{Answer, ApprovalRequest, ApprovalState, Lookup, StoredRequest};
-use crate::base::{contained, random_hex};
+use super::question::request_for;
+use crate::approval::{ApprovalRequest, ApprovalState, Lookup, StoredRequest};
+use crate::call::asking::await_yes;
 use crate::call::evidence::Evidence;
 use crate::call::state::Call;
 use crate::call::stop::Stop;
-use crate::sanitize::sanitize_text;
-
-/// How much of a model's own words is kept for the person who is asked.
-const MAX_REMARK_CHARS: usize = 2000;
-const MAX_REMARKS: usize = 20;
 
 /// Proof that the call needs no person, or that one has allowed it.
 pub(in crate::call) struct Approved {
     connected: Connected,
     approval: Option<Arc<StoredRequest>>,
-}
-
-/// What came of asking a person.
-enum Asked {
-    /// The approver answered.
-    Answered(Answer),
-    /// The request was answered somewhere else, perhaps in another process.
-    AnsweredElsewhere,
-    NotYet,
 }
 
 pub(in crate::call) async fn seek(
@@ -42,8 +28,8 @@ pub(in crate::call) async fn seek(
     if connected.decision().effect == Effect::Allow && connected.choice().resumed.is_none() {
         evidence.claims.call.approval_id = None;
 
-        let is_granted = connected.questions().granted_by.is_some();
-        if !is_granted || !Box::pin(has_unspent_answer(call, &connected)).await? {
+        let has_consent = connected.questions().signed_by.is_some();
+        if !has_consent || !Box::pin(has_unspent_answer(call, &connected)).await? {
             return Ok(Approved { connected, approval: None });
         }
     }
@@ -52,9 +38,9 @@ pub(in crate::call) async fn seek(
     Ok(Approved { connected, approval: Some(approval) })
 }
 
-/// Whether this very call was answered, although a grant now covers it.
+/// Whether this very call was answered, although a mandate now covers it.
 ///
-/// The answer that made the grant must be spent too, or it would outlive that grant's revocation.
+/// The answer that gave the mandate must be spent too, or it would outlive its revocation.
 async fn has_unspent_answer(call: &Call, judged: &Judged) -> Result<bool> {
     let approvals = &call.tenant.approvals;
 
@@ -76,28 +62,20 @@ async fn obtain(
     judged: &Judged,
 ) -> Result<Arc<StoredRequest>, Stop> {
     let stored = find_or_open(call, evidence, judged).await?;
-    let request = &stored.value;
-    evidence.claims.call.approval_id = Some(request.approval_id.clone());
 
-    match request.state {
-        ApprovalState::Allowed => Ok(stored),
-        ApprovalState::Pending => match ask(call, request).await? {
-            Asked::Answered(answer) => {
-                record_answer(call, request, &answer).await?;
-                Err(Stop::Outdated)
-            }
-            Asked::AnsweredElsewhere => Err(Stop::Outdated),
-            Asked::NotYet => {
-                evidence.dry_run = Some(judged.dry_run());
-                Err(Stop::AwaitsApproval)
-            }
-        },
-        ApprovalState::Denied | ApprovalState::Used => {
-            // Once the caller has heard of a denial, the same call asks anew.
-            call.tenant.approvals.close(request).await?;
-            Err(Error::new(ErrorKind::ApprovalDenied, "a person denied this call").into())
-        }
+    let is_unanswered =
+        matches!(stored.value.state, ApprovalState::Pending | ApprovalState::Covered);
+    if is_unanswered && judged.decision().effect == Effect::Allow {
+        // A mandate answers for it. It is spent all the same, so that it can be resumed only once.
+        evidence.claims.call.approval_id = Some(stored.value.approval_id.clone());
+        return Ok(stored);
     }
+
+    let answered = await_yes(call, evidence, &stored).await;
+    if matches!(answered, Err(Stop::AwaitsApproval)) {
+        evidence.dry_run = Some(judged.dry_run());
+    }
+    answered.map(|()| stored)
 }
 
 /// The stored request for this call. If there is none, one is stored for the next round to find.
@@ -122,7 +100,7 @@ async fn find_or_open(
         Lookup::Open(found) if shows(&found.value, call, judged) => return Ok(found.into()),
         Lookup::Open(outdated) => approvals.close(&outdated.value).await?,
         Lookup::Vacant(pointer) => {
-            approvals.open(&new_request(call, evidence, judged, binding)?, pointer).await?
+            approvals.open(&request_for(call, evidence, judged).await?, pointer).await?
         }
     }
     Err(Stop::Outdated)
@@ -130,11 +108,11 @@ async fn find_or_open(
 
 /// Whether a person who looks at `request` sees the call that would run, and all that is open about
 /// it.
-fn shows(request: &ApprovalRequest, call: &Call, judged: &Judged) -> bool {
+pub(in crate::call) fn shows(request: &ApprovalRequest, call: &Call, judged: &Judged) -> bool {
     let contract = judged.contract();
     let shown = &request.dry_run;
 
-    // A grant that has ended since can open a flow that the request does not name.
+    // A mandate that has ended since can open a flow that the request does not name.
     let are_flows_shown = judged.questions().flows.iter().all(|flow| shown.flows.contains(flow));
     are_flows_shown
         && request.is_of(&call.caller)
@@ -142,77 +120,6 @@ fn shows(request: &ApprovalRequest, call: &Call, judged: &Judged) -> bool {
         && request.description == contract.description
         && shown.plan.hash().is_ok_and(|hash| hash == judged.plan_hash())
         && Digest::blake3_of(&request.arguments).is_ok_and(|hash| hash == judged.arguments_hash())
-}
-
-/// Asks the approver, and meanwhile watches for an answer from elsewhere.
-async fn ask(call: &Call, request: &ApprovalRequest) -> Result<Asked> {
-    let asking = async {
-        // An approver that fails leaves the call waiting, like one who has not decided.
-        if let Some(approver) = call.answering.approver().or(call.tenant.approver.as_ref())
-            && let Ok(Some(answer)) =
-                contained("the approver", async { approver.ask(request).await }).await
-        {
-            return Asked::Answered(answer);
-        }
-
-        if !call.answering.patience.is_zero() {
-            tokio::time::sleep(call.answering.patience).await;
-        }
-        Asked::NotYet
-    };
-    let watching = call.tenant.approvals.answered(&request.approval_id);
-
-    let whichever_is_first = async {
-        tokio::select! {
-            biased;
-            asked = asking => Ok(asked),
-            answered = watching => answered.map(|()| Asked::AnsweredElsewhere),
-        }
-    };
-    call.unless_cancelled(whichever_is_first).await
-}
-
-async fn record_answer(call: &Call, request: &ApprovalRequest, answer: &Answer) -> Result<()> {
-    match call.tenant.approvals.answer(&request.approval_id, answer).await {
-        // It was answered elsewhere or has lapsed, which the next round sees.
-        Err(error) if error.kind() == ErrorKind::ApprovalInvalid => Ok(()),
-        answered => answered.map(drop),
-    }
-}
-
-fn new_request(
-    call: &Call,
-    evidence: &Evidence,
-    judged: &Judged,
-    binding: Digest,
-) -> Result<ApprovalRequest> {
-    let contract = judged.contract();
-    let remark = |text: &String| {
-        let start: String = text.chars().take(MAX_REMARK_CHARS).collect();
-        sanitize_text(&start).0
-    };
-    let side_effects = call.proposal.expected_side_effects.iter().take(MAX_REMARKS);
-
-    Ok(ApprovalRequest {
-        format_version: FormatVersion::V1,
-        approval_id: random_hex::<8>()?.parse()?,
-        state: ApprovalState::Pending,
-        decided_by: None,
-        caller: call.caller.clone(),
-        tool_call_id: evidence.claims.call.tool_call_id.clone(),
-        reason: call.proposal.reason.as_ref().map(remark),
-        expected_side_effects: side_effects.map(remark).collect(),
-        description: contract.description.clone(),
-        contract_hash: contract.contract_hash,
-        arguments: Value::clone(judged.arguments()),
-        dry_run: judged.dry_run(),
-        is_call_asked: judged.questions().call,
-        lineage: contract.review().lineage.clone(),
-        binding,
-        grant_ids: Vec::new(),
-        requested_at_ms: call.tenant.node.now_ms(),
-        expires_at_ms: call.tenant.approvals.expiry_from_now(),
-    })
 }
 
 impl Approved {

@@ -2,7 +2,10 @@
 //!
 //! A call that was stopped earlier comes here too, so that refusals leave evidence like results.
 
-use gcs_contract::{CallStatus, Delivery, Digest, Error, ErrorKind, SanitizedData, Severity};
+use gcs_contract::{
+    CallStatus, Delivery, Digest, Error, ErrorKind, PrivacyScope, Restrictions, Result,
+    SanitizedData, Severity,
+};
 use gcs_policy::Decision;
 
 use super::execute::Assessment;
@@ -10,7 +13,7 @@ use super::sanitize::{Ending, Sanitized};
 use crate::call::evidence::Evidence;
 use crate::call::outcome::CallOutcome;
 use crate::call::state::Call;
-use crate::sanitize::{SANITIZER_VERSION, Sanitizer};
+use crate::sanitize::{SANITIZER_VERSION, Sanitizer, sanitize_text};
 
 /// Proof that a call which ran was attested, or else that its result is withheld.
 pub(in crate::call) struct Attested {
@@ -85,6 +88,28 @@ pub(in crate::call) async fn pending(call: &Call, evidence: &mut Evidence) -> Ca
     sign(call, evidence, Conclusion::unsent(CallStatus::ApprovalPending, "approval_required")).await
 }
 
+/// Attests that the intermediary answered the call itself, with `text`.
+pub(in crate::call) async fn own_result(
+    call: &Call,
+    evidence: &mut Evidence,
+    text: &str,
+) -> Result<CallOutcome> {
+    let restrictions = Restrictions::of_scope(PrivacyScope::UserPrivate, &call.caller.user);
+    let tool_call_id = evidence.claims.call.tool_call_id.clone();
+    let mut data = SanitizedData::new(tool_call_id, Digest::blake3(text.as_bytes()), restrictions);
+    data.content_type = "text/plain".into();
+    (data.plain_text, data.strip_report) = sanitize_text(text);
+
+    let claims = &mut evidence.claims;
+    claims.safe_to_return = true;
+    claims.provenance_hash = Some(evidence.salt.apply(&data.source_hash));
+    claims.result_hash = Some(evidence.salt.apply(&Digest::blake3_of(&data)?));
+
+    let mut conclusion = Conclusion::unsent(CallStatus::Completed, "ok");
+    conclusion.result = Some(data);
+    Ok(sign(call, evidence, conclusion).await)
+}
+
 fn claim_result(evidence: &mut Evidence, data: &SanitizedData, hash: &Digest, decision: &Decision) {
     let is_clean =
         !data.is_error && data.findings.iter().all(|finding| finding.severity == Severity::Info);
@@ -152,6 +177,7 @@ fn status_of_refusal(kind: ErrorKind) -> CallStatus {
         | ErrorKind::PolicyDenied
         | ErrorKind::PolicyError
         | ErrorKind::BudgetExhausted
+        | ErrorKind::OutsideMandate
         | ErrorKind::ApprovalDenied
         | ErrorKind::ApprovalInvalid
         | ErrorKind::PlanViolation

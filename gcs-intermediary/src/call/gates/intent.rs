@@ -1,7 +1,7 @@
 //! The intent gate: it is made durable that the call is about to be sent.
 //!
-//! Its approval and its budgets are spent in the same batch, on condition that the catalog and the
-//! grants are as the call was judged by.
+//! Its approval, its budgets and its mandates' counts are spent in the same batch, on condition that
+//! the catalog and the mandates are as the call was judged by.
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -39,10 +39,11 @@ pub(in crate::call) async fn record(
 
     // A read usually leaves no record until it is over. That is safe only with a store which is
     // known to take records, so until then the read proves it with one of its own.
+    let is_counted = approved.questions().draws.iter().any(|draw| draw.mandate.terms.is_counted());
     let needs = Needs {
         intent: !approved.contract().is_read() || approved.approval().is_some(),
         proof_of_store: !journal.is_recording(),
-        charge: call.tenant.budgets.apply_to(&call.caller, approved.contract()),
+        charge: is_counted || call.tenant.budgets.apply_to(&call.caller, approved.contract()),
     };
 
     let mut lease = None;
@@ -59,7 +60,7 @@ struct Needs {
     intent: bool,
     /// Any write at all, to show that the store will also take the attestation.
     proof_of_store: bool,
-    /// The new counts of the budgets.
+    /// The new counts of the budgets and mandates.
     charge: bool,
 }
 
@@ -97,6 +98,10 @@ async fn commit(
     // Calls that count against a budget take turns, or all but one would have to start again.
     let _turn = if needs.charge { Some(tenant.budgets.turn.lock().await) } else { None };
     tenant.budgets.charge(&call.caller, contract, &mut batch).await?;
+    if tenant.counts.charge(&approved.questions().draws, contract, &mut batch).await?.is_err() {
+        // Another call took what was left. The next round denies this one, or asks about it.
+        return Err(Stop::Outdated);
+    }
 
     // Only a mutation leaves private data with its provider.
     let deposits = &approved.verdict().deposits;
@@ -105,7 +110,7 @@ async fn commit(
     }
     if let Some(approval) = approved.approval() {
         tenant.approvals.spend(approval, &mut batch)?;
-        subject.approved_by.clone_from(&approval.value.decided_by);
+        subject.approved_by = approval.value.decided_by.clone().or(subject.approved_by);
     }
 
     let mut lease = None;

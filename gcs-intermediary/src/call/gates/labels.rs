@@ -42,8 +42,20 @@ pub(super) async fn label_session(
         return Ok(());
     }
 
-    let session = &judged.choice().session;
-    let adding =
-        call.tenant.sessions.add_labels(&call.caller, session, &verdict.result_labels, is_flagged);
-    Box::pin(adding).await.map_err(|error| error.context("the result is withheld"))
+    let sessions = &call.tenant.sessions;
+    let labels = &verdict.result_labels;
+    let adding = async {
+        sessions.add_labels(&call.caller, &judged.choice().session, labels, is_flagged).await?;
+
+        // A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
+        for name in judged.fence().iter().filter_map(|draw| draw.mandate.derived_in.as_ref()) {
+            let mut parent = call.caller.clone();
+            parent.session = Some(name.clone()).filter(|name| !name.is_empty());
+            sessions
+                .add_labels(&parent, &sessions.enter(&parent).await?, labels, is_flagged)
+                .await?;
+        }
+        Ok(())
+    };
+    Box::pin(adding).await.map_err(|error: Error| error.context("the result is withheld"))
 }

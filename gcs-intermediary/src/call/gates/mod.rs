@@ -5,17 +5,21 @@
 //! includes having passed all the earlier ones. So `judged.plan()` is defined in `plan`, and
 //! `judged.choice()` in `route`.
 //!
-//! `flows` and `labels` are no gates. They are the work on private data that several gates share.
+//! `flows` and `labels` are no gates, but the work on private data that several gates share. Nor are
+//! `consent` and `question`, which work out what a person is asked.
 
 pub(super) mod approval;
 pub(super) mod arguments;
 pub(super) mod attest;
 pub(super) mod connection;
+mod consent;
 pub(super) mod execute;
 mod flows;
 pub(super) mod intent;
 mod labels;
+pub(super) mod mandate;
 pub(super) mod plan;
 pub(super) mod policy;
+pub(super) mod question;
 pub(super) mod route;
 pub(super) mod sanitize;

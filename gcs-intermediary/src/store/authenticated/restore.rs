@@ -177,7 +177,7 @@ fn fate_of(record: &Record) -> Fate {
         "ban" | "name" | "waiting" => Fate::Keep,
         "approval" if matches!(value["state"].as_str(), Some("used" | "denied")) => Fate::Discard,
         "approval" => Fate::Withdraw(format!("the waiting call {last_part}")),
-        "grant" => Fate::Withdraw(format!("the grant {last_part}")),
+        "grant" => Fate::Withdraw(format!("the mandate {last_part}")),
         "token" => Fate::Withdraw(format!("the token of {}", text_at("/record/caller/user"))),
         "credential" => {
             Fate::Withdraw(format!("a credential of {}", text_at("/record/connector_id")))

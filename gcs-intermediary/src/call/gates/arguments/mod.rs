@@ -31,14 +31,7 @@ pub(in crate::call) fn validate(
     let limits = call.limits();
     let contract = routed.contract();
 
-    // Copying recurses, so the depth is checked first.
-    if json::is_deeper_than(&call.arguments, limits.max_nesting) {
-        return Err(Error::limit(
-            "the arguments are nested too deeply",
-            "max_nesting",
-            limits.max_nesting,
-        ));
-    }
+    check_depth(&call.arguments, limits)?;
     let mut arguments = unwrapped(&call.arguments, limits);
     if let Value::Object(members) = &mut arguments {
         if let Some(member) = &routed.choice().route.member {
@@ -76,6 +69,33 @@ pub(in crate::call) fn validate(
     let hash = Digest::blake3(&bytes);
     evidence.claims.call.arguments_hash = Some(evidence.salt.apply(&hash));
     Ok(Validated { routed, arguments: Arc::new(arguments), hash, dropped_nulls })
+}
+
+/// The arguments of a tool of the intermediary's own, within the limits and repaired like any others.
+pub(in crate::call) fn checked_shape(
+    given: &Value,
+    schema: &Value,
+    limits: &Limits,
+) -> Result<Value> {
+    check_depth(given, limits)?;
+    let mut arguments = unwrapped(given, limits);
+    bounded_bytes(&arguments, limits)?;
+
+    repair(&mut arguments, schema, limits.max_nesting);
+    settle_integers(&mut arguments, Some(schema))?;
+    Ok(arguments)
+}
+
+/// Copying recurses, so the depth is checked before anything else.
+fn check_depth(arguments: &Value, limits: &Limits) -> Result<()> {
+    if json::is_deeper_than(arguments, limits.max_nesting) {
+        return Err(Error::limit(
+            "the arguments are nested too deeply",
+            "max_nesting",
+            limits.max_nesting,
+        ));
+    }
+    Ok(())
 }
 
 /// The arguments as a value. Clients write "none" as null or as empty text, and OpenAI's API hands

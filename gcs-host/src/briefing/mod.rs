@@ -1,0 +1,7 @@
+//! A waiting call as a person reads it, the same in every user interface.
+
+mod preview;
+mod question;
+
+pub use preview::Preview;
+pub use question::Briefing;

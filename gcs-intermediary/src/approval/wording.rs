@@ -1,0 +1,146 @@
+//! Plain words for a call, and for the calls that an answer would cover.
+//!
+//! Whatever a model or a provider wrote is quoted, so that it cannot pass for our own words.
+
+use gcs_contract::{Allowance, ArgumentRole, Bound, RouteId};
+use gcs_policy::{Action, Stakes};
+use serde_json::Value;
+
+const MAX_VALUE_CHARS: usize = 60;
+const MAX_NAME_CHARS: usize = 40;
+/// How many arguments a headline or a choice names.
+const MAX_THINGS: usize = 5;
+
+/// Commands after which tools are often named.
+const ABBREVIATIONS: [(&str, &str); 8] = [
+    ("cd", "change folder"),
+    ("cp", "copy"),
+    ("ls", "list"),
+    ("mkdir", "make folder"),
+    ("mv", "move"),
+    ("rm", "remove"),
+    ("rmdir", "remove folder"),
+    ("touch", "make file"),
+];
+
+/// What a route does, such as `create comment`.
+pub(super) fn doing(route: &RouteId) -> String {
+    // The id's first part is usually the connector's name.
+    let mut parts = route.capability().as_str().split('.').skip(1).collect::<Vec<_>>();
+    let last = parts.pop().unwrap_or_default();
+
+    if let Some((_, meaning)) = ABBREVIATIONS.iter().find(|(short, _)| *short == last) {
+        return (*meaning).to_owned();
+    }
+    match parts.last() {
+        // In `issues.create`, the verb needs its object.
+        Some(area) if !last.contains('_') => format!("{last} {}", area.replace('_', " ")),
+        _ => last.replace('_', " "),
+    }
+}
+
+/// What a call is about: its targets, paths and amounts, or failing those its other short values.
+pub(super) fn things_in_call(stakes: &Stakes, arguments: &Value) -> String {
+    let mut things = Vec::new();
+    for role in
+        [ArgumentRole::Target, ArgumentRole::Path, ArgumentRole::Amount, ArgumentRole::Detail]
+    {
+        for stake in stakes.arguments.iter().filter(|stake| stake.role == role) {
+            let values = stake.values(arguments);
+            let is_telling =
+                role != ArgumentRole::Detail || stake.is_required || stakes.action == Action::Pays;
+
+            if !values.is_empty() && is_telling {
+                things.push((stake.name.as_str(), listed(values.into_iter(), " and ")));
+            }
+        }
+    }
+    phrase(things)
+}
+
+/// The bounds of an allowance, such as ` on "acme/notes", with amount up to 50`.
+pub(super) fn things_in_allowance(allowance: &Allowance) -> String {
+    let bounds = allowance.arguments.iter().filter(|(_, bound)| bound.limits_value());
+    let mut things: Vec<_> =
+        bounds.map(|(name, bound)| (name.as_str(), bound_words(bound))).collect();
+
+    // A ceiling must not be among those that are only counted.
+    things.sort_by_key(|(_, words)| !words.starts_with("up to"));
+    phrase(things)
+}
+
+fn bound_words(bound: &Bound) -> String {
+    match bound {
+        Bound { equals: Some(value), .. } => value_words(value),
+        Bound { one_of: Some(values), .. } => listed(values.iter(), " or "),
+        Bound { under: Some(place), .. } if place == "." => "in the current folder".into(),
+        Bound { under: Some(place), .. } => {
+            format!("under {}", value_words(&place.as_str().into()))
+        }
+        Bound { min: Some(min), max: Some(max), .. } if min.as_u64() == Some(0) => {
+            format!("up to {max}")
+        }
+        _ => bound.to_string(),
+    }
+}
+
+/// Arguments with the words for their values, as the end of a sentence. It is empty if they are.
+fn phrase(mut things: Vec<(&str, String)>) -> String {
+    let place = take_repository(&mut things).map(|repository| format!(" on {repository}"));
+    let place = place.unwrap_or_default();
+    if things.is_empty() {
+        return place;
+    }
+
+    let named = things.iter().take(MAX_THINGS);
+    let mut named: Vec<_> =
+        named.map(|(name, words)| format!("{} {words}", argument_words(name))).collect();
+    if things.len() > MAX_THINGS {
+        named.push(format!("and {} more", things.len() - MAX_THINGS));
+    }
+    format!("{place} ({})", named.join(", "))
+}
+
+/// People know a repository as `owner/name`.
+fn take_repository(things: &mut Vec<(&str, String)>) -> Option<String> {
+    let text_of = |wanted: &str| {
+        let (_, words) = things.iter().find(|(name, _)| *name == wanted)?;
+        serde_json::from_str::<String>(words).ok()
+    };
+    let repository = format!("{}/{}", text_of("owner")?, text_of("repo")?);
+
+    things.retain(|(name, _)| !["owner", "repo"].contains(name));
+    Some(Value::from(repository).to_string())
+}
+
+fn listed<'a>(values: impl ExactSizeIterator<Item = &'a Value>, separator: &str) -> String {
+    let others = values.len().saturating_sub(MAX_THINGS);
+    let mut words: Vec<_> = values.take(MAX_THINGS).map(value_words).collect();
+    if others > 0 {
+        words.push(format!("{others} more"));
+    }
+    words.join(separator)
+}
+
+/// An argument's own name, without the objects that it is in.
+pub(super) fn argument_words(name: &str) -> String {
+    let path = Allowance::path_of(name);
+    let own = path.last().map_or(name, String::as_str);
+
+    let words =
+        own.chars().map(|character| if character.is_alphanumeric() { character } else { ' ' });
+    words.take(MAX_NAME_CHARS).collect()
+}
+
+/// A value as JSON. A long one loses its middle, since an address or a path ends in what counts.
+pub(super) fn value_words(value: &Value) -> String {
+    let text = value.to_string();
+    let length = text.chars().count();
+    if length <= MAX_VALUE_CHARS {
+        return text;
+    }
+
+    let start: String = text.chars().take(MAX_VALUE_CHARS / 3).collect();
+    let end: String = text.chars().skip(length - 2 * MAX_VALUE_CHARS / 3).collect();
+    format!("{start}…{end}")
+}

@@ -1,0 +1,124 @@
+//! The request that puts a call before a person.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use gcs_contract::{CapabilityContract, Digest, DryRun, Flow, FormatVersion, Result};
+use gcs_policy::{Stakes, Width, destinations_of};
+use serde_json::Value;
+
+use super::policy::Judged;
+use crate::approval::{ApprovalRequest, ApprovalState, Offer};
+use crate::base::random_hex;
+use crate::call::evidence::Evidence;
+use crate::call::state::Call;
+use crate::sanitize::sanitize_text;
+
+/// How much of a model's own words is kept for the person who is asked.
+const MAX_REMARK_CHARS: usize = 2000;
+const MAX_REMARKS: usize = 20;
+
+/// A new request for the call, with all that a person needs in order to judge it.
+pub(in crate::call) async fn request_for(
+    call: &Call,
+    evidence: &Evidence,
+    judged: &Judged,
+) -> Result<ApprovalRequest> {
+    let contract = judged.contract();
+    let binding = judged.binding(&call.caller)?;
+
+    let mut request = bare_request(call, evidence, contract, judged.dry_run(), binding)?;
+    request.arguments = Value::clone(judged.arguments());
+    request.is_call_asked = judged.questions().call;
+    request.lineage.clone_from(&contract.review().lineage);
+    request.stakes = Stakes::of_call(contract, judged.arguments());
+    request.folders = folders_of(judged);
+
+    // In a flagged session a lasting answer would not apply, and would only surprise in the next.
+    request.is_only_once = judged.questions().insists || judged.choice().session.labels().flagged;
+    if !request.is_only_once {
+        request.offer = Some(offer(judged, &request));
+    }
+    if !contract.is_read() {
+        request.unusual = call.tenant.answers.history.what_is_new(&request).await?;
+    }
+    Ok(request)
+}
+
+/// A new request with no arguments, about which only one answer can be given.
+pub(in crate::call) fn bare_request(
+    call: &Call,
+    evidence: &Evidence,
+    contract: &CapabilityContract,
+    dry_run: DryRun,
+    binding: Digest,
+) -> Result<ApprovalRequest> {
+    let side_effects = call.proposal.expected_side_effects.iter().take(MAX_REMARKS);
+
+    Ok(ApprovalRequest {
+        format_version: FormatVersion::V1,
+        approval_id: random_hex::<8>()?.parse()?,
+        state: ApprovalState::Pending,
+        decided_by: None,
+        caller: call.caller.clone(),
+        tool_call_id: evidence.claims.call.tool_call_id.clone(),
+        reason: call.proposal.reason.as_deref().map(remark),
+        expected_side_effects: side_effects.map(|effect| remark(effect)).collect(),
+        description: contract.description.clone(),
+        contract_hash: contract.contract_hash,
+        arguments: Value::Null,
+        dry_run,
+        is_call_asked: true,
+        lineage: String::new(),
+        binding,
+        stakes: Stakes::default(),
+        unusual: Vec::new(),
+        folders: Vec::new(),
+        mandate: None,
+        is_only_once: true,
+        offer: None,
+        is_alone: call.is_alone,
+        replaced_by: None,
+        mandate_ids: Vec::new(),
+        requested_at_ms: call.tenant.node.now_ms(),
+        expires_at_ms: call.tenant.approvals.expiry_from_now(),
+    })
+}
+
+/// A model's words as they are kept for a person.
+pub(in crate::call) fn remark(text: &str) -> String {
+    let start: String = text.chars().take(MAX_REMARK_CHARS).collect();
+    sanitize_text(&start).0
+}
+
+fn folders_of(judged: &Judged) -> Vec<PathBuf> {
+    let lent = &judged.choice().route.live.record().authority.folders;
+    let used = judged.contract().execution.folders.iter().filter(|folder| folder.writable);
+    used.filter_map(|folder| Some(lent.get(&folder.name)?.path.clone())).collect()
+}
+
+fn offer(judged: &Judged, request: &ApprovalRequest) -> Offer {
+    let contract = judged.contract();
+    let folders: Vec<&Path> = request.folders.iter().map(PathBuf::as_path).collect();
+    let allowance = |width| request.stakes.allowance(contract, &request.arguments, &folders, width);
+
+    // Also those that another mandate answers now, since this answer may outlast that one.
+    let permitted = &judged.decision().permitted_flows;
+    let opened = judged.verdict().flows.iter().filter(|flow| !permitted.contains(flow));
+    let mut flows: BTreeSet<_> = opened.cloned().collect();
+
+    // The call's own result is private data too, so the very next call would ask about that.
+    if judged.verdict().scope.is_private() {
+        for destination in destinations_of(contract) {
+            if !contract.is_read() || destination.is_open() {
+                flows.insert(Flow::new(contract.provider.connector_id.clone(), destination));
+            }
+        }
+    }
+
+    Offer {
+        narrow: allowance(Width::Narrow),
+        wide: allowance(Width::Wide),
+        flows: flows.into_iter().collect(),
+    }
+}

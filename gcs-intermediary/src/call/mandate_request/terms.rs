@@ -1,0 +1,117 @@
+//! Reading what a model asks for as a mandate's terms.
+
+use std::collections::BTreeSet;
+
+use gcs_contract::{
+    Error, ErrorKind, Flow, MandateTerms, Problems, Result, RiskFlag, SchemaValidator,
+};
+use gcs_policy::Action;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{allowance, flows};
+use crate::approval::{ActiveSession, AskedMandate, holder_of};
+use crate::call::gates::arguments::checked_shape;
+use crate::call::gates::question::remark;
+use crate::call::state::Call;
+use crate::catalog::Route;
+use crate::model::{DEFAULT_MINUTES, Tool};
+
+/// What a model asks for, with what a person should know about it.
+pub(super) struct Wish {
+    pub(super) arguments: Value,
+    pub(super) asked: AskedMandate,
+    pub(super) risks: BTreeSet<RiskFlag>,
+    pub(super) flows: Vec<Flow>,
+    pub(super) unusual: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    purpose: String,
+    allow: Vec<Item>,
+    #[serde(default)]
+    reads: Vec<String>,
+    minutes: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    tool: String,
+    calls: Option<u64>,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> Result<Wish> {
+    let given = checked(call, tool)?;
+    let arguments: Arguments = serde_json::from_value(given.clone()).map_err(refusal)?;
+
+    let mut terms = MandateTerms::new(remark(&arguments.purpose));
+    terms.holder = holder_of(&call.caller);
+    terms.holder.session = Some(call.caller.session_and_run());
+
+    let mut called = Vec::new();
+    let mut risks = BTreeSet::new();
+    let mut unusual = BTreeSet::new();
+    for item in arguments.allow {
+        let route = route_of(call, &item.tool).await?;
+        let (allowance, action) = allowance::for_route(&route, item.arguments)
+            .map_err(|error| refusal(error.context(&item.tool)))?;
+
+        if action > Action::Changes {
+            unusual.insert(format!("{} {}.", route.contract.route(), action.as_str()));
+        }
+        risks.extend(RiskFlag::of(&route.contract));
+        terms.allowances.push(allowance.at_most(item.calls.unwrap_or(1)));
+        called.push(route);
+    }
+
+    let mut read = Vec::new();
+    for name in &arguments.reads {
+        let route = route_of(call, name).await?;
+        if !route.contract.is_read() {
+            return Err(refusal(format!("{name} is no read, so it belongs in allow")));
+        }
+        read.push(route);
+    }
+
+    let flows = flows::add(call, session, &called, &read, &mut terms).await?;
+    terms.check().map_err(refusal)?;
+
+    let mut unusual: Vec<_> = unusual.into_iter().collect();
+    if session.labels().flagged {
+        unusual.insert(0, "This session has read text that may be steering the model.".into());
+    }
+    let asked = AskedMandate { terms, minutes: arguments.minutes.unwrap_or(DEFAULT_MINUTES) };
+    Ok(Wish { arguments: given, asked, risks, flows, unusual })
+}
+
+fn checked(call: &Call, tool: &Tool) -> Result<Value> {
+    let schema = &tool.contract().input_schema;
+    let validator = SchemaValidator::compile(schema)?;
+    let arguments = checked_shape(&call.arguments, schema, call.limits())?;
+
+    let problems = Problems::from(validator.problems(&arguments));
+    if !problems.is_empty() {
+        return Err(refusal(problems));
+    }
+    Ok(arguments)
+}
+
+async fn route_of(call: &Call, name: &str) -> Result<Route> {
+    let routes = call.tenant.router.resolve(name).await?;
+    let offered =
+        routes.usable.iter().find(|route| call.tenant.policy.offers(&call.caller, &route.contract));
+
+    offered.cloned().ok_or_else(|| {
+        Error::new(
+            ErrorKind::PolicyDenied,
+            format!("policy lets this caller make no call of {name}"),
+        )
+    })
+}
+
+fn refusal(why: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidArguments, format!("nobody was asked for the mandate: {why}"))
+}

@@ -1,0 +1,10 @@
+//! Matching a planned call against a mandate. All of it is pure.
+
+mod chain;
+mod facts;
+mod reach;
+mod spending;
+
+pub use chain::{is_held_by, match_chain, names_contract};
+pub use facts::{CallFacts, Outside, Use};
+pub use spending::spend;
