@@ -14,6 +14,7 @@ use super::entry::CatalogEntry;
 use super::reconcile::has_lost_pinned_key;
 use super::stored::{Catalog, parse_contract};
 use super::stored_entry::{DriftState, StoredEntry};
+use super::upgrade::drift_between;
 use crate::approval::result_scope;
 use crate::base::{Skipped, blocking, cores};
 use crate::store::{keys, records};
@@ -174,7 +175,7 @@ async fn add_approved_version(
 
     match catalog.contract(&review.item.connector_id, &review.item.contract_hash).await {
         Ok(approved) => {
-            entry.drift = Drift::between(&approved, &entry.contract, &entry.findings);
+            entry.drift = drift_between(&approved, &entry.contract, &entry.findings);
             entry.approved = Some(Arc::new(approved));
             Ok(())
         }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::listing::list;
 use super::screening::inspect;
 use super::stored::Catalog;
+use super::upgrade::drift_between;
 use crate::connector::ContractProposal;
 
 /// How what is offered now differs from a lock.
@@ -98,7 +99,7 @@ impl LockCheck {
                 correction.apply(&mut corrected);
             }
 
-            let drift = Drift::between(contract, &corrected, &offered.findings);
+            let drift = drift_between(contract, &corrected, &offered.findings);
             if drift.grade().is_some() {
                 self.drifted.insert(route, drift);
             } else {

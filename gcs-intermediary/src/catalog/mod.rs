@@ -23,6 +23,7 @@ mod stored;
 mod stored_entry;
 pub(crate) mod suggestions;
 mod tool_list;
+pub(crate) mod upgrade;
 
 pub use bans::RevocationTarget;
 pub use correction::{Assistant, SuggestRequest};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorRecord, Digest, Drift, Grade, Result, Review,
-    ReviewState, ReviewedItem, SourceKind, ValidContract, canonical,
+    CapabilityContract, CapabilityId, ConnectorRecord, Digest, Grade, Result, Review, ReviewState,
+    ReviewedItem, SourceKind, ValidContract, canonical,
 };
 
 use super::bans::ban_on;
@@ -12,8 +12,9 @@ use super::names::ToolNames;
 use super::review::{Verdict, sign_review};
 use super::reviewer::Reviewer;
 use super::screening::Inspection;
-use super::stored::Catalog;
+use super::stored::{Catalog, parse_contract};
 use super::stored_entry::{DriftState, StoredAmendment, StoredEntry};
+use super::upgrade::{drift_between, is_now_a_read};
 use crate::base::DiscoveryReport;
 use crate::connector::ContractProposal;
 use crate::sanitize::sanitize_text;
@@ -142,9 +143,14 @@ impl<'a> Reconciliation<'a> {
 
     /// `original` with the correction from review made again, if that still applies.
     fn amended(&self, original: &ContractProposal) -> Option<(ContractProposal, StoredAmendment)> {
-        let amendment = self.amendments.get(&original.contract.capability_id)?;
+        let mut amendment = self.amendments.get(&original.contract.capability_id)?.clone();
         if amendment.original.class != original.contract.operation.class {
-            return None;
+            // An upgrade must not undo a correction: the contract may run under a corrected id.
+            let corrected = self.stored_contract(&amendment.original.contract_hash)?;
+            if !is_now_a_read(&corrected, &original.contract, &original.findings) {
+                return None;
+            }
+            amendment.original.class = original.contract.operation.class;
         }
 
         // The connector may since have given the corrected id to another operation.
@@ -158,7 +164,13 @@ impl<'a> Reconciliation<'a> {
         {
             return None;
         }
-        amend(original, amendment.clone(), self.connector).ok()
+        amend(original, amendment, self.connector).ok()
+    }
+
+    /// The contract with this hash, if it was in the store and is whole.
+    fn stored_contract(&self, hash: &Digest) -> Option<CapabilityContract> {
+        let key = keys::contract(&self.catalog.tenant, &self.connector.connector_id, hash);
+        parse_contract(&self.contracts.get(&key)?.value, hash).ok()
     }
 
     fn note(&mut self, old: Option<&StoredEntry>, entry: &StoredEntry, was_running: bool) {
@@ -283,7 +295,7 @@ async fn grade(
 ) -> Result<()> {
     let approved = readable_contract(catalog, entry, &review.item.contract_hash).await?;
     let drift =
-        approved.map(|approved| Drift::between(&approved, &latest.contract, &latest.findings));
+        approved.map(|approved| drift_between(&approved, &latest.contract, &latest.findings));
     match &drift {
         Some(drift) => entry.note_new_arguments(drift),
         None => entry.new_arguments.clear(),
@@ -317,7 +329,7 @@ async fn keep_rejection(
     let rejected = readable_contract(catalog, entry, rejected).await?;
     let is_only_retranslated = rejected.is_some_and(|rejected| {
         rejected.manifest_hash == latest.manifest_hash
-            && Drift::between(&rejected, latest, &[]).grade() <= Some(Grade::Minor)
+            && drift_between(&rejected, latest, &[]).grade() <= Some(Grade::Minor)
     });
 
     entry.drift_state = if is_only_retranslated { DriftState::Held } else { DriftState::Same };

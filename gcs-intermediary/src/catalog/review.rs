@@ -11,6 +11,7 @@ use super::entry::{CatalogEntry, ContractVersion};
 use super::reviewer::Reviewer;
 use super::stored::Catalog;
 use super::stored_entry::{DriftState, StoredEntry};
+use super::upgrade::drift_between;
 use crate::base::random_hex;
 use crate::sanitize::sanitize_text;
 use crate::store::records::{self, Versioned};
@@ -158,7 +159,7 @@ fn adopt(
     locked: &CapabilityContract,
 ) -> Result<ReviewedItem> {
     // A lock is a file that anybody may have edited, and its texts were never screened here.
-    let drift = Drift::between(locked, &shown.contract, &shown.findings);
+    let drift = drift_between(locked, &shown.contract, &shown.findings);
     let text = canonical::to_string(locked)?;
     if drift.grade() > Some(Grade::Minor) || sanitize_text(&text).0 != text {
         let message = format!("{} differs materially from the lock", entry.route());

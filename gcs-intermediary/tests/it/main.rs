@@ -19,3 +19,4 @@ mod review;
 mod routing;
 mod running;
 mod sanitizer;
+mod upgrade;
