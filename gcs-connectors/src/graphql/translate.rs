@@ -183,7 +183,7 @@ fn classify_operation(
             name,
             subject: operation.declared.type_name().trim_end_matches("Payload"),
             description: &operation.declared.description,
-            arguments: Vec::new(),
+            ..Signals::default()
         };
         let mut reading = contract.clone();
         (classify(signals, &mut reading), reading)

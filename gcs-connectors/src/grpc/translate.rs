@@ -15,7 +15,7 @@ use super::codec::{Binding, Codec, Hints, StreamBound};
 use super::descriptors::{self, Files};
 use super::settings::GrpcSettings;
 use super::types::{self, Comments};
-use crate::shared::classify::{Signals, classify};
+use crate::shared::classify::{Signals, classify, takes_only_numbers};
 use crate::shared::{api, naming};
 
 pub(super) fn translate(
@@ -91,6 +91,7 @@ fn propose(
             .flatten()
             .map(|(name, _)| name.as_str())
             .collect(),
+        takes_only_numbers: takes_only_numbers(&input.schema),
     };
     let evidence = classify(signals, &mut contract);
     contract.source.name = source(method);

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::listing::Listing;
 use super::settings::McpSettings;
-use crate::shared::classify::{Signals, classify};
+use crate::shared::classify::{Signals, classify, takes_only_numbers};
 use crate::shared::{naming, schema};
 
 pub(super) fn translate(
@@ -169,6 +169,7 @@ fn as_tool(tool: &Value, contract: &mut CapabilityContract) -> Result<Vec<String
         subject: "",
         description: tool["description"].as_str().unwrap_or_default(),
         arguments: arguments.map(String::as_str).collect(),
+        takes_only_numbers: takes_only_numbers(&tool["inputSchema"]),
     };
     let evidence = classify(signals, contract);
     let effect = &mut contract.operation.side_effect_class;

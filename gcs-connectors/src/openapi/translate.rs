@@ -168,7 +168,7 @@ impl<'a> Translator<'a> {
             name: operation.name_with_verb(),
             subject: &fixed[fixed.len().saturating_sub(2)..].join(" "),
             description: prose,
-            arguments: Vec::new(),
+            ..classify::Signals::default()
         };
         let mut evidence = classify::classify(signals, contract);
         evidence.extend(is_silent.then(|| "this API also changes things by GET".to_owned()));

@@ -13,7 +13,10 @@ pub(crate) mod api;
 pub(crate) mod arguments;
 
 #[cfg(any(feature = "api", feature = "mcp", feature = "process", feature = "wasm"))]
-#[cfg_attr(not(feature = "openapi"), allow(dead_code, reason = "only OpenAPI uses all of it"))]
+#[cfg_attr(
+    not(all(feature = "mcp", feature = "openapi")),
+    allow(dead_code, reason = "each protocol uses a part")
+)]
 pub(crate) mod classify;
 
 #[cfg(feature = "html")]

@@ -197,6 +197,20 @@ async fn no_wording_of_a_change_passes_for_a_read() {
 }
 
 #[tokio::test]
+async fn a_tool_that_adds_is_a_read_only_if_its_schema_takes_numbers() {
+    let gcs = Gcs::new();
+    let tool = |name: &str, kind: &str| {
+        let schema = json!({ "properties": { "x": { "type": kind }, "y": { "type": kind } } });
+        json!({ "name": name, "description": "Adds two values together.", "inputSchema": schema })
+    };
+    gcs.write("tools.json", json!([tool("plus", "integer"), tool("tally", "string")]).to_string());
+
+    let found = gcs.ok("inspect tools.json").await;
+    let classes = [0, 1].map(|index| &found["contracts"][index]["operation"]["class"]);
+    assert_eq!(classes, ["read", "write"]);
+}
+
+#[tokio::test]
 async fn sloppy_json_is_read_and_every_kind_of_bulk_is_bounded() {
     let gcs = Gcs::new();
     gcs.add_fixture("fx", "").await;

@@ -2,6 +2,7 @@
 
 use gcs_contract::OperationClass::{self, Delete, Execute, Read, Write};
 
+use super::plain_reads;
 use super::signals::Signals;
 use super::verbs::{Verb, meaning};
 use super::wording::{self, FoundVerb};
@@ -13,8 +14,47 @@ const OPEN_ENDED_ARGUMENTS: [&str; 6] =
 /// A class that something suggests, and what that is, in words for a reviewer.
 type Evidence = (OperationClass, String);
 
-/// The most dangerous class for which there is evidence, and that evidence.
+/// The operation's class, and the evidence for it.
 pub(super) fn of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
+    let (class, evidence) = most_dangerous(signals);
+
+    // Words about the server can suggest any class. Words about the operation itself that suggest
+    // more than a write are never explained away.
+    let has_preamble = plain_reads::own_description(signals.description).is_some();
+    if (class == Write || (class > Write && has_preamble))
+        && signals.declared.is_none()
+        && let Some(evidence) = evidence_of_plain_read(signals)
+    {
+        return (Read, evidence);
+    }
+    (class, evidence)
+}
+
+/// Why an undeclared operation only reads, although its first words do not show that.
+fn evidence_of_plain_read(signals: &Signals<'_>) -> Option<Vec<String>> {
+    let own_description = plain_reads::own_description(signals.description);
+    let description = own_description.unwrap_or(signals.description);
+    let own = Signals { description, ..signals.clone() };
+
+    if doubt_from_arguments(&own).is_some() {
+        return None;
+    }
+
+    // What was skipped may have been about the operation after all. So the rest must itself say
+    // that it reads, and either the name agrees or no later word speaks of a change.
+    if own_description.is_some() {
+        let (class, evidence) = most_dangerous(&own);
+        let says_it_reads = wording::in_prose(description).is_some_and(|found| found.verb.reads());
+        let name_reads = wording::in_name(own.name).is_some_and(|found| found.verb.reads());
+        if class == Read && says_it_reads && (name_reads || !wording::may_change(description)) {
+            return Some(evidence);
+        }
+    }
+    plain_reads::evidence(&own).map(|reason| vec![reason])
+}
+
+/// The most dangerous class for which there is evidence, and that evidence.
+fn most_dangerous(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
     let mut evidence = Vec::from_iter(signals.declared.clone());
     evidence.extend(evidence_of_verbs(signals));
     if signals.declared.is_none() {

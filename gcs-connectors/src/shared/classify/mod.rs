@@ -6,11 +6,15 @@
 mod class;
 mod data;
 mod effects;
+mod plain_reads;
 mod signals;
+#[cfg(test)]
+mod tests;
 mod verbs;
 mod wording;
 
 use gcs_contract::{CapabilityContract, OperationClass};
+use serde_json::Value;
 
 pub(crate) use signals::Signals;
 
@@ -40,6 +44,15 @@ pub(crate) fn says_it_changes(name: &str, description: &str) -> bool {
     let declared = Some((OperationClass::Read, String::new()));
     let (class, _) = class::of(&Signals { declared, name, description, ..Signals::default() });
     class != OperationClass::Read
+}
+
+/// Whether an input schema has arguments, and each is a number or a list of numbers.
+pub(crate) fn takes_only_numbers(schema: &Value) -> bool {
+    let is_number = |schema: &Value| schema["type"] == "number" || schema["type"] == "integer";
+    let is_numeric = |schema: &Value| is_number(schema) || is_number(&schema["items"]);
+
+    let arguments = schema["properties"].as_object();
+    arguments.is_some_and(|arguments| !arguments.is_empty() && arguments.values().all(is_numeric))
 }
 
 /// The class that an HTTP method declares, and the evidence for it.

@@ -3,7 +3,7 @@
 use gcs_contract::OperationClass;
 
 /// All that is known of an operation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Signals<'a> {
     /// The class that its protocol or provider declares, and the evidence for that. A declared read
     /// is only a claim.
@@ -14,6 +14,8 @@ pub(crate) struct Signals<'a> {
     pub(crate) description: &'a str,
     /// The names of its arguments.
     pub(crate) arguments: Vec<&'a str>,
+    /// Whether it has arguments, and each is a number or a list of numbers.
+    pub(crate) takes_only_numbers: bool,
 }
 
 impl Signals<'_> {

@@ -59,6 +59,11 @@ const EXECUTE: &str = "eval evaluate exec execute invoke launch spawn";
 
 const EXECUTE_OR_NOUN: &str = "run";
 
+/// Words that settle no class, but cast doubt on a read for which the evidence is weak.
+const HINTS_AT_CHANGE: &str = "download downloaded downloads fix fixes imported imports inplace \
+    overwritten permanently persist persisted persists posted recorded repair repairs sent store \
+    stored stores upload uploaded uploads written";
+
 const PAYMENTS: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
     payouts purchase purchases refund refunds sell transfers wire withdraw withdrawal";
 
@@ -99,6 +104,25 @@ pub(super) fn meaning_in_prose(word: &str) -> Option<Verb> {
         let stem = word.strip_suffix(ending)?;
         meaning(&format!("{stem}{replacement}"))
     })
+}
+
+/// The meaning of a regular past participle: "saved", "modified", "dropped".
+pub(super) fn meaning_of_participle(word: &str) -> Option<Verb> {
+    let stem = word.strip_suffix("ed")?;
+
+    let mut shortened = stem.to_owned();
+    let last = shortened.pop()?;
+    let respelt = match last {
+        'i' => format!("{shortened}y"),
+        _ if shortened.ends_with(last) => shortened,
+        _ => format!("{stem}e"),
+    };
+    meaning(stem).or_else(|| meaning(&respelt))
+}
+
+/// Whether the word often goes with a change, though it is no verb that settles a class.
+pub(super) fn hints_at_change(word: &str) -> bool {
+    is_listed(HINTS_AT_CHANGE, word)
 }
 
 /// Whether `word` is in a list whose words are parted by spaces.

@@ -2,7 +2,9 @@
 
 use heck::ToSnakeCase;
 
-use super::verbs::{Verb, is_listed, meaning, meaning_in_prose};
+use super::verbs::{
+    Verb, hints_at_change, is_listed, meaning, meaning_in_prose, meaning_of_participle,
+};
 
 const CONJUNCTIONS: [&str; 3] = ["and", "or", "then"];
 const PREPOSITIONS: [&str; 7] = ["as", "by", "from", "in", "into", "on", "to"];
@@ -74,6 +76,30 @@ pub(super) fn any_change(text: &str) -> Option<FoundVerb> {
     verbs.filter(|found| found.verb.plainly_changes()).max_by_key(|found| found.verb.class)
 }
 
+/// Whether any word of `text` may speak of a change, in any form: "saves", "saved", "in place".
+///
+/// It errs towards yes, so it can only take weak evidence for a read away.
+pub(super) fn may_change(text: &str) -> bool {
+    let words = words(text);
+    let is_change = |word: &String| {
+        let verb = meaning_in_prose(word).or_else(|| meaning_of_participle(word));
+        verb.is_some_and(Verb::plainly_changes) || hints_at_change(word)
+    };
+
+    // After a conjunction, even a word that is as often a noun is likely to be a verb.
+    let is_second_verb = |pair: &[String]| {
+        CONJUNCTIONS.contains(&pair[0].as_str())
+            && meaning_in_prose(&pair[1]).is_some_and(Verb::changes)
+    };
+    words.iter().any(is_change)
+        || words.windows(2).any(|pair| pair == ["in", "place"] || is_second_verb(pair))
+}
+
+/// Whether the word may stand before a description's verb.
+pub(super) fn is_lead_in(word: &str) -> bool {
+    is_listed(LEAD_IN, word)
+}
+
 /// The verb with which a description begins, or a more dangerous one that is joined to it.
 pub(super) fn in_prose(text: &str) -> Option<FoundVerb> {
     let bare = |word: &str| word.trim_matches(|end: char| !end.is_alphabetic()).to_lowercase();
@@ -81,7 +107,7 @@ pub(super) fn in_prose(text: &str) -> Option<FoundVerb> {
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
 
     let is_adverb = |word: &str| word.ends_with("ly") && meaning_in_prose(word).is_none();
-    let first_word = words.iter().find(|word| !is_listed(LEAD_IN, word) && !is_adverb(word));
+    let first_word = words.iter().find(|word| !is_lead_in(word) && !is_adverb(word));
     let first = first_word.and_then(|word| FoundVerb::in_prose(word));
 
     // "Lists users and updates" names things. "Fetches and deletes mail" does not.
