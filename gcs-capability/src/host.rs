@@ -12,7 +12,8 @@ pub use gcs_host::{
     Added, CredentialGiven, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
 };
 pub use gcs_host::{
-    Attention, Decided, Reclassified, ReviewForms, Reviews, RolledBack, Selection, Verdict,
+    Attention, Decided, GroupReach, Reclassified, ReviewForms, ReviewGroup, ReviewGroups, Reviews,
+    RolledBack, Selection, Verdict,
 };
 #[cfg(all(feature = "host", feature = "import"))]
 pub use gcs_host::{ImportOptions, Imported};

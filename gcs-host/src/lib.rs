@@ -58,8 +58,8 @@ pub use import::{ClientSettings, ImportedServer, looks_like_secret};
 #[cfg(feature = "cedar")]
 pub use policy_folder::PolicyFolder;
 pub use review::{
-    ApproveOptions, Attention, Decided, Reclassified, ReviewForms, Reviews, RolledBack, Selection,
-    Shown, Verdict,
+    ApproveOptions, Attention, Decided, GroupReach, Reclassified, ReviewForms, ReviewGroup,
+    ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
 };
 #[cfg(feature = "mcp-server")]
 pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};

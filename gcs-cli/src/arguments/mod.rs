@@ -130,16 +130,7 @@ pub(crate) enum Command {
         action: Option<Credentials>,
     },
     /// See the contracts that wait for a decision
-    Review {
-        /// Only these
-        pattern: Option<Pattern>,
-        /// First let the model under `[assistant]` in gcs.toml propose better terms for new contracts
-        #[arg(long)]
-        assist: bool,
-        /// First drop what that model proposed
-        #[arg(long, conflicts_with = "assist")]
-        undo_assist: bool,
-    },
+    Review(Review),
     /// Find approved capabilities by what they do
     Search {
         /// A few words
@@ -274,10 +265,35 @@ pub(crate) enum Command {
     },
 }
 
+#[derive(Args, Default)]
+pub(crate) struct Review {
+    /// Only these
+    pub(crate) pattern: Option<Pattern>,
+    /// Group them by area and class, as is done without `--json` when many wait
+    #[arg(long, conflicts_with_all = ["list", "group"])]
+    pub(crate) groups: bool,
+    /// List each contract, however many wait
+    #[arg(long, conflicts_with = "group")]
+    pub(crate) list: bool,
+    /// List the contracts of one group
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["assist", "undo_assist"])]
+    pub(crate) group: Option<String>,
+    /// First let the model under `[assistant]` in gcs.toml propose better terms for new contracts
+    #[arg(long)]
+    pub(crate) assist: bool,
+    /// First drop what that model proposed
+    #[arg(long, conflicts_with = "assist")]
+    pub(crate) undo_assist: bool,
+}
+
 #[derive(Args)]
 pub(crate) struct Approve {
-    /// Which contracts
-    pub(crate) pattern: Pattern,
+    /// Which contracts; with `--group`, the pattern that `review` was given
+    #[arg(required_unless_present = "group")]
+    pub(crate) pattern: Option<Pattern>,
+    /// One of the groups that `review` showed, with its `--hash`
+    #[arg(long, value_name = "NAME", requires = "hash", conflicts_with_all = ["reads_only", "class"])]
+    pub(crate) group: Option<String>,
     /// Leave out those that change something
     #[arg(long, conflicts_with = "class")]
     pub(crate) reads_only: bool,

@@ -21,7 +21,16 @@ use crate::terminal::{Ui, contract, diff};
 
 pub(super) async fn approve(home: &Location, ui: &Ui, arguments: Approve) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let selection = some_matching(&host, ui, &arguments.pattern).await?;
+    let pattern = arguments.pattern.unwrap_or_else(Pattern::all);
+    let selection = some_matching(&host, ui, &pattern).await?;
+
+    if let Some(name) = &arguments.group {
+        let hash = arguments.hash.unwrap_or_default();
+        let decided =
+            ui.busy("Signing", host.reviews().approve_group(&selection, name, &hash)).await?;
+        report(ui, &decided);
+        return Ok(ExitCode::SUCCESS);
+    }
 
     let mut options = ApproveOptions::default();
     options.reads_only = arguments.reads_only;

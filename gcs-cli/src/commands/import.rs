@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use gcs_capability::connector::Skipped;
 use gcs_capability::host::{Added, ImportOptions, Imported, ImportedServer};
-use gcs_capability::{ClientSettings, ErrorKind, Host, McpSettings, Pattern, Result, TenantId};
+use gcs_capability::{ClientSettings, ErrorKind, Host, McpSettings, Result, TenantId};
 use serde_json::{Value, json};
 
 use super::connectors::report_skipped;
 use super::credentials::ask_secret;
 use crate::advice;
-use crate::arguments::{Import, SecretStore};
+use crate::arguments::{Import, Review, SecretStore};
 use crate::failure::{Failure, Outcome};
 use crate::format::{count, joined};
 use crate::home::Location;
@@ -78,7 +78,7 @@ pub(super) async fn import(home: &Location, ui: &Ui, arguments: Import) -> Outco
 
     let question = "Nothing runs until you approve it. Review what they offer now?";
     if !ui.json && ui.is_interactive() && confirm(question).await {
-        super::review::review(home, ui, &Pattern::all(), false, false).await?;
+        super::review::review(home, ui, Review::default()).await?;
     } else {
         ui.hint("see `gcs review`, then `gcs approve '*' --reads-only`");
     }

@@ -49,10 +49,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         }
         Command::Refresh { name } => drift::refresh(home, ui, name).await,
         Command::Remove { name } => connectors::remove(home, ui, &name).await,
-        Command::Review { pattern, assist, undo_assist } => {
-            review::review(home, ui, &pattern.unwrap_or_else(Pattern::all), assist, undo_assist)
-                .await
-        }
+        Command::Review(arguments) => review::review(home, ui, arguments).await,
         Command::Search { query, limit } => {
             catalog::search(home, ui, &query.join(" "), limit).await
         }

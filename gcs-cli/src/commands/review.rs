@@ -3,37 +3,40 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use gcs_capability::host::ReviewGroups;
 use gcs_capability::{
     CatalogEntry, ConnectorId, Correction, ErrorKind, Host, OpenAiAssistant, Pattern, Shown,
 };
 
 use super::selection::matching;
+use crate::arguments::Review;
 use crate::failure::{Failure, Outcome};
 use crate::format::contract::{WithReviewHash, cautions, tally};
+use crate::format::group::by_connector;
 use crate::format::{count, headline};
 use crate::home::Location;
 use crate::terminal::text::{Fields, table};
-use crate::terminal::{Ui, contract, diff};
+use crate::terminal::{Ui, contract, diff, groups};
 
-pub(super) async fn review(
-    home: &Location,
-    ui: &Ui,
-    pattern: &Pattern,
-    assisted: bool,
-    undo: bool,
-) -> Outcome {
+pub(super) async fn review(home: &Location, ui: &Ui, arguments: Review) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
-    let mut selection = matching(&host, ui, pattern).await?;
-    if assisted {
+    let pattern = arguments.pattern.unwrap_or_else(Pattern::all);
+    let mut selection = matching(&host, ui, &pattern).await?;
+
+    if arguments.assist {
         assist(&host, ui, &mut selection.entries).await?;
     }
-    for entry in selection
-        .entries
-        .iter_mut()
-        .filter(|entry| undo && entry.assisted_by.is_some() && entry.review.is_none())
-    {
-        *entry =
-            host.admin().catalog().correct(entry, Correction::default(), &host.reviewer()).await?;
+    if arguments.undo_assist {
+        undo_assist(&host, &mut selection.entries).await?;
+    }
+
+    let grouped = ReviewGroups::of(&selection.entries)?;
+    if let Some(name) = &arguments.group {
+        // Nothing is marked as shown: the rest of the selection was not, and a group has its hash.
+        let group = grouped.named(name)?;
+        list(ui, &group.entries)?;
+        ui.hint(&format!("`{}` approves these", groups::approval_command(group, &pattern)));
+        return Ok(ExitCode::SUCCESS);
     }
 
     // Also those that need no review: that they had not changed is part of what the person saw.
@@ -41,23 +44,60 @@ pub(super) async fn review(
 
     let mut entries = selection.entries;
     entries.retain(|entry| entry.needs_review);
-    let reviewed = entries.iter().map(WithReviewHash::new).collect::<Result<Vec<_>, _>>()?;
-    ui.result(&reviewed, || {
-        let mut by_connector = BTreeMap::<_, Vec<_>>::new();
-        for entry in &entries {
-            by_connector.entry(&entry.contract.provider.connector_id).or_default().push(entry);
-        }
-        by_connector
-            .into_iter()
-            .map(|(name, entries)| proposals_of(name, entries))
-            .collect::<Vec<_>>()
-            .join("\n\n")
-    });
-    match entries.is_empty() {
-        true => ui.note("Nothing waits for review."),
-        false => ui.hint("`gcs show ID` has the details; decide with `gcs approve PATTERN` or `gcs reject PATTERN`"),
+
+    // What a program reads must not change its shape with the number of contracts.
+    let is_grouped = arguments.groups || (grouped.are_many() && !arguments.list && !ui.json);
+    if is_grouped {
+        show_groups(ui, &grouped, &pattern);
+    } else {
+        list(ui, &entries)?;
+    }
+
+    if entries.is_empty() {
+        ui.note("Nothing waits for review.");
+    } else if is_grouped {
+        let narrowed =
+            if pattern.to_string() == "*" { String::new() } else { format!(" '{pattern}'") };
+        ui.hint(&format!(
+            "`gcs review --group NAME{narrowed}` lists a group's contracts, and `gcs review --list{narrowed}` all"
+        ));
+    } else {
+        ui.hint("`gcs show ID` has the details; decide with `gcs approve PATTERN` or `gcs reject PATTERN`");
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn list(ui: &Ui, entries: &[CatalogEntry]) -> Outcome<()> {
+    let reviewed = entries.iter().map(WithReviewHash::new).collect::<Result<Vec<_>, _>>()?;
+    ui.result(&reviewed, || proposals(entries));
+    Ok(())
+}
+
+/// What needs attention comes last and in full, where a scrolled terminal shows it.
+fn show_groups(ui: &Ui, grouped: &ReviewGroups, pattern: &Pattern) {
+    ui.result(grouped, || {
+        let pattern = ui.gives_hints().then_some(pattern);
+        let mut parts: Vec<_> = by_connector(&grouped.groups)
+            .map(|of_one| groups::of_connector(of_one, pattern))
+            .collect();
+
+        if !grouped.set_apart.is_empty() {
+            let how_many = count(grouped.set_apart.len(), "contract");
+            parts.push(format!("In no group, to be looked at singly: {how_many}"));
+            parts.push(proposals(&grouped.set_apart));
+        }
+        parts.join("\n\n")
+    });
+}
+
+fn proposals(entries: &[CatalogEntry]) -> String {
+    let mut by_connector = BTreeMap::<_, Vec<_>>::new();
+    for entry in entries {
+        by_connector.entry(&entry.contract.provider.connector_id).or_default().push(entry);
+    }
+
+    let parts = by_connector.into_iter().map(|(name, entries)| proposals_of(name, entries));
+    parts.collect::<Vec<_>>().join("\n\n")
 }
 
 /// The most dangerous come last, and the summary after them, where a scrolled terminal shows them.
@@ -122,6 +162,16 @@ async fn assist(host: &Host, ui: &Ui, entries: &mut [CatalogEntry]) -> Outcome<(
                 ui.warn(&format!("{id} stays as it was: {error}"))
             }
             Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+async fn undo_assist(host: &Host, entries: &mut [CatalogEntry]) -> Outcome<()> {
+    for entry in entries {
+        if entry.assisted_by.is_some() && entry.review.is_none() {
+            let catalog = host.admin().catalog();
+            *entry = catalog.correct(entry, Correction::default(), &host.reviewer()).await?;
         }
     }
     Ok(())

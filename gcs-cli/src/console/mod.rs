@@ -8,6 +8,7 @@ mod chart;
 mod contract;
 mod diff;
 mod fields;
+mod groups;
 mod guard;
 mod page;
 mod review;

@@ -1,15 +1,18 @@
 //! Many contracts at once: finding them, and deciding on them in bulk.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::extract::State;
-use gcs_capability::host::{Attention, Verdict};
+use gcs_capability::host::{Attention, ReviewGroups, Verdict};
 use gcs_capability::policy::RiskFlag;
-use gcs_capability::{CatalogEntry, ConnectorId, Error, OperationClass, Pattern, Result, Shown};
+use gcs_capability::{
+    CatalogEntry, ConnectorId, Error, OperationClass, Pattern, Result, RouteId, Shown,
+};
 use maud::{Markup, html};
 
 use super::fields::Fields;
+use super::groups;
 use super::state::Shared;
 use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
@@ -52,7 +55,9 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
         .into_iter()
         .map(|it| it.connector_id)
         .collect();
-    let entries = matching(&listing.entries, &query);
+    let grouped = grouped(&listing.entries, &query)?;
+    let opened = grouped.named(query.get("group")).ok();
+    let entries = shown_on_page(&listing.entries, &query)?;
     let mut waiting = BTreeMap::<_, Vec<_>>::new();
     for entry in entries.iter().filter(|it| it.needs_review) {
         waiting.entry(&entry.contract.provider.connector_id).or_default().push(*entry);
@@ -73,6 +78,8 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
                 button.button { "Filter" }
             }
             div.grid { @for (connector, entries) in &waiting { (summary(connector, entries, &query)?) } }
+            @if let Some(group) = opened { (groups::opened(group, &query)) }
+            @else if grouped.are_many() && !entries.is_empty() { (groups::tables(&grouped, &query)) }
             @if !entries.is_empty() { (rows(&entries, &query)?) }
             @else if is_filtered { (empty("No contract matches", html! { a href=(query.link("review", "state", "all")) { "Look in every state" } ", or " a href="review" { "clear the filters" } "." })) }
             @else { (empty("Nothing waits for review", html! { "New and changed contracts appear here. " a href="review?state=all" { "See all contracts" } "." })) }
@@ -84,7 +91,7 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
 pub(super) async fn decide(State(console): Shared, query: Fields, form: String) -> Answered {
     let form = Fields::parse(&form);
     let (verdict, verb) = match form.get("action") {
-        "reads" | "approve" => (Verdict::Approve, "Approved"),
+        "reads" | "group" | "approve" => (Verdict::Approve, "Approved"),
         "reject" => (Verdict::Reject, "Rejected"),
         _ => return Err(Error::invalid("the form has no decision").into()),
     };
@@ -92,7 +99,7 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
     let shown = if form.get("action") == "reads" {
         // The form carries one hash for all the reads, which may be hundreds.
         let all = console.host.admin().list(&Pattern::all()).await?.entries;
-        let mut reads = matching(&all, &query);
+        let mut reads = shown_on_page(&all, &query)?;
         reads.retain(|entry| {
             is_plain_read(entry) && entry.contract.provider.connector_id == form.get("connector")
         });
@@ -100,6 +107,12 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
         Shown::contracts(reads.iter().copied())?
             .check(form.get("shown").parse().ok(), "a contract")?;
         reads.into_iter().map(Shown::contract).collect::<Result<Vec<_>>>()?
+    } else if form.get("action") == "group" {
+        let all = console.host.admin().list(&Pattern::all()).await?.entries;
+        let grouped = grouped(&all, &query)?;
+
+        let group = grouped.as_shown(form.get("group"), form.get("hash"))?;
+        group.entries.iter().map(Shown::contract).collect::<Result<Vec<_>>>()?
     } else {
         form.all("chosen").map(str::parse).collect::<Result<Vec<_>>>()?
     };
@@ -110,6 +123,32 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
         &query.link("review", "", ""),
         format!("{verb} {}: {classes}.", count(chosen.len(), "contract")),
     ))
+}
+
+/// The groups of the contracts that pass the filters.
+fn grouped(entries: &[CatalogEntry], query: &Fields) -> Result<ReviewGroups> {
+    let wanted = routes(matching(entries, query));
+    ReviewGroups::among(entries, |entry| wanted.contains(&entry.contract.route()))
+}
+
+/// The contracts that pass the filters, and are in the group that the query names, if it names one.
+fn shown_on_page<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Result<Vec<&'a CatalogEntry>> {
+    let mut found = matching(entries, query);
+    if query.get("group").is_empty() {
+        return Ok(found);
+    }
+
+    // A group that has been approved meanwhile has no members left.
+    let grouped = grouped(entries, query)?;
+    let group = grouped.named(query.get("group")).ok();
+    let members = routes(group.into_iter().flat_map(|group| &group.entries));
+
+    found.retain(|entry| members.contains(&entry.contract.route()));
+    Ok(found)
+}
+
+fn routes<'a>(entries: impl IntoIterator<Item = &'a CatalogEntry>) -> BTreeSet<RouteId> {
+    entries.into_iter().map(|entry| entry.contract.route()).collect()
 }
 
 fn matching<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Vec<&'a CatalogEntry> {

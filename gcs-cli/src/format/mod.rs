@@ -3,6 +3,7 @@
 pub(crate) mod contract;
 pub(crate) mod credential;
 pub(crate) mod grant;
+pub(crate) mod group;
 pub(crate) mod log;
 pub(crate) mod reach;
 pub(crate) mod session;

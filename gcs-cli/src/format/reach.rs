@@ -7,7 +7,7 @@ use gcs_capability::connector::{Program, Reach};
 use gcs_capability::policy::RiskFlag;
 
 /// Labelled lines, in order and without repeats.
-type Lines = BTreeSet<(&'static str, String)>;
+pub(super) type Lines = BTreeSet<(&'static str, String)>;
 
 /// All that some contracts of one connector can reach, taken together.
 pub(crate) fn reach(entries: &[&CatalogEntry]) -> Lines {

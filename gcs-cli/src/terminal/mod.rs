@@ -2,6 +2,7 @@
 
 pub(crate) mod contract;
 pub(crate) mod diff;
+pub(crate) mod groups;
 pub(crate) mod plan;
 mod prompt;
 pub(crate) mod text;

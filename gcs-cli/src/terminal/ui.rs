@@ -66,9 +66,14 @@ impl Ui {
     /// Says what to type next, but only to a person: an agent that reads our output through a pipe
     /// is never told how to approve its own calls.
     pub(crate) fn hint(&self, text: &str) {
-        if io::stderr().is_terminal() {
+        if self.gives_hints() {
             say("next: ", AnsiColor::Cyan.on_default().bold(), text);
         }
+    }
+
+    /// Whether a person reads along, who may be told the commands that approve.
+    pub(crate) fn gives_hints(&self) -> bool {
+        io::stderr().is_terminal()
     }
 
     /// Shows a spinner at a terminal if `work` takes a while.

@@ -6,6 +6,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::fixtures::*;
 use crate::outside::{installed, succeed};
+use crate::review_groups::{change_library, group, with_library};
 
 /// `gcs console`, signed in to.
 struct Console {
@@ -158,6 +159,29 @@ async fn an_old_page_approves_nothing_that_has_changed_or_was_revoked_since() {
     assert_eq!(gcs.ok("list --state approved").await, Value::Array(Vec::new()));
     assert_eq!(console.post(one, &approval().await).await, "303");
     assert_eq!(gcs.ok("list shop.list_items").await[0]["state"], "approved");
+}
+
+#[tokio::test]
+async fn a_groups_button_approves_what_its_page_showed() {
+    let gcs = with_library().await;
+    let console = Console::start(&gcs).await;
+    let page = console.get("review").await;
+    assert_eq!(page.matches("Approve group").count(), 12);
+
+    let form = |name: &str| {
+        let hash =
+            between(&page, &format!(r#"{name}"><input type="hidden" name="hash" value=""#), '"');
+        format!("action=group&group={name}&hash={hash}")
+    };
+    let opened = console.get("review?group=library/loans/write").await;
+    assert!(opened.contains("1–2 of 2") && opened.matches("Approve group").count() == 1);
+
+    change_library(&gcs, |paths| paths["/api/v1/books"]["put"]["summary"] = "Other.".into()).await;
+    assert_eq!(console.post("review", &form("library/books/write")).await, "409");
+
+    let members = group(&gcs, "library/loans/write").await["contracts"].as_array().unwrap().len();
+    assert_eq!(console.post("review", &form("library/loans/write")).await, "303");
+    assert_eq!(gcs.ok("list --state approved").await.as_array().unwrap().len(), members);
 }
 
 #[tokio::test]

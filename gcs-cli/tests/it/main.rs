@@ -28,6 +28,7 @@ mod policy;
 #[cfg(unix)]
 mod prompt;
 mod review;
+mod review_groups;
 mod routing;
 mod safe_defaults;
 #[cfg(target_os = "linux")]

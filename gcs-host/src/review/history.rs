@@ -57,10 +57,18 @@ impl History {
 
     /// Starts afresh with `entries`, which were just approved.
     pub(super) fn forget(&mut self, entries: &[CatalogEntry]) {
+        for entry in entries {
+            self.reviewed.remove(&entry.contract.provider.connector_id);
+        }
+        self.forget_contracts(entries);
+    }
+
+    /// Like [`forget`](Self::forget), but the review of their connectors goes on, so a wildcard
+    /// still refuses what arrives during it.
+    pub(super) fn forget_contracts(&mut self, entries: &[CatalogEntry]) {
         for CatalogEntry { contract, .. } in entries {
             self.hashes.remove(&contract.route());
             self.first.remove(&contract.contract_hash);
-            self.reviewed.remove(&contract.provider.connector_id);
         }
         self.forget_decisions(entries);
     }

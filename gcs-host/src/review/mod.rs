@@ -3,7 +3,9 @@
 //! An `Admin` approves whatever it is handed. These rules decide what to hand it when a person
 //! types a pattern or submits a form.
 
+mod areas;
 mod forms;
+mod groups;
 mod history;
 mod outcome;
 mod reviews;
@@ -12,6 +14,7 @@ mod selection;
 mod shown;
 
 pub use forms::{ReviewForms, Verdict};
+pub use groups::{GroupReach, ReviewGroup, ReviewGroups};
 pub use outcome::{Decided, Reclassified, RolledBack};
 pub use reviews::Reviews;
 pub use rules::{ApproveOptions, Attention};

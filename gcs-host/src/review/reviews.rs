@@ -6,6 +6,7 @@ use gcs_contract::{CapabilityId, Correction, Drift, OperationClass, Pattern, Res
 use gcs_intermediary::{Admin, CatalogEntry, Reviewer, RevocationTarget, blocking};
 
 use super::forms::ReviewForms;
+use super::groups::ReviewGroups;
 use super::history::History;
 use super::outcome::{Decided, Reclassified, RolledBack};
 use super::rules::{self, ApproveOptions};
@@ -104,6 +105,28 @@ impl Reviews {
 
         let decided = Decided::new(ReviewState::Approved, entries, selection.entries.len());
         Ok(Decided { reclassified, ..decided })
+    }
+
+    /// Approves one of the [`ReviewGroups`] of `selection`, which the person was shown with `hash`.
+    ///
+    /// Fails, and approves nothing, as [`ReviewGroups::as_shown`] does.
+    pub async fn approve_group(
+        &self,
+        selection: &Selection,
+        name: &str,
+        hash: &str,
+    ) -> Result<Decided> {
+        let entries = ReviewGroups::of(&selection.entries)?.as_shown(name, hash)?.entries.clone();
+        self.admin.approve(&entries, &self.reviewer).await?;
+
+        self.update_history(|history| {
+            history.forget_contracts(&entries);
+            Ok(())
+        })
+        .await?;
+
+        let selected = entries.len();
+        Ok(Decided::new(ReviewState::Approved, entries, selected))
     }
 
     /// Turns down what waits for review. An exact pattern also turns down a contract that runs.
