@@ -66,8 +66,8 @@ pub use mandate_file::{MandateFile, parse_duration};
 #[cfg(feature = "cedar")]
 pub use policy_folder::PolicyFolder;
 pub use review::{
-    ApproveOptions, Attention, Decided, Reclassified, ReviewForms, Reviews, RolledBack, Selection,
-    Shown, Verdict,
+    ApproveOptions, Attention, Decided, GroupReach, Reclassified, ReviewForms, ReviewGroup,
+    ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
 };
 #[cfg(feature = "mcp-server")]
 pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};

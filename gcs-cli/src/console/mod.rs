@@ -9,6 +9,7 @@ mod chart;
 mod contract;
 mod diff;
 mod fields;
+mod groups;
 mod guard;
 mod mandates;
 mod page;

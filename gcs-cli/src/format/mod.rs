@@ -2,6 +2,7 @@
 
 pub(crate) mod contract;
 pub(crate) mod credential;
+pub(crate) mod group;
 pub(crate) mod log;
 pub(crate) mod mandate;
 pub(crate) mod reach;

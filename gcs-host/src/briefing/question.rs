@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gcs_contract::{FlowAllowance, RiskFlag};
+use gcs_contract::{FlowAllowance, RiskFlag, Rule};
 use gcs_intermediary::{ApprovalRequest, AskedItem, blocking, reveal_text};
 use gcs_policy::Action;
 use serde_json::Value;
@@ -79,7 +79,10 @@ impl Briefing {
 
         let steps = dry_run.plan.steps.iter().map(ToString::to_string);
         let steps = steps.chain(dry_run.plan.envelope.iter().map(ToString::to_string));
-        let rules = dry_run.rules.iter().filter(|rule| is_call && rule.id != "flow");
+        // Flows are among what is unusual, and what a mandate has answered is no reason to ask.
+        let is_reason =
+            |rule: &&Rule| is_call && rule.id != "flow" && !rule.id.starts_with("grant.");
+        let rules = dry_run.rules.iter().filter(is_reason);
         let description = request.description.trim();
 
         Self {

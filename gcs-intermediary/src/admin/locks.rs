@@ -5,13 +5,14 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, Correction, Drift, Grade, Lockfile, Pattern, Result,
-    ReviewState,
+    CapabilityContract, CapabilityId, Correction, Grade, Lockfile, Pattern, Result, ReviewState,
 };
 use serde::Serialize;
 
 use crate::base::Skipped;
 use crate::catalog::review::{Verdict, decide};
+use crate::catalog::upgrade::drift_between;
+use crate::catalog::upgrade::drift_between;
 use crate::catalog::{CatalogEntry, LockCheck, Reviewer, correction, listing, lock};
 use crate::tenant::Tenant;
 
@@ -138,6 +139,6 @@ fn obstacle(
     if let Some(correction) = correction {
         correction.apply(&mut corrected);
     }
-    let drift = Drift::between(locked, &corrected, &entry.findings);
+    let drift = drift_between(locked, &corrected, &entry.findings);
     (drift.grade() == Some(Grade::Material)).then_some("it differs from the lock")
 }

@@ -13,6 +13,8 @@ pub(super) struct Questions {
     /// Whether they are asked about the call itself.
     pub(super) call: bool,
     pub(super) flows: Vec<Flow>,
+    /// The flows that a mandate without an end has answered.
+    pub(super) settled_flows: Vec<Flow>,
     /// Whether a rule or the contract wants a person for every such call.
     pub(super) insists: bool,
     /// Who signed a mandate that answered some other question.
@@ -31,6 +33,7 @@ pub(super) async fn open_questions(
     let mut open = Questions {
         call: decision.effect == Effect::Ask,
         flows: flows.filter(|flow| !decision.permitted_flows.contains(flow)).cloned().collect(),
+        settled_flows: Vec::new(),
         insists: decision.insists,
         signed_by: None,
         draws: fenced.fence().to_vec(),
@@ -82,10 +85,16 @@ async fn apply_mandates(
     }
 
     for flow in std::mem::take(&mut open.flows) {
-        match find_consent(call, &mandates, &facts, Use::ConsentToFlow(&flow)).await? {
-            Some(draws) => rules.push(open.rely_on(draws, &flow.to_string())),
-            None => open.flows.push(flow),
+        let Some(draws) = find_consent(call, &mandates, &facts, Use::ConsentToFlow(&flow)).await?
+        else {
+            open.flows.push(flow);
+            continue;
+        };
+
+        if draws.iter().all(is_settled) {
+            open.settled_flows.push(flow.clone());
         }
+        rules.push(open.rely_on(draws, &flow.to_string()));
     }
     Ok(())
 }
@@ -111,6 +120,16 @@ async fn find_consent(
         }
     }
     Ok(None)
+}
+
+/// Whether the mandate will go on letting any such call carry its flows.
+fn is_settled(draw: &Draw) -> bool {
+    let terms = &draw.mandate.terms;
+    let is_unbounded = |index: &usize| terms.allowances[*index].arguments.is_empty();
+
+    terms.expires_at_ms.is_none()
+        && terms.holder.session.is_none()
+        && draw.admitting.iter().any(is_unbounded)
 }
 
 fn contains(draws: &[Draw], wanted: &Draw) -> bool {

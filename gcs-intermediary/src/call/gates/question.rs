@@ -102,10 +102,8 @@ fn offer(judged: &Judged, request: &ApprovalRequest) -> Offer {
     let folders: Vec<&Path> = request.folders.iter().map(PathBuf::as_path).collect();
     let allowance = |width| request.stakes.allowance(contract, &request.arguments, &folders, width);
 
-    // Also those that another mandate answers now, since this answer may outlast that one.
-    let permitted = &judged.decision().permitted_flows;
-    let opened = judged.verdict().flows.iter().filter(|flow| !permitted.contains(flow));
-    let mut flows: BTreeSet<_> = opened.cloned().collect();
+    // Also those that another mandate answers for now, since this answer may outlast that one.
+    let mut flows: BTreeSet<_> = judged.verdict().flows.iter().cloned().collect();
 
     // The call's own result is private data too, so the very next call would ask about that.
     if judged.verdict().scope.is_private() {
@@ -116,6 +114,10 @@ fn offer(judged: &Judged, request: &ApprovalRequest) -> Offer {
         }
     }
 
+    for decided in judged.decision().permitted_flows.iter().chain(&judged.questions().settled_flows)
+    {
+        flows.remove(decided);
+    }
     Offer {
         narrow: allowance(Width::Narrow),
         wide: allowance(Width::Wide),
