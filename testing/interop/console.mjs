@@ -135,7 +135,7 @@ for (const [address, words] of [[callLink, "Sign in first"], [page.url(), "Sign 
   await sees(words, stranger);
 }
 await page.goto(callLink);
-await sees("The exact plan");
+await sees("The exact request");
 
 // Another server on this machine gets no cookie, and its page can neither post to ours nor frame it.
 const form = await page.locator("form").evaluate((it) => ({ action: it.getAttribute("action"), base: it.baseURI, shown: it.shown.value }));
@@ -144,7 +144,7 @@ const other = createServer((request, response) => {
   cookies.push(request.headers.cookie);
   response.setHeader("content-type", "text/html");
   response.end(`<iframe src="${form.base}calls"></iframe><form method="post" action="${form.base}${form.action}">
-    <input name="shown" value="${form.shown}"><button name="answer" value="once">Win</button></form>`);
+    <input name="shown" value="${form.shown}"><button name="answer" value="0">Win</button></form>`);
 }).listen(0, "127.0.0.1");
 await once(other, "listening");
 const elsewhere = await context.newPage();
@@ -163,8 +163,8 @@ assert.equal(status(await create()), "completed");
 await sees(", and used");
 assert.equal(status(await create(MARKUP)), "approval_pending");
 await sees(MARKUP);
-await press("Always");
-await sees(/until you revoke.*any call that takes private data from diary/);
+await page.getByRole("button", { name: /^always allow create issues on "acme\/website", and any private data/ }).click();
+await sees(/The mandate \w+ covers github.issues.create@github, with owner "acme", repo "website"/);
 assert.equal(status(await create(MARKUP)), "completed");
 assert.equal(status(await create("Another")), "completed");
 
@@ -176,7 +176,11 @@ await page.getByRole("status").waitFor();
 assert.match(await page.getByRole("region", { name: "github" }).locator(".charts").innerText(), /Calls\s+18\s+Errors\s+1\s+Latency\s+[\d.]+ ms/);
 await sees("API_TOKEN");
 await look("catalog");
-while (gcs("grant", "list").length) await page.locator("#grants button").first().click(), await sees("Revoked the grant");
+await go("Mandates");
+await sees("2 calls");
+await look("mandates");
+while (gcs("mandate", "list").length) await page.locator("#mandates button").first().click(), await sees("Revoked the mandate");
+await go("Catalog");
 assert.equal(status(await create("Yet another")), "approval_pending");
 await follow("Review 2");
 await follow("shop.list_items");

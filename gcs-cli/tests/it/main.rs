@@ -18,6 +18,7 @@ mod import;
 mod lasting;
 mod local;
 mod login;
+mod mandates;
 #[cfg(unix)]
 mod manual;
 mod mcp;

@@ -12,7 +12,6 @@ use serde::Serialize;
 use crate::base::Skipped;
 use crate::catalog::review::{Verdict, decide};
 use crate::catalog::upgrade::drift_between;
-use crate::catalog::upgrade::drift_between;
 use crate::catalog::{CatalogEntry, LockCheck, Reviewer, correction, listing, lock};
 use crate::tenant::Tenant;
 

@@ -140,7 +140,7 @@ async fn taking_an_answer_back_ends_its_grant_and_the_log_has_it_under_denied() 
     let id = lab.call(json!({})).await.approval_id.unwrap();
     lab.admin.answer(&id, &Answer::allow("owner").lasting(Lasting::Always)).await.unwrap();
     lab.admin.answer(&id, &Answer::deny("owner")).await.unwrap();
-    assert_eq!(lab.admin.grants().list().await.unwrap(), []);
+    assert_eq!(lab.admin.mandates().list().await.unwrap(), []);
 
     let mut query = LogQuery::last(10);
     query.capability = Some("lab.act@lab".parse().unwrap());

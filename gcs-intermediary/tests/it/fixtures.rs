@@ -56,6 +56,25 @@ impl Scripted {
         self
     }
 
+    /// Offers `id` in place of `lab.act`.
+    pub(crate) fn offering(mut self, id: &str) -> Self {
+        self.contract = CapabilityContract::new(
+            &self.record,
+            id.parse().unwrap(),
+            self.contract.operation.class,
+        );
+        self.contract.input_schema = json!({ "type": "object" });
+        self
+    }
+
+    /// Makes it a provider at `origin`. Its results are private.
+    pub(crate) fn at(mut self, origin: &str) -> Self {
+        let destination = Destination::parse(origin).unwrap();
+        self.record.authority.destinations.push(destination.clone());
+        self.contract.use_destination(destination);
+        self
+    }
+
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
@@ -128,6 +147,36 @@ impl Lab {
         Self { tools, admin }
     }
 
+    pub(crate) async fn with_all(connectors: impl IntoIterator<Item = Scripted>) -> Self {
+        let lab = Self::new(Builder::new());
+        for connector in connectors {
+            lab.admin.add_connector(connector).await.unwrap();
+        }
+        lab.approve_all().await;
+        lab
+    }
+
+    pub(crate) async fn call_as(
+        &self,
+        caller: &Caller,
+        name: &str,
+        arguments: Value,
+    ) -> CallOutcome {
+        self.send(CallRequest::new(caller.clone(), ToolProposal::new(name, arguments))).await
+    }
+
+    /// How the agent's call of `name` ends.
+    pub(crate) async fn ending_of(&self, name: &str, arguments: Value) -> String {
+        ending(&self.call_as(&agent(), name, arguments).await)
+    }
+
+    /// The request that the agent's call of `name` waits as.
+    pub(crate) async fn question_about(&self, name: &str, arguments: Value) -> ApprovalRequest {
+        let outcome = self.call_as(&agent(), name, arguments).await;
+        assert_eq!(ending(&outcome), "approval_pending", "{:?}", outcome.error);
+        self.admin.approval(&outcome.approval_id.unwrap()).await.unwrap()
+    }
+
     pub(crate) async fn entries(&self) -> Vec<CatalogEntry> {
         self.admin.list(&Pattern::all()).await.unwrap().entries
     }
@@ -149,6 +198,23 @@ impl Lab {
         outcome
     }
 
+    pub(crate) async fn sign(&self, terms: MandateTerms) -> Mandate {
+        self.admin.mandates().sign(terms, &owner()).await.unwrap()
+    }
+
+    /// Lets everybody make any call of what `pattern` selects.
+    pub(crate) async fn grant(&self, pattern: &str) -> Mandate {
+        self.sign(MandateTerms::new("").allow(Allowance::new(pattern.parse().unwrap()))).await
+    }
+
+    /// Lets any call of anybody carry `flow`.
+    pub(crate) async fn grant_flow(&self, flow: FlowAllowance) -> Mandate {
+        self.sign(
+            MandateTerms::new("").allow(Allowance::for_flows(Pattern::all())).allow_flow(flow),
+        )
+        .await
+    }
+
     pub(crate) fn right(&self) -> RightToAnswer {
         self.admin.right_to_answer()
     }
@@ -160,6 +226,19 @@ impl Lab {
     pub(crate) async fn call_allowed(&self, arguments: Value) -> CallOutcome {
         self.send(request(arguments).with_approver(&self.right(), Answer::allow("owner"))).await
     }
+}
+
+/// `forge.comment` and `search.find` at a provider each, `notes.read` and `mail.read` on this machine,
+/// and `bank.pay`.
+pub(crate) async fn office() -> Lab {
+    Lab::with_all([
+        Scripted::write().named("forge").offering("forge.comment").at("http://127.0.0.1:9"),
+        Scripted::read().named("search").offering("search.find").at("http://127.0.0.1:10"),
+        Scripted::read().named("notes").offering("notes.read"),
+        Scripted::read().named("mail").offering("mail.read"),
+        Scripted::write().named("bank").offering("bank.pay"),
+    ])
+    .await
 }
 
 pub(crate) fn owner() -> Reviewer {

@@ -29,11 +29,25 @@ struct Shape {
 
 #[derive(Clone, Debug)]
 enum Action {
-    /// With what a person answers, if they are asked and say yes.
+    /// With the choice that a person makes, if they are asked and say yes.
     Call {
         session: usize,
         connector: usize,
-        answer: Option<Lasting>,
+        answer: Option<usize>,
+    },
+    /// A model asks for calls of two connectors, and a person agrees.
+    RequestMandate {
+        session: usize,
+        connectors: [usize; 2],
+    },
+    /// A person lets a provider receive any private data.
+    TrustProvider {
+        connector: usize,
+    },
+    /// A session hands a fence to another, and tells it all that it knows.
+    Delegate {
+        from: usize,
+        to: usize,
     },
     Grant {
         source: usize,
@@ -134,39 +148,65 @@ async fn play(shapes: Vec<Shape>, actions: Vec<Action>) {
     let store = Arc::new(MemoryStore::new());
     let mut lab = start(&store, &connectors).await;
     let mut model = Model::default();
-    // A session, or all of them; a source and a destination.
-    let mut standing = BTreeSet::<(Option<usize>, (String, String))>::new();
+    let mut standing = Vec::new();
 
     for action in actions {
         match action {
             Action::Restart => lab = start(&store, &connectors).await,
             Action::Grant { source, destination } => {
-                let mut terms = GrantTerms::default();
-                terms.source = Some(name_of(source).parse().unwrap());
-                terms.destination = Some(ORIGINS[destination].parse().unwrap());
-                lab.admin.grants().give(&[], terms, &owner()).await.unwrap();
-                standing.insert((None, (name_of(source), ORIGINS[destination].into())));
+                let flow = FlowAllowance::to(ORIGINS[destination].parse().unwrap());
+                let flow = flow.only_from([name_of(source).parse().unwrap()]);
+                standing.extend(consents(&lab.grant_flow(flow).await.terms));
+            }
+            Action::TrustProvider { connector } => {
+                let (id, agent) = (name_of(connector).parse().unwrap(), Reviewer::user("agent"));
+                let trusted = lab.admin.mandates().trust_provider(&id, &[], &agent).await;
+
+                assert_eq!(trusted.is_ok(), !shapes[connector].origins.is_empty());
+                standing.extend(trusted.iter().flat_map(|mandate| consents(&mandate.terms)));
+            }
+            Action::RequestMandate { session, connectors } => {
+                let allow = connectors
+                    .map(|at| json!({ "tool": format!("{ID}@{}", name_of(at)), "calls": 2 }));
+                let proposal = ToolProposal::new(
+                    "request_mandate",
+                    json!({ "purpose": "A task", "allow": allow }),
+                );
+                let pending =
+                    lab.send(CallRequest::new(in_session(session), proposal.clone())).await;
+
+                let shown =
+                    lab.admin.answer(&pending.approval_id.unwrap(), &Answer::allow("owner")).await;
+                standing.extend(consents(&shown.unwrap().mandate.unwrap().terms));
+                assert_eq!(
+                    ending(&lab.send(CallRequest::new(in_session(session), proposal)).await),
+                    "completed"
+                );
+            }
+            Action::Delegate { from, to } => {
+                let mut terms = MandateTerms::new("").allow(Allowance::new(Pattern::all()));
+                terms.holder.session = Some(to.to_string());
+                lab.tools.derive_mandate(&in_session(from), terms).await.unwrap();
+
+                let told = model.known.get(&from).cloned().unwrap_or_default();
+                model.known.entry(to).or_default().extend(told);
             }
             Action::Call { session, connector, answer } => {
                 let name = name_of(connector);
                 let proposal = ToolProposal::new(format!("{ID}@{name}"), json!({}));
-                let request = CallRequest::new(agent().in_session(session.to_string()), proposal);
+                let request = CallRequest::new(in_session(session), proposal);
                 let mut outcome = lab.send(request.clone()).await;
 
                 let mut once = BTreeSet::new();
-                if let (CallStatus::ApprovalPending, Some(lasts)) = (outcome.status, answer) {
-                    let id = outcome.approval_id.unwrap();
-                    let yes = Answer::allow("owner").lasting(lasts);
-                    let shown = lab.admin.answer(&id, &yes).await.unwrap();
-                    let asked_in = shown.caller.session.unwrap().parse().ok();
+                if let (CallStatus::ApprovalPending, Some(index)) = (outcome.status, answer) {
+                    let shown = lab.admin.approval(&outcome.approval_id.unwrap()).await.unwrap();
+                    let choices = shown.choices("owner");
+                    let choice = &choices[index.min(choices.len() - 1)];
+                    lab.admin.answer(&shown.approval_id, &choice.answer).await.unwrap();
+
+                    standing.extend(choice.terms.iter().flat_map(consents));
                     for flow in shown.dry_run.flows {
-                        let pair = (flow.source.to_string(), flow.destination.to_string());
-                        match lasts {
-                            Lasting::Always => standing.insert((None, pair.clone())),
-                            Lasting::Session => standing.insert((asked_in, pair.clone())),
-                            _ => false,
-                        };
-                        once.insert(pair);
+                        once.insert((flow.source.to_string(), flow.destination.to_string()));
                     }
                     outcome = lab.send(request).await;
                 }
@@ -176,15 +216,47 @@ async fn play(shapes: Vec<Shape>, actions: Vec<Action>) {
 
                 assert_eq!(ending(&outcome), "completed");
                 for pair in model.run(session, &name, &shapes[connector]) {
-                    let stands = |within| standing.contains(&(within, pair.clone()));
-                    assert!(
-                        once.contains(&pair) || stands(None) || stands(Some(session)),
-                        "{pair:?}"
-                    );
+                    let stands = |consent: &Consent| {
+                        consent.covers(session, &pair, shapes[connector].writes)
+                    };
+                    assert!(once.contains(&pair) || standing.iter().any(stands), "{pair:?}");
                 }
             }
         }
     }
+}
+
+fn in_session(session: usize) -> Caller {
+    agent().in_session(session.to_string())
+}
+
+/// A flow that a person has seen and allowed, in one session or in all.
+struct Consent {
+    session: Option<String>,
+    flow: FlowAllowance,
+}
+
+impl Consent {
+    fn covers(
+        &self,
+        session: usize,
+        (source, destination): &(String, String),
+        writes: bool,
+    ) -> bool {
+        self.session.as_ref().is_none_or(|own| *own == session.to_string())
+            && self.flow.to == destination.as_str()
+            && self.flow.from.as_ref().is_none_or(|sources| sources.contains(source.as_str()))
+            && !(writes && self.flow.reads_only)
+    }
+}
+
+fn consents(terms: &MandateTerms) -> Vec<Consent> {
+    let flows = terms.flows.iter().flatten();
+    assert!(flows.clone().all(|flow| flow.from.is_some() || !flow.to.is_open()), "{terms:?}");
+
+    flows
+        .map(|flow| Consent { session: terms.holder.session.clone(), flow: flow.clone() })
+        .collect()
 }
 
 fn shape() -> impl Strategy<Value = Shape> {
@@ -202,11 +274,14 @@ fn shape() -> impl Strategy<Value = Shape> {
 }
 
 fn action() -> impl Strategy<Value = Action> {
-    let lasts = prop_oneof![4 => Just(Lasting::Once), 1 => Just(Lasting::Session), 1 => Just(Lasting::Always)];
-    let call = (0..3_usize, 0..CONNECTORS, proptest::option::weighted(0.7, lasts));
+    let choice = prop_oneof![4 => Just(0), 3 => 1..4_usize];
+    let call = (0..3_usize, 0..CONNECTORS, proptest::option::weighted(0.7, choice));
     prop_oneof![
         14 => call.prop_map(|(session, connector, answer)| Action::Call { session, connector, answer }),
         1 => (0..CONNECTORS, 0..3_usize).prop_map(|(source, destination)| Action::Grant { source, destination }),
+        1 => (0..3_usize, 0..CONNECTORS, 0..CONNECTORS).prop_map(|(session, one, other)| Action::RequestMandate { session, connectors: [one, other] }),
+        1 => (0..CONNECTORS).prop_map(|connector| Action::TrustProvider { connector }),
+        1 => (0..3_usize, 0..3_usize).prop_map(|(from, to)| Action::Delegate { from, to }),
         1 => Just(Action::Restart),
     ]
 }

@@ -83,8 +83,7 @@ async fn an_answer_stands_for_a_pair_or_a_destination_and_a_write_needs_its_own(
     asks(&lab, "s", "notes").await;
     allow("repo", false).await;
     assert_eq!([asks(&lab, "s", "repo").await, asks(&lab, "s", "repo").await], ["completed"; 2]);
-    let writes = lab.admin.list(&"*@issues".parse().unwrap()).await.unwrap().entries;
-    lab.admin.grants().give(&writes, GrantTerms::default(), &owner()).await.unwrap();
+    lab.grant("*@issues").await;
     assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test repo>https://code.test");
     assert_eq!(asks(&lab, "fresh", "issues").await, "completed");
     allow("web", true).await;
@@ -108,7 +107,7 @@ async fn a_remote_model_needs_consent_for_each_local_source() {
         .unwrap();
     assert!(read().await.attestation.unwrap().safe_to_return && read().await.result.is_some());
     lab.admin.connectors().remove(&"notes".parse().unwrap(), &owner()).await.unwrap();
-    assert_eq!(lab.admin.grants().list().await.unwrap(), []);
+    assert_eq!(lab.admin.mandates().list().await.unwrap(), []);
 }
 
 #[tokio::test]
@@ -235,13 +234,11 @@ async fn a_providers_log_and_progress_are_detected_and_label_the_session_without
 async fn an_answer_does_not_cover_a_flow_that_it_did_not_show() {
     let lab = world(Builder::new()).await;
     asks(&lab, "s", "notes").await;
-    let mut terms = GrantTerms::default();
-    terms.destination = Some("https://code.test".parse().unwrap());
-    let grant = lab.admin.grants().give(&[], terms, &owner()).await.unwrap();
+    let grant = lab.grant_flow(FlowAllowance::to("https://code.test".parse().unwrap())).await;
 
     let id = call(&lab, "s", "issues").await.approval_id.unwrap();
     let shown = lab.admin.answer(&id, &Answer::allow("owner")).await.unwrap();
     assert_eq!(shown.dry_run.flows, []);
-    lab.admin.grants().revoke(&grant.grant_id, &owner()).await.unwrap();
+    lab.admin.mandates().revoke(&grant.mandate_id, &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test");
 }

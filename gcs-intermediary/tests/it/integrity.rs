@@ -86,10 +86,9 @@ async fn labels_and_counts_cannot_be_deleted_edited_or_set_back() {
 async fn a_revoked_grant_that_is_written_back_counts_for_nothing() {
     let store = Arc::new(MemoryStore::new());
     let lab = Scripted::write().approved_in(node(&store)).await;
-    let entries = lab.entries().await;
-    let grant = lab.admin.grants().give(&entries, GrantTerms::default(), &owner()).await.unwrap();
+    let grant = lab.grant("*").await;
     let kept = store.scan(Scan::new("grant/", 1)).await.unwrap().remove(0);
-    lab.admin.grants().revoke(&grant.grant_id, &owner()).await.unwrap();
+    lab.admin.mandates().revoke(&grant.mandate_id, &owner()).await.unwrap();
 
     write(&*store, &kept.key, Some(kept.value)).await;
     let restarted = Scripted::write().approved_in(node(&store)).await;
@@ -99,7 +98,7 @@ async fn a_revoked_grant_that_is_written_back_counts_for_nothing() {
 #[tokio::test]
 async fn accepting_a_sound_store_withdraws_nothing() {
     let lab = Scripted::write().approved().await;
-    lab.admin.grants().give(&lab.entries().await, GrantTerms::default(), &owner()).await.unwrap();
+    lab.grant("*").await;
     assert!(lab.admin.accept_store(&Reviewer::user("agent")).await.is_err());
     assert_eq!(lab.admin.accept_store(&owner()).await.unwrap(), Restored::default());
     assert_eq!(ending(&lab.call(json!({})).await), "completed");

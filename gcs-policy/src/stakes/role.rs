@@ -34,6 +34,7 @@ const IDENTIFIERS: &str = "id uuid number index iid key name slug";
 const ITEMS: &str = "id uuid number index iid";
 const PRESENTATION: &str = "tag hashtag label priority format language locale";
 const MEANS_OF_PAYMENT: &str = "card";
+const SIGNING_IN: &str = "login signin authenticate";
 const ONE_TIME_VALUES: &str = "idempotency nonce";
 
 /// What is known of one argument.
@@ -59,7 +60,10 @@ impl Argument<'_> {
         let action = operation.action;
 
         // In `delete_note(note)`, the note is no text: it is what goes.
-        if action == Action::Deletes && self.name.ends_with_one_of(&operation.name) {
+        let could_be_stored = self.name.is_one_word() && self.name.has("secret credential");
+        if action == Action::Deletes
+            && (could_be_stored || self.name.ends_with_one_of(&operation.name))
+        {
             return ArgumentRole::Target;
         }
         if self.is_secret() || self.name.has(ONE_TIME_VALUES) {
@@ -81,11 +85,14 @@ impl Argument<'_> {
 
     fn is_detail(&self, operation: &Operation) -> bool {
         let name = &self.name;
+
+        // Whoever signs in is no recipient of anything.
+        if operation.name.has(SIGNING_IN) && name.has("user username") {
+            return true;
+        }
+
         let is_time = name.ends_with(TIMES) || name.starts_with("date");
-        let is_recipient = (name.has(RECIPIENTS) && !is_time)
-            || self.parents.has(RECIPIENTS)
-            || self.has_format("email uri url idn-email iri");
-        if is_recipient || self.is_place() || name.ends_with(POWERS) {
+        if (self.is_recipient() && !is_time) || self.is_place() || name.ends_with(POWERS) {
             return false;
         }
 
@@ -101,16 +108,24 @@ impl Argument<'_> {
         }
     }
 
+    fn is_recipient(&self) -> bool {
+        self.name.has(RECIPIENTS)
+            || self.parents.has(RECIPIENTS)
+            || self.has_format("email uri url idn-email iri")
+    }
+
     pub(super) fn is_place(&self) -> bool {
         self.name.without_ending(IDENTIFIERS).ends_with(PLACES)
     }
 
-    pub(super) fn is_secret(&self) -> bool {
+    fn is_secret(&self) -> bool {
         let name = &self.name;
         name.ends_with(SECRETS)
             || self.has_format("password")
             || (name.ends_with("token key") && name.has(SECRET_PURPOSES))
             || (name.has(MEANS_OF_PAYMENT) && name.has("verification security"))
+            // In a payment, a card's number may be the payee's.
+            || (name.has(MEANS_OF_PAYMENT) && name.ends_with("number") && !self.is_recipient())
     }
 
     pub(super) fn is_path(&self) -> bool {

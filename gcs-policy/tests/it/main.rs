@@ -1,6 +1,9 @@
-//! Tests of the default policy, the rule for flows, and the matching of grants.
+//! Tests of the default policy, the rule for flows, the matching of mandates, and stakes.
 #![cfg(test)]
 
+mod calls;
 mod defaults;
 mod flows;
-mod grants;
+mod mandate_properties;
+mod mandates;
+mod stakes;

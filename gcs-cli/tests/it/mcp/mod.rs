@@ -3,6 +3,7 @@
 mod approvals;
 pub(crate) mod client;
 mod failures;
+mod forms;
 pub(crate) mod http;
 mod interop;
 mod passing;
