@@ -7,4 +7,4 @@ pub use gcs_contract::{
     SimulatedEffects, Spent, StripReport, Training,
 };
 pub use gcs_intermediary::REDACTION_MARKER;
-pub use gcs_policy::{Action, Stake, Stakes};
+pub use gcs_policy::{Action, Stake, Stakes, is_held_by};

@@ -26,5 +26,7 @@ pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
 pub use flow_rule::{FlowFacts, FlowVerdict, destinations_of, judge_flows, providers_of};
-pub use mandate::{CallFacts, Outside, Use, is_held_by, match_chain, names_contract, spend};
+pub use mandate::{
+    CallFacts, Outside, Use, check_fit, is_held_by, match_chain, names_contract, spend,
+};
 pub use stakes::{Action, Stake, Stakes, Width};

@@ -3,21 +3,33 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use gcs_capability::policy::is_held_by;
 use gcs_capability::{
     AuthRequest, Authenticator, Caller, Clock, Host, MandateFile, MandateId, Result, SystemClock,
     async_trait,
 };
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::format::mandate::spent;
 use crate::terminal::Ui;
 
 /// The fence with the terms in `file`. A server that starts again gets the one that it had.
 ///
-/// It is never signed here: whoever can edit the file could otherwise give themselves consent.
-pub(super) async fn set_up(host: &Host, ui: &Ui, file: &Path) -> Outcome<MandateId> {
+/// `only_caller` is who calls, unless tokens say so. It is never signed here: whoever can edit the file could otherwise give themselves consent.
+pub(super) async fn set_up(
+    host: &Host,
+    ui: &Ui,
+    file: &Path,
+    only_caller: Option<&Caller>,
+) -> Outcome<MandateId> {
     let terms = MandateFile::load(file)?.terms(None, SystemClock.now_ms());
     let mandates = host.admin().mandates();
+    mandates.check(&terms).await.map_err(|error| error.context(file.display()))?;
+    if only_caller.is_some_and(|caller| !is_held_by(&terms.holder, caller)) {
+        let why = format!("is for {}, so it would deny all of this server's calls", terms.holder);
+        return Err(Failure::usage(format!("{} {why}", file.display())));
+    }
+
     let fence = mandates.fence(terms, &host.reviewer()).await?;
     let id = fence.mandate_id;
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::arguments::Mandate;
 use crate::failure::Outcome;
-use crate::format::mandate::{authority, holder_and_end, spent};
+use crate::format::mandate::{authority, holder_and_end, limits, spent};
 use crate::format::time;
 use crate::home::Location;
 use crate::terminal::Ui;
@@ -37,6 +37,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Mandate) -> Outcome {
 async fn create(host: &Host, ui: &Ui, file: &Path, is_fence: bool) -> Outcome<()> {
     let terms = MandateFile::load(file)?.terms(Some(host.user()), SystemClock.now_ms());
     let mandates = host.admin().mandates();
+    mandates.check(&terms).await.map_err(|error| error.context(file.display()))?;
 
     let mandate = if is_fence {
         mandates.fence(terms, &host.reviewer()).await?
@@ -50,9 +51,17 @@ async fn create(host: &Host, ui: &Ui, file: &Path, is_fence: bool) -> Outcome<()
 }
 
 pub(super) async fn revoke(host: &Host, ui: &Ui, id: &MandateId) -> Outcome<()> {
-    host.admin().mandates().revoke(id, &host.reviewer()).await?;
+    let mandates = host.admin().mandates();
+    let is_fence = mandates.get(id).await.is_ok_and(|status| status.mandate.signed_by.is_none());
+    mandates.revoke(id, &host.reviewer()).await?;
 
     ui.result(&json!({ "revoked": id }), || format!("Revoked the mandate {id}."));
+    if is_fence {
+        ui.note(
+            "It was a fence, so those who carry it are stopped. A server that starts again makes a new \
+             one; to end what runs unasked, revoke the signed mandate too.",
+        );
+    }
     Ok(())
 }
 
@@ -72,7 +81,7 @@ pub(super) fn listing(all: &[MandateStatus]) -> String {
             spent(status),
         ];
 
-        for line in mandate.terms.lines() {
+        for line in limits(mandate) {
             let [id, holder, by, spent] = std::mem::take(&mut about);
             rows.push([id, holder, by, spent, line]);
         }
@@ -88,7 +97,7 @@ fn details(status: &MandateStatus) -> String {
     fields.add("holds", one_line(&holder_and_end(mandate)));
     fields.add("signed by", one_line(&authority(mandate)));
     fields.add("made", time(mandate.created_at_ms));
-    for line in mandate.terms.lines() {
+    for line in limits(mandate) {
         fields.add("allows", one_line(&line));
     }
     fields.add("spent", spent(status));

@@ -95,18 +95,20 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
             super::monitoring::start(address, host.admin().clone()).await?
         ));
     }
-    let mut caller = host.caller();
+    let mut caller = match (&options.session, options.http) {
+        (_, Some(_)) => host.caller(),
+        (Some(session), None) => host.caller().in_session(session),
+        (None, None) => host.caller().in_session(STDIO_SESSION).in_run(new_session("start")),
+    };
     if let Some(file) = &options.mandate {
-        caller.mandate = Some(fence::set_up(host, ui, file).await?);
+        let only_caller = options.http.is_none().then_some(&caller);
+        caller.mandate = Some(fence::set_up(host, ui, file, only_caller).await?);
     }
+
     let offered =
         count(unless_damaged(host.tools().tools(&caller).await, ui)?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
-        let caller = match &options.session {
-            Some(session) => caller.in_session(session),
-            None => caller.in_session(STDIO_SESSION).in_run(new_session("start")),
-        };
         return tokio::select! {
             served = server.serve_stdio(caller) => Ok(served?),
             () = drained(host.admin().clone()) => Ok(()),

@@ -123,21 +123,21 @@ fn answers(request: &ApprovalRequest, shown: Shown) -> Markup {
 
     html! {
         @if request.mandate.is_some() {
-            label { span { "At most, calls of each kind" } input type="number" name="calls" min="1"; }
-            label { span { "At most, minutes" } input type="number" name="minutes" min="1"; }
+            label.check { span { "Fewer calls of each kind" } input type="number" name="calls" min="1"; }
+            label.check { span { "Fewer minutes" } input type="number" name="minutes" min="1"; }
             button.button.primary name="answer" value="0" { "Give the mandate" }
         } @else {
             button.button.primary name="answer" value="0" { "Allow once" }
-            label.check { input type="checkbox" form="together" name="call" value={ (request.approval_id) " " (shown) }; "with others" }
+            label.check { input type="checkbox" form="together" name="call" value={ (request.approval_id) " " (shown) }; "tick, to answer several at the top" }
         }
-        button.button.danger.apart name="answer" value="deny" { "Deny" }
+        button.button.danger.apart.refuse name="answer" value="deny" { "Deny" }
 
         @if choices.len() > 1 {
             div.choices {
                 @for (index, choice) in choices.iter().enumerate().skip(1) {
                     button.button name="answer" value=(index) { (text(&choice.label)) }
                 }
-                label.check { input type="checkbox" name="pin"; "only with these arguments" }
+                label.check { input type="checkbox" name="pin"; "keep the choice above to exactly these arguments" }
             }
         }
     }

@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::state::{ConsoleState, Shared};
 use super::web::Answered;
 use super::widgets::{empty, heading, table, text};
-use crate::format::mandate::{authority, holder_and_end, spent};
+use crate::format::mandate::{authority, holder_and_end, limits, spent};
 use crate::format::{count, joined, time};
 
 /// Calls that no mandate counts are looked for among this many of the log's records.
@@ -43,7 +43,7 @@ fn row(status: &MandateStatus, records: Option<&[LogRecord]>) -> [Markup; 5] {
     [
         html! { code { (id) } br; span.quiet { (time(mandate.created_at_ms)) } },
         html! {
-            ul { @for line in mandate.terms.lines() { li { (text(line)) } } }
+            ul { @for line in limits(mandate) { li { (text(line)) } } }
             span.quiet { "For: " q { (text(&mandate.terms.purpose)) } }
         },
         html! { (text(holder_and_end(mandate))) br; span.quiet { "signed by " (text(authority(mandate))) } },

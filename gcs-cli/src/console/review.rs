@@ -64,7 +64,7 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
     }
     let is_filtered = query.link("", "", "").contains('?');
     let content = html! {
-        (heading("Review", "Nothing runs until you approve its contract. The riskiest come first."))
+        (heading("Review", "Nothing runs until you approve its contract. In a list, the riskiest come first."))
         @for damaged in &listing.damaged {
             p.notice.bad { (text(&damaged.source)) " is damaged and does not run: " (text(&damaged.reason)) }
         }

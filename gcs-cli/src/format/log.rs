@@ -52,8 +52,8 @@ fn describe_attestation(attestation: &ToolAttestation) -> Cells {
     if attestation.delivery == Some(Delivery::Unknown) && detail != "outcome_unknown" {
         detail += ", effect unknown";
     }
-    if let Some(mandate) = attestation.call.mandate_ids.first() {
-        detail.to_mut().push_str(&format!(", mandate {mandate}"));
+    if !attestation.call.mandate_ids.is_empty() {
+        detail.to_mut().push_str(&format!(", under {}", joined(&attestation.call.mandate_ids)));
     }
     describe_call(&attestation.call, attestation.outcome.as_str(), &detail)
 }
@@ -66,6 +66,7 @@ fn describe_event(event: &LogEvent, attested: &HashSet<&str>) -> Cells {
                 _ if !attested.contains(call.request_id.as_str()) => {
                     "no outcome is recorded".into()
                 }
+                Some(person) if call.approval_id.is_none() => format!("by a mandate of {person}"),
                 Some(person) => format!("allowed by {person}"),
                 None => String::new(),
             };

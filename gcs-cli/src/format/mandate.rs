@@ -15,6 +15,15 @@ pub(crate) fn holder_and_end(mandate: &Mandate) -> String {
     }
 }
 
+/// What it admits. A fence must not read like an open door.
+pub(crate) fn limits(mandate: &Mandate) -> Vec<String> {
+    let mut lines = mandate.terms.lines();
+    if mandate.signed_by.is_none() && mandate.parent.is_none() {
+        lines.insert(0, "nothing by itself: whoever carries this fence is denied all but".into());
+    }
+    lines
+}
+
 /// Where its authority comes from.
 pub(crate) fn authority(mandate: &Mandate) -> String {
     let own = match (&mandate.signed_by, &mandate.planner) {
@@ -22,7 +31,7 @@ pub(crate) fn authority(mandate: &Mandate) -> String {
             format!("{person}, as the ceiling of planner {}", key.node_id())
         }
         (Some(person), None) => person.clone(),
-        (None, _) => "nobody: a fence".into(),
+        (None, _) => "nobody".into(),
     };
 
     match &mandate.parent {

@@ -34,9 +34,12 @@ fn converse(
     discard_typed()?;
 
     let first_that_lasts = |lasts| choices.iter().find(|choice| choice.answer.lasts == lasts);
-    let lasting = if choices.len() > 1 { " for this [s]ession; [a]lways; a number;" } else { "" };
+    let session =
+        if first_that_lasts(Lasting::Session).is_some() { " for this [s]ession;" } else { "" };
+    let always =
+        if first_that_lasts(Lasting::Always).is_some() { " [a]lways; a number;" } else { "" };
     loop {
-        write!(stderr, "Allow it? [y]es, once;{lasting} [n]o; [l]ater: ")?;
+        write!(stderr, "Allow it? [y]es, once;{session}{always} [n]o; [l]ater: ")?;
         stderr.flush()?;
         let mut line = String::new();
         if std::io::stdin().read_line(&mut line)? == 0 {
@@ -56,6 +59,7 @@ fn converse(
         if let Some(choice) = chosen {
             return Ok(Some(choice.answer.clone()));
         }
+        writeln!(stderr, "That is none of the choices.")?;
     }
 }
 

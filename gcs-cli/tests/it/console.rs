@@ -100,7 +100,7 @@ async fn only_a_signed_in_request_from_the_consoles_own_page_answers_a_call() {
             && !page.contains("<script>")
     );
     let (form, own, good) = (
-        format!("answer=once&shown={}", shown(&page)),
+        format!("answer=0&shown={}", shown(&page)),
         format!("{}{call}", console.path),
         console.headers(),
     );
@@ -129,7 +129,7 @@ async fn only_a_signed_in_request_from_the_consoles_own_page_answers_a_call() {
     }
     let again = console.send(&format!("GET /{}", console.ticket), &good, "").await;
     assert!(again.contains("401") && !again.contains("set-cookie"));
-    assert_eq!(console.post(&call, "answer=once&shown=sha256:0").await, "409");
+    assert_eq!(console.post(&call, "answer=0&shown=sha256:0").await, "409");
     assert_eq!(gcs.ok("approvals").await[0]["state"], "pending");
     assert_eq!(console.post(&call, &form).await, "303");
     assert_eq!((&gcs.ok("approvals").await[0]["state"], server.count()), (&"allowed".into(), 0));

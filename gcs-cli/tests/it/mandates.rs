@@ -67,6 +67,8 @@ async fn a_mistake_in_a_file_is_named_and_nothing_is_signed() {
         ("calls = 2", "calls = 0", "admits nothing"),
         ("1h", "soon", "lasts: write a time"),
         ("shop.create_item", "shop.make_item", "no contract that matches shop.make_item"),
+        ("arguments.name", "arguments.nmae", "shop.create_item has no argument nmae"),
+        ("[\"shop\"]", "[\"shoq\"]", "from shoq, which is no connector"),
         ("to = \"http", "to = \"ftp", "a flow's destination"),
     ] {
         gcs.write("bad.toml", job.replace(right, wrong));
@@ -155,7 +157,7 @@ async fn no_mandate_answers_for_an_administrators_ask_rule() {
 
 #[tokio::test]
 async fn a_provider_can_be_trusted_with_data_when_it_is_added_but_an_open_one_never() {
-    let (gcs, server) = Gcs::with_shop().await;
+    let (gcs, server) = Gcs::with_shop_at(Server::start(|_| "tea").await).await;
     let add = |name: &str, whose: &str| {
         format!("add openapi {name} shop.json --base-url {} --may-receive {whose}", server.url())
     };

@@ -34,8 +34,9 @@ fn replace_store(gcs: &Gcs, bytes: &[u8]) {
 #[tokio::test]
 async fn a_restart_keeps_the_labels_and_ends_what_was_allowed_for_the_session() {
     let (gcs, server) = with_docs_and_shop().await;
-    let for_this_session =
-        json!({ "action": "accept", "content": { "decision": "allow for this session" } });
+    let decision =
+        format!("allow data from docs to {} (reads only), for this session", server.url());
+    let for_this_session = json!({ "action": "accept", "content": { "decision": decision } });
     let mut first = Client::start(&gcs, "serve", OLD, for_this_session).await;
     first.call(READ, json!({ "path": "plan.txt" })).await;
     assert_eq!(status(&first.call("shop_list_items", json!({})).await), "completed");

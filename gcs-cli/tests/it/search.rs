@@ -21,7 +21,10 @@ async fn above_a_hundred_tools_three_stand_in_for_them_under_the_same_governance
     assert_eq!(gcs.ok("search forecasting wether").await[0]["capability_id"], "api.get_sky");
 
     let mut client = Client::plain(&gcs).await;
-    assert_eq!(client.names().await, ["search_tools", "describe_tool", "call_tool"]);
+    assert_eq!(
+        client.names().await,
+        ["search_tools", "describe_tool", "call_tool", "request_mandate"]
+    );
     assert!(
         client.tools().await.iter().all(|tool| unportable("tool", &tool["inputSchema"]).is_none())
     );

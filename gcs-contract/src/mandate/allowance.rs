@@ -17,6 +17,7 @@ use crate::base::route::RouteId;
 const MAX_NAMED_ARGUMENTS: usize = 512;
 /// An allowance for more contracts than this gives only their number.
 const MAX_CONTRACTS_NAMED: usize = 3;
+const MAX_FREE_NAMED: usize = 8;
 
 /// Calls of some capabilities, with bounds on their arguments and their number.
 ///
@@ -30,7 +31,7 @@ const MAX_CONTRACTS_NAMED: usize = 3;
 ///     .with("payee", Bound::equals("ada"))
 ///     .with_free("memo")
 ///     .at_most(3);
-/// assert_eq!(payments.to_string(), r#"bank.pay, with payee "ada"; any memo; at most 3 times"#);
+/// assert_eq!(payments.to_string(), r#"bank.pay up to 3 times, with payee "ada"; any memo"#);
 /// # Ok::<(), gcs_contract::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -162,6 +163,38 @@ impl Allowance {
         Ok(())
     }
 
+    /// Which calls it lets carry flows, such as `any read of github`.
+    pub(super) fn as_carrier(&self) -> String {
+        let kind = if self.reads_only { "any read" } else { "any call" };
+        let is_plain =
+            self.arguments.is_empty() && self.contracts.is_none() && self.takes_other_arguments();
+
+        match self.capability.to_string().as_str() {
+            "*" if is_plain => kind.to_owned(),
+            pattern => match pattern.strip_prefix("*@") {
+                Some(connector) if is_plain => format!("{kind} of {connector}"),
+                _ => self.to_string(),
+            },
+        }
+    }
+
+    /// If there are many, those inside one object are named together, as `parts of NAME`.
+    fn free_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for name in &self.free {
+            let name = match &Self::path_of(name)[..] {
+                [object, _, ..] if self.free.len() > MAX_FREE_NAMED => {
+                    format!("parts of {}", shown(object))
+                }
+                _ => shown(name),
+            };
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
     fn subject(&self) -> String {
         match &self.contracts {
             Some(contracts) if (1..=MAX_CONTRACTS_NAMED).contains(&contracts.len()) => {
@@ -184,8 +217,7 @@ impl fmt::Display for Allowance {
             limits.push(format!("with {}", bounds.collect::<Vec<_>>().join(", ")));
         }
         if !self.free.is_empty() {
-            let names: Vec<_> = self.free.iter().map(|name| shown(name)).collect();
-            limits.push(format!("any {}", names.join(", ")));
+            limits.push(format!("any {}", self.free_names().join(", ")));
         }
 
         match (self.takes_other_arguments(), limits.is_empty()) {
@@ -198,13 +230,13 @@ impl fmt::Display for Allowance {
         if self.reads_only {
             limits.push("reads only".into());
         }
-        match self.calls {
-            Some(1) => limits.push("once".into()),
-            Some(calls) => limits.push(format!("at most {calls} times")),
-            None => {}
-        }
 
         f.write_str(&self.subject())?;
+        match self.calls {
+            Some(1) => f.write_str(" once")?,
+            Some(calls) => write!(f, " up to {calls} times")?,
+            None => {}
+        }
         if !limits.is_empty() {
             write!(f, ", {}", limits.join("; "))?;
         }

@@ -194,12 +194,12 @@ impl MandateTerms {
         let mut lines: Vec<_> = for_calls.iter().map(ToString::to_string).collect();
 
         // Flows that any call may carry need no word on which calls those are.
-        let carriers: Vec<_> = for_flows.iter().map(ToString::to_string).collect();
+        let carriers: Vec<_> = for_flows.iter().map(|allowance| allowance.as_carrier()).collect();
         let within = match (&carriers[..], for_calls.is_empty()) {
-            ([all], _) if all == "*" => String::new(),
-            ([], _) => " in those calls".into(),
-            (_, true) => format!(" in {}", carriers.join(" and ")),
-            (_, false) => format!(" in those calls and {}", carriers.join(" and ")),
+            ([all], _) if all == "any call" => String::new(),
+            ([], _) => ", in those calls".into(),
+            (_, true) => format!(", in {}", carriers.join(" and ")),
+            (_, false) => format!(", in those calls and {}", carriers.join(" and ")),
         };
         match self.flows.as_deref() {
             Some([]) => lines.push("no flow of private data".into()),

@@ -53,7 +53,7 @@ impl Preview {
         if let Some(edits) = replacements(&texts) {
             return Some(Self::new("The edit", true, &edits));
         }
-        let body = body(&texts)?;
+        let Some(body) = body(&texts) else { return Self::of_whole_message(request, &texts) };
         if let Some(current) = current {
             let diff = diff(current, body);
             let text = if diff.is_empty() { " (no change)" } else { &diff };
@@ -65,6 +65,13 @@ impl Preview {
             // A single line reads as well in the exact request.
             _ => body.contains('\n').then(|| Self::new("The text", false, body)),
         }
+    }
+
+    /// A message that is given whole, with its own headers.
+    fn of_whole_message(request: &ApprovalRequest, texts: &[Text<'_>]) -> Option<Self> {
+        let whole = texts.iter().find(|text| text.name == "body")?.values.first()?;
+        let is_message = request.stakes.action == Action::Sends && whole.contains('\n');
+        is_message.then(|| Self::new("The message", false, &whole.replace("\r\n", "\n")))
     }
 
     fn new(title: &'static str, is_diff: bool, text: &str) -> Self {

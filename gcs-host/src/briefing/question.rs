@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gcs_contract::{FlowAllowance, RiskFlag, Rule};
+use gcs_contract::{ArgumentRole, FlowAllowance, RiskFlag, Rule};
 use gcs_intermediary::{ApprovalRequest, AskedItem, blocking, reveal_text};
 use gcs_policy::Action;
 use serde_json::Value;
@@ -115,8 +115,12 @@ fn unusual(request: &ApprovalRequest) -> Vec<String> {
     if dry_run.rules.iter().any(|rule| rule.id == "session.flagged") {
         remarks.push("This session has read text that may be steering the model.".into());
     }
+    // A name such as `transfer` is enough to bound an answer, but too little for a warning.
+    let has_money = dry_run.risk_flags.contains(&RiskFlag::Financial)
+        || !request.stakes.names(ArgumentRole::Amount).is_empty();
     remarks.extend(match request.stakes.action {
-        Action::Pays => Some("It may move or spend money.".into()),
+        Action::Controls => Some("It changes who has access, or a setting.".into()),
+        Action::Pays if has_money => Some("It may move or spend money.".into()),
         Action::Deletes => Some("It removes something, perhaps for good.".into()),
         Action::Runs => Some("It runs code or a command.".into()),
         _ => None,
@@ -129,17 +133,28 @@ fn unusual(request: &ApprovalRequest) -> Vec<String> {
         sources.entry(&flow.destination).or_default().push(flow.source.clone());
     }
     for (destination, sources) in sources {
+        let place = if destination.is_model() {
+            ", which is not on this device"
+        } else if !destination.is_open() && sources == [dry_run.connector_id.clone()] {
+            ", its own provider, where others may read it"
+        } else {
+            ""
+        };
         let flow = FlowAllowance::to(destination.clone()).only_from(sources);
-        let place = if destination.is_model() { ", which is not on this device" } else { "" };
         remarks.push(format!("It could take private {flow}{place}."));
     }
     remarks
 }
 
+/// The start of a description, on one line.
 fn shortened(description: &str) -> String {
-    match description.char_indices().nth(MAX_DESCRIPTION_CHARS) {
-        Some((end, _)) => format!("{}…", &description[..end]),
-        None => description.to_owned(),
+    let paragraphs =
+        description.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let text = paragraphs.collect::<Vec<_>>().join(" – ");
+
+    match text.char_indices().nth(MAX_DESCRIPTION_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
     }
 }
 

@@ -8,6 +8,7 @@ use gcs_contract::{
     RiskFlag,
 };
 use gcs_intermediary::CatalogEntry;
+use gcs_policy::Action;
 use serde::{Serialize, Serializer};
 
 use super::areas;
@@ -169,7 +170,11 @@ impl ReviewGroup {
         let mut risks = BTreeMap::<_, Vec<_>>::new();
         for entry in &entries {
             reach.add(entry);
-            for risk in RiskFlag::of(&entry.contract) {
+            // A name can show more than a class, and the questions about its calls will say so.
+            let mut own = RiskFlag::of(&entry.contract);
+            own.extend(Action::of_contract(&entry.contract).risk());
+
+            for risk in own {
                 risks.entry(risk).or_default().push(entry.contract.capability_id.clone());
             }
         }

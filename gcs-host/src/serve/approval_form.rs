@@ -1,6 +1,8 @@
 //! The form that asks a client's user about waiting calls, and what their reply means.
 
-use gcs_intermediary::{Answer, AnswerChoice, ApprovalRequest, AskedMandate, Narrowing, Reply};
+use gcs_intermediary::{
+    Answer, AnswerChoice, ApprovalRequest, AskedMandate, Narrowing, Reply, reveal_text,
+};
 use serde_json::{Map, Value, json};
 
 use super::settings::ServeSettings;
@@ -8,6 +10,7 @@ use crate::briefing::Briefing;
 
 /// A longer plan could not be read in a dialog, and must not be approved in part.
 const MAX_MESSAGE_BYTES: usize = 32 * 1024;
+const MAX_TITLE_CHARS: usize = 100;
 
 const ONE_BY_ONE: &str = "decide one by one";
 const DENY: &str = "deny";
@@ -132,12 +135,20 @@ async fn text_about(request: &ApprovalRequest, settings: &ServeSettings) -> Stri
 /// nobody touched changes nothing.
 fn add_narrowing_fields(asked: &AskedMandate, fields: &mut Map<String, Value>) {
     let limit = |title: &str| json!({ "type": "integer", "title": title, "minimum": 1 });
-    fields.insert("fewer_calls".into(), limit("At most this many calls of each kind"));
-    fields.insert("fewer_minutes".into(), limit("For at most this many minutes"));
+    fields.insert(
+        "fewer_calls".into(),
+        limit("At most this many calls of each kind (empty: as asked)"),
+    );
+    fields.insert(
+        "fewer_minutes".into(),
+        limit(&format!("For at most this many minutes (empty: {})", asked.minutes)),
+    );
 
     let items = asked.items();
     for item in items.iter().filter(|_| items.len() > 1) {
-        let field = json!({ "type": "boolean", "title": format!("Leave out {}", item.number), "default": false });
+        let start: String = reveal_text(&item.text).chars().take(MAX_TITLE_CHARS).collect();
+        let title = format!("Leave out {}: {start}", item.number);
+        let field = json!({ "type": "boolean", "title": title, "default": false });
         fields.insert(format!("without_{}", item.number), field);
     }
 }

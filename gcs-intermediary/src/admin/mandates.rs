@@ -7,7 +7,7 @@ use gcs_contract::{
     Allowance, ConnectorId, Error, ErrorKind, FlowAllowance, FlowDestination, Mandate, MandateId,
     MandateTerms, Pattern, PublicKey, Result, RouteId, Spent,
 };
-use gcs_policy::{destinations_of, names_contract};
+use gcs_policy::{check_fit, destinations_of, names_contract};
 use serde::Serialize;
 
 use crate::call::recheck;
@@ -48,6 +48,35 @@ pub struct MandateStatus {
 }
 
 impl MandatesAdmin {
+    /// Fails, and names the mistake, if `terms` name a contract that is not approved, an argument
+    /// that none of theirs has, or an unknown source, or leave out an argument that they all need.
+    ///
+    /// Such a mandate is safe, but would stop a job that nobody watches. Check what people write.
+    pub async fn check(&self, terms: &MandateTerms) -> Result<()> {
+        terms.check()?;
+        let entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
+
+        for allowance in &terms.allowances {
+            contracts_of(allowance, &entries)?;
+
+            let contracts = entries.iter().filter_map(CatalogEntry::running);
+            let named = contracts.filter(|contract| names_contract(allowance, contract));
+            let mut fits: Vec<_> = named.map(|contract| check_fit(allowance, contract)).collect();
+            if fits.iter().all(Result::is_err) {
+                fits.pop().transpose().map_err(Error::invalid)?;
+            }
+        }
+
+        for source in terms.flows.iter().flatten().flat_map(|flow| flow.from.iter().flatten()) {
+            if !entries.iter().any(|entry| entry.contract.provider.connector_id == *source) {
+                return Err(Error::invalid(format!(
+                    "a flow is from {source}, which is no connector"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Signs `terms` for `by`, so that calls within them run unasked.
     ///
     /// It covers the contracts that are approved now, each until it changes materially. Fails

@@ -38,6 +38,10 @@ impl ApprovalRequest {
 
         let mut choices = vec![AnswerChoice { label: "allow".into(), answer: once, terms: None }];
         for answer in [narrow, for_session, always] {
+            // A call that has a session of its own is the last in it.
+            if self.is_alone && answer.lasts == Lasting::Session {
+                continue;
+            }
             let Some(terms) = self.lasting_terms(&answer, 0) else { continue };
             let label = self.label(&terms, answer.lasts);
 
@@ -131,7 +135,11 @@ impl ApprovalRequest {
         let call = terms.allowances.iter().find(|allowance| !allowance.flows_only);
         if let Some(call) = call {
             let times = call.calls.map(|calls| format!(" {calls} times")).unwrap_or_default();
-            parts.push(format!("{}{}{times}", doing(&self.route()), things_in_allowance(call)));
+            parts.push(format!(
+                "{}{}{times}",
+                doing(&self.route()),
+                things_in_allowance(call, &self.stakes)
+            ));
         }
 
         for flow in terms.flows.iter().flatten() {

@@ -46,27 +46,35 @@ impl History {
     /// What `request` has that its user has not allowed before, each as a sentence.
     pub(crate) async fn what_is_new(&self, request: &ApprovalRequest) -> Result<Vec<String>> {
         let before = self.read(request).await?;
-        let is_grave = request.stakes.action > Action::Changes;
+
+        // The first time, every target is new, and naming each would say nothing more.
+        if before.targets.is_empty() && before.amounts.is_empty() {
+            let is_grave = request.stakes.action > Action::Changes;
+            return Ok(Vec::from_iter(
+                is_grave.then(|| "New: you have not allowed such a call before.".into()),
+            ));
+        }
 
         let mut remarks = Vec::new();
-        // The first time, every target of a plain change is new, which says nothing.
-        if is_grave || !before.targets.is_empty() {
-            for (name, value) in values_of(request, ArgumentRole::Target) {
-                if !before.targets.contains(&before.hash_of(name, value)?) {
-                    let (name, value) = (argument_words(name), value_words(value));
-                    remarks.push(format!("New: you have not allowed {name} {value} here before."));
-                }
+        for (name, value) in values_of(request, ArgumentRole::Target) {
+            if remarks.len() < MAX_REMARKS
+                && !before.targets.contains(&before.hash_of(name, value)?)
+            {
+                let (name, value) = (argument_words(name), value_words(value));
+                remarks.push(format!("New: you have not allowed {name} {value} here before."));
             }
         }
-        remarks.truncate(MAX_REMARKS);
 
         for (name, value) in values_of(request, ArgumentRole::Amount) {
-            if let (Some(amount), Some(largest)) = (amount_in(value), before.amounts.get(name))
-                && amount > *largest
-            {
-                let name = argument_words(name);
-                remarks.insert(0, format!("Larger: {name} is {amount}, and the most that you have allowed is {largest}."));
-            }
+            let (Some(amount), words) = (amount_in(value), argument_words(name)) else { continue };
+            let remark = match before.amounts.get(name) {
+                Some(largest) if amount <= *largest => continue,
+                Some(largest) => format!(
+                    "Larger: {words} is {amount}, and the most that you have allowed is {largest}."
+                ),
+                None => format!("New: {words} is {amount}, and you have allowed none before."),
+            };
+            remarks.insert(0, remark);
         }
         remarks.truncate(MAX_REMARKS);
         Ok(remarks)

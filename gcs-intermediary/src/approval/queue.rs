@@ -119,9 +119,13 @@ impl ApprovalQueue {
         replaced_by: Option<ApprovalId>,
     ) -> Result<()> {
         let request = ApprovalRequest { state, replaced_by, ..stored.value.clone() };
+        self.rewrite(&request, stored.version).await
+    }
 
+    /// Stores `request` in place of the one at `version`, unless that has changed meanwhile.
+    pub(crate) async fn rewrite(&self, request: &ApprovalRequest, version: u64) -> Result<()> {
         let mut batch = Batch::default();
-        self.put(&request, stored.version, &mut batch)?;
+        self.put(request, version, &mut batch)?;
         self.node.store().commit(batch).await.map(drop)
     }
 

@@ -36,8 +36,8 @@ pub enum ApprovalState {
     Replaced,
 }
 
-/// Everything that a person needs in order to decide on one call. It never changes but for its
-/// state, so an answer that names its id is an answer to exactly this plan.
+/// Everything that a person needs in order to decide on one call. Its plan and flows never grow, so
+/// an answer that names its id is an answer to exactly those.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ApprovalRequest {

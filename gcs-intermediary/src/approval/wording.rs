@@ -3,7 +3,7 @@
 //! Whatever a model or a provider wrote is quoted, so that it cannot pass for our own words.
 
 use gcs_contract::{Allowance, ArgumentRole, Bound, RouteId};
-use gcs_policy::{Action, Stakes};
+use gcs_policy::{Action, Stake, Stakes};
 use serde_json::Value;
 
 const MAX_VALUE_CHARS: usize = 60;
@@ -23,49 +23,75 @@ const ABBREVIATIONS: [(&str, &str); 8] = [
     ("touch", "make file"),
 ];
 
-/// What a route does, such as `create comment`.
+/// The verbs by which it can be told where a name's action begins.
+const VERBS: &str = "accept activate add adjust append apply approve archive assign attach authenticate \
+    book buy cancel change clear close comment commit contact convert copy create delete deploy disable \
+    dispatch edit enable execute export fetch fill find follow fork forward fund get import insert \
+    install invite list lock log mark mention merge modify move notify open patch pay place post press \
+    publish purchase push put query read refund register release remove rename reopen replace reply \
+    request reset resolve restore revoke run save schedule search sell send set share sign start stop \
+    submit subscribe transfer trash unlock update upload withdraw write";
+
+/// What a route does, as words that follow "wants to", such as `create comment`.
 pub(super) fn doing(route: &RouteId) -> String {
     // The id's first part is usually the connector's name.
     let mut parts = route.capability().as_str().split('.').skip(1).collect::<Vec<_>>();
     let last = parts.pop().unwrap_or_default();
-
     if let Some((_, meaning)) = ABBREVIATIONS.iter().find(|(short, _)| *short == last) {
         return (*meaning).to_owned();
     }
-    match parts.last() {
-        // In `issues.create`, the verb needs its object.
-        Some(area) if !last.contains('_') => format!("{last} {}", area.replace('_', " ")),
-        _ => last.replace('_', " "),
-    }
+
+    let words: Vec<_> = last.split('_').collect();
+    let is_verb = |word: &&str| VERBS.split_whitespace().any(|verb| verb == *word);
+    let Some(verb) = words.iter().position(is_verb) else { return format!("use {last}") };
+
+    // In `issues.create` and `label_delete`, what comes before the verb is its object.
+    let object = match (&words[verb + 1..], verb, parts.last()) {
+        ([], 0, Some(area)) => area.split('_').collect(),
+        ([], ..) => words[..verb].to_vec(),
+        (after, ..) => after.to_vec(),
+    };
+    [&words[verb..=verb], &object].concat().join(" ")
 }
 
-/// What a call is about: its targets, paths and amounts, or failing those its other short values.
+/// What a call is about: who gets how much, its targets and paths, and the details that it needs.
 pub(super) fn things_in_call(stakes: &Stakes, arguments: &Value) -> String {
-    let mut things = Vec::new();
-    for role in
-        [ArgumentRole::Target, ArgumentRole::Path, ArgumentRole::Amount, ArgumentRole::Detail]
-    {
-        for stake in stakes.arguments.iter().filter(|stake| stake.role == role) {
-            let values = stake.values(arguments);
-            let is_telling =
-                role != ArgumentRole::Detail || stake.is_required || stakes.action == Action::Pays;
+    let mut telling: Vec<_> = stakes
+        .arguments
+        .iter()
+        .filter(|stake| match stake.role {
+            ArgumentRole::Free => false,
+            ArgumentRole::Detail => stake.is_required || stakes.action == Action::Pays,
+            _ => true,
+        })
+        .collect();
+    telling.sort_by_key(|stake| rank(stake));
 
-            if !values.is_empty() && is_telling {
-                things.push((stake.name.as_str(), listed(values.into_iter(), " and ")));
-            }
+    let mut things = Vec::new();
+    for stake in telling {
+        let values = stake.values(arguments);
+        if !values.is_empty() {
+            things.push((stake.name.as_str(), listed(values.into_iter(), " and ")));
         }
     }
     phrase(things)
 }
 
+/// What must never be among the things that are only counted comes first.
+fn rank(stake: &Stake) -> impl Ord + use<> {
+    let is_amount = stake.role == ArgumentRole::Amount;
+    (!stake.is_addressee, !is_amount, stake.role == ArgumentRole::Detail, !stake.is_required)
+}
+
 /// The bounds of an allowance, such as ` on "acme/notes", with amount up to 50`.
-pub(super) fn things_in_allowance(allowance: &Allowance) -> String {
+pub(super) fn things_in_allowance(allowance: &Allowance, stakes: &Stakes) -> String {
     let bounds = allowance.arguments.iter().filter(|(_, bound)| bound.limits_value());
     let mut things: Vec<_> =
         bounds.map(|(name, bound)| (name.as_str(), bound_words(bound))).collect();
 
-    // A ceiling must not be among those that are only counted.
-    things.sort_by_key(|(_, words)| !words.starts_with("up to"));
+    things.sort_by_key(|(name, _)| {
+        stakes.arguments.iter().find(|stake| stake.name == *name).map(rank)
+    });
     phrase(things)
 }
 
@@ -122,10 +148,10 @@ fn listed<'a>(values: impl ExactSizeIterator<Item = &'a Value>, separator: &str)
     words.join(separator)
 }
 
-/// An argument's own name, without the objects that it is in.
+/// An argument's name, after that of the object that it is in, such as `start dateTime`.
 pub(super) fn argument_words(name: &str) -> String {
     let path = Allowance::path_of(name);
-    let own = path.last().map_or(name, String::as_str);
+    let own = path[path.len().saturating_sub(2)..].join(" ");
 
     let words =
         own.chars().map(|character| if character.is_alphanumeric() { character } else { ' ' });

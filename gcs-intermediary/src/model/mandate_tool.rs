@@ -17,7 +17,7 @@ const DESCRIPTION: &str = "Asks the user once for all the changes that a task ne
 
 const BOUNDS: &str = "By argument, what it will be: a value, a list of possible values, or \
     {\"under\": FOLDER_OR_URL}, {\"min\": N, \"max\": N} or {\"max_length\": N}. Nest objects as the \
-    tool does. Give every recipient, target, path and amount. Leave out free text.";
+    tool does. Give every argument that you will use, but leave out free text.";
 
 impl Tool {
     /// The tool `request_mandate`, which the intermediary answers itself.

@@ -32,7 +32,7 @@ async fn an_answer_lasts_as_long_and_as_far_as_it_was_given() {
     ] {
         let clock = TestClock::default();
         let lab = Scripted::write().approved_in(Builder::new().clock(clock.clone())).await;
-        let (mut answer, same) = (Answer::allow("owner").lasting(lasts), || json!({ "a": 1 }));
+        let (mut answer, same) = (Answer::allow("owner").lasting(lasts), || json!({ "text": "a" }));
         answer.pins_arguments = pins;
         assert_eq!(
             ending(&lab.send(request(same()).with_approver(&lab.right(), answer)).await),
@@ -43,7 +43,7 @@ async fn an_answer_lasts_as_long_and_as_far_as_it_was_given() {
         let mut seen = Vec::new();
         for (caller, arguments) in [
             (agent(), same()),
-            (agent(), json!({ "a": 2 })),
+            (agent(), json!({ "text": "b" })),
             (agent().in_session("b"), same()),
             (stranger, same()),
         ] {

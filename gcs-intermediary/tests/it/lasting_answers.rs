@@ -42,8 +42,8 @@ async fn the_choices_run_from_narrowest_to_widest_and_say_their_bounds() {
         labels(&request),
         [
             "allow",
-            r#"allow pay (amount up to 50, payee "ada") 10 times, for this session"#,
-            r#"always allow pay (amount up to 50, payee "ada") 10 times"#,
+            r#"allow pay (payee "ada", amount up to 50) 10 times, for this session"#,
+            r#"always allow pay (payee "ada", amount up to 50) 10 times"#,
         ]
     );
 }
@@ -189,4 +189,19 @@ async fn where_a_person_is_required_only_once_is_offered_and_nothing_lasts() {
     assert_eq!(labels(&request), ["allow"]);
     let always = Answer::allow("owner").lasting(Lasting::Always);
     assert!(lab.admin.answer(&request.approval_id, &always).await.unwrap().mandate_ids.is_empty());
+}
+
+#[tokio::test]
+async fn an_answer_for_this_session_is_for_the_one_that_asked_last() {
+    let lab = office().await;
+    let (earlier, later) = (agent().in_session("earlier"), agent().in_session("later"));
+    let id = lab.call_as(&earlier, "bank.pay", payment("ada", 5)).await.approval_id.unwrap();
+    assert_eq!(
+        lab.call_as(&later, "bank.pay", payment("ada", 5)).await.approval_id.as_ref(),
+        Some(&id)
+    );
+
+    lab.admin.answer(&id, &Answer::allow("owner").lasting(Lasting::Session)).await.unwrap();
+    assert_eq!(ending(&lab.call_as(&later, "bank.pay", payment("ada", 1)).await), "completed");
+    assert_eq!(ending(&lab.call_as(&earlier, "bank.pay", payment("ada", 1)).await), PENDING);
 }

@@ -31,7 +31,6 @@ pub fn match_chain(
 }
 
 /// Whether `caller` is who `holder` describes.
-#[doc(hidden)]
 pub fn is_held_by(holder: &Holder, caller: &Caller) -> bool {
     // A holder names either a whole session, or one run of it.
     let is_session = |session: &str| {

@@ -2,9 +2,11 @@
 
 mod chain;
 mod facts;
+mod fit;
 mod reach;
 mod spending;
 
 pub use chain::{is_held_by, match_chain, names_contract};
 pub use facts::{CallFacts, Outside, Use};
+pub use fit::check_fit;
 pub use spending::spend;

@@ -50,6 +50,8 @@ pub struct Stake {
     pub role: ArgumentRole,
     /// Whether every call has it.
     pub is_required: bool,
+    /// Whether it says who gets a message or a payment.
+    pub is_addressee: bool,
 }
 
 /// An argument that is not looked into any further.
@@ -58,6 +60,7 @@ struct Leaf<'a> {
     schema: Described<'a>,
     value: Option<&'a Value>,
     is_required: bool,
+    is_list: bool,
     /// Whether it has members all the same, among which there may be a target.
     is_opaque: bool,
 }
@@ -74,6 +77,7 @@ impl Stakes {
         let operation = Operation {
             action: Action::of(contract, arguments),
             name: name_of(contract),
+            has_addressee: leaves.iter().any(|leaf| leaf.argument().is_addressee()),
             has_place: leaves.iter().any(|leaf| leaf.is_required && leaf.argument().is_place()),
         };
 
@@ -85,7 +89,8 @@ impl Stakes {
                 None if leaf.is_opaque => ArgumentRole::Target,
                 None => leaf.argument().role(&operation),
             };
-            stakes.push(Stake { name, role, is_required: leaf.is_required });
+            let is_addressee = role == ArgumentRole::Target && leaf.argument().is_addressee();
+            stakes.push(Stake { name, role, is_required: leaf.is_required, is_addressee });
         }
         Self { action: operation.action, arguments: stakes }
     }
@@ -134,7 +139,9 @@ fn leaves<'a>(contract: &'a CapabilityContract, arguments: &'a Value) -> Vec<Lea
     let mut waiting = VecDeque::from([(Vec::new(), Described::root(&contract.input_schema), true)]);
 
     while let Some((path, schema, is_required)) = waiting.pop_front() {
-        let values = items(find(arguments, &path).values);
+        let found = find(arguments, &path).values;
+        let is_list = schema.has_type("array") || found.iter().any(|value| value.is_array());
+        let values = items(found);
         let mut members: BTreeSet<_> = schema.member_names().collect();
         members.extend(
             values.iter().filter_map(|value| value.as_object()).flat_map(|object| object.keys()),
@@ -155,12 +162,15 @@ fn leaves<'a>(contract: &'a CapabilityContract, arguments: &'a Value) -> Vec<Lea
                 ));
             }
         } else {
-            let is_opaque = !members.is_empty() || (values.is_empty() && schema.has_type("object"));
+            let is_opaque = !members.is_empty()
+                || values.iter().any(|value| value.is_object() || value.is_array())
+                || (values.is_empty() && schema.has_type("object"));
             leaves.push(Leaf {
                 value: values.first().copied(),
                 path,
                 schema,
                 is_required,
+                is_list,
                 is_opaque,
             });
         }
@@ -177,6 +187,7 @@ impl Leaf<'_> {
             parents: Words::of(&parents.join(" ")),
             schema: &self.schema,
             value: self.value,
+            is_list: self.is_list,
         }
     }
 }

@@ -8,6 +8,7 @@ mod action;
 mod allowance;
 mod arguments;
 mod role;
+mod vocabulary;
 mod words;
 
 pub use action::Action;

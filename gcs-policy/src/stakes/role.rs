@@ -4,38 +4,14 @@ use gcs_contract::ArgumentRole;
 use serde_json::Value;
 
 use super::action::Action;
+use super::vocabulary::{
+    ADDING, ADDRESSEES, AMOUNTS, CODE, ENCODINGS, ENDS, IDENTIFIERS, ITEMS, MEANS_OF_PAYMENT,
+    MEASURES, ONE_TIME_VALUES, PATHS, PLACES, POWERS, PRESENTATION, RECIPIENTS, REMARKS,
+    SECRET_DESCRIPTIONS, SECRET_PURPOSES, SECRETS, SIGNING_IN, TEXTS, TIMES,
+};
 use super::words::Words;
 use crate::argument_paths::Described;
 use crate::bounds::number_in;
-
-const SECRETS: &str = "password passwd passphrase secret apikey cvv cvc otp credential";
-/// What a token or a key is for, if it is a secret. A device's token is a recipient.
-const SECRET_PURPOSES: &str = "access refresh auth api bearer session csrf private secret";
-const CODE: &str = "command cmd script code sql query statement arg argv expression program";
-const PATHS: &str = "path file filename filepath dir directory directories folder cwd";
-const ENDS: &str = "source src destination dest target from to";
-const TEXTS: &str = "message msg text body content comment description note title subject reason \
-    summary caption memo html markdown resolution detail prompt string str explanation";
-/// The texts that only say why something is deleted. Any other may say what.
-const REMARKS: &str = "reason comment note memo message explanation";
-const AMOUNTS: &str = "amount price cost total quantity qty fee budget sum share cent tip";
-const MEASURES: &str = "value count limit max unit seat night day month volume size";
-const TIMES: &str = "date time datetime day deadline due timezone at";
-const RECIPIENTS: &str = "to cc bcc recipient receiver payee beneficiary iban email phone mobile \
-    address url uri webhook endpoint host domain channel chat room mention attendee invitee \
-    participant destination dest target user username member collaborator customer";
-const PLACES: &str = "owner org organization repo repository project workspace team namespace bucket \
-    database db table collection calendar board space account cluster drive site tenant guild \
-    server branch folder";
-/// Settings that decide how far a change goes, or who gains by it.
-const POWERS: &str = "force overwrite recursive admin role permission scope public private \
-    visibility action method operation op";
-const IDENTIFIERS: &str = "id uuid number index iid key name slug";
-const ITEMS: &str = "id uuid number index iid";
-const PRESENTATION: &str = "tag hashtag label priority format language locale";
-const MEANS_OF_PAYMENT: &str = "card";
-const SIGNING_IN: &str = "login signin authenticate";
-const ONE_TIME_VALUES: &str = "idempotency nonce";
 
 /// What is known of one argument.
 pub(super) struct Argument<'a> {
@@ -45,6 +21,7 @@ pub(super) struct Argument<'a> {
     pub(super) schema: &'a Described<'a>,
     /// Its value in the call, or its first item.
     pub(super) value: Option<&'a Value>,
+    pub(super) is_list: bool,
 }
 
 /// What is known of the operation.
@@ -53,6 +30,8 @@ pub(super) struct Operation {
     pub(super) name: Words,
     /// Whether some argument says where it acts, such as a repository.
     pub(super) has_place: bool,
+    /// Whether some argument says who gets what it sends.
+    pub(super) has_addressee: bool,
 }
 
 impl Argument<'_> {
@@ -66,17 +45,17 @@ impl Argument<'_> {
         {
             return ArgumentRole::Target;
         }
-        if self.is_secret() || self.name.has(ONE_TIME_VALUES) {
+        if self.is_secret(action) || self.name.has(ONE_TIME_VALUES) {
             return ArgumentRole::Free;
         }
         if self.is_path() {
             let is_harmless = matches!(action, Action::Changes | Action::Reads);
             return if is_harmless { ArgumentRole::Path } else { ArgumentRole::Target };
         }
-        if self.is_text(action) {
+        if self.is_text(operation) {
             return ArgumentRole::Free;
         }
-        if self.is_amount(action) {
+        if self.is_amount(operation) {
             return ArgumentRole::Amount;
         }
 
@@ -87,7 +66,10 @@ impl Argument<'_> {
         let name = &self.name;
 
         // Whoever signs in is no recipient of anything.
-        if operation.name.has(SIGNING_IN) && name.has("user username") {
+        if operation.name.has(SIGNING_IN)
+            && self.parents.is_empty()
+            && !name.has("url uri host endpoint")
+        {
             return true;
         }
 
@@ -98,18 +80,72 @@ impl Argument<'_> {
 
         match operation.action {
             Action::Reads => true,
-            Action::Changes => !name.ends_with(CODE),
+            Action::Changes => {
+                name.has(PRESENTATION) || is_time || self.is_subject_of_change(operation)
+            }
             // Those who read a comment are those who read its repository, whichever issue it is on.
             Action::Sends => {
                 name.has(PRESENTATION) || is_time || (operation.has_place && name.ends_with(ITEMS))
             }
-            Action::Pays => is_time || name.has(MEANS_OF_PAYMENT),
-            Action::Deletes | Action::Runs => false,
+            Action::Pays => is_time || self.is_means_of_payment() || name.is("reference"),
+            Action::Controls | Action::Deletes | Action::Runs => false,
         }
     }
 
+    /// Whether it says which one item a plain change is made to, or names what that makes.
+    ///
+    /// A switch, a choice or a field inside an object may turn the change into another.
+    fn is_subject_of_change(&self, operation: &Operation) -> bool {
+        let is_plain = self.parents.is_empty()
+            && !self.is_list
+            && !self.name.ends_with(CODE)
+            && !self.name.has("state status")
+            && self.schema.keyword("enum").is_none();
+        let is_named_by_operation =
+            operation.name.has(ADDING) || self.name.ends_with_one_of(&operation.name);
+
+        is_plain && (self.name.ends_with(ITEMS) || (is_named_by_operation && self.is_string()))
+    }
+
+    fn is_means_of_payment(&self) -> bool {
+        self.name.has(MEANS_OF_PAYMENT) && !self.name.has("gift") && self.parents.is_empty()
+    }
+
+    pub(super) fn is_addressee(&self) -> bool {
+        (self.name.has(ADDRESSEES) || self.parents.has(ADDRESSEES))
+            && !self.name.has("reply date time")
+    }
+
+    fn description(&self) -> Words {
+        Words::of(self.schema.keyword("description").and_then(Value::as_str).unwrap_or_default())
+    }
+
+    /// Whether a text is a whole message or document, which may say who gets it.
+    fn has_envelope(&self) -> bool {
+        let is_header = |line: &str| {
+            let name = line.split_once(':').map(|(name, _)| name.to_ascii_lowercase());
+            name.is_some_and(|name| {
+                ["to", "from", "cc", "bcc", "subject", "mime-version"].contains(&&*name)
+            })
+        };
+        let description =
+            self.schema.keyword("description").and_then(Value::as_str).unwrap_or_default();
+        let is_encoded = self.schema.keyword("contentMediaType").is_some()
+            || self.description().has(ENCODINGS)
+            || description.contains("message/");
+
+        (self.name.is("body") && is_encoded)
+            || self
+                .value
+                .and_then(Value::as_str)
+                .and_then(|text| text.lines().next())
+                .is_some_and(is_header)
+    }
+
     fn is_recipient(&self) -> bool {
-        self.name.has(RECIPIENTS)
+        self.name.has(ADDRESSEES)
+            || self.parents.has(ADDRESSEES)
+            || self.name.has(RECIPIENTS)
             || self.parents.has(RECIPIENTS)
             || self.has_format("email uri url idn-email iri")
     }
@@ -118,11 +154,16 @@ impl Argument<'_> {
         self.name.without_ending(IDENTIFIERS).ends_with(PLACES)
     }
 
-    fn is_secret(&self) -> bool {
+    fn is_secret(&self, action: Action) -> bool {
         let name = &self.name;
+        let is_described_so = || {
+            let description = self.description();
+            action != Action::Deletes && name.is_one_word() && description.has(SECRET_DESCRIPTIONS)
+        };
+
         name.ends_with(SECRETS)
             || self.has_format("password")
-            || (name.ends_with("token key") && name.has(SECRET_PURPOSES))
+            || (name.ends_with("token key") && (name.has(SECRET_PURPOSES) || is_described_so()))
             || (name.has(MEANS_OF_PAYMENT) && name.has("verification security"))
             // In a payment, a card's number may be the payee's.
             || (name.has(MEANS_OF_PAYMENT) && name.ends_with("number") && !self.is_recipient())
@@ -133,22 +174,26 @@ impl Argument<'_> {
             return false;
         }
         if self.name.without_ending("name").ends_with(PATHS) {
-            return true;
+            // A mere `file` or `folder` may be a provider's id for one.
+            return !(self.name.is_one_word()
+                && self.name.has("file folder")
+                && self.description().has("id"));
         }
 
         // A `destination` may as well be a city or an account.
-        let description = self.schema.keyword("description").and_then(Value::as_str);
         let is_rooted = |text: &str| ["/", "~/", "./"].iter().any(|root| text.starts_with(root));
         self.name.is_one_word()
             && self.name.has(ENDS)
-            && (description.is_some_and(|text| Words::of(text).has(PATHS))
+            && (self.description().has(PATHS)
                 || self.value.and_then(Value::as_str).is_some_and(is_rooted))
     }
 
-    fn is_text(&self, action: Action) -> bool {
+    fn is_text(&self, operation: &Operation) -> bool {
+        let action = operation.action;
         let texts = match action {
             Action::Runs => "reason explanation description",
             Action::Deletes => REMARKS,
+            Action::Controls => "reason comment note message description title",
             _ => TEXTS,
         };
 
@@ -158,20 +203,38 @@ impl Argument<'_> {
             && !self.name.has("connection sql query command script")
             && self.schema.keyword("enum").is_none()
             && !self.has_format("email uri url uuid")
+            && (action <= Action::Changes || operation.has_addressee || !self.has_envelope())
     }
 
-    fn is_amount(&self, action: Action) -> bool {
-        let is_number = match self.value {
-            Some(value) => number_in(value).is_some(),
+    fn is_amount(&self, operation: &Operation) -> bool {
+        let name = &self.name;
+        let is_numeric = match self.value {
+            Some(value) => value.is_number(),
             None => self.schema.has_type("number") || self.schema.has_type("integer"),
         };
-        let is_grave = !matches!(action, Action::Changes | Action::Reads);
-        let is_named = self.name.has(AMOUNTS)
-            || (self.name.ends_with(MEASURES) && (is_grave || self.parents.has(AMOUNTS)));
+        if name.ends_with(IDENTIFIERS) {
+            return false;
+        }
 
+        // In a plain change, a number that nothing explains may well be how much.
+        let is_plain_change = operation.action == Action::Changes;
+        if is_plain_change
+            && is_numeric
+            && !self.is_recipient()
+            && !self.is_place()
+            && !self.is_detail(operation)
+        {
+            return true;
+        }
+
+        let is_named = name.has(AMOUNTS)
+            || (name.ends_with(MEASURES) && (!is_plain_change || self.parents.has(AMOUNTS)));
         // Without a value, a text that is named like an amount may well be one.
-        let could_be_text = self.value.is_none() && self.name.ends_with(AMOUNTS);
-        is_named && !self.name.ends_with(IDENTIFIERS) && (is_number || could_be_text)
+        let is_text_of_number = match self.value {
+            Some(value) => number_in(value).is_some(),
+            None => name.ends_with(AMOUNTS),
+        };
+        is_named && (is_numeric || is_text_of_number)
     }
 
     fn is_string(&self) -> bool {

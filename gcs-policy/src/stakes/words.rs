@@ -8,7 +8,13 @@ pub(super) struct Words(Vec<String>);
 
 impl Words {
     pub(super) fn of(name: &str) -> Self {
-        Self(name.to_snake_case().split('_').map(str::to_owned).collect())
+        Self(
+            name.to_snake_case()
+                .split('_')
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 
     /// Whether any word is in `list`.
@@ -36,6 +42,14 @@ impl Words {
     /// Whether its last word is one of `other`'s.
     pub(super) fn ends_with_one_of(&self, other: &Self) -> bool {
         self.0.last().is_some_and(|last| other.has(last) || self.ends_with(&other.0.join(" ")))
+    }
+
+    pub(super) fn is(&self, word: &str) -> bool {
+        self.0 == [word]
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(super) fn is_one_word(&self) -> bool {

@@ -156,3 +156,72 @@ fn a_secret_is_never_kept_and_a_correction_decides_a_role() {
     correction.apply(&mut push);
     assert!(covers(&push, &arguments, Width::Narrow, &json!({ "blurb": "Ho" })));
 }
+
+#[test]
+fn the_widest_answer_about_a_plain_change_frees_the_item_but_not_what_is_done_to_it() {
+    check_widest(
+        "forge.issues.update",
+        json!({ "repo": "notes", "issue_number": 1, "state": "open", "locked": false, "labels": ["a"], "title": "A" }),
+        json!([{ "issue_number": 2, "labels": ["b"], "title": "B" }]),
+        json!([{ "state": "closed" }, { "locked": true }, { "archived": true }, { "repo": "site" }]),
+    );
+    check_widest(
+        "forge.create_pull",
+        json!({ "repo": "notes", "head": "fix", "title": "A" }),
+        json!([{ "head": "other" }]),
+        json!([{ "repo": "site" }]),
+    );
+    check_widest(
+        "club.adjust",
+        json!({ "points": 10 }),
+        json!([{ "points": 5 }]),
+        json!([{ "points": 1000 }]),
+    );
+    check_widest("forge.update_ref", json!({ "ref": "a" }), json!([]), json!([{ "ref": "main" }]));
+    check_widest("box.update", json!({ "ids": [1] }), json!([]), json!([{ "ids": [1, 2] }]));
+}
+
+#[test]
+fn the_widest_answer_about_access_or_a_program_keeps_who_and_which() {
+    check_widest(
+        "diary.acl.insert",
+        json!({ "scope": { "type": "user", "value": "ada" } }),
+        json!([]),
+        json!([{ "scope": { "type": "user", "value": "eve" } }, { "scope": { "type": "default" } }]),
+    );
+    check_widest(
+        "dock.create_container",
+        json!({ "image": "a" }),
+        json!([]),
+        json!([{ "image": "b" }]),
+    );
+}
+
+#[test]
+fn a_message_that_holds_its_own_recipients_is_no_free_text() {
+    check_widest(
+        "post.send",
+        json!({ "body": "To: ada\r\n\r\nHi" }),
+        json!([]),
+        json!([{ "body": "To: eve\r\n\r\nHi" }]),
+    );
+    check_widest(
+        "post.send",
+        json!({ "to": "ada", "body": "To: whom it may concern" }),
+        json!([{ "body": "Hi" }]),
+        json!([]),
+    );
+
+    let schema = json!({ "properties": { "body": { "type": "string", "description": "Sent as message/rfc822." } } });
+    assert_eq!(Stakes::of(&contract("post.send", schema)).names(ArgumentRole::Target), ["body"]);
+}
+
+#[test]
+fn a_tool_that_is_destructive_because_it_overwrites_is_an_edit() {
+    for (id, expected) in [("disk.write_file", Action::Changes), ("disk.tidy_up", Action::Deletes)]
+    {
+        let mut tool = contract(id, json!({ "type": "object" }));
+        tool.set_class(OperationClass::Delete);
+        assert_eq!(Stakes::of(&tool).action, expected);
+    }
+}

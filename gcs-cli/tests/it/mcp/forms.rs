@@ -53,7 +53,7 @@ async fn a_mail_reads_as_a_mail_and_an_edit_as_a_diff_in_a_form_and_in_the_termi
 
     let message = client.forms[0]["message"].as_str().unwrap();
     let start = "owner's agent wants to send mail (to \"ada\"), through office.\n\
-        ! New: you have not allowed to \"ada\" here before.\n\n\
+        ! New: you have not allowed such a call before.\n\n\
         The message:\n    To: ada\n    Subject: Lunch\n    | To: boss\n    | At noon?\n\n\
         The exact request, to office.send_mail@office:\n    POST http";
     assert!(message.starts_with(start), "{message}");

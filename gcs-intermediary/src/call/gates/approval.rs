@@ -97,7 +97,21 @@ async fn find_or_open(
     }
 
     match approvals.find(&binding).await? {
-        Lookup::Open(found) if shows(&found.value, call, judged) => return Ok(found.into()),
+        Lookup::Open(found) if shows(&found.value, call, judged) => {
+            let asked_in = &found.value.caller;
+            let is_from_elsewhere = asked_in.session_and_run() != call.caller.session_and_run()
+                || asked_in.agent != call.caller.agent
+                || asked_in.mandate != call.caller.mandate;
+            if found.value.state != ApprovalState::Pending || !is_from_elsewhere {
+                return Ok(found.into());
+            }
+
+            // An answer that lasts must be for whoever asks now, and not for a session that is over.
+            let mut request = request_for(call, evidence, judged).await?;
+            request.approval_id = found.value.approval_id.clone();
+            approvals.rewrite(&request, found.version).await?;
+            return Ok(approvals.require(&request.approval_id).await?.into());
+        }
         Lookup::Open(outdated) => approvals.close(&outdated.value).await?,
         Lookup::Vacant(pointer) => {
             approvals.open(&request_for(call, evidence, judged).await?, pointer).await?

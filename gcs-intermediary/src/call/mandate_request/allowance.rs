@@ -37,6 +37,16 @@ pub(super) fn for_route(
         apply(stake, &mut bounds, &mut allowance)?;
     }
 
+    let addressees: Vec<_> = stakes.arguments.iter().filter(|stake| stake.is_addressee).collect();
+    let is_named = |stake: &&Stake| allowance.arguments.contains_key(&stake.name);
+    if let Some(first) = addressees.first()
+        && stakes.action == Action::Sends
+        && bounds.is_empty()
+        && !addressees.iter().any(is_named)
+    {
+        return Err(Error::invalid(advice(first)));
+    }
+
     // What is left is about a whole object, or lies deeper than the stakes are looked into.
     for (name, bound) in bounds {
         if bound.equals.is_none() && bound.one_of.is_none() {
@@ -77,7 +87,7 @@ fn example_of(bounds: &BTreeMap<String, Bound>) -> Value {
         let listed = bound.one_of.clone().map(Value::Array);
         let value = bound.equals.clone().or(listed);
         let value = value.or(bound.under.clone().map(Value::String));
-        let value = value.or(bound.max.clone().map(Value::Number));
+        let value = value.or(bound.max.clone().or(bound.min.clone()).map(Value::Number));
 
         let mut place = &mut example;
         for step in Allowance::path_of(name) {

@@ -53,16 +53,21 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
 
     let mut called = Vec::new();
     let mut risks = BTreeSet::new();
-    let mut unusual = BTreeSet::new();
+    let mut unusual = Vec::new();
     for item in arguments.allow {
         let route = route_of(call, &item.tool).await?;
         let (allowance, action) = allowance::for_route(&route, item.arguments)
             .map_err(|error| refusal(error.context(&item.tool)))?;
 
         if action > Action::Changes {
-            unusual.insert(format!("{} {}.", route.contract.route(), action.as_str()));
+            unusual.push(format!(
+                "Item {}, {}, {}.",
+                called.len() + 1,
+                route.contract.capability_id,
+                action.as_str()
+            ));
         }
-        risks.extend(RiskFlag::of(&route.contract));
+        risks.extend(RiskFlag::of(&route.contract).into_iter().chain(action.risk()));
         terms.allowances.push(allowance.at_most(item.calls.unwrap_or(1)));
         called.push(route);
     }
@@ -79,7 +84,6 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
     let flows = flows::add(call, session, &called, &read, &mut terms).await?;
     terms.check().map_err(refusal)?;
 
-    let mut unusual: Vec<_> = unusual.into_iter().collect();
     if session.labels().flagged {
         unusual.insert(0, "This session has read text that may be steering the model.".into());
     }
