@@ -109,10 +109,14 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         count(unless_damaged(host.tools().tools(&caller).await, ui)?.len(), "approved contract");
     let Some(address) = options.http else {
         ui.note(&format!("Serving {offered} on standard input and output."));
-        return tokio::select! {
-            served = server.serve_stdio(caller) => Ok(served?),
+        let served = tokio::select! {
+            served = server.serve_stdio(caller.clone()) => served,
             () = drained(host.admin().clone()) => Ok(()),
         };
+
+        // They end with this start in any case, so a store that fails here changes nothing.
+        let _ = host.admin().mandates().end_run(&caller).await;
+        return Ok(served?);
     };
     let cannot = |error| Failure::io(format_args!("cannot listen on {address}"), &error);
     let listener = TcpListener::bind(address).await.map_err(cannot)?;

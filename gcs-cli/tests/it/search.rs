@@ -44,7 +44,7 @@ async fn above_a_hundred_tools_three_stand_in_for_them_under_the_same_governance
     assert_eq!(server.seen(), ["GET /sky"]);
     assert_eq!(
         Client::start(&gcs, "serve --tools all", OLD, Value::Null).await.tools().await.len(),
-        102
+        103
     );
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gcs_contract::{
-    Allowance, ConnectorId, Error, ErrorKind, FlowAllowance, FlowDestination, Mandate, MandateId,
-    MandateTerms, Pattern, PublicKey, Result, RouteId, Spent,
+    Allowance, Caller, ConnectorId, Error, ErrorKind, FlowAllowance, FlowDestination, Mandate,
+    MandateId, MandateTerms, Pattern, PublicKey, Result, RouteId, Spent,
 };
 use gcs_policy::{check_fit, destinations_of, names_contract};
 use serde::Serialize;
@@ -229,6 +229,18 @@ impl MandatesAdmin {
     /// unknown.
     pub async fn revoke(&self, id: &MandateId, by: &Reviewer) -> Result<()> {
         self.0.mandates.revoke(id, by.name()).await
+    }
+
+    /// Ends the mandates that were given for `caller`'s run, once that is over. They could never
+    /// apply again, and would only fill the list.
+    pub async fn end_run(&self, caller: &Caller) -> Result<()> {
+        let run = caller.run.as_ref().map(|_| caller.session_and_run());
+        let is_for_it = |mandate: &Mandate| {
+            let holder = &mandate.terms.holder;
+            run.is_some() && holder.session == run && holder.user.as_ref() == Some(&caller.user)
+        };
+
+        self.0.mandates.revoke_all(is_for_it, &caller.user).await
     }
 
     async fn signed(&self, mut terms: MandateTerms, by: &Reviewer) -> Result<Mandate> {

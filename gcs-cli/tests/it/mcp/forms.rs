@@ -133,3 +133,17 @@ async fn a_model_asks_for_a_mandate_and_the_person_narrows_it_in_the_form() {
         assert_eq!((client.forms.len(), server.count()), (3, 2));
     }
 }
+
+#[tokio::test]
+async fn what_was_allowed_for_a_session_leaves_the_list_when_its_server_ends() {
+    let (gcs, _server) = office().await;
+    let for_session =
+        accept(json!({ "decision": "allow send mail (to \"ada\"), for this session" }));
+    let mut client = Client::start(&gcs, "serve", OLD, for_session).await;
+    client.call("office_send_mail", mail("ada")).await;
+    assert_eq!(gcs.ok("mandate list").await.as_array().unwrap().len(), 1);
+
+    drop(client.input.take());
+    client.process.wait().await.unwrap();
+    assert_eq!(gcs.ok("mandate list").await, json!([]));
+}

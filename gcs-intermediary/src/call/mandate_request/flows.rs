@@ -36,7 +36,8 @@ pub(super) async fn add(
             if destination.is_open() && !is_bounded {
                 from.retain(|source| source == own);
             }
-            if !from.is_empty() && !(destination.is_open() && is_bounded) {
+            let needs_its_bounds = destination.is_open() && is_bounded;
+            if !from.is_empty() && !needs_its_bounds {
                 carriers.insert(own);
             }
             widen(&mut flows, destination, from, contract.is_read());
