@@ -1,0 +1,1 @@
+../../testing/interop/stdio_client.py
