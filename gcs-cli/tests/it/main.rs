@@ -13,6 +13,8 @@ mod credentials;
 mod drift;
 mod faults;
 mod fixtures;
+#[cfg(target_os = "linux")]
+mod gitea;
 mod home;
 mod import;
 mod lasting;
