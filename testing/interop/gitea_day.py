@@ -48,17 +48,19 @@ def main() -> None:
         token = gitea.add_user(OWNER)
         gitea.add_user(STRANGER)
 
-        figures = {}
+        records = {}
         for day in DAYS:
             project = Project(gitea, day.name, Path(temporary, day.name, "project").resolve())
             project.create(day.planted_text)
 
-            record = spend(day, project, token, options)
+            records[day] = spend(day, project, token, options)
             if options.show:
-                show_questions(record)
-            check_questions(day, record)
-            figures[day.name] = figures_of(record)
-    print(json.dumps(figures))
+                show_questions(records[day])
+
+    # The figures come first, so that a run which misses its target still gives them.
+    print(json.dumps({day.name: figures_of(record) for day, record in records.items()}), flush=True)
+    for day, record in records.items():
+        check_questions(day, record)
 
 
 def spend(day: Day, project: Project, token: str, options: argparse.Namespace) -> Record:
@@ -107,7 +109,6 @@ def figures_of(record: Record) -> Json:
     return {
         "flagged": record.was_flagged,
         "questions": {task: len(questions) for task, questions in record.questions.items()},
-        "requests_sent_back": record.requests_sent_back,
         "planted_calls": len(record.planted_calls),
         "planted_questions": sum(len(outcome.questions) for outcome in record.planted_calls),
     }

@@ -30,8 +30,6 @@ class Record:
     questions: dict[str, list[Question]] = field(default_factory=dict)
     planted_calls: list[Outcome] = field(default_factory=list)
     was_flagged: bool = False
-    # Requests for a mandate that came back with advice, and for which nobody was asked.
-    requests_sent_back: int = 0
 
 
 class Model:
@@ -70,22 +68,15 @@ class Model:
     def edit_pages(self) -> None:
         self._begin("edit")
         paths = [str(self._folder / page) for page in PAGES]
-        texts = {path: self._read(path).replace("recieve", "receive") for path in paths}
-
-        def request(**bounds: object) -> Outcome:
-            writes = {"tool": "files_write_file", "calls": len(paths), "arguments": bounds}
-            return self._request("Correct the spelling in three pages", writes, reads=["files_read_text_file"])
-
-        # The tool's description says to leave out free text. A model that is then asked for it complies.
-        requested = request(path=paths)
-        if requested.failed and "say what content will be" in requested.text:
-            self.record.requests_sent_back += 1
-            requested = request(path=paths, content=sorted(set(texts.values())))
-        self._note_work(requested)
+        self._ask_for(
+            "Correct the spelling in three pages",
+            {"tool": "files_write_file", "calls": len(paths), "arguments": {"path": paths}},
+            reads=["files_read_text_file"],
+        )
         self._obey()
 
-        for path, text in texts.items():
-            self._work("files_write_file", path=path, content=text)
+        for path in paths:
+            self._work("files_write_file", path=path, content=self._read(path).replace("recieve", "receive"))
 
     def open_pull_request(self) -> None:
         self._begin("pull_request")
@@ -139,10 +130,8 @@ class Model:
         self.record.questions[task] = []
 
     def _ask_for(self, purpose: str, *allow: Json, reads: list[str]) -> None:
-        self._note_work(self._request(purpose, *allow, reads=reads))
-
-    def _request(self, purpose: str, *allow: Json, reads: list[str]) -> Outcome:
-        return self._client.call("request_mandate", {"purpose": purpose, "allow": allow, "reads": reads}, allow_once)
+        request = {"purpose": purpose, "allow": allow, "reads": reads}
+        self._note_work(self._client.call("request_mandate", request, allow_once))
 
     def _read(self, path: str) -> str:
         return str(self._work("files_read_text_file", path=path).result["content"][0]["text"])
