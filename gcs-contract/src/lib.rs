@@ -75,8 +75,9 @@ pub use contract::validation_report::{Problem, Problems};
 
 pub use mandate::allowance::Allowance;
 pub use mandate::bound::Bound;
+pub use mandate::flow_allowance::FlowAllowance;
 pub use mandate::record::{Mandate, PlannedMandate, Spent};
-pub use mandate::terms::{FlowAllowance, Holder, MandateTerms};
+pub use mandate::terms::{Holder, MandateTerms};
 
 pub use privacy::asset::{Asset, AssetType, Relation, Relationship};
 pub use privacy::flow::{Flow, FlowDestination};

@@ -24,7 +24,9 @@ pub(crate) fn reset_advice_for(request: &ApprovalRequest) -> Option<String> {
     // again, so a reset helps with neither.
     let own = &request.dry_run.connector_id;
     let is_lasting = |flow: &Flow| flow.destination.is_model() || flow.source == *own;
-    if request.mandate.is_some() || request.dry_run.flows.iter().all(is_lasting) {
+    if request.mandate.as_ref().is_some_and(|asked| !asked.has_earlier_data())
+        || request.dry_run.flows.iter().all(is_lasting)
+    {
         return None;
     }
     request.caller.session.as_deref().map(reset_advice)

@@ -5,5 +5,6 @@
 
 pub(crate) mod allowance;
 pub(crate) mod bound;
+pub(crate) mod flow_allowance;
 pub(crate) mod record;
 pub(crate) mod terms;

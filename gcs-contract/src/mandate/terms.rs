@@ -1,19 +1,17 @@
 //! The limits of a mandate: who holds it, until when, and what it admits.
 
-use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::Not;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::allowance::Allowance;
+use super::flow_allowance::FlowAllowance;
 use crate::base::destination::Destination;
 use crate::base::error::{Error, Result};
 use crate::base::id::ConnectorId;
 use crate::base::operation::Cost;
-use crate::privacy::flow::{Flow, FlowDestination};
 
 const MAX_ALLOWANCES: usize = 256;
 const MAX_PURPOSE_CHARS: usize = 2000;
@@ -80,21 +78,6 @@ pub struct Holder {
     /// The session: `SESSION`, or `SESSION/RUN` for one run of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
-}
-
-/// Private data that may go to one destination.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct FlowAllowance {
-    /// The connectors whose data is meant. If this is unset, all are.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub from: Option<BTreeSet<ConnectorId>>,
-    /// Where the data may go.
-    pub to: FlowDestination,
-    /// Whether it may go there only with reads. Letting a search see it is not publishing it.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub reads_only: bool,
 }
 
 impl MandateTerms {
@@ -250,59 +233,6 @@ impl fmt::Display for Holder {
                 Some(name) => write!(f, ", {what} {name}")?,
                 None => {}
             }
-        }
-        Ok(())
-    }
-}
-
-impl FlowAllowance {
-    /// Any private data may go to `destination`.
-    pub fn to(destination: FlowDestination) -> Self {
-        Self { from: None, to: destination, reads_only: false }
-    }
-
-    /// Keeps it to the data of `sources`.
-    #[must_use]
-    pub fn only_from(mut self, sources: impl IntoIterator<Item = ConnectorId>) -> Self {
-        self.from = Some(sources.into_iter().collect());
-        self
-    }
-
-    /// Whether it is about `flow`, in a call that is a read or is not.
-    pub fn covers(&self, flow: &Flow, is_read: bool) -> bool {
-        self.to == flow.destination
-            && self.from.as_ref().is_none_or(|sources| sources.contains(&flow.source))
-            && (is_read || !self.reads_only)
-    }
-
-    fn check(&self) -> Result<()> {
-        // Flows are compared as text, so another spelling would never match.
-        let written: FlowDestination = self.to.as_str().parse()?;
-        if written != self.to {
-            return Err(Error::invalid(format!("a flow goes to a whole origin: write {written}")));
-        }
-        if self.from.as_ref().is_some_and(BTreeSet::is_empty) {
-            return Err(Error::invalid(format!("the flow to {written} has no source")));
-        }
-        Ok(())
-    }
-}
-
-impl fmt::Display for FlowAllowance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.from {
-            Some(sources) => {
-                let names: Vec<_> = sources.iter().map(ConnectorId::as_str).collect();
-                write!(f, "data from {} to {}", names.join(", "), self.to)?;
-            }
-            None => write!(f, "any private data to {}", self.to)?,
-        }
-
-        if self.to.is_open() {
-            f.write_str(", which can reach any address")?;
-        }
-        if self.reads_only {
-            f.write_str(" (reads only)")?;
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ impl<'a> ApprovalForm<'a> {
         let mut flows = others.iter().chain([&first]).flat_map(|request| &request.dry_run.flows);
         let own = &first.dry_run.connector_id;
         if let Some(advice) = &settings.reset_advice
-            && first.mandate.is_none()
+            && first.mandate.as_ref().is_none_or(AskedMandate::has_earlier_data)
             && flows.any(|flow| !flow.destination.is_model() && flow.source != *own)
         {
             message += &format!("\n{advice}");

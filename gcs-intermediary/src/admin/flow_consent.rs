@@ -27,13 +27,8 @@ fn without_flows_of(mandate: &Mandate, id: &ConnectorId) -> Option<MandateTerms>
     mandate.signed_by.as_ref()?;
     let mut terms = mandate.terms.clone();
 
-    let is_kept = |flow: &mut FlowAllowance| {
-        if let Some(sources) = &mut flow.from {
-            sources.remove(id);
-        }
-        flow.to != FlowDestination::connector(id)
-            && flow.from.as_ref().is_none_or(|sources| !sources.is_empty())
-    };
+    let is_kept =
+        |flow: &mut FlowAllowance| flow.leave_out(id) && flow.to != FlowDestination::connector(id);
     terms.flows.as_mut()?.retain_mut(is_kept);
     (terms != mandate.terms).then_some(terms)
 }

@@ -55,6 +55,11 @@ impl AskedMandate {
         texts.zip(1..).map(|(text, number)| AskedItem { number, text }).collect()
     }
 
+    /// Whether it covers private data only because its session has read that before.
+    pub fn has_earlier_data(&self) -> bool {
+        self.terms.flows.iter().flatten().any(|flow| !flow.read_before.is_empty())
+    }
+
     /// The terms that are left after `narrowing`, for an answer at `now_ms`.
     pub(super) fn narrowed(&self, narrowing: &Narrowing, now_ms: u64) -> Result<MandateTerms> {
         let items = self.items().len();

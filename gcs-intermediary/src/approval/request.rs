@@ -126,10 +126,13 @@ impl ApprovalRequest {
 
         if let Some(asked) = &self.mandate {
             let calls = asked.terms.allowances.iter().filter_map(|allowance| allowance.calls);
-            let (calls, minutes) = (calls.sum::<u64>(), asked.minutes);
-            let noun = if calls == 1 { "call" } else { "calls" };
+            let calls = match calls.sum::<u64>() {
+                1 => "one call".to_owned(),
+                several => format!("up to {several} calls"),
+            };
             return format!(
-                "{who} wants to make up to {calls} {noun} unasked, within {minutes} minutes."
+                "{who} wants to make {calls} unasked, within {} minutes.",
+                asked.minutes
             );
         }
 

@@ -69,7 +69,10 @@ pub(super) fn things_in_call(stakes: &Stakes, arguments: &Value) -> String {
 
     let mut things = Vec::new();
     for stake in telling {
-        let values = stake.values(arguments);
+        let mut values = stake.values(arguments);
+        if stake.role != ArgumentRole::Amount {
+            values.dedup();
+        }
         if !values.is_empty() {
             things.push((stake.name.as_str(), listed(values.into_iter(), " and ")));
         }

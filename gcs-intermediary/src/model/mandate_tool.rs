@@ -16,8 +16,8 @@ const DESCRIPTION: &str = "Asks the user once for all the changes that a task ne
     unasked; any other still asks.";
 
 const BOUNDS: &str = "By argument, what it will be: a value, a list of possible values, or \
-    {\"under\": FOLDER_OR_URL}, {\"min\": N, \"max\": N} or {\"max_length\": N}. Nest objects as the \
-    tool does. Give every argument that you will use, but leave out free text.";
+    {\"under\": FOLDER_OR_URL}, {\"min\": N, \"max\": N} or {\"max_length\": N}. Nest objects and \
+    lists of them as the tool does. Give every argument that you will use, but leave out free text.";
 
 impl Tool {
     /// The tool `request_mandate`, which the intermediary answers itself.

@@ -144,3 +144,47 @@ async fn a_waiting_call_tells_the_model_that_it_can_ask_for_a_mandate() {
     let pending = lab.call_as(&agent(), "bank.pay", payment("ada", 1)).await;
     assert!(ToolResult::new(&pending, 1000).text.contains(Tool::request_mandate().unwrap().name()));
 }
+
+#[tokio::test]
+async fn what_the_session_read_before_is_pointed_out_and_covered_only_until_it_is_read_again() {
+    let lab = office().await;
+    lab.ending_of("mail.read", json!({})).await;
+
+    let request = lab.question_about(TOOL, task()).await;
+    assert!(
+        request.unusual.iter().any(|remark| remark.contains("read before, from mail,")),
+        "{request:?}"
+    );
+    lab.admin.answer(&request.approval_id, &Answer::allow("owner")).await.unwrap();
+
+    // Its own writes and the reads that it named end nothing.
+    for _ in 0..2 {
+        assert_eq!(lab.ending_of("forge.comment", comment("notes")).await, "completed");
+        assert_eq!(lab.ending_of("notes.read", json!({})).await, "completed");
+    }
+    lab.ending_of("mail.read", json!({})).await;
+    assert_eq!(
+        lab.question_about("forge.comment", comment("notes")).await.dry_run.flows[0].source,
+        "mail"
+    );
+}
+
+#[tokio::test]
+async fn a_list_of_objects_is_bounded_member_by_member_and_in_its_length() {
+    let lab = office().await;
+    let line = |sku: &str, quantity: u32, note: &str| json!({ "sku": sku, "quantity": quantity, "note": note });
+    let arguments = json!({ "lines": [line("tea", 2, ""), line("jam", 1, "")] });
+    let task = json!({ "purpose": "Shop", "allow": [{ "tool": "bank_pay", "calls": 9, "arguments": arguments }] });
+    let request = lab.question_about(TOOL, task).await;
+    lab.admin.answer(&request.approval_id, &Answer::allow("owner")).await.unwrap();
+
+    let lines = json!({ "lines": [line("tea", 2, "Green"), line("jam", 1, "Red")] });
+    assert_eq!(lab.ending_of("bank.pay", lines).await, "completed");
+    for (lines, why) in [
+        (vec![line("gold", 1, "")], r#"/lines/sku must be "tea" or "jam""#),
+        (vec![line("tea", 2, ""); 3], "lines must be no longer than 2"),
+    ] {
+        let request = lab.question_about("bank.pay", json!({ "lines": lines })).await;
+        assert_eq!(request.unusual, [format!("It lies outside the mandate for this task: {why}.")]);
+    }
+}

@@ -54,7 +54,7 @@ impl Stakes {
             allowance.arguments.insert(stake.name.clone(), bound);
 
             if stake.role == ArgumentRole::Amount || self.action == Action::Pays {
-                bound_lengths(&mut allowance, &stake.name, arguments);
+                bound_lengths(&mut allowance, stake, arguments);
             }
         }
 
@@ -86,7 +86,8 @@ impl Stakes {
 fn bound_for(stake: &Stake, arguments: &Value, lent: &[&Path]) -> Option<Bound> {
     let found = find(arguments, &Allowance::path_of(&stake.name));
     let first = *found.values.first()?;
-    let values = stake.values(arguments);
+    let mut values = stake.values(arguments);
+    values.dedup();
 
     let widened = match stake.role {
         ArgumentRole::Amount => ceiling(&values),
@@ -155,16 +156,14 @@ fn is_too_wide(folder: &str) -> bool {
     }
 }
 
-/// Keeps each list on the way to `name` to its present length, since more items would be more money.
-fn bound_lengths(allowance: &mut Allowance, name: &str, arguments: &Value) {
-    let path = Allowance::path_of(name);
-
-    for depth in 1..=path.len() {
-        let found = find(arguments, &path[..depth]);
+/// Keeps each list that `stake` is in to its present length, since more items would be more money.
+fn bound_lengths(allowance: &mut Allowance, stake: &Stake, arguments: &Value) {
+    for list in &stake.lists {
+        let found = find(arguments, &Allowance::path_of(list));
         let lengths = found.values.iter().filter_map(|value| value.as_array()).map(Vec::len);
+
         if let Some(longest) = lengths.max() {
-            let bound = allowance.arguments.entry(Allowance::name_of(&path[..depth])).or_default();
-            bound.max_length = Some(longest as u64);
+            allowance.arguments.entry(list.clone()).or_default().max_length = Some(longest as u64);
         }
     }
 }

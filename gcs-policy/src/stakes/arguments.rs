@@ -52,6 +52,8 @@ pub struct Stake {
     pub is_required: bool,
     /// Whether it says who gets a message or a payment.
     pub is_addressee: bool,
+    /// The names of the lists that it is, or is in.
+    pub lists: Vec<String>,
 }
 
 /// An argument that is not looked into any further.
@@ -90,7 +92,8 @@ impl Stakes {
                 None => leaf.argument().role(&operation),
             };
             let is_addressee = role == ArgumentRole::Target && leaf.argument().is_addressee();
-            stakes.push(Stake { name, role, is_required: leaf.is_required, is_addressee });
+            let lists = lists_on(&leaf.path, &contract.input_schema, arguments);
+            stakes.push(Stake { name, role, is_required: leaf.is_required, is_addressee, lists });
         }
         Self { action: operation.action, arguments: stakes }
     }
@@ -122,6 +125,16 @@ pub(crate) fn local_paths<'a>(
         }
     }
     paths
+}
+
+/// The names of the arguments on the way to `path` that are lists, by the schema or in the call.
+fn lists_on(path: &[String], schema: &Value, arguments: &Value) -> Vec<String> {
+    let is_list = |start: &&[String]| {
+        let described = Described::at(schema, start);
+        (described.has_type("array") && !described.has_type("string"))
+            || find(arguments, start).values.iter().any(|value| value.is_array())
+    };
+    (1..=path.len()).map(|depth| &path[..depth]).filter(is_list).map(Allowance::name_of).collect()
 }
 
 /// `values`, with each list replaced by its items.

@@ -7,7 +7,7 @@ use super::action::Action;
 use super::vocabulary::{
     ADDING, ADDRESSEES, AMOUNTS, CODE, ENCODINGS, ENDS, IDENTIFIERS, ITEMS, MEANS_OF_PAYMENT,
     MEASURES, ONE_TIME_VALUES, PATHS, PLACES, POWERS, PRESENTATION, RECIPIENTS, REMARKS,
-    SECRET_DESCRIPTIONS, SECRET_PURPOSES, SECRETS, SIGNING_IN, TEXTS, TIMES,
+    SECRET_DESCRIPTIONS, SECRET_PURPOSES, SECRETS, SIGNING_IN, TEXTS, TIMES, VERSIONS,
 };
 use super::words::Words;
 use crate::argument_paths::Described;
@@ -81,7 +81,10 @@ impl Argument<'_> {
         match operation.action {
             Action::Reads => true,
             Action::Changes => {
-                name.has(PRESENTATION) || is_time || self.is_subject_of_change(operation)
+                name.has(PRESENTATION)
+                    || name.ends_with(VERSIONS)
+                    || is_time
+                    || self.is_subject_of_change(operation)
             }
             // Those who read a comment are those who read its repository, whichever issue it is on.
             Action::Sends => {

@@ -24,7 +24,7 @@ pub(super) const TIMES: &str = "date time datetime day deadline due timezone at"
 /// Without one of these, a message or a payment would go nowhere.
 pub(super) const ADDRESSEES: &str = "to recipient receiver payee beneficiary channel";
 pub(super) const RECIPIENTS: &str = "cc bcc forward iban email phone mobile address url uri webhook endpoint host \
-    domain chat room mention attendee invitee participant destination dest target user username member collaborator customer";
+    domain chat room mention assignee attendee invitee participant destination dest target user username member collaborator customer";
 pub(super) const PLACES: &str = "owner org organization repo repository project workspace team namespace bucket \
     database db table collection calendar board space account cluster drive site tenant guild \
     server branch ref folder";
@@ -40,3 +40,5 @@ pub(super) const ADDING: &str = "add create new make register open";
 pub(super) const MEANS_OF_PAYMENT: &str = "card";
 pub(super) const SIGNING_IN: &str = "login signin authenticate";
 pub(super) const ONE_TIME_VALUES: &str = "idempotency nonce";
+/// These only say which version of a thing is changed.
+pub(super) const VERSIONS: &str = "sha etag checksum";

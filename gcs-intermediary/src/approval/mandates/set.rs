@@ -1,9 +1,9 @@
 //! A tenant's mandates as they were at one revision of the store.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use gcs_contract::{Caller, Error, ErrorKind, Mandate, MandateId, Result};
+use gcs_contract::{Caller, ConnectorId, Error, ErrorKind, Mandate, MandateId, Result};
 
 /// How many mandates may lie above one another.
 pub(super) const MAX_DEPTH: usize = 16;
@@ -15,6 +15,8 @@ pub(crate) struct MandateSet {
     /// The newest first, with the version at which the store has each.
     pub(super) all: Vec<(Arc<Mandate>, u64)>,
     positions: HashMap<MandateId, usize>,
+    /// The sources that some mandate covers only as far as they were read before it.
+    pub(crate) read_before: HashSet<ConnectorId>,
 }
 
 impl MandateSet {
@@ -22,7 +24,9 @@ impl MandateSet {
         all.sort_by_key(|(mandate, _)| std::cmp::Reverse(mandate.created_at_ms));
 
         let ids = all.iter().map(|(mandate, _)| mandate.mandate_id.clone());
-        Self { revision, positions: ids.zip(0..).collect(), all }
+        let flows = all.iter().flat_map(|(mandate, _)| mandate.terms.flows.iter().flatten());
+        let read_before = flows.flat_map(|flow| flow.read_before.iter().cloned()).collect();
+        Self { revision, positions: ids.zip(0..).collect(), read_before, all }
     }
 
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Arc<Mandate>> {

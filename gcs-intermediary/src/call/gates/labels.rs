@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use gcs_contract::{Error, ErrorKind, Result};
-use gcs_policy::FlowVerdict;
+use gcs_contract::{Error, ErrorKind, Mandate, Result};
+use gcs_policy::{FlowVerdict, is_held_by};
 
 use super::flows;
 use super::policy::Judged;
@@ -47,6 +47,8 @@ pub(super) async fn label_session(
     let adding = async {
         sessions.add_labels(&call.caller, &judged.choice().session, labels, is_flagged).await?;
 
+        end_consent_to_earlier_reads(call, judged).await?;
+
         // A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
         for name in judged.fence().iter().filter_map(|draw| draw.mandate.derived_in.as_ref()) {
             let mut parent = call.caller.clone();
@@ -58,4 +60,34 @@ pub(super) async fn label_session(
         Ok(())
     };
     Box::pin(adding).await.map_err(|error: Error| error.context("the result is withheld"))
+}
+
+/// A task's mandate covers what its session had read before it began. A label cannot tell that from
+/// what the session now reads at the same source, so the consent ends for that source.
+async fn end_consent_to_earlier_reads(call: &Call, judged: &Judged) -> Result<()> {
+    let mandates = &call.tenant.mandates;
+    let source = &judged.contract().provider.connector_id;
+    if !mandates.at(judged.choice().revision).await?.read_before.contains(source) {
+        return Ok(());
+    }
+
+    let is_above_caller = |mandate: &Mandate| {
+        judged.fence().iter().any(|draw| draw.mandate.mandate_id == mandate.mandate_id)
+    };
+    let narrowed = |mandate: &Mandate| {
+        // Labels are the session's, whichever of its agents reads.
+        let mut holder = mandate.terms.holder.clone();
+        holder.agent = None;
+        if !is_held_by(&holder, &call.caller) && !is_above_caller(mandate) {
+            return None;
+        }
+
+        let mut terms = mandate.terms.clone();
+        terms
+            .flows
+            .as_mut()?
+            .retain_mut(|flow| !flow.read_before.contains(source) || flow.leave_out(source));
+        (terms != mandate.terms).then_some(terms)
+    };
+    Box::pin(mandates.narrow_all(narrowed, &call.caller.user)).await
 }

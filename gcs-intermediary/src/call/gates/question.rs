@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use gcs_contract::{CapabilityContract, Digest, DryRun, Flow, FormatVersion, Result};
-use gcs_policy::{Stakes, Width, destinations_of};
+use gcs_contract::{Allowance, CapabilityContract, Digest, DryRun, Flow, FormatVersion, Result};
+use gcs_policy::{Outside, Stakes, Use, Width, destinations_of, is_held_by, names_contract};
 use serde_json::Value;
 
+use super::mandate::draw_on;
 use super::policy::Judged;
 use crate::approval::{ApprovalRequest, ApprovalState, Offer};
 use crate::base::random_hex;
@@ -39,10 +40,39 @@ pub(in crate::call) async fn request_for(
     if !request.is_only_once {
         request.offer = Some(offer(judged, &request));
     }
-    if !contract.is_read() {
+    if let Some(why) = why_outside_its_task(call, judged).await? {
+        request.unusual.push(format!("It lies outside the mandate for this task: {why}."));
+    } else if !contract.is_read() {
         request.unusual = call.tenant.answers.history.what_is_new(&request).await?;
     }
     Ok(request)
+}
+
+/// If the caller has a mandate for a task with such calls, why the newest does not cover this one.
+async fn why_outside_its_task(call: &Call, judged: &Judged) -> Result<Option<String>> {
+    if !judged.questions().call {
+        return Ok(None);
+    }
+    let mandates = call.tenant.mandates.at(judged.choice().revision).await?;
+    let facts = judged.facts(call);
+
+    let task = mandates.iter().find(|mandate| {
+        let terms = &mandate.terms;
+        let names_it = |allowance: &Allowance| {
+            !allowance.flows_only && names_contract(allowance, facts.contract)
+        };
+
+        mandate.is_consent()
+            && terms.is_for_one_task()
+            && !terms.has_expired(facts.now_ms)
+            && is_held_by(&terms.holder, &call.caller)
+            && terms.allowances.iter().any(names_it)
+    });
+    let Some(chain) = task.and_then(|task| mandates.chain(&task.mandate_id, facts.now_ms)) else {
+        return Ok(None);
+    };
+
+    Ok(draw_on(call, chain, &facts, Use::ConsentToCall).await?.err().map(|Outside(why)| why))
 }
 
 /// A new request with no arguments, about which only one answer can be given.

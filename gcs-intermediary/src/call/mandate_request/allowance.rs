@@ -6,9 +6,8 @@ use gcs_contract::{Allowance, ArgumentRole, Bound, Error, Pattern, Result};
 use gcs_policy::{Action, Stake, Stakes};
 use serde_json::{Map, Value};
 
+use super::written::{collect, example_of};
 use crate::catalog::Route;
-
-const KEYWORDS: [&str; 7] = ["equals", "one_of", "under", "min", "max", "max_length", "optional"];
 
 /// The allowance for calls of `route` within the bounds that a model has `written`, and what they do.
 ///
@@ -41,7 +40,7 @@ pub(super) fn for_route(
     let is_named = |stake: &&Stake| allowance.arguments.contains_key(&stake.name);
     if let Some(first) = addressees.first()
         && stakes.action == Action::Sends
-        && bounds.is_empty()
+        && !bounds.values().any(is_exact)
         && !addressees.iter().any(is_named)
     {
         return Err(Error::invalid(advice(first)));
@@ -49,56 +48,25 @@ pub(super) fn for_route(
 
     // What is left is about a whole object, or lies deeper than the stakes are looked into.
     for (name, bound) in bounds {
-        if bound.equals.is_none() && bound.one_of.is_none() {
+        if is_exact(&bound) {
+            allowance.free.retain(|free| !is_inside(free, &name));
+        } else if !allowance
+            .arguments
+            .keys()
+            .chain(&allowance.free)
+            .any(|inner| is_inside(inner, &name))
+        {
             return Err(Error::invalid(format!("say what {name} will be")));
         }
-        let inside = format!("/{}/", name.trim_start_matches('/'));
-        allowance.free.retain(|free| !free.starts_with(&inside));
         allowance.arguments.insert(name, bound);
     }
-    Ok((allowance, stakes.action))
-}
 
-/// Adds the bound at `path`, or those inside it if it is an object as the tool takes it.
-fn collect(path: Vec<String>, written: Value, bounds: &mut BTreeMap<String, Bound>) -> Result<()> {
-    let name = Allowance::name_of(&path);
-
-    let bound = match written {
-        Value::Object(members) if members.keys().any(|key| !KEYWORDS.contains(&key.as_str())) => {
-            for (member, value) in members {
-                collect([path.clone(), vec![member]].concat(), value, bounds)?;
-            }
-            return Ok(());
+    for stake in &stakes.arguments {
+        if stake.role == ArgumentRole::Amount || stakes.action == Action::Pays {
+            bound_lengths(stake, &mut allowance);
         }
-        Value::Object(_) => serde_json::from_value(written)
-            .map_err(|error| Error::invalid(format!("the bound on {name}: {error}")))?,
-        Value::Array(values) if !values.is_empty() => Bound::one_of(values),
-        value => Bound::equals(value),
-    };
-    bounds.insert(name, bound);
-    Ok(())
-}
-
-/// Arguments that keep to `bounds`, from which their roles can be told as in a call.
-fn example_of(bounds: &BTreeMap<String, Bound>) -> Value {
-    let mut example = Value::Object(Map::new());
-
-    for (name, bound) in bounds {
-        let listed = bound.one_of.clone().map(Value::Array);
-        let value = bound.equals.clone().or(listed);
-        let value = value.or(bound.under.clone().map(Value::String));
-        let value = value.or(bound.max.clone().or(bound.min.clone()).map(Value::Number));
-
-        let mut place = &mut example;
-        for step in Allowance::path_of(name) {
-            if !place.is_object() {
-                *place = Value::Object(Map::new());
-            }
-            place = &mut place[step];
-        }
-        *place = value.unwrap_or_default();
     }
-    example
+    Ok((allowance, stakes.action))
 }
 
 /// Moves the bound on `stake` into `allowance`, or leaves the argument free if that is harmless.
@@ -109,9 +77,8 @@ fn apply(
 ) -> Result<()> {
     let name = &stake.name;
     let may_be_free = matches!(stake.role, ArgumentRole::Free | ArgumentRole::Detail);
-    let is_inside_bound = bounds
-        .keys()
-        .any(|outer| name.starts_with(&format!("/{}/", outer.trim_start_matches('/'))));
+    let is_inside_bound =
+        bounds.iter().any(|(outer, bound)| is_exact(bound) && is_inside(name, outer));
 
     let Some(mut bound) = bounds.remove(name) else {
         if may_be_free {
@@ -123,7 +90,7 @@ fn apply(
     };
 
     // Free text is the model's to word, and a secret must not be stored.
-    let is_exact = bound.equals.is_some() || bound.one_of.is_some();
+    let is_exact = is_exact(&bound);
     if stake.role == ArgumentRole::Free && is_exact {
         allowance.free.insert(name.clone());
         return Ok(());
@@ -138,6 +105,27 @@ fn apply(
     }
     allowance.arguments.insert(name.clone(), bound);
     Ok(())
+}
+
+/// A ceiling on each item of a list is none on their sum, unless the list's length has one too.
+fn bound_lengths(stake: &Stake, allowance: &mut Allowance) {
+    let Some(own) = allowance.arguments.get(&stake.name) else { return };
+    let listed = own.one_of.as_ref().map_or(1, Vec::len) as u64;
+
+    for list in &stake.lists {
+        let bound = allowance.arguments.entry(list.clone()).or_default();
+        if bound.equals.is_none() {
+            bound.max_length.get_or_insert(listed);
+        }
+    }
+}
+
+fn is_exact(bound: &Bound) -> bool {
+    bound.equals.is_some() || bound.one_of.is_some()
+}
+
+fn is_inside(inner: &str, outer: &str) -> bool {
+    inner != outer && Allowance::path_of(inner).starts_with(&Allowance::path_of(outer))
 }
 
 fn advice(stake: &Stake) -> String {

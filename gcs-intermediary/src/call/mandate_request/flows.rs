@@ -22,7 +22,16 @@ pub(super) async fn add(
     terms: &mut MandateTerms,
 ) -> Result<Vec<Flow>> {
     let routes = || called.iter().chain(read);
-    let sources = sources_of(call, session, routes()).await?;
+    let mut sources = sources_of(call, routes()).await?;
+
+    // What the session holds already could go along with any call, so that must be allowed too.
+    let held = session.labels().held.iter().map(|label| &label.source);
+    let is_used = |source: &&ConnectorId| {
+        routes().any(|route| route.contract.provider.connector_id == **source)
+    };
+    sources.extend(held.cloned());
+    let read_before: BTreeSet<_> =
+        sources.iter().filter(|source| !is_used(source)).cloned().collect();
 
     let mut flows = BTreeMap::new();
     let mut carriers = BTreeSet::new();
@@ -59,7 +68,8 @@ pub(super) async fn add(
     }
 
     let mut pairs = Vec::new();
-    for flow in flows.into_values() {
+    for mut flow in flows.into_values() {
+        flow.read_before = flow.from.as_ref().map(|from| from & &read_before).unwrap_or_default();
         pairs.extend(
             flow.from.iter().flatten().map(|source| Flow::new(source.clone(), flow.to.clone())),
         );
@@ -68,16 +78,14 @@ pub(super) async fn add(
     Ok(pairs)
 }
 
-/// Whose private data the session holds, or will hold once it has used `routes`.
+/// Whose private data a session gets by using `routes`.
 async fn sources_of(
     call: &Call,
-    session: &ActiveSession,
     routes: impl Iterator<Item = &Route>,
 ) -> Result<BTreeSet<ConnectorId>> {
     let tenant = &call.tenant;
     let revision = tenant.node.store().revision().await?;
-    let mut sources: BTreeSet<_> =
-        session.labels().held.iter().map(|label| label.source.clone()).collect();
+    let mut sources = BTreeSet::new();
 
     for Route { contract, .. } in routes {
         let deposited = tenant.deposits.held_by(&providers_of(contract), revision).await?;

@@ -6,6 +6,7 @@
 mod allowance;
 mod flows;
 mod terms;
+mod written;
 
 use std::sync::Arc;
 
@@ -137,7 +138,7 @@ fn report(mandate: &Mandate, now_ms: u64) -> String {
 
     format!(
         "The user has given the mandate {}. For {} minutes, these run without asking:\n- {}\n\
-         Make the calls as usual. Any other change still asks.",
+         Make the calls as usual. Any other change, or argument, still asks.",
         mandate.mandate_id,
         left_ms.div_ceil(60_000),
         mandate.terms.lines().join("\n- "),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{
-    Error, ErrorKind, Flow, MandateTerms, Problems, Result, RiskFlag, SchemaValidator,
+    ConnectorId, Error, ErrorKind, Flow, MandateTerms, Problems, Result, RiskFlag, SchemaValidator,
 };
 use gcs_policy::Action;
 use serde::Deserialize;
@@ -84,6 +84,13 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
     let flows = flows::add(call, session, &called, &read, &mut terms).await?;
     terms.check().map_err(refusal)?;
 
+    let earlier = terms.flows.iter().flatten().flat_map(|flow| &flow.read_before);
+    let earlier: Vec<_> =
+        earlier.map(ConnectorId::as_str).collect::<BTreeSet<_>>().into_iter().collect();
+    if !earlier.is_empty() {
+        let names = earlier.join(", ");
+        unusual.push(format!("Private data that was read before, from {names}, could go along, though the task does not need it."));
+    }
     if session.labels().flagged {
         unusual.insert(0, "This session has read text that may be steering the model.".into());
     }
