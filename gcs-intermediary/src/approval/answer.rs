@@ -81,7 +81,7 @@ impl Answer {
     }
 
     /// Makes the answer give a mandate for calls like this one, and for their flows. It keeps their
-    /// targets and a ceiling on their amounts; [`ApprovalRequest::choices`] says which those are.
+    /// targets and a ceiling on their amounts; a request's `choices` says which those are.
     #[must_use]
     pub fn lasting(mut self, lasts: Lasting) -> Self {
         self.lasts = lasts;
