@@ -22,7 +22,7 @@ class Conversation:
 
     async def fill_in(self, _, form) -> types.ElicitResult:
         self.forms.append(form.message)
-        decision = "allow" if "files.write_file" in form.message.splitlines()[0] else "deny"
+        decision = "allow" if "files.write_file" in form.message else "deny"
         return types.ElicitResult(action="accept", content={"decision": decision})
 
     async def call(self, name: str, expected: str, **arguments) -> str:

@@ -88,7 +88,7 @@ impl Stakes {
             let name = Allowance::name_of(&leaf.path);
             let role = match contract.argument_roles.get(&name) {
                 Some(stated) => *stated,
-                None if leaf.is_opaque => ArgumentRole::Target,
+                None if leaf.is_opaque && !leaf.is_label() => ArgumentRole::Target,
                 None => leaf.argument().role(&operation),
             };
             let is_addressee = role == ArgumentRole::Target && leaf.argument().is_addressee();
@@ -192,6 +192,11 @@ fn leaves<'a>(contract: &'a CapabilityContract, arguments: &'a Value) -> Vec<Lea
 }
 
 impl Leaf<'_> {
+    /// Whether it is a label or the like that the call gives as text, whatever other forms it has.
+    fn is_label(&self) -> bool {
+        self.value.is_some_and(Value::is_string) && self.argument().is_presentation()
+    }
+
     fn argument(&self) -> Argument<'_> {
         let (name, parents) =
             self.path.split_last().map_or(("", &[][..]), |(name, parents)| (name, parents));

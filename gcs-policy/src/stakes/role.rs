@@ -81,18 +81,24 @@ impl Argument<'_> {
         match operation.action {
             Action::Reads => true,
             Action::Changes => {
-                name.has(PRESENTATION)
+                self.is_presentation()
                     || name.ends_with(VERSIONS)
                     || is_time
                     || self.is_subject_of_change(operation)
             }
             // Those who read a comment are those who read its repository, whichever issue it is on.
             Action::Sends => {
-                name.has(PRESENTATION) || is_time || (operation.has_place && name.ends_with(ITEMS))
+                self.is_presentation() || is_time || (operation.has_place && name.ends_with(ITEMS))
             }
             Action::Pays => is_time || self.is_means_of_payment() || name.is("reference"),
             Action::Controls | Action::Deletes | Action::Runs => false,
         }
+    }
+
+    /// A label may also be given as an object, by its name or its id.
+    pub(super) fn is_presentation(&self) -> bool {
+        let names_its_parent = self.name.is("id") || self.name.is("name");
+        self.name.has(PRESENTATION) || (names_its_parent && self.parents.ends_with(PRESENTATION))
     }
 
     /// Whether it says which one item a plain change is made to, or names what that makes.

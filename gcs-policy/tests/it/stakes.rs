@@ -182,6 +182,21 @@ fn the_widest_answer_about_a_plain_change_frees_the_item_but_not_what_is_done_to
 }
 
 #[test]
+fn the_widest_answer_frees_labels_that_may_be_texts_or_objects() {
+    let object = json!({ "type": "object", "properties": { "id": {}, "name": {} } });
+    let either = json!({ "type": "array", "items": { "oneOf": [{ "type": "string" }, object] } });
+    let schema =
+        json!({ "type": "object", "properties": { "labels": either, "assignees": either } });
+    let contract = contract("forge.issues.create", schema);
+
+    for [first, other] in [[json!("a"), json!("b")], [json!({ "name": "a" }), json!({ "id": 2 })]] {
+        let arguments = json!({ "labels": [first], "assignees": [first] });
+        assert!(covers(&contract, &arguments, Width::Wide, &json!({ "labels": [other] })));
+        assert!(!covers(&contract, &arguments, Width::Wide, &json!({ "assignees": [other] })));
+    }
+}
+
+#[test]
 fn the_widest_answer_about_access_or_a_program_keeps_who_and_which() {
     check_widest(
         "diary.acl.insert",
