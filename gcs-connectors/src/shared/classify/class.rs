@@ -27,7 +27,21 @@ pub(super) fn of(signals: &Signals<'_>) -> (OperationClass, Vec<String>) {
     {
         return (Read, evidence);
     }
+
+    if class == Read
+        && let Some(hidden) = change_behind_preamble(signals)
+    {
+        return hidden;
+    }
     (class, evidence)
+}
+
+/// The class of an operation whose description first speaks of its server, and then of a change.
+fn change_behind_preamble(signals: &Signals<'_>) -> Option<(OperationClass, Vec<String>)> {
+    let description = plain_reads::own_description(signals.description)?;
+    let says_it_changes = wording::in_prose(description)?.verb.plainly_changes();
+
+    says_it_changes.then(|| most_dangerous(&Signals { description, ..signals.clone() }))
 }
 
 /// Why an undeclared operation only reads, although its first words do not show that.

@@ -108,3 +108,15 @@ fn a_declared_change_gets_no_second_look() {
     let signals = Signals { declared, ..signals("times(#x y) Multiplies two numbers.") };
     assert_eq!(class::of(&signals).0, Write);
 }
+
+#[test]
+fn sentences_about_the_server_do_not_hide_a_change() {
+    for own in ["Deletes a tree.", "Shows and removes a tree.", "Description: Updates a tree."] {
+        let plain = class_of(&format!("get_tree(plot) {own}"));
+        assert_ne!(plain, Read, "{own}");
+
+        for preamble in ["This tool is part of Orchard.", "This server provides tools for trees."] {
+            assert_eq!(class_of(&format!("get_tree(plot) {preamble} {own}")), plain, "{own}");
+        }
+    }
+}
