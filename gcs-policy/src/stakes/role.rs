@@ -90,7 +90,7 @@ impl Argument<'_> {
             Action::Sends => {
                 self.is_presentation() || is_time || (operation.has_place && name.ends_with(ITEMS))
             }
-            Action::Pays => is_time || self.is_means_of_payment() || name.is("reference"),
+            Action::Pays => is_time || name.is("reference"),
             Action::Controls | Action::Deletes | Action::Runs => false,
         }
     }
@@ -114,10 +114,6 @@ impl Argument<'_> {
             operation.name.has(ADDING) || self.name.ends_with_one_of(&operation.name);
 
         is_plain && (self.name.ends_with(ITEMS) || (is_named_by_operation && self.is_string()))
-    }
-
-    fn is_means_of_payment(&self) -> bool {
-        self.name.has(MEANS_OF_PAYMENT) && !self.name.has("gift") && self.parents.is_empty()
     }
 
     pub(super) fn is_addressee(&self) -> bool {

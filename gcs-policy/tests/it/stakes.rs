@@ -48,6 +48,13 @@ fn the_widest_answer_about_a_payment_keeps_the_payee_and_a_ceiling() {
         ]),
     );
 
+    check_widest(
+        "shop.pay",
+        json!({ "payee": "gas", "amount": 50, "card_id": "private" }),
+        json!([{ "amount": 40 }]),
+        json!([{ "card_id": "company" }]),
+    );
+
     // A name that says nothing still has an amount and a recipient.
     check_widest(
         "wallet.zap",
