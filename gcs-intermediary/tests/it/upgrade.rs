@@ -26,6 +26,22 @@ async fn a_write_that_is_now_known_to_read_runs_on_as_it_was_approved() {
 }
 
 #[tokio::test]
+async fn a_lock_that_has_it_as_a_write_is_adopted_as_it_was_approved() {
+    let first = declared(OperationClass::Write, "same").approved().await;
+    let lock = first.admin.locks().make().await.unwrap();
+
+    let lab = Lab::new(Builder::new());
+    lab.admin.add_connector(declared(OperationClass::Read, "same")).await.unwrap();
+    let plan = lab.admin.locks().plan_adoption(&lock).await.unwrap();
+    assert!(plan.left_out.is_empty(), "{:?}", plan.left_out);
+
+    lab.admin.locks().adopt(&plan.adoptions[0], &owner()).await.unwrap();
+    assert!(lab.entries().await[0].needs_review);
+    assert_eq!(ending(&lab.call(json!({})).await), "approval_pending");
+    assert_eq!(ending(&lab.call_allowed(json!({})).await), "completed");
+}
+
+#[tokio::test]
 async fn any_other_change_of_class_suspends() {
     use OperationClass::{Read, Write};
 

@@ -46,17 +46,17 @@ fn each_kind_of_bound_admits_its_values_and_no_others() {
 fn a_path_is_under_a_folder_however_it_is_spelt_and_never_leaves_it() {
     let rows: [(&str, &[&str], &[&str]); 5] = [
         (
-            "/work/app",
-            &["/work/app", "/work/app/a", "/work//app/./b/../a", "/work/app/50%.txt"],
+            "/srv/app",
+            &["/srv/app", "/srv/app/a", "/srv//app/./b/../a", "/srv/app/50%.txt"],
             &[
-                "/work/apple",
-                "/work/app/..",
-                "/work/app/../x",
-                "/work/app/..\\x",
-                "/work/app\\x",
-                "/work/app/%2e%2e/x",
-                "work/app/a",
-                "/work/app/\0",
+                "/srv/apple",
+                "/srv/app/..",
+                "/srv/app/../x",
+                "/srv/app/..\\x",
+                "/srv/app\\x",
+                "/srv/app/%2e%2e/x",
+                "srv/app/a",
+                "/srv/app/\0",
             ],
         ),
         ("~/app/", &["~/app/a"], &["~bob/app/a", "~/app/../.ssh", "/app/a"]),
@@ -169,22 +169,22 @@ fn paths_bound_a_plans_files_and_a_programs_arguments_or_else_its_folders() {
     let name: Name = "root".parse().unwrap();
     let program = |arguments: Value| {
         let mut call = Call::new(arguments);
-        call.folders.insert(name.clone(), FolderReference::new("/work"));
+        call.folders.insert(name.clone(), FolderReference::new("/srv"));
         call.contract.execution.filesystem = FilesystemAccess::ApplicationScoped;
         call.contract.execution.folders.insert(FolderUse::new(name.clone(), true));
         call
     };
 
-    assert!(uses(&program(json!({ "path": "/work/app/a" })), "/work/app"));
-    assert!(!uses(&program(json!({ "paths": ["/work/app/a", "/work/b"] })), "/work/app"));
+    assert!(uses(&program(json!({ "path": "/srv/app/a" })), "/srv/app"));
+    assert!(!uses(&program(json!({ "paths": ["/srv/app/a", "/srv/b"] })), "/srv/app"));
 
     let mut call = program(json!({}));
-    assert!(uses(&call, "/work") && !uses(&call, "/work/app"));
+    assert!(uses(&call, "/srv") && !uses(&call, "/srv/app"));
     call.contract.execution.filesystem = FilesystemAccess::Unrestricted;
-    assert!(!uses(&call, "/work"));
+    assert!(!uses(&call, "/srv"));
 
     call.plan = Plan::exact([Step::File(FileAccess::new(name.clone(), "app/a", FileMode::Write))]);
-    assert!(uses(&call, "/work/app") && !uses(&call, "/work/other"));
+    assert!(uses(&call, "/srv/app") && !uses(&call, "/srv/other"));
 }
 
 #[test]
