@@ -3,7 +3,7 @@
 
 pub use gcs_contract::{
     Authority, Body, CapabilityProvider, DocumentSource, Envelope, FileAccess, FileMode,
-    FolderReference, Media, Part, Program, Reach, TrustClass,
+    FolderReference, Media, Part, Program, Reach, TrustClass, protected_files,
 };
 #[cfg(feature = "sockets")]
 pub use gcs_intermediary::Socket;

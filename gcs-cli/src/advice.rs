@@ -1,36 +1,51 @@
 //! The command's own options for mending an error. The library's messages name only settings.
 
-use gcs_capability::{Error, ErrorCode, ErrorKind};
+use gcs_capability::host::SandboxRefusal;
+use gcs_capability::{ConnectorId, Error, ErrorCode, ErrorKind};
+
+use crate::format::sandbox::option_for;
 
 pub(crate) const RESTORE: &str = "trust the key of any other node on this store (`gcs store trust`); \
     or put back a backup, or accept the store as it is (`gcs store restore [FILE]`)";
 
 /// For a sandboxed program that fails in a way that does not show what it lacks.
 pub(crate) const SANDBOX: &str = "the program runs in a sandbox; if it needs more, add it with \
-    --allow-read DIR, --allow-write DIR, --allow-network, --max-memory MIB or --max-processes N";
+    --allow-read DIR, --allow-write DIR, --allow-host HOST, --max-memory MIB or --max-processes N";
 
-/// The option that may mend `error`.
-pub(crate) fn on(error: &Error) -> Option<&'static str> {
+/// The option that may mend `error`. `connector` is the one that it is about, if that is added.
+pub(crate) fn on(error: &Error, connector: Option<&ConnectorId>) -> Option<String> {
     if error.kind() == ErrorKind::SandboxUnavailable {
-        return Some("to run the program unconfined, add it with --no-sandbox");
+        return Some("to run the program unconfined, add it with --no-sandbox".into());
+    }
+    if !error.refusals().is_empty() {
+        let lines: Vec<_> =
+            error.refusals().iter().map(|refusal| on_refusal(refusal, connector)).collect();
+        return Some(lines.join("\n"));
     }
 
-    Some(match error.code()? {
-        ErrorCode::SandboxNetwork => {
-            "to allow the network, set sandbox.network in gcs.toml and run `gcs refresh`; \
-             `gcs add` takes --allow-network"
-        }
-        ErrorCode::SandboxFiles => {
-            "to allow a folder, list it under sandbox.read or sandbox.write in gcs.toml and run \
-             `gcs refresh`; `gcs add` takes --allow-read DIR or --allow-write DIR"
-        }
-        ErrorCode::SandboxMemory => {
-            "to allow more memory, set sandbox.max_memory_mib in gcs.toml and run `gcs refresh`; \
-             `gcs add` takes --max-memory MIB"
-        }
-        ErrorCode::FolderNotGiven => "give the folder with --folder NAME=DIR",
+    let (wanted, options) = match error.code()? {
+        ErrorCode::SandboxNetwork => ("a host", "--allow-host HOST"),
+        ErrorCode::SandboxFiles => ("a folder", "--allow-read DIR or --allow-write DIR"),
+        ErrorCode::SandboxMemory => ("more memory", "--max-memory MIB"),
+        ErrorCode::FolderNotGiven => return Some("give the folder with --folder NAME=DIR".into()),
         _ => return None,
-    })
+    };
+    Some(format!("if it needs {wanted}: {}", giving(options, connector)))
+}
+
+pub(crate) fn on_refusal(refusal: &SandboxRefusal, connector: Option<&ConnectorId>) -> String {
+    let what = refusal.what();
+    match option_for(refusal) {
+        Some(option) => format!("To allow it {what}:\n  {}", giving(&option, connector)),
+        None => format!("No option allows it {what}, since that would lay the home of gcs open."),
+    }
+}
+
+fn giving(options: &str, connector: Option<&ConnectorId>) -> String {
+    match connector {
+        Some(name) => format!("gcs allow {name} {options}"),
+        None => format!("add it with {options}"),
+    }
 }
 
 /// `error`, from keeping a secret, with the option that does without a keychain if that is the

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::{Error, ErrorKind};
+use gcs_capability::{ConnectorId, Error, ErrorKind};
 use serde_json::json;
 
 use crate::advice;
@@ -16,6 +16,8 @@ pub(crate) struct Failure {
     code: u8,
     /// What to try if the error itself does not show that.
     advice: Option<&'static str>,
+    /// The connector that failed, if it is one that was added.
+    connector: Option<ConnectorId>,
 }
 
 impl Failure {
@@ -25,7 +27,7 @@ impl Failure {
 
     /// The command line itself is wrong.
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self { error: Error::invalid(message), code: 2, advice: None }
+        Self { error: Error::invalid(message), code: 2, advice: None, connector: None }
     }
 
     pub(crate) fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
@@ -43,13 +45,20 @@ impl Failure {
         self
     }
 
+    pub(crate) fn about(mut self, connector: &ConnectorId) -> Self {
+        self.connector = Some(connector.clone());
+        self
+    }
+
     pub(crate) fn report(self, ui: &Ui) -> ExitCode {
         ui.error(self.error.message());
         if self.error.kind() == ErrorKind::StoreDamaged {
             ui.note(&format!("To go on, {}.", advice::RESTORE));
         }
-        if let Some(advice) = advice::on(&self.error).or(self.advice) {
-            ui.note(advice);
+        if let Some(advice) =
+            advice::on(&self.error, self.connector.as_ref()).or(self.advice.map(Into::into))
+        {
+            ui.note(&advice);
         }
 
         if ui.json {
@@ -61,6 +70,6 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, code: 1, advice: None }
+        Self { error, code: 1, advice: None, connector: None }
     }
 }

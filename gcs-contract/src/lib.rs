@@ -36,6 +36,7 @@ pub use base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
 pub use base::pattern::Pattern;
 pub use base::reach::Reach;
 pub use base::route::RouteId;
+pub use base::sandbox_refusal::{RefusedAction, SandboxRefusal};
 pub use base::sealed::Sealed;
 pub use base::signing::{Ed25519Signer, PublicKey, Signature, Signer, SigningDomain};
 pub use base::{canonical, json};
@@ -54,6 +55,7 @@ pub use connector::correction::{Amendment, ArgumentRole, Correction};
 pub use connector::credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
 pub use connector::folder::{FolderReference, FolderUse};
 pub use connector::program::{Confinement, Program};
+pub use connector::protected_files;
 pub use connector::record::{CapabilityProvider, ConnectorRecord, TrustClass};
 
 pub use contract::capability::Capability;

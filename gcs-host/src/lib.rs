@@ -49,6 +49,8 @@ pub use config::{
 };
 #[cfg(feature = "sqlite")]
 pub use home::Home;
+#[cfg(all(feature = "host", any(feature = "mcp", feature = "process")))]
+pub use host::Widening;
 #[cfg(feature = "host")]
 pub use host::{
     Added, CredentialGiven, Host, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
@@ -60,7 +62,7 @@ pub use identity::IdentitySettings;
 #[cfg(feature = "jwt")]
 pub use identity::JwtAuthenticator;
 #[cfg(feature = "import")]
-pub use import::{ClientSettings, ImportedServer, looks_like_secret};
+pub use import::{ClientSettings, ImportedServer, looks_like_secret, propose_sandbox};
 #[cfg(feature = "config")]
 pub use mandate_file::{MandateFile, parse_duration};
 #[cfg(feature = "cedar")]

@@ -148,9 +148,12 @@ impl Builder {
     }
 
     /// Gives child processes this process's `PATH`, `HOME`, `LANG` and the like, and nothing else.
+    ///
+    /// The built-in sandbox then also finds the user's git identity and package registries.
     pub fn inherit_environment(mut self) -> Self {
         let value = |name: &str| Some((name.to_owned(), std::env::var_os(name)?));
         self.programs.environment = BASELINE_VARIABLES.into_iter().filter_map(value).collect();
+        self.programs.inherits_environment = true;
 
         // An address with `@` in it holds a password.
         let settings = FETCH_VARIABLES.into_iter().filter_map(value);

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{
-    Caller, CapabilityContract, Digest, Flow, FlowDestination, Label, ModelLocation, NetworkAccess,
-    PrivacyScope, Restrictions,
+    Caller, CapabilityContract, Destination, Digest, Flow, FlowDestination, Label, ModelLocation,
+    NetworkAccess, PrivacyScope, Restrictions,
 };
 
 /// What the rule needs to know about one call.
@@ -111,6 +111,7 @@ fn only_returns_to_its_provider(
     facts.contract.is_read()
         && facts.contract.execution.network == NetworkAccess::Declared
         && destinations.len() == 1
+        && !facts.contract.execution.destinations.iter().any(Destination::is_wildcard)
         && label.origins == *destinations
         && label.identity == facts.identity
 }

@@ -70,6 +70,8 @@ pub(crate) enum Add {
         directory: Option<PathBuf>,
         #[command(flatten)]
         running: Running,
+        #[command(flatten)]
+        inward: Inward,
     },
     /// A signed WASI module, by its manifest
     Wasm {
@@ -233,6 +235,9 @@ pub(crate) struct Mcp {
     /// Fill in ${NAME} of a --secret-env in the command, where every user of this machine can read it
     #[arg(long, requires = "secret_env")]
     pub(crate) secrets_in_arguments: bool,
+    /// Allow the folders and hosts that are proposed for it, without asking
+    #[arg(long, short)]
+    pub(crate) yes: bool,
     /// Let all users share one instance, and so whatever it remembers
     #[arg(long)]
     pub(crate) shared: bool,
@@ -246,13 +251,37 @@ pub(crate) struct Mcp {
 /// How a program runs.
 #[derive(Args)]
 pub(crate) struct Running {
+    #[command(flatten)]
+    pub(crate) allowed: Allowed,
+    /// Run it unconfined, with all your rights
+    #[arg(long, conflicts_with_all = ["allow_host", "secret_host", "max_memory", "max_processes", "max_disk"])]
+    pub(crate) no_sandbox: bool,
+    /// Give it this variable, which is stored and so must be no secret; can be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// Give it the secret that this variable holds when it starts; can be repeated
+    #[arg(long, value_name = "NAME[=FROM]")]
+    pub(crate) secret_env: Vec<String>,
+}
+
+/// What a program's sandbox allows.
+#[derive(Args)]
+pub(crate) struct Allowed {
     /// Let it read this folder or file; can be repeated
     #[arg(long, value_name = "DIR")]
     pub(crate) allow_read: Vec<PathBuf>,
-    /// Let it also change this one; can be repeated
+    /// Let it also change this one; can be repeated. The settings of git, editors and MCP clients in
+    /// a folder stay read-only unless they are named too
     #[arg(long, value_name = "DIR")]
     pub(crate) allow_write: Vec<PathBuf>,
-    /// Let it use the network, and the Unix sockets in its folders
+    /// Let it reach this host, such as api.example.com, '*.example.com' or localhost:5432; can be repeated
+    #[arg(long, value_name = "HOST")]
+    pub(crate) allow_host: Vec<String>,
+    /// Give it only a placeholder for this --secret-env, and put the secret into its requests to this
+    /// host; can be repeated
+    #[arg(long, value_name = "NAME=HOST", conflicts_with = "allow_network")]
+    pub(crate) secret_host: Vec<String>,
+    /// Let it reach any address, and the Unix sockets in its folders
     #[arg(long)]
     pub(crate) allow_network: bool,
     /// Stop it beyond this much memory, in MiB
@@ -261,15 +290,20 @@ pub(crate) struct Running {
     /// Stop it beyond this many processes
     #[arg(long, value_name = "N")]
     pub(crate) max_processes: Option<u32>,
-    /// Run it unconfined, with all your rights
-    #[arg(long, conflicts_with_all = ["max_memory", "max_processes"])]
-    pub(crate) no_sandbox: bool,
-    /// Give it this variable, which is stored and so must be no secret; can be repeated
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub(crate) env: Vec<String>,
-    /// Give it the secret that this variable holds when it starts; can be repeated
-    #[arg(long, value_name = "NAME[=FROM]")]
-    pub(crate) secret_env: Vec<String>,
+    /// Stop it when its home and temporary files grow beyond this, in MiB
+    #[arg(long, value_name = "MIB")]
+    pub(crate) max_disk: Option<u64>,
+}
+
+/// How a program's hosts may be reached.
+#[derive(Args)]
+pub(crate) struct Inward {
+    /// Allow the names of its hosts to resolve to private addresses
+    #[arg(long)]
+    pub(crate) allow_private_network: bool,
+    /// Allow a --secret-host to get its secret unencrypted
+    #[arg(long)]
+    pub(crate) allow_plain_http: bool,
 }
 
 #[derive(Args)]

@@ -116,6 +116,9 @@ pub(crate) struct Import {
     /// Run the servers unconfined, with all your rights
     #[arg(long)]
     pub(crate) no_sandbox: bool,
+    /// Allow the folders and hosts that are proposed for each server, without asking
+    #[arg(long, short)]
+    pub(crate) yes: bool,
     /// Also import servers that take a secret as an argument, which every user of this machine can read
     #[arg(long)]
     pub(crate) secrets_in_arguments: bool,

@@ -13,7 +13,7 @@ use clap::{Args, Parser, Subcommand};
 use gcs_capability::contract::{ProviderId, ReviewState};
 use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, MandateId, OperationClass, Pattern};
 
-pub(crate) use add::{Add, Api, Filters, Mcp, Place, Remote, Running};
+pub(crate) use add::{Add, Allowed, Api, Filters, Inward, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
 pub(crate) use policy::{
     AnswerDuration, AnswerNarrowing, Grant, GrantAction, Mandate, Policy, Recipient, Session,
@@ -32,6 +32,7 @@ Start here:
   approve    Let contracts run
   call       Make one governed call
   serve      Offer the approved capabilities to MCP clients
+  allow      Let a connector's program use more folders or hosts
 
 Accounts:
   import       Take over the servers in an MCP client's settings
@@ -127,6 +128,15 @@ pub(crate) enum Command {
     },
     /// Take over the servers in an MCP client's settings
     Import(Import),
+    /// Let a connector's program use more folders or hosts
+    Allow {
+        /// The connector
+        name: ConnectorId,
+        #[command(flatten)]
+        allowed: Box<Allowed>,
+        #[command(flatten)]
+        inward: Inward,
+    },
     /// Sign in to a connector's provider, with OAuth
     Login(Box<Login>),
     /// List, set and revoke secrets

@@ -2,7 +2,9 @@
 
 use std::io::Read;
 use std::process::ExitCode;
+use std::time::Duration;
 
+use gcs_capability::Finding;
 use gcs_capability::files::{NOT_UTF_8, decode_text};
 use gcs_capability::{
     Answer, CallOutcome, CallRequest, CallStatus, Cancellation, Error, ErrorCode, ErrorKind, Event,
@@ -60,14 +62,9 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
         (None, None) => String::new(),
     });
     explain(&host, ui, &name, &outcome).await;
-    // What a crashed server said last is in an event, which has been sent by now.
-    while let Ok(Some(event)) = tokio::time::timeout(std::time::Duration::ZERO, events.recv()).await
-    {
-        if let Event::HealthChanged { detail: Some(detail), .. } = event
-            && let Some((_, output)) = detail.split_once('\n')
-        {
-            ui.note(&format!("The server's last output:\n{output}"));
-        }
+    // These have been sent by now.
+    while let Ok(Some(event)) = tokio::time::timeout(Duration::ZERO, events.recv()).await {
+        report_event(ui, event);
     }
     host.admin().shut_down().await;
     Ok(ExitCode::from(match outcome.status {
@@ -76,6 +73,22 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
         CallStatus::ApprovalPending => 4,
         _ => 1,
     }))
+}
+
+fn report_event(ui: &Ui, event: Event) {
+    match event {
+        Event::HealthChanged { detail: Some(detail), .. } => {
+            if let Some((_, output)) = detail.split_once('\n') {
+                ui.note(&format!("The server's last output:\n{output}"));
+            }
+        }
+        Event::SandboxRefused { connector_id, refusals, .. } => {
+            for refusal in &refusals {
+                ui.note(&advice::on_refusal(refusal, Some(&connector_id)));
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Ctrl-C cancels the call instead of killing the process, so that it is still attested.
@@ -133,7 +146,11 @@ fn content(result: &SanitizedData) -> String {
 
 async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
     if let Some(result) = outcome.result.as_ref().filter(|_| !ui.json) {
-        result.findings.iter().for_each(|finding| ui.warn(&finding.message));
+        for finding in
+            result.findings.iter().filter(|finding| finding.code != Finding::SANDBOX_REFUSAL)
+        {
+            ui.warn(&finding.message);
+        }
         for part in &result.media {
             ui.note(&format!(
                 "The result has {} of {}, which --json gives in Base64.",
@@ -153,8 +170,13 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
     if outcome.may_have_taken_effect {
         ui.warn("the request may have taken effect; check before repeating it");
     }
-    if let Some(advice) = advice::on(error) {
-        ui.note(advice);
+    // A refusal is told of with its event, which also comes when a result only reads like a failure.
+    let connector = outcome
+        .attestation
+        .as_ref()
+        .and_then(|attested| attested.call.connector_id.as_ref());
+    if let Some(advice) = advice::on(error, connector).filter(|_| error.refusals().is_empty()) {
+        ui.note(&advice);
     }
 
     match error.kind() {

@@ -5,11 +5,13 @@ use std::process::ExitCode;
 use gcs_capability::connector::Skipped;
 use gcs_capability::host::{Added, kinds_of};
 use gcs_capability::{
-    CatalogEntry, ConnectorId, ConnectorKinds, ErrorKind, Host, NetworkAccess, Pattern,
+    CatalogEntry, ConnectorConfig, ConnectorId, ConnectorKinds, ErrorKind, Host, McpSettings,
+    NetworkAccess, Pattern, SandboxSettings,
 };
 use serde_json::json;
 
 use super::recipient;
+use super::sandbox::Proposer;
 use super::settings::{absolute_source, configuration, for_inspecting, grpc_address};
 use crate::advice;
 use crate::arguments::{Add, Api, Filters, Recipient};
@@ -30,11 +32,16 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add, recipient: &Reci
         trust_key.push(home.open().await?.tools().public_key());
     }
     let is_sandboxed = runs_in_sandbox(&add);
+    let accepts_all = matches!(&add, Add::Mcp(mcp) if mcp.yes);
     let (name, config) = configuration(ui, add)?;
 
     let host = home.open().await?;
     let sources = recipient::sources(&host, recipient)?;
-    let added = ui.busy(&format!("Discovering {name}"), host.connectors().add(&name, config)).await;
+    let added = if is_sandboxed && config.kind == "mcp" {
+        add_server(&host, ui, &name, config, accepts_all).await
+    } else {
+        ui.busy(&format!("Discovering {name}"), host.connectors().add(&name, config)).await
+    };
     let added = added.map_err(|error| {
         // A program that lacks something fails in its own words, which have no code.
         let is_about_the_program =
@@ -79,6 +86,36 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add, recipient: &Reci
         recipient::trust(&host, ui, &name, &sources).await?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Tries the server, and asks the person about what it seems to need.
+async fn add_server(
+    host: &Host,
+    ui: &Ui,
+    name: &ConnectorId,
+    mut config: ConnectorConfig,
+    accepts_all: bool,
+) -> gcs_capability::Result<Added> {
+    let mut settings: McpSettings = config.settings()?;
+    let mut proposer = Proposer::new(host, ui, name, accepts_all);
+    proposer.propose(&mut settings, &[]).await;
+
+    let connectors = host.connectors();
+    let mut added = loop {
+        if settings.sandbox != SandboxSettings::default() {
+            config.set("sandbox", &settings.sandbox)?;
+        }
+        match ui.busy(&format!("Discovering {name}"), connectors.add(name, config.clone())).await {
+            Err(error) if proposer.propose(&mut settings, error.refusals()).await.is_some() => {}
+            outcome => break outcome,
+        }
+    };
+
+    if let Ok(Added::Discovered(report)) = &mut added {
+        proposer.follow_up(&mut settings, report).await?;
+    }
+    proposer.tell_of_declined(added.is_ok());
+    added
 }
 
 fn runs_in_sandbox(add: &Add) -> bool {

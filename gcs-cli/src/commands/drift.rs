@@ -44,8 +44,8 @@ pub(super) async fn discover(
         Ok(report) => report_skipped(ui, &report.skipped),
         Err(error) => {
             ui.error(&format!("{name}: {error}"));
-            if let Some(advice) = crate::advice::on(error) {
-                ui.note(advice);
+            if let Some(advice) = crate::advice::on(error, Some(name)) {
+                ui.note(&advice);
             }
         }
     }

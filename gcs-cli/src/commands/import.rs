@@ -5,15 +5,18 @@ use std::process::ExitCode;
 
 use gcs_capability::connector::Skipped;
 use gcs_capability::host::{Added, ImportOptions, Imported, ImportedServer};
-use gcs_capability::{ClientSettings, ErrorKind, Host, McpSettings, Result, TenantId};
+use gcs_capability::{
+    ClientSettings, ErrorKind, Host, McpSettings, Result, SandboxSettings, TenantId,
+};
 use serde_json::{Value, json};
 
 use super::connectors::report_skipped;
 use super::credentials::ask_secret;
+use super::sandbox::Proposer;
 use crate::advice;
 use crate::arguments::{Import, Review, SecretStore};
 use crate::failure::{Failure, Outcome};
-use crate::format::{count, joined};
+use crate::format::{count, joined, sandbox};
 use crate::home::Location;
 use crate::terminal::{Ui, confirm};
 
@@ -28,6 +31,8 @@ struct Importer<'a> {
     host: &'a Host,
     ui: &'a Ui,
     options: ImportOptions,
+    /// Whether the person agreed beforehand to all that is proposed.
+    accepts_all: bool,
     /// Whether to offer running without a sandbox, which is asked at most once.
     may_offer_no_sandbox: bool,
 }
@@ -42,7 +47,8 @@ pub(super) async fn import(home: &Location, ui: &Ui, arguments: Import) -> Outco
     options.secrets_in_home = matches!(arguments.secret_store, SecretStore::File);
 
     let may_offer_no_sandbox = !arguments.no_sandbox && ui.is_interactive();
-    let mut importer = Importer { host: &host, ui, options, may_offer_no_sandbox };
+    let mut importer =
+        Importer { host: &host, ui, options, accepts_all: arguments.yes, may_offer_no_sandbox };
 
     let mut imported = Vec::new();
     let mut failed = Vec::new();
@@ -87,15 +93,11 @@ pub(super) async fn import(home: &Location, ui: &Ui, arguments: Import) -> Outco
 
 impl Importer<'_> {
     async fn import(&mut self, server: &mut ImportedServer) -> Result<Imported> {
-        let connectors = self.host.connectors();
         let name = server.name.clone();
 
-        for path in connectors.prepare_import(server).await? {
-            self.ui.warn(&format!(
-                "{name} is not allowed {}, which holds the home of gcs; name narrower folders in gcs.toml",
-                path.display()
-            ));
-        }
+        // It gets only what the person confirms.
+        server.settings.sandbox = SandboxSettings::default();
+        self.host.connectors().prepare_import(server).await?;
 
         for (credential, secret) in &mut server.secrets {
             if secret.is_none() && self.ui.is_interactive() {
@@ -103,7 +105,30 @@ impl Importer<'_> {
             }
         }
 
-        let doing = format!("Discovering {name}");
+        let mut proposer = Proposer::new(self.host, self.ui, &name, self.accepts_all);
+        if !self.options.no_sandbox {
+            proposer.propose(&mut server.settings, &[]).await;
+        }
+        let mut imported = loop {
+            match self.try_import(server).await {
+                Err(error)
+                    if proposer.propose(&mut server.settings, error.refusals()).await.is_some() => {
+                }
+                outcome => break outcome,
+            }
+        };
+
+        if let Ok(Imported { added: Added::Discovered(report), .. }) = &mut imported {
+            proposer.follow_up(&mut server.settings, report).await?;
+        }
+        proposer.tell_of_declined(imported.is_ok());
+        imported
+    }
+
+    async fn try_import(&mut self, server: &mut ImportedServer) -> Result<Imported> {
+        let connectors = self.host.connectors();
+        let doing = format!("Discovering {}", server.name);
+
         match self.ui.busy(&doing, connectors.import(server, &self.options)).await {
             Err(error)
                 if error.kind() == ErrorKind::SandboxUnavailable && self.may_offer_no_sandbox =>
@@ -120,7 +145,7 @@ impl Importer<'_> {
 }
 
 fn reason_to_skip(error: gcs_capability::Error) -> String {
-    match advice::on(&error) {
+    match advice::on(&error, None) {
         Some(advice) => format!("{error}; {advice}"),
         None => advice::for_secret(error).to_string(),
     }
@@ -166,17 +191,11 @@ fn report(ui: &Ui, server: &ImportedServer, imported: Imported) -> Value {
 
 /// What a server may do beyond the sandbox's default.
 fn rights(settings: &McpSettings) -> Vec<String> {
-    let mut rights = Vec::new();
-    if settings.sandbox.network {
-        rights.push("uses the network".into());
-    }
     if settings.no_sandbox {
-        rights.push("runs unconfined".into());
+        vec!["runs unconfined".into()]
+    } else {
+        sandbox::rights(&settings.sandbox)
     }
-
-    rights.extend(settings.sandbox.write.iter().map(|path| format!("changes {}", path.display())));
-    rights.extend(settings.sandbox.read.iter().map(|path| format!("reads {}", path.display())));
-    rights
 }
 
 /// The command line with which a client starts `gcs serve` on this home.

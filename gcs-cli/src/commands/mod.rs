@@ -21,6 +21,7 @@ mod monitoring;
 mod policy;
 mod recipient;
 mod review;
+mod sandbox;
 mod selection;
 mod serve;
 mod session;
@@ -40,6 +41,9 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
     let home = &Location::new(arguments.home, arguments.tenant)?;
     match arguments.command {
         Command::Add { kind, recipient } => connectors::add(home, ui, *kind, &recipient).await,
+        Command::Allow { name, allowed, inward } => {
+            sandbox::allow(home, ui, &name, &allowed, &inward).await
+        }
         Command::Inspect { source, api, filters } => {
             connectors::inspect(home, ui, source, api, filters).await
         }

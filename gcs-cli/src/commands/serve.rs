@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 
 use super::fence::{self, Fencing};
 use super::signals::asked_to_stop;
+use crate::advice;
 use crate::arguments::Serve;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
@@ -194,6 +195,11 @@ async fn report_events(host: &Host, ui: &Ui) {
             }
             Event::HealthChanged { connector_id, health: Health::Unreachable, detail, .. } => {
                 ui.warn(&format!("{connector_id} is unreachable: {}", detail.unwrap_or_default()));
+            }
+            Event::SandboxRefused { connector_id, refusals, .. } => {
+                for refusal in &refusals {
+                    ui.warn(&advice::on_refusal(refusal, Some(&connector_id)));
+                }
             }
             Event::Drifted(report) => ui.warn(&format!("{}; see `gcs review`", changes(&report))),
             _ => {}

@@ -12,7 +12,7 @@ use gcs_capability::{
     WasmSettings, WebSettings,
 };
 
-use crate::arguments::{Add, Api, Filters, Mcp, Place, Remote, Running};
+use crate::arguments::{Add, Allowed, Api, Filters, Mcp, Place, Remote, Running};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Ui;
 
@@ -116,12 +116,15 @@ fn of_kind(ui: &Ui, add: Add) -> Outcome<(ConnectorId, ConnectorConfig)> {
                 (remote.provider, remote.trust, remote.allow_private_network);
             (name, ConnectorConfig::new("bridge", &settings)?)
         }
-        Add::Process { manifest, directory, running } => {
+        Add::Process { manifest, directory, running, inward } => {
             let mut settings = ProcessSettings::new(absolute_text(&manifest.manifest)?);
             settings.directory =
                 directory.map(|path| absolute_text(&path)).transpose()?.map(Into::into);
             (settings.env, settings.secret_env) = variables(ui, &running)?;
-            (settings.sandbox, settings.no_sandbox) = (sandbox(&running)?, running.no_sandbox);
+            (settings.sandbox, settings.no_sandbox) =
+                (sandbox(&running.allowed)?, running.no_sandbox);
+            settings.allow_private_network = inward.allow_private_network;
+            settings.allow_plain_http = inward.allow_plain_http;
             (settings.provider, settings.trust) = (manifest.provider, manifest.trust);
             (manifest.name, ConnectorConfig::new("process", &settings)?)
         }
@@ -240,21 +243,6 @@ pub(super) fn absolute_source(source: &str) -> Outcome<String> {
 }
 
 fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
-    let allowed = || {
-        mcp.running
-            .allow_read
-            .iter()
-            .chain(&mcp.running.allow_write)
-            .flat_map(|it| it.canonicalize())
-    };
-    for word in mcp.command.iter().skip(1).filter(|_| !mcp.running.no_sandbox) {
-        if let Ok(folder) = Path::new(word).canonicalize()
-            && folder.is_dir()
-            && !allowed().any(|it| folder.starts_with(it))
-        {
-            ui.warn(&format!("the sandbox keeps it out of {word}, unless that is given to --allow-read or --allow-write"));
-        }
-    }
     let mut settings = McpSettings::command(mcp.command);
     match mcp.url {
         Some(url) if !is_url(&url) => {
@@ -266,20 +254,39 @@ fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
     }
     (settings.env, settings.secret_env) = variables(ui, &mcp.running)?;
     settings.secrets_in_arguments = mcp.secrets_in_arguments;
-    (settings.sandbox, settings.no_sandbox) = (sandbox(&mcp.running)?, mcp.running.no_sandbox);
+    (settings.sandbox, settings.no_sandbox) =
+        (sandbox(&mcp.running.allowed)?, mcp.running.no_sandbox);
     (settings.shared, settings.keep_names) = (mcp.shared, mcp.keep_names);
     set_remote!(settings, ui, mcp.remote);
     Ok(settings)
 }
 
-fn sandbox(running: &Running) -> Outcome<SandboxSettings> {
+pub(super) fn sandbox(allowed: &Allowed) -> Outcome<SandboxSettings> {
     let paths = |given: &[PathBuf]| {
         given.iter().map(|path| Ok(absolute_text(path)?.into())).collect::<Outcome<Vec<_>>>()
     };
+    let host = |option: &str, text: &str| match Destination::host(text) {
+        Ok(host) => Ok(host.as_host()),
+        Err(error) => Err(Failure::usage(format!("{option}: {error}"))),
+    };
+
     let mut sandbox = SandboxSettings::default();
-    (sandbox.read, sandbox.write, sandbox.network) =
-        (paths(&running.allow_read)?, paths(&running.allow_write)?, running.allow_network);
-    (sandbox.max_memory_mib, sandbox.max_processes) = (running.max_memory, running.max_processes);
+    sandbox.read = paths(&allowed.allow_read)?;
+    sandbox.write = paths(&allowed.allow_write)?;
+    for given in &allowed.allow_host {
+        sandbox.hosts.push(host("--allow-host", given)?);
+    }
+    for given in &allowed.secret_host {
+        let (variable, name) = given.split_once('=').ok_or_else(|| {
+            Failure::usage("--secret-host takes NAME=HOST, such as GITHUB_TOKEN=api.github.com")
+        })?;
+        sandbox.secret_hosts.entry(variable.into()).or_default().push(host("--secret-host", name)?);
+    }
+
+    sandbox.network = allowed.allow_network;
+    sandbox.max_memory_mib = allowed.max_memory;
+    sandbox.max_processes = allowed.max_processes;
+    sandbox.max_disk_mib = allowed.max_disk;
     Ok(sandbox)
 }
 

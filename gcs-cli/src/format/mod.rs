@@ -6,6 +6,7 @@ pub(crate) mod group;
 pub(crate) mod log;
 pub(crate) mod mandate;
 pub(crate) mod reach;
+pub(crate) mod sandbox;
 pub(crate) mod session;
 mod text;
 

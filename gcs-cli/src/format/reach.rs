@@ -99,7 +99,12 @@ fn add_command(lines: &mut Lines, entry: &CatalogEntry, program: &Program) {
     for (variable, name) in &program.credentials {
         let reference = entry.resources.credentials.get(name);
         let from = reference.map(|reference| reference.location.to_string()).unwrap_or_default();
-        lines.insert(("credential", format!("{from}, given to it as {variable}")));
+        let given = if program.secret_hosts.contains_key(variable) {
+            format!("{from}, kept from it; {variable} holds a placeholder")
+        } else {
+            format!("{from}, given to it as {variable}")
+        };
+        lines.insert(("credential", given));
     }
     if program.secrets_in_arguments {
         let warning = "IN ITS ARGUMENTS, where every user of this machine can read them";
@@ -115,7 +120,13 @@ fn add_sandbox(lines: &mut Lines, program: &Program) {
         return;
     }
 
-    let network = if program.network { "ANY NETWORK ADDRESS" } else { "no network" };
+    let network = if program.network {
+        "ANY NETWORK ADDRESS"
+    } else if program.hosts.is_empty() {
+        "no network"
+    } else {
+        "only the hosts listed here"
+    };
     let allowed = format!(
         "the system, its toolchain, the source files of a script's project, a private home, \
          the folders listed here, and {network}"
@@ -124,6 +135,9 @@ fn add_sandbox(lines: &mut Lines, program: &Program) {
 
     if let Some(bytes) = program.max_memory_bytes {
         lines.insert(("limit", format!("{} MiB of memory", bytes >> 20)));
+    }
+    if let Some(bytes) = program.max_disk_bytes {
+        lines.insert(("limit", format!("{} MiB in its own folders", bytes >> 20)));
     }
     if let Some(most) = program.max_processes {
         lines.insert(("limit", format!("{most} processes")));

@@ -57,7 +57,7 @@ pub struct McpSettings {
     /// Whether unencrypted HTTP may leave this machine.
     #[serde(skip_serializing_if = "is_default")]
     pub allow_plain_http: bool,
-    /// Whether the host name may resolve to private addresses.
+    /// Whether host names may resolve to private addresses.
     #[serde(skip_serializing_if = "is_default")]
     pub allow_private_network: bool,
     /// The file or URL of a saved `tools/list` result, which can be inspected but not called.
@@ -135,6 +135,7 @@ impl McpSettings {
                 }
                 give_secrets(&self.secret_env, &mut program, authority)?;
                 self.sandbox.apply(&mut program, true, authority)?;
+                self.sandbox.apply_hosts(&mut program, self.allow_private_network)?;
                 authority.programs.insert(SERVER.parse()?, program);
             }
             ([], Some(_), None) if for_program => {

@@ -43,6 +43,12 @@ pub struct ProcessSettings {
     /// Runs the commands unconfined, with all the rights of the host's user.
     #[serde(skip_serializing_if = "is_default")]
     pub no_sandbox: bool,
+    /// Whether the names in `sandbox.hosts` may resolve to private addresses.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_private_network: bool,
+    /// Whether a secret of `sandbox.secret_hosts` may leave this machine unencrypted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_plain_http: bool,
     /// The provider, with which capability ids begin. It defaults to the connector's name.
     #[serde(skip_serializing_if = "is_default")]
     pub provider: Option<ProviderId>,
@@ -101,9 +107,13 @@ impl ProcessConnector {
         let Manifest { commands } = manifest::read(&settings.manifest)?;
         let mut record =
             settings::record(name, "process", settings.provider.as_ref(), settings.trust)?;
+        record.authority.plain_http = settings.allow_plain_http;
+
+        // What is wrong with the settings is wrong for every command.
+        let base = base_program(&settings, &mut record)?;
         let mut discovery = Discovery::default();
         for (name, command) in commands {
-            match propose(&name, command, &settings, &mut record) {
+            match propose(&name, command, base.clone(), &settings, &mut record) {
                 Ok(proposal) => discovery.proposals.push(proposal),
                 Err(error) => discovery.skipped.push(Skipped::new(name, error)),
             }
@@ -112,27 +122,39 @@ impl ProcessConnector {
     }
 }
 
+/// What all the commands have in common.
+fn base_program(settings: &ProcessSettings, record: &mut ConnectorRecord) -> Result<Program> {
+    let manifest = std::path::absolute(&settings.manifest).ok();
+    let beside_manifest = manifest.and_then(|path| Some(path.parent()?.to_owned()));
+
+    let mut program = Program::new(Vec::new());
+    program.directory = settings.directory.clone().or(beside_manifest);
+    program.environment = settings.env.clone();
+    program.sandboxed = !settings.no_sandbox;
+
+    give_secrets(&settings.secret_env, &mut program, &mut record.authority)?;
+    settings.sandbox.apply_hosts(&mut program, settings.allow_private_network)?;
+    Ok(program)
+}
+
 fn propose(
     name: &str,
     command: Command,
+    mut program: Program,
     settings: &ProcessSettings,
     record: &mut ConnectorRecord,
 ) -> Result<ContractProposal> {
     let mut proposal =
         manifest::propose(record, name, &command.description, command.class, &command.arguments)?;
-    let (contract, template) =
-        (&mut proposal.contract, Template::new(command.argv, &command.arguments)?);
-    let mut program = Program::new(template.fixed_start());
-    let beside = std::path::absolute(&settings.manifest)
-        .ok()
-        .and_then(|path| Some(path.parent()?.to_owned()));
-    (program.directory, program.environment, program.sandboxed) =
-        (settings.directory.clone().or(beside), settings.env.clone(), !settings.no_sandbox);
-    give_secrets(&settings.secret_env, &mut program, &mut record.authority)?;
+    let contract = &mut proposal.contract;
+    let template = Template::new(command.argv, &command.arguments)?;
+
+    program.command = template.fixed_start();
     settings.sandbox.apply(&mut program, !contract.is_read(), &mut record.authority)?;
     let name: Name = crate::shared::naming::dotted(name).parse()?;
     contract.use_program(name.clone(), &program);
     record.authority.programs.insert(name.clone(), program);
+
     contract.execution.timeout_ms = command.timeout_ms.unwrap_or(contract.execution.timeout_ms);
     contract.binding = json!(Binding { program: name, template, json: command.json });
     contract.declared_as(&json!([

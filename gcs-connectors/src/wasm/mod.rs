@@ -1,5 +1,7 @@
 //! WASI modules: JSON in on standard input, JSON out on standard output, and a fresh instance each call.
 
+mod bounds;
+mod guarded;
 mod read_only;
 mod run;
 

@@ -8,18 +8,16 @@ use gcs_contract::{
 };
 use gcs_intermediary::{Connection, Output, Permit};
 use serde::{Deserialize, Serialize};
-use wasmi::{
-    Config, Engine, Linker, Module, Store, StoreLimits, StoreLimitsBuilder, TrapCode,
-    TypedResumableCall,
-};
+use wasmi::{Config, Engine, Linker, Module, Store, TrapCode, TypedResumableCall};
 use wasmi_wasi::wasi_common::pipe::{ReadPipe, WritePipe};
 use wasmi_wasi::{WasiCtx, WasiCtxBuilder, WasiDir};
 
+use super::bounds::Bounds;
+use super::guarded::Guarded;
 use super::read_only::ReadOnly;
 
 /// After so much fuel it looks whether the call is still wanted.
 const SLICE: u64 = 1_000_000;
-const MAX_TABLE_ELEMENTS: usize = 1_000_000;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// WASI's `notsup`.
 const NOT_SUPPORTED: i32 = 58;
@@ -44,7 +42,7 @@ impl Connection for LoadedModule {}
 
 struct Guest {
     wasi: WasiCtx,
-    limits: StoreLimits,
+    bounds: Bounds,
     permit: Permit,
 }
 
@@ -127,13 +125,11 @@ impl LoadedModule {
         );
         confinement.max_memory_bytes = Some(memory);
         permit.attest_confinement(confinement);
-        let bounds = StoreLimitsBuilder::new()
-            .memory_size(usize::try_from(memory).unwrap_or(usize::MAX))
-            .memories(1)
-            .tables(8);
-        let bounds = bounds.table_elements(MAX_TABLE_ELEMENTS).trap_on_grow_failure(true).build();
-        let mut store = Store::new(self.module.engine(), Guest { wasi, limits: bounds, permit });
-        store.limiter(|guest| &mut guest.limits);
+
+        let bounds = Bounds { max_memory_bytes: usize::try_from(memory).unwrap_or(usize::MAX) };
+        let mut store = Store::new(self.module.engine(), Guest { wasi, bounds, permit });
+        store.limiter(|guest| &mut guest.bounds);
+
         let written = Arc::clone(&stdout);
         let has_flooded = move || written.read().is_ok_and(|it| it.bytes.len() > it.limit);
         let is_flooding = has_flooded.clone();
@@ -231,9 +227,12 @@ fn context(permit: &Permit, [stdout, stderr]: [&Arc<RwLock<Capture>>; 2]) -> Res
         // The duplicate belongs to the module's instance, which ends with the call.
         let duplicate = permit.directory(&access.folder)?.handle()?.try_clone();
         let handle = wasmi_wasi::Dir::from_std_file(duplicate.map_err(|error| failed(&error))?);
-        let folder: Box<dyn WasiDir> = Box::new(wasmi_wasi::dir::Dir::from_cap_std(handle));
-        let folder =
-            if access.mode == FileMode::WriteTree { folder } else { Box::new(ReadOnly(folder)) };
+        let folder: Box<dyn WasiDir> = if access.mode == FileMode::WriteTree {
+            Box::new(Guarded::new(handle).map_err(|error| failed(&error))?)
+        } else {
+            let whole: Box<dyn WasiDir> = Box::new(wasmi_wasi::dir::Dir::from_cap_std(handle));
+            Box::new(ReadOnly(whole))
+        };
         wasi.push_preopened_dir(folder, format!("/{}", access.folder))
             .map_err(|error| failed(&error))?;
     }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::enum_of_words::enum_of_words;
+use crate::base::sandbox_refusal::SandboxRefusal;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -147,6 +148,9 @@ pub struct Error {
     /// Present when the same request may succeed after this many milliseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     retry_after_ms: Option<u64>,
+    /// What a program's sandbox refused it before it failed, with the likeliest cause first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    refusals: Vec<SandboxRefusal>,
 }
 
 impl Error {
@@ -158,6 +162,7 @@ impl Error {
             message: message.into(),
             delivery: Delivery::NotSent,
             retry_after_ms: None,
+            refusals: Vec::new(),
         }
     }
 
@@ -176,6 +181,13 @@ impl Error {
     #[must_use]
     pub fn with_code(mut self, code: ErrorCode) -> Self {
         self.code = Some(code);
+        self
+    }
+
+    /// Says what a program's sandbox refused it before it failed.
+    #[must_use]
+    pub fn with_refusals(mut self, refusals: Vec<SandboxRefusal>) -> Self {
+        self.refusals = refusals;
         self
     }
 
@@ -222,6 +234,11 @@ impl Error {
     /// The exact cause, if there is more to say than the kind.
     pub fn code(&self) -> Option<ErrorCode> {
         self.code
+    }
+
+    /// What a program's sandbox refused it before it failed, with the likeliest cause first.
+    pub fn refusals(&self) -> &[SandboxRefusal] {
+        &self.refusals
     }
 
     /// What failed, and what to do about it.

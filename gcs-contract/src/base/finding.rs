@@ -32,6 +32,8 @@ pub struct Finding {
 impl Finding {
     /// The code of a finding whose message tells a model what the result leaves out.
     pub const LEFT_OUT: &str = "left_out";
+    /// The code of a finding that says what a sandbox refused the program. A model reads it.
+    pub const SANDBOX_REFUSAL: &str = "sandbox_refusal";
 
     /// A finding of the kind `code`.
     pub fn new(code: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {

@@ -8,4 +8,5 @@ pub(crate) mod correction;
 pub(crate) mod credential;
 pub(crate) mod folder;
 pub(crate) mod program;
+pub mod protected_files;
 pub(crate) mod record;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::destination::Destination;
 use crate::base::id::Name;
 use crate::connector::folder::FolderUse;
 
@@ -30,12 +31,22 @@ pub struct Program {
     pub sandboxed: bool,
     /// The connector's folders and files that the sandbox lets the program use.
     pub folders: BTreeSet<FolderUse>,
-    /// Whether the sandbox lets the program use the network.
+    /// Whether the sandbox lets the program reach any address.
     pub network: bool,
+    /// Otherwise, the only hosts that the program can reach.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<Destination>,
+    /// The variables whose secrets the program never sees, each with those of its hosts that get
+    /// the secret in place of what the variable holds.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_hosts: BTreeMap<String, BTreeSet<Destination>>,
     /// How much memory the program's processes may use in all. If unset, its trust class decides.
     pub max_memory_bytes: Option<u64>,
     /// How many processes the program may have. If unset, its trust class decides.
     pub max_processes: Option<u32>,
+    /// How much the program's own folders may hold. If unset, its trust class decides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_disk_bytes: Option<u64>,
 }
 
 impl Program {
@@ -50,8 +61,11 @@ impl Program {
             sandboxed: true,
             folders: BTreeSet::new(),
             network: false,
+            hosts: BTreeSet::new(),
+            secret_hosts: BTreeMap::new(),
             max_memory_bytes: None,
             max_processes: None,
+            max_disk_bytes: None,
         }
     }
 }
@@ -60,19 +74,25 @@ impl Program {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Confinement {
-    /// The sandbox that was used, such as `landlock-6+seccomp` or `wasmi`; or `none`.
+    /// The sandbox that was used, such as `landlock-6+seccomp+namespaces` or `wasmi`; or `none`.
     pub mechanism: String,
-    /// What was held to the contract: any of `files`, `network`, `signals` and `other_processes`.
+    /// What was held to the contract: any of `files`, `protected_files`, `network`, `signals` and
+    /// `other_processes`.
     pub restricts: BTreeSet<String>,
     /// The bound on the code's memory, if there was one.
     pub max_memory_bytes: Option<u64>,
     /// The bound on the number of its processes, if there was one.
     pub max_processes: Option<u32>,
+    /// The bound on what its own folders hold, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_disk_bytes: Option<u64>,
+    /// The only hosts that it could reach, if `network` was restricted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<Destination>,
 }
 
 impl Confinement {
-    /// Records that `mechanism` restricted what `restricts` lists, and bounded neither memory nor
-    /// processes.
+    /// Records that `mechanism` restricted what `restricts` lists, and set no bounds.
     pub fn new<'a>(
         mechanism: impl Into<String>,
         restricts: impl IntoIterator<Item = &'a str>,
@@ -82,6 +102,8 @@ impl Confinement {
             restricts: restricts.into_iter().map(Into::into).collect(),
             max_memory_bytes: None,
             max_processes: None,
+            max_disk_bytes: None,
+            hosts: BTreeSet::new(),
         }
     }
 }

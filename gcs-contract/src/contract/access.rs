@@ -103,8 +103,17 @@ impl CapabilityContract {
             self.use_folder(folder.name.clone(), folder.writable);
         }
 
-        // A sandbox cannot hold a program to certain hosts, and without one nothing holds it at
-        // all.
+        for host in &program.hosts {
+            self.use_destination(host.clone());
+        }
+        for (variable, hosts) in &program.secret_hosts {
+            let Some(credential) = program.credentials.get(variable) else { continue };
+            for host in hosts {
+                self.use_credential(credential.clone(), host.clone());
+            }
+        }
+
+        // Without a sandbox, nothing holds it at all.
         if program.network || !program.sandboxed {
             self.use_network(NetworkAccess::Unrestricted);
         }

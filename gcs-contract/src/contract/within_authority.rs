@@ -47,6 +47,11 @@ fn check_destinations(execution: &Execution, authority: &Authority, problems: &m
         if authority.destinations.iter().any(|allowed| allowed.covers(destination)) {
             continue;
         }
+        let mut programs =
+            execution.programs.iter().filter_map(|name| authority.programs.get(name));
+        if programs.any(|program| program.hosts.contains(destination)) {
+            continue;
+        }
 
         // The URL alone may look allowed, when it is the private network that is not.
         let reach = match destination.reach() {

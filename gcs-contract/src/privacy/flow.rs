@@ -118,13 +118,18 @@ impl FlowDestination {
 impl FromStr for FlowDestination {
     type Err = Error;
 
-    /// Reads `model`, `connector:NAME`, or an `http` or `https` URL, of which the origin is kept.
+    /// Reads `model`, `connector:NAME`, `tcp://HOST:PORT`, or an `http` or `https` URL, of which the
+    /// origin is kept.
     fn from_str(text: &str) -> Result<Self, Error> {
         if text == MODEL {
             return Ok(Self::model());
         }
         if let Some(name) = text.strip_prefix(CONNECTOR_PREFIX) {
             return Ok(Self::connector(&name.parse()?));
+        }
+
+        if text.starts_with("tcp://") {
+            return Ok(Self::origin(&Destination::host(text)?));
         }
 
         // The text is not repeated in the message, because a URL may hold a password.

@@ -43,15 +43,19 @@ impl HostConnectors {
     /// Fails if any tenant has a connector of its name.
     pub async fn prepare_import(&self, server: &mut ImportedServer) -> Result<Vec<PathBuf>> {
         self.check_free(&server.name).await?;
+        Ok(self.withhold_home(&mut server.settings.sandbox))
+    }
 
+    /// Takes the folders that hold the home out of `sandbox`, and returns them. No program may have
+    /// those.
+    pub fn withhold_home(&self, sandbox: &mut SandboxSettings) -> Vec<PathBuf> {
         let home = self.state.home.path();
         let holds_home =
             |path: &mut PathBuf| path.canonicalize().is_ok_and(|real| home.starts_with(real));
 
-        let sandbox = &mut server.settings.sandbox;
         let mut withheld: Vec<_> = sandbox.read.extract_if(.., holds_home).collect();
         withheld.extend(sandbox.write.extract_if(.., holds_home));
-        Ok(withheld)
+        withheld
     }
 
     /// Adds `server` as a connector, and gives the broker those of its secrets that are known.

@@ -10,6 +10,8 @@ mod import;
 mod state;
 mod storage;
 mod warning;
+#[cfg(any(feature = "mcp", feature = "process"))]
+mod widening;
 
 pub use builder::HostBuilder;
 pub use connectors::{Added, HostConnectors};
@@ -19,3 +21,5 @@ pub use handle::Host;
 pub use import::{ImportOptions, Imported};
 pub use storage::StoreRestored;
 pub use warning::Warning;
+#[cfg(any(feature = "mcp", feature = "process"))]
+pub use widening::Widening;

@@ -9,5 +9,6 @@ mod server;
 mod values;
 
 pub use client::ClientSettings;
+pub use sandbox::propose_sandbox;
 pub use secrets::looks_like_secret;
 pub use server::ImportedServer;

@@ -48,7 +48,8 @@ pub(super) fn translate(
         Some(directory) => scope.folder.join(scope.require(directory, "cwd")?.text),
         None => scope.folder.to_owned(),
     };
-    propose_sandbox(server, &directory);
+    server.settings.directory = Some(directory.components().collect());
+    server.settings.sandbox = propose_sandbox(&server.settings, &[]);
     Ok(())
 }
 

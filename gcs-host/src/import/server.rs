@@ -15,7 +15,8 @@ pub struct ImportedServer {
     pub source: String,
     /// The nearest name that a connector can have.
     pub name: ConnectorId,
-    /// Its settings, which hold no secret.
+    /// Its settings, which hold no secret. Their `sandbox` is [a proposal](super::propose_sandbox)
+    /// for a person to confirm.
     pub settings: McpSettings,
     /// The credentials that the broker must be given, each with its secret if the file had it.
     pub secrets: BTreeMap<Name, Option<SecretString>>,

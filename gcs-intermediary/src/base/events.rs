@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
 use futures::stream::{self, BoxStream, Stream, StreamExt};
-use gcs_contract::{ApprovalId, CallStatus, Caller, CapabilityId, ConnectorId};
+use gcs_contract::{ApprovalId, CallStatus, Caller, CapabilityId, ConnectorId, SandboxRefusal};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 
@@ -78,6 +78,14 @@ pub enum Event {
         health: Health,
         /// What went wrong, for an administrator, such as the last output of a crashed server.
         detail: Option<String>,
+    },
+    /// A call failed, or reads as if it had, after its program's sandbox refused it something.
+    #[non_exhaustive]
+    SandboxRefused {
+        /// Whose program it was.
+        connector_id: ConnectorId,
+        /// The likeliest causes.
+        refusals: Vec<SandboxRefusal>,
     },
     /// The subscriber fell behind, and this many events were dropped for it.
     Missed(u64),

@@ -1,6 +1,6 @@
 //! What a discovery has to say.
 
-use gcs_contract::{CapabilityId, ConnectorId};
+use gcs_contract::{CapabilityId, ConnectorId, SandboxRefusal};
 use serde::{Deserialize, Serialize};
 
 /// What one discovery changed.
@@ -21,6 +21,9 @@ pub struct DiscoveryReport {
     pub unchanged: usize,
     /// The operations that were left out.
     pub skipped: Vec<Skipped>,
+    /// The hosts that its program asked for meanwhile, and did without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<SandboxRefusal>,
 }
 
 impl DiscoveryReport {
@@ -34,6 +37,7 @@ impl DiscoveryReport {
             vanished: Vec::new(),
             unchanged: 0,
             skipped,
+            refusals: Vec::new(),
         }
     }
 }

@@ -108,7 +108,10 @@ impl<'a> Reconciliation<'a> {
             revokers,
             ban: ban_on(catalog, connector).await?,
             batch,
-            report: DiscoveryReport::empty(id.clone(), inspection.skipped.clone()),
+            report: DiscoveryReport {
+                refusals: inspection.refusals.clone(),
+                ..DiscoveryReport::empty(id.clone(), inspection.skipped.clone())
+            },
         })
     }
 

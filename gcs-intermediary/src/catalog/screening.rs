@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use gcs_contract::{
     CapabilityContract, ConnectorRecord, Correction, Error, Finding, OutputSchema, Result,
-    Severity, ValidContract, canonical, json,
+    SandboxRefusal, Severity, ValidContract, canonical, json,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -31,6 +32,9 @@ pub struct Inspection {
     pub proposals: Vec<ContractProposal>,
     /// The operations that were left out.
     pub skipped: Vec<Skipped>,
+    /// The hosts that its program asked for meanwhile, and did without.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<SandboxRefusal>,
 }
 
 /// Asks a connector what it offers, on `slot` or on any connection, and screens that. Nothing is
@@ -39,10 +43,14 @@ pub(crate) async fn inspect(
     live: &Arc<LiveConnector>,
     slot: Option<&Arc<ConnectionSlot>>,
 ) -> Result<Inspection> {
-    let discovery = live.discover(slot).await?;
+    let began = Instant::now();
+    let loan = live.shared_loan();
+    let discovery = live.discover(slot).await.map_err(|error| loan.explain(error, began))?;
+    let refusals = loan.hosts_refused(began);
 
     let live = Arc::clone(live);
-    blocking(move || screen(discovery, &live)).await
+    let inspection = blocking(move || screen(discovery, &live)).await?;
+    Ok(Inspection { refusals, ..inspection })
 }
 
 fn screen(mut discovery: Discovery, live: &LiveConnector) -> Result<Inspection> {
@@ -84,7 +92,7 @@ fn screen(mut discovery: Discovery, live: &LiveConnector) -> Result<Inspection> 
         sanitizer.string(source);
         sanitizer.string(reason);
     }
-    Ok(Inspection { proposals, skipped })
+    Ok(Inspection { proposals, skipped, refusals: Vec::new() })
 }
 
 /// Makes the corrections that the connector's configuration has.

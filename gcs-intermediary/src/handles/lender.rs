@@ -1,7 +1,7 @@
 //! The authority of one connector in one tenant, from which all of its loans are made.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,6 +18,7 @@ use super::stamps::Stamps;
 use crate::base::Limits;
 use crate::credentials::{Broker, CredentialRequest};
 use crate::net::Transport;
+use crate::sandbox::Refusals;
 use crate::sanitize::KnownSecret;
 
 /// A provider may echo an earlier call's secret, so the last few stay known to the sanitizer.
@@ -40,6 +41,8 @@ pub(crate) struct Lender {
     pub(crate) documents_read: Mutex<Stamps>,
     /// What was enforced on each program when it last started.
     pub(super) confinements: Mutex<BTreeMap<Name, Confinement>>,
+    /// What the sandbox has refused each user's programs. Those that all share have no user.
+    pub(super) refusals: Mutex<BTreeMap<Option<String>, Arc<Refusals>>>,
     is_revoked: AtomicBool,
     recent_secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
@@ -52,8 +55,14 @@ impl Lender {
         services: Arc<HandleServices>,
     ) -> Result<Self> {
         let has_programs = !record.authority.programs.is_empty();
+        let writable = record.authority.folders.values().filter(|folder| folder.writable);
+        let writable: Vec<_> =
+            writable.filter_map(|folder| folder.path.canonicalize().ok()).collect();
+
         for folder in record.authority.folders.values_mut() {
-            folder.path = resolve_folder(&folder.path, has_programs)?;
+            let awaited =
+                awaited_file(&folder.path, &writable).filter(|_| has_programs && folder.writable);
+            folder.path = awaited.map_or_else(|| resolve_folder(&folder.path, has_programs), Ok)?;
             check_unprotected(&folder.path, &services.protected)?;
         }
 
@@ -69,6 +78,7 @@ impl Lender {
             retired: CancellationToken::new(),
             documents_read: Mutex::default(),
             confinements: Mutex::default(),
+            refusals: Mutex::default(),
             is_revoked: AtomicBool::new(false),
             recent_secrets: RwLock::default(),
         })
@@ -183,6 +193,19 @@ impl Lender {
         }
         self.recent_secrets.read().iter().cloned().collect()
     }
+}
+
+/// Where `path` will be, if it does not exist yet and lies in one of the `writable` folders. So a
+/// protected file can be allowed by name before a program makes it.
+fn awaited_file(path: &Path, writable: &[PathBuf]) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|folder| folder.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok().filter(|_| existing != path)?;
+    if !rest.components().all(|name| matches!(name, Component::Normal(_))) {
+        return None;
+    }
+
+    let real = existing.canonicalize().ok()?.join(rest);
+    writable.iter().any(|folder| real.starts_with(folder)).then_some(real)
 }
 
 fn resolve_folder(path: &Path, has_programs: bool) -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use gcs_contract::{
     Caller, CapabilityContract, Confinement, CredentialReference, Error, ErrorKind, Name, Result,
@@ -29,6 +30,7 @@ pub(crate) enum Purpose {
 pub(crate) struct Loan {
     pub(super) lender: Arc<Lender>,
     purpose: Purpose,
+    pub(crate) began: Instant,
     pub(super) used_steps: Mutex<UsedSteps>,
     pub(crate) activity: Activity,
     is_closed: AtomicBool,
@@ -43,6 +45,7 @@ impl Loan {
         Arc::new(Self {
             lender: Arc::clone(lender),
             purpose,
+            began: Instant::now(),
             used_steps: Mutex::default(),
             activity: Activity::default(),
             is_closed: AtomicBool::new(false),

@@ -45,6 +45,23 @@ pub(crate) fn check_plan(
     }
 }
 
+/// Adds a step for each host that the contract's programs can reach, with the credentials that it
+/// would get. The connector cannot know which of them a call will use.
+pub(crate) fn add_program_hosts(
+    plan: &mut Plan,
+    contract: &CapabilityContract,
+    authority: &Authority,
+) {
+    let execution = &contract.execution;
+    let programs = execution.programs.iter().filter_map(|name| authority.programs.get(name));
+
+    for host in programs.flat_map(|program| &program.hosts) {
+        let uses = execution.credential_uses.iter().filter(|used| used.audience == *host);
+        let credentials = uses.map(|used| used.name.clone()).collect();
+        plan.steps.push(Step::Socket { destination: host.clone(), credentials });
+    }
+}
+
 fn check_file(access: &FileAccess, contract: &CapabilityContract) -> Result<()> {
     let writes = matches!(access.mode, FileMode::Write | FileMode::WriteTree);
     let covers = |folder: &FolderUse| folder.name == access.folder && (folder.writable || !writes);

@@ -30,6 +30,9 @@ pub(crate) struct ProgramSettings {
     pub(crate) environment: BTreeMap<String, OsString>,
     /// The further ones that a package manager gets while it fetches a program.
     pub(crate) fetch_environment: BTreeMap<String, OsString>,
+    /// Whether the sandbox may look up, in this process's variables, where the user's settings are.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only that sandbox does"))]
+    pub(crate) inherits_environment: bool,
     /// The command that turns documents into text.
     pub(crate) parser: Option<Vec<String>>,
 }

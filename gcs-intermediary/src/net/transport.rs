@@ -61,6 +61,17 @@ impl Transport {
         Ok(bounded(response, to.clone(), limits))
     }
 
+    /// Sends a sandboxed program's own request, whose body and answer have no bound.
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    pub(crate) async fn pass_on(
+        &self,
+        request: reqwest::Request,
+        to: &Destination,
+    ) -> Result<reqwest::Response> {
+        let client = self.client(to, false).await?;
+        client.execute(request).await.map_err(|error| describe(&error, to))
+    }
+
     async fn client(&self, to: &Destination, is_grpc: bool) -> Result<&reqwest::Client> {
         let reach = to.reach();
         let is_tls = to.is_tls();

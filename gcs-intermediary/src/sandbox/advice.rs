@@ -1,4 +1,4 @@
-//! Guessing from a confined program's complaint which setting it lacks.
+//! Guessing from a confined program's complaint which setting it lacks, where no refusal was seen.
 
 use gcs_contract::ErrorCode;
 
@@ -14,6 +14,7 @@ const ABOUT_THE_NETWORK: &[&str] = &[
     "eai_again",
     "name resolution",
     "resolve host",
+    "network is unreachable",
     "fetch failed",
     "dns error",
 ];
@@ -45,7 +46,7 @@ impl Advice {
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
 
         let (code, text) = if mentions(ABOUT_THE_NETWORK) {
-            (ErrorCode::SandboxNetwork, "the sandbox allows no network without sandbox.network")
+            (ErrorCode::SandboxNetwork, "the sandbox allows only the hosts in sandbox.hosts")
         } else if mentions(ABOUT_A_FILE) {
             let text =
                 "the sandbox may not allow that file; sandbox.read or sandbox.write adds a folder";

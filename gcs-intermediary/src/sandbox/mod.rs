@@ -3,8 +3,12 @@
 mod advice;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod linux;
+#[cfg(all(feature = "process", target_os = "linux"))]
+pub(crate) mod proxy;
+mod refusals;
 
 pub(crate) use advice::Advice;
+pub(crate) use refusals::Refusals;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -23,7 +27,9 @@ pub trait Sandbox: Send + Sync {
     ///
     /// The intermediary adds a call's arguments, the secrets and the pipes, starts the command and
     /// stops it. Fail with [`SandboxUnavailable`](gcs_contract::ErrorKind::SandboxUnavailable) if
-    /// the profile cannot be enforced.
+    /// the profile cannot be enforced. A program with [`hosts`](Program::hosts) starts only if the
+    /// [`Confinement`] lists them too, and one with [`secret_hosts`](Program::secret_hosts) only in
+    /// the built-in sandbox.
     fn confine(&self, launch: &Launch<'_>) -> Result<Confined>;
 
     /// Drops whatever was fetched for a connector that is being removed. It may block.
@@ -50,12 +56,31 @@ pub struct Confined {
     pub confinement: Confinement,
     /// Dropped once the program has ended, such as a temporary folder.
     pub cleanup: Option<Box<dyn Any + Send>>,
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    pub(crate) kept: Option<Kept>,
+}
+
+/// What the built-in sandbox adds to a command. That starts a keeper, which starts the program and
+/// ends all that descends from it.
+#[cfg(all(feature = "process", target_os = "linux"))]
+#[derive(Debug)]
+pub(crate) struct Kept {
+    /// The keeper ends everything once this is closed.
+    pub(crate) lifeline: std::io::PipeWriter,
+    /// The folders to which the bound on disk applies.
+    pub(crate) own_folders: Vec<PathBuf>,
 }
 
 impl Confined {
     /// `command` runs under `confinement`.
     pub fn new(command: Command, confinement: Confinement) -> Self {
-        Self { command, confinement, cleanup: None }
+        Self {
+            command,
+            confinement,
+            cleanup: None,
+            #[cfg(all(feature = "process", target_os = "linux"))]
+            kept: None,
+        }
     }
 }
 
@@ -81,9 +106,35 @@ pub struct Launch<'a> {
     pub fetch_environment: &'a BTreeMap<String, OsString>,
     /// The folders that it must never reach.
     pub protected: &'a [PathBuf],
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    pub(crate) services: &'a LaunchServices,
+}
+
+/// What the intermediary has for the built-in sandbox alone.
+#[cfg(all(feature = "process", target_os = "linux"))]
+pub(crate) struct LaunchServices {
+    pub(crate) proxy: Option<Arc<proxy::Proxy>>,
+    pub(crate) refusals: Arc<Refusals>,
+    pub(crate) network: crate::net::NetworkSettings,
+    /// Whether the host lets programs have some of its environment.
+    pub(crate) inherits_environment: bool,
+}
+
+#[cfg(all(feature = "process", target_os = "linux"))]
+impl std::fmt::Debug for LaunchServices {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LaunchServices").finish_non_exhaustive()
+    }
 }
 
 impl Launch<'_> {
+    /// One of the host's variables, for finding the user's settings. It may hold a secret.
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    fn user_variable(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name)
+            .filter(|value| self.services.inherits_environment && !value.is_empty())
+    }
+
     /// The command as it stands, with no confinement.
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.executable);

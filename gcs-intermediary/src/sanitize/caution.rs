@@ -11,7 +11,8 @@ pub(crate) fn caution(findings: &[Finding]) -> Option<String> {
     let mut lacking = Vec::new();
     let mut flagged = Vec::new();
     for finding in findings {
-        if finding.code == Finding::LEFT_OUT || REMOVALS.contains(&&*finding.code) {
+        let is_note = [Finding::LEFT_OUT, Finding::SANDBOX_REFUSAL].contains(&&*finding.code);
+        if is_note || REMOVALS.contains(&&*finding.code) {
             lacking.push(finding.message.as_str());
         } else if finding.severity > Severity::Info {
             flagged.push(finding.code.as_str());

@@ -9,7 +9,7 @@ use super::arguments::Validated;
 use crate::base::contained;
 use crate::call::state::Call;
 use crate::connector::PlanRequest;
-use crate::handles::check_plan;
+use crate::handles::{add_program_hosts, check_plan};
 use crate::store::Batch;
 
 /// Proof that the call has a plan within its contract, and that the budgets have room for it.
@@ -31,7 +31,10 @@ pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<P
         Some(request) => request.value.dry_run.plan.clone(),
         None => {
             let request = PlanRequest { contract, arguments: validated.arguments() };
-            contained("the connector", async { live.connector.plan(&request) }).await?
+            let mut plan =
+                contained("the connector", async { live.connector.plan(&request) }).await?;
+            add_program_hosts(&mut plan, contract, authority);
+            plan
         }
     };
     check_plan(&plan, contract, authority)?;

@@ -13,8 +13,8 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::group::Group;
-use crate::sandbox::{Advice, Confined};
+use super::tree::Tree;
+use crate::sandbox::Confined;
 
 /// How much of its error output is kept.
 const TAIL_BYTES: usize = 32 * 1024;
@@ -47,26 +47,26 @@ struct State {
     gone: CancellationToken,
     status: Mutex<Option<ExitStatus>>,
     tail: Mutex<VecDeque<u8>>,
-    is_confined: bool,
     /// The bound for which it was stopped.
     excess: Mutex<Option<String>>,
 }
 
 impl Child {
-    pub(super) fn start(
-        Confined { mut command, confinement, cleanup }: Confined,
-    ) -> io::Result<Self> {
-        let group = Group::for_command(&mut command);
+    pub(super) fn start(mut confined: Confined) -> io::Result<Self> {
+        let tree = Tree::of(&mut confined);
+        let Confined { mut command, confinement, cleanup, .. } = confined;
+
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
+        let mut child =
+            tokio::process::Command::from(command).kill_on_drop(!tree.has_keeper()).spawn()?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(io::Error::other("it has no pipes"));
         };
-        let state =
-            Arc::new(State { is_confined: !confinement.restricts.is_empty(), ..State::default() });
-        tokio::spawn(supervise(child, group, (confinement, cleanup), stderr, Arc::clone(&state)));
+
+        let state = Arc::new(State::default());
+        tokio::spawn(supervise(child, tree, (confinement, cleanup), stderr, Arc::clone(&state)));
         let control = ChildControl { _stop_on_drop: state.stop.clone().drop_guard(), state };
         Ok(Self { stdin, stdout, control })
     }
@@ -74,28 +74,30 @@ impl Child {
 
 async fn supervise(
     mut child: tokio::process::Child,
-    group: Group,
+    tree: Tree,
     (confinement, cleanup): (Confinement, Option<Box<dyn std::any::Any + Send>>),
     stderr: ChildStderr,
     state: Arc<State>,
 ) {
     let _gone = state.gone.clone().drop_guard();
     let draining = tokio::spawn(drain(stderr, Arc::clone(&state)));
+
+    let child_id = child.id();
     let is_asked_to_stop = tokio::select! {
         _ = child.wait() => false,
         () = state.stop.cancelled() => true,
-        excess = group.excess(&confinement) => {
+        excess = tree.excess(child_id, &confinement) => {
             *state.excess.lock() = Some(excess);
             false
         }
     };
     if is_asked_to_stop && timeout(GRACE, child.wait()).await.is_err() {
-        group.terminate();
+        tree.terminate(&child);
         drop(timeout(GRACE, child.wait()).await);
     }
+
     // Also after a crash: a grandchild would hold the pipes open, and calls would wait on it.
-    drop(group);
-    drop(child.start_kill());
+    tree.end(&mut child);
     *state.status.lock() = child.wait().await.ok();
     drop(timeout(GRACE, draining).await);
     drop(tokio::task::spawn_blocking(move || drop(cleanup)).await);
@@ -130,7 +132,7 @@ impl ChildControl {
         self.state.gone.cancelled().await;
     }
 
-    /// The bound on memory or processes for which it was stopped, in words.
+    /// The bound on memory, processes or disk for which it was stopped, in words.
     pub fn excess(&self) -> Option<String> {
         self.state.excess.lock().clone()
     }
@@ -148,23 +150,14 @@ impl ChildControl {
         let lines: Vec<_> = lines.collect();
         let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
 
-        let mut report = Vec::from_iter(self.how_it_ended(&text));
+        let mut report = Vec::from_iter(self.how_it_ended());
         report.extend(shown.iter().map(|line| (*line).to_owned()));
         report.join("\n  ")
     }
 
-    fn how_it_ended(&self, error_output: &str) -> Option<String> {
-        if let Some(excess) = self.excess() {
-            return Some(excess);
-        }
-
-        let status = (*self.state.status.lock())?;
-        Some(match Advice::on(error_output) {
-            Some(advice) if self.state.is_confined => {
-                format!("it ended with {status}; {}", advice.text)
-            }
-            _ => format!("it ended with {status}"),
-        })
+    fn how_it_ended(&self) -> Option<String> {
+        let status = *self.state.status.lock();
+        self.excess().or(status.map(|status| format!("it ended with {status}")))
     }
 }
 

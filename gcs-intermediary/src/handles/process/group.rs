@@ -2,8 +2,6 @@
 
 use std::process::Command;
 
-use gcs_contract::Confinement;
-
 /// A process group, led by a shell that kills the group when its input closes. The kernel closes
 /// that input however we end, so even `kill -9` of the host leaves nothing behind.
 #[cfg(unix)]
@@ -28,18 +26,6 @@ impl Group {
         self.signal(rustix::process::Signal::TERM);
     }
 
-    /// Waits until it passes one of `confinement`'s bounds, and says which.
-    pub(super) async fn excess(&self, confinement: &Confinement) -> String {
-        #[cfg(target_os = "linux")]
-        if let Some(id) = self.id().filter(|_| {
-            confinement.max_memory_bytes.is_some() || confinement.max_processes.is_some()
-        }) {
-            return super::watchdog::excess(id, confinement).await;
-        }
-        let _ = confinement;
-        std::future::pending().await
-    }
-
     fn signal(&self, signal: rustix::process::Signal) {
         // The leader is not reaped before this is dropped, so the id cannot have been reused.
         if let Some(id) = self.id() {
@@ -47,7 +33,7 @@ impl Group {
         }
     }
 
-    fn id(&self) -> Option<rustix::process::Pid> {
+    pub(super) fn id(&self) -> Option<rustix::process::Pid> {
         rustix::process::Pid::from_raw(self.0.as_ref()?.id()?.try_into().ok()?)
     }
 }
@@ -70,8 +56,4 @@ impl Group {
     }
 
     pub(super) fn terminate(&self) {}
-
-    pub(super) async fn excess(&self, _: &Confinement) -> String {
-        std::future::pending().await
-    }
 }

@@ -9,11 +9,13 @@ use gcs_contract::{Confinement, Error, ErrorKind, Name, Program, Result};
 use secrecy::ExposeSecret;
 
 use super::child::Child;
+use super::secrets::{ProgramSecrets, cannot_bind};
 use crate::base::blocking;
 use crate::handles::grant::Grant;
 use crate::handles::loan::Loan;
-use crate::sandbox::{Advice, Confined, Launch};
-use crate::sanitize::is_secret;
+use crate::sandbox::{Confined, Launch};
+#[cfg(target_os = "linux")]
+use crate::sandbox::{LaunchServices, proxy};
 
 /// Searched when the host passes on none of its environment.
 const FALLBACK_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -31,7 +33,7 @@ impl Grant {
     pub async fn prepare(&self, name: &Name) -> Result<()> {
         let loan = Arc::clone(&self.loan);
         let program = configured(&self.loan, name)?.clone();
-        blocking(move || prepare(&loan, &program).map(drop)).await
+        blocking(move || prepare(&loan, &program, ProgramSecrets::default()).map(drop)).await
     }
 }
 
@@ -58,16 +60,15 @@ pub(super) async fn start_program(
     // The sandbox is not shown the command from the first word with a secret in it on.
     let mut shown = program.clone();
     let mut rest = shown.command.split_off(words_before_a_secret(program));
+
+    let mut secrets = ProgramSecrets::of(program, loan).await?;
+    let values = std::mem::take(&mut secrets.values);
     let shared = Arc::clone(loan);
-    let mut confined = blocking(move || prepare(&shared, &shown)).await?;
+    let mut confined = blocking(move || prepare(&shared, &shown, secrets)).await?;
+    check_hosts_are_held(program, &confined)?;
 
-    for (variable, credential) in &program.credentials {
-        let (_, secret) = loan.credential(credential, None, None).await?;
+    for (variable, secret) in &values {
         let secret = secret.expose_secret();
-        if is_secret(variable, secret) {
-            loan.note_secret(secret);
-        }
-
         confined.command.env(variable, secret);
         for word in &mut rest {
             *word = word.replace(&placeholder(variable), secret);
@@ -79,6 +80,23 @@ pub(super) async fn start_program(
     let confinement = confined.confinement.clone();
     let child = Child::start(confined).map_err(|error| cannot_start(program, &error))?;
     Ok((child, confinement))
+}
+
+/// A sandbox that was written before programs had hosts would take no notice of them.
+fn check_hosts_are_held(program: &Program, confined: &Confined) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    let is_built_in = confined.kept.is_some();
+    #[cfg(not(target_os = "linux"))]
+    let is_built_in = false;
+
+    if !program.secret_hosts.is_empty() && (!is_built_in || program.network) {
+        return Err(cannot_bind());
+    }
+    if program.sandboxed && !program.network && confined.confinement.hosts != program.hosts {
+        let message = "this sandbox cannot hold a program to named hosts (sandbox.hosts)";
+        return Err(Error::new(ErrorKind::SandboxUnavailable, message));
+    }
+    Ok(())
 }
 
 fn words_before_a_secret(program: &Program) -> usize {
@@ -99,19 +117,12 @@ fn placeholder(variable: &str) -> String {
 
 fn cannot_start(program: &Program, error: &std::io::Error) -> Error {
     let name = program.command.first().map_or("", String::as_str);
-    let message = format!("cannot start {name}: {error}");
-
-    match Advice::on(&error.to_string()) {
-        Some(advice) if program.sandboxed => {
-            let message = format!("{message}; {}", advice.text);
-            Error::new(ErrorKind::Unavailable, message).with_code(advice.code)
-        }
-        _ => Error::new(ErrorKind::Unavailable, message),
-    }
+    Error::new(ErrorKind::Unavailable, format!("cannot start {name}: {error}"))
 }
 
 /// The command for `program`, in its sandbox unless it has none. It blocks.
-fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "no secret is bound"))]
+fn prepare(loan: &Loan, program: &Program, secrets: ProgramSecrets) -> Result<Confined> {
     let lender = &loan.lender;
     let settings = &lender.services.programs;
 
@@ -130,6 +141,8 @@ fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
         host_environment: &settings.environment,
         fetch_environment: &settings.fetch_environment,
         protected: &lender.services.protected,
+        #[cfg(target_os = "linux")]
+        services: &services_for(loan, program, secrets)?,
     };
 
     match &settings.sandbox {
@@ -142,6 +155,26 @@ fn prepare(loan: &Loan, program: &Program) -> Result<Confined> {
             "the program must run in a sandbox, and there is none for this system; to run it unconfined, set no_sandbox",
         )),
     }
+}
+
+#[cfg(target_os = "linux")]
+fn services_for(loan: &Loan, program: &Program, secrets: ProgramSecrets) -> Result<LaunchServices> {
+    let services = &loan.lender.services;
+    let refusals = loan.refusals();
+
+    // A program without hosts has a proxy too, by which it is known what it asked for.
+    let rules = proxy::Rules {
+        hosts: program.hosts.clone(),
+        secrets: secrets.bound,
+        allows_plain_http: loan.lender.record.authority.plain_http,
+        ..proxy::Rules::default()
+    };
+    Ok(LaunchServices {
+        proxy: proxy::Proxy::new(rules, &services.network, Arc::clone(&refusals))?,
+        refusals,
+        network: services.network.clone(),
+        inherits_environment: services.programs.inherits_environment,
+    })
 }
 
 fn locate(program: &Program, environment: &BTreeMap<String, OsString>) -> Result<PathBuf> {

@@ -1,12 +1,16 @@
 //! Child processes: started for a connector, and never outliving it.
 
 mod child;
+#[cfg(target_os = "linux")]
+mod disk;
 #[cfg(unix)]
 mod fork;
 mod group;
 mod launch;
 mod parser;
 mod run;
+mod secrets;
+mod tree;
 #[cfg(target_os = "linux")]
 mod watchdog;
 

@@ -1,21 +1,39 @@
-//! The Linux sandbox: Landlock for files, seccomp for sockets, and neither root nor a daemon.
+//! The Linux sandbox, which needs neither root nor a daemon.
+//!
+//! Four things hold a program. Landlock lets it only read. A seccomp filter refuses it the ways into
+//! other processes, and hands every change to a file and every connection to the `supervisor`, which
+//! makes those that are allowed on its behalf. Namespaces, where there are any, give it its own
+//! `/tmp`, processes and loopback. And its `keeper` ends all that it started.
 
-mod kernel;
+mod access;
+mod git;
+mod home;
+mod keeper;
+mod landlock_rules;
+mod namespaces;
 mod packages;
 mod profile;
+mod run_folder;
+mod scripts;
+mod start;
+mod supervisor;
+mod support;
+mod sys;
 mod syscalls;
 mod toolchain;
+mod variables;
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use gcs_contract::{ConnectorId, Digest, Error, ErrorKind, Result, TenantId};
+use gcs_contract::{ConnectorId, Digest, Result, TenantId};
 use tempfile::TempDir;
 
 use super::{Confined, Launch, Sandbox};
 use packages::Package;
 use profile::Profile;
+use run_folder::made;
+use support::{Support, unavailable};
 
 /// The default [`Sandbox`] on Linux 6.2 and later, on x86-64, AArch64 and RISC-V.
 ///
@@ -39,66 +57,46 @@ impl LinuxSandbox {
     }
 
     fn folder_of(&self, tenant: &TenantId, connector: &ConnectorId) -> Result<PathBuf> {
-        let temporary = || {
-            self.temporary
-                .get_or_init(tempfile::tempdir)
-                .as_ref()
-                .map(TempDir::path)
-                .map_err(unavailable)
+        let all: &Path = match &self.folder {
+            Some(folder) => folder,
+            None => {
+                self.temporary.get_or_init(tempfile::tempdir).as_ref().map_err(unavailable)?.path()
+            }
         };
-        Ok(self
-            .folder
-            .as_deref()
-            .map_or_else(temporary, Ok)?
-            .join(tenant.as_str())
-            .join(connector.as_str()))
+        Ok(all.join(tenant.as_str()).join(connector.as_str()))
     }
 }
 
 impl Sandbox for LinuxSandbox {
     fn confine(&self, launch: &Launch<'_>) -> Result<Confined> {
+        let support = Support::of_this_machine()?;
         let own = self.folder_of(launch.tenant, &launch.connector.connector_id)?;
+
         // Another program that gets the connector's name does not get this one's files.
-        let home = made(
-            &own.join("homes")
-                .join(Digest::sha256_of(&(launch.user, &launch.program.command))?.short()),
-        )?;
-        let temp = tempfile::tempdir_in(made(&own.join("temp"))?).map_err(unavailable)?;
+        let identity = Digest::sha256_of(&(launch.user, &launch.program.command))?;
+        let home = made(&own.join("homes").join(identity.short()))?;
+
         let mut profile = Profile::of(launch)?;
         let mut command = match Package::named_by(launch)? {
-            Some(package) => package.command(&own.join("packages"), launch, &mut profile)?,
+            Some(package) => package.command(&own, &home, launch, &mut profile)?,
             None => {
                 toolchain::allow(launch.executable, launch, &mut profile);
-                toolchain::allow_script(launch, &mut profile);
+                scripts::allow(launch, &mut profile);
                 launch.command()
             }
         };
-        for (variable, folder) in [("HOME", &*home), ("TMPDIR", temp.path())] {
-            profile.own.push(folder.into());
-            if !launch.program.environment.contains_key(variable) {
-                command.env(variable, folder);
-            }
+
+        for allowed in profile.allowed.iter().filter(|allowed| allowed.is_writable) {
+            profile.protected.extend(git::protected_elsewhere(&allowed.path, launch));
         }
-        let confinement = kernel::confine(&mut command, &profile)?;
-        Ok(Confined { command, confinement, cleanup: Some(Box::new(temp)) })
+        home::furnish(&home, launch, &mut profile, &mut command);
+        start::confine(command, profile, &own.join("temp"), support)
     }
 
     fn forget(&self, tenant: &TenantId, connector: &ConnectorId) {
         // The homes stay, since a server may have kept its user's work there.
-        drop(
-            self.folder_of(tenant, connector)
-                .map(|own| std::fs::remove_dir_all(own.join("packages"))),
-        );
+        if let Ok(own) = self.folder_of(tenant, connector) {
+            run_folder::remove(&own.join("packages"));
+        }
     }
-}
-
-fn made(folder: &Path) -> Result<PathBuf> {
-    let making = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    making
-        .and_then(|()| folder.canonicalize())
-        .map_err(|error| unavailable(format!("{}: {error}", folder.display())))
-}
-
-fn unavailable(why: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::SandboxUnavailable, format!("the sandbox cannot be set up: {why}"))
 }

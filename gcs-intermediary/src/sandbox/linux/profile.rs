@@ -2,14 +2,55 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Result, TrustClass};
+use gcs_contract::{Error, ErrorKind, FolderUse, Result, TrustClass};
 
 use crate::sandbox::Launch;
+use crate::sandbox::proxy::Proxy;
+use crate::sandbox::refusals::Refusals;
 
-const SYSTEM: &str = "/bin /etc /etc/resolv.conf /lib /lib32 /lib64 /nix/store /sbin /snap /usr /var/lib/ca-certificates \
-    /proc/cpuinfo /proc/filesystems /proc/loadavg /proc/meminfo /proc/stat /proc/sys/kernel /proc/sys/vm /proc/uptime /proc/version \
-    /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm /dev/random /dev/urandom /dev/zero";
+const SYSTEM: &[&str] = &[
+    "/bin",
+    "/etc",
+    // Often a link that leads out of `/etc`.
+    "/etc/resolv.conf",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/sbin",
+    "/snap",
+    "/usr",
+    "/var/cache/fontconfig",
+    "/var/lib/ca-certificates",
+    // Browsers.
+    "/opt/brave.com",
+    "/opt/google/chrome",
+    "/opt/microsoft/msedge",
+    "/proc/cpuinfo",
+    "/proc/filesystems",
+    "/proc/loadavg",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/proc/sys/fs",
+    "/proc/sys/kernel",
+    "/proc/sys/vm",
+    "/proc/uptime",
+    "/proc/version",
+    "/sys/devices/system/cpu",
+    "/sys/fs/cgroup",
+    "/sys/kernel/mm",
+    "/dev/random",
+    "/dev/urandom",
+];
+
+/// A folder or file that a person allowed, or the sandbox fetched.
+#[derive(Clone)]
+pub(super) struct Allowed {
+    pub(super) path: PathBuf,
+    pub(super) is_writable: bool,
+}
 
 pub(super) struct Profile {
     /// What it needs in order to run at all. It reads these, apart from whatever is `barred`.
@@ -17,43 +58,41 @@ pub(super) struct Profile {
     /// Folders whose names it may list.
     pub(super) listed: Vec<PathBuf>,
     pub(super) barred: Vec<PathBuf>,
-    /// What a person allowed, or the sandbox fetched; and whether it may be changed.
-    pub(super) allowed: Vec<(PathBuf, bool)>,
+    pub(super) allowed: Vec<Allowed>,
     /// The sandbox's own folders for it to write in.
     pub(super) own: Vec<PathBuf>,
-    pub(super) network: bool,
-    /// Whether it may set the modes and times of the files that it has open.
-    pub(super) sets_metadata: bool,
+    /// What stays read-only in its writable folders, besides what always does.
+    pub(super) protected: Vec<PathBuf>,
+    /// Whether it has the machine's network as it is.
+    pub(super) has_network: bool,
+    /// Otherwise its only way out, if it has one.
+    pub(super) proxy: Option<Arc<Proxy>>,
+    /// Whether it is of no use without that proxy.
+    pub(super) needs_proxy: bool,
+    /// Further authorities that it trusts, as files.
+    pub(super) certificates: Vec<PathBuf>,
+    pub(super) refusals: Arc<Refusals>,
     pub(super) max_memory_bytes: u64,
     pub(super) max_processes: u32,
+    pub(super) max_disk_bytes: u64,
 }
 
 impl Profile {
     pub(super) fn of(launch: &Launch<'_>) -> Result<Self> {
-        let (mut profile, program) = (Self::least(launch), launch.program);
+        let program = launch.program;
+        let mut profile = Self::least(launch);
         for used in &program.folders {
-            // Its path was resolved when it was approved, and a link may have taken its place since.
-            let folder = launch
-                .connector
-                .authority
-                .folders
-                .get(&used.name)
-                .filter(|it| it.path.canonicalize().is_ok_and(|real| real == it.path));
-            let moved = || {
-                Error::new(
-                    ErrorKind::OutOfBounds,
-                    format!(
-                        "the folder {} is gone, or now leads somewhere that was not approved",
-                        used.name
-                    ),
-                )
-            };
-            profile.allowed.push((folder.ok_or_else(moved)?.path.clone(), used.writable));
-            profile.sets_metadata |= used.writable;
+            profile
+                .allowed
+                .push(Allowed { path: path_of(used, launch)?, is_writable: used.writable });
         }
-        profile.network = program.network;
+
+        profile.has_network = program.network;
+        profile.proxy.clone_from(&launch.services.proxy);
+        profile.needs_proxy = !program.hosts.is_empty();
         profile.max_memory_bytes = program.max_memory_bytes.unwrap_or(profile.max_memory_bytes);
         profile.max_processes = program.max_processes.unwrap_or(profile.max_processes);
+        profile.max_disk_bytes = program.max_disk_bytes.unwrap_or(profile.max_disk_bytes);
         Ok(profile)
     }
 
@@ -61,47 +100,57 @@ impl Profile {
     pub(super) fn least(launch: &Launch<'_>) -> Self {
         let is_known =
             !matches!(launch.connector.trust_class, TrustClass::Community | TrustClass::Unverified);
+
         let mut barred = launch.protected.to_vec();
         // Root owns the system's secrets, so their modes alone would not keep it out.
         if rustix::process::geteuid().is_root() {
-            let entries = walkdir::WalkDir::new("/etc").into_iter().flatten();
-            barred.extend(
-                entries
-                    .filter(|it| it.metadata().is_ok_and(|it| it.permissions().mode() & 0o004 == 0))
-                    .map(|it| it.into_path()),
-            );
+            barred.extend(private_system_files());
         }
+
+        let mut needed: Vec<PathBuf> = SYSTEM.iter().map(Into::into).collect();
+        let certificates =
+            launch.fetch_environment.iter().filter(|(name, _)| name.contains("CERT"));
+        let certificates: Vec<PathBuf> = certificates.map(|(_, path)| path.into()).collect();
+        needed.extend(certificates.iter().cloned());
+
         Self {
-            needed: SYSTEM.split_whitespace().map(Into::into).collect(),
+            needed,
             listed: Vec::new(),
             barred,
             allowed: Vec::new(),
             own: Vec::new(),
-            network: false,
-            sets_metadata: false,
+            protected: Vec::new(),
+            has_network: false,
+            proxy: None,
+            needs_proxy: false,
+            certificates,
+            refusals: Arc::clone(&launch.services.refusals),
             max_memory_bytes: if is_known { 8 << 30 } else { 2 << 30 },
             max_processes: if is_known { 512 } else { 64 },
+            max_disk_bytes: if is_known { 16 << 30 } else { 2 << 30 },
         }
     }
 
     /// The `needed` paths that exist. Landlock has no exceptions, so a folder with something barred
     /// in it gives way to its other entries.
     pub(super) fn readable(&self) -> Vec<PathBuf> {
-        let (mut pending, mut found): (Vec<_>, _) =
-            (self.needed.iter().filter_map(|it| it.canonicalize().ok()).collect(), Vec::new());
+        let mut pending: Vec<_> =
+            self.needed.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let mut found = Vec::new();
+
         while let Some(path) = pending.pop() {
             if self.barred.iter().any(|barred| path.starts_with(barred)) {
                 continue;
-            } else if !self.holds_barred(&path) {
+            }
+            if !self.holds_barred(&path) {
                 found.push(path);
                 continue;
             }
+
             let entries = path.read_dir().into_iter().flatten().flatten();
-            pending.extend(
-                entries
-                    .filter(|it| it.file_type().is_ok_and(|it| !it.is_symlink()))
-                    .map(|it| it.path()),
-            );
+            let entries =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+            pending.extend(entries.map(|entry| entry.path()));
         }
         found
     }
@@ -109,4 +158,33 @@ impl Profile {
     pub(super) fn holds_barred(&self, folder: &Path) -> bool {
         self.barred.iter().any(|barred| barred.starts_with(folder))
     }
+}
+
+fn path_of(used: &FolderUse, launch: &Launch<'_>) -> Result<PathBuf> {
+    // Its path was resolved when it was approved, and a link may have taken its place since.
+    let folders = &launch.connector.authority.folders;
+    let is_in_place = |path: &Path| match path.canonicalize() {
+        Ok(real) => real == path,
+        // A protected file can be allowed before it exists.
+        Err(_) => {
+            let mut others = folders.values().filter(|other| other.writable && other.path != path);
+            others.any(|other| path.starts_with(&other.path))
+        }
+    };
+
+    let folder = folders.get(&used.name).filter(|folder| is_in_place(&folder.path));
+    folder.map(|folder| folder.path.clone()).ok_or_else(|| {
+        let name = &used.name;
+        let message =
+            format!("the folder {name} is gone, or now leads somewhere that was not approved");
+        Error::new(ErrorKind::OutOfBounds, message)
+    })
+}
+
+fn private_system_files() -> impl Iterator<Item = PathBuf> {
+    let is_private = |entry: &walkdir::DirEntry| {
+        entry.metadata().is_ok_and(|found| found.permissions().mode() & 0o004 == 0)
+    };
+    let entries = walkdir::WalkDir::new("/etc").into_iter().flatten();
+    entries.filter(is_private).map(walkdir::DirEntry::into_path)
 }

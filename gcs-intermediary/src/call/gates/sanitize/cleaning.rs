@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState, SanitizedData,
-    Severity, StripReport, Training, canonical, json,
+    Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState, SandboxRefusal,
+    SanitizedData, Severity, StripReport, Training, canonical, json,
 };
 use serde_json::Value;
 
@@ -23,6 +23,8 @@ pub(super) struct Cleaning {
     pub(super) terms: Arc<CallTerms>,
     pub(super) scope: PrivacyScope,
     pub(super) may_train: bool,
+    /// What the sandbox refused the program that gave the output.
+    pub(super) refusals: Vec<SandboxRefusal>,
 }
 
 /// The sanitized result and its hash. Fails if the output passes a limit, or a detector fails.
@@ -128,7 +130,11 @@ impl Cleaning {
             };
             note("deprecated", message);
         }
+        for refusal in &self.refusals {
+            note(Finding::SANDBOX_REFUSAL, refusal.to_string());
+        }
         if data.is_error
+            && self.refusals.is_empty()
             && contract.execution.requires_sandbox
             && let Some(advice) = Advice::on(&data.plain_text)
         {

@@ -6,13 +6,13 @@ mod cleaning;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use gcs_contract::{Delivery, Digest, Error, Result, SanitizedData, Severity};
+use gcs_contract::{Delivery, Digest, Error, Result, SandboxRefusal, SanitizedData, Severity};
 
 use super::execute::Executed;
 use super::labels::{current_verdict, label_session};
-use crate::base::Output;
+use crate::base::{Event, Output};
 use crate::call::state::Call;
-use crate::sandbox::Advice;
+use crate::handles::with_cause;
 use cleaning::{Cleaning, clean};
 
 /// Proof that the call's result and error are fit for a model to read.
@@ -36,26 +36,65 @@ pub(in crate::call) async fn release(call: &Call, mut executed: Executed) -> San
     let error = attempt.error.clone().map(|error| attempt.loan.sanitizer().error(error));
 
     let ending = match output {
-        None => Ending { result: None, error },
-        Some(output) => match executed.keeping_alive(release_output(call, &executed, output)).await
-        {
-            Ok((data, hash)) => {
-                let error = error.map(|error| with_sandbox_code(error, &executed, &data));
-                Ending { result: Some((data, hash)), error }
-            }
-            // The provider did answer, so the call may have taken effect.
-            Err(withheld) => {
-                Ending { result: None, error: Some(withheld.with_delivery(Delivery::Unknown)) }
-            }
-        },
+        None => {
+            let error = error.map(|error| attempt.loan.explain(error, attempt.loan.began));
+            announce(call, &executed, error.as_ref().map_or(&[], Error::refusals));
+            Ending { result: None, error }
+        }
+        Some(output) => end_with_output(call, &executed, output, error).await,
     };
     Sanitized { executed, ending }
+}
+
+async fn end_with_output(
+    call: &Call,
+    executed: &Executed,
+    output: Output,
+    error: Option<Error>,
+) -> Ending {
+    let loan = &executed.last_attempt().loan;
+    let is_confined = executed.contract().execution.requires_sandbox;
+
+    let text = output.text.as_deref().unwrap_or_default();
+    let refusals = if !is_confined {
+        Vec::new()
+    } else if output.is_error {
+        loan.refusals_behind(loan.began, text)
+    } else {
+        loan.refusals_despite(loan.began, text)
+    };
+
+    announce(call, executed, &refusals);
+
+    match executed.keeping_alive(release_output(call, executed, output, refusals.clone())).await {
+        Ok((data, hash)) => {
+            let explained = |error| {
+                if is_confined { with_cause(error, refusals, &data.plain_text) } else { error }
+            };
+            Ending { error: error.map(explained), result: Some((data, hash)) }
+        }
+        // The provider did answer, so the call may have taken effect.
+        Err(withheld) => {
+            Ending { result: None, error: Some(withheld.with_delivery(Delivery::Unknown)) }
+        }
+    }
+}
+
+/// Only a person can widen a sandbox, and the call's result goes to a model.
+fn announce(call: &Call, executed: &Executed, refusals: &[SandboxRefusal]) {
+    if !refusals.is_empty() {
+        call.tenant.events.emit(|| Event::SandboxRefused {
+            connector_id: executed.contract().provider.connector_id.clone(),
+            refusals: refusals.to_vec(),
+        });
+    }
 }
 
 async fn release_output(
     call: &Call,
     executed: &Executed,
     mut output: Output,
+    refusals: Vec<SandboxRefusal>,
 ) -> Result<(SanitizedData, Digest)> {
     // A model may have meant a null to clear something, and must not take it for done.
     if !executed.dropped_nulls().is_empty() && !executed.contract().is_read() {
@@ -73,24 +112,13 @@ async fn release_output(
         terms: Arc::clone(executed.terms()),
         scope: label_scopes.fold(verdict.scope, Ord::min),
         may_train: executed.decision().may_train,
+        refusals,
     };
     let (data, hash) = clean(output, cleaning, call.limits()).await?;
 
     let is_flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
     label_session(call, executed, &verdict, is_flagged).await?;
     Ok((data, hash))
-}
-
-/// Tells a host which of the sandbox's settings may be why a confined program failed.
-fn with_sandbox_code(error: Error, executed: &Executed, data: &SanitizedData) -> Error {
-    if !executed.contract().execution.requires_sandbox {
-        return error;
-    }
-
-    match Advice::on(&data.plain_text) {
-        Some(advice) => error.with_code(advice.code),
-        None => error,
-    }
 }
 
 impl Sanitized {

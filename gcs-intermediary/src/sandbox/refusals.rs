@@ -1,0 +1,185 @@
+//! What a sandbox has lately refused, and which of that explains a failure.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use gcs_contract::{RefusedAction, SandboxRefusal};
+use parking_lot::Mutex;
+
+/// A program that tries without end pushes out its own oldest tries.
+const MAX_KEPT: usize = 64;
+const MAX_SUBJECT_BYTES: usize = 400;
+const MAX_EXPLAINED: usize = 3;
+const MAX_PATHS_JUDGED: usize = 16;
+/// A program's last words say why it failed, and the rest may be long.
+const EXAMINED_BYTES: usize = 16 * 1024;
+const FAILURE_WORDS: [&str; 8] =
+    ["cannot", "could not", "denied", "eacces", "error", "fail", "refused", "unable"];
+
+/// Says whether a path exists and is hidden from the program.
+pub(crate) type FindHidden = Arc<dyn Fn(&Path) -> Option<SandboxRefusal> + Send + Sync>;
+
+/// The refusals of one user's programs of one connector.
+#[derive(Default)]
+pub(crate) struct Refusals {
+    /// The oldest first, each once.
+    recent: Mutex<VecDeque<(Instant, SandboxRefusal)>>,
+    find_hidden: Mutex<Option<FindHidden>>,
+}
+
+#[cfg_attr(
+    not(all(feature = "process", target_os = "linux")),
+    expect(dead_code, reason = "only the Linux sandbox sees refusals")
+)]
+impl Refusals {
+    pub(crate) fn note(&self, refusal: SandboxRefusal) {
+        // The program chose this text, and a person may paste it into a command.
+        let subject = &refusal.subject;
+        if subject.len() > MAX_SUBJECT_BYTES || subject.contains(char::is_control) {
+            return;
+        }
+
+        let mut recent = self.recent.lock();
+        recent.retain(|(_, earlier)| *earlier != refusal);
+        recent.push_back((Instant::now(), refusal));
+        if recent.len() > MAX_KEPT {
+            recent.pop_front();
+        }
+    }
+
+    /// A program that only looks whether a hidden path exists is refused nothing. Its complaint is
+    /// then all that names the path, and `find` is asked about that.
+    pub(crate) fn find_hidden_with(&self, find: FindHidden) {
+        *self.find_hidden.lock() = Some(find);
+    }
+}
+
+impl Refusals {
+    /// The hosts that were asked for since `start`.
+    pub(crate) fn hosts_since(&self, start: Instant) -> Vec<SandboxRefusal> {
+        let mut refusals = self.since(start);
+        refusals.retain(|refusal| !is_about_a_file(refusal));
+        refusals
+    }
+
+    /// The likeliest causes of a failure that began at `start` and ended with `complaint`.
+    ///
+    /// Programs try much that they can do without, so what the complaint names comes alone.
+    pub(crate) fn explaining(&self, start: Instant, complaint: &str) -> Vec<SandboxRefusal> {
+        let from = complaint.floor_char_boundary(complaint.len().saturating_sub(EXAMINED_BYTES));
+        let complaint = &complaint[from..];
+
+        // What was refused while a server started may make a later call fail.
+        let mut found: Vec<_> =
+            self.recent.lock().iter().rev().map(|(_, refusal)| refusal.clone()).collect();
+        found.retain(|refusal| mentions(complaint, &refusal.subject));
+
+        let during = self.since(start);
+        if found.is_empty() {
+            let is_named = |refusal: &&SandboxRefusal| mentions(complaint, short_name(refusal));
+            found.extend(during.iter().filter(is_named).cloned());
+        }
+        if found.is_empty() {
+            found = self.hidden_in(complaint);
+        }
+        if found.is_empty() {
+            found = during;
+        }
+
+        found.sort_by_key(|refusal| refusal.action);
+        let mut causes: Vec<SandboxRefusal> = Vec::new();
+        for refusal in found {
+            if !causes.iter().any(|cause| cause.allow.is_some() && cause.allow == refusal.allow) {
+                causes.push(refusal);
+            }
+        }
+        causes.truncate(MAX_EXPLAINED);
+        causes
+    }
+
+    /// The refusals since `start`, if `result` reads like a failure although it is not marked as one.
+    pub(crate) fn reported_in(&self, start: Instant, result: &str) -> Vec<SandboxRefusal> {
+        if result.len() > EXAMINED_BYTES || self.since(start).is_empty() {
+            return Vec::new();
+        }
+
+        let words = result.to_lowercase();
+        let has_failed = FAILURE_WORDS.iter().any(|word| words.contains(word));
+        if has_failed { self.explaining(start, result) } else { Vec::new() }
+    }
+
+    /// The latest first.
+    fn since(&self, start: Instant) -> Vec<SandboxRefusal> {
+        let recent = self.recent.lock();
+        let during = recent.iter().rev().take_while(|(when, _)| *when >= start);
+        during.map(|(_, refusal)| refusal.clone()).collect()
+    }
+
+    fn hidden_in(&self, complaint: &str) -> Vec<SandboxRefusal> {
+        let Some(find) = self.find_hidden.lock().clone() else { return Vec::new() };
+
+        let words = complaint.split(|letter| !is_part_of_name(letter) && letter != '/');
+        let paths = words.filter(|word| word.starts_with('/') && word.len() <= MAX_SUBJECT_BYTES);
+        let paths = paths.map(|word| Path::new(word.trim_end_matches('.')));
+        paths.take(MAX_PATHS_JUDGED).filter_map(|path| find(path)).collect()
+    }
+}
+
+fn is_about_a_file(refusal: &SandboxRefusal) -> bool {
+    matches!(
+        refusal.action,
+        RefusedAction::Read | RefusedAction::Write | RefusedAction::Reconfigure
+    )
+}
+
+/// A file's name without its folder, or a host's without its port.
+fn short_name(refusal: &SandboxRefusal) -> &str {
+    let subject = refusal.subject.as_str();
+    if is_about_a_file(refusal) {
+        subject.rsplit('/').next().unwrap_or(subject)
+    } else {
+        subject.rsplit_once(':').map_or(subject, |(name, _)| name)
+    }
+}
+
+/// Whether `complaint` has `name`, and not only as the start or the end of a longer one.
+fn mentions(complaint: &str, name: &str) -> bool {
+    let is_whole = |(at, _): (usize, &str)| {
+        let before = complaint[..at].chars().next_back();
+        let after = complaint[at + name.len()..].trim_start_matches('.').chars().next();
+        !before.is_some_and(is_part_of_name)
+            && !after.is_some_and(|letter| letter == '/' || is_part_of_name(letter))
+    };
+    !name.is_empty() && complaint.match_indices(name).any(is_whole)
+}
+
+fn is_part_of_name(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '.' | '-' | '_' | '@' | '+' | '~')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subjects(refusals: &Refusals, start: Instant, complaint: &str) -> Vec<String> {
+        refusals.explaining(start, complaint).into_iter().map(|refusal| refusal.subject).collect()
+    }
+
+    #[test]
+    fn what_a_complaint_names_explains_it_and_else_what_was_refused_meanwhile() {
+        let refusals = Refusals::default();
+        refusals.note(SandboxRefusal::new(RefusedAction::Read, "/srv/at_start.json"));
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        let start = Instant::now();
+        refusals.note(SandboxRefusal::new(RefusedAction::Read, "/srv"));
+        refusals.note(SandboxRefusal::new(RefusedAction::Connect, "db.test:5432"));
+        refusals.note(SandboxRefusal::new(RefusedAction::Write, "/srv/a\nb"));
+
+        assert_eq!(subjects(&refusals, start, "no '/srv/at_start.json'."), ["/srv/at_start.json"]);
+        assert_eq!(subjects(&refusals, start, "db.test does not answer"), ["db.test:5432"]);
+        assert_eq!(subjects(&refusals, start, "it failed"), ["db.test:5432", "/srv"]);
+        assert!(subjects(&refusals, Instant::now(), "it failed").is_empty());
+    }
+}
