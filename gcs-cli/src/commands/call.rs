@@ -171,10 +171,8 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
         ui.warn("the request may have taken effect; check before repeating it");
     }
     // A refusal is told of with its event, which also comes when a result only reads like a failure.
-    let connector = outcome
-        .attestation
-        .as_ref()
-        .and_then(|attested| attested.call.connector_id.as_ref());
+    let connector =
+        outcome.attestation.as_ref().and_then(|attested| attested.call.connector_id.as_ref());
     if let Some(advice) = advice::on(error, connector).filter(|_| error.refusals().is_empty()) {
         ui.note(&advice);
     }

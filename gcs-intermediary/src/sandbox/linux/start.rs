@@ -184,15 +184,15 @@ fn sockets_of(profile: &Profile, support: Support) -> Sockets {
     match (profile.has_network, support.has_namespaces) {
         (true, _) => Sockets::Machine,
         (false, true) => Sockets::OwnLoopback,
-        (false, false) => Sockets::ProxyOnly,
+        (false, false) => Sockets::SharedLoopback,
     }
 }
 
 fn needs_of(profile: &Profile, support: Support) -> Needs {
     let internet = match sockets_of(profile, support) {
         Sockets::Machine | Sockets::OwnLoopback => Internet::Any,
-        Sockets::ProxyOnly if support.supervises_sockets => Internet::Supervised,
-        Sockets::ProxyOnly => Internet::None,
+        Sockets::SharedLoopback if support.supervises_sockets => Internet::Supervised,
+        Sockets::SharedLoopback => Internet::None,
     };
 
     // With the whole network, only Unix sockets are left to guard, which Landlock may do alone.

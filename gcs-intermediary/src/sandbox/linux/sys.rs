@@ -145,6 +145,19 @@ pub(super) fn connect(socket: BorrowedFd<'_>, address: &[u8]) -> Result<()> {
     checked(result).map(drop)
 }
 
+pub(super) fn set_option(
+    socket: BorrowedFd<'_>,
+    level: i32,
+    name: i32,
+    value: &[u8],
+) -> Result<()> {
+    // SAFETY: The kernel only copies so many bytes.
+    let result = unsafe {
+        libc::setsockopt(socket.as_raw_fd(), level, name, value.as_ptr().cast(), value.len() as _)
+    };
+    checked(result).map(drop)
+}
+
 /// Installs `filter`, and returns the descriptor on which the calls that it hands over arrive.
 pub(super) fn install_with_listener(filter: &BpfProgram) -> Result<OwnedFd> {
     let program =

@@ -226,8 +226,14 @@ fn refused(needs: &Needs) -> Built<Rules> {
         rules.insert(libc::SYS_socketpair, kinds.into_iter().collect::<Built<_>>()?);
     }
 
-    // TCP Fast Open connects as it sends, where the supervisor would not see it.
     if needs.internet == Internet::Supervised {
+        // These keep other programs from its servers.
+        let guards =
+            [(libc::IPPROTO_IP, libc::IP_MINTTL), (libc::IPPROTO_IPV6, libc::IPV6_MINHOPCOUNT)];
+        let guards = guards.map(|(level, name)| rule([equal(1, level), equal(2, name)]));
+        rules.insert(libc::SYS_setsockopt, guards.into_iter().collect::<Built<_>>()?);
+
+        // TCP Fast Open connects as it sends, where the supervisor would not see it.
         for (call, flags) in
             [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
         {

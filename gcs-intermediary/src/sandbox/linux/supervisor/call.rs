@@ -113,8 +113,8 @@ impl Call {
         Pid::from_raw(id as i32).ok_or(Errno::SRCH)
     }
 
-    /// The very socket that the caller has as `descriptor`.
-    pub(super) fn take_socket(&self, descriptor: i32) -> Result<OwnedFd> {
+    /// The very socket or file that the caller has as `descriptor`.
+    pub(super) fn take_descriptor(&self, descriptor: i32) -> Result<OwnedFd> {
         let process = pidfd_open(self.process()?, PidfdFlags::empty())?;
         self.check_waiting()?;
         pidfd_getfd(process, descriptor, PidfdGetfdFlags::empty())

@@ -11,10 +11,12 @@
 mod call;
 mod entries;
 mod handover;
+mod loopback;
 mod metadata;
 mod open;
 mod operation;
 mod sockets;
+mod terminals;
 mod view;
 
 use std::os::fd::{AsFd, OwnedFd};
@@ -104,7 +106,7 @@ fn answer(call: &Call, view: &View, network: &Network) {
         Some(Operation::Connect { socket, address, length }) => {
             network.connect(call, view, socket, address, length)
         }
-        Some(Operation::Listen { socket, backlog }) => sockets::listen(call, socket, backlog),
+        Some(Operation::Listen { socket, backlog }) => network.listen(call, socket, backlog),
         None => Err(Errno::NOSYS),
     };
     call.reply(reply.unwrap_or_else(Reply::Failed));

@@ -12,6 +12,7 @@ use rustix::io::{Errno, Result};
 
 use super::call::{Call, Reply, errno_of};
 use super::operation::{Opening, Place};
+use super::terminals;
 use super::view::{Held, OWN_PROCESS, View};
 use crate::sandbox::linux::access::Right;
 use crate::sandbox::linux::syscalls::CHANGING_FLAGS;
@@ -38,6 +39,13 @@ pub(super) fn open(call: &Call, view: &View, has_proxy: bool, opening: Opening) 
     let Some(written) = written.ok().filter(|_| flags & libc::O_PATH == 0) else {
         return Ok(Reply::LeftToKernel);
     };
+
+    let mode = OFlags::from_bits_retain(flags as u32);
+    if view.lacks_namespaces()
+        && let Some(terminal) = terminals::open(call, &written, mode)
+    {
+        return Ok(opened(terminal, flags));
+    }
 
     let changes = CHANGING_FLAGS.iter().any(|flag| flags & flag != 0);
     if changes || view.redirected(&written).is_some() {

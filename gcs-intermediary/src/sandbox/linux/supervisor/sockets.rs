@@ -14,6 +14,7 @@ use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
 use tokio_util::sync::DropGuard;
 
 use super::call::{Call, Reply, errno_of};
+use super::loopback::SharedLoopback;
 use super::view::View;
 use crate::sandbox::linux::sys;
 use crate::sandbox::proxy::{Proxy, Purpose};
@@ -27,14 +28,15 @@ pub(in crate::sandbox::linux) enum Sockets {
     Machine,
     /// Its own, which has nothing but a loopback.
     OwnLoopback,
-    /// The machine's, of which it may use nothing.
-    ProxyOnly,
+    /// The machine's, of which it may use only its own servers on the loopback.
+    SharedLoopback,
 }
 
 pub(super) struct Network {
     sockets: Sockets,
     /// The proxy, and the port on which it listens.
     proxy: Option<(Arc<Proxy>, u16)>,
+    loopback: SharedLoopback,
 }
 
 impl Network {
@@ -44,13 +46,14 @@ impl Network {
         proxy: Option<Arc<Proxy>>,
         listener: Option<OwnedFd>,
     ) -> Result<(Self, Option<DropGuard>)> {
+        let loopback = SharedLoopback::default();
         let Some((proxy, listener)) = proxy.zip(listener.map(TcpListener::from)) else {
-            return Ok((Self { sockets, proxy: None }, None));
+            return Ok((Self { sockets, proxy: None, loopback }, None));
         };
 
         let port = listener.local_addr().map_err(errno_of)?.port();
         let serving = proxy.serve(listener);
-        Ok((Self { sockets, proxy: Some((proxy, port)) }, Some(serving)))
+        Ok((Self { sockets, proxy: Some((proxy, port)), loopback }, Some(serving)))
     }
 
     pub(super) fn has_proxy(&self) -> bool {
@@ -69,7 +72,7 @@ impl Network {
             return Err(Errno::INVAL);
         }
         let address = call.bytes_at(address, length)?;
-        let socket = call.take_socket(descriptor)?;
+        let socket = call.take_descriptor(descriptor)?;
 
         // The socket's own family counts. The address is only what the program says.
         match socket_domain(&socket)? {
@@ -79,6 +82,16 @@ impl Network {
             }
             _ => in_its_time(call, socket, move |socket| sys::connect(socket.as_fd(), &address)),
         }
+    }
+
+    /// Only a program that shares the machine's loopback is supervised in this.
+    pub(super) fn listen(&self, call: &Call, descriptor: i32, backlog: i32) -> Result<Reply> {
+        let socket = call.take_descriptor(descriptor)?;
+        match socket_domain(&socket)? {
+            AddressFamily::UNIX => rustix::net::listen(&socket, backlog)?,
+            _ => self.loopback.listen(&socket, backlog)?,
+        }
+        Ok(Reply::Done)
     }
 
     /// For a program that does not have the machine's network.
@@ -93,17 +106,20 @@ impl Network {
 
         let proxy = self.proxy.as_ref().map(|(proxy, _)| Arc::clone(proxy));
         let note_refused = move || {
-            if let Some((proxy, target)) = proxy.zip(target) {
+            if let Some((proxy, target)) = proxy.as_ref().zip(target) {
                 proxy.note_refused(target);
             }
         };
 
         let is_outward = target
             .is_some_and(|target| !target.ip().is_loopback() && !target.ip().is_unspecified());
-        if self.sockets == Sockets::ProxyOnly || is_outward {
-            note_refused();
-            return Err(Errno::ACCESS);
-        }
+        let admission = match target {
+            _ if is_outward => Err(Errno::ACCESS),
+            _ if self.sockets == Sockets::OwnLoopback => Ok(()),
+            Some(target) => self.loopback.admit(&socket, target.port()),
+            None => Err(Errno::ACCESS),
+        };
+        admission.inspect_err(|_| note_refused())?;
 
         in_its_time(call, socket, move |socket| {
             // If none of its own servers is there, it probably means one of the machine's.
@@ -145,15 +161,6 @@ impl Network {
             rustix::net::connect(socket, &SocketAddrUnix::new(target.own_path())?)
         })
     }
-}
-
-/// Without a network of its own, a program that listened could be reached from outside.
-pub(super) fn listen(call: &Call, descriptor: i32, backlog: i32) -> Result<Reply> {
-    let socket = call.take_socket(descriptor)?;
-    if socket_domain(&socket)? != AddressFamily::UNIX {
-        return Err(Errno::ACCESS);
-    }
-    rustix::net::listen(&socket, backlog).map(|()| Reply::Done)
 }
 
 fn connect_to_proxy(
