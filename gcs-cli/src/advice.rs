@@ -37,7 +37,9 @@ pub(crate) fn on_refusal(refusal: &SandboxRefusal, connector: Option<&ConnectorI
     let what = refusal.what();
     match option_for(refusal) {
         Some(option) => format!("To allow it {what}:\n  {}", giving(&option, connector)),
-        None => format!("No option allows it {what}, since that would lay the home of gcs open."),
+        None => format!(
+            "No option allows it {what}: that would take a folder which holds the home of gcs, or lies in it."
+        ),
     }
 }
 

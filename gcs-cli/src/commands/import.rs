@@ -146,7 +146,7 @@ impl Importer<'_> {
 
 fn reason_to_skip(error: gcs_capability::Error) -> String {
     match advice::on(&error, None) {
-        Some(advice) => format!("{error}; {advice}"),
+        Some(advice) => format!("{error}\n{advice}"),
         None => advice::for_secret(error).to_string(),
     }
 }

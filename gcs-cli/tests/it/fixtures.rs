@@ -12,8 +12,12 @@ pub(crate) const TOKEN: &str = "tok_4f9Zq/81+xLm";
 
 pub(crate) struct Gcs {
     pub(crate) folder: TempDir,
-    /// The user to run as, if not the test's own. The command is then a copy in the folder.
+    /// The user to run as, if not the test's own.
     pub(crate) uid: Option<u32>,
+    /// What is started in place of the command that was built.
+    pub(crate) launcher: Option<PathBuf>,
+    /// Further variables for it.
+    pub(crate) variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug)]
@@ -40,7 +44,12 @@ impl Ran {
 
 impl Gcs {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), uid: None }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            uid: None,
+            launcher: None,
+            variables: Vec::new(),
+        }
     }
 
     /// With `shop.list_items` and `shop.create_item` proposed, of a server that echoes the token.
@@ -84,15 +93,15 @@ impl Gcs {
 
     /// `line` is split at spaces.
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command =
-            Command::new(self.uid.map_or(env!("CARGO_BIN_EXE_gcs").into(), |_| self.path("gcs")));
+        let built = Path::new(env!("CARGO_BIN_EXE_gcs"));
+        let mut command = Command::new(self.launcher.as_deref().unwrap_or(built));
         #[cfg(unix)]
         if let Some(uid) = self.uid {
             command.uid(uid).gid(uid);
         }
         command.args(line.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("GCS_HOME", self.path("home")).env("API_TOKEN", TOKEN).env("USER", "owner");
-        command.kill_on_drop(true);
+        command.envs(self.variables.iter().cloned()).kill_on_drop(true);
         command
     }
 

@@ -89,6 +89,38 @@ async fn a_loop_a_hog_and_a_flood_each_end_in_a_clear_error() {
 }
 
 #[tokio::test]
+async fn a_module_grows_to_its_stated_memory_wherever_a_slice_of_fuel_ends() {
+    // Each step costs more than a slice, or a large part of one.
+    for (pages, steps) in [(2047, 1), (89, 23)] {
+        let start = format!("(drop (memory.grow (i32.const {pages})))").repeat(steps)
+            + "(call $exit (i32.ne (memory.size) (i32.const 2048)))";
+        with_module(&start, "max_memory_mib = 128", "").await.ok("call m.look").await;
+    }
+}
+
+#[tokio::test]
+async fn a_module_cannot_write_what_other_programs_run() {
+    for (path, is_allowed) in [(".git/index", true), (".git/config", false), ("./.mcp.json", false)]
+    {
+        let store = path
+            .bytes()
+            .enumerate()
+            .map(|(at, byte)| format!("(i32.store8 (i32.const {}) (i32.const {byte}))", 40 + at));
+        let rest = "(i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 8)";
+        let start = format!(
+            "{} (call $exit (call $open (i32.const 3) (i32.const 0) (i32.const 40) (i32.const {}) {rest}))",
+            store.collect::<String>(),
+            path.len()
+        );
+
+        let gcs = with_module(&start, "folders.data = 'write'", " --folder data=data").await;
+        std::fs::create_dir(gcs.path("data/.git")).unwrap();
+        gcs.run("call m.act --yes").await.expect(i32::from(!is_allowed), "");
+        assert_eq!(gcs.path("data").join(path).exists(), is_allowed);
+    }
+}
+
+#[tokio::test]
 async fn a_module_writes_only_in_a_folder_that_it_declares_and_never_in_a_read() {
     // It makes the file at this place of "../new", and exits with the error.
     let make = |at: u32| {

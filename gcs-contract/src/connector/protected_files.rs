@@ -8,10 +8,13 @@ use std::path::{Path, PathBuf};
 
 /// Files and whole folders, at any depth.
 const SETTINGS: &[&str] = &[
-    // Git, and the folders that projects point its hooks at.
+    // Git, and what projects point its hooks at.
     ".gitconfig",
     ".githooks",
     ".husky",
+    ".lefthook.yml",
+    ".pre-commit-config.yaml",
+    "lefthook.yml",
     // MCP clients and coding agents.
     ".amazonq",
     ".claude",

@@ -17,6 +17,8 @@ const DATA_WORDS: [&str; 8] =
     ["CACHE", "DATA", "DB", "LOG", "MEMORY", "OUTPUT", "STORAGE", "VAULT"];
 /// An option or a variable with one of these in its name is for the package manager.
 const FETCH_WORDS: [&str; 4] = ["--from", "index", "proxy", "registry"];
+/// Every program can read these already.
+const SYSTEM_FOLDERS: [&str; 5] = ["/bin", "/etc", "/opt/google/chrome", "/snap", "/usr"];
 const USUAL_PORTS: [(&str, u16); 9] = [
     ("amqp", 5672),
     ("bolt", 7687),
@@ -98,7 +100,8 @@ fn propose_folders(settings: &McpSettings, proposed: &mut SandboxSettings) {
     // A person who allowed only reading meant that.
     proposed.write.retain(|path| !is_within(path, &given.read));
 
-    let allowed = [&given.read[..], &given.write, &proposed.write].concat();
+    let system = SYSTEM_FOLDERS.map(PathBuf::from);
+    let allowed = [&given.read[..], &given.write, &proposed.write, &system].concat();
     proposed.read = readable.into_iter().filter(|path| !is_within(path, &allowed)).collect();
 }
 

@@ -84,7 +84,7 @@ pub(crate) fn with_cause(error: Error, refusals: Vec<SandboxRefusal>, complaint:
             Some(ErrorCode::SandboxFiles)
         }
         Some(_) => Some(ErrorCode::SandboxNetwork),
-        None => Advice::on(complaint).map(|advice| advice.code),
+        None => Advice::on(complaint).and_then(|advice| advice.code),
     };
 
     match code {

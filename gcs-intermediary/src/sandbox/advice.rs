@@ -5,8 +5,7 @@ use gcs_contract::ErrorCode;
 /// A program's last words say why it failed, and the rest may be long.
 const EXAMINED_BYTES: usize = 8192;
 
-// The sandbox refuses a socket with one error and a file with another, so the words tell them
-// apart.
+const ABOUT_A_BROWSER: &[&str] = &["no usable sandbox", "sandboxing failed", "suid sandbox helper"];
 const ABOUT_THE_NETWORK: &[&str] = &[
     "eafnosupport",
     "address family not supported",
@@ -34,7 +33,7 @@ const ABOUT_MEMORY: &[&str] =
 /// A setting whose lack would explain a failure, for a host and for a person.
 #[derive(Clone, Copy)]
 pub(crate) struct Advice {
-    pub(crate) code: ErrorCode,
+    pub(crate) code: Option<ErrorCode>,
     pub(crate) text: &'static str,
 }
 
@@ -45,15 +44,20 @@ impl Advice {
         let complaint = complaint[start..].to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
 
-        let (code, text) = if mentions(ABOUT_THE_NETWORK) {
-            (ErrorCode::SandboxNetwork, "the sandbox allows only the hosts in sandbox.hosts")
+        let (code, text) = if mentions(ABOUT_A_BROWSER) {
+            (
+                None,
+                "a browser cannot make its own sandbox within this one; give it its --no-sandbox",
+            )
+        } else if mentions(ABOUT_THE_NETWORK) {
+            (Some(ErrorCode::SandboxNetwork), "the sandbox allows only the hosts in sandbox.hosts")
         } else if mentions(ABOUT_A_FILE) {
             let text =
                 "the sandbox may not allow that file; sandbox.read or sandbox.write adds a folder";
-            (ErrorCode::SandboxFiles, text)
+            (Some(ErrorCode::SandboxFiles), text)
         } else if mentions(ABOUT_MEMORY) {
             let text = "the sandbox limits memory; sandbox.max_memory_mib raises the limit";
-            (ErrorCode::SandboxMemory, text)
+            (Some(ErrorCode::SandboxMemory), text)
         } else {
             return None;
         };

@@ -5,8 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gcs_contract::{RefusedAction, SandboxRefusal};
+use gcs_contract::{ErrorCode, RefusedAction, SandboxRefusal};
 use parking_lot::Mutex;
+
+use super::advice::Advice;
 
 /// A program that tries without end pushes out its own oldest tries.
 const MAX_KEPT: usize = 64;
@@ -49,6 +51,11 @@ impl Refusals {
         }
     }
 
+    /// Takes back a refusal that has turned out to be about something else.
+    pub(crate) fn withdraw(&self, refusal: &SandboxRefusal) {
+        self.recent.lock().retain(|(_, earlier)| earlier != refusal);
+    }
+
     /// A program that only looks whether a hidden path exists is refused nothing. Its complaint is
     /// then all that names the path, and `find` is asked about that.
     pub(crate) fn find_hidden_with(&self, find: FindHidden) {
@@ -85,7 +92,11 @@ impl Refusals {
             found = self.hidden_in(complaint);
         }
         if found.is_empty() {
+            // Libraries look for settings all over, so a read counts only if files are the trouble.
             found = during;
+            found.retain(|refusal| {
+                refusal.action != RefusedAction::Read || blames_a_file(complaint)
+            });
         }
 
         found.sort_by_key(|refusal| refusal.action);
@@ -125,6 +136,14 @@ impl Refusals {
         let paths = paths.map(|word| Path::new(word.trim_end_matches('.')));
         paths.take(MAX_PATHS_JUDGED).filter_map(|path| find(path)).collect()
     }
+}
+
+fn blames_a_file(complaint: &str) -> bool {
+    // What a private `/tmp` covers seems not to be there.
+    let words = complaint.to_lowercase();
+    let misses_one = ["enoent", "no such file"].iter().any(|phrase| words.contains(phrase));
+    misses_one
+        || Advice::on(complaint).and_then(|advice| advice.code) == Some(ErrorCode::SandboxFiles)
 }
 
 fn is_about_a_file(refusal: &SandboxRefusal) -> bool {
@@ -179,7 +198,8 @@ mod tests {
 
         assert_eq!(subjects(&refusals, start, "no '/srv/at_start.json'."), ["/srv/at_start.json"]);
         assert_eq!(subjects(&refusals, start, "db.test does not answer"), ["db.test:5432"]);
-        assert_eq!(subjects(&refusals, start, "it failed"), ["db.test:5432", "/srv"]);
+        assert_eq!(subjects(&refusals, start, "Permission denied"), ["db.test:5432", "/srv"]);
+        assert_eq!(subjects(&refusals, start, "it failed"), ["db.test:5432"]);
         assert!(subjects(&refusals, Instant::now(), "it failed").is_empty());
     }
 }

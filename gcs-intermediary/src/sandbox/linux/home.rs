@@ -43,6 +43,11 @@ pub(super) fn furnish(
     }
     furniture.link_browsers();
 
+    // A browser's own sandbox needs namespaces, which no program in this one can make.
+    if launch.program.command.iter().any(|word| word.contains("playwright")) {
+        set_default(command, "PLAYWRIGHT_MCP_SANDBOX", "false");
+    }
+
     if furniture.profile.allowed.iter().any(|allowed| allowed.is_writable) {
         for (name, text) in git::identity_files(launch) {
             let _ = furniture.write(&Path::new(".config/git").join(name), &text);

@@ -121,6 +121,14 @@ const FILES: &[i64] = &[
     libc::SYS_unlink,
 ];
 
+/// The calls that ask what may be done with a file, each with the argument that says what.
+const CHECKS: &[(i64, u8)] = &[
+    (libc::SYS_faccessat, 2),
+    (libc::SYS_faccessat2, 2),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_access, 1),
+];
+
 pub(super) const RENAMEAT: i64 = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 /// What makes an `open` more than a read.
@@ -179,6 +187,10 @@ pub(super) fn handing_over(needs: &Needs) -> Built<BpfProgram> {
         opens.push(rule([masked(2, flag, flag)])?);
     }
     rules.insert(libc::SYS_openat, opens);
+
+    for (call, wanted) in CHECKS {
+        rules.insert(*call, vec![rule([unequal(*wanted, libc::F_OK)])?]);
+    }
 
     if needs.supervises_sockets {
         rules.extend(always(&[libc::SYS_connect]));

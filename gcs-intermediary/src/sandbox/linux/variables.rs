@@ -6,7 +6,7 @@ use std::process::Command;
 
 use gcs_contract::Result;
 
-use super::profile::Profile;
+use super::profile::{Allowed, Profile};
 use super::support::unavailable;
 use crate::sandbox::proxy;
 
@@ -82,6 +82,6 @@ pub(super) fn for_network(
             set_default(command, name, &file);
         }
     }
-    profile.needed.push(file);
+    profile.allowed.push(Allowed { path: file, is_writable: false });
     Ok(())
 }

@@ -81,7 +81,15 @@ impl Forwarder {
         self.authority.as_ref().map(Authority::pem)
     }
 
+    /// A program that checks an address first never gets as far as a port, so HTTPS is assumed.
+    pub(super) fn note_looked_up(&self, name: &str) {
+        if !self.rules.has_any_host && self.rules.find_name(name).is_none() {
+            self.note(RefusedAction::Connect, &Host::new(name, 443));
+        }
+    }
+
     pub(super) fn note_refused(&self, host: &Host) {
+        self.refusals.withdraw(&SandboxRefusal::new(RefusedAction::Connect, &host.name));
         self.note(RefusedAction::Connect, host);
     }
 

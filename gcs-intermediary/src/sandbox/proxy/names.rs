@@ -66,6 +66,7 @@ impl Names {
         match question.qtype {
             QTYPE::TYPE(TYPE::A) => {
                 let name = question.qname.to_string().to_ascii_lowercase();
+                forwarder.note_looked_up(&name);
                 match self.address_of(name, forwarder).await {
                     Some(address) => {
                         let data = RData::A(address.into());

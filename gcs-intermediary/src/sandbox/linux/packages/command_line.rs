@@ -33,6 +33,11 @@ impl<'a> Package<'a> {
         }
     }
 
+    /// Whatever the `package.json` of a folder needs.
+    pub(super) fn npm_dependencies() -> Self {
+        Self { manager: Manager::Npm, wanted: Vec::new(), executable: None, arguments: &[] }
+    }
+
     fn parse(manager: Manager, mut rest: &'a [String]) -> Result<Self> {
         let missing = || Error::invalid("the command names no package to run");
         let mut wanted = Vec::new();

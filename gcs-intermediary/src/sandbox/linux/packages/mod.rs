@@ -10,6 +10,7 @@ use std::process::Command;
 
 use gcs_contract::{Digest, Error, ErrorKind, Result};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use super::profile::{Allowed, Profile};
 use super::run_folder::{made, remove};
@@ -23,6 +24,12 @@ pub(super) use command_line::Package;
 /// the variable that names another file, and that file's name in the program's home.
 const SAVE_BESIDE_THEMSELVES: [(&str, &str, &str); 1] =
     [("@modelcontextprotocol/server-memory", "MEMORY_FILE_PATH", "memory.jsonl")];
+
+/// Folders of Python packages in which they run `npm install` at their first use, when there is
+/// neither a network nor a right to write. The official fetch server has this one.
+const INSTALL_AT_FIRST_USE: [&str; 1] = ["readabilipy/javascript"];
+/// `tools/NAME/lib/pythonN/site-packages`
+const SITE_PACKAGES_DEPTH: usize = 5;
 
 impl Package<'_> {
     /// Fetches it into the connector's `own` folder unless it is there, and lets `profile` read it.
@@ -48,6 +55,9 @@ impl Package<'_> {
 
         // The copy was the package's to write, so its links and first lines decide nothing here.
         fetch::allow_runtime(self.manager, launch, profile);
+        if !self.javascript_folders(&copy).is_empty() {
+            fetch::allow_runtime(Manager::Npm, launch, profile);
+        }
         profile.allowed.push(Allowed { path: copy, is_writable: false });
         Ok(command)
     }
@@ -77,9 +87,31 @@ impl Package<'_> {
         if !mark.exists() || !copy.is_dir() {
             remove(&copy);
             fetch::fetch(self, &made(&copy)?, &own.join("temp"), launch)?;
+
+            // Without npm, such a package does without these.
+            if toolchain::find("npm", launch).is_some() {
+                for folder in self.javascript_folders(&copy) {
+                    fetch::fetch(&Package::npm_dependencies(), &folder, &own.join("temp"), launch)?;
+                }
+            }
             File::create(mark).map_err(unavailable)?;
         }
         Ok(copy)
+    }
+
+    fn javascript_folders(&self, copy: &Path) -> Vec<PathBuf> {
+        if self.manager != Manager::Uv {
+            return Vec::new();
+        }
+
+        let places =
+            WalkDir::new(copy).min_depth(SITE_PACKAGES_DEPTH).max_depth(SITE_PACKAGES_DEPTH);
+        let folders = places
+            .into_iter()
+            .flatten()
+            .flat_map(|place| INSTALL_AT_FIRST_USE.map(|name| place.path().join(name)));
+        // The package may have put a link there.
+        folders.filter(|folder| folder.canonicalize().is_ok_and(|real| real == *folder)).collect()
     }
 
     fn executable_in(&self, copy: &Path) -> Result<PathBuf> {

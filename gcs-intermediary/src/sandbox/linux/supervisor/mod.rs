@@ -9,6 +9,7 @@
 //! only what Landlock then judges.
 
 mod call;
+mod checks;
 mod entries;
 mod handover;
 mod loopback;
@@ -101,6 +102,7 @@ fn answer(call: &Call, view: &View, network: &Network) {
     let reply = match Operation::of(call) {
         Some(Operation::Open(opening)) => open::open(call, view, network.has_proxy(), opening),
         Some(Operation::Run(place)) => open::watch_read(call, view, place),
+        Some(Operation::Check(subject, wanted)) => checks::answer(call, view, subject, wanted),
         Some(Operation::Entry(change)) => entries::change(call, view, change),
         Some(Operation::Metadata(subject, change)) => metadata::change(call, view, subject, change),
         Some(Operation::Connect { socket, address, length }) => {

@@ -13,7 +13,7 @@ use rustix::io::{Errno, Result};
 use super::call::{Call, Reply, errno_of};
 use super::operation::{Opening, Place};
 use super::terminals;
-use super::view::{Held, OWN_PROCESS, View};
+use super::view::{Held, OWN_PROCESS, View, is_missing};
 use crate::sandbox::linux::access::Right;
 use crate::sandbox::linux::syscalls::CHANGING_FLAGS;
 use crate::sandbox::proxy;
@@ -86,10 +86,12 @@ fn open_to_change(call: &Call, view: &View, written: &Path, opening: &Opening) -
     let flags = OFlags::from_bits_retain((opening.flags & KNOWN_FLAGS) as u32);
     let follows =
         !flags.contains(OFlags::NOFOLLOW) && !flags.contains(OFlags::CREATE | OFlags::EXCL);
-    let Ok(path) = view.resolve(call, written, follows) else {
-        view.note_if_hidden(written);
-        return Ok(Reply::LeftToKernel);
-    };
+    let path =
+        match view.resolve(call, written, follows).inspect_err(|_| view.note_if_hidden(written)) {
+            Ok(path) => path,
+            Err(error) if is_missing(error) => return Err(error),
+            Err(_) => return Ok(Reply::LeftToKernel),
+        };
 
     let existing = view.hold(&path).ok();
     let right = right_to_open(view, &path, existing.as_ref());

@@ -15,10 +15,19 @@ pub(super) struct Place {
 pub(super) enum Operation {
     Open(Opening),
     Run(Place),
+    /// Whether it may do what the bits `R_OK`, `W_OK` and `X_OK` say.
+    Check(Subject, i32),
     Entry(EntryChange),
     Metadata(Subject, MetadataChange),
-    Connect { socket: i32, address: u64, length: usize },
-    Listen { socket: i32, backlog: i32 },
+    Connect {
+        socket: i32,
+        address: u64,
+        length: usize,
+    },
+    Listen {
+        socket: i32,
+        backlog: i32,
+    },
 }
 
 pub(super) struct Opening {
@@ -83,6 +92,8 @@ impl Operation {
                 Self::Open(Opening { place: at(a, b), flags: c as i32, mode: d as u32 })
             }
             libc::SYS_execve => Self::Run(here(a)),
+            libc::SYS_faccessat => Self::Check(Subject::Path(at(a, b), 0), c as i32),
+            libc::SYS_faccessat2 => Self::Check(Subject::Path(at(a, b), d as i32), c as i32),
             libc::SYS_connect => {
                 Self::Connect { socket: a as i32, address: b, length: c as u32 as usize }
             }
@@ -154,7 +165,7 @@ fn metadata_change(number: i64, [a, b, c, d, e, _]: [u64; 6]) -> Option<Operatio
 fn old_call(number: i64, [a, b, c, ..]: [u64; 6]) -> Option<Operation> {
     use EntryChange::{Link, MakeFolder, MakeNode, MakeSymlink, Remove, Rename};
     use MetadataChange::{Mode, Owner, Times};
-    use Operation::{Entry, Metadata, Open};
+    use Operation::{Check, Entry, Metadata, Open};
 
     let place = here(a);
     let followed = Subject::Path(place, 0);
@@ -164,6 +175,7 @@ fn old_call(number: i64, [a, b, c, ..]: [u64; 6]) -> Option<Operation> {
     Some(match number {
         libc::SYS_open => Open(Opening { place, flags: b as i32, mode: c as u32 }),
         libc::SYS_creat => Open(Opening { place, flags: creating, mode: b as u32 }),
+        libc::SYS_access => Check(followed, b as i32),
         libc::SYS_mkdir => Entry(MakeFolder { place, mode: b as u32 }),
         libc::SYS_mknod => Entry(MakeNode { place, mode: b as u32 }),
         libc::SYS_symlink => Entry(MakeSymlink { place: here(b), target: a }),

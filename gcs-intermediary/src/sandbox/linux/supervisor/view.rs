@@ -98,6 +98,8 @@ impl View {
                     links += 1;
                 }
                 Err(Errno::NOENT) if is_last => {}
+                // The supervisor sees other things there than the program does.
+                Err(_) if reached.starts_with("/proc") => return Err(Errno::STALE),
                 Err(error) => return Err(error),
             }
         }
@@ -205,6 +207,14 @@ impl Held {
     pub(super) fn own_path(&self) -> String {
         format!("/proc/self/fd/{}", self.handle.as_raw_fd())
     }
+}
+
+/// Whether a path failed because something on its way is not there.
+///
+/// Such a call is not left to the kernel. Another thread may have made the folder by then, and
+/// Landlock would refuse what is allowed.
+pub(super) fn is_missing(error: Errno) -> bool {
+    matches!(error, Errno::NOENT | Errno::NOTDIR)
 }
 
 fn hold_descriptor(call: &Call, descriptor: i32) -> Result<Held> {
