@@ -108,8 +108,13 @@ async fn where_less_can_be_enforced_less_is_attested_and_nothing_is_pretended() 
         gcs.attempt("p.try", "fchmod", "outside/file").await.expect(1, "refused");
         gcs.attempt("p.try", "tcp", &address).await.expect(1, "refused");
 
-        let adding = gcs.run(&format!("add process named probe.json --allow-host {address}")).await;
-        adding.expect(1, "does not let a program be held to named hosts");
+        gcs.add_probe("named", &format!("--allow-host {address}")).await;
+        assert!(
+            gcs.attempt("named.try", "tcp", &address)
+                .await
+                .stdout
+                .contains("does not let a program be held to named hosts")
+        );
     }
 }
 
