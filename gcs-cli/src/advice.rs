@@ -27,6 +27,9 @@ pub(crate) fn on(error: &Error, connector: Option<&ConnectorId>) -> Option<Strin
         ErrorCode::SandboxNetwork => ("a host", "--allow-host HOST"),
         ErrorCode::SandboxFiles => ("a folder", "--allow-read DIR or --allow-write DIR"),
         ErrorCode::SandboxMemory => ("more memory", "--max-memory MIB"),
+        ErrorCode::SandboxBounds => {
+            ("more", "--max-memory MIB, --max-processes N or --max-disk MIB")
+        }
         ErrorCode::FolderNotGiven => return Some("give the folder with --folder NAME=DIR".into()),
         _ => return None,
     };
@@ -38,7 +41,8 @@ pub(crate) fn on_refusal(refusal: &SandboxRefusal, connector: Option<&ConnectorI
     match option_for(refusal) {
         Some(option) => format!("To allow it {what}:\n  {}", giving(&option, connector)),
         None => format!(
-            "No option allows it {what}: that would take a folder which holds the home of gcs, or lies in it."
+            "No option allows it {what}. That would take a folder such as /tmp, or one that \
+             overlaps the home of gcs; have it use another."
         ),
     }
 }

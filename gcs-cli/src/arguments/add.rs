@@ -285,13 +285,13 @@ pub(crate) struct Allowed {
     #[arg(long)]
     pub(crate) allow_network: bool,
     /// Stop it beyond this much memory, in MiB
-    #[arg(long, value_name = "MIB")]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u64).range(1..))]
     pub(crate) max_memory: Option<u64>,
     /// Stop it beyond this many processes
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) max_processes: Option<u32>,
     /// Stop it when its home and temporary files grow beyond this, in MiB
-    #[arg(long, value_name = "MIB")]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u64).range(1..))]
     pub(crate) max_disk: Option<u64>,
 }
 

@@ -44,9 +44,10 @@ pub(super) async fn add(home: &Location, ui: &Ui, mut add: Add, recipient: &Reci
     };
     let added = added.map_err(|error| {
         // A program that lacks something fails in its own words, which have no code.
-        let is_about_the_program =
-            !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::InvalidInput)
-                && !error.kind().is_about_the_store();
+        let is_about_the_program = matches!(
+            error.kind(),
+            ErrorKind::Provider | ErrorKind::Timeout | ErrorKind::Unavailable
+        );
         let failure = Failure::from(error);
         if is_sandboxed && is_about_the_program {
             failure.or_advise(advice::SANDBOX)

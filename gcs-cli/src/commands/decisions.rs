@@ -1,6 +1,6 @@
 //! `approve`, `reject`, `deprecate`, `revoke` and `rollback`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
 use gcs_capability::admin::RevocationTarget;
@@ -55,14 +55,8 @@ pub(super) async fn approve(home: &Location, ui: &Ui, arguments: Approve) -> Out
     for Reclassified { route, from, to, .. } in &decided.reclassified {
         ui.note(&format!("{route}: {from} → {to}"));
     }
-    for entry in &decided.entries {
-        if options.class.is_none() && !entry.drift.changes.is_empty() {
-            ui.note(&format!(
-                "{} changed:\n{}",
-                entry.contract.route(),
-                diff::changes(&entry.drift)
-            ));
-        }
+    if options.class.is_none() {
+        tell_of_changes(ui, &decided.entries);
     }
     report(ui, &decided);
 
@@ -82,6 +76,21 @@ pub(super) async fn approve(home: &Location, ui: &Ui, arguments: Approve) -> Out
         ));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A connector's settings change all its contracts alike, which is said once.
+fn tell_of_changes(ui: &Ui, entries: &[CatalogEntry]) {
+    let mut by_changes = BTreeMap::<_, Vec<_>>::new();
+    for entry in entries.iter().filter(|entry| !entry.drift.changes.is_empty()) {
+        by_changes
+            .entry(diff::changes(&entry.drift))
+            .or_default()
+            .push(entry.contract.route().to_string());
+    }
+
+    for (changes, routes) in by_changes {
+        ui.note(&format!("{} changed:\n{changes}", routes.join(", ")));
+    }
 }
 
 pub(super) async fn reject(home: &Location, ui: &Ui, pattern: &Pattern) -> Outcome {

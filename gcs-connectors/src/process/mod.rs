@@ -196,25 +196,38 @@ impl Connector for ProcessConnector {
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let finished = permit.run_command().await?;
         let text = crate::shared::text::decode(&finished.stdout, None);
+
         if !finished.succeeded {
-            return Ok(Output::text(format!(
-                "{}{}",
-                text.unwrap_or_default(),
-                finished.exit_report
-            ))
-            .into_error());
+            let all = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
+            return Ok(Output::text(on_next_line(&all, &finished.ending)).into_error());
         }
-        Ok(match text {
+
+        // A command may warn there of what it has left undone.
+        let shown = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
+        let mut output = match text {
             None => Output::media(Media::new("application/octet-stream", finished.stdout)),
-            Some(text) if permit.contract().binding["json"] == true => Output::json(
-                json::parse(text.as_bytes(), permit.limits().max_nesting).map_err(|_| {
-                    Error::new(
-                        ErrorKind::Provider,
-                        "the command's output is not the JSON that its manifest promises",
-                    )
-                })?,
-            ),
-            Some(text) => Output::text(text),
-        })
+            Some(text) if permit.contract().binding["json"] == true => {
+                let parsing = json::parse(text.as_bytes(), permit.limits().max_nesting);
+                let message = "the command's output is not the JSON that its manifest promises";
+                Output::json(parsing.map_err(|_| Error::new(ErrorKind::Provider, message))?)
+            }
+            Some(_) => return Ok(Output::text(shown)),
+        };
+        if !finished.stderr.trim().is_empty() {
+            output.text = Some(shown);
+        }
+        Ok(output)
     }
+}
+
+fn with_error_output(output: &str, errors: &str) -> String {
+    if errors.trim().is_empty() {
+        return output.to_owned();
+    }
+    on_next_line(output, &format!("[standard error]\n{errors}"))
+}
+
+fn on_next_line(text: &str, more: &str) -> String {
+    let separator = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    [text, separator, more].concat()
 }

@@ -105,6 +105,8 @@ enum_of_words! {
         SandboxFiles = "sandbox_files",
         /// A confined program failed in a way that `sandbox.max_memory_mib` may mend.
         SandboxMemory = "sandbox_memory",
+        /// A confined program was stopped at its bound on memory, processes or disk.
+        SandboxBounds = "sandbox_bounds",
         /// A WASM module needs a folder that its connector's settings do not give.
         FolderNotGiven = "folder_not_given",
     }

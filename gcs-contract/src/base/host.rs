@@ -107,7 +107,9 @@ fn split_address(address: &str) -> Result<(String, Option<u16>)> {
 fn normalised(name: &str) -> Result<String> {
     let domain = name.strip_prefix(WILDCARD);
     let plain = domain.unwrap_or(name).trim_end_matches('.');
-    let host = Host::parse(plain).map_err(|error| malformed(&error.to_string()))?;
+    let host = Host::parse(plain).map_err(|_| {
+        malformed("it is no single name or address; one of IPv6 stands in brackets")
+    })?;
 
     match (&host, domain) {
         (Host::Domain(name), _) if !is_plain_name(name) => {

@@ -20,6 +20,8 @@ struct Seen {
     /// What was enforced on a module or parser that ran.
     confinement: Option<Confinement>,
     is_confirmed_unsent: bool,
+    /// Whether a command was stopped just before the deadline.
+    is_out_of_time: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,15 @@ impl Activity {
     /// Whether the connector said that nothing of a payload step reached the provider.
     pub(crate) fn is_confirmed_unsent(&self) -> bool {
         self.0.lock().is_confirmed_unsent
+    }
+
+    #[cfg(feature = "process")]
+    pub(super) fn note_out_of_time(&self) {
+        self.0.lock().is_out_of_time = true;
+    }
+
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.0.lock().is_out_of_time
     }
 
     /// How far the requests got.

@@ -4,9 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gcs_contract::{Error, ErrorCode, ErrorKind, RefusedAction, SandboxRefusal};
+use serde_json::Value;
 
 use super::loan::Loan;
 use crate::sandbox::{Advice, Refusals};
+
+const SEARCHED_BYTES: usize = 4096;
+const MAX_SEARCHED_ARGUMENTS: usize = 8;
 
 impl Loan {
     /// Where the sandbox notes what it refuses the programs that this loan starts.
@@ -28,6 +32,24 @@ impl Loan {
     pub(crate) fn refusals_despite(&self, start: Instant, result: &str) -> Vec<SandboxRefusal> {
         let logs = self.refusal_logs().into_iter();
         self.without_secrets(logs.flat_map(|log| log.reported_in(start, result)).collect())
+    }
+
+    /// What to say of the files in the program's own folders that a call's arguments or `result` name.
+    pub(crate) fn private_file_notes(&self, arguments: &Value, result: &str) -> Vec<String> {
+        let mut logs = self.refusal_logs();
+        logs.retain(|log| log.private_files.has_any_since(self.began));
+        if logs.is_empty() {
+            return Vec::new();
+        }
+
+        let start_of = |text: &str| text[..text.floor_char_boundary(SEARCHED_BYTES)].to_owned();
+        let strings = arguments
+            .as_object()
+            .into_iter()
+            .flat_map(|members| members.values().filter_map(Value::as_str));
+        let texts: Vec<_> =
+            strings.take(MAX_SEARCHED_ARGUMENTS).chain([result]).map(start_of).collect();
+        logs.iter().flat_map(|log| log.private_files.notes(self.began, &texts.join("\n"))).collect()
     }
 
     /// The hosts that were refused since `start`, whether or not anything failed.

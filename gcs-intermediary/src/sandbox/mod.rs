@@ -3,6 +3,8 @@
 mod advice;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod linux;
+mod mention;
+mod private_files;
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub(crate) mod proxy;
 mod refusals;

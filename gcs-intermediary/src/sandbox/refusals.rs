@@ -9,11 +9,13 @@ use gcs_contract::{ErrorCode, RefusedAction, SandboxRefusal};
 use parking_lot::Mutex;
 
 use super::advice::Advice;
+use super::mention::{is_part_of_name, mentions};
+use super::private_files::PrivateFiles;
 
 /// A program that tries without end pushes out its own oldest tries.
 const MAX_KEPT: usize = 64;
 const MAX_SUBJECT_BYTES: usize = 400;
-const MAX_EXPLAINED: usize = 3;
+const MAX_EXPLAINED: usize = 5;
 const MAX_PATHS_JUDGED: usize = 16;
 /// A program's last words say why it failed, and the rest may be long.
 const EXAMINED_BYTES: usize = 16 * 1024;
@@ -29,6 +31,8 @@ pub(crate) struct Refusals {
     /// The oldest first, each once.
     recent: Mutex<VecDeque<(Instant, SandboxRefusal)>>,
     find_hidden: Mutex<Option<FindHidden>>,
+    /// No refusal, but as much a surprise.
+    pub(crate) private_files: PrivateFiles,
 }
 
 #[cfg_attr(
@@ -99,26 +103,30 @@ impl Refusals {
             });
         }
 
-        found.sort_by_key(|refusal| refusal.action);
-        let mut causes: Vec<SandboxRefusal> = Vec::new();
-        for refusal in found {
-            if !causes.iter().any(|cause| cause.allow.is_some() && cause.allow == refusal.allow) {
-                causes.push(refusal);
-            }
-        }
-        causes.truncate(MAX_EXPLAINED);
-        causes
+        distinct([found, self.unmade_settings(start)].concat())
     }
 
-    /// The refusals since `start`, if `result` reads like a failure although it is not marked as one.
+    /// The refusals since `start` that matter although the call succeeded with `result`.
     pub(crate) fn reported_in(&self, start: Instant, result: &str) -> Vec<SandboxRefusal> {
-        if result.len() > EXAMINED_BYTES || self.since(start).is_empty() {
+        if self.since(start).is_empty() {
             return Vec::new();
         }
 
-        let words = result.to_lowercase();
-        let has_failed = FAILURE_WORDS.iter().any(|word| words.contains(word));
-        if has_failed { self.explaining(start, result) } else { Vec::new() }
+        let words = (result.len() <= EXAMINED_BYTES).then(|| result.to_lowercase());
+        let has_failed =
+            words.is_some_and(|words| FAILURE_WORDS.iter().any(|word| words.contains(word)));
+        if has_failed {
+            self.explaining(start, result)
+        } else {
+            distinct(self.unmade_settings(start))
+        }
+    }
+
+    /// The protected files that were to change. A checkout goes on without them, and succeeds.
+    fn unmade_settings(&self, start: Instant) -> Vec<SandboxRefusal> {
+        let mut refusals = self.since(start);
+        refusals.retain(|refusal| refusal.action == RefusedAction::Reconfigure);
+        refusals
     }
 
     /// The latest first.
@@ -136,6 +144,22 @@ impl Refusals {
         let paths = paths.map(|word| Path::new(word.trim_end_matches('.')));
         paths.take(MAX_PATHS_JUDGED).filter_map(|path| find(path)).collect()
     }
+}
+
+/// The first few, by their kind, of which no two are mended in the same way.
+fn distinct(mut refusals: Vec<SandboxRefusal>) -> Vec<SandboxRefusal> {
+    refusals.sort_by_key(|refusal| refusal.action);
+
+    let mut kept: Vec<SandboxRefusal> = Vec::new();
+    for refusal in refusals {
+        if !kept.iter().any(|other| {
+            *other == refusal || (other.allow.is_some() && other.allow == refusal.allow)
+        }) {
+            kept.push(refusal);
+        }
+    }
+    kept.truncate(MAX_EXPLAINED);
+    kept
 }
 
 fn blames_a_file(complaint: &str) -> bool {
@@ -161,21 +185,6 @@ fn short_name(refusal: &SandboxRefusal) -> &str {
     } else {
         subject.rsplit_once(':').map_or(subject, |(name, _)| name)
     }
-}
-
-/// Whether `complaint` has `name`, and not only as the start or the end of a longer one.
-fn mentions(complaint: &str, name: &str) -> bool {
-    let is_whole = |(at, _): (usize, &str)| {
-        let before = complaint[..at].chars().next_back();
-        let after = complaint[at + name.len()..].trim_start_matches('.').chars().next();
-        !before.is_some_and(is_part_of_name)
-            && !after.is_some_and(|letter| letter == '/' || is_part_of_name(letter))
-    };
-    !name.is_empty() && complaint.match_indices(name).any(is_whole)
-}
-
-fn is_part_of_name(letter: char) -> bool {
-    letter.is_alphanumeric() || matches!(letter, '.' | '-' | '_' | '@' | '+' | '~')
 }
 
 #[cfg(test)]

@@ -168,3 +168,46 @@ async fn pytest_runs_from_a_projects_virtual_environment() {
         assert!(!tested.expect(0, "4 passed").stdout.contains("warning"), "{tested:?}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn git_leaves_out_what_the_user_ignores_everywhere() {
+    for (file, settings) in
+        [(".config/git/ignore", ""), ("ignored", "[core]\nexcludesFile = ~/ignored")]
+    {
+        let gcs = bench(Machine::AsItIs);
+        gcs.put(&format!("user/{file}"), ".env\n");
+        gcs.put("user/.gitconfig", settings);
+        gcs.put("inside/.env", "KEY=1");
+        succeed(&gcs, &["git", "init", "--quiet", "inside"]).await;
+
+        add_tool(&gcs, &["git", "add", "."]).await;
+        gcs.ok("call dev.run --yes").await;
+        assert_eq!(succeed(&gcs, &["git", "-C", "inside", "ls-files"]).await, "file\n");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_linked_work_tree_is_advised_only_the_main_repositorys_own_folder() {
+    let gcs = bench(Machine::Ordinary);
+    gcs.put("user/.gitconfig", "[user]\nname = Ana\nemail = ana@home.test");
+    std::fs::remove_dir_all(gcs.path("inside")).unwrap();
+    let begin = "cd outside; chown $(id -u) .; git init; git -c user.name=a -c user.email=a@home.test commit --allow-empty -m a; git worktree add ../inside";
+    succeed(&gcs, &["sh", "-ec", begin]).await;
+    if let Some(uid) = gcs.uid {
+        succeed(&gcs, &["chown", "-hR", &uid.to_string(), "outside"]).await;
+    }
+    add_tool(&gcs, &["git", "commit", "--allow-empty", "--message", "More"]).await;
+
+    for option in ["--allow-read", "--allow-write"] {
+        let expected = format!("{option} {}", gcs.text_of_path("outside/.git"));
+        assert_eq!(
+            advised_options(&gcs.run("call dev.run --yes").await.stderr),
+            [expected.as_str()]
+        );
+        gcs.ok(&format!("allow dev {expected}")).await;
+        gcs.ok("approve *").await;
+    }
+    gcs.ok("call dev.run --yes").await;
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Machine, bench};
+use super::{Machine, bench, set_mode};
 
 #[tokio::test]
 async fn a_value_is_one_word_and_never_an_option_or_code() {
@@ -58,4 +58,42 @@ async fn a_script_runs_with_its_modules_and_nothing_else_beside_it() {
             .expect(1, "imported\n")
             .expect(1, "--allow-read");
     }
+}
+
+#[tokio::test]
+async fn a_result_has_the_error_output_and_says_where_that_is_cut() {
+    let gcs = bench(Machine::AsItIs);
+    gcs.add_shell("p", "").await;
+    assert_eq!(
+        gcs.shell("p", "echo out; echo warning >&2").await.stdout.trim(),
+        "out\n[standard error]\nwarning"
+    );
+
+    let failed = gcs.shell("p", "seq 100000 >&2; exit 2").await;
+    failed.expect(1, "[standard error]\n1\n2\n").expect(1, "are left out here");
+    failed.expect(1, "99999\n100000\nit ended with exit status: 2");
+}
+
+#[tokio::test]
+async fn a_command_that_runs_out_of_time_can_tidy_up_and_keeps_its_output() {
+    let gcs = bench(Machine::AsItIs);
+    gcs.add_shell("p", "--allow-write inside").await;
+    gcs.write("home/gcs.toml", gcs.read("home/gcs.toml") + "\n[limits]\ncall_timeout_ms = 3000\n");
+
+    let late = gcs.shell("p", "trap 'rm lock' TERM; touch lock; echo begun; sleep 60 & wait").await;
+    late.expect(1, "begun").expect(1, "call_timeout_ms is 3000");
+    assert!(!gcs.path("inside/lock").exists());
+}
+
+#[tokio::test]
+async fn a_build_starts_the_runtime_that_is_first_on_the_path() {
+    let mut gcs = bench(Machine::Ordinary);
+    gcs.put("user/.nvm/v99/bin/node", "#!/bin/sh\ncat $(dirname $0)/../lib/version");
+    gcs.put("user/.nvm/v99/lib/version", "v99");
+    set_mode(&gcs.path("user/.nvm/v99/bin/node"), 0o755);
+    gcs.variables
+        .push(("PATH", format!("{}:/usr/bin:/bin", gcs.text_of_path("user/.nvm/v99/bin"))));
+
+    gcs.add_shell("p", "--allow-write inside").await;
+    gcs.shell("p", "node --version").await.expect(0, "v99");
 }

@@ -242,6 +242,9 @@ async fn what_other_programs_run_stays_read_only_until_it_is_named() {
         .await
         .expect(0, "");
 
+        let ignored = gcs.shell("p", "exec 2> /dev/null; rm .vscode/tasks.json || true").await;
+        ignored.expect(0, "half done").expect(0, ".vscode");
+
         // The advice is all that a person needs, also for a file that is replaced or is not there yet.
         for change in ["echo x > .git/config.lock; mv .git/config.lock .git/config", "mkdir .zed"] {
             let [option] = &advised_options(&gcs.shell("p", change).await.stderr)[..] else {
@@ -267,4 +270,14 @@ async fn a_programs_tmp_is_its_own_and_goes_with_it() {
         assert_eq!(gcs.shell("p", &script).await.expect(0, "").stdout.trim(), "0");
     }
     assert!(!Path::new("/tmp/gcs-test").exists());
+
+    gcs.shell("p", "echo x > ~/notes; echo 'Saved ~/notes.'")
+        .await
+        .expect(0, "~/notes is in the sandbox's own");
+    assert!(!gcs.shell("p", "echo x > ~/notes").await.stderr.contains("own folder"));
+    if has_namespaces() {
+        gcs.shell("p", "echo x > /tmp/a; echo Saved /tmp/a")
+            .await
+            .expect(0, "goes when the program ends");
+    }
 }

@@ -93,10 +93,10 @@ async fn npx_fetches_from_a_private_registry_and_no_install_script_sees_its_toke
 
         let place = format!("//127.0.0.1:{}/npm/", registry.port);
         let settings = format!("@acme:registry=http:{place}\n{place}:_authToken=${{API_TOKEN}}\n");
-        // The second is the same file as an editor on Windows saves it.
+        // The second is the same file with comments, as an editor on Windows saves it.
         for (name, settings) in [
             ("plain", settings.clone()),
-            ("saved", format!("\u{feff}{}", settings.replace('\n', "\r\n"))),
+            ("saved", format!("\u{feff}{}", settings.replace('\n', " ; work\r\n"))),
         ] {
             gcs.put("user/.npmrc", settings);
             run_package(&gcs, name, &["npx", "-y", "@acme/hello"]).await.expect(0, "hello true");
@@ -141,6 +141,10 @@ async fn uvx_fetches_from_a_private_index_with_each_kind_of_login() {
 
     gcs.put("user/.config/uv/uv.toml", settings("me:tok_4f9Zq%2F81%2BxLm@"));
     run_package(&gcs, "url", &[&uvx, "hello"]).await.expect(0, "hello from the index");
+
+    // The public index must not stand in for one that cannot be read.
+    gcs.put("user/.config/uv/uv.toml", settings("'"));
+    gcs.run(&format!("add mcp broken -- {uvx} hello")).await.expect(1, "uv.toml is not TOML");
 
     gcs.put("user/.config/uv/uv.toml", settings(""));
     gcs.put("user/.netrc", format!("machine 127.0.0.1\n  login me\n  password {TOKEN}\n"));

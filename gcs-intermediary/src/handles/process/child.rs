@@ -1,6 +1,5 @@
 //! A running child, and the task that watches over it.
 
-use std::collections::VecDeque;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -13,13 +12,10 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::error_output::ErrorOutput;
 use super::tree::Tree;
 use crate::sandbox::Confined;
 
-/// How much of its error output is kept.
-const TAIL_BYTES: usize = 32 * 1024;
-/// How much of that is shown. A secret that the larger cut split is then out of sight.
-const SHOWN_LINES: usize = 12;
 /// How long it gets to end by itself, and then again after it was asked to.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -44,9 +40,11 @@ pub struct ChildControl {
 #[derive(Default)]
 struct State {
     stop: CancellationToken,
+    /// Ends the wait for it to end by itself.
+    hurry: CancellationToken,
     gone: CancellationToken,
     status: Mutex<Option<ExitStatus>>,
-    tail: Mutex<VecDeque<u8>>,
+    errors: Mutex<ErrorOutput>,
     /// The bound for which it was stopped.
     excess: Mutex<Option<String>>,
 }
@@ -91,7 +89,10 @@ async fn supervise(
             false
         }
     };
-    if is_asked_to_stop && timeout(GRACE, child.wait()).await.is_err() {
+    let ends_by_itself = async |child: &mut tokio::process::Child| {
+        matches!(state.hurry.run_until_cancelled(timeout(GRACE, child.wait())).await, Some(Ok(_)))
+    };
+    if is_asked_to_stop && !ends_by_itself(&mut child).await {
         tree.terminate(&child);
         drop(timeout(GRACE, child.wait()).await);
     }
@@ -107,10 +108,7 @@ async fn supervise(
 async fn drain(mut stderr: ChildStderr, state: Arc<State>) {
     let mut buffer = vec![0; 8192];
     while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        let mut tail = state.tail.lock();
-        tail.extend(&buffer[..count]);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
-        tail.drain(..excess);
+        state.errors.lock().push(&buffer[..count]);
     }
 }
 
@@ -139,23 +137,22 @@ impl ChildControl {
 
     /// How it ended, and the last lines of its error output. They are not sanitized.
     pub fn exit_report(&self) -> String {
-        let mut tail = self.state.tail.lock();
-        let is_cut = tail.len() == TAIL_BYTES;
-        let text = String::from_utf8_lossy(tail.make_contiguous());
-
-        // A line whose start was cut off could show half of a secret.
-        let lines = text.lines().skip(is_cut.into()).filter(|line| !line.trim().is_empty());
-        // A stack trace would push the message itself out of sight.
-        let lines = lines.filter(|line| !line.starts_with("    at "));
-        let lines: Vec<_> = lines.collect();
-        let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
-
         let mut report = Vec::from_iter(self.how_it_ended());
-        report.extend(shown.iter().map(|line| (*line).to_owned()));
+        report.extend(self.state.errors.lock().last_lines());
         report.join("\n  ")
     }
 
-    fn how_it_ended(&self) -> Option<String> {
+    /// Asks it to end at once, so that it can remove its locks, and then kills it.
+    pub(super) async fn interrupt(&self) {
+        self.state.hurry.cancel();
+        self.stop().await;
+    }
+
+    pub(super) fn error_output(&self) -> String {
+        self.state.errors.lock().text()
+    }
+
+    pub(super) fn how_it_ended(&self) -> Option<String> {
         let status = *self.state.status.lock();
         self.excess().or(status.map(|status| format!("it ended with {status}")))
     }

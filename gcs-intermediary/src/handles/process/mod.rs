@@ -3,6 +3,7 @@
 mod child;
 #[cfg(target_os = "linux")]
 mod disk;
+mod error_output;
 #[cfg(unix)]
 mod fork;
 mod group;

@@ -36,6 +36,8 @@ pub(super) struct Access {
     pub(super) listed: Vec<PathBuf>,
     pub(super) allowed: Vec<Allowed>,
     pub(super) own: Vec<PathBuf>,
+    /// The one among those that the program knows as `~`.
+    pub(super) home: Option<PathBuf>,
     /// The entries of a private `/tmp` that only lead to what is mounted there. A file that was
     /// written in one would seem to be in the real folder, and be lost.
     pub(super) scaffolding: Vec<PathBuf>,
@@ -110,6 +112,15 @@ impl Access {
         is_covered && path.starts_with(TMP) && path != Path::new(TMP) && !is_mounted
     }
 
+    /// How a caller would write `path`, if it is the program's own and would seem to be the user's.
+    pub(super) fn misleading_name(&self, path: &Path) -> Option<String> {
+        match self.home.as_ref().and_then(|home| path.strip_prefix(home).ok()) {
+            Some(rest) => Some(format!("~/{}", rest.to_str()?)),
+            None if self.is_hidden(path) => path.to_str().map(String::from),
+            None => None,
+        }
+    }
+
     /// The innermost writable folder or file that `path` is in.
     fn writable_around(&self, path: &Path) -> Option<&Path> {
         let around = self
@@ -132,8 +143,9 @@ impl Access {
             return None;
         }
 
-        // A program is of no use without the libraries beside it.
-        let allow = prefix_of(&real).filter(|prefix| !self.holds_barred(prefix)).unwrap_or(&real);
+        // A program is of no use without the libraries beside it, nor is one file of a repository.
+        let whole = prefix_of(&real).or_else(|| git_folder_around(&real));
+        let allow = whole.filter(|folder| !self.holds_barred(folder)).unwrap_or(&real);
         self.refusal(RefusedAction::Read, &real, allow)
     }
 
@@ -153,9 +165,14 @@ impl Access {
         let is_folder_too_wide = self.holds_barred(folder) || folder == Path::new(TMP);
         let allow =
             if path.is_dir() || (is_folder_too_wide && path.exists()) { path } else { folder };
-        let project =
-            allow.ancestors().find(|folder| folder.ends_with(".git")).and_then(Path::parent);
-        self.refusal(RefusedAction::Write, path, project.unwrap_or(allow))
+
+        // A linked work tree needs nothing of the main one but its `.git`.
+        let allow = match git_folder_around(allow) {
+            Some(git) if allow.starts_with(git.join("worktrees")) => git,
+            Some(git) => git.parent()?,
+            None => allow,
+        };
+        self.refusal(RefusedAction::Write, path, allow)
     }
 
     fn refusal(&self, action: RefusedAction, path: &Path, allow: &Path) -> Option<SandboxRefusal> {
@@ -164,13 +181,18 @@ impl Access {
         }
 
         let is_barred = self.barred.iter().any(|barred| allow.starts_with(barred));
+        let is_too_wide = self.holds_barred(allow) || allow == Path::new(TMP);
+
         let mut refusal = SandboxRefusal::new(action, path.to_str()?);
-        refusal.allow =
-            allow.to_str().filter(|_| !is_barred && !self.holds_barred(allow)).map(Into::into);
+        refusal.allow = allow.to_str().filter(|_| !is_barred && !is_too_wide).map(Into::into);
         Some(refusal)
     }
 
     fn holds_barred(&self, folder: &Path) -> bool {
         self.barred.iter().any(|barred| barred.starts_with(folder))
     }
+}
+
+fn git_folder_around(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.ends_with(".git") && folder.is_dir())
 }

@@ -45,6 +45,21 @@ pub(super) fn identity_files(launch: &Launch<'_>) -> Vec<(String, String)> {
     files
 }
 
+/// The patterns that the user ignores in every project. Without them, `git add .` would take a `.env`.
+pub(super) fn ignored(launch: &Launch<'_>) -> String {
+    let named = ask(launch, Path::new("/"), &["config", "--type=path", "core.excludesFile"]);
+    let settings = launch.user_variable("XDG_CONFIG_HOME").map(PathBuf::from);
+    let settings =
+        settings.or_else(|| Some(Path::new(launch.host_environment.get("HOME")?).join(".config")));
+
+    let file = match named.trim_end_matches('\n') {
+        "" => settings.map(|folder| folder.join("git/ignore")),
+        named => Some(named.into()),
+    };
+    String::from_utf8_lossy(&file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default())
+        .into_owned()
+}
+
 /// Where the protected files at the top of `folder` really are, if that is under another name.
 pub(super) fn protected_elsewhere(folder: &Path, launch: &Launch<'_>) -> Vec<PathBuf> {
     let entries = [folder.to_owned(), folder.join(".git"), folder.join(".git/hooks")];

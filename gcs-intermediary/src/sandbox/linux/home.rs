@@ -26,6 +26,7 @@ pub(super) fn furnish(
     command: &mut Command,
 ) {
     profile.own.push(home.to_owned());
+    profile.home = Some(home.to_owned());
     if !launch.program.environment.contains_key("HOME") {
         command.env("HOME", home);
     }
@@ -48,7 +49,11 @@ pub(super) fn furnish(
         set_default(command, "PLAYWRIGHT_MCP_SANDBOX", "false");
     }
 
-    if furniture.profile.allowed.iter().any(|allowed| allowed.is_writable) {
+    if furniture.profile.changes_a_project() {
+        // There is no terminal, so an editor would wait for ever.
+        set_default(command, "EDITOR", "false");
+
+        let _ = furniture.write(Path::new(".config/git/ignore"), &git::ignored(launch));
         for (name, text) in git::identity_files(launch) {
             let _ = furniture.write(&Path::new(".config/git").join(name), &text);
         }

@@ -89,6 +89,9 @@ impl Sandbox for LinuxSandbox {
         for allowed in profile.allowed.iter().filter(|allowed| allowed.is_writable) {
             profile.protected.extend(git::protected_elsewhere(&allowed.path, launch));
         }
+        if profile.changes_a_project() {
+            toolchain::allow_runtimes_on_path(launch, &mut profile);
+        }
         home::furnish(&home, launch, &mut profile, &mut command);
         start::confine(command, profile, &own.join("temp"), support)
     }

@@ -61,6 +61,7 @@ pub(super) struct Profile {
     pub(super) allowed: Vec<Allowed>,
     /// The sandbox's own folders for it to write in.
     pub(super) own: Vec<PathBuf>,
+    pub(super) home: Option<PathBuf>,
     /// What stays read-only in its writable folders, besides what always does.
     pub(super) protected: Vec<PathBuf>,
     /// Whether it has the machine's network as it is.
@@ -71,6 +72,8 @@ pub(super) struct Profile {
     pub(super) needs_proxy: bool,
     /// Further authorities that it trusts, as files.
     pub(super) certificates: Vec<PathBuf>,
+    /// Those that the host's own settings add, as PEM.
+    pub(super) extra_roots: Vec<u8>,
     pub(super) refusals: Arc<Refusals>,
     pub(super) max_memory_bytes: u64,
     pub(super) max_processes: u32,
@@ -119,11 +122,13 @@ impl Profile {
             barred,
             allowed: Vec::new(),
             own: Vec::new(),
+            home: None,
             protected: Vec::new(),
             has_network: false,
             proxy: None,
             needs_proxy: false,
             certificates,
+            extra_roots: launch.services.network.extra_roots_pem.clone(),
             refusals: Arc::clone(&launch.services.refusals),
             max_memory_bytes: if is_known { 8 << 30 } else { 2 << 30 },
             max_processes: if is_known { 512 } else { 64 },
@@ -153,6 +158,11 @@ impl Profile {
             pending.extend(entries.map(|entry| entry.path()));
         }
         found
+    }
+
+    /// Whether it works in a person's folder, as a developer's tools do.
+    pub(super) fn changes_a_project(&self) -> bool {
+        self.allowed.iter().any(|allowed| allowed.is_writable)
     }
 
     pub(super) fn holds_barred(&self, folder: &Path) -> bool {

@@ -110,6 +110,7 @@ fn access_of(profile: &Profile) -> Access {
         listed: profile.listed.clone(),
         allowed: profile.allowed.clone(),
         own: profile.own.clone(),
+        home: profile.home.clone(),
         scaffolding: Vec::new(),
         protected: profile.protected.clone(),
         barred: profile.barred.clone(),

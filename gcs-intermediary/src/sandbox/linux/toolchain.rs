@@ -27,6 +27,8 @@ const PARTS: &[&str] = &[
     "version",
     "versions",
 ];
+const RUNTIMES: [&str; 10] =
+    ["bun", "cargo", "deno", "go", "java", "node", "python", "python3", "ruby", "uv"];
 const PROGRAM_FOLDERS: [&str; 4] = ["bin", "libexec", "sbin", "shims"];
 /// As many as the kernel follows.
 const MAX_INTERPRETERS: usize = 4;
@@ -43,6 +45,19 @@ pub(super) fn allow(executable: &Path, launch: &Launch<'_>, profile: &mut Profil
 
         let Some(interpreter) = interpreter_of(&real, launch) else { return };
         path = interpreter;
+    }
+}
+
+/// Lets a build start the same runtimes as it does outside. It would otherwise pass over them on its
+/// `PATH`, and go on with the system's other versions.
+pub(super) fn allow_runtimes_on_path(launch: &Launch<'_>, profile: &mut Profile) {
+    for runtime in RUNTIMES.iter().filter_map(|name| find(name, launch)) {
+        // The user's own scripts lie beside it there.
+        if folder_above_programs(&runtime).is_some_and(|prefix| prefix.ends_with(".local")) {
+            profile.needed.push(runtime);
+        } else {
+            allow(&runtime, launch, profile);
+        }
     }
 }
 

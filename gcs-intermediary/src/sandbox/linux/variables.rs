@@ -59,7 +59,8 @@ pub(super) fn for_network(
 
     let own = profile.proxy.as_ref().and_then(|proxy| proxy.authority_pem());
     let is_online = profile.has_network || profile.needs_proxy;
-    if own.is_none() && (profile.certificates.is_empty() || !is_online) {
+    let has_more = !profile.certificates.is_empty() || !profile.extra_roots.is_empty();
+    if own.is_none() && !(has_more && is_online) {
         return Ok(());
     }
 
@@ -70,6 +71,7 @@ pub(super) fn for_network(
 
     let mut bundle: Vec<_> =
         files.into_iter().filter_map(|file| std::fs::read(file).ok()).collect();
+    bundle.push(profile.extra_roots.clone());
     bundle.extend(own.map(Into::into));
     let file = folder.join("certificates.pem");
     std::fs::write(&file, bundle.join(&b'\n')).map_err(unavailable)?;

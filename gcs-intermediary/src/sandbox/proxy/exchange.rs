@@ -81,6 +81,7 @@ impl Exchange<'_> {
             headers.insert(CONNECTION, HeaderValue::from_static("upgrade"));
         }
 
+        let wants_body = head.method != Method::HEAD;
         let mut outgoing = reqwest::Request::new(head.method, url);
         *outgoing.headers_mut() = headers;
         if !body.is_end_stream() {
@@ -91,7 +92,7 @@ impl Exchange<'_> {
         if response.status() == StatusCode::SWITCHING_PROTOCOLS && swaps.is_empty() {
             return Ok(self.switch_protocols(response, upgrade));
         }
-        answer_from(response, swaps)
+        answer_from(response, swaps, wants_body)
     }
 
     fn origin(&self) -> Result<Destination> {
@@ -140,9 +141,9 @@ impl Exchange<'_> {
     }
 }
 
-fn answer_from(response: reqwest::Response, swaps: Swaps) -> Result<Answer> {
+fn answer_from(response: reqwest::Response, swaps: Swaps, wants_body: bool) -> Result<Answer> {
     let (head, body) = Response::from(response).into_parts();
-    let has_body = !body.is_end_stream();
+    let has_body = wants_body && !body.is_end_stream();
     // The client's own error quotes the URL, and so any secret in it.
     let body = body.map_err(|_| std::io::Error::other("the answer broke off"));
 

@@ -136,7 +136,13 @@ impl Forwarder {
 
         let mut first_bytes = Vec::new();
         if !takes_any_protocol {
-            let (greeting, asked) = read_greeting(&mut client, host).await?;
+            let (greeting, asked) =
+                read_greeting(&mut client, host).await.inspect_err(|error| {
+                    // It speaks another protocol than TLS.
+                    if error.kind() == std::io::ErrorKind::InvalidData {
+                        self.note(RefusedAction::Connect, host);
+                    }
+                })?;
             if self.rules.find(&asked).is_none() {
                 return Err(self.note(RefusedAction::Connect, &asked).to_string().into());
             }
@@ -197,7 +203,9 @@ impl Forwarder {
                 ErrorKind::OutOfBounds => StatusCode::FORBIDDEN,
                 _ => StatusCode::BAD_GATEWAY,
             };
-            own_answer(status, format!("{error}\n"))
+            let is_untrusted = error.message().contains("UnknownIssuer");
+            let remedy = if is_untrusted { " (network.ca_file adds an authority)" } else { "" };
+            own_answer(status, format!("{error}{remedy}\n"))
         })
     }
 

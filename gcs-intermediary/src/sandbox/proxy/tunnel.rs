@@ -90,7 +90,9 @@ pub(super) async fn read_greeting(
         }
         fed += acceptor.read_tls(&mut &greeting[fed..])?;
 
-        let accepted = acceptor.accept().map_err(|(error, _)| io::Error::other(error))?;
+        let accepted = acceptor
+            .accept()
+            .map_err(|(error, _)| io::Error::new(io::ErrorKind::InvalidData, error))?;
         let Some(accepted) = accepted else { continue };
 
         // A client that was given an address sends no name.

@@ -53,6 +53,9 @@ impl Attempt {
         // A departure from the plan fails the call, whatever the connector made of it.
         let (output, error) = match (loan.close(), done) {
             (Some(error), _) | (None, Err(error)) => (None, Some(error)),
+            (None, Ok(output)) if loan.activity.is_out_of_time() => {
+                (Some(output), Some(call.time_limit(&terms.contract).exceeded()))
+            }
             (None, Ok(output)) if output.is_error => {
                 (Some(output), Some(loan.activity.provider_error()))
             }

@@ -6,7 +6,9 @@ mod cleaning;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use gcs_contract::{Delivery, Digest, Error, Result, SandboxRefusal, SanitizedData, Severity};
+use gcs_contract::{
+    Delivery, Digest, Error, RefusedAction, Result, SandboxRefusal, SanitizedData, Severity,
+};
 
 use super::execute::Executed;
 use super::labels::{current_verdict, label_session};
@@ -49,7 +51,7 @@ pub(in crate::call) async fn release(call: &Call, mut executed: Executed) -> San
 async fn end_with_output(
     call: &Call,
     executed: &Executed,
-    output: Output,
+    mut output: Output,
     error: Option<Error>,
 ) -> Ending {
     let loan = &executed.last_attempt().loan;
@@ -63,8 +65,15 @@ async fn end_with_output(
     } else {
         loan.refusals_despite(loan.began, text)
     };
-
     announce(call, executed, &refusals);
+
+    if is_confined {
+        let notes = loan.private_file_notes(executed.arguments(), text);
+        output.left_out.extend(notes);
+    }
+    if refusals.iter().any(|refusal| refusal.action == RefusedAction::Reconfigure) {
+        output.left_out.push("some files were not changed, so its work may be half done".into());
+    }
 
     match executed.keeping_alive(release_output(call, executed, output, refusals.clone())).await {
         Ok((data, hash)) => {

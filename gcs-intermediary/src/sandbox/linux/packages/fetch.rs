@@ -32,7 +32,7 @@ pub(super) fn fetch(
 ) -> Result<()> {
     let support = Support::of_this_machine()?;
     let home = RunFolder::in_folder(temporary)?;
-    let registries = Registries::of(package, launch);
+    let registries = Registries::of(package, launch)?;
 
     let mut profile = Profile::least(launch);
     profile.own = vec![copy.into(), home.path().into()];

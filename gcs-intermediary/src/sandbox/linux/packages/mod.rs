@@ -2,7 +2,10 @@
 
 mod command_line;
 mod fetch;
+mod npm_settings;
 mod registries;
+mod user_settings;
+mod uv_settings;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

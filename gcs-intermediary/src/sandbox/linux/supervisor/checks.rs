@@ -9,6 +9,7 @@ use rustix::io::{Errno, Result};
 use super::call::{Call, Reply};
 use super::operation::Subject;
 use super::view::View;
+use crate::sandbox::linux::access::Right;
 
 /// Landlock has rules for these that the supervisor does not know.
 const SPECIAL_FOLDERS: [&str; 2] = ["/dev", "/proc"];
@@ -22,7 +23,10 @@ pub(super) fn answer(call: &Call, view: &View, subject: Subject, wanted: i32) ->
 
     let right = view.access.right(&path);
     if wanted & libc::W_OK != 0 && !right.may_change() {
-        view.note_unchanged(&path, &right);
+        // To ask about a protected file is not yet to try a change.
+        if right == Right::None {
+            view.note_unchanged(&path, &right);
+        }
         return Err(Errno::ACCESS);
     }
 

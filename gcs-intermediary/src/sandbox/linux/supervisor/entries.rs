@@ -148,7 +148,9 @@ impl Changes<'_> {
                 return Err(Errno::XDEV.into());
             }
         }
-        Ok(rustix::fs::renameat_with(&from.folder, &from.name, &to.folder, &to.name, flags)?)
+        rustix::fs::renameat_with(&from.folder, &from.name, &to.folder, &to.name, flags)?;
+        self.view.note_saved(&to.path);
+        Ok(())
     }
 
     /// Refuses a file, link or whole folder whose name would lead other programs to new settings.

@@ -124,6 +124,7 @@ fn open_to_change(call: &Call, view: &View, written: &Path, opening: &Opening) -
     if let Some(mode) = afterwards.filter(|_| is_new) {
         rustix::fs::fchmod(&file, mode)?;
     }
+    view.note_saved(&path);
     Ok(opened(file, opening.flags))
 }
 

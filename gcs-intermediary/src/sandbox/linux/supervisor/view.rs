@@ -190,6 +190,13 @@ impl View {
         }
     }
 
+    /// For a file that was saved at `path`.
+    pub(super) fn note_saved(&self, path: &Path) {
+        if let Some(name) = self.access.misleading_name(path) {
+            self.refusals.private_files.note(name);
+        }
+    }
+
     pub(super) fn note_unchanged(&self, path: &Path, right: &Right) {
         self.note(self.access.refusal_to_change(path, right));
     }
