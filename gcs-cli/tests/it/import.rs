@@ -120,7 +120,7 @@ async fn three_real_servers_work_through_the_printed_entry_with_no_environment()
         }} }}"#
     );
     gcs.write("mcp.json", &settings);
-    let entry = gcs.ok("import mcp.json --secret-store file").await["entry"].clone();
+    let entry = gcs.ok("import mcp.json --yes --secret-store file").await["entry"].clone();
     gcs.ok("approve *").await;
     gcs.ok("grant *").await;
     let texts = |value: &serde_json::Value| {
