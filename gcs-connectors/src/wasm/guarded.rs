@@ -11,7 +11,7 @@ use wasmi_wasi::wasi_common::dir::{OpenResult, ReaddirCursor, ReaddirEntity};
 use wasmi_wasi::wasi_common::file::{FdFlags, Filestat, OFlags};
 use wasmi_wasi::wasi_common::{Error, ErrorExt, SystemTimeSpec, WasiDir};
 
-use super::read_only::ReadOnly;
+use super::read_only::{ReadOnly, opens_to_change};
 
 pub(super) struct Guarded {
     inner: Box<dyn WasiDir>,
@@ -73,9 +73,7 @@ impl WasiDir for Guarded {
     ) -> Result<OpenResult, Error> {
         let place = self.locate(path, follow)?;
         let is_protected = is_protected(&place);
-        let changes = write
-            || open.intersects(OFlags::CREATE | OFlags::TRUNCATE)
-            || flags.contains(FdFlags::APPEND);
+        let changes = opens_to_change(open, write, flags);
         if is_protected && changes {
             return Err(Error::perm());
         }

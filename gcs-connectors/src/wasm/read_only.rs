@@ -10,6 +10,11 @@ use wasmi_wasi::wasi_common::{Error, ErrorExt, WasiDir, WasiFile};
 
 pub(super) struct ReadOnly<T: ?Sized>(pub(super) Box<T>);
 
+/// Whether a file that is opened in this way can be made or changed.
+pub(super) fn opens_to_change(open: OFlags, write: bool, flags: FdFlags) -> bool {
+    write || open.intersects(OFlags::CREATE | OFlags::TRUNCATE) || flags.contains(FdFlags::APPEND)
+}
+
 #[async_trait]
 impl WasiDir for ReadOnly<dyn WasiDir> {
     fn as_any(&self) -> &dyn Any {
@@ -25,10 +30,7 @@ impl WasiDir for ReadOnly<dyn WasiDir> {
         write: bool,
         flags: FdFlags,
     ) -> Result<OpenResult, Error> {
-        if write
-            || open.intersects(OFlags::CREATE | OFlags::TRUNCATE)
-            || flags.contains(FdFlags::APPEND)
-        {
+        if opens_to_change(open, write, flags) {
             return Err(Error::perm());
         }
         // Opening a pipe would block this thread for ever.

@@ -15,6 +15,8 @@ mod transport;
 
 #[cfg(not(feature = "http"))]
 pub(crate) use no_transport::Transport;
+#[cfg(all(feature = "http", feature = "process", target_os = "linux"))]
+pub(crate) use request::HOP_BY_HOP;
 pub(crate) use request::{PreparedRequest, placement_of};
 pub use response::HttpResponse;
 pub use settings::{NetworkSettings, Resolver};

@@ -17,12 +17,10 @@ const MAX_NAME_BYTES: usize = 256;
 const MAX_SECRET_BYTES: usize = 16 * 1024;
 const MAX_HEADERS: usize = 256;
 
-/// These steer the connection or the framing, which only the client may do.
-const RESERVED_HEADERS: [&str; 12] = [
+/// These belong to one connection, and are not passed on to the next.
+pub(crate) const HOP_BY_HOP: [&str; 9] = [
     "connection",
-    "content-length",
     "expect",
-    "host",
     "keep-alive",
     "proxy-authenticate",
     "proxy-authorization",
@@ -30,8 +28,10 @@ const RESERVED_HEADERS: [&str; 12] = [
     "te",
     "trailer",
     "transfer-encoding",
-    "upgrade",
 ];
+
+/// Like those, these steer the connection or the framing, which only the client may do.
+const FRAMING_HEADERS: [&str; 3] = ["content-length", "host", "upgrade"];
 
 /// A request that is ready to be sent. It has no `Debug`, because it comes to hold secrets.
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client reads it"))]
@@ -236,7 +236,8 @@ fn slot(placement: &Placement) -> Result<Slot<'_>> {
 fn header_name(name: &str) -> Option<HeaderName> {
     HeaderName::from_bytes(name.as_bytes())
         .ok()
-        .filter(|name| !RESERVED_HEADERS.contains(&name.as_str()))
+        .filter(|name| !HOP_BY_HOP.contains(&name.as_str()))
+        .filter(|name| !FRAMING_HEADERS.contains(&name.as_str()))
 }
 
 fn malformed(why: &str) -> Error {

@@ -18,20 +18,7 @@ use url::Url;
 
 use super::rules::{Host, Rules};
 use super::secrets::{BodyFilter, Swaps};
-use crate::net::Transport;
-
-/// These belong to one connection, and are not passed on to the next.
-const HOP_BY_HOP: [&str; 9] = [
-    "connection",
-    "expect",
-    "keep-alive",
-    "proxy-authenticate",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-];
+use crate::net::{HOP_BY_HOP, Transport};
 
 pub(super) type Answer = Response<UnsyncBoxBody<Bytes, std::io::Error>>;
 
