@@ -185,7 +185,7 @@ pub use gcs_host::{
     ApproveOptions, AssistantSettings, Briefing, IdentitySettings, OpenAiAssistant, Shown,
 };
 #[cfg(feature = "mcp-server")]
-pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
+pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode, serve_http};
 #[cfg(feature = "host")]
 pub use gcs_host::{Host, Warning};
 #[cfg(all(feature = "process", target_os = "linux"))]

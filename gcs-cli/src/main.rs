@@ -9,6 +9,7 @@ mod console;
 mod failure;
 mod format;
 mod home;
+mod side_server;
 mod terminal;
 
 use std::process::ExitCode;

@@ -67,7 +67,7 @@ pub use contract::execution::{
 pub use contract::lockfile::Lockfile;
 pub use contract::output_schema::OutputSchema;
 pub use contract::review::{Review, ReviewState, ReviewedItem};
-pub use contract::schema_validator::SchemaValidator;
+pub use contract::schema::SchemaValidator;
 pub use contract::sections::{
     ApprovalRules, DeterminismClass, Operation, Privacy, ProviderRef, ProviderSignature,
     ReviewRule, Source, SourceKind,

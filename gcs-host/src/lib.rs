@@ -72,4 +72,4 @@ pub use review::{
     ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
 };
 #[cfg(feature = "mcp-server")]
-pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode};
+pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode, serve_http};

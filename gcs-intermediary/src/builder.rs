@@ -55,6 +55,7 @@ pub struct Builder {
     network: NetworkSettings,
     programs: ProgramSettings,
     sandbox_folder: Option<PathBuf>,
+    cache_folder: Option<PathBuf>,
     protected: Vec<PathBuf>,
 }
 
@@ -137,6 +138,13 @@ impl Builder {
     /// Sets the folder in which the built-in sandbox keeps what it prepares for programs.
     pub fn sandbox_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.sandbox_folder = Some(folder.into());
+        self
+    }
+
+    /// Sets the folder in which connectors keep their search indexes. Those are private data, so
+    /// [`protect`](Self::protect) it. Without one, an index lasts only as long as its connector.
+    pub fn cache_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache_folder = Some(folder.into());
         self
     }
 
@@ -249,6 +257,7 @@ impl Builder {
             network: self.network,
             programs: self.programs,
             protected,
+            cache_folder: self.cache_folder,
             detectors: self.detectors.into(),
         };
 

@@ -48,6 +48,8 @@ pub use base::{
     Clock, DiscoveryReport, Event, Events, Health, Limits, Output, Progress, Skipped, SystemClock,
     blocking,
 };
+#[doc(hidden)]
+pub use base::{Full, Place, Quota};
 pub use builder::Builder;
 pub use call::{CallOutcome, CallRequest, Cancellation, ToolResult};
 pub use catalog::{

@@ -12,8 +12,8 @@ use crate::approval::{
     Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, Sessions,
 };
 use crate::audit::Journal;
-use crate::base::EventHub;
-use crate::catalog::{Catalog, Router, ToolList, refresh};
+use crate::base::{EventHub, Quota, Turns};
+use crate::catalog::{Catalog, EntryKeys, Router, ToolList, refresh};
 use crate::connections::{LiveConnector, LiveConnectors};
 use crate::credentials::TokenVerifier;
 use crate::handles::HandleServices;
@@ -44,6 +44,8 @@ pub(crate) struct Tenant {
     pub(crate) sessions: Sessions,
     pub(crate) deposits: Deposits,
     pub(crate) budgets: Budgets,
+    pub(crate) running_calls: Quota,
+    pub(crate) turns: Arc<Turns>,
 
     // What it tells.
     pub(crate) journal: Arc<Journal>,
@@ -144,6 +146,7 @@ impl Tenants {
             journal: Arc::clone(&journal),
             events: Arc::clone(&events),
             live: Arc::clone(&live),
+            entry_keys: EntryKeys::default(),
         });
         let router = Arc::new(Router::new(Arc::clone(&catalog)));
         let tool_list =
@@ -155,6 +158,7 @@ impl Tenants {
             node: node(),
             tenant: id.clone(),
             events: Arc::clone(&events),
+            doors: std::array::from_fn(|_| tokio::sync::Mutex::default()),
         });
         let answers = Answers {
             queue: Arc::clone(&approvals),
@@ -182,6 +186,8 @@ impl Tenants {
             sessions: Sessions::new(node(), id.clone(), Arc::clone(&journal)),
             deposits: Deposits::new(node(), id.clone(), Arc::clone(&journal)),
             budgets: Budgets::new(node(), id.clone()),
+            running_calls: Quota::default(),
+            turns: Turns::new(&self.node.limits),
             journal,
             events,
         }

@@ -4,6 +4,7 @@ mod add;
 mod credentials;
 #[cfg(test)]
 mod manual;
+mod paging;
 mod policy;
 mod serve;
 
@@ -15,6 +16,7 @@ use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, MandateId, Operation
 
 pub(crate) use add::{Add, Allowed, Api, Filters, Inward, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
+pub(crate) use paging::Paging;
 pub(crate) use policy::{
     AnswerDuration, AnswerNarrowing, Grant, GrantAction, Mandate, Policy, Recipient, Session,
 };
@@ -233,6 +235,8 @@ pub(crate) enum Command {
     Export,
     /// List contracts and where they stand
     List {
+        #[command(flatten)]
+        paging: Paging,
         /// Only these
         pattern: Option<Pattern>,
         /// Only those that are proposed, approved, suspended, rejected, deprecated or revoked
@@ -376,8 +380,8 @@ pub(crate) struct Call {
 
 #[derive(Subcommand)]
 pub(crate) enum Approvals {
-    /// List the calls that wait
-    List,
+    /// List the calls that wait, the oldest first; the table has 100 unless --limit says otherwise
+    List(Paging),
     /// Show one call, with its exact plan and the ways to allow it
     Show {
         /// The approval's id

@@ -73,7 +73,7 @@ pub(crate) struct Grant {
 #[derive(Subcommand)]
 pub(crate) enum GrantAction {
     /// List the grants, and all other mandates
-    List,
+    List(super::Paging),
     /// End a grant, from the next call on
     Revoke {
         /// Its id
@@ -92,7 +92,7 @@ pub(crate) enum Mandate {
         fence: bool,
     },
     /// List the mandates that stand, with what each has spent
-    List,
+    List(super::Paging),
     /// Show all of one mandate's limits
     Show {
         /// Its id
@@ -151,7 +151,7 @@ pub(crate) struct AnswerDuration {
 #[derive(Subcommand)]
 pub(crate) enum Session {
     /// List the sessions that hold private data or have read flagged text
-    List,
+    List(super::Paging),
     /// Show what one holds
     Show {
         /// The session

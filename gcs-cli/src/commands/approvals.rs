@@ -5,18 +5,27 @@ use std::process::ExitCode;
 use gcs_capability::admin::ApprovalState;
 use gcs_capability::{Answer, ApprovalId, ApprovalRequest, Host, Lasting};
 
+use super::paging::note_rest;
 use crate::arguments::{AnswerDuration, AnswerNarrowing, Approvals};
 use crate::failure::{Failure, Outcome};
 use crate::home::Location;
 use crate::terminal::text::{one_line, table};
 use crate::terminal::{Ui, question};
 
+/// Each call in a list is planned and judged again.
+const ROWS: usize = 100;
+
 pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome {
     // The connectors are needed to bring the waiting calls up to date.
     let host = home.open_with_connectors(ui).await?;
 
     match action {
-        Approvals::List => list(ui, &host.admin().approvals().await?),
+        Approvals::List(paging) => {
+            let limit = paging.limit.unwrap_or(if ui.json { usize::MAX } else { ROWS });
+            let (requests, more) = host.admin().some_approvals(paging.skip, limit).await?;
+            list(ui, &requests);
+            note_rest(paging.skip + requests.len(), more, ui);
+        }
         Approvals::Show { id } => show(&host, ui, &id).await?,
         Approvals::Allow { ids, duration, narrowing } => {
             if ids.len() > 1 && (duration.choice.is_some() || !narrowing.without.is_empty()) {

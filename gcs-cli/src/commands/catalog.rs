@@ -6,7 +6,9 @@ use gcs_capability::contract::ReviewState;
 use gcs_capability::{CatalogEntry, Pattern, SearchRequest, Tool, ToolIntermediary};
 use serde_json::json;
 
+use super::paging::part_of;
 use super::selection::{matching, some_matching};
+use crate::arguments::Paging;
 use crate::failure::Outcome;
 use crate::format::contract::{WithReviewHash, state as state_of};
 use crate::format::headline;
@@ -53,10 +55,12 @@ pub(super) async fn list(
     ui: &Ui,
     pattern: &Pattern,
     state: Option<ReviewState>,
+    paging: Paging,
 ) -> Outcome {
     let host = home.open_with_connectors(ui).await?;
     let mut entries = matching(&host, ui, pattern).await?.entries;
     entries.retain(|entry| state.is_none_or(|state| entry.state == state));
+    let entries = part_of(&entries, paging, ui);
     let summary = |entry: &CatalogEntry| {
         let contract = entry.running().unwrap_or(&entry.contract);
         json!({

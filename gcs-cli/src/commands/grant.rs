@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::call::read_arguments;
 use super::mandate;
+use super::paging::part_of;
 use super::selection::some_matching;
 use crate::arguments::{Grant, GrantAction};
 use crate::failure::{Failure, Outcome};
@@ -41,10 +42,12 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
 
     match &options.action {
         None => give(&host, ui, &options).await?,
-        Some(GrantAction::List) => {
+        Some(GrantAction::List(paging)) => {
             let all = host.admin().mandates().list().await?;
-            let granted: Vec<_> = all.iter().map(|status| Granted::new(&status.mandate)).collect();
-            ui.result(&granted, || mandate::listing(&all));
+            let shown = part_of(&all, *paging, ui);
+            let granted: Vec<_> =
+                shown.iter().map(|status| Granted::new(&status.mandate)).collect();
+            ui.result(&granted, || mandate::listing(shown));
         }
         Some(GrantAction::Revoke { id }) => mandate::revoke(&host, ui, id).await?,
     }

@@ -7,6 +7,7 @@ use gcs_capability::admin::MandateStatus;
 use gcs_capability::{Clock, Host, MandateFile, MandateId, SystemClock};
 use serde_json::json;
 
+use super::paging::part_of;
 use crate::arguments::Mandate;
 use crate::failure::Outcome;
 use crate::format::mandate::{authority, holder_and_end, limits, spent};
@@ -20,9 +21,10 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Mandate) -> Outcome {
 
     match action {
         Mandate::Create { file, fence } => create(&host, ui, &file, fence).await?,
-        Mandate::List => {
+        Mandate::List(paging) => {
             let all = host.admin().mandates().list().await?;
-            ui.result(&all, || listing(&all));
+            let shown = part_of(&all, paging, ui);
+            ui.result(&shown, || listing(shown));
         }
         Mandate::Show { id } => {
             let status = host.admin().mandates().get(&id).await?;

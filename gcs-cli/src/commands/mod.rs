@@ -18,6 +18,7 @@ mod import;
 mod lock;
 mod mandate;
 mod monitoring;
+mod paging;
 mod policy;
 mod recipient;
 mod review;
@@ -32,7 +33,7 @@ mod token;
 
 use gcs_capability::Pattern;
 
-use crate::arguments::{Approvals, Arguments, Command, Credentials, Mandate, Session};
+use crate::arguments::{Approvals, Arguments, Command, Credentials, Mandate, Paging, Session};
 use crate::failure::Outcome;
 use crate::home::Location;
 use crate::terminal::Ui;
@@ -69,8 +70,8 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Rollback { id, hash } => {
             decisions::roll_back(home, ui, &id, hash.as_deref()).await
         }
-        Command::List { pattern, state } => {
-            catalog::list(home, ui, &pattern.unwrap_or_else(Pattern::all), state).await
+        Command::List { pattern, state, paging } => {
+            catalog::list(home, ui, &pattern.unwrap_or_else(Pattern::all), state, paging).await
         }
         Command::Show { id } => catalog::show(home, ui, &id).await,
         Command::Approve(approve) => decisions::approve(home, ui, approve).await,
@@ -81,17 +82,17 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Revoke(revoke) => decisions::revoke(home, ui, revoke).await,
         Command::Call(call) => call::call(home, ui, call).await,
         Command::Approvals { action } => {
-            approvals::run(home, ui, action.unwrap_or(Approvals::List)).await
+            approvals::run(home, ui, action.unwrap_or(Approvals::List(Paging::default()))).await
         }
         Command::Serve(options) => serve::serve(home, ui, options).await,
         Command::Token(action) => token::run(home, ui, action).await,
         Command::Policy(action) => policy::run(home, ui, action).await,
         Command::Mandate { action } => {
-            mandate::run(home, ui, action.unwrap_or(Mandate::List)).await
+            mandate::run(home, ui, action.unwrap_or(Mandate::List(Paging::default()))).await
         }
         Command::Grant(options) => grant::run(home, ui, options).await,
         Command::Session { action } => {
-            session::run(home, ui, action.unwrap_or(Session::List)).await
+            session::run(home, ui, action.unwrap_or(Session::List(Paging::default()))).await
         }
         Command::Store(action) => store::run(home, ui, action).await,
         Command::Export => export::export(home, ui).await,

@@ -41,6 +41,6 @@ pub(super) async fn start(address: SocketAddr, admin: Admin) -> Outcome<SocketAd
         .route("/healthz", get("alive\n"))
         .route("/readyz", get(ready));
     let bound = listener.local_addr().map_err(cannot)?;
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    crate::side_server::start(listener, routes);
     Ok(bound)
 }

@@ -28,6 +28,9 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
         return Err(Failure::usage("--no-auth is for loopback addresses only"));
     }
 
+    if options.http.is_some() {
+        allow_more_files();
+    }
     let builder = match options.http {
         // Over HTTP, a token says which tenant is calling.
         Some(_) => home.builder().serve_all_tenants(),
@@ -50,6 +53,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
         host.config().limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
+    settings.limits = host.config().limits.clone();
     if let Some(port) = options.console {
         let console = Console::start(&host, port).await?;
         settings.approval_url = Some(console.approval_url());
@@ -70,6 +74,22 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     };
     host.admin().shut_down().await;
     served.map(|()| ExitCode::SUCCESS)
+}
+
+/// Most systems start a process with room for 1,024 open files, and leave it to ask for more.
+fn allow_more_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit, setrlimit};
+        // macOS allows no more.
+        const WANTED: u64 = 10_240;
+
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current =
+            limit.current.map(|current| current.max(WANTED.min(limit.maximum.unwrap_or(WANTED))));
+        // If this fails, the server keeps fewer connections.
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
 }
 
 async fn warn_of_unset_variables(host: &Host, ui: &Ui) -> Outcome<()> {

@@ -8,6 +8,7 @@ use gcs_capability::policy::Label;
 use gcs_capability::{ErrorKind, Host};
 use serde_json::json;
 
+use super::paging::part_of;
 use crate::arguments;
 use crate::failure::{Failure, Outcome};
 use crate::format::session::STDIO_SESSION;
@@ -19,7 +20,9 @@ use crate::terminal::text::table;
 pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) -> Outcome {
     let host = home.open().await?;
     match action {
-        arguments::Session::List => list(ui, &host.admin().sessions().list().await?),
+        arguments::Session::List(paging) => {
+            list(ui, part_of(&host.admin().sessions().list().await?, paging, ui))
+        }
         arguments::Session::Show { id } => list(ui, &named(&host, &id).await?),
         arguments::Session::Providers => {
             list_providers(ui, &host.admin().sessions().deposits().await?)

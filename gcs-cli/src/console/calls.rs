@@ -8,29 +8,29 @@ use maud::html;
 
 use super::call_card::{card, version};
 use super::fields::Fields;
+use super::pager::{PAGE, Pager};
 use super::state::Shared;
 use super::web::Answered;
 use super::widgets::{empty, heading};
 use crate::format::count;
 
-/// More than a person would read before answering the first.
-const MAX_SHOWN: usize = 50;
-
 pub(super) async fn all(State(console): Shared, query: Fields) -> Answered {
-    let (mut requests, sessions) =
-        (console.host.admin().approvals().await?, console.host.admin().sessions().list().await?);
-    requests.sort_by_key(|it| it.state != ApprovalState::Pending);
+    let pager = Pager::new(&query);
+    let (mut requests, more) = console.host.admin().some_approvals(pager.skipped(), PAGE).await?;
+    let sessions = console.host.admin().sessions().list().await?;
+    requests.sort_by_key(|request| request.state != ApprovalState::Pending);
+
     let content = html! {
         (heading("Waiting calls", "A call that waits has sent nothing. It runs exactly as it is shown here, or not at all."))
         form.actions #together method="post" action="calls" {
             button.button name="answer" value="allow" { "Allow the ticked calls once" }
             button.button.danger name="answer" value="deny" { "Deny the ticked calls" }
         }
-        div #calls aria-live="polite" {
-            @for request in requests.iter().take(MAX_SHOWN) { (card(&console, request, &sessions).await?) }
+        div #calls aria-live="polite" data-grows[pager.skipped() == 0] {
+            @for request in &requests { (card(&console, request, &sessions).await?) }
             (empty("No call is waiting", html! { "When an agent wants to change something, or to send private data elsewhere, its call appears here by itself." }))
         }
-        @if requests.len() > MAX_SHOWN { p.quiet { (requests.len() - MAX_SHOWN) " more follow once these are answered." } }
+        (pager.links(pager.skipped() + requests.len() + more, |page| format!("calls?page={page}")))
     };
     Ok(console.page("calls", "Waiting calls", &query, content))
 }
@@ -50,13 +50,27 @@ pub(super) async fn one(State(console): Shared, Path(id): Path<String>, query: F
     Ok(console.page("calls", "A waiting call", &query, content))
 }
 
-/// For the script: the version of each call that waits for a person or for its caller.
-pub(super) async fn waiting(State(console): Shared) -> Answered {
-    let (requests, sessions) =
-        (console.host.admin().approvals().await?, console.host.admin().sessions().list().await?);
+/// For the script: the versions of the first calls that wait for a person or for their caller, and
+/// of those that its page has `shown`.
+pub(super) async fn waiting(State(console): Shared, query: Fields) -> Answered {
+    let admin = console.host.admin();
+    let (mut requests, mut more) = admin.some_approvals(0, PAGE).await?;
+    for id in query.all("shown").take(2 * PAGE) {
+        if more > 0
+            && requests.iter().all(|request| request.approval_id.as_str() != id)
+            && let Ok(request) = admin.approval(&id.parse()?).await
+            && matches!(request.state, ApprovalState::Pending | ApprovalState::Allowed)
+        {
+            requests.push(request);
+            more -= 1;
+        }
+    }
+
+    let sessions = admin.sessions().list().await?;
     let versions = requests.iter().map(|it| Ok((&it.approval_id, version(it, &sessions)?)));
     let versions = serde_json::json!(versions.collect::<Result<Vec<_>>>()?);
-    Ok(([("content-type", "application/json")], versions.to_string()).into_response())
+    let headers = [("content-type", "application/json".into()), ("gcs-more", more.to_string())];
+    Ok((headers, versions.to_string()).into_response())
 }
 
 pub(super) async fn answer(

@@ -7,6 +7,7 @@ use gcs_capability::{CapabilityContract, ConnectorId, Error, NetworkAccess};
 use maud::{Markup, html};
 
 use super::fields::Fields;
+use super::pager::{PAGE, Pager};
 use super::state::{ConsoleState, Shared};
 use super::web::Answered;
 use super::widgets::{empty, heading, table, text};
@@ -22,13 +23,20 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
     // A log that cannot be read must not keep anybody from revoking.
     let records = admin.audit().find(&LogQuery::last(RECORDS_READ)).await.ok();
 
-    let rows = all.iter().rev().map(|status| row(status, records.as_deref()));
+    let pager = Pager::new(&query).within(all.len());
+    let rows = all
+        .iter()
+        .rev()
+        .skip(pager.skipped())
+        .take(PAGE)
+        .map(|status| row(status, records.as_deref()));
     let content = html! {
         (heading("Mandates", "What may run without asking, and the fences that callers carry. Revoking one holds from the next call on."))
         section.card.flush #mandates {
             @if all.is_empty() { (empty("No mandate stands", html! { "An answer that lasts makes one, as do " code { "gcs mandate create" } " and " code { "gcs grant" } "." })) }
             @else { (table(["Mandate", "Allows", "Holds", "Spent", ""], rows)) }
         }
+        (pager.links(all.len(), |page| format!("mandates?page={page}")))
     };
     Ok(console.page("mandates", "Mandates", &query, content))
 }

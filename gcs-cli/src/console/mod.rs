@@ -13,6 +13,7 @@ mod groups;
 mod guard;
 mod mandates;
 mod page;
+mod pager;
 mod review;
 mod state;
 mod web;
@@ -59,7 +60,7 @@ impl Console {
             .route("/audit/export", get(audit::export))
             .route("/audit/{writer}/{sequence}", get(audit::record))
             .fallback(web::not_found);
-        tokio::spawn(axum::serve(listener, guard::guarded(pages, &console)).into_future());
+        crate::side_server::start(listener, guard::guarded(pages, &console));
         Ok(Self(console))
     }
 

@@ -13,6 +13,7 @@ use maud::{Markup, html};
 
 use super::fields::Fields;
 use super::groups;
+use super::pager::{PAGE, Pager};
 use super::state::Shared;
 use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
@@ -20,7 +21,6 @@ use crate::format::contract::{state, tally};
 use crate::format::reach::reach;
 use crate::format::{count, headline};
 
-const PAGE: usize = 50;
 const CLASSES: [OperationClass; 4] =
     [OperationClass::Read, OperationClass::Write, OperationClass::Delete, OperationClass::Execute];
 const STATES: [&str; 8] = [
@@ -229,9 +229,8 @@ fn summary(connector: &ConnectorId, entries: &[&CatalogEntry], query: &Fields) -
 }
 
 fn rows(entries: &[&CatalogEntry], query: &Fields) -> Result<Markup> {
-    let pages = entries.len().div_ceil(PAGE);
-    let page = query.get("page").parse().unwrap_or(1).clamp(1, pages);
-    let shown = &entries[(page - 1) * PAGE..entries.len().min(page * PAGE)];
+    let pager = Pager::new(query).within(entries.len());
+    let shown = &entries[pager.skipped()..entries.len().min(pager.skipped() + PAGE)];
     let row = |entry: &&CatalogEntry| {
         let (contract, route) = (&entry.contract, entry.contract.route());
         Ok([
@@ -256,12 +255,7 @@ fn rows(entries: &[&CatalogEntry], query: &Fields) -> Result<Markup> {
                 }
             }
             (table(["", "Capability", "Class", "Risks", "State"], shown.iter().map(row).collect::<Result<Vec<_>>>()?))
-            nav.actions aria-label="Pages" {
-                span.quiet { ((page - 1) * PAGE + 1) "–" ((page - 1) * PAGE + shown.len()) " of " (entries.len()) }
-                span.apart {}
-                @if page > 1 { a.button rel="prev" href=(to(page - 1)) { "Previous" } }
-                @if page < pages { a.button rel="next" href=(to(page + 1)) { "Next" } }
-            }
+            (pager.links(entries.len(), to))
         }
     })
 }

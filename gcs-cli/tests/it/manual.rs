@@ -76,3 +76,13 @@ async fn the_manifest_of_a_module_loads() {
     assert_eq!(code, Some(0), "{output}");
     assert_eq!(gcs.ok("list").await[0]["capability_id"], "words.count");
 }
+
+#[test]
+fn every_limit_is_in_the_manual() {
+    let page = include_str!("../../../docs/limits.md");
+    let limits = serde_json::to_value(gcs_capability::Limits::default()).unwrap();
+
+    for setting in limits.as_object().unwrap().keys() {
+        assert!(page.contains(&format!("| `{setting}` |")), "{setting}");
+    }
+}

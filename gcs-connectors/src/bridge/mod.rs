@@ -16,7 +16,7 @@ use gcs_contract::{
     Placement, Plan, ProviderId, Reach, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
-    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped, blocking,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -220,7 +220,14 @@ impl Connector for BridgeConnector {
         if let Some(done) = response.see_other() {
             return Ok(done);
         }
-        let mut first = api::response::read(response, permit.limits()).await?;
+        if operation.request.rpc.is_none()
+            && operation.then.is_empty()
+            && operation.result.is_none()
+        {
+            return api::response::read(response).await;
+        }
+
+        let mut first = api::response::read_whole(response).await?;
         if operation.request.rpc.is_some() && !first.is_error {
             let answer = first.structured.take().unwrap_or_default();
             first = answer.get("result").map_or_else(
@@ -245,7 +252,7 @@ impl Connector for BridgeConnector {
                         response.bytes().await?,
                     )));
                 }
-                api::response::read(response, permit.limits()).await
+                api::response::read_whole(response).await
             }
         };
         let mut answers: Vec<_> = futures::stream::iter(requests.into_iter().take(MAX_FOLLOW_UPS))
@@ -256,26 +263,29 @@ impl Connector for BridgeConnector {
         if let Some(failed) = answers.iter().position(|it| it.is_error) {
             return Ok(answers.swap_remove(failed));
         }
-        blocking(move || {
-            if let Some(file) =
-                answers.first().and_then(|it| it.media.first()).filter(|_| operation.returns_file)
-            {
-                return crate::shared::content::Content {
-                    bytes: &file.data,
-                    media_type: &file.content_type,
-                    name: "",
-                    url: None,
+        permit
+            .compute(move |permit| {
+                if let Some(file) = answers
+                    .first()
+                    .and_then(|it| it.media.first())
+                    .filter(|_| operation.returns_file)
+                {
+                    return crate::shared::content::Content {
+                        bytes: &file.data,
+                        media_type: &file.content_type,
+                        name: "",
+                        url: None,
+                    }
+                    .read(&permit);
                 }
-                .read(&permit);
-            }
-            context["responses"] = answers.into_iter().map(content_of).collect();
-            let shape = operation.result.unwrap_or_else(|| "=response".into());
-            Ok(match templates.fill(&shape, &context).map_err(unexpected)? {
-                Value::String(text) => Output::text(text),
-                value => Output::json(value),
+                context["responses"] = answers.into_iter().map(content_of).collect();
+                let shape = operation.result.unwrap_or_else(|| "=response".into());
+                Ok(match templates.fill(&shape, &context).map_err(unexpected)? {
+                    Value::String(text) => Output::text(text),
+                    value => Output::json(value),
+                })
             })
-        })
-        .await
+            .await
     }
 }
 

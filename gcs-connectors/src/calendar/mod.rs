@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::shared::local::{
-    LocalCall, LocalSource, Query, Ranking, SkippedFiles, all_files, has_extension, normalise_path,
+    LocalCall, LocalSource, Query, Ranking, SkippedFiles, Tree, has_extension, normalise_path,
     not_found, page, parse_time,
 };
 use crate::shared::settings::is_default;
@@ -163,9 +163,9 @@ fn search(call: &LocalCall<'_>, zone: &Zone, search: &Search) -> Result<Output> 
     let mut ranking = Ranking::new(search.limit.unwrap_or(50), search.cursor.as_deref())?;
     let (is_alone, mut skipped, mut zones) =
         (!call.folder.entry("")?.is_folder, SkippedFiles::default(), ZoneCache::new());
-    let files = all_files(call, &mut skipped, |_| ())?;
-    for path in files
-        .iter()
+    let tree = Tree::whole(call, &mut skipped)?;
+    for path in tree
+        .files()
         .map(|it| &*it.path)
         .filter(|it| is_alone || has_extension(it, &["ics", "ical", "icalendar"]))
     {

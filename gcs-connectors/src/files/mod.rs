@@ -5,6 +5,7 @@ mod range;
 mod search;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{ConnectorRecord, FileMode, FolderReference, Plan, ProviderId, Result};
@@ -43,7 +44,10 @@ impl FilesSettings {
 /// Offers `filesystem.document.list`, `.read` and `.search` over one folder, which neither `..`
 /// nor a symbolic link can leave.
 #[derive(Clone, Debug)]
-pub struct FilesConnector(LocalSource);
+pub struct FilesConnector {
+    source: LocalSource,
+    files: Arc<search::Files>,
+}
 
 impl FilesConnector {
     /// Fails if `name` is no connector name. The folder is checked when the connector is added.
@@ -51,24 +55,24 @@ impl FilesConnector {
         let mut folder = FolderReference::new(settings.path);
         folder.show_hidden = settings.show_hidden;
         LocalSource::new(name, "files", settings.provider.as_ref(), folder, &["personal_documents"])
-            .map(Self)
+            .map(|source| Self { source, files: Arc::default() })
     }
 }
 
 #[async_trait]
 impl Connector for FilesConnector {
     fn record(&self) -> ConnectorRecord {
-        self.0.record.clone()
+        self.source.record.clone()
     }
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         Ok(Discovery::from_iter([
-            self.0.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?,
-            self.0.read::<browse::Read>(
+            self.source.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?,
+            self.source.read::<browse::Read>(
                 READ,
                 "Reads one file, or a range of it. Text, PDF, DOCX, HTML and transcripts come as text, and anything else as media.",
             )?,
-            self.0.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?,
+            self.source.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?,
         ]))
     }
 
@@ -79,18 +83,19 @@ impl Connector for FilesConnector {
             _ => FileMode::Read,
         };
         let path = normalise_path(request.arguments["path"].as_str().unwrap_or_default())?;
-        Ok(Plan::exact([self.0.step(&path, mode)]))
+        Ok(Plan::exact([self.source.step(&path, mode)]))
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let work = |call: &crate::shared::local::LocalCall<'_>| {
+        let files = Arc::clone(&self.files);
+        let work = move |call: &crate::shared::local::LocalCall<'_>| {
             let path = call.permit.plan().files().next().map_or("", |access| &access.path);
             match call.operation() {
                 LIST => browse::list(call, path, &call.arguments()?),
-                SEARCH => search::search(call, path, &call.arguments()?),
+                SEARCH => files.search(call, path, &call.arguments()?),
                 _ => browse::read(call, path, &call.arguments()?),
             }
         };
-        self.0.run(permit, work).await
+        self.source.run(permit, work).await
     }
 }

@@ -1,13 +1,14 @@
 //! Finding files by the words in their paths and text.
 
 use gcs_contract::{Error, ErrorKind, Result};
-use gcs_intermediary::{FolderEntry, Output};
+use gcs_intermediary::Output;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::shared::content::Content;
-use crate::shared::local::{LocalCall, Query, Walk};
+use crate::shared::index::{Field, FileSearch, Filter, Index, Searchable, Tokens};
+use crate::shared::local::{LocalCall, Query};
 
 const LINES_PER_FILE: usize = 3;
 
@@ -26,31 +27,57 @@ pub(super) struct Search {
     cursor: Option<String>,
 }
 
-pub(super) fn search(call: &LocalCall<'_>, path: &str, search: &Search) -> Result<Output> {
-    let query = Query::new(Some(&search.query));
-    if query.is_empty() {
-        return Err(Error::new(ErrorKind::InvalidArguments, "the query has no words"));
+/// The files of one connector.
+#[derive(Debug, Default)]
+pub(super) struct Files(Index<Option<String>>);
+
+impl Files {
+    pub(super) fn search(
+        &self,
+        call: &LocalCall<'_>,
+        path: &str,
+        search: &Search,
+    ) -> Result<Output> {
+        let query = Query::new(Some(&search.query));
+        if query.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidArguments, "the query has no words"));
+        }
+
+        let mut filter = Filter::default();
+        filter.require_words(Field::Text, &query);
+        let limit = search.limit.unwrap_or(20);
+        FileSearch::new(call, self).page(path, search.cursor.as_deref(), limit, &filter, |path| {
+            search_file(call, path, &query)
+        })
     }
-    let walk = Walk {
-        start: path,
-        recursive: true,
-        cursor: search.cursor.as_deref(),
-        limit: search.limit.unwrap_or(20),
-    };
-    walk.page(
-        call,
-        |entry| if entry.is_folder { Ok(None) } else { search_file(call, entry, &query) },
-    )
 }
 
-fn search_file(call: &LocalCall<'_>, entry: &FolderEntry, query: &Query) -> Result<Option<Value>> {
-    let path = &*entry.path;
-    let read = call.bytes(path).and_then(|bytes| {
-        Content { bytes: &bytes, name: path, ..Content::default() }.text(call.permit)
-    });
-    let text = match read {
+impl Searchable for Files {
+    fn index(&self) -> &Index<Option<String>> {
+        &self.0
+    }
+
+    fn covers(&self, _: &str) -> bool {
+        true
+    }
+
+    fn read_tokens(&self, call: &LocalCall<'_>, path: &str, tokens: &mut Tokens) -> Result<()> {
+        tokens.add_words(Field::Text, [text_of(call, path)?]);
+        Ok(())
+    }
+}
+
+/// Empty if it has none.
+fn text_of(call: &LocalCall<'_>, path: &str) -> Result<String> {
+    let bytes = call.bytes(path)?;
+    let output = Content { bytes: &bytes, name: path, ..Content::default() }.text(call.permit)?;
+    Ok(output.and_then(|output| output.text).unwrap_or_default())
+}
+
+fn search_file(call: &LocalCall<'_>, path: &str, query: &Query) -> Result<Option<Value>> {
+    let text = match text_of(call, path) {
         Err(error) if !query.matches([path]) => return Err(error),
-        read => read.ok().flatten().and_then(|output| output.text).unwrap_or_default(),
+        read => read.unwrap_or_default(),
     };
     if !query.matches([path, &text]) {
         return Ok(None);

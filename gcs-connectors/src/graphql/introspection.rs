@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use gcs_contract::{Error, ErrorKind, Result};
-use gcs_intermediary::{Grant, blocking};
+use gcs_contract::{Error, ErrorKind, Result, json};
+use gcs_intermediary::files::decode_text;
+use gcs_intermediary::{Grant, Limits, blocking};
 use serde_json::{Map, Value};
 
 use super::schema::{Definition, Field, Kind, Schema};
-use crate::shared::api::response;
 
 /// The second query is for servers that limit depth, or are too old for deprecated arguments.
 pub(super) async fn ask(grant: &Grant, url: &str) -> Result<Schema> {
@@ -18,11 +18,15 @@ pub(super) async fn ask(grant: &Grant, url: &str) -> Result<Schema> {
         request.credentials = grant.record().authority.credentials.keys().cloned().collect();
         let answer = grant.http().send(&request).await?;
         let status = answer.status();
-        let answer = response::read(answer, grant.limits()).await?;
-        let json = answer.structured.unwrap_or_default();
+        let media_type = answer.header("content-type").unwrap_or_default().to_owned();
+        let parsing = |body: Vec<u8>, limits: &Limits| {
+            Ok(decode_text(&body)
+                .and_then(|text| json::parse(text.as_bytes(), limits.max_nesting).ok()))
+        };
+        let json = answer.decode(parsing).await?.unwrap_or_default();
         refusal = match json["errors"][0]["message"].as_str() {
             Some(message) => format!("{:?}", message.chars().take(200).collect::<String>()),
-            None => format!("HTTP {status}, {}", answer.content_type),
+            None => format!("HTTP {status}, {}", crate::shared::text::essence(&media_type)),
         };
         if let Some(Ok(schema)) = blocking(move || Ok(read(&json).map(Schema::checked))).await? {
             return Ok(schema);

@@ -2,6 +2,7 @@
 //!
 //! The schema is read only to discover. A call is planned from its contract's binding alone.
 
+mod answer;
 mod introspection;
 mod lexing;
 mod print;
@@ -115,10 +116,18 @@ impl Connector for GraphQlConnector {
         }
 
         // GraphQL reports errors with a status of 200.
-        let output = api::response::read(response, permit.limits()).await?;
-        let is_clean = output.structured.as_ref().is_some_and(|answer| {
-            answer["data"].is_object() && answer["errors"].as_array().is_none_or(Vec::is_empty)
-        });
+        let output = api::response::read(response).await?;
+        let (output, is_clean) = if output.structured.is_none() && output.is_json() {
+            permit
+                .compute(|_| {
+                    let is_clean = output.text.as_deref().is_some_and(answer::is_clean_text);
+                    Ok((output, is_clean))
+                })
+                .await?
+        } else {
+            let is_clean = output.structured.as_ref().is_some_and(answer::is_clean);
+            (output, is_clean)
+        };
         Ok(if is_clean { output } else { output.into_error() })
     }
 

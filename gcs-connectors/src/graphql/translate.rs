@@ -14,6 +14,7 @@ use super::settings::GraphQlSettings;
 use super::shape::Shape;
 use super::{saved, selection, types};
 use crate::shared::classify::{Signals, classify};
+use crate::shared::room::Room;
 use crate::shared::{api, naming};
 
 const MAX_LISTED_FIELDS: usize = 80;
@@ -69,6 +70,7 @@ pub(super) fn translate(
             }
         }
     }
+    let room = Room::new(limits);
     for (operation, id) in api::select(
         operations,
         |it| (naming::dotted(it.name), it.source.clone()),
@@ -76,7 +78,9 @@ pub(super) fn translate(
         record,
         limits,
     )? {
-        match id.and_then(|id| propose(&operation, id, (schema, &shape), record, settings)) {
+        let outcome = id.and_then(|id| propose(&operation, id, (schema, &shape), record, settings));
+        room.keep(&outcome)?;
+        match outcome {
             Ok(proposal) => discovery.proposals.push(proposal),
             Err(error) => discovery.skipped.push(Skipped::new(operation.source, error)),
         }

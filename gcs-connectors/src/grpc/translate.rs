@@ -16,6 +16,7 @@ use super::descriptors::{self, Files};
 use super::settings::GrpcSettings;
 use super::types::{self, Comments};
 use crate::shared::classify::{Signals, classify, takes_only_numbers};
+use crate::shared::room::Room;
 use crate::shared::{api, naming};
 
 pub(super) fn translate(
@@ -45,8 +46,11 @@ pub(super) fn translate(
     };
     let (mut discovery, comments) = (Discovery::default(), Comments::of(&pool));
     discovery.skipped = files.skipped;
+    let room = Room::new(limits);
     for (method, id) in api::select(methods, names, |_| true, record, limits)? {
-        match id.and_then(|id| propose(&method, id, &comments, record, settings)) {
+        let outcome = id.and_then(|id| propose(&method, id, &comments, record, settings));
+        room.keep(&outcome)?;
+        match outcome {
             Ok(proposal) => discovery.proposals.push(proposal),
             Err(error) => discovery.skipped.push(Skipped::new(source(&method), error)),
         }

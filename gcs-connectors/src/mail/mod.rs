@@ -1,13 +1,18 @@
 //! Mail on this machine: Maildir, mbox, `.eml`, Apple's `.emlx` and Thunderbird profiles.
 
 mod decoding;
+mod file;
+mod layout;
 mod mbox;
 mod message;
 mod search;
 mod store;
+mod stored_message;
+mod survey;
 mod thread;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{ConnectorRecord, Error, ErrorKind, FolderReference, Plan, Result};
@@ -16,8 +21,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::shared::local::{LocalCall, LocalSettings, LocalSource, SkippedFiles, page};
-use store::Store;
+use crate::shared::index::Filter;
+use crate::shared::local::{LocalCall, LocalSettings, LocalSource, SkippedFiles, Tree, page};
+use survey::{MailIndex, Survey};
 
 const FOLDERS: &str = "email.folder.list";
 const SEARCH: &str = "email.message.search";
@@ -42,7 +48,10 @@ struct ReadAttachment {
 
 /// Offers `email.*` over a mail file, or a folder of them. It changes nothing, not even a flag.
 #[derive(Clone, Debug)]
-pub struct MailConnector(LocalSource);
+pub struct MailConnector {
+    source: LocalSource,
+    index: Arc<MailIndex>,
+}
 
 impl MailConnector {
     /// Fails if `name` is no connector name. The path is checked when the connector is added.
@@ -51,30 +60,31 @@ impl MailConnector {
         // A Maildir's folders start with a dot. Only what is mail is ever returned.
         folder.show_hidden = true;
         let classes = &["private_communication"];
-        LocalSource::new(name, "mail", settings.provider.as_ref(), folder, classes).map(Self)
+        LocalSource::new(name, "mail", settings.provider.as_ref(), folder, classes)
+            .map(|source| Self { source, index: Arc::default() })
     }
 }
 
 #[async_trait]
 impl Connector for MailConnector {
     fn record(&self) -> ConnectorRecord {
-        self.0.record.clone()
+        self.source.record.clone()
     }
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         Ok(Discovery::from_iter([
-            self.0
+            self.source
                 .read::<()>(FOLDERS, "Lists the mail folders, with how many messages each has.")?,
-            self.0.read::<search::Search>(
+            self.source.read::<search::Search>(
                 SEARCH,
                 "Finds emails by their words, people and dates, newest first.",
             )?,
-            self.0.read::<Read>(READ, "Reads one email, and lists its attachments.")?,
-            self.0.read::<thread::Read>(
+            self.source.read::<Read>(READ, "Reads one email, and lists its attachments.")?,
+            self.source.read::<thread::Read>(
                 THREAD,
                 "Reads the conversation that an email belongs to, oldest first.",
             )?,
-            self.0.read::<ReadAttachment>(
+            self.source.read::<ReadAttachment>(
                 ATTACHMENT,
                 "Reads one attachment of an email, as text if it has any.",
             )?,
@@ -82,38 +92,45 @@ impl Connector for MailConnector {
     }
 
     fn plan(&self, _: &PlanRequest<'_>) -> Result<Plan> {
-        Ok(self.0.plan_to_read_all())
+        Ok(self.source.plan_to_read_all())
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let work = |call: &LocalCall<'_>| match call.operation() {
-            FOLDERS => folders(call),
-            SEARCH => search::search(call, &call.arguments()?),
-            THREAD => thread::read(call, &call.arguments()?),
+        let index = Arc::clone(&self.index);
+        let work = move |call: &LocalCall<'_>| match call.operation() {
+            FOLDERS => folders(call, &index),
+            SEARCH => search::search(call, &index, &call.arguments()?),
+            THREAD => thread::read(call, &index, &call.arguments()?),
             ATTACHMENT => attachment(call, &call.arguments()?),
             _ => read(call, &call.arguments()?),
         };
-        self.0.run(permit, work).await
+        self.source.run(permit, work).await
     }
 }
 
-fn folders(call: &LocalCall<'_>) -> Result<Output> {
+fn folders(call: &LocalCall<'_>, index: &MailIndex) -> Result<Output> {
     let mut skipped = SkippedFiles::default();
-    let store = Store::open(call, &mut skipped)?;
-    let counted =
-        store.scan(&mut skipped, BTreeMap::<&str, u64>::new(), |counts, source, _, _| {
-            *counts.entry(&source.folder).or_default() += 1;
-        })?;
-    let mut counts: BTreeMap<_, _> = store.sources.iter().map(|it| (&*it.folder, 0)).collect();
-    for (name, count) in counted.into_iter().flatten() {
+    let tree = Tree::narrowed(call, &mut skipped, layout::narrow)?;
+    let mut survey = Survey::take(call, index, &tree, &Filter::default(), &mut skipped)?;
+
+    let mut by_location = BTreeMap::new();
+    for share in survey.shares() {
+        by_location.entry(share.location()).or_insert_with(|| (share.folder(), 0));
+    }
+    for (share, _) in survey.headings(&mut skipped)? {
+        by_location.entry(share.location()).and_modify(|(_, count)| *count += 1);
+    }
+
+    let mut counts = BTreeMap::<String, u64>::new();
+    for (name, count) in by_location.into_values() {
         *counts.entry(name).or_default() += count;
     }
     let items = counts.iter().map(|(name, count)| json!({ "name": name, "messages": count }));
-    Ok(page(items.collect(), None, skipped))
+    Ok(survey.qualify(page(items.collect(), None, skipped)))
 }
 
 fn read(call: &LocalCall<'_>, Read { id }: &Read) -> Result<Output> {
-    let stored = store::find(call, id)?;
+    let stored = stored_message::find(call, id)?;
     let mail = stored.parse()?;
     let mut output = Output::json(stored.describe(&mail, &mail.body()));
     output.source_html = mail.html();
@@ -124,7 +141,7 @@ fn attachment(
     call: &LocalCall<'_>,
     ReadAttachment { id, index }: &ReadAttachment,
 ) -> Result<Output> {
-    let stored = store::find(call, id)?;
+    let stored = stored_message::find(call, id)?;
     stored.parse()?.attachment(*index, call.permit)?.ok_or_else(|| {
         Error::new(
             ErrorKind::NotFound,

@@ -1,7 +1,9 @@
-//! Searching mail, with no index.
+//! Searching mail.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::Output;
@@ -9,9 +11,13 @@ use memchr::memmem::Finder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::layout::narrow;
 use super::message::{Mail, with_readable_headers};
-use super::store::{Store, StoredMessage};
-use crate::shared::local::{LocalCall, Query, Ranking, SkippedFiles, fold, page, parse_time};
+use super::store::{may_be_cut, scan};
+use super::stored_message::StoredMessage;
+use super::survey::{MailIndex, Survey};
+use crate::shared::index::{Field, Filter};
+use crate::shared::local::{LocalCall, Query, Ranking, SkippedFiles, Tree, fold, page, parse_time};
 
 /// Without any of these, the words of an ASCII message stand in it as they are.
 static DISGUISES: LazyLock<[Finder<'static>; 8]> = LazyLock::new(|| {
@@ -40,73 +46,181 @@ pub(super) struct Search {
     cursor: Option<String>,
 }
 
-pub(super) fn search(call: &LocalCall<'_>, search: &Search) -> Result<Output> {
-    let [query, sender, recipient] = [&search.query, &search.sender, &search.recipient]
-        .map(|it| Query::new(it.as_deref().map(|it| it.replace(['<', '>', '"'], " ")).as_deref()));
-    let time = |name, text: &Option<String>| {
-        text.as_deref().map(|it| parse_time(name, it, |utc| utc)).transpose()
-    };
-    let (after, before) = (time("after", &search.after)?, time("before", &search.before)?);
-    let mut ranking = Ranking::new(search.limit.unwrap_or(20), search.cursor.as_deref())?;
+/// What a message must be like.
+struct Conditions {
+    words: Query,
+    sender: Query,
+    recipient: Query,
+    after: Option<i64>,
+    before: Option<i64>,
+}
+
+/// What a search, or one thread of it, has found.
+#[derive(Clone)]
+struct Found<'a> {
+    /// The files and offsets of the newest messages.
+    ranking: Ranking<(&'a str, u64)>,
+    partly_searched: usize,
+    buffer: Vec<u8>,
+}
+
+pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -> Result<Output> {
+    let conditions = Conditions::of(search)?;
+    let ranking = Ranking::new(search.limit.unwrap_or(20), search.cursor.as_deref())?;
     let mut skipped = SkippedFiles::default();
-    let mut store = Store::open(call, &mut skipped)?;
+
+    let tree = Tree::narrowed(call, &mut skipped, narrow)?;
+    let mut survey = Survey::take(call, index, &tree, &conditions.filter(), &mut skipped)?;
     if let Some(name) = &search.folder {
         let ending = format!("/{}", fold(name));
-        store.sources.retain(|it| format!("/{}", fold(&it.folder)).ends_with(&ending));
-        if store.sources.is_empty() {
+        survey.narrow_to(|folder| format!("/{}", fold(folder)).ends_with(&ending));
+        if survey.shares().is_empty() {
             return Err(Error::new(
                 ErrorKind::NotFound,
                 format!("no folder named {name:?} has any mail"),
             ));
         }
     }
-    let partly_searched = AtomicUsize::new(0);
-    let found = store.scan(
+
+    let mut found = Found { ranking, partly_searched: 0, buffer: Vec::new() };
+    let mut candidates = Vec::new();
+    let unindexed = survey.indexed(|share, heading, is_left| {
+        found.partly_searched += usize::from(heading.is_cut);
+        let rank = rank_of(heading.time);
+        if is_left && conditions.admit_time(heading.time) && !found.ranking.has_passed(rank) {
+            candidates.push(Reverse((rank, share.path(), heading.offset)));
+        }
+    });
+    let stopped_at = found.check_newest_first(
+        call,
+        candidates.into(),
+        &conditions,
+        survey.timing.reading_ends,
         &mut skipped,
-        (ranking.clone(), Vec::new()),
-        |(ranking, lower), source, offset, raw| {
-            if !query.is_empty() && super::store::may_be_cut(raw) {
-                partly_searched.fetch_add(1, Ordering::Relaxed);
-            }
-            if cannot_match(raw, [&query, &sender, &recipient], lower) {
-                return;
-            }
-            let raw = with_readable_headers(raw);
-            let Some(headers) = Mail::parse_headers(&raw) else { return };
-            let time = headers.time();
-            let rank = time.map_or(i64::MAX, |it| -it);
-            let is_wanted = !ranking.is_closed_at(rank)
-                && after.is_none_or(|after| time.is_some_and(|it| it >= after))
-                && before.is_none_or(|before| time.is_some_and(|it| it < before))
-                && sender.matches(headers.senders())
-                && recipient.matches(headers.recipients())
-                && (query.is_empty()
-                    || Mail::parse(&raw).is_some_and(|mail| query.matches(mail.searched(0))));
-            if is_wanted {
-                ranking.offer(rank, format!("{}#{offset:012}", source.path), |_| {
-                    (&source.path, offset)
-                });
-            }
-        },
     )?;
-    found.into_iter().for_each(|(part, _)| ranking.merge(part));
-    let ((places, next_cursor), mut items) = (ranking.finish(), Vec::new());
+
+    let start = || Found { partly_searched: 0, ..found.clone() };
+    let parts = survey.scan(&unindexed, &mut skipped, start, |part, share, offset, raw| {
+        part.partly_searched += usize::from(may_be_cut(raw));
+        part.check(&conditions, share.path(), offset, raw);
+    })?;
+    for part in parts {
+        found.partly_searched += part.partly_searched;
+        found.ranking.merge(part.ranking);
+    }
+
+    let (places, next_cursor) = found.ranking.finish();
+    let mut items = Vec::new();
     for (path, offset) in places {
         items.extend(skipped.try_read(path, || {
             let stored = StoredMessage::at(call, path, offset)?;
             let mail = stored.parse()?;
             let mut item = stored.summarise(&mail);
-            item["snippet"] = query.snippet(&mail.body()).into();
+            item["snippet"] = conditions.words.snippet(&mail.body()).into();
             Ok(Some(item))
         })?);
     }
-    let output = page(items, next_cursor, skipped);
-    Ok(match partly_searched.into_inner() {
-        0 => output,
-        count => output.leaving_out(format!(
-            "in messages of over 8 MiB ({count}), only that much was searched; find those by sender or date"
-        )),
-    })
+
+    let mut output = survey.qualify(page(items, next_cursor, skipped));
+    if let Some(rank) = stopped_at {
+        let time =
+            jiff::Timestamp::from_second(1 - rank).map_or("now".into(), |time| time.to_string());
+        output = output.leaving_out(format!("the time ran out, and only mail since {time} was searched; give that as before for the rest"));
+    }
+    if found.partly_searched > 0 && !conditions.words.is_empty() {
+        let count = found.partly_searched;
+        output = output.leaving_out(format!("in messages of over 8 MiB ({count}), only that much was searched; find those by sender or date"));
+    }
+    Ok(output)
+}
+
+impl Conditions {
+    fn of(search: &Search) -> Result<Self> {
+        let query = |text: &Option<String>| {
+            Query::new(text.as_ref().map(|text| text.replace(['<', '>', '"'], " ")).as_deref())
+        };
+        let time = |name, text: &Option<String>| {
+            text.as_deref().map(|text| parse_time(name, text, |utc| utc)).transpose()
+        };
+        Ok(Self {
+            words: query(&search.query),
+            sender: query(&search.sender),
+            recipient: query(&search.recipient),
+            after: time("after", &search.after)?,
+            before: time("before", &search.before)?,
+        })
+    }
+
+    fn filter(&self) -> Filter {
+        let mut filter = Filter::default();
+        filter.require_words(Field::Text, &self.words);
+        filter.require_words(Field::Sender, &self.sender);
+        filter.require_words(Field::Recipient, &self.recipient);
+        filter
+    }
+
+    fn admit_time(&self, time: Option<i64>) -> bool {
+        self.after.is_none_or(|after| time.is_some_and(|time| time >= after))
+            && self.before.is_none_or(|before| time.is_some_and(|time| time < before))
+    }
+}
+
+impl<'a> Found<'a> {
+    /// Reads the candidates until the page is full. If the time runs out first, returns the next one's rank.
+    fn check_newest_first(
+        &mut self,
+        call: &LocalCall<'_>,
+        mut candidates: BinaryHeap<Reverse<(i64, &'a str, u64)>>,
+        conditions: &Conditions,
+        deadline: Instant,
+        skipped: &mut SkippedFiles,
+    ) -> Result<Option<i64>> {
+        while let Some(Reverse((rank, path, offset))) = candidates.pop() {
+            if self.ranking.is_closed_at(rank) {
+                break;
+            }
+            if Instant::now() > deadline {
+                return Ok(Some(rank));
+            }
+            if self.ranking.could_take(rank, place_of(path, offset)) {
+                skipped.try_read(path, || {
+                    scan(call, path, offset..offset + 1, |offset, raw| {
+                        self.check(conditions, path, offset, raw)
+                    })
+                })?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn check(&mut self, conditions: &Conditions, path: &'a str, offset: u64, raw: &[u8]) {
+        let Conditions { words, sender, recipient, .. } = conditions;
+        if cannot_match(raw, [words, sender, recipient], &mut self.buffer) {
+            return;
+        }
+
+        let raw = with_readable_headers(raw);
+        let Some(headers) = Mail::parse_headers(&raw) else { return };
+        let time = headers.time();
+        let is_wanted = !self.ranking.is_closed_at(rank_of(time))
+            && conditions.admit_time(time)
+            && sender.matches(headers.senders())
+            && recipient.matches(headers.recipients())
+            && (words.is_empty()
+                || Mail::parse(&raw).is_some_and(|mail| words.matches(mail.searched(0))));
+        if is_wanted {
+            self.ranking.offer(rank_of(time), place_of(path, offset), |_| (path, offset));
+        }
+    }
+}
+
+/// The newest come first, and those without a date last.
+fn rank_of(time: Option<i64>) -> i64 {
+    time.map_or(i64::MAX, |time| -time)
+}
+
+fn place_of(path: &str, offset: u64) -> String {
+    format!("{path}#{offset:012}")
 }
 
 /// Rules most messages out without parsing them.

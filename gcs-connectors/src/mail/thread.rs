@@ -1,16 +1,18 @@
 //! A conversation: the messages that answer one another, in any folder.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::collections::{HashMap, HashSet};
 
 use gcs_contract::Result;
 use gcs_intermediary::Output;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::message::Mail;
-use super::store::{Source, Store, StoredMessage, find};
-use crate::shared::local::{LocalCall, Ranking, SkippedFiles, page};
+use super::layout::narrow;
+use super::store::Share;
+use super::stored_message::{StoredMessage, find};
+use super::survey::{Heading, MailIndex, Survey};
+use crate::shared::index::Filter;
+use crate::shared::local::{LocalCall, Ranking, SkippedFiles, Tree, page};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Read {
@@ -23,61 +25,62 @@ pub(super) struct Read {
     cursor: Option<String>,
 }
 
-#[derive(Clone)]
-struct Node<'a> {
-    source: &'a Source,
-    offset: u64,
-    time: i64,
-    /// Hashes of [`Mail::ids`], with 0 for none.
-    ids: [u64; 4],
-}
-
-pub(super) fn read(call: &LocalCall<'_>, read: &Read) -> Result<Output> {
-    let (hasher, mut skipped) = (RandomState::new(), SkippedFiles::default());
-    let ids_of = |mail: &Mail<'_>| mail.ids().map(|id| id.map_or(0, |id| hasher.hash_one(id)));
+pub(super) fn read(call: &LocalCall<'_>, index: &MailIndex, read: &Read) -> Result<Output> {
+    let mut skipped = SkippedFiles::default();
     let mut ranking = Ranking::new(read.limit.unwrap_or(20), read.cursor.as_deref())?;
     let first = find(call, &read.id)?;
     let mail = first.parse()?;
-    let mut known: HashSet<_> = ids_of(&mail).into_iter().filter(|id| *id != 0).collect();
-    if known.is_empty() {
+    let ids = Heading::of(0, &[], Some(&mail)).ids;
+    if ids == [0; 4] {
         return Ok(page(vec![first.describe(&mail, &mail.body())], None, skipped));
     }
-    let store = Store::open(call, &mut skipped)?;
-    let found = store.scan(&mut skipped, Vec::new(), |nodes, source, offset, raw| {
-        let node = |mail: Mail<'_>| Node {
-            source,
-            offset,
-            time: mail.time().unwrap_or(0),
-            ids: ids_of(&mail),
-        };
-        nodes.extend(Mail::parse_headers(raw).map(node));
-    })?;
-    let mut nodes = found.concat();
-    nodes.sort_unstable_by_key(|it| (it.time, &it.source.path, it.offset));
-    let is_in =
-        |known: &HashSet<u64>, node: &Node<'_>| node.ids.iter().any(|id| known.contains(id));
-    let mut size = 0;
-    while std::mem::replace(&mut size, known.len()) < size {
-        call.permit.check_active()?;
-        for node in nodes.iter().rev().chain(&nodes) {
-            if is_in(&known, node) {
-                known.extend(node.ids.iter().filter(|id| **id != 0));
-            }
-        }
-    }
+
+    let tree = Tree::narrowed(call, &mut skipped, narrow)?;
+    let mut survey = Survey::take(call, index, &tree, &Filter::default(), &mut skipped)?;
+    let all = survey.headings(&mut skipped)?;
+    let mut members = connected(&all, ids);
+    members.sort_unstable_by_key(|(share, heading)| (heading.time, share.path(), heading.offset));
+
     // A message can be in several folders.
     let mut given = HashSet::new();
-    for node in
-        nodes.iter().filter(|it| is_in(&known, it) && (it.ids[0] == 0 || given.insert(it.ids[0])))
-    {
-        ranking.offer(node.time, format!("{}#{:012}", node.source.path, node.offset), |_| node);
+    for (share, heading) in members {
+        if heading.ids[0] == 0 || given.insert(heading.ids[0]) {
+            let place = format!("{}#{:012}", share.path(), heading.offset);
+            ranking.offer(heading.time.unwrap_or(0), place, |_| (share.path(), heading.offset));
+        }
     }
-    let ((members, next_cursor), mut items) = (ranking.finish(), Vec::new());
-    for Node { source, offset, .. } in members {
-        items.extend(skipped.try_read(&source.path, || {
-            let stored = StoredMessage::at(call, &source.path, *offset)?;
+
+    let (places, next_cursor) = ranking.finish();
+    let mut items = Vec::new();
+    for (path, offset) in places {
+        items.extend(skipped.try_read(path, || {
+            let stored = StoredMessage::at(call, path, offset)?;
             stored.parse().map(|mail| Some(stored.describe(&mail, &mail.body())))
         })?);
     }
-    Ok(page(items, next_cursor, skipped))
+    Ok(survey.qualify(page(items, next_cursor, skipped)))
+}
+
+/// The messages that have one of `ids`, or an id in common with one that does, and so on.
+fn connected<'a, 's>(
+    all: &'a [(Share<'s>, Heading)],
+    ids: [u64; 4],
+) -> Vec<&'a (Share<'s>, Heading)> {
+    let mut by_id = HashMap::<u64, Vec<usize>>::with_capacity(all.len());
+    for (number, (_, heading)) in all.iter().enumerate() {
+        for id in heading.ids.into_iter().filter(|id| *id != 0) {
+            by_id.entry(id).or_default().push(number);
+        }
+    }
+
+    let mut members = HashSet::new();
+    let mut pending = Vec::from(ids);
+    while let Some(id) = pending.pop() {
+        for number in by_id.remove(&id).unwrap_or_default() {
+            if members.insert(number) {
+                pending.extend(all[number].1.ids);
+            }
+        }
+    }
+    members.into_iter().map(|number| &all[number]).collect()
 }

@@ -6,6 +6,8 @@ use gcs_contract::{Media, Part};
 use gcs_intermediary::Output;
 use serde_json::{Map, Value};
 
+use super::thinning::THINNED;
+
 /// The fields of a block that are passed on. Its `_meta` is not, since nothing vouches for that.
 const LABELS: [&str; 7] =
     ["annotations", "description", "mimeType", "name", "role", "size", "title"];
@@ -15,10 +17,27 @@ pub(super) fn output(mut result: Value) -> Output {
     output.is_error = result["isError"] == true;
     output.structured =
         result.get_mut("structuredContent").map(Value::take).filter(|it| !it.is_null());
+    output.left_out.extend(result["_meta"][THINNED].as_str().map(String::from));
+
+    let lists = ["content", "contents", "messages"];
     let blocks =
-        ["content", "contents", "messages"].into_iter().find_map(|list| result[list].as_array());
-    for block in blocks.into_iter().flatten() {
-        let part = part(block, &mut output.media);
+        lists.into_iter().find(|list| result[list].is_array()).map(|list| result[list].take());
+    let Value::Array(mut blocks) = blocks.unwrap_or_else(|| Value::Array(Vec::new())) else {
+        return output;
+    };
+
+    // The usual result may be large, and is not copied.
+    if let [Value::Object(only)] = &mut blocks[..]
+        && only.len() == 2
+        && only.contains_key("type")
+        && let Some(Value::String(text)) = only.get_mut("text")
+    {
+        output.text = Some(std::mem::take(text));
+        return output;
+    }
+
+    for block in blocks {
+        let part = part(&block, &mut output.media);
         output.parts.push(part);
     }
     let shown = |part: &Part| {

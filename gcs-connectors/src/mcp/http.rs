@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use gcs_contract::{Body, Delivery, Error, ErrorKind, HttpRequest, Result, json};
-use gcs_intermediary::{Grant, HttpResponse};
+use gcs_intermediary::{Grant, HttpResponse, Limits};
 use http::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::streamable_http_client::{
@@ -18,6 +18,7 @@ use sse_stream::{Sse, SseStream};
 
 use super::lenient::repair;
 use super::settings::McpSettings;
+use super::thinning::thin;
 use crate::shared::settings::normal_url;
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -50,7 +51,8 @@ impl Endpoint {
         let first = async {
             let request =
                 self.request("GET", None, Headers::new()).with_header("accept", EVENT_STREAM);
-            events(self.grant.http().send(&request).await.ok()?).next().await?.ok()?.event
+            let response = self.grant.http().send(&request).await.ok()?;
+            events(response, self.grant.limits().clone()).next().await?.ok()?.event
         };
         tokio::time::timeout(Duration::from_secs(3), first)
             .await
@@ -133,12 +135,16 @@ impl StreamableHttpClient for Endpoint {
             _ => return Err(Failure::Client(refusal(status, wait))),
         };
         if is_success && is_event_stream(&response) {
-            return Ok(StreamableHttpPostResponse::Sse(events(response), new_session));
+            return Ok(StreamableHttpPostResponse::Sse(
+                events(response, self.grant.limits().clone()),
+                new_session,
+            ));
         }
         let body = response.bytes().await.map_err(Failure::Client)?;
-        let answer = json::parse(&repair(body), self.grant.limits().max_nesting)
-            .ok()
-            .filter(|answer| answer.is_object());
+        let answer =
+            json::parse(&thin(repair(body), self.grant.limits()), self.grant.limits().max_nesting)
+                .ok()
+                .filter(|answer| answer.is_object());
         let mut answer = match answer.filter(|_| wait.is_none()) {
             Some(answer)
                 if answer["error"]["code"].is_i64()
@@ -190,7 +196,7 @@ impl StreamableHttpClient for Endpoint {
             .fold(request, |request, id| request.with_header("last-event-id", id));
         let response = self.grant.http().send(&request).await.map_err(Failure::Client)?;
         if response.is_success() && is_event_stream(&response) {
-            return Ok(events(response));
+            return Ok(events(response, self.grant.limits().clone()));
         }
         Err(Failure::ServerDoesNotSupportSse)
     }
@@ -202,16 +208,17 @@ fn is_event_stream(response: &HttpResponse) -> bool {
         .is_some_and(|media_type| media_type.to_ascii_lowercase().starts_with(EVENT_STREAM))
 }
 
-fn events(response: HttpResponse) -> Events {
+fn events(response: HttpResponse, limits: Limits) -> Events {
     let chunks = stream::try_unfold(response, |mut response| async {
         Ok::<_, Error>(response.chunk().await?.map(|chunk| (bytes::Bytes::from(chunk), response)))
     });
-    let mended = |mut event: Sse| {
-        event.data =
-            event.data.map(|data| String::from_utf8_lossy(&repair(data.into())).into_owned());
+    let mended = move |mut event: Sse| {
+        event.data = event
+            .data
+            .map(|data| String::from_utf8_lossy(&thin(repair(data.into()), &limits)).into_owned());
         event
     };
-    SseStream::from_bytes_stream(chunks).map(move |event| event.map(mended)).boxed()
+    SseStream::from_bytes_stream(chunks).map(move |event| event.map(&mended)).boxed()
 }
 
 fn refusal(status: u16, wait: Option<Duration>) -> Error {

@@ -2,21 +2,34 @@
 //! string, and Python's `NaN` and `Infinity`. Unmended, such an answer would never arrive.
 
 use std::io;
+use std::sync::Arc;
 
 use futures::stream;
+use gcs_intermediary::Limits;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::io::StreamReader;
 
-/// `output` with each line mended. A line of more than `most` bytes comes in pieces.
-pub(super) fn lines(
-    output: impl AsyncRead + Send + Unpin + 'static,
-    most: usize,
-) -> impl AsyncRead + Send + Unpin {
-    let lines = stream::try_unfold(BufReader::new(output), move |mut output| async move {
-        let mut line = Vec::new();
-        let count = (&mut output).take(most as u64).read_until(b'\n', &mut line).await?;
-        Ok::<_, io::Error>((count > 0).then(|| (io::Cursor::new(repair(line)), output)))
-    });
+use super::thinning::thin;
+
+/// `output` with each line mended and thinned. A line that is too long comes in pieces.
+pub(super) fn lines<R: AsyncRead + Send + Unpin + 'static>(
+    output: R,
+    limits: &Limits,
+) -> impl AsyncRead + Send + Unpin + use<R> {
+    let limits = Arc::new(limits.clone());
+    let lines =
+        stream::try_unfold((BufReader::new(output), true), move |(mut output, is_start)| {
+            let limits = Arc::clone(&limits);
+            async move {
+                let mut line = Vec::new();
+                let most = limits.max_response_bytes as u64;
+                let count = (&mut output).take(most).read_until(b'\n', &mut line).await?;
+
+                let is_end = line.ends_with(b"\n");
+                let line = if is_start && is_end { thin(repair(line), &limits) } else { line };
+                Ok::<_, io::Error>((count > 0).then(|| (io::Cursor::new(line), (output, is_end))))
+            }
+        });
     StreamReader::new(Box::pin(lines))
 }
 

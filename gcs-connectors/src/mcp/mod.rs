@@ -8,6 +8,7 @@ mod listener;
 mod listing;
 mod session;
 mod settings;
+mod thinning;
 mod translate;
 
 use std::sync::Arc;
@@ -71,8 +72,10 @@ impl Connector for McpConnector {
             }
         };
         let settings = self.settings.clone();
-        let mut discovery =
-            blocking(move || Ok(translate::translate(listing, grant.record(), &settings))).await?;
+        let mut discovery = blocking(move || {
+            translate::translate(listing, grant.record(), &settings, grant.limits())
+        })
+        .await?;
         discovery.skipped.extend(skipped);
         Ok(discovery)
     }

@@ -117,7 +117,7 @@ impl Session {
             None => {
                 let child = grant.start(&SERVER.parse()?).await?;
                 let transport = AsyncRwTransport::new_client(
-                    super::lenient::lines(child.stdout, most),
+                    super::lenient::lines(child.stdout, grant.limits()),
                     child.stdin,
                 )
                 .with_max_line_length(most);

@@ -6,19 +6,21 @@ use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, Error, OperationClass, Result,
     SideEffectClass, SourceKind,
 };
-use gcs_intermediary::{ContractProposal, Discovery, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use serde_json::{Map, Value, json};
 
 use super::listing::Listing;
 use super::settings::McpSettings;
 use crate::shared::classify::{Signals, classify, takes_only_numbers};
+use crate::shared::room::Room;
 use crate::shared::{naming, schema};
 
 pub(super) fn translate(
     mut listing: Listing,
     record: &ConnectorRecord,
     settings: &McpSettings,
-) -> Discovery {
+    limits: &Limits,
+) -> Result<Discovery> {
     // A page that a server sent twice lists nothing new.
     let mut seen = HashSet::new();
     listing.retain(|(kind, item)| seen.insert((*kind, Digest::sha256_of(item).ok())));
@@ -28,16 +30,19 @@ pub(super) fn translate(
         .collect();
     let ids = naming::assign_ids(&record.provider.provider_id, &names);
     let mut discovery = Discovery::default();
+    let room = Room::new(limits);
     for (((kind, item), id), (_, source)) in listing.iter().zip(ids).zip(names) {
         if id.as_ref().is_ok_and(|id| !record.includes(id)) {
             continue;
         }
-        match id.and_then(|id| propose(*kind, item, id, record, settings)) {
+        let outcome = id.and_then(|id| propose(*kind, item, id, record, settings, &room));
+        room.keep(&outcome)?;
+        match outcome {
             Ok(proposal) => discovery.proposals.push(proposal),
             Err(error) => discovery.skipped.push(Skipped::new(source, error)),
         }
     }
-    discovery
+    Ok(discovery)
 }
 
 fn source_name(kind: SourceKind, item: &Value) -> &str {
@@ -72,6 +77,7 @@ fn propose(
     id: CapabilityId,
     record: &ConnectorRecord,
     settings: &McpSettings,
+    room: &Room,
 ) -> Result<ContractProposal> {
     let name = source_name(kind, item);
     if name.is_empty() {
@@ -86,7 +92,7 @@ fn propose(
     contract.description = description.unwrap_or(name).to_owned();
     let mut binding = Map::new();
     let evidence = match kind {
-        SourceKind::Operation => as_tool(item, &mut contract)?,
+        SourceKind::Operation => as_tool(item, &mut contract, room)?,
         _ => {
             if kind == SourceKind::Prompt {
                 contract.input_schema = prompt_arguments(item);
@@ -143,14 +149,14 @@ fn propose(
     Ok(proposal)
 }
 
-fn as_tool(tool: &Value, contract: &mut CapabilityContract) -> Result<Vec<String>> {
+fn as_tool(tool: &Value, contract: &mut CapabilityContract, room: &Room) -> Result<Vec<String>> {
     if tool["execution"]["taskSupport"] == "required" {
         return Err(Error::invalid("it runs only as a task, and tasks are not supported"));
     }
-    contract.input_schema = schema::standalone_input(&tool["inputSchema"])?;
+    contract.input_schema = schema::standalone_input(&tool["inputSchema"], room)?;
     contract.output_schema = tool["outputSchema"]
         .is_object()
-        .then(|| schema::standalone_output(&tool["outputSchema"]))
+        .then(|| schema::standalone_output(&tool["outputSchema"], room))
         .flatten();
     let hint = |name: &str| tool["annotations"][name].as_bool();
     let destructive = hint("destructiveHint") == Some(true) && hint("readOnlyHint") != Some(true);

@@ -13,7 +13,7 @@ pub(super) const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
 pub(super) struct Vault<'a>(HashMap<String, Vec<(String, &'a str)>>);
 
 impl<'a> Vault<'a> {
-    pub(super) fn of(files: &'a [FolderEntry]) -> Self {
+    pub(super) fn of(files: impl Iterator<Item = &'a FolderEntry>) -> Self {
         let mut named = HashMap::<_, Vec<_>>::new();
         for file in files {
             let whole = fold(&file.path);
@@ -53,6 +53,6 @@ impl<'a> Vault<'a> {
     }
 }
 
-fn name_of(path: &str) -> &str {
+pub(super) fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -76,11 +76,8 @@ impl Connector for OpenApiConnector {
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        api::response::read(
-            permit.http().send(api::planned_request(&permit)?).await?,
-            permit.limits(),
-        )
-        .await
+        let response = permit.http().send(api::planned_request(&permit)?).await?;
+        api::response::read(response).await
     }
 
     async fn health(&self, grant: Grant) -> Result<Health> {

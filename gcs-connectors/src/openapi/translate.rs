@@ -16,6 +16,7 @@ use super::security::Security;
 use super::settings::OpenApiSettings;
 use super::{body, merge_patch, parameters, servers, swagger};
 use crate::shared::api::response::is_json;
+use crate::shared::room::Room;
 use crate::shared::schema::{Converter, Direction, Document, References};
 use crate::shared::text::essence;
 use crate::shared::{api, classify};
@@ -54,6 +55,7 @@ pub(super) fn translate(
     let changing =
         safe.iter().filter(|it| classify::says_it_changes(it.name_with_verb(), &it.prose()));
     let security = Security::new(document, settings);
+    let room = Room::new(limits);
     let mut translator = Translator {
         document,
         record,
@@ -62,12 +64,14 @@ pub(super) fn translate(
         security,
         // One misread name among many does not condemn a document that only reads.
         is_all_get: changing.count() > others.len().max(safe.len() / 10),
-        inputs: Converter::new(document, Direction::Input),
-        outputs: Converter::new(document, Direction::Output),
+        inputs: Converter::new(document, Direction::Input, &room),
+        outputs: Converter::new(document, Direction::Output, &room),
         output_schemas: HashMap::new(),
     };
     for (operation, id) in selected {
-        match id.and_then(|id| translator.propose(operation, id)) {
+        let outcome = id.and_then(|id| translator.propose(operation, id));
+        room.keep(&outcome)?;
+        match outcome {
             Ok(proposal) => discovery.proposals.push(proposal),
             Err(error) => discovery.skipped.push(Skipped::new(operation.source(), error)),
         }

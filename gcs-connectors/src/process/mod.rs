@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use gcs_contract::{
     ConnectorRecord, Error, ErrorKind, Media, Name, OperationClass, Plan, Program, ProviderId,
-    Result, SecretLocation, Step, TrustClass, json,
+    Result, SecretLocation, Step, TrustClass,
 };
 use gcs_intermediary::{
-    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, Skipped,
+    CommandOutput, Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest,
+    Skipped,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -195,29 +196,38 @@ impl Connector for ProcessConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let finished = permit.run_command().await?;
-        let text = crate::shared::text::decode(&finished.stdout, None);
-
-        if !finished.succeeded {
-            let all = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
-            return Ok(Output::text(on_next_line(&all, &finished.ending)).into_error());
-        }
-
-        // A command may warn there of what it has left undone.
-        let shown = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
-        let mut output = match text {
-            None => Output::media(Media::new("application/octet-stream", finished.stdout)),
-            Some(text) if permit.contract().binding["json"] == true => {
-                let parsing = json::parse(text.as_bytes(), permit.limits().max_nesting);
-                let message = "the command's output is not the JSON that its manifest promises";
-                Output::json(parsing.map_err(|_| Error::new(ErrorKind::Provider, message))?)
-            }
-            Some(_) => return Ok(Output::text(shown)),
-        };
-        if !finished.stderr.trim().is_empty() {
-            output.text = Some(shown);
-        }
-        Ok(output)
+        permit.compute(move |permit| output_of(finished, &permit)).await
     }
+}
+
+fn output_of(finished: CommandOutput, permit: &Permit) -> Result<Output> {
+    let text = crate::shared::text::decode(&finished.stdout, None);
+
+    if !finished.succeeded {
+        let all = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
+        return Ok(Output::text(on_next_line(&all, &finished.ending)).into_error());
+    }
+
+    // A command may warn there of what it has left undone.
+    let shown = with_error_output(text.as_deref().unwrap_or_default(), &finished.stderr);
+    let mut output = match text {
+        None => Output::media(Media::new("application/octet-stream", finished.stdout)),
+        Some(text) if permit.contract().binding["json"] == true => {
+            let output = Output::from_json_text(text.into_owned(), permit.limits())?;
+            if !output.is_json() {
+                let message = "the command's output is not the JSON that its manifest promises";
+                return Err(Error::new(ErrorKind::Provider, message));
+            }
+            output
+        }
+        Some(_) => return Ok(Output::text(shown)),
+    };
+    // JSON that is only text must stay that.
+    let is_only_text = output.is_json() && output.structured.is_none();
+    if !finished.stderr.trim().is_empty() && !is_only_text {
+        output.text = Some(shown);
+    }
+    Ok(output)
 }
 
 fn with_error_output(output: &str, errors: &str) -> String {

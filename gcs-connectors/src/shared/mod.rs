@@ -29,6 +29,13 @@ pub(crate) mod documents;
 #[cfg(feature = "html")]
 pub(crate) mod html;
 
+#[cfg(feature = "index")]
+#[cfg_attr(
+    not(all(feature = "files", feature = "mail", feature = "notes")),
+    allow(dead_code, unused_imports, reason = "each kind of data uses a part")
+)]
+pub(crate) mod index;
+
 #[cfg(feature = "local")]
 #[cfg_attr(
     not(all(feature = "calendar", feature = "files", feature = "mail", feature = "notes")),
@@ -52,6 +59,13 @@ pub(crate) mod manifest;
     allow(dead_code, reason = "a manifest's names cannot collide")
 )]
 pub(crate) mod naming;
+
+#[cfg(any(feature = "api", feature = "mcp"))]
+#[cfg_attr(
+    not(any(feature = "mcp", feature = "openapi")),
+    allow(dead_code, reason = "only JSON Schemas are counted while they are converted")
+)]
+pub(crate) mod room;
 
 #[cfg(any(feature = "mcp", feature = "process", feature = "wasm"))]
 #[cfg_attr(

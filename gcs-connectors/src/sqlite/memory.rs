@@ -11,17 +11,22 @@ pub(super) const MAX_BYTES: i64 = 256 << 20;
 
 struct Running {
     count: usize,
+    /// How many have ever begun.
+    begun: u64,
     /// What SQLite held when the first of them began.
     baseline: i64,
     /// The soft and the hard limit that the host had set.
     host_limits: [i64; 2],
 }
 
-static RUNNING: Mutex<Running> = Mutex::new(Running { count: 0, baseline: 0, host_limits: [0; 2] });
+static RUNNING: Mutex<Running> =
+    Mutex::new(Running { count: 0, begun: 0, baseline: 0, host_limits: [0; 2] });
 
 /// Keeps the limit in force until it is dropped.
 pub(super) struct MemoryBound {
     ceiling: i64,
+    /// Its number among those that have begun, unless another was running then.
+    alone_as: Option<u64>,
 }
 
 impl MemoryBound {
@@ -36,11 +41,20 @@ impl MemoryBound {
             set_limits([soft, if hard > 0 { hard.min(ours) } else { ours }]);
         }
         running.count += 1;
-        Self { ceiling: running.baseline + MAX_BYTES }
+        running.begun += 1;
+        Self {
+            ceiling: running.baseline + MAX_BYTES,
+            alone_as: (running.count == 1).then_some(running.begun),
+        }
+    }
+
+    /// Whether no other query has run beside this one.
+    pub(super) fn was_alone(&self) -> bool {
+        self.alone_as == Some(RUNNING.lock().begun)
     }
 
     /// A check for a query's progress handler.
-    pub(super) fn is_passed(&self) -> impl Fn() -> bool + Send + use<> {
+    pub(super) fn is_passed(&self) -> impl Fn() -> bool + Copy + Send + use<> {
         let ceiling = self.ceiling;
         move || used() > ceiling
     }

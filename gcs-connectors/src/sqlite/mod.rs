@@ -1,5 +1,6 @@
 //! A SQLite file, also while its application has it open. Nothing is written to it or beside it.
 
+mod costly;
 mod memory;
 
 use std::collections::BTreeMap;
@@ -26,8 +27,12 @@ use crate::shared::sql::{self, NamedQuery, Request, Statement};
 use crate::shared::text::{Extent, encoding_of};
 use memory::MemoryBound;
 
-/// SQLite recurses through nested views and subqueries, and would overflow a usual thread's stack.
-const STACK_BYTES: usize = 256 << 20;
+/// The time and the memory are looked at once in so many steps, each of which may add 16 MiB.
+const STEPS_PER_LOOK: i32 = 16;
+/// A query that is younger cannot have taken much, so the memory that is used up is another's.
+const INNOCENT_TIME: Duration = Duration::from_millis(10);
+/// How often one that was stopped beside others is tried again.
+const MEMORY_RETRIES: usize = 2;
 /// The pragmas that only describe, whatever their argument.
 const DESCRIBING: &str = "compile_options data_version foreign_key_check foreign_key_list function_list index_info index_list index_xinfo integrity_check page_count quick_check table_info table_list table_xinfo";
 /// Those that do when they have none.
@@ -109,22 +114,10 @@ impl Connector for SqliteConnector {
         let work = |call: &LocalCall<'_>| {
             let (request, permit) = (Request::of(call.permit)?, call.permit);
             let path = call.folder.locate("")?;
-            let querying = || {
-                table::output(with_database(&path, permit, |database| match &request {
-                    Request::Query(statement) => run(database, statement, permit),
-                    Request::Schema(name) => schema(database, name.as_deref(), permit),
-                }))
-            };
-
-            let failed = || Error::new(ErrorKind::Internal, "the query could not be run");
-            std::thread::scope(|scope| {
-                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                thread
-                    .spawn_scoped(scope, querying)
-                    .map_err(|_| failed())?
-                    .join()
-                    .map_err(|_| failed())?
-            })
+            table::output(with_database(&path, permit, |database| match &request {
+                Request::Query(statement) => run(database, statement, permit),
+                Request::Schema(name) => schema(database, name.as_deref(), permit),
+            }))
         };
         self.local.run(permit, work).await
     }
@@ -144,19 +137,7 @@ fn with_database(
         suffixes.map(|it| beside(path, it).metadata().ok().map(|it| (it.len(), it.modified().ok())))
     };
     let is_locked = |outcome: &Result<_, _>| matches!(outcome, Err(QueryError::Failed(error)) if error.kind() == ErrorKind::Conflict);
-    let attempt = |path: &Path, options| {
-        let memory = MemoryBound::enter();
-        let database = open(path, options, permit, &memory).map_err(refusal)?;
-        match work(&database) {
-            // The progress handler stops it for either reason.
-            Err(QueryError::Failed(error))
-                if error.kind() == ErrorKind::Timeout && !permit.time_left().is_zero() =>
-            {
-                Err(too_much_memory())
-            }
-            outcome => outcome,
-        }
-    };
+    let attempt = |path: &Path, options| within_memory(path, options, permit, &work);
     let before = stamp();
     if let [_, None, None | Some((0, _))] = before {
         let outcome = attempt(path, "mode=ro&immutable=1");
@@ -189,6 +170,30 @@ fn with_database(
         }
     }
     outcome
+}
+
+/// Queries share their memory, so one that was stopped beside others may not be the one to blame.
+fn within_memory(
+    path: &Path,
+    options: &str,
+    permit: &Permit,
+    work: &impl Fn(&Connection) -> Result<Value, QueryError>,
+) -> Result<Value, QueryError> {
+    for _ in 0..=MEMORY_RETRIES {
+        let memory = MemoryBound::enter();
+        let outcome = work(&open(path, options, permit, &memory).map_err(refusal)?);
+
+        // The progress handler stops it for either reason.
+        let is_stopped = matches!(&outcome, Err(QueryError::Failed(error)) if error.kind() == ErrorKind::Timeout);
+        permit.check_active()?;
+        if !is_stopped || permit.time_left().is_zero() {
+            return outcome;
+        }
+        if memory.was_alone() {
+            break;
+        }
+    }
+    Err(too_much_memory())
 }
 
 fn copy_privately(from: &Path, to: &Path) -> std::io::Result<()> {
@@ -224,13 +229,18 @@ fn open(
         "PRAGMA query_only = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON",
     )?;
     database.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    database.set_limit(
-        Limit::SQLITE_LIMIT_LENGTH,
-        permit.limits().max_response_bytes.try_into().unwrap_or(i32::MAX),
-    )?;
-    let deadline = Instant::now() + permit.time_left();
+    let max_length = permit.limits().max_response_bytes.try_into().unwrap_or(i32::MAX);
+    database.set_limit(Limit::SQLITE_LIMIT_LENGTH, max_length)?;
+
+    let began = Instant::now();
+    let time_left = permit.time_left();
     let is_too_large = memory.is_passed();
-    database.progress_handler(100, Some(move || Instant::now() > deadline || is_too_large()))?;
+    let is_over = move || {
+        let age = began.elapsed();
+        age > time_left || (age > INNOCENT_TIME && is_too_large())
+    };
+    costly::guard(&database, max_length, is_over)?;
+    database.progress_handler(STEPS_PER_LOOK, Some(is_over))?;
     database.authorizer(Some(|context: AuthContext<'_>| {
         let is_among =
             |list: &str, name: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(name));

@@ -209,6 +209,6 @@ impl Connector for WasmConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let loaded = permit.connection::<LoadedModule>()?;
-        blocking(move || loaded.run(permit)).await
+        permit.compute(move |permit| loaded.run(permit)).await
     }
 }

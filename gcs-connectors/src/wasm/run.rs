@@ -3,9 +3,7 @@
 use std::io;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use gcs_contract::{
-    Confinement, Digest, Error, ErrorKind, FileMode, Result, Step, canonical, json,
-};
+use gcs_contract::{Confinement, Digest, Error, ErrorKind, FileMode, Result, Step, canonical};
 use gcs_intermediary::{Connection, Output, Permit};
 use serde::{Deserialize, Serialize};
 use wasmi::{Config, Engine, Linker, Module, Store, TrapCode, TypedResumableCall};
@@ -158,9 +156,14 @@ impl LoadedModule {
                 limits.max_response_bytes,
             )),
             None if stdout.trim_ascii().is_empty() => Ok(Output::text("")),
-            None => json::parse(&stdout, limits.max_nesting)
-                .map(Output::json)
-                .map_err(|_| Error::new(ErrorKind::Provider, "the module's output is not JSON")),
+            None => {
+                let output =
+                    Output::from_json_text(String::from_utf8(stdout).unwrap_or_default(), &limits)?;
+                let is_json = output.is_json();
+                is_json.then_some(output).ok_or_else(|| {
+                    Error::new(ErrorKind::Provider, "the module's output is not JSON")
+                })
+            }
             Some(error) if error.as_trap_code() == Some(TrapCode::OutOfFuel) => {
                 Err(too_much("fuel", "max_fuel", binding.max_fuel))
             }

@@ -6,7 +6,7 @@ use gcs_contract::{
     OperationClass, Plan, ProviderId, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
-    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest, blocking,
+    Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -150,11 +150,12 @@ impl Connector for WebConnector {
         let (url, is_success) = (url::Url::parse(response.url()).ok(), response.is_success());
         let media_type = response.header("content-type").unwrap_or("text/html").to_owned();
         let (status, bytes) = (response.status(), response.bytes().await?);
-        let mut output = blocking(move || {
-            Content { bytes: &bytes, name: "", media_type: &media_type, url: url.as_ref() }
-                .read(&permit)
-        })
-        .await?;
+        let mut output = permit
+            .compute(move |permit| {
+                Content { bytes: &bytes, name: "", media_type: &media_type, url: url.as_ref() }
+                    .read(&permit)
+            })
+            .await?;
         match &mut output.text {
             Some(text) if !is_success => text.insert_str(0, &format!("HTTP {status}\n\n")),
             Some(text) if text.trim().is_empty() => *text =

@@ -16,6 +16,7 @@ mod gnus;
 mod graphql;
 #[cfg(feature = "grpc")]
 mod grpc;
+mod index;
 #[cfg(feature = "mail")]
 mod mail;
 mod native;

@@ -149,3 +149,21 @@ fn a_query_that_wants_gigabytes_or_a_deep_stack_fails_and_the_host_goes_on() {
         assert_eq!(lab.json(QUERY, json!({ "sql": "SELECT 1" })).await["rows"], json!([[1]]));
     });
 }
+
+#[tokio::test]
+async fn no_single_function_outlasts_the_deadline_and_slow_queries_pause_nobody() {
+    let (_folder, _database, lab) = shop("").await;
+    let letters = |count: usize| format!("replace(hex(zeroblob({})), '0', 'a')", count / 2);
+
+    for sql in [
+        format!("SELECT {} LIKE '%' || {} || 'b'", letters(90_000), letters(40_000)),
+        format!("SELECT instr({}, {} || 'b')", letters(90_000), letters(40_000)),
+        format!("SELECT ltrim({}, replace({}, 'a', 'b') || 'a')", letters(90_000), letters(90_000)),
+    ] {
+        let outcome = lab.call(QUERY, json!({ "sql": sql })).await;
+        assert_says(outcome.result.unwrap().plain_text, "are too long");
+    }
+
+    let sql = "SELECT 'Tea' LIKE 't_a', 'a%' LIKE 'a!%' ESCAPE '!', instr('é-a', 'a'), trim('xax', 'x'), NULL GLOB '*'";
+    assert_eq!(lab.json(QUERY, json!({ "sql": sql })).await["rows"], json!([[1, 1, 3, "a", null]]));
+}

@@ -80,6 +80,12 @@ impl Digest {
         self.algorithm == Algorithm::Sha256
     }
 
+    /// The first eight bytes, as the key of a table.
+    #[doc(hidden)]
+    pub fn to_u64(&self) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(|at| self.bytes[at]))
+    }
+
     /// The first twelve hex digits, for tables and for telling names apart.
     pub fn short(&self) -> String {
         hex::encode(&self.bytes[..6])

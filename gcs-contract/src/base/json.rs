@@ -62,6 +62,70 @@ pub fn is_deeper_than(value: &Value, levels: usize) -> bool {
     }
 }
 
+/// About how much memory the JSON in `bytes` takes once it is parsed, beyond that of its strings.
+///
+/// A list of small objects takes thirty times its length.
+#[doc(hidden)]
+pub fn parsed_overhead(bytes: &[u8]) -> usize {
+    // An object's members lie in nodes with room for eleven, and a list is up to half empty.
+    const OBJECT: usize = 640;
+    const LIST: usize = 128;
+    const VALUE: usize = 80;
+
+    let mut total = 0;
+    let mut bytes = bytes.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => skip_string(&mut bytes),
+            b'{' => total += OBJECT,
+            b'[' => total += LIST,
+            b',' => total += VALUE,
+            _ => {}
+        }
+    }
+    total
+}
+
+/// Whether `bytes` are JSON. It builds nothing. Fails if they are nested more than `max_nesting` deep.
+#[doc(hidden)]
+pub fn is_well_formed(bytes: &[u8], max_nesting: usize) -> Result<bool> {
+    let mut parser = parser(bytes, max_nesting.min(NESTING_CEILING))?;
+    Ok(serde::de::IgnoredAny::deserialize(&mut parser).and_then(|_| parser.end()).is_ok())
+}
+
+/// Where each string of the JSON in `text` lies, with its quotes.
+#[doc(hidden)]
+pub fn strings_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut rest = text.as_bytes().iter();
+    std::iter::from_fn(move || {
+        rest.find(|byte| **byte == b'"')?;
+        let start = text.len() - rest.len() - 1;
+        skip_string(&mut rest);
+        Some(start..text.len() - rest.len())
+    })
+}
+
+/// Whether `value` would take more than about so many bytes as JSON. It looks no further than that.
+#[doc(hidden)]
+pub fn is_larger_than(value: &Value, bytes: usize) -> bool {
+    /// `None` once nothing is left.
+    fn left_after(value: &Value, left: usize, levels: usize) -> Option<usize> {
+        let left = left.checked_sub(8)?;
+        let levels = levels.checked_sub(1)?;
+        match value {
+            Value::String(text) => left.checked_sub(text.len()),
+            Value::Array(items) => {
+                items.iter().try_fold(left, |left, item| left_after(item, left, levels))
+            }
+            Value::Object(members) => members.iter().try_fold(left, |left, (name, member)| {
+                left_after(member, left.checked_sub(name.len())?, levels)
+            }),
+            _ => Some(left),
+        }
+    }
+    left_after(value, bytes, NESTING_CEILING).is_none()
+}
+
 /// A parser for `bytes`, once their nesting is known to be within `max_nesting`.
 fn parser(
     bytes: &[u8],

@@ -12,7 +12,7 @@ pub(crate) mod execution;
 pub(crate) mod lockfile;
 pub(crate) mod output_schema;
 pub(crate) mod review;
-pub(crate) mod schema_validator;
+pub(crate) mod schema;
 pub(crate) mod sections;
 pub(crate) mod validation;
 pub(crate) mod validation_report;

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::base::error::{Error, Result};
 use crate::base::{canonical, json};
-use crate::contract::schema_validator::SchemaValidator;
+use crate::contract::schema::SchemaValidator;
 
 /// The JSON Schema of an operation's results.
 ///

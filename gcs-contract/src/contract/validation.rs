@@ -12,7 +12,7 @@ use crate::base::signing::SigningDomain;
 use crate::connector::record::ConnectorRecord;
 use crate::contract::capability_contract::CapabilityContract;
 use crate::contract::execution::{CredentialAccess, Execution, FilesystemAccess, NetworkAccess};
-use crate::contract::schema_validator::SchemaValidator;
+use crate::contract::schema::SchemaValidator;
 use crate::contract::sections::ProviderSignature;
 use crate::contract::validation_report::Problems;
 use crate::contract::within_authority::check_authority;

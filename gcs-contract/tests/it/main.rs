@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod addresses;
+mod costly_schemas;
 mod fixtures;
 mod flows;
 mod hashing;

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
 use gcs_intermediary::files::{NOT_UTF_8, Readers, decode_text, replace_file};
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::connector::ConnectorConfig;
@@ -32,12 +34,20 @@ use super::store::StoreConfig;
 #[derive(Clone, Debug)]
 pub struct ConfigFile {
     path: PathBuf,
+    /// The text that was last read, and what it says.
+    parsed: Arc<Mutex<Option<Parsed>>>,
+}
+
+#[derive(Debug)]
+struct Parsed {
+    text: String,
+    config: Arc<Config>,
 }
 
 impl ConfigFile {
     /// The file at `path`, which need not exist yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into() }
+        Self { path: path.into(), parsed: Arc::default() }
     }
 
     /// The `gcs.toml` of the home at `folder`. Neither need exist yet.
@@ -54,10 +64,25 @@ impl ConfigFile {
     ///
     /// Fails if it is unreadable or malformed, or is neither UTF-8 nor has a byte-order mark.
     pub fn load(&self) -> Result<Config> {
-        let parent = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let base = parent.unwrap_or(Path::new("."));
+        Ok(Config::clone(&*self.current()?))
+    }
 
-        Config::from_toml(&self.read()?, base).map_err(|error| error.context(self.path.display()))
+    pub(crate) fn has_connector(&self, name: &ConnectorId) -> Result<bool> {
+        Ok(self.current()?.connectors.contains_key(name))
+    }
+
+    fn current(&self) -> Result<Arc<Config>> {
+        let text = self.read()?;
+        let mut parsed = self.parsed.lock();
+        if let Some(known) = parsed.as_ref().filter(|known| known.text == text) {
+            return Ok(Arc::clone(&known.config));
+        }
+
+        let parent = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let config = Config::from_toml(&text, parent.unwrap_or(Path::new(".")));
+        let config = Arc::new(config.map_err(|error| error.context(self.path.display()))?);
+        *parsed = Some(Parsed { text, config: Arc::clone(&config) });
+        Ok(config)
     }
 
     /// Adds a connector. Fails if there is one of that name.

@@ -14,6 +14,7 @@ use super::private::{create_file, create_folder, draft, unusable};
 const STORE_FILE: &str = "store.db";
 const MARK_FILE: &str = "mark.db";
 const SANDBOX_FOLDER: &str = "sandbox";
+const CACHE_FOLDER: &str = "cache";
 
 /// A folder that holds a node's key (`node.key`), its SQLite store (`store.db`), and the high-water
 /// mark by which it notices an older store (`mark.db`).
@@ -66,6 +67,7 @@ impl Home {
             .shared_store(store)
             .signer(self.signer()?)
             .protect(&self.path)
+            .cache_folder(self.path.join(CACHE_FOLDER))
             .sandbox_folder(self.path.join(SANDBOX_FOLDER));
 
         if let Some(lock) = self.store_lock.share(&self.path) {

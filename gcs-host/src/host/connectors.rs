@@ -94,7 +94,20 @@ impl HostConnectors {
     /// Asks a connector again what it offers. Fails if it is unknown or unusable, or if discovery fails.
     pub async fn refresh(&self, name: &ConnectorId) -> Result<DiscoveryReport> {
         self.attach(name).await?;
-        self.state.admin.discover(name).await
+        let report = self.state.admin.discover(name).await?;
+
+        // If all is new, another host may have removed it before this one had ever seen it stored.
+        if report.unchanged == 0 && report.changed.is_empty() {
+            let _lock = self.lock().await?;
+            let file = self.state.file.clone();
+            let wanted = name.clone();
+
+            if !blocking(move || file.has_connector(&wanted)).await? {
+                self.state.admin.connectors().remove(name, &self.state.reviewer()).await?;
+                return Err(Error::new(ErrorKind::Revoked, "the connector was removed meanwhile"));
+            }
+        }
+        Ok(report)
     }
 
     /// Puts one connector to use, without contacting its provider. Fails if it is unknown or unusable.

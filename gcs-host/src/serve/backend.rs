@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gcs_intermediary::{RightToAnswer, ToolIntermediary};
 
 use super::settings::ServeSettings;
+use super::shares::Shares;
 
 #[derive(Clone)]
 pub(super) struct Backend {
@@ -12,4 +13,6 @@ pub(super) struct Backend {
     pub(super) settings: Arc<ServeSettings>,
     /// Present if clients are trusted to put forms to a person.
     pub(super) right_to_answer: Option<RightToAnswer>,
+    /// A call goes on when its client hangs up, so calls are counted apart from connections.
+    pub(super) calls: Arc<Shares>,
 }

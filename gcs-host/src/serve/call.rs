@@ -22,6 +22,7 @@ use super::backend::Backend;
 use super::gathering::Gathering;
 use super::parking::{ParkedCalls, RunningCall};
 use super::relay::{Elicitation, Relay, Signal, reply_in};
+use super::shares::Bounds;
 
 const MAX_QUEUED_SIGNALS: usize = 64;
 /// How long the reply waits for the dialogs that are still open to be withdrawn.
@@ -70,7 +71,7 @@ impl CallDriver<'_> {
         mut continuation: Continuation,
     ) -> Result<CallProgress, ErrorData> {
         let Some(state) = continuation.state.take() else {
-            return self.run(self.begin(proposal), continuation).await;
+            return self.run(self.begin(proposal)?, continuation).await;
         };
 
         let (call, question) = self.parked.take(&state, &proposal)?;
@@ -82,8 +83,13 @@ impl CallDriver<'_> {
         self.run(call, continuation).await
     }
 
-    fn begin(&self, proposal: ToolProposal) -> RunningCall {
-        let mut identified = proposal.clone().with_id(self.context.id.to_string());
+    fn begin(&self, proposal: ToolProposal) -> Result<RunningCall, ErrorData> {
+        let share =
+            self.backend.calls.take(self.caller, Bounds::of_calls(&self.backend.settings.limits));
+        let share = share.map_err(|why| ErrorData::internal_error(why, None))?;
+
+        let repeatable = self.client_repeats().then(|| proposal.clone());
+        let mut identified = proposal.with_id(self.context.id.to_string());
         identified.reason =
             self.context.meta.get("gcs/reason").and_then(Value::as_str).map(Into::into);
         let request = CallRequest::new(self.caller.clone(), identified);
@@ -106,7 +112,7 @@ impl CallDriver<'_> {
         // The call may outlive this request, so it owns all that it needs.
         let tools = Arc::clone(&self.backend.tools);
         let outcome = Box::pin(async move { tools.call(request).await });
-        RunningCall { outcome, signals, proposal }
+        Ok(RunningCall { outcome, signals, proposal: repeatable, _share: share })
     }
 
     async fn run(

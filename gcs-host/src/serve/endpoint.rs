@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use futures::future::BoxFuture;
 use gcs_contract::{Error, ErrorKind, Result};
 use http::request::Parts;
@@ -14,7 +13,8 @@ use tokio::net::TcpListener;
 
 use super::access::{AllowList, EndpointAccess, Refusal, UNAVAILABLE};
 use super::backend::Backend;
-use super::buffering::whole_if_quick;
+use super::exchange::Exchanges;
+use super::listener::serve_http;
 use super::sessions::{CallerSessions, Sessions};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -38,7 +38,7 @@ pub struct McpEndpoint {
     access: EndpointAccess,
     allowed: Arc<AllowList>,
     metadata: Option<Arc<ResourceMetadata>>,
-    sessions: Arc<Sessions>,
+    exchanges: Arc<Exchanges>,
 }
 
 /// Tells a client where to get a token, as RFC 9728 has it.
@@ -50,8 +50,8 @@ struct ResourceMetadata {
 
 impl McpEndpoint {
     pub(super) fn new(backend: Backend, access: EndpointAccess) -> Self {
-        let sessions = Arc::new(Sessions::new(backend));
-        Self { access, allowed: Arc::default(), metadata: None, sessions }
+        let exchanges = Arc::new(Exchanges::new(Sessions::new(backend)));
+        Self { access, allowed: Arc::default(), metadata: None, exchanges }
     }
 
     /// Also accepts requests that name `host`, with any port.
@@ -112,12 +112,7 @@ impl McpEndpoint {
         let is_preflight = page_origin.is_some() && head.method == Method::OPTIONS;
         let mut response = match self.admit(&head).await {
             _ if is_preflight => StatusCode::NO_CONTENT.into_response(),
-            Ok(sessions) => {
-                let is_post = head.method == Method::POST;
-                let request = Request::from_parts(head, body);
-                let response = sessions.service.handle(request).await.map(Body::new);
-                if is_post { whole_if_quick(response).await } else { response }
-            }
+            Ok(own) => self.exchanges.answer(own, head, body).await,
             Err(refusal) => self.refusal_response(refusal),
         };
 
@@ -159,10 +154,11 @@ impl McpEndpoint {
             ));
         }
 
-        let sessions = Arc::clone(&self.sessions);
+        let exchanges = Arc::clone(&self.exchanges);
+        let limits = exchanges.sessions.backend.settings.limits.clone();
         let stop = async move {
             stop.await;
-            sessions.close_all();
+            exchanges.sessions.close_all();
         };
 
         let endpoint = self.allow_host(&address.to_string());
@@ -175,25 +171,15 @@ impl McpEndpoint {
             .route(&format!("{METADATA_PATH}/{{*rest}}"), route.clone())
             .route("/", route);
 
-        // Otherwise each answer waits 40 ms for the client's delayed acknowledgement.
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        axum::serve(listener, router).with_graceful_shutdown(stop).await.map_err(failed)
+        serve_http(listener, router, &limits, Box::pin(stop)).await;
+        Ok(())
     }
 
     /// The sessions of the request's caller, if it may come in.
     async fn admit(&self, head: &Parts) -> Result<Arc<CallerSessions>, Refusal> {
         self.allowed.check(head)?;
         let caller = self.access.identify(head).await?;
-        let sessions = self.sessions.of(caller).map_err(|_| UNAVAILABLE)?;
-
-        // A request with `mcp-method` is of a revision that has no sessions.
-        let may_open_session = !head.headers.contains_key("mcp-session-id")
-            && !head.headers.contains_key("mcp-method");
-        if may_open_session && sessions.is_full().await {
-            let why = "This caller has too many sessions; end some.\n";
-            return Err((StatusCode::TOO_MANY_REQUESTS, why));
-        }
-        Ok(sessions)
+        self.exchanges.sessions.of(caller).map_err(|_| UNAVAILABLE)
     }
 
     fn metadata_response(&self) -> Response {

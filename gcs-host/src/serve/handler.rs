@@ -2,7 +2,6 @@
 #![expect(deprecated, reason = "clients of the older revisions still set a log level")]
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use gcs_contract::{Caller, Error, ToolProposal};
 use gcs_intermediary::Tool;
@@ -11,22 +10,21 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
     Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
     ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ServerConfig, ServerNotification, SetLevelRequestParams, SubscriptionFilter,
+    ServerConfig, SetLevelRequestParams, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::backend::Backend;
 use super::call::{CallDriver, CallProgress, Continuation};
 use super::catalog::{Catalog, describe_tool, qualifier};
 use super::content::typed;
 use super::gathering::Gathering;
+use super::list_watch::ListWatch;
 use super::parking::ParkedCalls;
 use super::{reply, search};
-
-/// How often the catalog is looked at. Another process may have changed it, and tells nobody.
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -35,9 +33,12 @@ type Page = Option<PaginatedRequestParams>;
 pub(super) struct Handler {
     backend: Backend,
     caller: Arc<Caller>,
+    lists: Arc<ListWatch>,
     parked: ParkedCalls,
     gathering: Gathering,
     log_level: Mutex<Option<String>>,
+    /// Ends the notices of changed lists when the connection ends.
+    following: Mutex<Option<DropGuard>>,
 }
 
 impl Handler {
@@ -45,12 +46,16 @@ impl Handler {
         if let Some(location) = backend.settings.model_location {
             caller.model_location = location;
         }
+
+        let caller = Arc::new(caller);
         Self {
+            lists: ListWatch::new(backend.clone(), Arc::clone(&caller)),
             backend,
-            caller: Arc::new(caller),
+            caller,
             parked: ParkedCalls::default(),
             gathering: Gathering::default(),
             log_level: Mutex::default(),
+            following: Mutex::default(),
         }
     }
 
@@ -59,15 +64,16 @@ impl Handler {
         Self {
             backend: self.backend.clone(),
             caller: Arc::clone(&self.caller),
+            lists: Arc::clone(&self.lists),
             parked: self.parked.clone(),
             gathering: Gathering::default(),
             log_level: Mutex::default(),
+            following: Mutex::default(),
         }
     }
 
     async fn catalog(&self) -> Result<Catalog, ErrorData> {
-        let tools = self.backend.tools.tools(&self.caller).await.map_err(internal)?;
-        Ok(Catalog::new(tools, self.backend.settings.tools))
+        self.lists.catalog().await.map_err(internal)
     }
 
     fn driver(&self, context: Context) -> CallDriver<'_> {
@@ -95,29 +101,6 @@ impl Handler {
                 let why = format!("several connectors offer it; name one: {}", choices.join(", "));
                 Err(ErrorData::invalid_params(why, None))
             }
-        }
-    }
-
-    /// Tells of each list whose content changed for this caller, for as long as `is_open`.
-    async fn watch<F: Future<Output = ()>>(
-        &self,
-        is_open: impl Fn() -> bool,
-        send: impl Fn(ServerNotification) -> F,
-    ) {
-        let mut last_hashes = None;
-        while is_open() {
-            if let Ok(catalog) = self.catalog().await {
-                let now = catalog.list_hashes();
-                let before = last_hashes.replace(now).unwrap_or(now);
-
-                for (list, _) in now.into_iter().filter(|hash| !before.contains(hash)) {
-                    let method = format!("notifications/{list}/list_changed");
-                    if let Ok(notification) = typed(json!({ "method": method })) {
-                        send(notification).await;
-                    }
-                }
-            }
-            tokio::time::sleep(WATCH_INTERVAL).await;
         }
     }
 }
@@ -178,7 +161,9 @@ impl ServerHandler for Handler {
 
         // The name is compared first, so that an ordinary call does not load the catalog.
         let stand_ins = [search::SEARCH, search::DESCRIBE, search::CALL];
-        if stand_ins.contains(&proposal.tool_name.as_str()) && self.catalog().await?.is_searched() {
+        if stand_ins.contains(&proposal.tool_name.as_str())
+            && self.lists.is_searched().await.map_err(internal)?
+        {
             if proposal.tool_name != search::CALL {
                 let answer = search::answer(&*self.backend.tools, &self.caller, &proposal).await;
                 return typed(answer.map_err(internal)?).map(CallToolResponse::Complete);
@@ -237,13 +222,15 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let handler = self.sibling();
+        let lists = Arc::clone(&self.lists);
+        let ended = CancellationToken::new();
+        *self.following.lock() = Some(ended.clone().drop_guard());
 
         tokio::spawn(async move {
             let peer = &context.peer;
             let send =
                 |notification| async move { drop(peer.send_notification(notification).await) };
-            handler.watch(|| !peer.is_transport_closed(), send).await;
+            ended.run_until_cancelled(lists.follow(send)).await;
         });
     }
 
@@ -261,7 +248,7 @@ impl ServerHandler for Handler {
 
         tokio::select! {
             () = context.cancelled() => {}
-            () = self.watch(|| true, send) => {}
+            () = self.lists.follow(send) => {}
         }
         Ok(())
     }

@@ -14,16 +14,17 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::relay::{Elicitation, Signal};
+use super::shares::Share;
 
-const MAX_PARKED: usize = 256;
 const PARKING_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// A call that has begun. Dropping it cancels the call.
 pub(super) struct RunningCall {
     pub(super) outcome: BoxFuture<'static, CallOutcome>,
     pub(super) signals: mpsc::Receiver<Signal>,
-    /// What was asked for. A repeat must ask for the same.
-    pub(super) proposal: ToolProposal,
+    /// What was asked for, if the client may repeat it. A repeat must ask for the same.
+    pub(super) proposal: Option<ToolProposal>,
+    pub(super) _share: Share,
 }
 
 /// One caller's waiting calls, each with its open question, by their `requestState`.
@@ -49,12 +50,7 @@ impl ParkedCalls {
         let result = serde_json::from_value(result)
             .map_err(|_| failed("the provider's question is malformed"))?;
 
-        let mut parked = self.0.lock();
-        if parked.len() >= MAX_PARKED {
-            return Err(failed("too many calls wait for input"));
-        }
-        parked.insert(state.clone(), (call, question));
-
+        self.0.lock().insert(state.clone(), (call, question));
         self.expire_later(state);
         Ok(result)
     }
@@ -67,7 +63,8 @@ impl ParkedCalls {
     ) -> Result<(RunningCall, Elicitation), ErrorData> {
         let mut parked = self.0.lock();
 
-        let is_same = parked.get(state).is_some_and(|(call, _)| call.proposal == *proposal);
+        let is_same =
+            parked.get(state).is_some_and(|(call, _)| call.proposal.as_ref() == Some(proposal));
         if is_same && let Some(found) = parked.remove(state) {
             return Ok(found);
         }

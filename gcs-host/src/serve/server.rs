@@ -7,13 +7,13 @@ use futures::future::{BoxFuture, FutureExt};
 use gcs_contract::{Caller, Error, ErrorKind, Result};
 use gcs_intermediary::{RightToAnswer, ToolIntermediary};
 use rmcp::service::{ServerInitializeError, ServiceExt};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::access::EndpointAccess;
 use super::backend::Backend;
 use super::endpoint::McpEndpoint;
 use super::handler::Handler;
+use super::lines::Lines;
 use super::settings::ServeSettings;
 use super::stdio::{self, Input, Output};
 
@@ -36,8 +36,12 @@ pub struct McpServer {
 impl McpServer {
     /// A server of `tools` with the default settings.
     pub fn new(tools: impl ToolIntermediary + 'static) -> Self {
-        let backend =
-            Backend { tools: Arc::new(tools), settings: Arc::default(), right_to_answer: None };
+        let backend = Backend {
+            tools: Arc::new(tools),
+            settings: Arc::default(),
+            right_to_answer: None,
+            calls: Arc::default(),
+        };
         Self { backend }
     }
 
@@ -85,8 +89,7 @@ impl McpServer {
         input: Input,
         output: Output,
     ) -> BoxFuture<'static, Result<()>> {
-        let transport = AsyncRwTransport::new_server(input, output)
-            .with_max_line_length(self.backend.settings.max_request_bytes);
+        let transport = Lines::new(input, output, Arc::clone(&self.backend.settings));
         let handler = Handler::new(self.backend.clone(), caller);
 
         // Inside the block below, the compiler could not prove that this future is `Send`.

@@ -45,6 +45,8 @@ pub struct ServeSettings {
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
     pub max_request_bytes: usize,
+    /// The bounds on connections, requests and sessions. Give it the intermediary's.
+    pub limits: Limits,
 }
 
 impl Default for ServeSettings {
@@ -59,6 +61,7 @@ impl Default for ServeSettings {
             shows_local_files: false,
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
             max_request_bytes: Limits::default().max_argument_bytes * 2,
+            limits: Limits::default(),
         }
     }
 }

@@ -58,8 +58,8 @@ impl ConnectorsAdmin {
         self.0.detach(id).await;
     }
 
-    /// Removes a connector with its contracts, approvals and credentials. Revocations stay, in case
-    /// it returns.
+    /// Removes a connector with its contracts, approvals, credentials and search index. Revocations
+    /// stay, in case it returns.
     ///
     /// A request that is on its way finishes, and no further one is sent. Fails if the connector is
     /// unknown, or `by` is no administrator.
@@ -82,9 +82,9 @@ impl ConnectorsAdmin {
 
         // Another connector may get the name, and must inherit nothing.
         revoke_flows_of(tenant, id, by).await?;
-        self.clear_sandbox(id).await?;
         let is_its_call = |request: &ApprovalRequest| request.dry_run.connector_id == *id;
-        tenant.answers.deny_all(is_its_call, by.name()).await
+        tenant.answers.deny_all(is_its_call, by.name()).await?;
+        self.clear_folders(id).await
     }
 
     /// Lends the host itself what `record` allows, such as guarded HTTP to an
@@ -99,14 +99,16 @@ impl ConnectorsAdmin {
         Ok(Grant::new(Loan::new(&lender, Purpose::Connection(None)), None))
     }
 
-    async fn clear_sandbox(&self, id: &ConnectorId) -> Result<()> {
-        let Some(sandbox) = self.0.handle_services.programs.sandbox.clone() else { return Ok(()) };
+    async fn clear_folders(&self, id: &ConnectorId) -> Result<()> {
+        let services = Arc::clone(&self.0.handle_services);
         let tenant = self.0.id.clone();
         let id = id.clone();
 
         blocking(move || {
-            sandbox.forget(&tenant, &id);
-            Ok(())
+            if let Some(sandbox) = &services.programs.sandbox {
+                sandbox.forget(&tenant, &id);
+            }
+            services.clear_cache(&tenant, &id)
         })
         .await
     }

@@ -15,8 +15,8 @@ use super::credentials::CredentialsAdmin;
 use super::locks::LocksAdmin;
 use super::mandates::MandatesAdmin;
 use super::sessions::SessionsAdmin;
-use super::{export, restore, upkeep};
-use crate::approval::{Answer, ApprovalRequest, ApprovalState, Budget, RightToAnswer};
+use super::{export, restore, upkeep, waiting};
+use crate::approval::{Answer, ApprovalRequest, Budget, RightToAnswer};
 use crate::assets::AssetSink;
 use crate::audit::AuditLog;
 use crate::base::DiscoveryReport;
@@ -150,13 +150,17 @@ impl Admin {
     /// They are brought up to date first. One that a mandate has come to cover is left out, and one
     /// whose session has read more is replaced by a request that shows the new flows.
     pub async fn approvals(&self) -> Result<Vec<ApprovalRequest>> {
-        recheck::all_waiting(&self.tenant).await?;
+        Ok(self.some_approvals(0, usize::MAX).await?.0)
+    }
 
-        let open = self.tenant.approvals.list().await?.into_iter().map(|stored| stored.value);
-        let is_listed = |request: &ApprovalRequest| {
-            matches!(request.state, ApprovalState::Pending | ApprovalState::Allowed)
-        };
-        Ok(open.filter(is_listed).collect())
+    /// At most `limit` of the [`approvals`](Self::approvals), after the first `skip`, and how many
+    /// follow those. Only the ones that it returns are held in memory.
+    pub async fn some_approvals(
+        &self,
+        skip: usize,
+        limit: usize,
+    ) -> Result<(Vec<ApprovalRequest>, usize)> {
+        waiting::page(&self.tenant, skip, limit).await
     }
 
     /// One call that waits or waited, brought up to date. Fails if the id is unknown.
@@ -175,7 +179,7 @@ impl Admin {
 
         let request = self.tenant.answers.record(id, answer).await?;
         if !request.mandate_ids.is_empty() {
-            recheck::all_waiting(&self.tenant).await?;
+            recheck::all_waiting(&self.tenant, None).await?;
         }
         Ok(request)
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::call::recheck;
 use crate::catalog::{CatalogEntry, Reviewer, listing};
-use crate::store::Batch;
+use crate::store::{Batch, keys};
 use crate::tenant::Tenant;
 
 /// One tenant's mandates, from [`Admin::mandates`](crate::Admin::mandates).
@@ -54,7 +54,7 @@ impl MandatesAdmin {
     /// Such a mandate is safe, but would stop a job that nobody watches. Check what people write.
     pub async fn check(&self, terms: &MandateTerms) -> Result<()> {
         terms.check()?;
-        let entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
+        let entries = self.entries_named_in(terms).await?;
 
         for allowance in &terms.allowances {
             contracts_of(allowance, &entries)?;
@@ -67,8 +67,9 @@ impl MandatesAdmin {
             }
         }
 
+        let connectors = self.0.catalog.connectors().await?;
         for source in terms.flows.iter().flatten().flat_map(|flow| flow.from.iter().flatten()) {
-            if !entries.iter().any(|entry| entry.contract.provider.connector_id == *source) {
+            if !connectors.iter().any(|connector| connector.connector_id == *source) {
                 return Err(Error::invalid(format!(
                     "a flow is from {source}, which is no connector"
                 )));
@@ -86,7 +87,7 @@ impl MandatesAdmin {
         let mandate = self.signed(terms, by).await?;
         self.0.mandates.add(&mandate, by.name(), Batch::synced()).await?;
 
-        recheck::all_waiting(&self.0).await?;
+        recheck::all_waiting(&self.0, mandate.terms.holder.user.as_deref()).await?;
         Ok(mandate)
     }
 
@@ -182,9 +183,14 @@ impl MandatesAdmin {
     /// The mandates that can still apply, oldest first, without the contracts that have changed
     /// materially since they were signed.
     pub async fn list(&self) -> Result<Vec<MandateStatus>> {
-        let entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
-        let lineages: BTreeMap<_, _> = entries.iter().filter_map(running_lineage).collect();
         let mandates = self.0.mandates.current().await?;
+        let allowances = mandates.iter().flat_map(|mandate| &mandate.terms.allowances);
+        let named =
+            allowances.flat_map(|allowance| allowance.contracts.iter().flat_map(BTreeMap::keys));
+        let named: Vec<_> = named.map(|route| keys::entry(&self.0.id, route)).collect();
+
+        let entries = listing::list_at(&self.0.catalog, &named).await?.entries;
+        let lineages: BTreeMap<_, _> = entries.iter().filter_map(running_lineage).collect();
 
         let mut live = Vec::new();
         for mandate in mandates.iter().rev() {
@@ -246,7 +252,7 @@ impl MandatesAdmin {
     async fn signed(&self, mut terms: MandateTerms, by: &Reviewer) -> Result<Mandate> {
         by.check_admin("sign a mandate ahead of time")?;
 
-        let entries = listing::list(&self.0.catalog, &Pattern::all()).await?.entries;
+        let entries = self.entries_named_in(&terms).await?;
         for allowance in &mut terms.allowances {
             allowance.contracts = contracts_of(allowance, &entries)?;
         }
@@ -258,6 +264,18 @@ impl MandatesAdmin {
         mandate.signed_by = Some(by.name().to_owned());
         Ok(mandate)
     }
+
+    async fn entries_named_in(&self, terms: &MandateTerms) -> Result<Vec<CatalogEntry>> {
+        let tied = terms.allowances.iter().filter(|allowance| is_tied_to_contracts(allowance));
+        let patterns: Vec<_> = tied.map(|allowance| &allowance.capability).collect();
+        Ok(listing::list_any(&self.0.catalog, &patterns).await?.entries)
+    }
+}
+
+/// Consent to a flow is about where the data goes, whichever contract takes it there.
+fn is_tied_to_contracts(allowance: &Allowance) -> bool {
+    let pattern = allowance.capability.to_string();
+    !(allowance.flows_only && (pattern == "*" || pattern.starts_with("*@")))
 }
 
 /// The approved contracts that `allowance` selects, to which its consent is tied.
@@ -265,9 +283,7 @@ fn contracts_of(
     allowance: &Allowance,
     entries: &[CatalogEntry],
 ) -> Result<Option<BTreeMap<RouteId, String>>> {
-    // Consent to a flow is about where the data goes, whichever contract takes it there.
-    let pattern = allowance.capability.to_string();
-    if allowance.flows_only && (pattern == "*" || pattern.starts_with("*@")) {
+    if !is_tied_to_contracts(allowance) {
         return Ok(None);
     }
 
@@ -277,6 +293,7 @@ fn contracts_of(
     let contracts: BTreeMap<_, _> =
         entries.iter().filter(is_named).filter_map(running_lineage).collect();
     if contracts.is_empty() {
+        let pattern = &allowance.capability;
         let what = if allowance.reads_only { "read" } else { "contract" };
         return Err(Error::new(
             ErrorKind::NotApproved,

@@ -11,6 +11,7 @@ mod mandates;
 mod restore;
 mod sessions;
 mod upkeep;
+mod waiting;
 
 pub use catalog::CatalogAdmin;
 pub use connectors::ConnectorsAdmin;

@@ -143,7 +143,9 @@ impl Answers {
         is_lost: impl Fn(&ApprovalRequest) -> bool,
         person: &str,
     ) -> Result<()> {
-        for StoredRequest { value: request, .. } in self.queue.list().await? {
+        for summary in self.queue.list().await? {
+            let Some(stored) = self.queue.get(&summary.approval_id).await? else { continue };
+            let request = stored.value;
             if request.state == ApprovalState::Denied || !is_lost(&request) {
                 continue;
             }

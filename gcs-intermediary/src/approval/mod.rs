@@ -16,6 +16,7 @@ mod mandates;
 mod queue;
 mod request;
 mod sessions;
+mod waiting_room;
 mod wording;
 
 pub use answer::{Answer, Lasting};

@@ -6,9 +6,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{ApprovalId, Digest, Error, ErrorKind, Result, TenantId, canonical};
+use gcs_contract::{ApprovalId, Caller, Digest, Error, ErrorKind, Result, TenantId, canonical};
+use serde::Deserialize;
+use tokio::sync::Mutex;
 
 use super::request::{ApprovalRequest, ApprovalState, StoredRequest};
+use super::waiting_room::{self, Ticket};
 use crate::base::{Event, EventHub};
 use crate::node::Node;
 use crate::store::{Batch, Commit, Expect, Record, keys, records};
@@ -16,11 +19,26 @@ use crate::store::{Batch, Commit, Expect, Record, keys, records};
 /// How often the store is asked whether another process has answered.
 const POLL: Duration = Duration::from_millis(200);
 const DELETIONS_PER_BATCH: usize = 100;
+/// A request may take megabytes.
+const READ_AT_ONCE: usize = 4;
+/// A user's calls are let in one at a time, under one of so many locks.
+const DOORS: usize = 64;
 
 pub(crate) struct ApprovalQueue {
     pub(crate) node: Arc<Node>,
     pub(crate) tenant: TenantId,
     pub(crate) events: Arc<EventHub>,
+    pub(crate) doors: [Mutex<()>; DOORS],
+}
+
+/// Where a request stands, without its arguments and plan.
+#[derive(Deserialize)]
+pub(crate) struct Summary {
+    pub(crate) approval_id: ApprovalId,
+    pub(crate) state: ApprovalState,
+    pub(crate) caller: Caller,
+    requested_at_ms: u64,
+    expires_at_ms: u64,
 }
 
 /// What the store holds for one binding.
@@ -66,16 +84,29 @@ impl ApprovalQueue {
     }
 
     /// The requests that are open, oldest first. A denied one is open until its caller has heard.
-    pub(crate) async fn list(&self) -> Result<Vec<StoredRequest>> {
+    pub(crate) async fn list(&self) -> Result<Vec<Summary>> {
         let mut requests = Vec::new();
         for pointer in
             records::scan_all(self.node.store(), keys::open_approvals(&self.tenant)).await?
         {
-            requests.extend(self.follow(&pointer).await?);
+            requests.extend(self.summary_at(&pointer).await?);
+            tokio::task::consume_budget().await;
         }
 
-        requests.sort_by_key(|request| request.value.requested_at_ms);
+        requests.sort_by_key(|request| request.requested_at_ms);
         Ok(requests)
+    }
+
+    /// Like [`follow`](Self::follow), but it holds only what a list needs.
+    async fn summary_at(&self, pointer: &Record) -> Result<Option<Summary>> {
+        let Ok(id) = String::from_utf8_lossy(&pointer.value).parse() else { return Ok(None) };
+        let stored = self.node.store().get(&keys::approval(&self.tenant, &id)).await?;
+        let summary = stored.and_then(|record| records::decode::<Summary>(&record).ok());
+
+        Ok(summary.map(|summary| summary.value).filter(|summary| {
+            let is_over = matches!(summary.state, ApprovalState::Used | ApprovalState::Replaced);
+            !is_over && summary.approval_id == id && summary.expires_at_ms > self.node.now_ms()
+        }))
     }
 
     /// The request that `pointer` names, unless it was used or replaced, or has expired.
@@ -95,10 +126,20 @@ impl ApprovalQueue {
     }
 
     /// Stores a new request, unless an equal call was first. Either way, `find` then finds one.
+    ///
+    /// Fails if too much waits already.
     pub(crate) async fn open(&self, request: &ApprovalRequest, pointer: Expect) -> Result<()> {
         let id = &request.approval_id;
+        let user = &request.caller.user;
+        let stored = canonical::to_vec(request)?;
+
+        let door = usize::from(blake3::hash(user.as_bytes()).as_bytes()[0]) % DOORS;
+        let _passing = self.doors[door].lock().await;
+        waiting_room::check_room(&self.node, &self.tenant, user, stored.len()).await?;
+
         let mut batch = Batch::synced();
-        batch.put(keys::approval(&self.tenant, id), Expect::Absent, canonical::to_vec(request)?);
+        waiting_room::issue(&self.tenant, request, stored.len(), &mut batch)?;
+        batch.put(keys::approval(&self.tenant, id), Expect::Absent, stored);
         batch.put(keys::open_approval(&self.tenant, &request.binding), pointer, id.as_str().into());
 
         if self.node.store().commit(batch).await? == Commit::Applied {
@@ -138,6 +179,9 @@ impl ApprovalQueue {
     ) -> Result<()> {
         let key = keys::approval(&self.tenant, &request.approval_id);
         batch.put(key, Expect::Version(version), canonical::to_vec(request)?);
+        if request.state != ApprovalState::Pending {
+            waiting_room::withdraw(&self.tenant, request, batch);
+        }
         Ok(())
     }
 
@@ -154,6 +198,16 @@ impl ApprovalQueue {
     pub(crate) async fn answered(&self, id: &ApprovalId) -> Result<()> {
         loop {
             tokio::time::sleep(POLL).await;
+
+            // While its ticket stands it is unanswered, and need not be read.
+            let ticket =
+                records::get::<Ticket>(self.node.store(), &keys::waiting_ticket(&self.tenant, id))
+                    .await;
+            if ticket.is_ok_and(|found| {
+                found.is_some_and(|ticket| ticket.value.expires_at_ms > self.node.now_ms())
+            }) {
+                continue;
+            }
 
             let found = self.get(id).await?;
             let Some(pending) = found.filter(|found| found.value.state == ApprovalState::Pending)
@@ -184,6 +238,7 @@ impl ApprovalQueue {
         {
             let mut batch = Batch::default();
             batch.delete(key, Expect::Version(pointer.version));
+            waiting_room::withdraw(&self.tenant, request, &mut batch);
             // A conflict means that another call has already done this.
             let _ = self.node.store().commit(batch).await?;
         }
@@ -193,20 +248,37 @@ impl ApprovalQueue {
     /// Deletes the requests that have lapsed, with their arguments, and the pointers to them.
     pub(crate) async fn tidy(&self) -> Result<()> {
         let store = self.node.store();
-        let mut lapsed = records::scan_all(store, keys::approvals(&self.tenant)).await?;
-        lapsed.retain(|record| {
-            records::decode(record).is_ok_and(|request| self.has_expired(&request.value))
-        });
+        let now_ms = self.node.now_ms();
+
+        let mut lapsed = Vec::new();
+        let requests = self.node.authenticated.hashes_under(&keys::approvals(&self.tenant)).await?;
+        for some in Vec::from_iter(requests.into_keys()).chunks(READ_AT_ONCE) {
+            let page = self.node.authenticated.get_all(some).await?;
+            let has_lapsed = |record: &Record| {
+                records::decode::<Summary>(record)
+                    .is_ok_and(|request| request.value.expires_at_ms <= now_ms)
+            };
+            lapsed.extend(
+                page.into_iter().filter(has_lapsed).map(|record| (record.key, record.version)),
+            );
+        }
         for pointer in records::scan_all(store, keys::open_approvals(&self.tenant)).await? {
-            if self.follow(&pointer).await?.is_none() {
-                lapsed.push(pointer);
+            if self.summary_at(&pointer).await?.is_none() {
+                lapsed.push((pointer.key, pointer.version));
+            }
+        }
+        for ticket in records::scan_all(store, keys::waiting_tickets(&self.tenant)).await? {
+            if !records::decode::<Ticket>(&ticket)
+                .is_ok_and(|ticket| ticket.value.expires_at_ms > now_ms)
+            {
+                lapsed.push((ticket.key, ticket.version));
             }
         }
 
         for records in lapsed.chunks(DELETIONS_PER_BATCH) {
             let mut batch = Batch::default();
-            for record in records {
-                batch.delete(record.key.clone(), Expect::Version(record.version));
+            for (key, version) in records {
+                batch.delete(key.clone(), Expect::Version(*version));
             }
             // After a conflict, they are left for the next time.
             let _ = store.commit(batch).await?;

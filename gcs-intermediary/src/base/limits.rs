@@ -20,6 +20,9 @@ pub struct Limits {
     pub max_argument_bytes: usize,
     /// The size of a response after decompression: 16 MiB.
     pub max_response_bytes: usize,
+    /// The memory that a result's JSON may take as a structure, beyond its strings: 16 MiB. A larger
+    /// one is returned as text alone. Arguments may take four times as much.
+    pub max_structure_bytes: usize,
     /// The time for one call, retries included and the wait for a person not: 30 seconds.
     pub call_timeout_ms: u64,
     /// The time for discovering one connector's operations: 2 minutes.
@@ -33,8 +36,38 @@ pub struct Limits {
     /// After how long without a call a session's labels are cleared: never, since a conversation
     /// can be taken up again after any time.
     pub session_idle_ms: u64,
-    /// The calls that one connector can be running at once: 256. A further one fails as overloaded.
+    /// The calls that one connector can be running at once: 512. A further one fails as overloaded.
     pub max_concurrent_calls: usize,
+    /// The calls that one user can be running at once: 256.
+    pub max_calls_per_user: usize,
+    /// The calls that one tenant can be running at once: 2,048.
+    pub max_calls_per_tenant: usize,
+    /// How many of one user's calls may hold large arguments or results, or compute, at once: 4. A
+    /// further one waits for its turn.
+    pub max_large_calls_per_user: usize,
+    /// How many of one tenant's calls may hold large arguments or results at once: 16.
+    pub max_large_calls_per_tenant: usize,
+    /// The calls of one user that wait for an answer: 256.
+    pub max_waiting_calls_per_user: usize,
+    /// What those take in the store: 32 MiB.
+    pub max_waiting_bytes_per_user: usize,
+    /// The calls of one tenant that wait for an answer: 4,096.
+    pub max_waiting_calls_per_tenant: usize,
+    /// What those take in the store: 256 MiB.
+    pub max_waiting_bytes_per_tenant: usize,
+    /// The connections that an MCP server keeps open: 4,096, or half of the files that the process
+    /// may open if that is less. To make room, it closes one that is idle.
+    pub max_client_connections: usize,
+    /// The requests and event streams that one user can have open at an MCP server: 512.
+    pub max_requests_per_user: usize,
+    /// Those that one tenant can have open: 2,048.
+    pub max_requests_per_tenant: usize,
+    /// The MCP sessions that one user can have: 1,024.
+    pub max_sessions_per_user: usize,
+    /// Those that one tenant can have: 16,384.
+    pub max_sessions_per_tenant: usize,
+    /// How long an MCP server waits for a request to arrive, before it closes the connection: 20 seconds.
+    pub request_timeout_ms: u64,
     /// After how long without a sign of life from its process a mutation's outcome is unknown, and
     /// another process may change a credential that it was changing: 15 seconds.
     pub writer_lease_ms: u64,
@@ -48,13 +81,28 @@ impl Default for Limits {
             max_nesting: 128,
             max_argument_bytes: 4 * MIB,
             max_response_bytes: 16 * MIB,
+            max_structure_bytes: 16 * MIB,
             call_timeout_ms: 30_000,
             discovery_timeout_ms: 120_000,
             approval_ttl_ms: 3_600_000,
             max_connections: 32,
             connection_idle_ms: 600_000,
             session_idle_ms: i64::MAX as u64,
-            max_concurrent_calls: 256,
+            max_concurrent_calls: 512,
+            max_calls_per_user: 256,
+            max_calls_per_tenant: 2048,
+            max_large_calls_per_user: 4,
+            max_large_calls_per_tenant: 16,
+            max_waiting_calls_per_user: 256,
+            max_waiting_bytes_per_user: 32 * MIB,
+            max_waiting_calls_per_tenant: 4096,
+            max_waiting_bytes_per_tenant: 256 * MIB,
+            max_client_connections: 4096,
+            max_requests_per_user: 512,
+            max_requests_per_tenant: 2048,
+            max_sessions_per_user: 1024,
+            max_sessions_per_tenant: 16_384,
+            request_timeout_ms: 20_000,
             writer_lease_ms: 15_000,
         }
     }
@@ -65,6 +113,25 @@ impl Limits {
         if self.max_nesting > json::NESTING_CEILING {
             let ceiling = json::NESTING_CEILING;
             return Err(Error::invalid(format!("limits.max_nesting can be at most {ceiling}")));
+        }
+        Ok(())
+    }
+
+    /// Parses JSON that is needed as a structure, such as arguments. Fails if it is malformed, or
+    /// passes `max_nesting` or four times `max_structure_bytes`.
+    pub fn parse_json(&self, bytes: &[u8]) -> Result<serde_json::Value> {
+        self.check_structure(bytes)?;
+        json::parse(bytes, self.max_nesting)
+    }
+
+    /// Fails if the JSON in `bytes` would take more than four times `max_structure_bytes` once parsed.
+    pub fn check_structure(&self, bytes: &[u8]) -> Result<()> {
+        if json::parsed_overhead(bytes) > self.max_structure_bytes.saturating_mul(4) {
+            return Err(Error::limit(
+                "the JSON has too many values",
+                "max_structure_bytes",
+                self.max_structure_bytes,
+            ));
         }
         Ok(())
     }

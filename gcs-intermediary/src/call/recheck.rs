@@ -18,9 +18,15 @@ use super::state::Call;
 use crate::approval::{ApprovalState, Lookup, StoredRequest};
 use crate::tenant::Tenant;
 
-pub(crate) async fn all_waiting(tenant: &Arc<Tenant>) -> Result<()> {
-    for stored in tenant.approvals.list().await? {
-        one(tenant, stored).await?;
+/// Rechecks the calls of `user`, or without one those of all.
+pub(crate) async fn all_waiting(tenant: &Arc<Tenant>, user: Option<&str>) -> Result<()> {
+    for summary in tenant.approvals.list().await? {
+        if user.is_none_or(|user| summary.caller.user == user)
+            && let Some(stored) = tenant.approvals.get(&summary.approval_id).await?
+        {
+            one(tenant, stored).await?;
+        }
+        tokio::task::yield_now().await;
     }
     Ok(())
 }

@@ -15,15 +15,15 @@ pub(super) async fn connect(call: &Call, route: &Route, slot: &Arc<ConnectionSlo
     let live = &route.live;
     let deadline = Instant::now() + call.time_limit(&route.contract).duration();
 
-    live.health.note_trying();
+    live.health.note_trying(&call.caller.user);
     let Err(error) = call.unless_cancelled(make_ready(call, route, slot, deadline)).await else {
-        live.health.note_connected();
+        live.health.note_connected(&call.caller.user);
         return Ok(());
     };
 
     // Neither of these says anything about the provider.
     if !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::AuthorizationNeeded) {
-        live.health.observe(Observation::Failed(None));
+        live.health.observe(&call.caller.user, failure_to_connect(route));
         live.set_health(Health::Unreachable, || Some(error.to_string()));
     }
 
@@ -35,13 +35,18 @@ pub(super) async fn connect(call: &Call, route: &Route, slot: &Arc<ConnectionSlo
 
 /// Gives up on a provider that hangs up as soon as it is connected, and tells its administrator
 /// why.
-pub(super) fn give_up(route: &Route, slot: &ConnectionSlot) -> Error {
+pub(super) fn give_up(call: &Call, route: &Route, slot: &ConnectionSlot) -> Error {
     let live = &route.live;
     let message = format!("the connection to {} was lost as soon as it was made", live.id());
 
-    live.health.observe(Observation::Failed(None));
+    live.health.observe(&call.caller.user, failure_to_connect(route));
     live.set_health(Health::Unreachable, || slot.close_reason().or(Some(message.clone())));
     Error::new(ErrorKind::Unavailable, message)
+}
+
+/// A user's own connection may fail for that user's own reasons.
+fn failure_to_connect(route: &Route) -> Observation {
+    if route.live.record().per_user { Observation::Failed(None) } else { Observation::Unreached }
 }
 
 /// Opens the connection again if need be, for another try at a call that has passed the gates.

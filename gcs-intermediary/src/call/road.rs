@@ -19,7 +19,7 @@ pub(super) async fn travel(
     choice: Choice,
 ) -> Result<attest::Attested, Stop> {
     let routed = route::check(call, evidence, choice)?;
-    let validated = arguments::validate(call, evidence, routed)?;
+    let validated = arguments::validate(call, evidence, routed).await?;
     let planned = plan::make(call, validated).await?;
     let fenced = mandate::check(call, evidence, planned).await?;
     let judged = policy::judge(call, evidence, fenced).await?;

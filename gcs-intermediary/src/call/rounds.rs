@@ -43,8 +43,8 @@ impl Rounds {
         Self { call, evidence, failed: Vec::new(), connects: 0 }
     }
 
-    pub(super) async fn run(&mut self) -> CallOutcome {
-        let outcome = match self.go_round().await {
+    pub(super) async fn run(&mut self, admission: Result<()>) -> CallOutcome {
+        let outcome = match self.go_round(admission).await {
             Ok(outcome) => outcome,
             Err(error) => Box::pin(attest::refusal(&self.call, &mut self.evidence, error)).await,
         };
@@ -59,7 +59,8 @@ impl Rounds {
     }
 
     /// The attested outcome, or else a refusal that is not attested yet.
-    async fn go_round(&mut self) -> Result<CallOutcome> {
+    async fn go_round(&mut self, admission: Result<()>) -> Result<CallOutcome> {
+        admission?;
         self.call.answering.check_rights(&self.call.tenant.node)?;
 
         for _ in 0..MAX_ROUNDS {
@@ -103,7 +104,7 @@ impl Rounds {
             Ok(attested) => {
                 let (outcome, assessment) = attested.into_parts();
                 if let Some(observation) = assessment.observation {
-                    route.live.health.observe(observation);
+                    route.live.health.observe(&call.caller.user, observation);
                 }
                 if has_fallback && assessment.may_fail_over {
                     return Ok(self.fail_over(&route, outcome));
@@ -127,7 +128,7 @@ impl Rounds {
             Stop::Refused(error) => return Err(error),
             Stop::MandateGiven | Stop::Outdated | Stop::NotConnected(_) => {
                 if matches!(stop, Stop::MandateGiven) {
-                    recheck::all_waiting(&call.tenant).await?;
+                    recheck::all_waiting(&call.tenant, Some(&call.caller.user)).await?;
                 }
                 self.connects = 0;
                 return Ok(Next::Again);
@@ -146,7 +147,7 @@ impl Rounds {
         let connected = if self.connects <= MAX_CONNECTS {
             reconnect::connect(&self.call, route, slot).await
         } else {
-            Err(reconnect::give_up(route, slot))
+            Err(reconnect::give_up(&self.call, route, slot))
         };
 
         match connected {

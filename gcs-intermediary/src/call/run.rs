@@ -4,10 +4,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use futures::future::BoxFuture;
-use gcs_contract::CallStatus;
+use futures::future::{BoxFuture, FutureExt};
+use gcs_contract::{CallStatus, Result, json};
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
+use tracing::instrument::{Instrument, WithSubscriber};
 
 use super::evidence::Evidence;
 use super::observer::Observer;
@@ -15,6 +15,7 @@ use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use super::rounds::Rounds;
 use super::state::Call;
+use crate::base::{LARGE_BYTES, Priority, on_own_thread};
 use crate::tenant::Tenant;
 
 /// Makes one call. Every call comes through here.
@@ -23,18 +24,38 @@ pub(crate) fn call(tenant: Arc<Tenant>, request: CallRequest) -> impl Future<Out
     let cancellation =
         request.cancellation.as_ref().map(|given| given.0.child_token()).unwrap_or_default();
 
-    let running = observed(Call::new(tenant, request, cancellation.clone()));
-    FinishOnDrop { running: Some(Box::pin(running)), cancellation }
+    let call = Call::new(tenant, request, cancellation.clone());
+    let running = if json::is_larger_than(&call.arguments, LARGE_BYTES) {
+        apart(call).boxed()
+    } else {
+        observed(call, Ok(())).boxed()
+    };
+    FinishOnDrop { running: Some(running), cancellation }
 }
 
-async fn observed(call: Call) -> CallOutcome {
+/// Every gate copies or hashes the arguments, so a call with large ones has a thread to itself.
+async fn apart(call: Call) -> CallOutcome {
+    let _place = match call.wait_for_room().await {
+        Ok(place) => place,
+        Err(error) => return observed(call, Err(error)).await,
+    };
+
+    let runtime = tokio::runtime::Handle::current();
+    let running = observed(call, Ok(())).in_current_span().with_current_subscriber();
+    let outcome = on_own_thread(Priority::Usual, move || Ok(runtime.block_on(running))).await;
+    outcome.unwrap_or_else(|error| CallOutcome::bare(CallStatus::Failed, Some(error)))
+}
+
+/// `admission` says whether the call may set out at all.
+async fn observed(call: Call, admission: Result<()>) -> CallOutcome {
     let evidence = match Evidence::new(&call) {
         Ok(evidence) => evidence,
         Err(error) => return CallOutcome::bare(CallStatus::Failed, Some(error)),
     };
 
     let observer = Observer::begin(&evidence.claims.call);
-    let outcome = Rounds::new(call, evidence).run().instrument(observer.span.clone()).await;
+    let outcome =
+        Rounds::new(call, evidence).run(admission).instrument(observer.span.clone()).await;
     observer.end(&outcome);
     outcome
 }

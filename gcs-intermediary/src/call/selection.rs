@@ -156,10 +156,10 @@ pub(super) async fn rehearse(
     if failed.contains(&choice.route.contract.route()) {
         return Err(Error::new(ErrorKind::Unavailable, "it failed in this call"));
     }
-    choice.route.live.health.check_unpaused()?;
+    choice.route.live.health.check_unpaused(&call.caller.user)?;
 
     let routed = route::check(call, evidence, choice)?;
-    let validated = arguments::validate(call, evidence, routed)?;
+    let validated = arguments::validate(call, evidence, routed).await?;
     let planned = plan::make(call, validated).await?;
     let fenced = mandate::check(call, evidence, planned).await?;
     policy::judge(call, evidence, fenced).await

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::request::{Answering, CallRequest, Target};
 use crate::approval::ActiveSession;
-use crate::base::Limits;
+use crate::base::{Limits, Place, Turn};
 use crate::tenant::Tenant;
 
 /// Far enough to mean "never", and near enough that adding it to the present cannot overflow.
@@ -30,6 +30,7 @@ pub(super) struct Call {
     /// Whether its session has no other call, before or after.
     pub(super) is_alone: bool,
     pub(super) answering: Answering,
+    pub(super) turn: Arc<Turn>,
     cancellation: CancellationToken,
 }
 
@@ -53,6 +54,7 @@ impl Call {
         };
 
         Self {
+            turn: Turn::new(&tenant.turns, &request.caller.user),
             tenant,
             caller: request.caller,
             arguments: Arc::new(proposal.arguments.take()),
@@ -87,6 +89,19 @@ impl Call {
         } else {
             TimeLimit { limit_ms: host_ms, setting: "limits.call_timeout_ms" }
         }
+    }
+
+    /// Waits until the call may hold large arguments. Fails if that takes as long as a call may.
+    pub(super) async fn wait_for_room(&self) -> Result<Place> {
+        let place = self.turn.queue_up(self.limits())?;
+
+        let patience = Duration::from_millis(self.limits().call_timeout_ms.min(MAX_TIMEOUT_MS));
+        let waiting = async {
+            tokio::time::timeout(patience, self.turn.make_room())
+                .await
+                .map_err(|_| Turn::too_many(self.limits()))
+        };
+        self.unless_cancelled(waiting).await.map(|()| place)
     }
 
     pub(super) fn check_not_cancelled(&self) -> Result<()> {

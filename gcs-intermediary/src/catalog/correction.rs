@@ -145,6 +145,7 @@ async fn rename(
     batch: &mut Batch,
 ) -> Result<()> {
     entry.capability_id = proposal.contract.capability_id.clone();
-    entry.tool_name = ToolNames::load(catalog).await?.assign(proposal, None, batch);
+    entry.tool_name =
+        ToolNames::load_for(catalog, &[proposal], Vec::new()).await?.assign(proposal, None, batch);
     Ok(())
 }

@@ -17,7 +17,7 @@ use super::stored_entry::{DriftState, StoredEntry};
 use super::upgrade::drift_between;
 use crate::approval::result_scope;
 use crate::base::{Skipped, blocking, cores};
-use crate::store::{keys, records};
+use crate::store::{Record, keys, records};
 
 /// The entries that a pattern selects.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -30,14 +30,35 @@ pub struct Listing {
 }
 
 pub(crate) async fn list(catalog: &Catalog, pattern: &Pattern) -> Result<Listing> {
+    let prefix = keys::entries(&catalog.tenant) + pattern.prefix();
+    list_among(catalog, records::scan_all(catalog.store(), prefix).await?, pattern).await
+}
+
+/// The entries that one of `patterns` selects. No other is read.
+pub(crate) async fn list_any(catalog: &Catalog, patterns: &[&Pattern]) -> Result<Listing> {
+    let stored = catalog.node.authenticated.hashes_under(&keys::entries(&catalog.tenant)).await?;
+    let is_selected = |key: &String| {
+        keys::route_of(key).is_some_and(|route| {
+            patterns.iter().any(|pattern| pattern.matches(route.capability(), route.connector()))
+        })
+    };
+    list_at(catalog, &Vec::from_iter(stored.into_keys().filter(is_selected))).await
+}
+
+/// The entries that are stored at `keys`.
+pub(crate) async fn list_at(catalog: &Catalog, keys: &[String]) -> Result<Listing> {
+    list_among(catalog, catalog.node.authenticated.get_all(keys).await?, &Pattern::all()).await
+}
+
+async fn list_among(catalog: &Catalog, stored: Vec<Record>, pattern: &Pattern) -> Result<Listing> {
     let connectors = catalog.connectors().await?;
     let connectors: BTreeMap<_, _> =
         connectors.iter().map(|record| (&record.connector_id, record)).collect();
     let mut listing = Listing::default();
 
     let mut selected = Vec::new();
-    let prefix = keys::entries(&catalog.tenant) + pattern.prefix();
-    for record in records::scan_all(catalog.store(), prefix).await? {
+    for record in stored {
+        tokio::task::consume_budget().await;
         let entry = match records::decode::<StoredEntry>(&record) {
             Ok(entry) => entry.value,
             Err(error) => {

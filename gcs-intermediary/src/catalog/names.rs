@@ -10,13 +10,13 @@ use gcs_contract::{ConnectorId, Digest, Result, RouteId, TenantId};
 use super::stored::Catalog;
 use crate::connector::ContractProposal;
 use crate::model::REQUEST_MANDATE;
-use crate::store::{Batch, Expect, keys, records};
+use crate::store::{Batch, Expect, Record, keys, records};
 
 /// Clients put a prefix in front of a name, and model APIs take 64 characters in all.
 const MAX_NAME_BYTES: usize = 48;
 const HASH_CHARS: usize = 8;
 
-/// All of a tenant's names.
+/// Some of a tenant's names.
 pub(super) struct ToolNames {
     tenant: TenantId,
     /// By name, whose it is; `None` if that record is damaged.
@@ -24,15 +24,32 @@ pub(super) struct ToolNames {
 }
 
 impl ToolNames {
+    /// All of them.
     pub(super) async fn load(catalog: &Catalog) -> Result<Self> {
+        let stored = records::scan_all(catalog.store(), keys::tool_names(&catalog.tenant)).await?;
+        Ok(Self::of(catalog, stored))
+    }
+
+    /// Those that `proposals` could get, and those that their entries have `had`.
+    pub(super) async fn load_for(
+        catalog: &Catalog,
+        proposals: &[&ContractProposal],
+        had: Vec<String>,
+    ) -> Result<Self> {
+        let names = proposals.iter().flat_map(|proposal| candidates(proposal)).chain(had);
+        let keys: Vec<_> = names.map(|name| keys::tool_name(&catalog.tenant, &name)).collect();
+        Ok(Self::of(catalog, catalog.node.authenticated.get_all(&keys).await?))
+    }
+
+    fn of(catalog: &Catalog, stored: Vec<Record>) -> Self {
         let prefix = keys::tool_names(&catalog.tenant);
 
         let mut owners = BTreeMap::new();
-        for record in records::scan_all(catalog.store(), prefix.clone()).await? {
+        for record in stored {
             let owner = String::from_utf8_lossy(&record.value).parse().ok();
             owners.insert(record.key[prefix.len()..].to_owned(), owner);
         }
-        Ok(Self { tenant: catalog.tenant.clone(), owners })
+        Self { tenant: catalog.tenant.clone(), owners }
     }
 
     /// The name of `proposal`: `old` if that still suits it, or else one that `batch` claims.
@@ -51,10 +68,8 @@ impl ToolNames {
             return self.claim(old, route, Expect::Any, batch);
         }
 
-        let wanted = proposal.tool_name.as_deref().unwrap_or(route.capability().as_str());
-        let last_resort = with_hash(&plain_name(wanted), &route.to_string());
-        let with_connector = plain_name(&format!("{wanted}_{}", route.connector()));
-        let mut candidates = vec![plain_name(wanted), with_connector, last_resort.clone()];
+        let mut candidates = Vec::from(candidates(proposal));
+        let last_resort = candidates[2].clone();
         candidates.retain(|name| !name.is_empty() && name != REQUEST_MANDATE);
 
         let is_ours = |name: &&String| {
@@ -83,6 +98,15 @@ impl ToolNames {
             }
         }
     }
+}
+
+/// The names that `proposal` could have, the best first.
+fn candidates(proposal: &ContractProposal) -> [String; 3] {
+    let route = proposal.contract.route();
+    let wanted = proposal.tool_name.as_deref().unwrap_or(route.capability().as_str());
+
+    let with_connector = plain_name(&format!("{wanted}_{}", route.connector()));
+    [plain_name(wanted), with_connector, with_hash(&plain_name(wanted), &route.to_string())]
 }
 
 /// `id` in the characters that every model API takes. It is the name unless another has that.

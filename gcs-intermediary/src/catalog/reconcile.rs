@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use gcs_contract::{
-    CapabilityContract, CapabilityId, ConnectorRecord, Digest, Grade, Result, Review, ReviewState,
-    ReviewedItem, SourceKind, ValidContract, canonical,
+    CapabilityContract, CapabilityId, ConnectorId, ConnectorRecord, Digest, Error, ErrorKind,
+    Grade, Result, Review, ReviewState, ReviewedItem, SourceKind, ValidContract, canonical,
 };
 
 use super::bans::ban_on;
@@ -21,29 +21,58 @@ use crate::sanitize::sanitize_text;
 use crate::store::{Batch, Commit, Expect, Record, Round, keys, records, update};
 
 /// Brings the connector's entries in line with `inspection`, and says what changed.
+///
+/// Fails if the connector `was_stored` and is no longer, since somebody has then removed it.
 pub(super) async fn record_discovery(
     catalog: &Catalog,
     connector: &ConnectorRecord,
     inspection: &Inspection,
+    was_stored: bool,
 ) -> Result<DiscoveryReport> {
+    let id = &connector.connector_id;
+
     update(|| async {
+        let key = keys::connector(&catalog.tenant, id);
+        let stored = catalog.store().get(&key).await?;
+        if was_stored && stored.is_none() {
+            return Err(Error::new(ErrorKind::Revoked, "the connector was removed meanwhile"));
+        }
+
         let mut work = Reconciliation::begin(catalog, connector, inspection).await?;
         for proposal in &inspection.proposals {
             work.offer(proposal).await?;
+            // Each checks signatures, and a store may answer without ever waiting.
+            tokio::task::yield_now().await;
         }
-        let (batch, report) = work.finish()?;
+        let (mut batch, report) = work.finish()?;
 
         // Most discoveries find nothing new, and must not make every process reload its routes.
-        if batch.writes.is_empty() {
+        let record = canonical::to_vec(connector)?;
+        if batch.writes.is_empty() && stored.as_ref().is_some_and(|stored| stored.value == record) {
             return Ok(Round::Done(report));
         }
-        if catalog.store().commit(batch).await? == Commit::Conflict {
-            return Ok(Round::Again);
-        }
-        catalog.announce(&connector.connector_id);
-        Ok(Round::Done(report))
+
+        // Written even if it is the same, so that the batch conflicts with a removal.
+        batch.put(key, Expect::unchanged(stored.map(|stored| stored.version)), record);
+        Ok(Round::after(commit(catalog, id, batch).await?, report))
     })
     .await
+}
+
+async fn commit(catalog: &Catalog, id: &ConnectorId, batch: Batch) -> Result<Commit> {
+    let prefix = keys::entries(&catalog.tenant);
+    let written =
+        batch.writes.iter().map(|write| &write.key).filter(|key| key.starts_with(&prefix));
+    let written = written.cloned().collect();
+
+    let before = catalog.store().revision().await?;
+    let commit = catalog.store().commit(batch).await?;
+    if commit == Commit::Applied {
+        let after = catalog.store().revision().await?;
+        catalog.entry_keys.note_written(id, written, [before, after]).await;
+        catalog.announce(id);
+    }
+    Ok(commit)
 }
 
 /// One pass over a connector's proposals, with what the store held when it began.
@@ -76,14 +105,13 @@ impl<'a> Reconciliation<'a> {
         let contracts =
             records::scan_all(catalog.store(), keys::contracts(&catalog.tenant, id)).await?;
 
-        let mut batch = Catalog::change();
-        let key = keys::connector(&catalog.tenant, id);
-        let stored = catalog.store().get(&key).await?;
-        put_if_different(&mut batch, key, stored.as_ref(), canonical::to_vec(connector)?);
-
+        let mut had_names = Vec::new();
         let mut amendments = BTreeMap::new();
         let mut revokers = BTreeMap::new();
-        for entry in entries.iter().filter_map(decode_entry) {
+        for record in &entries {
+            let Some(entry) = decode_entry(record) else { continue };
+            tokio::task::yield_now().await;
+            had_names.push(entry.tool_name.clone());
             if let Some(review) = catalog.review_of(&entry)
                 && review.state == ReviewState::Revoked
             {
@@ -97,17 +125,24 @@ impl<'a> Reconciliation<'a> {
             }
         }
 
+        // A correction may give an operation any name.
+        let names = if amendments.is_empty() {
+            ToolNames::load_for(catalog, &Vec::from_iter(&inspection.proposals), had_names).await?
+        } else {
+            ToolNames::load(catalog).await?
+        };
+
         Ok(Self {
             catalog,
             connector,
             inspection,
             unmatched: by_key(entries),
             contracts: by_key(contracts),
-            names: ToolNames::load(catalog).await?,
+            names,
             amendments,
             revokers,
             ban: ban_on(catalog, connector).await?,
-            batch,
+            batch: Catalog::change(),
             report: DiscoveryReport {
                 refusals: inspection.refusals.clone(),
                 ..DiscoveryReport::empty(id.clone(), inspection.skipped.clone())

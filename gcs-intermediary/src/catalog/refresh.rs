@@ -1,10 +1,10 @@
 //! Checking what a provider offers: on connecting, when it announces a change, and on a schedule.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::join_all;
+use futures::{FutureExt, StreamExt, stream};
 use gcs_contract::{DocumentSource, ErrorKind, Result, canonical};
 use tokio::time::Instant;
 
@@ -17,8 +17,13 @@ use crate::connections::{ConnectionSlot, LiveConnector};
 use crate::handles::stamps::{Stamps, stamp};
 use crate::store::{Batch, Expect, keys};
 
-/// Notices come in bursts, and a provider could send them without end.
+/// Notices come in bursts.
 const DEBOUNCE: Duration = Duration::from_millis(100);
+/// A provider may answer each check with a notice. While notices follow checks this closely, the wait
+/// doubles up to the second time.
+const ECHO_TIME: Duration = Duration::from_secs(1);
+const MAX_DEBOUNCE: Duration = Duration::from_secs(60);
+const CHECKS_AT_ONCE: usize = 8;
 /// How often a description's file is looked at.
 const FILE_INTERVAL: Duration = Duration::from_secs(1);
 /// A description's URL is not fetched again on connecting, if that was done this recently.
@@ -44,7 +49,9 @@ pub(crate) async fn discover(
         live.set_health(Health::Unreachable, || Some(error.to_string()));
     }
 
-    let report = record_discovery(catalog, live.record(), &inspected?).await?;
+    let was_stored = live.was_stored.load(Ordering::Acquire);
+    let report = record_discovery(catalog, live.record(), &inspected?, was_stored).await?;
+    live.was_stored.store(true, Ordering::Release);
     if !report.suspended.is_empty() {
         live.health.note_drift();
     }
@@ -87,8 +94,15 @@ pub(crate) fn follow_notices(catalog: &Arc<Catalog>, live: &LiveConnector) {
     let lender = Arc::clone(&live.lender);
 
     tokio::spawn(async move {
+        let mut wait = DEBOUNCE;
+        let mut checked_at: Option<Instant> = None;
+
         while lender.retired.run_until_cancelled(lender.changed.notified()).await.is_some() {
-            tokio::time::sleep(DEBOUNCE).await;
+            let is_echo = checked_at.is_some_and(|at| at.elapsed() < ECHO_TIME);
+            wait = if is_echo { (wait * 2).min(MAX_DEBOUNCE) } else { DEBOUNCE };
+            if lender.retired.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+                return;
+            }
             // This check covers the notices that came meanwhile.
             lender.changed.notified().now_or_never();
 
@@ -97,6 +111,7 @@ pub(crate) fn follow_notices(catalog: &Arc<Catalog>, live: &LiveConnector) {
                 // A provider that cannot be reached is checked when it next connects.
                 let _ = discover(&catalog, &live, None).await;
             }
+            checked_at = Some(Instant::now());
         }
     });
 }
@@ -112,8 +127,8 @@ pub(crate) async fn monitor(catalog: &Catalog, interval: Duration) {
         }
 
         // Whatever fails is tried again in the next round.
-        let connectors = catalog.live.all();
-        let _ = join_all(connectors.iter().map(|live| check(catalog, live, is_due))).await;
+        let checking = |live| async move { drop(check(catalog, &live, is_due).await) };
+        stream::iter(catalog.live.all()).for_each_concurrent(CHECKS_AT_ONCE, checking).await;
     }
 }
 

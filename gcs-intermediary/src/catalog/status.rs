@@ -76,12 +76,12 @@ async fn status_of(
     live: &LiveConnector,
     entries: &[CatalogEntry],
 ) -> Result<ConnectorStatus> {
-    let (breaker, reputations) = live.health.latest().await?;
-    let is_paused = catalog.node.now_ms() < breaker.paused_until_ms;
+    let (breakers, reputations) = live.health.latest().await?;
+    let is_paused = catalog.node.now_ms() < breakers.last_pause_end_ms();
     let mut status = ConnectorStatus {
         connector: live.record().clone(),
-        health: breaker.health,
-        paused_until_ms: is_paused.then_some(breaker.paused_until_ms),
+        health: breakers.shared.health,
+        paused_until_ms: is_paused.then_some(breakers.last_pause_end_ms()),
         is_revoked: ban_on(catalog, live.record()).await?.is_some(),
         contracts: BTreeMap::new(),
         needs_review: 0,

@@ -7,6 +7,7 @@ use gcs_contract::{
     ReviewState, TenantId, canonical,
 };
 
+use super::entry_keys::EntryKeys;
 use super::stored_entry::StoredEntry;
 use crate::audit::Journal;
 use crate::base::{Event, EventHub};
@@ -15,7 +16,7 @@ use crate::node::Node;
 use crate::store::records::{self, Versioned};
 use crate::store::{Batch, Expect, Record, Store, keys};
 
-/// Reads and writes the catalog's records. It caches nothing.
+/// Reads and writes the catalog's records. It caches none of them.
 pub(crate) struct Catalog {
     pub(crate) node: Arc<Node>,
     pub(crate) tenant: TenantId,
@@ -23,6 +24,7 @@ pub(crate) struct Catalog {
     pub(crate) events: Arc<EventHub>,
     /// An approval holds for a connector as it is configured now, which only the live one knows.
     pub(crate) live: Arc<LiveConnectors>,
+    pub(crate) entry_keys: EntryKeys,
 }
 
 impl Catalog {
@@ -50,11 +52,8 @@ impl Catalog {
 
     /// The stored entries of one connector, readable or not.
     pub(super) async fn entries_of(&self, connector: &ConnectorId) -> Result<Vec<Record>> {
-        let mut entries = records::scan_all(self.store(), keys::entries(&self.tenant)).await?;
-        entries.retain(|record| {
-            keys::route_of(&record.key).is_some_and(|route| route.connector() == connector)
-        });
-        Ok(entries)
+        let keys = self.entry_keys.of(connector, &self.node, &self.tenant).await?;
+        self.node.authenticated.get_all(&keys).await
     }
 
     /// Adds the new state of an entry to `batch`, on condition that nobody else has changed it.

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
 
-use gcs_contract::{Caller, CapabilityContract, Mandate, Pattern, Result, ReviewState, RouteId};
+use gcs_contract::{Caller, CapabilityContract, Mandate, Result, RouteId};
 use gcs_policy::{PolicyEngine, names_contract};
 
 use super::groups::Groups;
-use super::listing::list;
 use super::names::plain_name;
+use super::offerable::{Approved, Offerable};
 use super::router::Router;
 use super::stored::Catalog;
 use crate::base::blocking;
 use crate::connections::LiveConnector;
 use crate::model::{Index, Tool};
+use crate::store::keys;
 
 pub(crate) struct ToolList {
     catalog: Arc<Catalog>,
@@ -27,6 +28,9 @@ pub(crate) struct ToolList {
 #[derive(Default)]
 struct Cache {
     revision: Option<u64>,
+    /// How often the entries had changed, unless one was damaged. A mandate changes only the revision.
+    entry_changes: Option<u64>,
+    offerable: Offerable,
     /// Another connector of the same name may have other resources, so these are compared too.
     connectors: Vec<Weak<LiveConnector>>,
     groups: Arc<Groups>,
@@ -45,12 +49,6 @@ struct Tools {
 struct Offered {
     tool: Tool,
     contracts: Vec<Arc<CapabilityContract>>,
-}
-
-/// An approved contract, with the name that models know it by.
-struct Approved {
-    name: String,
-    contract: Arc<CapabilityContract>,
 }
 
 impl ToolList {
@@ -113,32 +111,35 @@ impl ToolList {
         let mut cache = self.cache.lock().await;
         let has_same_connectors =
             cache.connectors.iter().map(Weak::as_ptr).eq(connectors.iter().map(Weak::as_ptr));
-        if cache.revision != revision || cache.groups != groups || !has_same_connectors {
-            let tools = Arc::new(self.build(&groups).await?);
-            *cache = Cache { revision, connectors, groups, tools };
+        let is_same_here = cache.groups == groups && has_same_connectors;
+        if is_same_here && cache.revision == revision {
+            return Ok(Arc::clone(&cache.tools));
         }
+
+        let entries = keys::entries(&self.catalog.tenant);
+        let entry_changes = Some(self.catalog.node.authenticated.changes_to(&entries).await?);
+        if !is_same_here || cache.entry_changes != entry_changes {
+            let is_whole = cache.offerable.update(&self.catalog).await?;
+            let approved = cache.offerable.by_route();
+            let grouping = Arc::clone(&groups);
+
+            cache.tools = Arc::new(blocking(move || Ok(build(&grouping, approved))).await?);
+            cache.entry_changes = entry_changes.filter(|_| is_whole);
+            cache.connectors = connectors;
+            cache.groups = groups;
+        }
+        cache.revision = revision;
         Ok(Arc::clone(&cache.tools))
     }
+}
 
-    async fn build(&self, groups: &Groups) -> Result<Tools> {
-        let mut approved = BTreeMap::new();
-        for entry in list(&self.catalog, &Pattern::all()).await?.entries {
-            // A deprecated contract still runs, but is no longer offered.
-            if entry.state == ReviewState::Approved
-                && entry.available
-                && let Some(contract) = entry.running().cloned()
-            {
-                approved.insert(contract.route(), Approved { name: entry.tool_name, contract });
-            }
-        }
-
-        let mut all = take_groups(groups, &mut approved);
-        all.extend(merge_equivalent(&approved));
-        all.sort_by(|one, other| {
-            one.tool.contract().capability_id.cmp(&other.tool.contract().capability_id)
-        });
-        Ok(Tools { all, index: OnceLock::new() })
-    }
+fn build(groups: &Groups, mut approved: BTreeMap<RouteId, Approved>) -> Tools {
+    let mut all = take_groups(groups, &mut approved);
+    all.extend(merge_equivalent(&approved));
+    all.sort_by(|one, other| {
+        one.tool.contract().capability_id.cmp(&other.tool.contract().capability_id)
+    });
+    Tools { all, index: OnceLock::new() }
 }
 
 /// Whether some call of `contract` could lie inside `mandate`.

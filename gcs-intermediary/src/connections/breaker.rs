@@ -22,10 +22,16 @@ pub(crate) enum Observation {
     },
     /// The provider is well, and the call was wrong.
     Refused,
-    /// The provider asked for a pause of this length.
-    Throttled(Duration),
-    /// The provider failed, perhaps with advice on when to try again.
+    /// The provider asked for a pause, of everybody or of this user's own credential.
+    Throttled {
+        wait: Duration,
+        is_own_credential: bool,
+    },
+    /// The provider failed this call, perhaps with advice on when to try again. The call's arguments
+    /// may be why.
     Failed(Option<Duration>),
+    /// The provider was not there, whatever the call.
+    Unreached,
 }
 
 /// What the last calls showed.
@@ -40,6 +46,11 @@ pub(crate) struct Breaker {
 impl Breaker {
     pub(super) fn is_tripped(&self) -> bool {
         self.failures_in_a_row >= TRIP_AFTER
+    }
+
+    /// Whether it has nothing to remember.
+    pub(super) fn is_at_rest(&self, now_ms: u64) -> bool {
+        self.failures_in_a_row == 0 && self.paused_until_ms <= now_ms
     }
 
     /// Holds all other calls back while one finds out whether the provider has recovered.
@@ -57,10 +68,11 @@ impl Breaker {
     }
 
     /// Takes in one call. The time is asked for only if it is needed.
-    pub(super) fn observe(&mut self, observation: Observation, now_ms: impl Fn() -> u64) {
+    pub(super) fn observe(&mut self, observation: Observation, now_ms: &impl Fn() -> u64) {
         match observation {
             Observation::Succeeded { .. } | Observation::Refused => self.reset(),
-            Observation::Throttled(wait) => self.pause(bounded_ms(wait), now_ms()),
+            Observation::Throttled { wait, .. } => self.pause(bounded_ms(wait), now_ms()),
+            Observation::Unreached => self.observe(Observation::Failed(None), now_ms),
             Observation::Failed(advised) => {
                 self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
                 if let Some(further) = self.failures_in_a_row.checked_sub(TRIP_AFTER) {

@@ -10,7 +10,8 @@ use gcs_contract::{ConnectorId, ConnectorRecord, Error, ErrorKind, Result, Tenan
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::breaker::{Breaker, Observation};
+use super::breaker::Observation;
+use super::breakers::Breakers;
 use super::reputation::Reputation;
 use crate::base::Health;
 use crate::node::Node;
@@ -30,7 +31,7 @@ struct State {
     saved: Reputations,
     /// What this process has observed since it last saved.
     unsaved: Reputation,
-    breaker: Breaker,
+    breakers: Breakers,
     is_changed: bool,
 }
 
@@ -44,8 +45,8 @@ pub(crate) struct Reputations {
 #[derive(Default, Serialize, Deserialize)]
 struct StoredHealth {
     reputation: Reputation,
-    #[serde(rename = "condition")]
-    breaker: Breaker,
+    #[serde(flatten)]
+    breakers: Breakers,
 }
 
 impl HealthTracker {
@@ -63,14 +64,14 @@ impl HealthTracker {
             state: Mutex::default(),
         };
 
-        let (breaker, saved) = tracker.read_both().await?;
-        *tracker.state.get_mut() = State { saved, breaker, ..State::default() };
+        let (breakers, saved) = tracker.read_both().await?;
+        *tracker.state.get_mut() = State { saved, breakers, ..State::default() };
         Ok(tracker)
     }
 
-    /// Fails while calls are paused.
-    pub(crate) fn check_unpaused(&self) -> Result<()> {
-        let paused_until_ms = self.state.lock().breaker.paused_until_ms;
+    /// Fails while the calls of `user` are paused.
+    pub(crate) fn check_unpaused(&self, user: &str) -> Result<()> {
+        let paused_until_ms = self.state.lock().breakers.paused_until_ms(user);
         // Nearly always so, and then the clock need not be read.
         if paused_until_ms == 0 {
             return Ok(());
@@ -86,25 +87,24 @@ impl HealthTracker {
     }
 
     /// A call is being sent. After a pause, that one finds out for all the others.
-    pub(crate) fn note_trying(&self) {
-        let breaker = &mut self.state.lock().breaker;
-        if breaker.is_tripped() {
+    pub(crate) fn note_trying(&self, user: &str) {
+        for breaker in self.state.lock().breakers.tripped(user) {
             breaker.pause_for_probe(self.node.now_ms());
         }
     }
 
     /// The call that is finding out got this far, and must not be stopped by its own pause.
-    pub(crate) fn note_connected(&self) {
-        let breaker = &mut self.state.lock().breaker;
-        if breaker.is_tripped() {
+    pub(crate) fn note_connected(&self, user: &str) {
+        for breaker in self.state.lock().breakers.tripped(user) {
             breaker.paused_until_ms = 0;
         }
     }
 
-    pub(crate) fn observe(&self, observation: Observation) {
+    pub(crate) fn observe(&self, user: &str, observation: Observation) {
         let mut state = self.state.lock();
+        let was_failing_alone = state.breakers.fails_alone(user);
         state.is_changed = true;
-        state.breaker.observe(observation, || self.node.now_ms());
+        state.breakers.observe(user, observation, &|| self.node.now_ms());
 
         match observation {
             Observation::Succeeded { took, is_flagged } => {
@@ -114,8 +114,10 @@ impl HealthTracker {
                     state.unsaved.findings += 1.0;
                 }
             }
-            Observation::Failed(_) => state.unsaved.failures += 1.0,
-            Observation::Refused | Observation::Throttled(_) => {}
+            // One user must not be able to run a provider's reputation down.
+            Observation::Failed(_) if was_failing_alone => {}
+            Observation::Failed(_) | Observation::Unreached => state.unsaved.failures += 1.0,
+            Observation::Refused | Observation::Throttled { .. } => {}
         }
     }
 
@@ -127,13 +129,13 @@ impl HealthTracker {
     }
 
     pub(super) fn health(&self) -> Health {
-        self.state.lock().breaker.health
+        self.state.lock().breakers.shared.health
     }
 
     /// Sets the health, and says whether it was another before.
     pub(super) fn set_health(&self, health: Health) -> bool {
         let mut state = self.state.lock();
-        let is_news = std::mem::replace(&mut state.breaker.health, health) != health;
+        let is_news = std::mem::replace(&mut state.breakers.shared.health, health) != health;
         state.is_changed |= is_news;
         is_news
     }
@@ -141,8 +143,7 @@ impl HealthTracker {
     /// The provider was just reached on purpose, so there is no need to wait any longer.
     pub(super) fn reset_breaker(&self) {
         let mut state = self.state.lock();
-        state.is_changed |= state.breaker.is_tripped();
-        state.breaker.reset();
+        state.is_changed |= state.breakers.reset();
     }
 
     /// The reputations as far as this process knows, without asking the store.
@@ -152,29 +153,33 @@ impl HealthTracker {
     }
 
     /// The breaker and the reputations, with what other processes have saved meanwhile.
-    pub(crate) async fn latest(&self) -> Result<(Breaker, Reputations)> {
+    pub(crate) async fn latest(&self) -> Result<(Breakers, Reputations)> {
         let (stored_breaker, saved) = self.read_both().await?;
 
         let state = self.state.lock();
-        let breaker = if state.is_changed { state.breaker } else { stored_breaker };
+        let breaker = if state.is_changed { state.breakers.clone() } else { stored_breaker };
         Ok((breaker, saved.plus(state.unsaved, self.node.now_ms())))
     }
 
     /// Adds what was observed since the last time to the store.
     pub(super) async fn save(&self) -> Result<()> {
-        let (recent, breaker) = {
+        let (recent, breakers) = {
             let mut state = self.state.lock();
             if !std::mem::take(&mut state.is_changed) {
                 return Ok(());
             }
-            (std::mem::take(&mut state.unsaved), state.breaker)
+            (std::mem::take(&mut state.unsaved), state.breakers.clone())
         };
 
         let saved = update(|| async {
             let mut batch = Batch::default();
             let totals = Reputations {
-                connector: self.add_to(&self.connector_key, recent, breaker, &mut batch).await?,
-                provider: self.add_to(&self.provider_key, recent, breaker, &mut batch).await?,
+                connector: self
+                    .add_to(&self.connector_key, recent, breakers.clone(), &mut batch)
+                    .await?,
+                provider: self
+                    .add_to(&self.provider_key, recent, Breakers::default(), &mut batch)
+                    .await?,
             };
             Ok(Round::after(self.node.store().commit(batch).await?, totals))
         })
@@ -189,23 +194,27 @@ impl HealthTracker {
         &self,
         key: &str,
         recent: Reputation,
-        breaker: Breaker,
+        breakers: Breakers,
         batch: &mut Batch,
     ) -> Result<Reputation> {
         let (unchanged, stored) = self.read(key).await?;
         let reputation = stored.reputation.plus(recent, self.node.now_ms());
 
-        batch.put(key.into(), unchanged, canonical::to_vec(&StoredHealth { reputation, breaker })?);
+        batch.put(
+            key.into(),
+            unchanged,
+            canonical::to_vec(&StoredHealth { reputation, breakers })?,
+        );
         Ok(reputation)
     }
 
-    async fn read_both(&self) -> Result<(Breaker, Reputations)> {
+    async fn read_both(&self) -> Result<(Breakers, Reputations)> {
         let (_, connector) = self.read(&self.connector_key).await?;
         let (_, provider) = self.read(&self.provider_key).await?;
 
         let reputations =
             Reputations { connector: connector.reputation, provider: provider.reputation };
-        Ok((connector.breaker, reputations))
+        Ok((connector.breakers, reputations))
     }
 
     /// The record at `key`, and the condition for replacing it. A damaged one counts as empty.

@@ -1,6 +1,7 @@
 //! A connector as it runs in this process, for one tenant.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -10,11 +11,11 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::health::HealthTracker;
-use super::in_flight::InFlight;
 use super::slot::{ConnectionSlot, Opened};
-use crate::base::{Event, EventHub, Health, blocking, contained};
+use crate::base::{Event, EventHub, Health, Quota, blocking, contained};
 use crate::connector::{Connector, Discovery};
 use crate::handles::{Grant, HandleServices, Lender, Loan, Purpose};
+use crate::store::keys;
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -22,7 +23,9 @@ pub(crate) struct LiveConnector {
     pub(crate) connector: Arc<dyn Connector>,
     pub(crate) lender: Arc<Lender>,
     pub(crate) health: HealthTracker,
-    pub(crate) in_flight: InFlight,
+    pub(crate) in_flight: Quota,
+    /// Whether the catalog has had it since this was made.
+    pub(crate) was_stored: AtomicBool,
     events: Arc<EventHub>,
     /// Everybody's connection, unless each user has their own.
     shared: Arc<ConnectionSlot>,
@@ -42,10 +45,15 @@ impl LiveConnector {
         let lender =
             Arc::new(blocking(move || Lender::new(asked.record(), tenant, services)).await?);
 
+        let key = keys::connector(&lender.tenant, &lender.record.connector_id);
+        // A store that fails here fails the discovery too.
+        let was_stored = node.store().get(&key).await.is_ok_and(|stored| stored.is_some());
+
         Ok(Arc::new(Self {
             connector,
+            was_stored: was_stored.into(),
             health: HealthTracker::load(node, &lender.tenant, &lender.record).await?,
-            in_flight: InFlight::default(),
+            in_flight: Quota::default(),
             events,
             shared: ConnectionSlot::new(Loan::new(&lender, Purpose::Connection(None))),
             by_user: Mutex::default(),

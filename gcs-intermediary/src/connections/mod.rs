@@ -3,15 +3,14 @@
 //! Nothing here knows what was approved. The catalog does, and is built on this.
 
 mod breaker;
+mod breakers;
 mod health;
-mod in_flight;
 mod live_connector;
 mod live_set;
 mod reputation;
 mod slot;
 
 pub(crate) use breaker::Observation;
-pub(crate) use in_flight::InFlightCall;
 pub(crate) use live_connector::LiveConnector;
 pub(crate) use live_set::LiveConnectors;
 pub use reputation::Reputation;

@@ -19,6 +19,8 @@ struct Seen {
     last_response: Option<LastResponse>,
     /// What was enforced on a module or parser that ran.
     confinement: Option<Confinement>,
+    /// Why the provider refused a request, in its own words.
+    reason: Option<String>,
     is_confirmed_unsent: bool,
     /// Whether a command was stopped just before the deadline.
     is_out_of_time: bool,
@@ -47,6 +49,14 @@ impl Activity {
         seen.in_flight -= 1;
         seen.delivery = seen.delivery.max(Some(delivery));
         seen.last_response = last_response;
+    }
+
+    pub(super) fn note_reason(&self, reason: String) {
+        self.0.lock().reason = Some(reason);
+    }
+
+    pub(crate) fn take_reason(&self) -> Option<String> {
+        self.0.lock().reason.take()
     }
 
     pub(super) fn note_confinement(&self, confinement: Confinement) {

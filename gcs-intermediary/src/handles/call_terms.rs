@@ -9,6 +9,7 @@ use super::attendant::Attendant;
 use super::deadline::Deadline;
 use super::side_messages::SideMessages;
 use crate::approval::ApprovedContract;
+use crate::base::Turn;
 
 /// The terms of one call. Each try at the call has a loan of its own under these same terms.
 pub(crate) struct CallTerms {
@@ -17,6 +18,7 @@ pub(crate) struct CallTerms {
     pub(crate) arguments: Arc<Value>,
     pub(crate) plan: Arc<Plan>,
     pub(crate) deadline: Deadline,
+    pub(crate) turn: Arc<Turn>,
     pub(crate) side_messages: SideMessages,
     /// Whether anybody hears the provider's log.
     pub(crate) is_attended: bool,

@@ -4,12 +4,13 @@ use std::fmt;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cap_std::fs::{Dir, Metadata};
 use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
 
 use super::file_update::update_file;
+use super::folder_entry::{FolderEntry, child_path};
 use super::lent_file::LentFile;
 use super::loan::Loan;
 use crate::sanitize::sanitize_text;
@@ -26,23 +27,9 @@ pub struct Folder {
     only: Option<String>,
     show_hidden: bool,
     planned: Vec<FileAccess>,
+    /// Whether the kept listings know of all that changed before this was lent.
+    has_caught_up: AtomicBool,
     loan: Arc<Loan>,
-}
-
-/// A file or folder. Anything else, such as a device, is never shown.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct FolderEntry {
-    /// Its path in the lent folder.
-    pub path: String,
-    /// Whether it is a folder.
-    pub is_folder: bool,
-    /// Whether a symbolic link leads to it. A walk that follows links to folders may not end.
-    pub is_link: bool,
-    /// A file's size in bytes.
-    pub size: u64,
-    /// When it last changed.
-    pub modified: Option<SystemTime>,
 }
 
 impl Folder {
@@ -83,6 +70,7 @@ impl Folder {
             only,
             show_hidden: reference.show_hidden,
             planned,
+            has_caught_up: AtomicBool::new(false),
             loan,
         })
     }
@@ -158,14 +146,56 @@ impl Folder {
         })?;
 
         let name = self.only.as_deref().unwrap_or(path);
-        Ok(entry(name.to_owned(), &self.resolve(path)?.1, false))
+        Ok(FolderEntry::new(name.to_owned(), &self.resolve(path)?.1, false))
     }
 
     /// What a folder holds, in order of name. Fails as [`open`](Self::open) does.
     ///
     /// Hidden names, names that are not Unicode, and links that lead outside are left out.
     pub fn list(&self, path: &str) -> Result<Vec<FolderEntry>> {
-        self.admit(path, |access| access.mode != FileMode::Read && is_within(path, &access.path))?;
+        self.admit_listing(path)?;
+        let (folder, _) = self.open_folder(path)?;
+        Ok(self.entries_of(path, &folder)?.0)
+    }
+
+    /// Like [`list`](Self::list), for a search that goes through many folders again and again.
+    ///
+    /// Where the system reports every change, the listing is kept between calls, and only what has
+    /// changed is looked at. It is never older than the call, but for the times of folders.
+    pub fn kept_list(&self, path: &str) -> Result<Arc<Vec<FolderEntry>>> {
+        self.admit_listing(path)?;
+
+        let listings = self.loan.lender.listings.of(&self.location);
+        let mut listings = listings.lock();
+        if !self.has_caught_up.swap(true, Ordering::Relaxed) {
+            listings.catch_up(&self.root);
+        }
+        if let Some(entries) = listings.unchanged(path) {
+            return Ok(entries);
+        }
+
+        let (folder, is_direct) = self.open_folder(path)?;
+        let describe = |name: &str| self.describe(path, name, || folder.symlink_metadata(name));
+        if let Some(entries) = listings.mend(path, &folder, describe) {
+            return Ok(entries);
+        }
+
+        // The watch comes first, so that no change falls between the two.
+        let is_watched = is_direct && listings.watch(path, &folder);
+        let (entries, links) = self.entries_of(path, &folder)?;
+        let entries = Arc::new(entries);
+        if is_watched {
+            listings.keep(path, &entries, links);
+        }
+        Ok(entries)
+    }
+
+    fn admit_listing(&self, path: &str) -> Result<()> {
+        self.admit(path, |access| access.mode != FileMode::Read && is_within(path, &access.path))
+    }
+
+    /// The folder at `path`, and whether no link leads there.
+    fn open_folder(&self, path: &str) -> Result<(Dir, bool)> {
         let (target, metadata) = self.resolve(path)?;
         if !metadata.is_dir() {
             return Err(Error::new(
@@ -174,24 +204,44 @@ impl Folder {
             ));
         }
 
-        let children = self.root.read_dir(target).map_err(|error| unreadable(path, &error))?;
-        let mut entries: Vec<_> =
-            children.filter_map(|child| self.describe(path, &child.ok()?)).collect();
-        entries.sort_unstable_by(|one, other| one.path.cmp(&other.path));
-        Ok(entries)
+        let folder = self.root.open_dir(&target).map_err(|error| unreadable(path, &error))?;
+        Ok((folder, path.is_empty() || target == Path::new(path)))
     }
 
-    fn describe(&self, parent: &str, child: &cap_std::fs::DirEntry) -> Option<FolderEntry> {
-        let name = child.file_name().into_string().ok()?;
-        if self.hides(Path::new(&name)) {
+    /// Also the names of the links in it, those that lead nowhere included.
+    fn entries_of(&self, path: &str, folder: &Dir) -> Result<(Vec<FolderEntry>, Vec<String>)> {
+        let mut entries = Vec::new();
+        let mut links = Vec::new();
+        for child in folder.entries().map_err(|error| unreadable(path, &error))?.flatten() {
+            self.loan.check_open()?;
+            if let Some(name) = child.file_name().to_str() {
+                entries.extend(self.describe(path, name, || child.metadata()));
+                if child.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                    links.push(name.to_owned());
+                }
+            }
+        }
+
+        entries.sort_unstable_by(|one, other| one.path.cmp(&other.path));
+        Ok((entries, links))
+    }
+
+    fn describe(
+        &self,
+        parent: &str,
+        name: &str,
+        own_metadata: impl FnOnce() -> io::Result<Metadata>,
+    ) -> Option<FolderEntry> {
+        if self.hides(Path::new(name)) {
             return None;
         }
 
-        let path = if parent.is_empty() { name } else { format!("{parent}/{name}") };
-        let own = child.metadata().ok()?;
+        let path = child_path(parent, name);
+        let own = own_metadata().ok()?;
         let is_link = own.is_symlink();
         let metadata = if is_link { self.resolve(&path).ok()?.1 } else { own };
-        (metadata.is_file() || metadata.is_dir()).then(|| entry(path, &metadata, is_link))
+        (metadata.is_file() || metadata.is_dir())
+            .then(|| FolderEntry::new(path, &metadata, is_link))
     }
 
     fn admit(&self, path: &str, covers: impl Fn(&FileAccess) -> bool) -> Result<()> {
@@ -269,16 +319,6 @@ pub(super) fn is_plain_path(path: &str) -> bool {
 fn is_within(path: &str, base: &str) -> bool {
     base.is_empty()
         || path.strip_prefix(base).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-fn entry(path: String, metadata: &Metadata, is_link: bool) -> FolderEntry {
-    FolderEntry {
-        path,
-        is_folder: metadata.is_dir(),
-        is_link,
-        size: if metadata.is_dir() { 0 } else { metadata.len() },
-        modified: metadata.modified().ok().map(cap_std::time::SystemTime::into_std),
-    }
 }
 
 fn shown(path: &str) -> String {

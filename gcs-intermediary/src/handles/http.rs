@@ -13,8 +13,9 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::admission::{Admission, Departure, admit_outside_call};
 use super::loan::Loan;
+use super::reason::Reason;
 use crate::credentials::oauth::Challenge;
-use crate::net::{HttpResponse, PreparedRequest, placement_of};
+use crate::net::{HttpResponse, PreparedRequest, USUAL_WAIT, placement_of};
 use crate::sanitize::is_secret;
 
 const MAX_REDIRECTS: usize = 5;
@@ -36,7 +37,7 @@ impl Http {
         Self { loan }
     }
 
-    /// Sends `request`. Any status but 401 and 403 is a response, not an error.
+    /// Sends `request`. Any status is a response, but for a 401, and a 403 that is no rate limit.
     ///
     /// Fails if the terms do not cover the request, which also fails the call. A redirect is
     /// followed only by a `GET` or `HEAD` that has no credential, and only within an envelope or
@@ -116,6 +117,7 @@ impl Http {
         let response = self.transmit(request, to, &credentials).await?;
 
         match response.status() {
+            403 if response.retry_after().is_some() => Ok(response),
             // Boxed, since it is rare and would make every request's future larger.
             401 | 403 => Box::pin(self.after_refusal(request, to, &credentials, response)).await,
             _ => Ok(response),
@@ -150,13 +152,25 @@ impl Http {
             return Ok(response);
         }
 
-        // The body is dropped: such answers tend to quote the credential.
         let challenge =
             response.header("www-authenticate").and_then(Challenge::parse).unwrap_or_default();
         let lender = &self.loan.lender;
         challenge
             .save(lender.services.node.store(), &lender.tenant, &lender.record.connector_id)
             .await;
+
+        // A 401 tends to quote the credential. A 403 may be the only sign of what must be done.
+        let reason = if status == 403 { Reason::given_in(response).await } else { None };
+        if let Some(reason) = reason {
+            self.loan.activity.note_reason(reason.text);
+            if reason.is_rate_limit {
+                let error = Error::new(
+                    ErrorKind::Provider,
+                    format!("{to} answered HTTP 403: too many requests"),
+                );
+                return Err(error.retry_in(USUAL_WAIT).with_delivery(Delivery::Rejected));
+            }
+        }
 
         let error = match refusal(to, status, refused) {
             // A session's requests go under its grant. Only the road knows whether their call is a
@@ -209,7 +223,9 @@ impl Http {
             Ok(response) => loan.activity.note_finished(response.delivery(), Some(response)),
             Err(error) => loan.activity.note_finished(error.delivery(), None),
         }
-        sent.map(|response| response.answering(request))
+        sent.map(|response| {
+            response.answering(request, loan.call().map(|call| Arc::clone(&call.turn)))
+        })
     }
 
     fn prepare(

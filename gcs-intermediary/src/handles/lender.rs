@@ -13,6 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use super::listings::KeptListings;
 use super::services::HandleServices;
 use super::stamps::Stamps;
 use crate::base::Limits;
@@ -43,8 +44,17 @@ pub(crate) struct Lender {
     pub(super) confinements: Mutex<BTreeMap<Name, Confinement>>,
     /// What the sandbox has refused each user's programs. Those that all share have no user.
     pub(super) refusals: Mutex<BTreeMap<Option<String>, Arc<Refusals>>>,
+    pub(super) listings: KeptListings,
     is_revoked: AtomicBool,
     recent_secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
+}
+
+/// What is known of the brokered credentials of one call.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Brokered {
+    /// When the latest of them was given, or 0. That changes when one is replaced.
+    pub(crate) given_at_ms: u64,
+    pub(crate) is_users_own: bool,
 }
 
 impl Lender {
@@ -79,6 +89,7 @@ impl Lender {
             documents_read: Mutex::default(),
             confinements: Mutex::default(),
             refusals: Mutex::default(),
+            listings: KeptListings::default(),
             is_revoked: AtomicBool::new(false),
             recent_secrets: RwLock::default(),
         })
@@ -136,16 +147,14 @@ impl Lender {
     }
 
     /// Fails unless the broker has, for `caller`, each credential of `contract` that it supplies.
-    ///
-    /// Returns when the latest of them was given, or 0. That changes when one is replaced.
     pub(crate) async fn check_brokered(
         &self,
         contract: &CapabilityContract,
         caller: &Caller,
-    ) -> Result<u64> {
+    ) -> Result<Brokered> {
         let names: Vec<_> = self.credentials_of(contract).collect();
 
-        let mut latest_ms = 0;
+        let mut brokered = Brokered::default();
         for name in names {
             if self.credential(name, Some(caller))?.location != SecretLocation::Broker {
                 continue;
@@ -157,9 +166,11 @@ impl Lender {
                 contract: Some(contract),
                 is_discovery: false,
             };
-            latest_ms = latest_ms.max(self.broker.record(request).await?.given_at_ms);
+            let record = self.broker.record(request).await?;
+            brokered.given_at_ms = brokered.given_at_ms.max(record.given_at_ms);
+            brokered.is_users_own |= record.terms.user.is_some();
         }
-        Ok(latest_ms)
+        Ok(brokered)
     }
 
     /// The credentials that a call of `contract` sends, or that its programs are started with.

@@ -14,6 +14,7 @@ use super::activity::Activity;
 use super::admission::UsedSteps;
 use super::call_terms::CallTerms;
 use super::lender::Lender;
+use crate::base::Limits;
 use crate::credentials::CredentialRequest;
 use crate::sanitize::{KnownSecret, Sanitizer};
 
@@ -52,6 +53,10 @@ impl Loan {
             violation: Mutex::default(),
             secrets: Mutex::default(),
         })
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        self.lender.limits()
     }
 
     /// The call's terms, if this is for a call.

@@ -7,6 +7,7 @@
 mod activity;
 mod admission;
 mod attendant;
+mod cache;
 mod call_terms;
 mod connection;
 mod deadline;
@@ -14,31 +15,36 @@ mod documents;
 mod explanation;
 mod file_update;
 mod folder;
+mod folder_entry;
 mod grant;
 mod http;
 mod lender;
 mod lent_file;
+mod listings;
 mod loan;
 mod permit;
 mod plan_check;
 #[cfg(feature = "process")]
 mod process;
+mod reason;
 mod reporting;
 mod services;
 mod side_messages;
 #[cfg(feature = "sockets")]
 mod socket;
 pub(crate) mod stamps;
+mod watcher;
 
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub(crate) use call_terms::CallTerms;
 pub use connection::Connection;
 pub(crate) use deadline::Deadline;
 pub(crate) use explanation::with_cause;
-pub use folder::{Folder, FolderEntry};
+pub use folder::Folder;
+pub use folder_entry::FolderEntry;
 pub use grant::Grant;
 pub use http::Http;
-pub(crate) use lender::Lender;
+pub(crate) use lender::{Brokered, Lender};
 pub use lent_file::LentFile;
 pub(crate) use loan::{Loan, Purpose};
 pub use permit::Permit;

@@ -97,6 +97,19 @@ impl Permit {
         self.loan.check_open()
     }
 
+    /// Runs `work` on a thread of its own, which gives way to other callers. It may wait for the
+    /// caller's other such work first.
+    ///
+    /// Nothing can interrupt `work`, so it must [check](Self::check_active) now and then whether it is
+    /// still wanted.
+    pub async fn compute<T: Send + 'static>(
+        self,
+        work: impl FnOnce(Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = Arc::clone(&self.terms.turn);
+        turn.compute(move || work(self)).await
+    }
+
     /// How long the call may still take.
     pub fn time_left(&self) -> Duration {
         self.terms.deadline.at().saturating_duration_since(tokio::time::Instant::now())

@@ -18,6 +18,7 @@ pub(crate) struct HandleServices {
     pub(crate) programs: ProgramSettings,
     /// The canonical paths of folders that are never lent.
     pub(crate) protected: Vec<PathBuf>,
+    pub(crate) cache_folder: Option<PathBuf>,
     pub(crate) detectors: Detectors,
 }
 

@@ -7,6 +7,7 @@
 pub(crate) mod dial;
 #[cfg(not(feature = "http"))]
 mod no_transport;
+mod rate_limit;
 mod request;
 mod response;
 mod settings;
@@ -15,6 +16,7 @@ mod transport;
 
 #[cfg(not(feature = "http"))]
 pub(crate) use no_transport::Transport;
+pub(crate) use rate_limit::USUAL_WAIT;
 #[cfg(all(feature = "http", feature = "process", target_os = "linux"))]
 pub(crate) use request::HOP_BY_HOP;
 pub(crate) use request::{PreparedRequest, placement_of};

@@ -1,15 +1,16 @@
 //! A response whose body cannot be read past its limit.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::{BoxStream, StreamExt};
-use gcs_contract::{Delivery, Error, HttpRequest, Media, Result, json};
+use gcs_contract::{Delivery, Error, HttpRequest, Media, Result};
 use http::HeaderMap;
 
-use crate::base::Output;
-use crate::base::blocking;
+use super::rate_limit;
+use crate::base::{LARGE_BYTES, Limits, Output, Turn, blocking};
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client makes one"))]
 pub(super) enum Frame {
@@ -29,6 +30,10 @@ pub struct HttpResponse {
     /// How many more bytes may be read.
     pub(super) allowance: usize,
     pub(super) too_large: Error,
+    pub(super) limits: Limits,
+    /// That of the call which it answers.
+    pub(super) turn: Option<Arc<Turn>>,
+    pub(super) bytes_read: usize,
 }
 
 impl HttpResponse {
@@ -78,7 +83,28 @@ impl HttpResponse {
 
     /// The whole body. Fails as [`chunk`](Self::chunk) does.
     pub async fn bytes(mut self) -> Result<Vec<u8>> {
-        let mut body = Vec::new();
+        self.read_all().await
+    }
+
+    /// What `work` makes of the whole body, off the async runtime if that is large.
+    ///
+    /// Fails as [`chunk`](Self::chunk) does, or as `work` does.
+    pub async fn decode<T: Send + 'static>(
+        mut self,
+        work: impl FnOnce(Vec<u8>, &Limits) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let body = self.read_all().await?;
+        let limits = self.limits;
+        match self.turn {
+            _ if body.len() <= LARGE_BYTES => work(body, &limits),
+            Some(turn) => turn.compute(move || work(body, &limits)).await,
+            None => blocking(move || work(body, &limits)).await,
+        }
+    }
+
+    async fn read_all(&mut self) -> Result<Vec<u8>> {
+        let stated = self.header("content-length").and_then(|length| length.parse().ok());
+        let mut body = Vec::with_capacity(self.allowance.min(stated.unwrap_or(0)));
         while let Some(chunk) = self.next_bytes().await? {
             body.extend_from_slice(&chunk);
         }
@@ -97,22 +123,16 @@ impl HttpResponse {
         let stated = self.header("content-type").unwrap_or("text/plain");
         let media_type = stated.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
         let is_error = !self.is_success();
-        let body = self.bytes().await?;
 
-        let reading = move || {
-            let value =
-                media_type.ends_with("json").then(|| json::parse(&body, json::NESTING_CEILING));
-            let output = match (value, String::from_utf8(body)) {
-                // Only the text still has all the digits.
-                (Some(Ok(value)), Ok(text)) if !json::has_long_integer(&text) => {
-                    Output::json(value)
-                }
-                (_, Ok(text)) => Output::text(text),
-                (_, Err(binary)) => Output::media(Media::new(&media_type, binary.into_bytes())),
+        self.decode(move |body, limits| {
+            let output = match String::from_utf8(body) {
+                Ok(text) if media_type.ends_with("json") => Output::from_json_text(text, limits)?,
+                Ok(text) => Output::text(text),
+                Err(binary) => Output::media(Media::new(&media_type, binary.into_bytes())),
             };
             Ok(Output { is_error, ..output.with_content_type(media_type) })
-        };
-        blocking(reading).await
+        })
+        .await
     }
 
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {
@@ -130,11 +150,19 @@ impl HttpResponse {
             return Err(self.too_large.clone().with_delivery(Delivery::Unknown));
         };
         self.allowance = allowance;
+
+        self.bytes_read += chunk.len();
+        if let Some(turn) = self.turn.as_ref().filter(|_| self.bytes_read > LARGE_BYTES) {
+            Box::pin(turn.make_room()).await;
+            // A provider that is always ready must not keep the runtime's thread.
+            tokio::task::yield_now().await;
+        }
         Ok(Some(chunk))
     }
 
     /// Notes the request that this answers, without its credentials.
-    pub(crate) fn answering(mut self, request: &HttpRequest) -> Self {
+    pub(crate) fn answering(mut self, request: &HttpRequest, turn: Option<Arc<Turn>>) -> Self {
+        self.turn = turn;
         self.url.clone_from(&request.url);
         self.is_to_submission = !matches!(&*request.method, "GET" | "HEAD");
         self
@@ -154,26 +182,7 @@ impl HttpResponse {
 
     /// How long to wait before asking again, if the status says that this could help.
     pub fn retry_after(&self) -> Option<Duration> {
-        let otherwise = match self.status {
-            429 => Duration::from_secs(5),
-            502..=504 => Duration::from_millis(100),
-            _ => return None,
-        };
-        Some(self.stated_wait().unwrap_or(otherwise))
-    }
-
-    /// What `Retry-After` says, in seconds or as a date.
-    fn stated_wait(&self) -> Option<Duration> {
-        let stated = self.header("retry-after")?.trim();
-        if let Ok(seconds) = stated.parse() {
-            return Some(Duration::from_secs(seconds));
-        }
-
-        // A date is measured against the server's own clock, which may differ from ours.
-        let until = httpdate::parse_http_date(stated).ok()?;
-        let server_time = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
-        let now = server_time.unwrap_or_else(std::time::SystemTime::now);
-        Some(until.duration_since(now).unwrap_or_default())
+        rate_limit::wait_asked_for(self.status, &self.headers)
     }
 
     /// The whole URL to which it redirects, if it does.

@@ -108,6 +108,9 @@ fn bounded(response: reqwest::Response, from: Destination, limits: &Limits) -> H
         body: frames.fuse().boxed(),
         allowance: limits.max_response_bytes,
         too_large: limits.response_too_large(),
+        limits: limits.clone(),
+        turn: None,
+        bytes_read: 0,
     }
 }
 

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, StripReport};
+use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, StripReport, json};
 use serde_json::{Map, Value};
 
 pub(crate) use caution::caution;
@@ -195,6 +195,40 @@ impl Sanitizer {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Cleans the strings of well-formed JSON, whose escapes could hide anything, without parsing it.
+    pub(crate) fn json_text(&mut self, text: &mut String) {
+        let mut cleaned = String::new();
+        let mut done = 0;
+
+        for place in json::strings_in(text) {
+            let literal = &text[place.clone()];
+            // Only half of a surrogate pair fails here, and leaves the string unreadable.
+            let content = if literal.contains('\\') {
+                serde_json::from_str(literal).ok().map(Cow::Owned)
+            } else {
+                Some(Cow::Borrowed(literal.trim_matches('"')))
+            };
+            let replacement = match content.as_deref().map(|content| self.clean(content)) {
+                Some(Cow::Borrowed(_)) => continue,
+                Some(Cow::Owned(replacement)) => replacement,
+                None => self.clean(&literal.replace('\\', " ").replace('"', "")).into_owned(),
+            };
+            cleaned += &text[done..place.start];
+            cleaned += &Value::String(replacement).to_string();
+            done = place.end;
+        }
+        if done > 0 {
+            *text = cleaned + &text[done..];
+        }
+
+        // A secret may be a number.
+        let mut whole = Cow::Borrowed(text.as_str());
+        self.redact(&mut whole);
+        if let Cow::Owned(redacted) = whole {
+            *text = redacted;
         }
     }
 

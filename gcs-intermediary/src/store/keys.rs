@@ -156,6 +156,16 @@ pub(crate) fn open_approval(tenant: &TenantId, binding: &Digest) -> String {
     format!("{}{binding}", open_approvals(tenant))
 }
 
+/// A budget's [`Name`] has no colon, so none has these keys.
+pub(crate) fn waiting_tickets(tenant: &TenantId) -> String {
+    format!("budget/{tenant}/:waiting/")
+}
+
+/// What a call that nobody has answered counts against its user's bounds.
+pub(crate) fn waiting_ticket(tenant: &TenantId, id: &ApprovalId) -> String {
+    waiting_tickets(tenant) + id.as_str()
+}
+
 pub(crate) fn mandates(tenant: &TenantId) -> String {
     format!("grant/{tenant}/")
 }

@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 
 use super::interface::{Batch, Record, Scan, Store};
 
-const PAGE: usize = 1000;
+const FIRST_PAGE: usize = 1000;
+const MAX_PAGE: usize = 64_000;
 
 /// A value with the version that a write must expect.
 #[derive(Clone, Debug)]
@@ -36,16 +37,17 @@ pub(crate) async fn get<T: DeserializeOwned>(
 }
 
 pub(crate) async fn scan_all(store: &dyn Store, prefix: String) -> Result<Vec<Record>> {
-    let mut scan = Scan::new(prefix, PAGE);
+    let mut scan = Scan::new(prefix, FIRST_PAGE);
     let mut records = Vec::new();
     loop {
         let page = store.scan(scan.clone()).await?;
-        let more = page.last().filter(|_| page.len() >= PAGE).map(|last| last.key.clone());
+        let more = page.last().filter(|_| page.len() >= scan.limit).map(|last| last.key.clone());
         records.extend(page);
-        match more {
-            Some(after) => scan.after = after,
-            None => return Ok(records),
-        }
+
+        let Some(after) = more else { return Ok(records) };
+        scan.after = after;
+        // Each page is checked against the whole index, so many small ones would take quadratic time.
+        scan.limit = (scan.limit * 4).min(MAX_PAGE);
     }
 }
 

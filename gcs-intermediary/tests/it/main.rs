@@ -4,6 +4,7 @@
 mod approvals;
 mod arguments;
 mod audit;
+mod change_costs;
 mod departures;
 mod detection;
 mod fixtures;
@@ -18,6 +19,7 @@ mod lasting_answers;
 mod mandate_requests;
 mod mandates;
 mod model;
+mod neighbours;
 mod review;
 mod routing;
 mod running;

@@ -26,18 +26,24 @@ if (base) {
 
 async function watch(title) {
   for (;;) {
+    const began = performance.now();
     try {
-      const versions = new Map(await (await fetch("waiting")).json());
+      const shown = [...document.querySelectorAll("[data-version]")].map((card) => ["shown", card.id.replace("call-", "")]);
+      const answer = await fetch(`waiting?${new URLSearchParams(shown)}`);
+      const versions = new Map(await answer.json());
       const waiting = [...versions.keys()].filter((id) => versions.get(id) !== "allowed");
-      byId("waiting-count").textContent = waiting.length;
-      byId("waiting-count").hidden = !waiting.length;
-      document.title = waiting.length ? `(${waiting.length}) ${title}` : title;
+      const count = waiting.length + Number(answer.headers.get("gcs-more"));
+      byId("waiting-count").textContent = count;
+      byId("waiting-count").hidden = !count;
+      document.title = count ? `(${count}) ${title}` : title;
       await update(versions, waiting);
       byId("offline").hidden = true;
     } catch {
       byId("offline").hidden = false;
     }
-    await new Promise((resume) => setTimeout(resume, 1000));
+    // A server that is slow to answer is asked less often.
+    const rest = Math.min(10_000, Math.max(1000, 4 * (performance.now() - began)));
+    await new Promise((resume) => setTimeout(resume, rest));
   }
 }
 
@@ -66,7 +72,7 @@ async function update(versions, waiting) {
     if (versions.has(id)) card.dataset.version = versions.get(id);
     else delete card.dataset.version;
   }
-  const list = byId("calls");
+  const list = document.querySelector("#calls[data-grows]");
   for (const id of list ? waiting : []) {
     if (byId(`call-${id}`) || list.querySelectorAll("[data-open]").length >= 50) continue;
     list.lastElementChild.before((await fetchCard(id)) ?? "");

@@ -37,7 +37,7 @@ pub(crate) async fn post(url: &str, headers: &str, method: &str, params: Value) 
     response
 }
 
-async fn token(gcs: &Gcs, user: &str) -> String {
+pub(crate) async fn token(gcs: &Gcs, user: &str) -> String {
     gcs.ok(&format!("token create {user}")).await["token"].as_str().unwrap().to_owned()
 }
 

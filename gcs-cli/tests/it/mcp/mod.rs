@@ -6,6 +6,7 @@ mod failures;
 mod forms;
 pub(crate) mod http;
 mod interop;
+mod load;
 mod passing;
 
 use gcs_testing::mcp_fixture;

@@ -1,14 +1,9 @@
 //! Reading a response as JSON, text or media.
 
-use std::borrow::Cow;
-
-use gcs_contract::{ErrorKind, Media, Result, json};
-use gcs_intermediary::{HttpResponse, Limits, Output, blocking};
+use gcs_contract::{Media, Result};
+use gcs_intermediary::{HttpResponse, Limits, Output};
 
 use crate::shared::text;
-
-/// A larger body is decoded off the async runtime.
-const MAX_INLINE_BYTES: usize = 256 * 1024;
 
 /// How the media types end that are text, although they are not under `text/`.
 const TEXT_ENDINGS: [&str; 11] = [
@@ -36,7 +31,16 @@ pub(crate) fn is_text(essence: &str) -> bool {
 }
 
 /// The output of a call that got `response`. A status other than success makes it an error result.
-pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Output> {
+pub(crate) async fn read(response: HttpResponse) -> Result<Output> {
+    read_as(response, false).await
+}
+
+/// Like [`read`], for a connector that must look into the JSON. Fails if that has too many values.
+pub(crate) async fn read_whole(response: HttpResponse) -> Result<Output> {
+    read_as(response, true).await
+}
+
+async fn read_as(response: HttpResponse, needs_structure: bool) -> Result<Output> {
     if let Some(output) = response.see_other() {
         return Ok(output);
     }
@@ -48,14 +52,16 @@ pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Outp
     let is_success = response.is_success();
     let is_only_accepted = response.status() == 202;
     let content_type = response.header("content-type").unwrap_or_default().to_owned();
-    let body = response.bytes().await?;
-
-    let max_nesting = limits.max_nesting;
-    let output = if body.len() <= MAX_INLINE_BYTES {
-        decode(&content_type, body, max_nesting)?
-    } else {
-        blocking(move || decode(&content_type, body, max_nesting)).await?
-    };
+    let output = response
+        .decode(move |body, limits| {
+            let mut limits = limits.clone();
+            if needs_structure {
+                limits.check_structure(&body)?;
+                limits.max_structure_bytes = usize::MAX;
+            }
+            decode(&content_type, body, &limits)
+        })
+        .await?;
 
     if is_only_accepted {
         let note = "the provider accepted the request (HTTP 202), and may not have finished it";
@@ -64,7 +70,7 @@ pub(crate) async fn read(response: HttpResponse, limits: &Limits) -> Result<Outp
     Ok(if is_success { output } else { output.into_error() })
 }
 
-fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Output> {
+fn decode(content_type: &str, body: Vec<u8>, limits: &Limits) -> Result<Output> {
     if body.is_empty() {
         return Ok(Output::text(""));
     }
@@ -77,24 +83,14 @@ fn decode(content_type: &str, body: Vec<u8>, max_nesting: usize) -> Result<Outpu
         return Ok(Output::media(Media::new(media_type, body)));
     };
 
-    let output =
-        if is_json(&essence) { json_output(text, max_nesting)? } else { Output::text(text) };
-    Ok(if essence.is_empty() { output } else { output.with_content_type(essence) })
-}
+    let text = text.into_owned();
+    drop(body);
 
-fn json_output(text: Cow<'_, str>, max_nesting: usize) -> Result<Output> {
-    let value = match json::parse(text.as_bytes(), max_nesting) {
-        Ok(value) => value,
-        Err(error) if error.kind() == ErrorKind::LimitExceeded => {
-            return Err(error.context("the response"));
-        }
-        // Servers mislabel error pages, and the text still tells the model something.
-        Err(_) => return Ok(Output::text(text)),
+    // Servers mislabel error pages, and their text still tells the model something.
+    let output = if is_json(&essence) {
+        Output::from_json_text(text, limits).map_err(|error| error.context("the response"))?
+    } else {
+        Output::text(text)
     };
-    let Some(quoted) = json::quote_long_integers(&text) else { return Ok(Output::json(value)) };
-
-    // A number would be rounded, so the JSON has its digits as a string, and the text is as it came.
-    let mut output = Output::json(json::parse(quoted.as_bytes(), max_nesting)?);
-    output.text = Some(text.into_owned());
-    Ok(output)
+    Ok(if essence.is_empty() { output } else { output.with_content_type(essence) })
 }

@@ -2,17 +2,21 @@
 
 mod call;
 mod page;
+mod parallel;
 mod paths;
 mod query;
 mod source;
 mod time;
+mod tree;
 mod walk;
 
 pub(crate) use call::{LocalCall, join_split_characters, not_found, unreadable};
-pub(crate) use page::{Ranking, SkippedFiles, compact, page};
+pub(crate) use page::{Ranking, SkippedFiles, compact, page, split_cursor};
+pub(crate) use parallel::in_parallel;
 pub(crate) use paths::{has_extension, normalise_path};
 pub(crate) use query::{Query, fold};
 pub use source::LocalSettings;
 pub(crate) use source::LocalSource;
 pub(crate) use time::parse_time;
-pub(crate) use walk::{Walk, all_files};
+pub(crate) use tree::Tree;
+pub(crate) use walk::Walk;

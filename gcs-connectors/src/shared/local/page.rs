@@ -119,6 +119,19 @@ impl<T> Ranking<T> {
         self.best.len() > self.limit && last_rank.is_some_and(|last_rank| last_rank < rank)
     }
 
+    /// Whether all of this rank were on earlier pages.
+    pub(crate) fn has_passed(&self, rank: i64) -> bool {
+        self.after.as_ref().is_some_and(|(last_rank, _)| rank < *last_rank)
+    }
+
+    /// Whether an item with this rank and id would get in now.
+    pub(crate) fn could_take(&self, rank: i64, id: String) -> bool {
+        let key = (rank, id);
+        let is_full = self.best.len() > self.limit;
+        self.after.as_ref().is_none_or(|after| key > *after)
+            && !(is_full && self.best.last_key_value().is_some_and(|(last, _)| key > *last))
+    }
+
     /// Considers an item. `make_item` is given its id, and is called only if the item may get in.
     pub(crate) fn offer(&mut self, rank: i64, id: String, make_item: impl FnOnce(&str) -> T) {
         let key = (rank, id);
@@ -153,7 +166,7 @@ impl<T> Ranking<T> {
 }
 
 /// Reads a cursor, which is a number, a colon, and an id or a path.
-pub(super) fn split_cursor<N: FromStr>(cursor: &str) -> Result<(N, &str)> {
+pub(crate) fn split_cursor<N: FromStr>(cursor: &str) -> Result<(N, &str)> {
     let malformed =
         || Error::new(ErrorKind::InvalidArguments, "cursor is not the next_cursor of a page");
 

@@ -18,6 +18,11 @@ impl Query {
         self.0.is_empty()
     }
 
+    /// The words, folded.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|word| str::from_utf8(word.needle()).ok())
+    }
+
     /// Whether each word is in one of `texts`. They are taken only until that is known.
     pub(crate) fn matches(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         let mut missing: Vec<_> = self.0.iter().collect();

@@ -6,7 +6,7 @@ use gcs_contract::{
     CapabilityContract, ConnectorRecord, FileAccess, FileMode, FolderReference, Name,
     OperationClass, Plan, ProviderId, Result, Step, TrustClass,
 };
-use gcs_intermediary::{ContractProposal, Output, Permit, blocking};
+use gcs_intermediary::{ContractProposal, Output, Permit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -118,6 +118,10 @@ impl LocalSource {
         work: impl FnOnce(&LocalCall<'_>) -> Result<Output> + Send + 'static,
     ) -> Result<Output> {
         let name = self.folder.clone();
-        blocking(move || work(&LocalCall { folder: permit.folder(&name)?, permit: &permit })).await
+        permit
+            .compute(move |permit| {
+                work(&LocalCall { folder: permit.folder(&name)?, permit: &permit })
+            })
+            .await
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::call::LocalCall;
 use super::page::{SkippedFiles, page, split_cursor};
+use super::tree::{holds, is_from, is_real_folder};
 
 /// Which part of a folder to go through.
 pub(crate) struct Walk<'a> {
@@ -31,18 +32,19 @@ impl Walk<'_> {
         let (items_given, resume_at) = cursor.unwrap_or((0, ""));
         let time_to_keep = call.permit.time_left() / 2;
 
-        let mut pending = first_entries(call, self.start)?;
+        let start = call.folder.entry(self.start)?;
+        let mut pending = if start.is_folder { call.folder.list(self.start)? } else { vec![start] };
+        pending.reverse();
+
         let mut items = Vec::new();
         let mut skipped = SkippedFiles::default();
         let mut has_visited = false;
 
         while let Some(entry) = pending.pop() {
             let path = entry.path.as_str();
-            let is_due = path.split('/').ge(resume_at.split('/'));
-            let holds_cursor =
-                resume_at.strip_prefix(path).is_some_and(|rest| rest.starts_with('/'));
+            let is_due = is_from(path, resume_at);
 
-            if self.recursive && is_real_folder(&entry) && (is_due || holds_cursor) {
+            if self.recursive && is_real_folder(&entry) && (is_due || holds(path, resume_at)) {
                 let children = skipped.try_read(path, || call.folder.list(path))?;
                 pending.extend(children.into_iter().rev());
             }
@@ -67,39 +69,4 @@ impl Walk<'_> {
         }
         Ok(page(items, None, skipped))
     }
-}
-
-/// Every file in the call's folder. `filter` may drop some of each folder's entries.
-pub(crate) fn all_files(
-    call: &LocalCall<'_>,
-    skipped: &mut SkippedFiles,
-    filter: impl Fn(&mut Vec<FolderEntry>),
-) -> Result<Vec<FolderEntry>> {
-    let mut pending = first_entries(call, "")?;
-    filter(&mut pending);
-
-    let mut files = Vec::new();
-    while let Some(entry) = pending.pop() {
-        if is_real_folder(&entry) {
-            let mut children = skipped.try_read(&entry.path, || call.folder.list(&entry.path))?;
-            filter(&mut children);
-            pending.extend(children.into_iter().rev());
-        } else if !entry.is_folder {
-            files.push(entry);
-        }
-    }
-    Ok(files)
-}
-
-/// The entries of the folder at `path`, or the file there, as a stack with the first on top.
-fn first_entries(call: &LocalCall<'_>, path: &str) -> Result<Vec<FolderEntry>> {
-    let start = call.folder.entry(path)?;
-    let mut entries = if start.is_folder { call.folder.list(path)? } else { vec![start] };
-    entries.reverse();
-    Ok(entries)
-}
-
-/// Whether a walk enters the entry. It follows no link to a folder, since that may lead back up.
-fn is_real_folder(entry: &FolderEntry) -> bool {
-    entry.is_folder && !entry.is_link
 }

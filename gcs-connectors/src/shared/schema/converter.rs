@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::document::Document;
 use super::keywords::{self, is_annotation, is_bound, is_constraint};
 use super::lenient;
+use crate::shared::room::Room;
 use crate::shared::settings::MAX_INPUT_DEFINITIONS;
 
 /// A result's schema only yields a finding, so beyond this many definitions it accepts anything.
@@ -39,6 +40,7 @@ struct Definition {
 pub(crate) struct Converter<'a> {
     document: &'a Document,
     direction: Direction,
+    room: &'a Room,
     /// What has been converted so far, by reference.
     definitions: HashMap<String, Rc<Definition>>,
     /// Whether the validator supports each pattern seen so far.
@@ -46,13 +48,13 @@ pub(crate) struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub(crate) fn new(document: &'a Document, direction: Direction) -> Self {
-        Self { document, direction, definitions: HashMap::new(), patterns: HashMap::new() }
+    pub(crate) fn new(document: &'a Document, direction: Direction, room: &'a Room) -> Self {
+        Self { document, direction, room, definitions: HashMap::new(), patterns: HashMap::new() }
     }
 
     /// Converts `schema` without following its references, and adds those to `references`.
     pub(crate) fn convert(&mut self, schema: &Value, references: &mut References) -> Value {
-        let Some(source) = schema.as_object() else {
+        let Some(source) = schema.as_object().filter(|_| self.room.admits_object()) else {
             return if schema.is_boolean() { schema.clone() } else { json!({}) };
         };
 
@@ -92,14 +94,14 @@ impl<'a> Converter<'a> {
             }
 
             // Beyond the limit, a definition accepts anything, and so refers to nothing further.
-            if definitions.len() >= limit {
+            if definitions.len() >= limit || !self.room.admits_object() {
                 definitions.insert(name, json!({}));
                 continue;
             }
 
             let definition = self.definition(reference)?;
             pending.extend(definition.references.iter().cloned());
-            definitions.insert(name, definition.schema.clone());
+            definitions.insert(name, self.room.copy(&definition.schema));
         }
 
         let is_cut = definitions.len() > limit;
@@ -212,7 +214,9 @@ impl<'a> Converter<'a> {
 
             // A provider that reorders its choices, or spells out a default of null, has changed
             // nothing, and the contract's hash must stay.
-            ("enum", Value::Array(values)) => Some(in_canonical_order(values.clone())),
+            ("enum", Value::Array(values)) => Some(in_canonical_order(
+                values.iter().map(|choice| self.room.copy(choice)).collect(),
+            )),
             ("default", Value::Null) => None,
             ("allOf" | "anyOf" | "oneOf", Value::Array(schemas)) if !schemas.is_empty() => {
                 Some(in_canonical_order(self.convert_each(schemas, references)))
@@ -250,8 +254,8 @@ impl<'a> Converter<'a> {
             (_, Value::String(text)) if is_bound(keyword) => {
                 serde_json::from_str(text).ok().filter(|bound| is_constraint(keyword, bound))
             }
-            _ if is_constraint(keyword, value) => Some(value.clone()),
-            _ if is_input && is_annotation(keyword, value) => Some(value.clone()),
+            _ if is_constraint(keyword, value) => Some(self.room.copy(value)),
+            _ if is_input && is_annotation(keyword, value) => Some(self.room.copy(value)),
             _ => None,
         }
     }
@@ -291,7 +295,7 @@ impl<'a> Converter<'a> {
 
     fn supports(&mut self, pattern: &str) -> bool {
         let known = self.patterns.entry(pattern.to_owned());
-        *known.or_insert_with(|| SchemaValidator::supports_pattern(pattern))
+        *known.or_insert_with(|| !self.room.is_late() && SchemaValidator::supports_pattern(pattern))
     }
 }
 

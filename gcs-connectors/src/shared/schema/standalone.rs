@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::converter::{Converter, Direction, References};
 use super::document::Document;
+use crate::shared::room::Room;
 
 /// Keywords with which a schema may accept members beyond its `properties`.
 const OPEN_KEYWORDS: [&str; 8] = [
@@ -19,8 +20,8 @@ const OPEN_KEYWORDS: [&str; 8] = [
 ];
 
 /// Converts a tool's input schema. Fails if it is not that of an object, or a reference is broken.
-pub(crate) fn standalone_input(schema: &Value) -> Result<Value> {
-    let mut converted = convert(schema, Direction::Input)?;
+pub(crate) fn standalone_input(schema: &Value, room: &Room) -> Result<Value> {
+    let mut converted = convert(schema, Direction::Input, room)?;
 
     let is_object = converted.get("type").is_none_or(|name| name == "object");
     let Some(root) = converted.as_object_mut().filter(|_| is_object) else {
@@ -37,8 +38,8 @@ pub(crate) fn standalone_input(schema: &Value) -> Result<Value> {
 }
 
 /// Converts a tool's output schema. A tool can do without one, so a broken one gives `None`.
-pub(crate) fn standalone_output(schema: &Value) -> Option<OutputSchema> {
-    let converted = convert(schema, Direction::Output).ok()?;
+pub(crate) fn standalone_output(schema: &Value, room: &Room) -> Option<OutputSchema> {
+    let converted = convert(schema, Direction::Output, room).ok()?;
     OutputSchema::new(&converted).ok()
 }
 
@@ -49,9 +50,9 @@ fn lists_its_properties(schema: &Value) -> bool {
     schema["required"].as_array().is_none_or(|names| names.iter().all(is_listed))
 }
 
-fn convert(schema: &Value, direction: Direction) -> Result<Value> {
+fn convert(schema: &Value, direction: Direction, room: &Room) -> Result<Value> {
     let document = Document(schema.clone());
-    let mut converter = Converter::new(&document, direction);
+    let mut converter = Converter::new(&document, direction, room);
 
     let mut references = References::new();
     let root = converter.convert(schema, &mut references);

@@ -1,6 +1,7 @@
 //! Small documents, translated and then called against a real server.
 
 mod documents;
+mod growth;
 mod outcomes;
 mod references;
 mod requests;

@@ -26,7 +26,7 @@ pub(in crate::call) async fn require(
     judged: Judged,
 ) -> Result<Connected, Stop> {
     let live = &judged.choice().route.live;
-    live.health.check_unpaused()?;
+    live.health.check_unpaused(&call.caller.user)?;
 
     if call.is_dry_run {
         evidence.dry_run = Some(judged.dry_run());

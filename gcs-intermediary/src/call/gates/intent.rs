@@ -11,10 +11,10 @@ use gcs_policy::providers_of;
 
 use super::approval::Approved;
 use crate::audit::begin_call;
+use crate::base::{Full, Place};
 use crate::call::evidence::Evidence;
 use crate::call::state::Call;
 use crate::call::stop::Stop;
-use crate::connections::InFlightCall;
 use crate::node::Lease;
 use crate::store::{Batch, Commit};
 
@@ -23,7 +23,8 @@ pub(in crate::call) struct Recorded {
     approved: Approved,
     /// On the record that the call is under way, if it has one.
     lease: Option<Box<Lease>>,
-    _in_flight: InFlightCall,
+    /// Its places among the calls of its tenant and of its connector.
+    _in_flight: [Place; 2],
 }
 
 pub(in crate::call) async fn record(
@@ -65,19 +66,36 @@ struct Needs {
 }
 
 /// Counts the call as running. Fails at once if there is no room for it.
-fn enter(call: &Call, approved: &Approved) -> Result<InFlightCall> {
-    // Counted first, so that a host which drains either sees this call or is seen by it.
-    let in_flight = approved.choice().route.live.in_flight.enter();
-    let most = call.limits().max_concurrent_calls;
-
-    let why = if call.tenant.draining.is_set() {
-        "the host is shutting down".into()
-    } else if in_flight.others >= most {
-        format!("the connector is overloaded (limits.max_concurrent_calls is {most})")
-    } else {
-        return Ok(in_flight);
+fn enter(call: &Call, approved: &Approved) -> Result<[Place; 2]> {
+    let limits = call.limits();
+    let user = &call.turn.user;
+    let overloaded =
+        |why: String| Error::new(ErrorKind::Overloaded, why).retry_in(Duration::from_millis(200));
+    let beyond = |who: &str, setting: &str, most: usize| {
+        overloaded(format!("{who} is running too many calls (limits.{setting} is {most})"))
     };
-    Err(Error::new(ErrorKind::Overloaded, why).retry_in(Duration::from_millis(200)))
+
+    let of_tenant = call.tenant.running_calls.take(
+        user,
+        limits.max_calls_per_tenant,
+        limits.max_calls_per_user,
+    );
+    let of_tenant = of_tenant.map_err(|full| match full {
+        Full::ForHolder => beyond("this user", "max_calls_per_user", limits.max_calls_per_user),
+        Full::ForAll => beyond("this tenant", "max_calls_per_tenant", limits.max_calls_per_tenant),
+    })?;
+
+    let most = limits.max_concurrent_calls;
+    let of_connector = approved.choice().route.live.in_flight.take(user, most, usize::MAX);
+    let of_connector = of_connector.map_err(|_| {
+        overloaded(format!("the connector is overloaded (limits.max_concurrent_calls is {most})"))
+    })?;
+
+    // It was counted first, so a host which drains either sees this call or is seen by it.
+    if call.tenant.draining.is_set() {
+        return Err(overloaded("the host is shutting down".into()));
+    }
+    Ok([of_tenant, of_connector])
 }
 
 async fn commit(

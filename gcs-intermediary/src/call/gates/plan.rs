@@ -9,7 +9,7 @@ use super::arguments::Validated;
 use crate::base::contained;
 use crate::call::state::Call;
 use crate::connector::PlanRequest;
-use crate::handles::{add_program_hosts, check_plan};
+use crate::handles::{Brokered, add_program_hosts, check_plan};
 use crate::store::Batch;
 
 /// Proof that the call has a plan within its contract, and that the budgets have room for it.
@@ -18,7 +18,7 @@ pub(in crate::call) struct Planned {
     plan: Arc<Plan>,
     hash: Digest,
     /// When the latest of its brokered credentials was given, or why one is lacking.
-    credentials: Result<u64>,
+    credentials: Result<Brokered>,
 }
 
 pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<Planned> {
@@ -47,7 +47,7 @@ pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<P
 
     // Policy needs to know which credential it is. A lack waits, since a denial would say more.
     let credentials = if authority.credentials.is_empty() {
-        Ok(0)
+        Ok(Brokered::default())
     } else {
         Box::pin(live.lender.check_brokered(contract, &call.caller)).await
     };
@@ -67,7 +67,12 @@ impl Planned {
 
     /// When the latest of the call's brokered credentials was given, or 0.
     pub(in crate::call) fn credentials_given_ms(&self) -> u64 {
-        self.credentials.as_ref().copied().unwrap_or(0)
+        self.credentials.as_ref().map_or(0, |brokered| brokered.given_at_ms)
+    }
+
+    /// Whether the call goes out under a credential that is its user's alone.
+    pub(in crate::call) fn has_own_credential(&self) -> bool {
+        self.credentials.as_ref().is_ok_and(|brokered| brokered.is_users_own)
     }
 
     /// Fails if the broker lacks a credential that the call needs.

@@ -3,6 +3,7 @@
 //! A page's high-water mark has the same name as its key.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use dashmap::DashMap;
@@ -127,9 +128,19 @@ impl Index {
             None => self.all_pages_of_kind(prefix.split('/').next().unwrap_or_default()).await?,
         };
 
-        let listed = pages.iter().flat_map(|page| &page.hashes);
-        let wanted = listed.filter(|(key, _)| key.starts_with(prefix) && key.as_str() > after);
-        Ok(wanted.map(|(key, hash)| (key.clone(), *hash)).collect())
+        let start = if after < prefix { Bound::Included(prefix) } else { Bound::Excluded(after) };
+        let mut wanted = BTreeMap::new();
+        for page in &pages {
+            let listed = page.hashes.range::<str, _>((start, Bound::Unbounded));
+            let listed = listed.take_while(|(key, _)| key.starts_with(prefix));
+            wanted.extend(listed.map(|(key, hash)| (key.clone(), *hash)));
+        }
+        Ok(wanted)
+    }
+
+    /// A number that grows with each change to a record of `kind`.
+    pub(super) async fn changes_to(&self, kind: &str) -> Result<u64> {
+        Ok(self.all_pages_of_kind(kind).await?.iter().map(|page| page.count).sum())
     }
 
     async fn all_pages_of_kind(&self, kind: &str) -> Result<Vec<Arc<Page>>> {

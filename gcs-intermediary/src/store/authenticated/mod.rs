@@ -12,7 +12,7 @@ mod index;
 mod mark;
 mod restore;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -99,6 +99,47 @@ impl AuthenticatedStore {
         batch.put(DURABLE.into(), Expect::Any, random_bytes()?);
         let _ = self.inner.commit(batch).await?;
         self.mark.raise(heads).await
+    }
+
+    /// The keys under `prefix`, which is of an indexed kind, with the hashes of their records.
+    pub(crate) async fn hashes_under(&self, prefix: &str) -> Result<BTreeMap<String, Digest>> {
+        self.check_current_once().await?;
+        self.index.hashes_under(prefix, "").await
+    }
+
+    /// A number that grows with each change to a record of the kind that `prefix` begins with.
+    pub(crate) async fn changes_to(&self, prefix: &str) -> Result<u64> {
+        self.check_current_once().await?;
+        self.index.changes_to(prefix.split('/').next().unwrap_or_default()).await
+    }
+
+    /// Those of the records at `keys` that exist, in order of key. Each page is read once.
+    pub(crate) async fn get_all<'a>(
+        &self,
+        keys: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Record>> {
+        self.check_current_once().await?;
+        let mut by_page = BTreeMap::<_, BTreeSet<_>>::new();
+        for key in keys {
+            by_page.entry(page_of(key).unwrap_or_default()).or_default().insert(key);
+        }
+
+        let mut found = Vec::new();
+        for (name, keys) in by_page {
+            let page = self.index.page(&name).await?;
+            for key in keys {
+                let Some(expected) = page.hash_of(key) else { continue };
+                match self.inner.get(key).await? {
+                    Some(record) if Digest::blake3(&record.value) == expected => found.push(record),
+                    _ => found.extend(self.get(key).await?),
+                }
+            }
+            // A store may answer without ever waiting.
+            tokio::task::yield_now().await;
+        }
+
+        found.sort_by(|one, other| one.key.cmp(&other.key));
+        Ok(found)
     }
 
     async fn check_current_once(&self) -> Result<()> {

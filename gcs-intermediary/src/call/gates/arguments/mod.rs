@@ -4,16 +4,21 @@ mod repair;
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use gcs_contract::{Digest, Error, ErrorKind, Problems, Result, canonical, json};
 use serde_json::{Map, Value};
 
 use super::route::Routed;
+use crate::approval::ApprovedContract;
 use crate::base::Limits;
 use crate::call::evidence::Evidence;
 use crate::call::state::Call;
 use crate::sanitize::REDACTION_MARKER;
 use repair::{repair, settle_integers};
+
+/// Arguments that take longer to check are checked off the async runtime.
+const INLINE_TIME: Duration = Duration::from_micros(300);
 
 /// Proof that the arguments fit the contract.
 pub(in crate::call) struct Validated {
@@ -23,7 +28,7 @@ pub(in crate::call) struct Validated {
     dropped_nulls: Vec<String>,
 }
 
-pub(in crate::call) fn validate(
+pub(in crate::call) async fn validate(
     call: &Call,
     evidence: &mut Evidence,
     routed: Routed,
@@ -42,21 +47,11 @@ pub(in crate::call) fn validate(
     let mut bytes = bounded_bytes(&arguments, limits)?;
 
     // Arguments that fit are never reinterpreted.
-    let validator = contract.input_validator();
     let mut dropped_nulls = Vec::new();
-    if !validator.accepts(&arguments) {
-        dropped_nulls = repair(&mut arguments, &contract.input_schema, limits.max_nesting);
+    if contract.input_validator().accepts_within(&arguments, INLINE_TIME) != Some(true) {
+        let contract = Arc::clone(&routed.choice().route.contract);
+        (arguments, dropped_nulls) = Box::pin(fit_apart(call, contract, arguments)).await?;
         bytes = bounded_bytes(&arguments, limits)?;
-
-        let problems = Problems::from(validator.problems(&arguments));
-        if !problems.is_empty() {
-            let message =
-                format!("the arguments do not fit {}: {problems}", contract.capability_id);
-            return Err(Error::new(
-                ErrorKind::InvalidArguments,
-                contract.argument_names.explain(message),
-            ));
-        }
     }
     settle_integers(&mut arguments, Some(&contract.input_schema))?;
 
@@ -71,6 +66,48 @@ pub(in crate::call) fn validate(
     Ok(Validated { routed, arguments: Arc::new(arguments), hash, dropped_nulls })
 }
 
+/// Checks `arguments` off the async runtime, and repairs them if they do not fit. Also returns the
+/// names of the nulls that it left out.
+async fn fit_apart(
+    call: &Call,
+    contract: Arc<ApprovedContract>,
+    mut arguments: Value,
+) -> Result<(Value, Vec<String>)> {
+    let limit = call.time_limit(&contract);
+    let deadline = Instant::now() + limit.duration();
+    let too_costly = move || {
+        let error =
+            limit.exceeded().context("the arguments cannot be checked against their schema");
+        Error::new(ErrorKind::LimitExceeded, error.message())
+    };
+
+    let limits = call.limits().clone();
+    let checking = call.turn.compute(move || {
+        let validator = contract.input_validator();
+        let time_left = || deadline.saturating_duration_since(Instant::now());
+        if validator.accepts_within(&arguments, time_left()).ok_or_else(too_costly)? {
+            return Ok((arguments, Vec::new()));
+        }
+
+        let dropped_nulls = repair(&mut arguments, &contract.input_schema, &limits);
+        bounded_bytes(&arguments, &limits)?;
+        let problems = Problems::from(
+            validator.problems_within(&arguments, time_left()).ok_or_else(too_costly)?,
+        );
+        if problems.is_empty() {
+            return Ok((arguments, dropped_nulls));
+        }
+
+        let message = format!("the arguments do not fit {}: {problems}", contract.capability_id);
+        Err(Error::new(ErrorKind::InvalidArguments, contract.argument_names.explain(message)))
+    });
+
+    let timed = async {
+        tokio::time::timeout(limit.duration(), checking).await.unwrap_or_else(|_| Err(too_costly()))
+    };
+    call.unless_cancelled(timed).await
+}
+
 /// The arguments of a tool of the intermediary's own, within the limits and repaired like any others.
 pub(in crate::call) fn checked_shape(
     given: &Value,
@@ -81,7 +118,7 @@ pub(in crate::call) fn checked_shape(
     let mut arguments = unwrapped(given, limits);
     bounded_bytes(&arguments, limits)?;
 
-    repair(&mut arguments, schema, limits.max_nesting);
+    repair(&mut arguments, schema, limits);
     settle_integers(&mut arguments, Some(schema))?;
     Ok(arguments)
 }
@@ -105,7 +142,7 @@ fn unwrapped(given: &Value, limits: &Limits) -> Value {
         Value::Null => Value::Object(Map::new()),
         Value::String(text) if text.is_empty() => Value::Object(Map::new()),
         Value::String(text) if text.len() <= limits.max_argument_bytes => {
-            json::parse(text.as_bytes(), limits.max_nesting).unwrap_or_else(|_| given.clone())
+            limits.parse_json(text.as_bytes()).unwrap_or_else(|_| given.clone())
         }
         _ => given.clone(),
     }

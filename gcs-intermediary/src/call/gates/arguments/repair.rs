@@ -3,6 +3,8 @@
 use gcs_contract::{Error, ErrorKind, Result, json};
 use serde_json::{Map, Value};
 
+use crate::base::Limits;
+
 /// Up to here a double holds every integer.
 const MAX_EXACT_DOUBLE: f64 = 9_007_199_254_740_992.0;
 /// How many subschemas are looked at for one value. Past that it is left to the validator.
@@ -14,9 +16,10 @@ const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 /// Undoes two habits: JSON wrapped in a string, and null for "not given".
 ///
 /// Returns the names of the nulls that it left out.
-pub(super) fn repair(arguments: &mut Value, schema: &Value, max_nesting: usize) -> Vec<String> {
-    let mut repair = Repair { root: schema, dropped_nulls: Vec::new() };
-    repair.value(arguments, &[schema], max_nesting);
+pub(super) fn repair(arguments: &mut Value, schema: &Value, limits: &Limits) -> Vec<String> {
+    let room = limits.max_structure_bytes.saturating_mul(4);
+    let mut repair = Repair { root: schema, dropped_nulls: Vec::new(), room };
+    repair.value(arguments, &[schema], limits.max_nesting);
     repair.dropped_nulls
 }
 
@@ -56,6 +59,8 @@ struct Repair<'a> {
     /// The whole schema, in which references are looked up.
     root: &'a Value,
     dropped_nulls: Vec<String>,
+    /// How much memory the JSON that is taken out of strings may still take.
+    room: usize,
 }
 
 impl<'a> Repair<'a> {
@@ -68,8 +73,10 @@ impl<'a> Repair<'a> {
 
         if let Value::String(text) = value
             && excludes(&alternatives, "string", Value::is_string)
+            && let Some(room) = self.room.checked_sub(json::parsed_overhead(text.as_bytes()))
             && let Ok(decoded) = json::parse(text.as_bytes(), levels)
         {
+            self.room = room;
             *value = decoded;
         }
 

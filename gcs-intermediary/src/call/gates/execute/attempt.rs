@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{Delivery, Error, ErrorKind, Step};
+use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Step};
 
 use super::relay::Relay;
 use crate::base::{Health, Output, contained};
@@ -52,7 +52,11 @@ impl Attempt {
 
         // A departure from the plan fails the call, whatever the connector made of it.
         let (output, error) = match (loan.close(), done) {
-            (Some(error), _) | (None, Err(error)) => (None, Some(error)),
+            (Some(error), _) => (None, Some(error)),
+            (None, Err(error)) => (
+                loan.activity.take_reason().map(|reason| Output::text(reason).into_error()),
+                Some(error),
+            ),
             (None, Ok(output)) if loan.activity.is_out_of_time() => {
                 (Some(output), Some(call.time_limit(&terms.contract).exceeded()))
             }
@@ -96,10 +100,19 @@ fn note_health(recorded: &Recorded, error: Option<&Error>) {
         None | Some(ErrorKind::Provider | ErrorKind::Unauthorized) => {
             live.set_health(Health::Healthy, || None)
         }
+        Some(ErrorKind::Timeout) if is_local(recorded.contract()) => {}
         Some(ErrorKind::Unavailable | ErrorKind::Timeout) => {
             let detail = || recorded.slot().close_reason().or(error.map(Error::to_string));
             live.set_health(Health::Unreachable, detail);
         }
         Some(_) => {}
     }
+}
+
+/// Whether a call is worked out in this process, so that only its arguments can make it slow.
+pub(super) fn is_local(contract: &CapabilityContract) -> bool {
+    let execution = &contract.execution;
+    !execution.folders.is_empty()
+        && execution.programs.is_empty()
+        && execution.destinations.is_empty()
 }

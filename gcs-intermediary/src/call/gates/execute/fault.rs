@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use gcs_contract::{Delivery, Error, ErrorKind, SanitizedData, Severity};
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, is_local};
+use crate::call::gates::plan::Planned;
 use crate::connections::Observation;
 
 /// What follows from a call that ran, for its route.
@@ -31,8 +32,10 @@ impl Assessment {
         fault: Option<Observation>,
         is_read: bool,
     ) -> Self {
-        let is_provider_down =
-            matches!(fault, Some(Observation::Failed(_) | Observation::Throttled(_)));
+        let is_provider_down = matches!(
+            fault,
+            Some(Observation::Failed(_) | Observation::Unreached | Observation::Throttled { .. })
+        );
         let lacks_credential = matches!(
             error.kind(),
             ErrorKind::Credential | ErrorKind::Unauthorized | ErrorKind::AuthorizationNeeded
@@ -49,11 +52,15 @@ pub(super) fn is_repeatable(error: &Error, is_read: bool) -> bool {
 }
 
 /// What a failed attempt says about the provider, if anything.
-pub(super) fn fault_of(attempt: &Attempt) -> Option<Observation> {
+pub(super) fn fault_of(attempt: &Attempt, planned: &Planned) -> Option<Observation> {
     let error = attempt.error.as_ref()?;
     let wait = error.retry_after();
 
     match error.kind() {
+        ErrorKind::Timeout if is_local(planned.contract()) => Some(Observation::Refused),
+        ErrorKind::Unavailable if error.delivery() == Delivery::NotSent => {
+            Some(Observation::Unreached)
+        }
         ErrorKind::Unavailable | ErrorKind::Timeout => Some(Observation::Failed(None)),
         ErrorKind::Unauthorized => Some(Observation::Refused),
         ErrorKind::Provider => {
@@ -62,7 +69,7 @@ pub(super) fn fault_of(attempt: &Attempt) -> Option<Observation> {
 
             Some(match wait {
                 Some(wait) if error.delivery() == Delivery::Rejected => {
-                    Observation::Throttled(wait)
+                    Observation::Throttled { wait, is_own_credential: planned.has_own_credential() }
                 }
                 _ if is_server_error || !blames_caller => Observation::Failed(wait),
                 _ => Observation::Refused,

@@ -39,16 +39,16 @@ pub(in crate::call) struct Executed {
 
 pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Recorded) -> Executed {
     let terms = Arc::new(terms_of(call, evidence, &recorded));
-    recorded.choice().route.live.health.note_trying();
+    recorded.choice().route.live.health.note_trying(&call.caller.user);
 
     let started = Instant::now();
     let attempts = attempts(call, &recorded, &terms).instrument(tracing::debug_span!("execute"));
     let last_attempt = recorded.keeping_alive(attempts).await;
 
     Executed {
+        fault: fault_of(&last_attempt, &recorded),
         recorded,
         terms,
-        fault: fault_of(&last_attempt),
         last_attempt,
         took: started.elapsed(),
     }
@@ -61,6 +61,7 @@ fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded) -> CallTerms 
         arguments: Arc::clone(recorded.arguments()),
         plan: Arc::clone(recorded.plan()),
         deadline: Deadline::after(call.time_limit(recorded.contract()).duration()),
+        turn: Arc::clone(&call.turn),
         side_messages: SideMessages::default(),
         is_attended: call.answering.attendant().is_some(),
         respondent: call.answering.respondent().cloned(),

@@ -1,6 +1,7 @@
 //! From what a connector hands back to a result: bounded, sanitized and hashed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcs_contract::{
     Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState, SandboxRefusal,
@@ -8,13 +9,14 @@ use gcs_contract::{
 };
 use serde_json::Value;
 
-use crate::base::{Limits, Output, blocking};
+use crate::base::{LARGE_BYTES, Limits, Output};
 use crate::handles::{CallTerms, Loan};
 use crate::sandbox::Advice;
 use crate::sanitize::Sanitizer;
 
-/// A result with more text than this is sanitized off the async runtime.
-const MAX_INLINE_BYTES: usize = 256 * 1024;
+/// How long a result is checked against its schema, on the async runtime and off it.
+const INLINE_CHECK_TIME: Duration = Duration::from_millis(2);
+const CHECK_TIME: Duration = Duration::from_secs(1);
 
 /// All that is needed to clean one call's output. It owns that, so it can go to another thread.
 pub(super) struct Cleaning {
@@ -28,12 +30,25 @@ pub(super) struct Cleaning {
 }
 
 /// The sanitized result and its hash. Fails if the output passes a limit, or a detector fails.
-pub(super) async fn clean(
-    output: Output,
-    cleaning: Cleaning,
-    limits: &Limits,
-) -> Result<(SanitizedData, Digest)> {
-    // Everything below recurses, so the depth is checked first.
+pub(super) async fn clean(output: Output, cleaning: Cleaning) -> Result<(SanitizedData, Digest)> {
+    if !is_large(&output) {
+        return cleaning.run(output, INLINE_CHECK_TIME);
+    }
+
+    let turn = Arc::clone(&cleaning.terms.turn);
+    turn.compute(move || cleaning.run(output, CHECK_TIME)).await
+}
+
+fn is_large(output: &Output) -> bool {
+    let values = || output.structured.iter().chain(output.parts.iter().map(|part| &part.labels));
+    length_of(&output.text) + length_of(&output.source_html) + media_bytes(output) > LARGE_BYTES
+        || output.parts.len() > 1000
+        || values().any(|value| json::is_larger_than(value, LARGE_BYTES))
+}
+
+/// The canonical text of the output's structured part. Fails if the output passes a limit.
+fn checked_json(output: &Output, limits: &Limits) -> Result<Option<String>> {
+    // All else recurses, so the depth is checked first.
     let mut values = output.structured.iter().chain(output.parts.iter().map(|part| &part.labels));
     if values.any(|value| json::is_deeper_than(value, limits.max_nesting)) {
         return Err(Error::limit(
@@ -45,28 +60,28 @@ pub(super) async fn clean(
 
     // The text usually repeats the JSON, so only the longer of the two counts.
     let json = output.structured.as_ref().map(canonical::to_string).transpose()?;
-    let media_bytes: usize = output.media.iter().map(|media| media.data.len()).sum();
-    let size = length_of(&output.text).max(length_of(&json)) + media_bytes;
-    if size > limits.max_response_bytes {
+    if length_of(&output.text).max(length_of(&json)) + media_bytes(output)
+        > limits.max_response_bytes
+    {
         return Err(limits.response_too_large());
     }
+    Ok(json)
+}
 
-    if size + length_of(&output.source_html) <= MAX_INLINE_BYTES {
-        return cleaning.run(output, json);
-    }
-    blocking(move || cleaning.run(output, json)).await
+fn media_bytes(output: &Output) -> usize {
+    output.media.iter().map(|media| media.data.len()).sum()
 }
 
 impl Cleaning {
-    /// `json` is the canonical text of the output's structured part.
-    fn run(&self, output: Output, json: Option<String>) -> Result<(SanitizedData, Digest)> {
+    fn run(&self, output: Output, check_time: Duration) -> Result<(SanitizedData, Digest)> {
+        let json = checked_json(&output, self.loan.limits())?;
         let tool_call_id = self.terms.subject.tool_call_id.clone();
         let mut data = SanitizedData::new(
             tool_call_id,
             source_hash(&output, json.as_deref()),
             self.restrictions(),
         );
-        let fits_schema = self.fits_schema(&output);
+        let fits_schema = self.fits_schema(&output, check_time);
         data.is_error = output.is_error;
         data.structured_fields = output.structured.unwrap_or_default();
         data.content_type = output.content_type;
@@ -75,7 +90,13 @@ impl Cleaning {
 
         let mut sanitizer = self.loan.detecting_sanitizer(self.terms.removes_flagged);
         sanitizer.value(&mut data.structured_fields);
-        data.plain_text = plain_text(&mut sanitizer, output.text, json, &data.structured_fields)?;
+        if output.is_json_text {
+            data.plain_text = output.text.unwrap_or_default();
+            sanitizer.json_text(&mut data.plain_text);
+        } else {
+            data.plain_text =
+                plain_text(&mut sanitizer, output.text, json, &data.structured_fields)?;
+        }
         if let Some(html) = output.source_html {
             // Only for the report of what the page hid. The HTML itself is not returned.
             sanitizer.clean_html(&html);
@@ -103,12 +124,15 @@ impl Cleaning {
         restrictions
     }
 
-    /// An error has a shape of its own, and is not held to the schema.
-    fn fits_schema(&self, output: &Output) -> bool {
+    /// An error has a shape of its own, and is not held to the schema. Nor is what takes too long.
+    fn fits_schema(&self, output: &Output, time: Duration) -> bool {
         let Some(value) = output.structured.as_ref().filter(|_| !output.is_error) else {
             return true;
         };
-        self.terms.contract.output_validator().is_none_or(|schema| schema.accepts(value))
+        self.terms
+            .contract
+            .output_validator()
+            .is_none_or(|schema| schema.accepts_within(value, time) != Some(false))
     }
 
     /// Adds what a model should know about the result besides what the sanitizer found.
@@ -179,6 +203,10 @@ fn plain_text(
 }
 
 fn is_same_json(text: &str, canonical_text: &str) -> bool {
+    if json::parsed_overhead(text.as_bytes()) > 2 * json::parsed_overhead(canonical_text.as_bytes())
+    {
+        return false;
+    }
     let Ok(parsed) = json::parse(text.as_bytes(), json::NESTING_CEILING) else { return false };
     canonical::to_string(&parsed).is_ok_and(|again| again == canonical_text)
 }

@@ -123,7 +123,7 @@ async fn release_output(
         may_train: executed.decision().may_train,
         refusals,
     };
-    let (data, hash) = clean(output, cleaning, call.limits()).await?;
+    let (data, hash) = clean(output, cleaning).await?;
 
     let is_flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
     label_session(call, executed, &verdict, is_flagged).await?;

@@ -1,22 +1,37 @@
 //! Checking values against a contract's JSON Schemas, with no way to fetch a reference.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use jsonschema::{Draft, Keyword, PatternOptions, ValidationError};
 use serde_json::{Value, json};
 
+use super::meter::{self, Allowance};
+use super::metered_value::{Metered, MeteredJson};
+use super::pattern::Pattern;
 use crate::base::error::{Error, Result};
 use crate::contract::validation_report::Problem;
 
 /// Enough to correct a call, without flooding a model's context.
 const MAX_PROBLEMS: usize = 20;
 const MAX_MESSAGE_CHARS: usize = 300;
-/// Bounds the work that a provider's pattern can demand for one string.
-const MAX_BACKTRACKING: usize = 100_000;
+/// How long [`SchemaValidator::accepts`] tries.
+const USUAL_TIME: Duration = Duration::from_secs(1);
+/// Each step may make an error, and all of them are held until the last.
+const MAX_STEPS_TO_EXPLAIN: u64 = 200_000;
+
+// The patterns of `patternProperties` are matched by the validator itself, which the meter cannot
+// interrupt. So they, and the names that they are tried on, must be small.
+const MAX_BACKTRACKING: usize = 10_000;
+const MAX_NAME_PATTERN_STATES: u64 = 200_000;
+const MAX_MATCHED_NAME_BYTES: usize = 1024;
+
+type Validator = jsonschema::Validator<MeteredJson>;
 
 const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 const REFERENCES: [&str; 2] = ["$ref", "$dynamicRef"];
+const TOO_COSTLY: &str = "it would take too long to check the value against the schema";
 const NO_FIT: &str = "the value has none of the forms that the schema allows";
 
 /// A compiled JSON Schema 2020-12. `format` is an annotation and is not checked.
@@ -32,9 +47,9 @@ const NO_FIT: &str = "the value has none of the forms that the schema allows";
 /// assert_eq!(validator.problems(&json!({ "count": "two" }))[0].path, "/count");
 /// # Ok::<(), gcs_contract::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct SchemaValidator {
     validator: Validator,
+    has_name_patterns: bool,
     /// Set if the schema has both unions and references.
     terse: Option<TerseExplainer>,
 }
@@ -43,7 +58,6 @@ pub struct SchemaValidator {
 ///
 /// Explaining a failed union explains each alternative, which through references takes exponential
 /// time.
-#[derive(Debug)]
 struct TerseExplainer {
     schema: Value,
     /// Compiled at the first failure, since most schemas never see one.
@@ -63,28 +77,46 @@ impl SchemaValidator {
     ///
     /// Fails if the schema is malformed, or refers to anything outside itself.
     pub fn compile(schema: &Value) -> Result<Self> {
+        let name_pattern_states = name_pattern_states(schema);
+        if name_pattern_states > MAX_NAME_PATTERN_STATES {
+            return Err(Error::invalid("the patterns of its patternProperties are too large"));
+        }
         let validator = build(schema)?;
 
         let is_costly_to_explain = has_key(schema, &UNIONS) && has_key(schema, &REFERENCES);
         let terse = is_costly_to_explain
             .then(|| TerseExplainer { schema: schema.clone(), validator: OnceLock::new() });
-        Ok(Self { validator, terse })
+        Ok(Self { validator, has_name_patterns: name_pattern_states > 0, terse })
     }
 
     /// Whether a schema may use `pattern` as a regular expression.
     pub fn supports_pattern(pattern: &str) -> bool {
-        Self::compile(&json!({ "pattern": pattern })).is_ok()
+        Pattern::parse(pattern).is_some_and(|pattern| pattern.is_usable())
     }
 
-    /// Whether `value` fits the schema.
+    /// Whether `value` can be shown, within a second, to fit the schema.
     pub fn accepts(&self, value: &Value) -> bool {
-        self.validator.is_valid(value)
+        self.accepts_within(value, USUAL_TIME) == Some(true)
+    }
+
+    /// Whether `value` fits the schema, or `None` if it could take longer than `time` to find out.
+    pub fn accepts_within(&self, value: &Value, time: Duration) -> Option<bool> {
+        if self.has_name_patterns && has_long_name(value) {
+            return None;
+        }
+        meter::within(Allowance::of(time), || self.validator.is_valid(Metered(value)))
     }
 
     /// The first twenty ways in which `value` does not fit. They name its keys but not its values.
     pub fn problems(&self, value: &Value) -> Vec<Problem> {
-        if self.accepts(value) {
-            return Vec::new();
+        self.problems_within(value, USUAL_TIME)
+            .unwrap_or_else(|| vec![Problem::new("", TOO_COSTLY)])
+    }
+
+    /// Like [`problems`](Self::problems), or `None` if it could take longer than `time` to find them.
+    pub fn problems_within(&self, value: &Value, time: Duration) -> Option<Vec<Problem>> {
+        if self.accepts_within(value, time / 2)? {
+            return Some(Vec::new());
         }
 
         let explainer = match &self.terse {
@@ -93,14 +125,25 @@ impl SchemaValidator {
         };
         let mut problems = Vec::new();
         if let Some(explainer) = explainer {
-            problems.extend(explainer.iter_errors(value).take(MAX_PROBLEMS).map(describe));
+            let allowance = Allowance { time: time / 4, steps: MAX_STEPS_TO_EXPLAIN };
+            let all =
+                || explainer.iter_errors(Metered(value)).take(MAX_PROBLEMS).map(describe).collect();
+            let first = || Vec::from_iter(explainer.validate(Metered(value)).err().map(describe));
+            problems = meter::within(allowance, all)
+                .or_else(|| meter::within(Allowance::of(time / 4), first))?;
         }
 
         // The value was refused, so the list must not be empty even if nothing could be explained.
         if problems.is_empty() {
             problems.push(Problem::new("", NO_FIT));
         }
-        problems
+        Some(problems)
+    }
+}
+
+impl std::fmt::Debug for SchemaValidator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SchemaValidator").finish_non_exhaustive()
     }
 }
 
@@ -115,7 +158,8 @@ fn describe(error: ValidationError<'_>) -> Problem {
 }
 
 fn build(schema: &Value) -> Result<Validator> {
-    jsonschema::options()
+    jsonschema::options_for::<MeteredJson>()
+        .with_keyword("pattern", |_, pattern, _| pattern_keyword(pattern))
         .with_draft(Draft::Draft202012)
         .offline()
         .should_validate_formats(false)
@@ -125,6 +169,32 @@ fn build(schema: &Value) -> Result<Validator> {
             "" => Error::invalid(shorten(error.to_string())),
             path => Error::invalid(shorten(format!("at {path}: {error}"))),
         })
+}
+
+fn pattern_keyword(
+    pattern: &Value,
+) -> std::result::Result<Box<dyn for<'i> Keyword<'i, MeteredJson>>, ValidationError<'static>> {
+    match pattern.as_str().and_then(Pattern::parse) {
+        Some(parsed) => Ok(Box::new(parsed)),
+        None => Err(ValidationError::custom(format!("{pattern} is not a regular expression"))),
+    }
+}
+
+/// How large the matchers for the names in all of a schema's `patternProperties` are.
+fn name_pattern_states(schema: &Value) -> u64 {
+    let names = schema.get("patternProperties").and_then(Value::as_object).into_iter().flatten();
+    let own = names.filter_map(|(name, _)| Pattern::parse(name)).map(|pattern| pattern.states());
+    own.chain(children(schema).map(name_pattern_states)).fold(0, u64::saturating_add)
+}
+
+fn has_long_name(value: &Value) -> bool {
+    let mut names = value.as_object().into_iter().flat_map(|members| members.keys());
+    names.any(|name| name.len() > MAX_MATCHED_NAME_BYTES) || children(value).any(has_long_name)
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    let members = value.as_object().into_iter().flat_map(|members| members.values());
+    value.as_array().into_iter().flatten().chain(members)
 }
 
 /// Whether an object anywhere in `value` has one of `keys`.

@@ -1,0 +1,49 @@
+//! How mail programs lay their folders out.
+
+use gcs_intermediary::FolderEntry;
+
+use crate::shared::local::has_extension;
+
+pub(super) fn is_message_by_name(path: &str) -> bool {
+    matches!(path.rsplit('/').nth(1), Some("cur" | "new")) || has_extension(path, &["eml", "emlx"])
+}
+
+/// Says of each of a folder's `entries` whether it may be mail, and not what programs keep beside it.
+pub(super) fn narrow(entries: &[FolderEntry]) -> impl Fn(&FolderEntry) -> bool + use<> {
+    let name_start =
+        entries.first().and_then(|entry| entry.path.rfind('/')).map_or(0, |slash| slash + 1);
+    let has =
+        |name: &str| entries.binary_search_by_key(&name, |entry| &entry.path[name_start..]).is_ok();
+
+    let is_thunderbird = has("prefs.js") && (has("Mail") || has("ImapMail"));
+    let is_maildir = has("cur");
+    let is_apple = has("Messages");
+    move |entry| match &entry.path[name_start..] {
+        name if is_thunderbird => matches!(name, "Mail" | "ImapMail"),
+        "tmp" => !is_maildir,
+        "Attachments" => !is_apple,
+        ".git" | ".notmuch" => false,
+        name => entry.is_folder || !name.starts_with('.'),
+    }
+}
+
+/// The name that its owner knows the folder by.
+pub(super) fn folder_of(path: &str, is_mbox: bool) -> String {
+    let mut parts: Vec<_> = path.split('/').collect();
+    if !is_mbox {
+        parts.pop();
+        parts.pop_if(|it| matches!(*it, "cur" | "new"));
+    }
+    if let Some(last) = parts.iter().rposition(|it| has_extension(it, &["mbox"])) {
+        parts.truncate(last + 1);
+    }
+    let is_account = parts.len() > 2 && matches!(parts[0], "Mail" | "ImapMail");
+    let names = parts.iter().skip(is_account.into()).map(|part| match part.rsplit_once('.') {
+        _ if part.starts_with('.') => part[1..].replace('.', "/"),
+        Some((stem, _)) if has_extension(part, &["mbox", "mbx", "sbd"]) => stem.into(),
+        _ => (*part).into(),
+    });
+    Some(names.collect::<Vec<_>>().join("/"))
+        .filter(|it| !it.is_empty())
+        .unwrap_or_else(|| "INBOX".into())
+}
