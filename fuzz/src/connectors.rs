@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use gcs_capability::contract::{canonical, sample_arguments};
 use gcs_capability::{
-    Builder, CallRequest, Caller, CapabilityContract, ClientSettings, Connector, ErrorKind,
-    GraphQlConnector, GraphQlSettings, GrpcConnector, GrpcSettings, Intermediary, McpConnector,
-    McpSettings, OpenApiConnector, OpenApiSettings, Pattern, Reviewer, ToolIntermediary,
-    ToolProposal, json, sanitize_text,
+    BridgeConnector, BridgeSettings, Builder, CallRequest, Caller, CapabilityContract,
+    ClientSettings, Connector, Digest, ErrorKind, GraphQlConnector, GraphQlSettings, GrpcConnector,
+    GrpcSettings, Intermediary, McpConnector, McpSettings, OpenApiConnector, OpenApiSettings,
+    Pattern, ProcessConnector, ProcessSettings, Reviewer, ToolIntermediary, ToolProposal, json,
+    sanitize_text,
 };
 use serde_json::Value;
 
@@ -16,16 +17,30 @@ use crate::block_on;
 
 const BASE: &str = "https://api.invalid/v1";
 
-/// Whatever is proposed is sealed and clean, is the same a second time, and plans only within its base.
 fn translate<C: Connector>(bytes: &[u8], name: &str, make: impl Fn(String) -> C) {
+    translate_within("https://api.invalid/", bytes, name, |source| Some(make(source)));
+}
+
+/// Whatever is proposed is sealed and clean, is the same a second time, and plans only within `base`.
+/// Returns the hashes of what the contracts take and send.
+fn translate_within<C: Connector>(
+    base: &str,
+    bytes: &[u8],
+    name: &str,
+    make: impl Fn(String) -> Option<C>,
+) -> Vec<Digest> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    let (connector, (tools, admin)) =
-        (std::sync::Arc::new(make(path.display().to_string())), Builder::new().build().unwrap());
+    let Some(connector) = make(path.display().to_string()).map(std::sync::Arc::new) else {
+        return Vec::new();
+    };
+    let (tools, admin) = Builder::new().build().unwrap();
+
     block_on(async {
         if let Err(error) = admin.add_connector(connector.clone()).await {
-            return assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
+            assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
+            return Vec::new();
         }
         let entries = admin.proposed(&Pattern::all()).await.unwrap();
         assert_eq!(admin.add_connector(connector).await.unwrap().unchanged, entries.len());
@@ -37,12 +52,18 @@ fn translate<C: Connector>(bytes: &[u8], name: &str, make: impl Fn(String) -> C)
                 &tools,
                 &contract.route().to_string(),
                 sample_arguments(&contract.input_schema, true),
-                "https://api.invalid/",
+                base,
             )
             .await;
         }
         admin.shut_down().await;
-    });
+        entries
+            .iter()
+            .map(|entry| {
+                Digest::sha256_of(&(&entry.contract.input_schema, &entry.contract.binding)).unwrap()
+            })
+            .collect()
+    })
 }
 
 async fn plan(tools: &Intermediary, name: &str, arguments: Value, prefix: &str) {
@@ -64,7 +85,7 @@ async fn plan(tools: &Intermediary, name: &str, arguments: Value, prefix: &str) 
     }
 }
 
-fn api(source: String) -> OpenApiConnector {
+pub(crate) fn api(source: String) -> OpenApiConnector {
     let mut settings = OpenApiSettings::new(source);
     settings.base_url = Some(BASE.into());
     OpenApiConnector::new("api", settings).unwrap()
@@ -75,12 +96,40 @@ pub fn openapi(bytes: &[u8]) {
     translate(bytes, "api.yaml", api);
 }
 
+fn graphql_api(source: String) -> GraphQlConnector {
+    let mut settings = GraphQlSettings::new(source);
+    settings.base_url = Some(BASE.into());
+    GraphQlConnector::new("api", settings).unwrap()
+}
+
 /// A GraphQL schema.
 pub fn graphql(bytes: &[u8]) {
-    translate(bytes, "api.graphql", |source| {
-        let mut settings = GraphQlSettings::new(source);
-        settings.base_url = Some(BASE.into());
-        GraphQlConnector::new("api", settings).unwrap()
+    translate(bytes, "api.graphql", graphql_api);
+}
+
+/// A GraphQL schema is rewritten before it is parsed. That must not make its line ends or a comment matter.
+pub fn graphql_patching(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    if text.contains(['\r', '\0', '\u{feff}']) || text.trim_start().starts_with(['{', '[']) {
+        return;
+    }
+
+    let contracts = |text: &str| {
+        translate_within(BASE, text.as_bytes(), "api.graphql", |source| Some(graphql_api(source)))
+    };
+    let rewritten = format!("# schema {{ \"\r\n{}\r\n# \"\"\"", text.replace('\n', "\r\n"));
+    assert_eq!(contracts(text), contracts(&rewritten));
+}
+
+/// A manifest of commands, or of a bridge. Nothing is run.
+pub fn manifest(bytes: &[u8]) {
+    translate_within("", bytes, "commands.toml", |source| {
+        ProcessConnector::new("api", ProcessSettings::new(source)).ok()
+    });
+    translate_within("http", bytes, "bridge.toml", |source| {
+        let mut settings = BridgeSettings::default();
+        settings.manifest = Some(source.into());
+        BridgeConnector::new("api", settings).ok()
     });
 }
 

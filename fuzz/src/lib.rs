@@ -2,11 +2,13 @@
 #![expect(clippy::unwrap_used, reason = "a broken property must stop the fuzzer")]
 
 mod connectors;
-mod pages;
+mod mandates;
+mod own_data;
 mod records;
 
-pub use connectors::{graphql, grpc, import, mcp, openapi, request};
-pub use pages::html;
+pub use connectors::{graphql, graphql_patching, grpc, import, manifest, mcp, openapi, request};
+pub use mandates::mandate;
+pub use own_data::{calendar, html, mail, vcard};
 pub use records::{canonical, contract, log, sanitizer};
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
@@ -27,17 +29,23 @@ mod tests {
     #[test]
     fn the_properties_hold_for_the_seeds_and_for_edits_of_them() {
         let targets = [
-            ("canonical", canonical as fn(&[u8])),
+            ("calendar", calendar as fn(&[u8])),
+            ("canonical", canonical),
             ("contract", contract),
             ("graphql", graphql),
+            ("graphql_patching", graphql_patching),
             ("grpc", grpc),
             ("html", html),
             ("import", import),
             ("log", log),
+            ("mail", mail),
+            ("mandate", mandate),
+            ("manifest", manifest),
             ("mcp", mcp),
             ("openapi", openapi),
             ("request", request),
             ("sanitizer", sanitizer),
+            ("vcard", vcard),
         ];
         for (name, property) in targets {
             for file in
