@@ -83,7 +83,7 @@ const things = {
   "result, MiB": [1.6, async (home, _, mib) => {
     const { server, client } = await serve(home);
     await read(client);
-    return { "a call": await typical(server, () => client.call("shop_get_order", { id: `rows-${mib * 45_000}` }), 3) };
+    return { "a call": await typical(server, () => client.call("shop_get_order", { id: `series:${mib * 0.99}` }), 3) };
   }],
   notes: [10_000, searching("notes", "note_search", writeNotes)],
   messages: [10_000, searching("mail", "email_message_search", writeMaildir)],

@@ -8,7 +8,8 @@ const context = { home: new Home(folder), client: await Client.open(url, token),
 let rounds = 0;
 process.on("message", () => process.send(rounds));
 process.send("ready");
-for (;; rounds++) {
+for (;;) {
+  rounds++;
   await troubles[name].once(context);
   await new Promise(setImmediate);
 }

@@ -15,7 +15,7 @@ export const troubles = {
     once: ({ client }) => client.try("other_create_order", { password: "a".repeat(200_000) }),
   },
   "a 16 MiB result": {
-    once: ({ client }) => client.call("other_get_order", { id: "rows-720000" }),
+    once: ({ client }) => client.call("other_get_order", { id: "series:15.8" }),
   },
   "a query for gigabytes": {
     prepare(home) {

@@ -32,6 +32,8 @@ pub use base::id::{
     ApprovalId, CapabilityId, ConnectorId, MandateId, Name, Permission, ProviderId, TenantId,
     Version,
 };
+#[doc(hidden)]
+pub use base::json_text;
 pub use base::operation::{ApprovalRule, Cost, OperationClass, SideEffectClass};
 pub use base::pattern::Pattern;
 pub use base::reach::Reach;

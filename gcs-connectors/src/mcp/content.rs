@@ -6,7 +6,7 @@ use gcs_contract::{Media, Part};
 use gcs_intermediary::Output;
 use serde_json::{Map, Value};
 
-use super::thinning::THINNED;
+use super::large::THINNED;
 
 /// The fields of a block that are passed on. Its `_meta` is not, since nothing vouches for that.
 const LABELS: [&str; 7] =

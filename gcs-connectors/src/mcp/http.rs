@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream, StreamExt};
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use gcs_contract::{Body, Delivery, Error, ErrorKind, HttpRequest, Result, json};
-use gcs_intermediary::{Grant, HttpResponse, Limits};
+use gcs_intermediary::{Grant, HttpResponse};
 use http::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::streamable_http_client::{
@@ -16,9 +16,8 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::json;
 use sse_stream::{Sse, SseStream};
 
-use super::lenient::repair;
+use super::large::LargeResults;
 use super::settings::McpSettings;
-use super::thinning::thin;
 use crate::shared::settings::normal_url;
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -34,16 +33,27 @@ pub(super) struct Endpoint {
     template: Arc<HttpRequest>,
     /// The server redirected to the same path with, or without, a slash at its end.
     other_slash: Arc<AtomicBool>,
+    large: Arc<LargeResults>,
 }
 
 impl Endpoint {
-    pub(super) fn new(grant: &Grant, url: &str, settings: &McpSettings) -> Self {
+    pub(super) fn new(
+        grant: &Grant,
+        url: &str,
+        settings: &McpSettings,
+        large: Arc<LargeResults>,
+    ) -> Self {
         let mut template = HttpRequest::new("POST", normal_url(url));
         for (name, value) in &settings.headers {
             template = template.with_header(name, value);
         }
         template.credentials = grant.record().authority.credentials.keys().cloned().collect();
-        Self { grant: grant.clone(), template: Arc::new(template), other_slash: Arc::default() }
+        Self {
+            grant: grant.clone(),
+            template: Arc::new(template),
+            other_slash: Arc::default(),
+            large,
+        }
     }
 
     /// Whether a `GET` is answered as the HTTP+SSE transport of 2024 would.
@@ -52,7 +62,7 @@ impl Endpoint {
             let request =
                 self.request("GET", None, Headers::new()).with_header("accept", EVENT_STREAM);
             let response = self.grant.http().send(&request).await.ok()?;
-            events(response, self.grant.limits().clone()).next().await?.ok()?.event
+            events(response, Arc::clone(&self.large)).next().await?.ok()?.event
         };
         tokio::time::timeout(Duration::from_secs(3), first)
             .await
@@ -136,15 +146,14 @@ impl StreamableHttpClient for Endpoint {
         };
         if is_success && is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(
-                events(response, self.grant.limits().clone()),
+                events(response, Arc::clone(&self.large)),
                 new_session,
             ));
         }
         let body = response.bytes().await.map_err(Failure::Client)?;
-        let answer =
-            json::parse(&thin(repair(body), self.grant.limits()), self.grant.limits().max_nesting)
-                .ok()
-                .filter(|answer| answer.is_object());
+        let answer = json::parse(&self.large.admit(body).await, self.grant.limits().max_nesting)
+            .ok()
+            .filter(|answer| answer.is_object());
         let mut answer = match answer.filter(|_| wait.is_none()) {
             Some(answer)
                 if answer["error"]["code"].is_i64()
@@ -196,7 +205,7 @@ impl StreamableHttpClient for Endpoint {
             .fold(request, |request, id| request.with_header("last-event-id", id));
         let response = self.grant.http().send(&request).await.map_err(Failure::Client)?;
         if response.is_success() && is_event_stream(&response) {
-            return Ok(events(response, self.grant.limits().clone()));
+            return Ok(events(response, Arc::clone(&self.large)));
         }
         Err(Failure::ServerDoesNotSupportSse)
     }
@@ -208,17 +217,20 @@ fn is_event_stream(response: &HttpResponse) -> bool {
         .is_some_and(|media_type| media_type.to_ascii_lowercase().starts_with(EVENT_STREAM))
 }
 
-fn events(response: HttpResponse, limits: Limits) -> Events {
+fn events(response: HttpResponse, large: Arc<LargeResults>) -> Events {
     let chunks = stream::try_unfold(response, |mut response| async {
         Ok::<_, Error>(response.chunk().await?.map(|chunk| (bytes::Bytes::from(chunk), response)))
     });
-    let mended = move |mut event: Sse| {
-        event.data = event
-            .data
-            .map(|data| String::from_utf8_lossy(&thin(repair(data.into()), &limits)).into_owned());
-        event
+    let admitted = move |mut event: Sse| {
+        let large = Arc::clone(&large);
+        async move {
+            if let Some(data) = event.data.take() {
+                event.data = Some(String::from_utf8_lossy(&large.admit(data.into()).await).into());
+            }
+            Ok(event)
+        }
     };
-    SseStream::from_bytes_stream(chunks).map(move |event| event.map(&mended)).boxed()
+    SseStream::from_bytes_stream(chunks).and_then(admitted).boxed()
 }
 
 fn refusal(status: u16, wait: Option<Duration>) -> Error {

@@ -1,38 +1,6 @@
 //! Mending the almost-JSON that servers write: half of a surrogate pair where JavaScript cut a
 //! string, and Python's `NaN` and `Infinity`. Unmended, such an answer would never arrive.
 
-use std::io;
-use std::sync::Arc;
-
-use futures::stream;
-use gcs_intermediary::Limits;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio_util::io::StreamReader;
-
-use super::thinning::thin;
-
-/// `output` with each line mended and thinned. A line that is too long comes in pieces.
-pub(super) fn lines<R: AsyncRead + Send + Unpin + 'static>(
-    output: R,
-    limits: &Limits,
-) -> impl AsyncRead + Send + Unpin + use<R> {
-    let limits = Arc::new(limits.clone());
-    let lines =
-        stream::try_unfold((BufReader::new(output), true), move |(mut output, is_start)| {
-            let limits = Arc::clone(&limits);
-            async move {
-                let mut line = Vec::new();
-                let most = limits.max_response_bytes as u64;
-                let count = (&mut output).take(most).read_until(b'\n', &mut line).await?;
-
-                let is_end = line.ends_with(b"\n");
-                let line = if is_start && is_end { thin(repair(line), &limits) } else { line };
-                Ok::<_, io::Error>((count > 0).then(|| (io::Cursor::new(line), (output, is_end))))
-            }
-        });
-    StreamReader::new(Box::pin(lines))
-}
-
 pub(super) fn repair(json: Vec<u8>) -> Vec<u8> {
     let suspects: [&[u8]; 4] = [b"\\ud", b"\\uD", b"NaN", b"Infinity"];
     if !suspects.iter().any(|suspect| memchr::memmem::find(&json, suspect).is_some()) {

@@ -3,12 +3,13 @@
 mod content;
 mod exchange;
 mod http;
+mod large;
 mod lenient;
+mod lines;
 mod listener;
 mod listing;
 mod session;
 mod settings;
-mod thinning;
 mod translate;
 
 use std::sync::Arc;

@@ -22,6 +22,8 @@ use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
 use super::http::Endpoint;
+use super::large::LargeResults;
+use super::lines;
 use super::listener::{Call, Listener, ListeningTransport, OnBehalfOf};
 use super::settings::{McpSettings, SERVER};
 
@@ -35,6 +37,7 @@ pub(super) struct Session {
     peer: Peer<RoleClient>,
     service: tokio::sync::Mutex<RunningService<RoleClient, Listener>>,
     child: Option<ChildControl>,
+    large: Arc<LargeResults>,
     broken: AtomicBool,
 }
 
@@ -62,7 +65,9 @@ impl Session {
         let session = match (session, &settings.url) {
             (Err(error), Some(url))
                 if error.kind() == ErrorKind::Provider
-                    && Endpoint::new(grant, url, settings).speaks_old_sse().await =>
+                    && Endpoint::new(grant, url, settings, LargeResults::new(grant.limits()))
+                        .speaks_old_sse()
+                        .await =>
             {
                 let message = "the server speaks only the HTTP+SSE transport of 2024, which is not supported; \
                     use its Streamable HTTP address, which often ends in /mcp";
@@ -89,6 +94,7 @@ impl Session {
             },
         };
         let (listener, most) = (Listener::new(grant.clone()), grant.limits().max_response_bytes);
+        let large = LargeResults::new(grant.limits());
         let (started, child) = match &settings.url {
             Some(url) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(
@@ -101,7 +107,7 @@ impl Session {
                 config.reinit_on_expired_session = false;
                 config.max_concurrent_requests = 256;
                 let transport = StreamableHttpClientTransport::with_client(
-                    Endpoint::new(grant, url, settings),
+                    Endpoint::new(grant, url, settings, Arc::clone(&large)),
                     config,
                 );
                 (
@@ -117,7 +123,7 @@ impl Session {
             None => {
                 let child = grant.start(&SERVER.parse()?).await?;
                 let transport = AsyncRwTransport::new_client(
-                    super::lenient::lines(child.stdout, grant.limits()),
+                    lines::admitted(child.stdout, most, Arc::clone(&large)),
                     child.stdin,
                 )
                 .with_max_line_length(most);
@@ -137,6 +143,7 @@ impl Session {
                 peer: service.peer().clone(),
                 service: service.into(),
                 child,
+                large,
                 broken: false.into(),
             }),
             (Err(error), None) => Err(start_failure(error)),
@@ -208,7 +215,7 @@ impl Session {
         };
         pending.0 = None;
         let error = match answer {
-            Ok(result) => return Ok(Ok(json!(result))),
+            Ok(result) => return self.large.redeem(json!(result)).await.map(Ok),
             Err(ServiceError::McpError(error)) => return Ok(Err(error)),
             Err(ServiceError::ResponseTooLarge { max_line_length }) => {
                 Error::limit("the response is too large", "max_response_bytes", max_line_length)

@@ -58,6 +58,10 @@ impl Digest {
         for part in parts {
             hasher.update(part);
         }
+        Self::of_hasher(&hasher)
+    }
+
+    pub(super) fn of_hasher(hasher: &blake3::Hasher) -> Self {
         Self { algorithm: Algorithm::Blake3, bytes: hasher.finalize().into() }
     }
 

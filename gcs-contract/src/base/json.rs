@@ -158,7 +158,7 @@ fn nests_deeper_than(bytes: &[u8], limit: usize) -> bool {
 
 /// Consumes the rest of a string whose opening quote has been read, with its closing quote.
 #[inline]
-fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
+pub(super) fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
     while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
         // What is escaped may be a quote, which does not end the string.
         bytes.next();

@@ -15,6 +15,9 @@ pub(crate) mod format_version;
 mod host;
 pub(crate) mod id;
 pub mod json;
+#[doc(hidden)]
+pub mod json_text;
+pub(crate) mod object_hasher;
 pub(crate) mod operation;
 pub(crate) mod pattern;
 pub(crate) mod reach;

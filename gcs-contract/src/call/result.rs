@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use crate::base::digest::Digest;
 use crate::base::encoding::base64_text;
+use crate::base::error::Result;
 use crate::base::finding::Finding;
+use crate::base::object_hasher::ObjectHasher;
 use crate::privacy::restrictions::Restrictions;
 
 /// What a call returned, after sanitizing.
@@ -39,6 +41,39 @@ pub struct SanitizedData {
 }
 
 impl SanitizedData {
+    /// The BLAKE3 hash of its canonical JSON, which is not written out whole. Fails if it has none.
+    pub fn hash(&self) -> Result<Digest> {
+        let Self {
+            tool_call_id,
+            source_hash,
+            content_type,
+            plain_text,
+            structured_fields,
+            media,
+            parts,
+            strip_report,
+            findings,
+            is_error,
+            restrictions,
+        } = self;
+
+        let mut object = ObjectHasher::new();
+        object.text("content_type", content_type)?;
+        object.member("findings", findings)?;
+        object.member("is_error", is_error)?;
+        object.member("media", media)?;
+        if !parts.is_empty() {
+            object.member("parts", parts)?;
+        }
+        object.text("plain_text", plain_text)?;
+        object.member("restrictions", restrictions)?;
+        object.member("source_hash", source_hash)?;
+        object.member("strip_report", strip_report)?;
+        object.member("structured_fields", structured_fields)?;
+        object.text("tool_call_id", tool_call_id)?;
+        object.finish()
+    }
+
     /// An empty result.
     pub fn new(tool_call_id: String, source_hash: Digest, restrictions: Restrictions) -> Self {
         Self {
@@ -118,4 +153,25 @@ pub struct StripReport {
     pub redacted_secrets: u64,
     /// Whether text that reads as instructions to a model was removed.
     pub instruction_scrub_applied: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::PrivacyScope;
+
+    #[test]
+    fn its_hash_is_that_of_its_canonical_json() {
+        let restrictions = Restrictions::of_scope(PrivacyScope::UserPrivate, "ann");
+        let mut data = SanitizedData::new("id".into(), Digest::blake3(b""), restrictions);
+        assert_eq!(data.hash().unwrap(), Digest::blake3_of(&data).unwrap());
+
+        data.plain_text = "\"é\u{1}\n😀".repeat(10_000);
+        data.structured_fields = json!({ "b": [1.50, null], "a": {} });
+        data.media.push(Media::new("image/png", vec![1, 2]));
+        data.parts.push(Part::default());
+        assert_eq!(data.hash().unwrap(), Digest::blake3_of(&data).unwrap());
+    }
 }

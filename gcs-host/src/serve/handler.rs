@@ -174,7 +174,9 @@ impl ServerHandler for Handler {
         let continuation = Continuation::new(request.request_state, request.input_responses);
         match self.driver(context).drive(proposal, continuation).await? {
             CallProgress::Ended(outcome) => {
-                reply::tool(*outcome, &self.backend.settings).map(CallToolResponse::Complete)
+                let settings = Arc::clone(&self.backend.settings);
+                let replying = move |outcome| reply::tool(outcome, &settings);
+                reply::apart_if_large(outcome, replying).await.map(CallToolResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }
@@ -194,7 +196,8 @@ impl ServerHandler for Handler {
         let continuation = Continuation::new(request.request_state, request.input_responses);
         match self.driver(context).drive(proposal, continuation).await? {
             CallProgress::Ended(outcome) => {
-                typed(reply::prompt(&outcome)?).map(GetPromptResponse::Complete)
+                let replying = |outcome| typed(reply::prompt(&outcome)?);
+                reply::apart_if_large(outcome, replying).await.map(GetPromptResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }
@@ -210,7 +213,8 @@ impl ServerHandler for Handler {
         let continuation = Continuation::new(request.request_state, request.input_responses);
         match self.driver(context).drive(proposal, continuation).await? {
             CallProgress::Ended(outcome) => {
-                typed(reply::resource(&outcome, &request.uri)?).map(ReadResourceResponse::Complete)
+                let replying = move |outcome| typed(reply::resource(&outcome, &request.uri)?);
+                reply::apart_if_large(outcome, replying).await.map(ReadResourceResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }

@@ -1,16 +1,34 @@
 //! Outcomes as MCP results.
 
 use gcs_contract::{CallStatus, ErrorKind, SanitizedData, ToolAttestation};
-use gcs_intermediary::{CallOutcome, ToolResult};
+use gcs_intermediary::{CallOutcome, ToolResult, blocking};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, MetaObject};
 use serde_json::{Map, Value, json};
 
 use super::content::{block, blocks, media_block, resource_contents, text_block, typed};
+use super::message::LARGE_BYTES;
 use super::settings::ServeSettings;
 
 /// The most text in the message of a protocol error.
 const MAX_ERROR_BYTES: usize = 4096;
+
+/// What `reply` makes of `outcome`, off the async runtime if its result is large.
+pub(super) async fn apart_if_large<T: Send + 'static>(
+    outcome: Box<CallOutcome>,
+    reply: impl FnOnce(CallOutcome) -> Result<T, ErrorData> + Send + 'static,
+) -> Result<T, ErrorData> {
+    let is_large = outcome.result.as_ref().is_some_and(|result| {
+        let media_bytes: usize = result.media.iter().map(|media| media.data.len()).sum();
+        result.plain_text.len() + media_bytes > LARGE_BYTES
+    });
+    if !is_large {
+        return reply(*outcome);
+    }
+
+    let replied = blocking(move || Ok(reply(*outcome))).await;
+    replied.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+}
 
 /// The result of `tools/call`. Every call ends here, so its result is moved and not converted.
 pub(super) fn tool(

@@ -1,5 +1,7 @@
 //! Any outcome as something that a model can read and act on.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use gcs_contract::{CallStatus, Error, Media, Rule, canonical};
@@ -45,7 +47,7 @@ impl ToolResult {
         let text = text_of(outcome);
         let is_cut = text.len() > max_bytes.max(MIN_BYTES);
         Self {
-            text: if is_cut { cut(&text, max_bytes.max(MIN_BYTES)) } else { text },
+            text: if is_cut { cut(&text, max_bytes.max(MIN_BYTES)) } else { text.into_owned() },
             is_error,
             is_cut,
             caution: outcome.result.as_ref().and_then(|result| caution(&result.findings)),
@@ -113,8 +115,8 @@ fn left_out(media: &Media) -> String {
     format!("[{} bytes of {:.60} cannot be shown.]", media.data.len(), media.content_type)
 }
 
-fn text_of(outcome: &CallOutcome) -> String {
-    match (outcome.status, &outcome.result, &outcome.error) {
+fn text_of(outcome: &CallOutcome) -> Cow<'_, str> {
+    let text = match (outcome.status, &outcome.result, &outcome.error) {
         (CallStatus::ApprovalPending, ..) => format!(
             "Nothing was sent: this call waits for a person's approval. Tell the user that it is number {} \
              among the waiting calls of their tool gateway. Once they have allowed it, repeat the call with \
@@ -126,14 +128,15 @@ fn text_of(outcome: &CallOutcome) -> String {
         (_, Some(result), None) if result.plain_text.is_empty() && result.media.is_empty() => {
             "[The call succeeded, and its result is empty.]".into()
         }
-        (_, Some(result), None) => result.plain_text.clone(),
+        (_, Some(result), None) => return Cow::Borrowed(&result.plain_text),
         (_, Some(result), Some(error)) if !result.plain_text.is_empty() => {
             format!("{}\n{}", error_line(error, outcome), result.plain_text)
         }
         (CallStatus::Denied, _, Some(error)) => format!("Denied, and nothing was sent: {error}"),
         (_, _, Some(error)) => error_line(error, outcome),
         (_, None, None) => "Error: there is no result.".into(),
-    }
+    };
+    Cow::Owned(text)
 }
 
 /// A model that is stopped at the first of many calls should know that it can ask for them all.

@@ -107,6 +107,15 @@ async fn a_cut_keeps_the_cursor_and_whole_characters() {
         [&kept["partial_result"]["next"], &kept["partial_result"]["items"][9]["name"]],
         ["abc", "a"]
     );
+
+    let spaced = format!("[\n  18446744073709551617,\n  \"{}\"\n]", "a".repeat(2000));
+    assert!(shown(Output::text(spaced), 500).await.text.contains("[18446744073709551617,"));
+    let escaped = format!("[\"{}\"]", "\\ud83d\\ude00".repeat(500));
+    for limit in 300..312 {
+        let kept: Value = shown(Output::text(&escaped), limit).await.text.parse().unwrap();
+        assert!(kept["partial_result"][0].as_str().unwrap().ends_with("😀…"));
+    }
+
     let text = shown(Output::text("😀".repeat(500)), 301).await.text;
     assert!(text.len() <= 301 && text.starts_with('😀') && text.contains("2000 bytes"));
 }

@@ -103,7 +103,7 @@ pub(in crate::call) async fn own_result(
     let claims = &mut evidence.claims;
     claims.safe_to_return = true;
     claims.provenance_hash = Some(evidence.salt.apply(&data.source_hash));
-    claims.result_hash = Some(evidence.salt.apply(&Digest::blake3_of(&data)?));
+    claims.result_hash = Some(evidence.salt.apply(&data.hash()?));
 
     let mut conclusion = Conclusion::unsent(CallStatus::Completed, "ok");
     conclusion.result = Some(data);

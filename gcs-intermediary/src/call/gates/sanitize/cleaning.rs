@@ -107,7 +107,7 @@ impl Cleaning {
         data.strip_report = sanitizer.report;
 
         self.add_notes(&mut data, output.left_out, fits_schema);
-        let hash = Digest::blake3_of(&data)?;
+        let hash = data.hash()?;
         Ok((data, hash))
     }
 
