@@ -47,7 +47,8 @@ const things = {
     home.run(["grant", "shop.create_order"]);
     return { "`gcs list`": listing, "a call": steady, "the call after a grant": await typical(server, call, 1) };
   }],
-  "grants and mandates": [100, async (home, _, count) => {
+  "grants and mandates": [100, async (home, api, count) => {
+    home.run(["grant", "--from", "shop", "--to", api]);
     for (const number of range(count)) home.run(["grant", "shop.create_order", "--args", JSON.stringify({ name: `${number}` })]);
     const { server, client } = await serve(home);
     const covered = await typical(server, (number) => client.call("shop_create_order", { name: `${number % count}` }));

@@ -5,7 +5,13 @@ use gcs_intermediary::FolderEntry;
 use crate::shared::local::has_extension;
 
 pub(super) fn is_message_by_name(path: &str) -> bool {
-    matches!(path.rsplit('/').nth(1), Some("cur" | "new")) || has_extension(path, &["eml", "emlx"])
+    // A search asks this of every file, and `rsplit` would be most of its time.
+    let parent = &path.as_bytes()[..memchr::memrchr(b'/', path.as_bytes()).unwrap_or(0)];
+    let is_in_maildir = matches!(
+        parent,
+        b"cur" | b"new" | [.., b'/', b'c', b'u', b'r'] | [.., b'/', b'n', b'e', b'w']
+    );
+    is_in_maildir || has_extension(path, &["eml", "emlx"])
 }
 
 /// Says of each of a folder's `entries` whether it may be mail, and not what programs keep beside it.

@@ -82,12 +82,11 @@ pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -
         }
     }
 
-    let mut found = Found { ranking, partly_searched: 0, buffer: Vec::new() };
+    let mut found = Found { ranking, partly_searched: survey.cut_count(), buffer: Vec::new() };
     let mut candidates = Vec::new();
-    let unindexed = survey.indexed(|share, heading, is_left| {
-        found.partly_searched += usize::from(heading.is_cut);
+    let unindexed = survey.indexed(|share, heading| {
         let rank = rank_of(heading.time);
-        if is_left && conditions.admit_time(heading.time) && !found.ranking.has_passed(rank) {
+        if conditions.admit_time(heading.time) && !found.ranking.has_passed(rank) {
             candidates.push(Reverse((rank, share.path(), heading.offset)));
         }
     });
@@ -101,7 +100,7 @@ pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -
 
     let start = || Found { partly_searched: 0, ..found.clone() };
     let parts = survey.scan(&unindexed, &mut skipped, start, |part, share, offset, raw| {
-        part.partly_searched += usize::from(may_be_cut(raw));
+        part.partly_searched += usize::from(may_be_cut(raw.len() as u64));
         part.check(&conditions, share.path(), offset, raw);
     })?;
     for part in parts {

@@ -126,7 +126,8 @@ pub(super) fn scan(
     outcome
 }
 
-/// Whether a scan may have shown only the start of this message. Its separator line counts too.
-pub(super) fn may_be_cut(raw: &[u8]) -> bool {
-    raw.len() + 1024 >= MAX_SCANNED_BYTES
+/// Whether a scan may have shown only the start of a message of so many `bytes`. Its separator line
+/// counts too.
+pub(super) fn may_be_cut(bytes: u64) -> bool {
+    bytes >= MAX_SCANNED_BYTES as u64 - 1024
 }

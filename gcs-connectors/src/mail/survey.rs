@@ -43,7 +43,7 @@ impl Heading {
     pub(super) fn of(offset: u64, raw: &[u8], mail: Option<&Mail<'_>>) -> Self {
         let hash = |id: Option<&str>| id.map_or(0, |id| Digest::blake3(id.as_bytes()).to_u64());
         let ids = mail.map(Mail::ids).unwrap_or_default().map(hash);
-        Self { offset, time: mail.and_then(Mail::time), ids, is_cut: may_be_cut(raw) }
+        Self { offset, time: mail.and_then(Mail::time), ids, is_cut: may_be_cut(raw.len() as u64) }
     }
 }
 
@@ -99,9 +99,10 @@ impl<'a> Survey<'a> {
         }
 
         // What a changed mbox had is of use until it has been gone through again.
-        let is_settled = tree.files().all(|file| file.version.is_some())
-            && Instant::now() < timing.building_ends;
-        if view.unit_count() > pass.keys.len() && is_settled {
+        let is_settled = || {
+            tree.files().all(|file| file.version.is_some()) && Instant::now() < timing.building_ends
+        };
+        if view.unit_count() > pass.keys.len() && is_settled() {
             index.forget_others(permit, view, pass.keys.iter().copied(), timing.building_ends);
             view = index.view(permit, filter);
         }
@@ -132,26 +133,33 @@ impl<'a> Survey<'a> {
         });
     }
 
-    /// Shows `visit` each message that the index has, and whether the filter leaves it. Returns the
-    /// shares that the index lacks.
-    pub(super) fn indexed(
-        &self,
-        mut visit: impl FnMut(Share<'a>, &Heading, bool),
-    ) -> Vec<Share<'a>> {
+    /// Shows `visit` each message that the index has and the filter leaves. Returns the shares that the
+    /// index lacks.
+    pub(super) fn indexed(&self, mut visit: impl FnMut(Share<'a>, &Heading)) -> Vec<Share<'a>> {
         let mut others = Vec::new();
         for share in &self.shares {
-            let Some(items) = content_key(share, &self.view).and_then(|key| self.view.judged(key))
+            let Some(items) = content_key(share, &self.view).and_then(|key| self.view.left(key))
             else {
                 others.push(*share);
                 continue;
             };
-            for (item, is_left) in items {
+            for item in items {
                 if let Item::Message(heading) = item {
-                    visit(*share, heading, is_left);
+                    visit(*share, heading);
                 }
             }
         }
         others
+    }
+
+    /// How many messages the index has only the start of.
+    pub(super) fn cut_count(&self) -> usize {
+        let large = self.shares.iter().filter(|share| may_be_cut(share.file.size));
+        let units = large.filter_map(|share| self.view.items(content_key(share, &self.view)?));
+        units
+            .flatten()
+            .filter(|item| matches!(item, Item::Message(heading) if heading.is_cut))
+            .count()
     }
 
     /// Shows `visit` each message of `shares` for as long as there is time, on threads that each have
@@ -187,7 +195,7 @@ impl<'a> Survey<'a> {
         skipped: &mut SkippedFiles,
     ) -> Result<Vec<(Share<'a>, Heading)>> {
         let mut all = Vec::new();
-        let others = self.indexed(|share, heading, _| all.push((share, *heading)));
+        let others = self.indexed(|share, heading| all.push((share, *heading)));
 
         let scanned = self.scan(&others, skipped, Vec::new, |found, share, offset, raw| {
             let readable = with_readable_headers(raw);

@@ -233,3 +233,28 @@ async fn lists_are_given_in_parts() {
         gcs.run(&format!("{list} -n 1")).await.expect(0, "more follow; --skip 1 shows them");
     }
 }
+
+#[tokio::test]
+async fn a_large_result_arrives_whole_whatever_its_shape() {
+    let gcs = Gcs::new();
+    gcs.add_fixture("fx", "").await;
+    let mut client =
+        Client::start(&gcs, "serve --max-result-bytes 4000000", OLD, Value::Null).await;
+    let mut answering = async |result: Value| {
+        client.call("fx_get_raw", json!({ "result": result.to_string() })).await
+    };
+
+    let long = "\"word\" ".repeat(50_000);
+    let content = json!([{ "type": "text", "text": long }]);
+    let both =
+        answering(json!({ "content": content, "structuredContent": { "long": long } })).await;
+    assert_eq!((&both["content"], &both["structuredContent"]["long"]), (&content, &json!(long)));
+
+    let failed = answering(json!({ "content": content, "isError": true })).await;
+    assert!(failed["isError"] == true && text_of(&failed).contains(&long));
+
+    let dense = json!({ "rows": vec![json!({ "v": 1 }); 30_000] });
+    let thinned = answering(json!({ "content": [], "structuredContent": dense })).await;
+    assert_eq!(thinned["content"][0]["text"], dense.to_string());
+    assert!(thinned["content"][1]["text"].as_str().unwrap().contains("limits.max_structure_bytes"));
+}

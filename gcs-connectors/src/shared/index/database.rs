@@ -3,13 +3,13 @@
 //! It consists of units, each of which says what one version of one file holds. A unit never changes,
 //! so several processes can fill one index.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row, Transaction, TransactionBehavior, params};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -38,8 +38,8 @@ pub(super) struct Unit<T> {
     pub(super) items: Box<[T]>,
 }
 
-/// By their keys.
-pub(super) type Units<T> = HashMap<u64, Unit<T>>;
+/// By their keys, which are hashes already.
+pub(super) type Units<T> = FxHashMap<u64, Unit<T>>;
 
 /// A unit that is not stored yet.
 pub(super) struct NewUnit<T> {

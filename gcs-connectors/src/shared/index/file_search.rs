@@ -185,16 +185,17 @@ impl<'t> Sorted<'t> {
 
         for file in files {
             let path = file.path.as_str();
-            let Some((problem, is_left)) =
-                file.version.and_then(|version| view.judged(version)?.next())
-            else {
+            let known = file
+                .version
+                .and_then(|version| view.items(version)?.first().zip(view.left(version)));
+            let Some((problem, mut left)) = known else {
                 sorted.missing.extend(file.version.map(|version| (path, version)));
                 sorted.candidates.push((path, None));
                 continue;
             };
 
             sorted.known += 1;
-            if is_left {
+            if left.next().is_some() {
                 sorted.candidates.push((path, None));
             } else if problem.is_some() {
                 sorted.candidates.push((path, problem.clone()));

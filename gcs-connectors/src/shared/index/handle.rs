@@ -154,11 +154,16 @@ impl<T> View<T> {
         self.units.get(&key).map(|unit| &*unit.items)
     }
 
-    /// Like [`items`](Self::items), each with whether the filter leaves it.
-    pub(crate) fn judged(&self, key: u64) -> Option<impl Iterator<Item = (&T, bool)>> {
+    /// Those of a unit's [`items`](Self::items) that the filter leaves.
+    pub(crate) fn left(&self, key: u64) -> Option<impl Iterator<Item = &T>> {
         let unit = self.units.get(&key)?;
-        let is_left = |row| self.rows.as_ref().is_none_or(|rows| rows.binary_search(&row).is_ok());
-        Some(unit.items.iter().zip((unit.first..).map(is_left)))
+        let rows = self.rows.as_deref().unwrap_or_default();
+        let from_first = &rows[rows.partition_point(|row| *row < unit.first)..];
+
+        let matching =
+            from_first.iter().map_while(|row| unit.items.get((row - unit.first) as usize));
+        let unfiltered = if self.rows.is_none() { &*unit.items } else { &[] };
+        Some(matching.chain(unfiltered))
     }
 }
 

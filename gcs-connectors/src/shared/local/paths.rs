@@ -19,6 +19,7 @@ pub(crate) fn normalise_path(path: &str) -> Result<String> {
 
 /// Whether `path` has one of the `extensions`, in any letter case.
 pub(crate) fn has_extension(path: &str, extensions: &[&str]) -> bool {
-    let Some((_, own)) = path.rsplit_once('.') else { return false };
-    extensions.iter().any(|extension| extension.eq_ignore_ascii_case(own))
+    let Some(dot) = memchr::memrchr(b'.', path.as_bytes()) else { return false };
+    let own = &path.as_bytes()[dot + 1..];
+    extensions.iter().any(|extension| extension.as_bytes().eq_ignore_ascii_case(own))
 }
