@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use gcs_capability::admin::ApprovalState;
 use gcs_capability::{Answer, ApprovalId, ApprovalRequest, Host, Lasting};
 
-use super::paging::note_rest;
+use super::paging::{check_skip, note_rest};
 use crate::arguments::{AnswerDuration, AnswerNarrowing, Approvals};
 use crate::failure::{Failure, Outcome};
 use crate::home::Location;
@@ -23,6 +23,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Approvals) -> Outcome 
         Approvals::List(paging) => {
             let limit = paging.limit.unwrap_or(if ui.json { usize::MAX } else { ROWS });
             let (requests, more) = host.admin().some_approvals(paging.skip, limit).await?;
+            check_skip(paging, requests.len(), ui)?;
             list(ui, &requests);
             note_rest(paging.skip + requests.len(), more, ui);
         }

@@ -60,7 +60,7 @@ pub(super) async fn list(
     let host = home.open_with_connectors(ui).await?;
     let mut entries = matching(&host, ui, pattern).await?.entries;
     entries.retain(|entry| state.is_none_or(|state| entry.state == state));
-    let entries = part_of(&entries, paging, ui);
+    let entries = part_of(&entries, paging, ui)?;
     let summary = |entry: &CatalogEntry| {
         let contract = entry.running().unwrap_or(&entry.contract);
         json!({

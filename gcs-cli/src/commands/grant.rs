@@ -44,7 +44,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, options: Grant) -> Outcome {
         None => give(&host, ui, &options).await?,
         Some(GrantAction::List(paging)) => {
             let all = host.admin().mandates().list().await?;
-            let shown = part_of(&all, *paging, ui);
+            let shown = part_of(&all, *paging, ui)?;
             let granted: Vec<_> =
                 shown.iter().map(|status| Granted::new(&status.mandate)).collect();
             ui.result(&granted, || mandate::listing(shown));

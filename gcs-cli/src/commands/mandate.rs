@@ -23,7 +23,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Mandate) -> Outcome {
         Mandate::Create { file, fence } => create(&host, ui, &file, fence).await?,
         Mandate::List(paging) => {
             let all = host.admin().mandates().list().await?;
-            let shown = part_of(&all, paging, ui);
+            let shown = part_of(&all, paging, ui)?;
             ui.result(&shown, || listing(shown));
         }
         Mandate::Show { id } => {

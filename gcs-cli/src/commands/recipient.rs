@@ -45,6 +45,10 @@ pub(super) async fn trust(
     let mandate = trusting.map_err(|error| error.context("all is done but for --may-receive"))?;
 
     let flows = joined(mandate.terms.flows.iter().flatten());
-    ui.note(&format!("The mandate {} allows {flows}.", mandate.mandate_id));
+    ui.note(&format!(
+        "The mandate {} allows {flows}. It holds for {} alone; for a shared server, see gcs grant --everyone.",
+        mandate.mandate_id,
+        host.user()
+    ));
     Ok(())
 }

@@ -52,7 +52,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.approval_wait = Duration::from_secs(options.approval_wait.into());
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
-        host.config().limits.max_argument_bytes.saturating_mul(2).max(1 << 20);
+        host.config().limits.max_argument_bytes.saturating_mul(3).max(1 << 20);
     settings.limits = host.config().limits.clone();
     if let Some(port) = options.console {
         let console = Console::start(&host, port).await?;

@@ -21,7 +21,7 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: arguments::Session) ->
     let host = home.open().await?;
     match action {
         arguments::Session::List(paging) => {
-            list(ui, part_of(&host.admin().sessions().list().await?, paging, ui))
+            list(ui, part_of(&host.admin().sessions().list().await?, paging, ui)?)
         }
         arguments::Session::Show { id } => list(ui, &named(&host, &id).await?),
         arguments::Session::Providers => {

@@ -9,7 +9,7 @@ use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use gcs_contract::{Body, Delivery, Error, ErrorKind, HttpRequest, Result, json};
 use gcs_intermediary::{Grant, HttpResponse};
 use http::{HeaderName, HeaderValue};
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
 };
@@ -146,7 +146,7 @@ impl StreamableHttpClient for Endpoint {
         };
         if is_success && is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(
-                events(response, Arc::clone(&self.large)),
+                answering(request.id.clone(), events(response, Arc::clone(&self.large))),
                 new_session,
             ));
         }
@@ -231,6 +231,21 @@ fn events(response: HttpResponse, large: Arc<LargeResults>) -> Events {
         }
     };
     SseStream::from_bytes_stream(chunks).and_then(admitted).boxed()
+}
+
+/// The `events` that answer the request `id`, which end with a refusal if they grow too large.
+fn answering(id: RequestId, events: Events) -> Events {
+    let refusing = move |event| match event {
+        Err(sse_stream::Error::Body(cause)) if is_too_large(&*cause) => {
+            Ok(Sse::default().data(LargeResults::refusal(&id)))
+        }
+        event => event,
+    };
+    events.map(refusing).boxed()
+}
+
+fn is_too_large(cause: &(dyn std::error::Error + 'static)) -> bool {
+    cause.downcast_ref::<Error>().is_some_and(|error| error.kind() == ErrorKind::LimitExceeded)
 }
 
 fn refusal(status: u16, wait: Option<Duration>) -> Error {

@@ -11,6 +11,7 @@ use gcs_contract::json::parsed_overhead;
 use gcs_contract::{Delivery, Error, ErrorKind, Result};
 use gcs_intermediary::{Limits, blocking};
 use parking_lot::Mutex;
+use rmcp::model::RequestId;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -19,6 +20,7 @@ use super::lenient::repair;
 /// The member of `_meta` by which a result says that it has lost its structure.
 pub(super) const THINNED: &str = "gcs/thinned";
 const TICKET: &str = "gcs/ticket";
+const TOO_LARGE: &str = "gcs/too_large";
 const LARGE_BYTES: usize = 128 * 1024;
 /// A result has one of these, and the answers that `rmcp` must read itself have none.
 const CONTENTS: [&str; 4] = ["content", "contents", "messages", "structuredContent"];
@@ -58,8 +60,21 @@ impl LargeResults {
         blocking(move || Ok(results.sort(repair(message)))).await.unwrap_or_default()
     }
 
+    /// What `rmcp` gets for an answer to the request `id` that was too large. It would take an error for
+    /// the end of the whole session.
+    pub(super) fn refusal(id: &RequestId) -> String {
+        let result = json!({ "content": [], "_meta": { TOO_LARGE: true } });
+        json!({ "jsonrpc": "2.0", "id": id, "result": result }).to_string()
+    }
+
     /// `result`, or the one whose ticket it is.
     pub(super) async fn redeem(self: &Arc<Self>, result: Value) -> Result<Value> {
+        if result["_meta"][TOO_LARGE] == true {
+            let most = self.limits.max_response_bytes;
+            let error = Error::limit("the response is too large", "max_response_bytes", most);
+            return Err(error.with_delivery(Delivery::Unknown));
+        }
+
         let Some(ticket) = result["_meta"][TICKET].as_u64() else { return Ok(result) };
         let kept = self.kept.lock().by_ticket.remove(&ticket);
         let lost = || Error::new(ErrorKind::Overloaded, "the server sends large results too fast");

@@ -75,6 +75,26 @@ async fn every_part_of_every_word_is_found_and_nothing_else() {
 #[cfg(unix)]
 #[tokio::test]
 async fn no_kind_of_change_leaves_an_answer_stale() {
+    // Only among many files is the system relied on to report changes.
+    tokio::join!(change_every_way(0), change_every_way(2100));
+}
+
+#[tokio::test]
+#[cfg(unix)]
+async fn among_few_files_even_a_write_through_a_new_link_is_seen() {
+    let (folder, outside, cache) =
+        (folder_of(&[("a.md", "apple")]), folder_of(&[]), folder_of(&[]));
+    let lab = notes(&folder, &cache).await;
+    settle().await;
+    assert_eq!(paths(&lab, "apple").await, json!(["a.md"]));
+
+    fs::hard_link(folder.path().join("a.md"), outside.path().join("post")).unwrap();
+    fs::write(outside.path().join("post"), "zebra").unwrap();
+    assert_eq!(paths(&lab, "zebra").await, json!(["a.md"]));
+}
+
+#[cfg(unix)]
+async fn change_every_way(other_files: usize) {
     let folder = folder_of(&[
         ("a.md", "apple"),
         ("sub/b.md", "berry"),
@@ -83,6 +103,9 @@ async fn no_kind_of_change_leaves_an_answer_stale() {
     ]);
     let outside = folder_of(&[("moved/d.md", "damson")]);
     let at = |name: &str| folder.path().join(name);
+    for number in 0..other_files {
+        fs::write(at(&format!("{number}.png")), "").unwrap();
+    }
     fs::hard_link(at("shared.md"), outside.path().join("shared")).unwrap();
     std::os::unix::fs::symlink("sub/later.txt", at("link.md")).unwrap();
 

@@ -46,9 +46,11 @@ impl Exchanges {
         if head.method != Method::POST {
             let ended =
                 head.headers.get(SESSION_ID).filter(|_| head.method == Method::DELETE).cloned();
-            let response = own.service.handle(Request::from_parts(head, Body::empty())).await;
+            let mut response = own.service.handle(Request::from_parts(head, Body::empty())).await;
             if let Some(id) = ended.filter(|_| response.status().is_success()) {
                 own.note_ended(&id);
+                // The Python client takes `rmcp`'s 202 for a failure.
+                *response.status_mut() = StatusCode::NO_CONTENT;
             }
             return holding(response.map(Body::new), share);
         }

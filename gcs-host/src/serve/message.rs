@@ -26,7 +26,7 @@ pub(super) fn check_structure(bytes: &[u8], settings: &ServeSettings) -> Result<
 
 pub(super) fn too_long(settings: &ServeSettings) -> ErrorData {
     let message = format!(
-        "the message is longer than {} bytes (limits.max_argument_bytes is {})",
+        "the message is longer than {} bytes, which leaves the largest arguments room for escapes (limits.max_argument_bytes is {})",
         settings.max_request_bytes, settings.limits.max_argument_bytes
     );
     ErrorData::invalid_request(message, None)

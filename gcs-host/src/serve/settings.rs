@@ -60,7 +60,8 @@ impl Default for ServeSettings {
             reset_advice: None,
             shows_local_files: false,
             max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
-            max_request_bytes: Limits::default().max_argument_bytes * 2,
+            // As an escape, a character takes up to three times its bytes.
+            max_request_bytes: Limits::default().max_argument_bytes * 3,
             limits: Limits::default(),
         }
     }

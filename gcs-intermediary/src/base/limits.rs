@@ -42,11 +42,14 @@ pub struct Limits {
     pub max_calls_per_user: usize,
     /// The calls that one tenant can be running at once: 2,048.
     pub max_calls_per_tenant: usize,
-    /// How many of one user's calls may hold large arguments or results, or compute, at once: 4. A
-    /// further one waits for its turn.
+    /// How many of one user's calls may hold large arguments or results at once: 4. A further one waits
+    /// for its turn.
     pub max_large_calls_per_user: usize,
     /// How many of one tenant's calls may hold large arguments or results at once: 16.
     pub max_large_calls_per_tenant: usize,
+    /// How many of one user's calls may compute in this process at once, as a search or a query does: 8.
+    /// A further one waits for its turn.
+    pub max_computing_calls_per_user: usize,
     /// The calls of one user that wait for an answer: 256.
     pub max_waiting_calls_per_user: usize,
     /// What those take in the store: 32 MiB.
@@ -93,6 +96,7 @@ impl Default for Limits {
             max_calls_per_tenant: 2048,
             max_large_calls_per_user: 4,
             max_large_calls_per_tenant: 16,
+            max_computing_calls_per_user: 8,
             max_waiting_calls_per_user: 256,
             max_waiting_bytes_per_user: 32 * MIB,
             max_waiting_calls_per_tenant: 4096,

@@ -18,32 +18,45 @@ const QUEUE_PER_TURN: usize = 8;
 
 /// One tenant's turns.
 pub(crate) struct Turns {
-    for_all: Arc<Semaphore>,
-    by_user: DashMap<Arc<str>, Weak<Semaphore>>,
-    most_per_user: usize,
+    large_for_all: Arc<Semaphore>,
+    large: TurnsByUser,
+    computing: TurnsByUser,
     queue: Quota,
+}
+
+/// So many turns for each user.
+struct TurnsByUser {
+    in_use: DashMap<Arc<str>, Weak<Semaphore>>,
+    most: usize,
 }
 
 impl Turns {
     pub(crate) fn new(limits: &Limits) -> Arc<Self> {
         let bounded = |count: usize| count.clamp(1, Semaphore::MAX_PERMITS);
+        let by_user = |most| TurnsByUser { in_use: DashMap::new(), most: bounded(most) };
         Arc::new(Self {
-            for_all: Arc::new(Semaphore::new(bounded(limits.max_large_calls_per_tenant))),
-            by_user: DashMap::new(),
-            most_per_user: bounded(limits.max_large_calls_per_user),
+            large_for_all: Arc::new(Semaphore::new(bounded(limits.max_large_calls_per_tenant))),
+            large: by_user(limits.max_large_calls_per_user),
+            computing: by_user(limits.max_computing_calls_per_user),
             queue: Quota::default(),
         })
     }
+}
 
-    fn of_user(&self, user: &Arc<str>) -> Arc<Semaphore> {
-        if let Some(known) = self.by_user.get(user).and_then(|known| known.upgrade()) {
+impl TurnsByUser {
+    async fn take(&self, user: &Arc<str>) -> Option<OwnedSemaphorePermit> {
+        self.of(user).acquire_owned().await.ok()
+    }
+
+    fn of(&self, user: &Arc<str>) -> Arc<Semaphore> {
+        if let Some(known) = self.in_use.get(user).and_then(|known| known.upgrade()) {
             return known;
         }
-        self.by_user.retain(|_, known| known.strong_count() > 0);
+        self.in_use.retain(|_, known| known.strong_count() > 0);
 
-        let mut known = self.by_user.entry(Arc::clone(user)).or_default();
+        let mut known = self.in_use.entry(Arc::clone(user)).or_default();
         known.upgrade().unwrap_or_else(|| {
-            let fresh = Arc::new(Semaphore::new(self.most_per_user));
+            let fresh = Arc::new(Semaphore::new(self.most));
             *known = Arc::downgrade(&fresh);
             fresh
         })
@@ -56,6 +69,7 @@ pub(crate) struct Turn {
     pub(crate) user: Arc<str>,
     own: OnceCell<Option<OwnedSemaphorePermit>>,
     among_all: OnceCell<Option<OwnedSemaphorePermit>>,
+    computing: OnceCell<Option<OwnedSemaphorePermit>>,
 }
 
 impl Turn {
@@ -65,20 +79,21 @@ impl Turn {
             user: user.into(),
             own: OnceCell::new(),
             among_all: OnceCell::new(),
+            computing: OnceCell::new(),
         })
     }
 
     /// A place among the calls that have large arguments, which they hold even while they wait.
     pub(crate) fn queue_up(&self, limits: &Limits) -> Result<Place> {
         let most = limits.max_large_calls_per_tenant.max(1).saturating_mul(QUEUE_PER_TURN);
-        let most_each = self.turns.most_per_user.saturating_mul(QUEUE_PER_TURN);
+        let most_each = self.turns.large.most.saturating_mul(QUEUE_PER_TURN);
         self.turns.queue.take(&self.user, most, most_each).map_err(|_| Self::too_many(limits))
     }
 
     /// Waits until the call may hold large arguments or a large result.
     pub(crate) async fn make_room(&self) {
-        self.take_own().await;
-        let taking = async || Arc::clone(&self.turns.for_all).acquire_owned().await.ok();
+        self.own.get_or_init(|| self.turns.large.take(&self.user)).await;
+        let taking = async || Arc::clone(&self.turns.large_for_all).acquire_owned().await.ok();
         self.among_all.get_or_init(taking).await;
     }
 
@@ -87,7 +102,10 @@ impl Turn {
         self: &Arc<Self>,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.take_own().await;
+        // A call that has a large turn is counted by that. Waiting for both could also go round in a circle.
+        if !self.own.initialized() {
+            self.computing.get_or_init(|| self.turns.computing.take(&self.user)).await;
+        }
 
         // The work may outlast a call that was cancelled.
         let kept = Arc::clone(self);
@@ -96,11 +114,6 @@ impl Turn {
             work()
         })
         .await
-    }
-
-    async fn take_own(&self) {
-        let taking = async || self.turns.of_user(&self.user).acquire_owned().await.ok();
-        self.own.get_or_init(taking).await;
     }
 
     pub(crate) fn too_many(limits: &Limits) -> Error {

@@ -28,6 +28,19 @@ impl Breakers {
         own.max(self.shared.paused_until_ms)
     }
 
+    /// For whom the pause of `user` holds, and why.
+    pub(super) fn why_paused(&self, user: &str) -> String {
+        let own =
+            self.by_user.get(user).filter(|own| own.paused_until_ms > self.shared.paused_until_ms);
+        let whom = if own.is_some() { "this user" } else { "everybody" };
+        let why = if own.unwrap_or(&self.shared).is_tripped() {
+            "calls keep failing"
+        } else {
+            "its provider asked for that"
+        };
+        format!("for {whom}, since {why}")
+    }
+
     /// When the last pause of anybody ends.
     pub(crate) fn last_pause_end_ms(&self) -> u64 {
         let all = self.by_user.values().chain([&self.shared]);

@@ -82,7 +82,7 @@ impl HealthTracker {
             return Ok(());
         }
         let id = &self.connector_id;
-        let message = format!("{id} is being left alone: it asked for a pause, or keeps failing");
+        let message = format!("{id} is paused {}", self.state.lock().breakers.why_paused(user));
         Err(Error::new(ErrorKind::Unavailable, message).retry_in(Duration::from_millis(wait_ms)))
     }
 

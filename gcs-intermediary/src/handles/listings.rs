@@ -13,6 +13,8 @@ use super::watcher::{Change, Watcher};
 
 /// Each takes about 200 bytes. Further folders are listed anew each time.
 const MAX_ENTRIES: usize = 1_000_000;
+/// So many are looked at in a few milliseconds, and then nothing at all can go unseen.
+const FEW_ENTRIES: usize = 2000;
 /// The system does not report a write through mapped memory, or through a name that was made
 /// elsewhere since. So everything is looked at again after this time.
 const MAX_AGE: Duration = Duration::from_secs(60);
@@ -54,6 +56,10 @@ impl Listings {
             return;
         };
 
+        if self.entry_count <= FEW_ENTRIES {
+            self.by_path.clear();
+            self.entry_count = 0;
+        }
         for Change { folder, name } in changes {
             if let Some(listing) = self.by_path.get_mut(&folder) {
                 listing.doubtful.insert(name);

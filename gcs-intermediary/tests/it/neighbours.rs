@@ -108,7 +108,7 @@ async fn arguments_that_make_a_provider_fail_pause_only_their_sender() {
     for _ in 0..20 {
         let _ = lab.call(json!({ "poison": true })).await;
     }
-    assert!(message(&lab.call(json!({})).await).contains("left alone"));
+    assert!(message(&lab.call(json!({})).await).contains("paused for this user"));
     assert_eq!(ending(&lab.call_as(&user("bob"), ID, json!({})).await), "completed");
 }
 

@@ -21,7 +21,7 @@ fn unreadable() -> [(Vec<u8>, &'static str); 6] {
         (b"1e999".into(), "out of range"),
         (b"\"caf\xe9\"".into(), "invalid unicode"),
         (format!("[{}{{}}]", "{},".repeat(200_000)).into(), "limits.max_structure_bytes"),
-        (format!("\"{}\"", "x".repeat(9 << 20)).into(), "limits.max_argument_bytes"),
+        (format!("\"{}\"", "x".repeat(13 << 20)).into(), "limits.max_argument_bytes"),
     ]
 }
 
@@ -144,7 +144,9 @@ async fn sessions_and_open_requests_are_bounded_for_each_user() {
     let first = in_session(&url, &ann).await;
     let second = in_session(&url, &ann).await;
     assert!(greet(&url, &ann).await.contains("limits.max_sessions_per_user is 2"));
-    rest_of(begin(&url, head("DELETE", &first, 0)).await).await;
+    assert!(
+        rest_of(begin(&url, head("DELETE", &first, 0)).await).await.starts_with("HTTP/1.1 204")
+    );
     let third = in_session(&url, &ann).await;
 
     let mut streams = Vec::new();
@@ -197,7 +199,7 @@ async fn a_rate_limit_on_one_users_credential_pauses_only_that_user_also_after_a
             .await
         };
         call(&ann).await;
-        assert!(call(&ann).await.contains("left alone"));
+        assert!(call(&ann).await.contains("paused for this user"));
         assert!(call(&bob).await.contains("fine"));
         assert_eq!(server.count(), 1 + start);
 
@@ -231,6 +233,7 @@ async fn lists_are_given_in_parts() {
         }
         assert_eq!((parts.len(), Value::from(parts)), (count, gcs.ok(list).await), "{list}");
         gcs.run(&format!("{list} -n 1")).await.expect(0, "more follow; --skip 1 shows them");
+        gcs.run(&format!("{list} --skip 9")).await.expect(2, "passes the end");
     }
 }
 
@@ -257,4 +260,39 @@ async fn a_large_result_arrives_whole_whatever_its_shape() {
     let thinned = answering(json!({ "content": [], "structuredContent": dense })).await;
     assert_eq!(thinned["content"][0]["text"], dense.to_string());
     assert!(thinned["content"][1]["text"].as_str().unwrap().contains("limits.max_structure_bytes"));
+}
+
+#[tokio::test]
+async fn an_event_that_is_too_large_fails_only_its_own_call() {
+    let server = Server::start(|request| {
+        let message: Value = request.text().parse().unwrap_or_default();
+        let tool = json!({ "name": "get_text", "inputSchema": { "properties": { "bytes": {} } } });
+        let bytes = message["params"]["arguments"]["bytes"].as_u64().unwrap_or(0) as usize;
+        let result = match message["method"].as_str() {
+            Some("initialize") => json!({ "protocolVersion": OLD, "capabilities": { "tools": {} }, "serverInfo": { "name": "a", "version": "1" } }),
+            Some("tools/list") => json!({ "tools": [tool] }),
+            Some("tools/call") => json!({ "content": [{ "type": "text", "text": "x".repeat(bytes) }] }),
+            Some("notifications/initialized") => return StatusCode::ACCEPTED.into_response(),
+            _ => return StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        };
+        let answer = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
+        ([("content-type", "text/event-stream")], format!("data: {answer}\n\n")).into_response()
+    })
+    .await;
+    let gcs = Gcs::new();
+    limit(&gcs, "max_response_bytes = 300000");
+    gcs.ok(&format!("add mcp far {}/mcp", server.url())).await;
+    gcs.ok("approve *").await;
+
+    let mut client = Client::start(&gcs, "serve --max-result-bytes 300000", OLD, Value::Null).await;
+    assert_eq!(
+        text_of(&client.call("far_get_text", json!({ "bytes": 200_000 })).await).len(),
+        200_000
+    );
+    let before = server.count();
+
+    let refused = client.call("far_get_text", json!({ "bytes": 400_000 })).await;
+    assert!(text_of(&refused).contains("limits.max_response_bytes"), "{refused}");
+    assert_eq!(text_of(&client.call("far_get_text", json!({ "bytes": 2 })).await), "xx");
+    assert_eq!(server.count(), before + 2);
 }

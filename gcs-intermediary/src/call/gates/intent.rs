@@ -88,7 +88,7 @@ fn enter(call: &Call, approved: &Approved) -> Result<[Place; 2]> {
     let most = limits.max_concurrent_calls;
     let of_connector = approved.choice().route.live.in_flight.take(user, most, usize::MAX);
     let of_connector = of_connector.map_err(|_| {
-        overloaded(format!("the connector is overloaded (limits.max_concurrent_calls is {most})"))
+        overloaded(format!("the connector is overloaded, or this user has their share of it (limits.max_concurrent_calls is {most})"))
     })?;
 
     // It was counted first, so a host which drains either sees this call or is seen by it.
