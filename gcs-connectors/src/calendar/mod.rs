@@ -205,6 +205,7 @@ fn read(call: &LocalCall<'_>, zone: &Zone, Read { id }: &Read) -> Result<Output>
     let calendars =
         Calendar::all_in(&call.folded_text(&normalise_path(path)?)?, zone, &mut ZoneCache::new())?;
     let mut described = None;
+    let mut failure = None;
     for series in calendars.iter().flat_map(Calendar::series).filter(|it| it.mark == mark) {
         let expanded =
             occurrences::each(&series, &(start - 2 * DAY..start + 2 * DAY), call.permit, |found| {
@@ -213,7 +214,7 @@ fn read(call: &LocalCall<'_>, zone: &Zone, Read { id }: &Read) -> Result<Output>
                 }
                 ControlFlow::Continue(())
             });
-        expanded.or_else(|error| if described.is_some() { Ok(()) } else { Err(error) })?;
+        failure = failure.or(expanded.err());
     }
-    described.map(Output::json).ok_or_else(|| not_found("event"))
+    described.map(Output::json).ok_or_else(|| failure.unwrap_or_else(|| not_found("event")))
 }

@@ -157,7 +157,10 @@ pub(super) fn each<'a>(
             |error: Error| error.context(format!("the event {:?}", master.text(Property::Summary)));
         expand(master, &changes, range, permit, &mut offer).map_err(named)
     };
-    masters.into_iter().try_for_each(expand)
+
+    // A damaged copy of an event must not hide a whole one.
+    let outcomes: Vec<_> = masters.into_iter().map(expand).collect();
+    outcomes.into_iter().collect()
 }
 
 struct Change<'a> {

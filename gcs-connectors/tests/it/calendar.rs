@@ -187,3 +187,19 @@ async fn exclusions_beyond_the_limit_are_reported_and_never_taken_for_ended() {
     assert_eq!(found["items"], json!([]));
     assert_says(&found["skipped"], "exclusions repeat");
 }
+
+#[tokio::test]
+async fn a_damaged_copy_of_an_event_hides_no_whole_one() {
+    let (damaged, whole) = ("SUMMARY:Torn", "SUMMARY:Whole|DTSTART:20300101T090000Z");
+    for text in [file_of(&[damaged, whole]), file_of(&[damaged]) + &file_of(&[whole])] {
+        let folder = folder_of(&[("a.ics", &*text)]);
+        let lab = calendar(folder.path(), "UTC").await;
+
+        let found = lab.json(SEARCH, json!({})).await;
+        assert_says(&found["skipped"], "Torn");
+        assert_eq!(
+            lab.json(READ, json!({ "id": found["items"][0]["id"] })).await["summary"],
+            "Whole"
+        );
+    }
+}
