@@ -17,7 +17,7 @@ use super::stdio::{Input, Output};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
-type Incoming = Result<ClientJsonRpcMessage, (Envelope, ErrorData)>;
+type Incoming = Result<ClientJsonRpcMessage, Box<(Envelope, ErrorData)>>;
 
 pub(super) struct Lines {
     /// As a stream, it loses nothing when a wait for the next message is given up.
@@ -49,15 +49,18 @@ impl Transport<RoleServer> for Lines {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            let (id, error) = match self.incoming.next().await? {
+            let refused = match self.incoming.next().await? {
                 Ok(message) => return Some(message),
+                Err(refused) => *refused,
+            };
+            let (id, error) = match refused {
                 // Whoever waits for it learns that it could not be read.
-                Err((Envelope::Response(id), error)) => {
+                (Envelope::Response(id), error) => {
                     return Some(ClientJsonRpcMessage::error(error, Some(id)));
                 }
-                Err((Envelope::Notice, _)) => continue,
-                Err((Envelope::Request(id), error)) => (Some(id), error),
-                Err((Envelope::Unknown, error)) => (None, error),
+                (Envelope::Notice, _) => continue,
+                (Envelope::Request(id), error) => (Some(id), error),
+                (Envelope::Unknown, error) => (None, error),
             };
 
             // A task of its own is finished even if this wait is given up.
@@ -90,7 +93,7 @@ impl Reader {
                 line = self.read_up_to(BUFFER_BYTES).await?;
                 outline.add(&line);
             }
-            return Some(Err((outline.envelope(), message::too_long(&self.settings))));
+            return Some(Err(Box::new((outline.envelope(), message::too_long(&self.settings)))));
         }
 
         if line.len() < LARGE_BYTES {
@@ -110,5 +113,5 @@ impl Reader {
 
 fn parse(line: &[u8], settings: &ServeSettings) -> Incoming {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    message::parse(line, settings).map_err(|error| (Outline::of(line).envelope(), error))
+    message::parse(line, settings).map_err(|error| Box::new((Outline::of(line).envelope(), error)))
 }

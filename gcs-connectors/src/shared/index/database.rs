@@ -41,6 +41,9 @@ pub(super) struct Unit<T> {
 /// By their keys, which are hashes already.
 pub(super) type Units<T> = FxHashMap<u64, Unit<T>>;
 
+/// All the units, and the rows that match, unless nothing is ruled out.
+pub(super) type Selected<T> = (Arc<Units<T>>, Option<Vec<i64>>);
+
 /// A unit that is not stored yet.
 pub(super) struct NewUnit<T> {
     pub(super) key: u64,
@@ -66,10 +69,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Database<T> {
     }
 
     /// The units, and the rows that match `expression` in order, as they were at one moment.
-    pub(super) fn select(
-        &mut self,
-        expression: Option<&str>,
-    ) -> Result<(Arc<Units<T>>, Option<Vec<i64>>)> {
+    pub(super) fn select(&mut self, expression: Option<&str>) -> Result<Selected<T>> {
         let reading = self.connection.transaction()?;
         catch_up(&reading, &mut self.units, &mut self.read_at)?;
 
