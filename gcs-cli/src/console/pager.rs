@@ -28,15 +28,26 @@ impl Pager {
 
     /// Links to the pages beside it, unless it is the only one.
     pub(super) fn links(self, total: usize, address_of: impl Fn(usize) -> String) -> Markup {
+        if self.0 == 1 && total <= PAGE {
+            html! {}
+        } else {
+            self.count_and_links(total, address_of)
+        }
+    }
+
+    /// Which items it has, and links to any pages beside it.
+    pub(super) fn count_and_links(
+        self,
+        total: usize,
+        address_of: impl Fn(usize) -> String,
+    ) -> Markup {
         let last = total.min(self.skipped() + PAGE);
         html! {
-            @if self.0 > 1 || last < total {
-                nav.actions aria-label="Pages" {
-                    span.quiet { (last.min(self.skipped() + 1)) "–" (last) " of " (total) }
-                    span.apart {}
-                    @if self.0 > 1 { a.button rel="prev" href=(address_of(self.0 - 1)) { "Previous" } }
-                    @if last < total { a.button rel="next" href=(address_of(self.0 + 1)) { "Next" } }
-                }
+            nav.actions aria-label="Pages" {
+                span.quiet { (last.min(self.skipped() + 1)) "–" (last) " of " (total) }
+                span.apart {}
+                @if self.0 > 1 { a.button rel="prev" href=(address_of(self.0 - 1)) { "Previous" } }
+                @if last < total { a.button rel="next" href=(address_of(self.0 + 1)) { "Next" } }
             }
         }
     }

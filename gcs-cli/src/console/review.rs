@@ -255,7 +255,7 @@ fn rows(entries: &[&CatalogEntry], query: &Fields) -> Result<Markup> {
                 }
             }
             (table(["", "Capability", "Class", "Risks", "State"], shown.iter().map(row).collect::<Result<Vec<_>>>()?))
-            (pager.links(entries.len(), to))
+            (pager.count_and_links(entries.len(), to))
         }
     })
 }

@@ -174,7 +174,7 @@ async fn a_groups_button_approves_what_its_page_showed() {
         format!("action=group&group={name}&hash={hash}")
     };
     let opened = console.get("review?group=library/loans/write").await;
-    assert!(!opened.contains("Pages") && opened.matches("Approve group").count() == 1);
+    assert!(opened.contains("1–2 of 2") && opened.matches("Approve group").count() == 1);
 
     change_library(&gcs, |paths| paths["/api/v1/books"]["put"]["summary"] = "Other.".into()).await;
     assert_eq!(console.post("review", &form("library/books/write")).await, "409");
