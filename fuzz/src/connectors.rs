@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use gcs_capability::contract::{canonical, sample_arguments};
 use gcs_capability::{
-    BridgeConnector, BridgeSettings, Builder, CallRequest, Caller, CapabilityContract,
+    Admin, BridgeConnector, BridgeSettings, Builder, CallRequest, Caller, CapabilityContract,
     ClientSettings, Connector, Digest, ErrorKind, GraphQlConnector, GraphQlSettings, GrpcConnector,
     GrpcSettings, Intermediary, McpConnector, McpSettings, OpenApiConnector, OpenApiSettings,
     Pattern, ProcessConnector, ProcessSettings, Reviewer, ToolIntermediary, ToolProposal, json,
@@ -151,7 +151,9 @@ pub fn mcp(bytes: &[u8]) {
     });
 }
 
-static SHOP: LazyLock<Intermediary> = LazyLock::new(|| {
+static SHOP: LazyLock<Intermediary> = LazyLock::new(|| approved_shop().0);
+
+pub(crate) fn approved_shop() -> (Intermediary, Admin) {
     let (tools, admin) = Builder::new().build().unwrap();
     block_on(async {
         admin
@@ -165,8 +167,8 @@ static SHOP: LazyLock<Intermediary> = LazyLock::new(|| {
             .await
             .unwrap();
     });
-    tools
-});
+    (tools, admin)
+}
 
 /// No arguments lead a request out of its operation's path, or break a header.
 pub fn request(bytes: &[u8]) {

@@ -3,29 +3,15 @@
 use std::sync::LazyLock;
 
 use gcs_capability::{
-    Admin, Builder, CallRequest, CallStatus, Caller, Clock, ErrorKind, Intermediary, MandateFile,
-    MandateTerms, ModelLocation, Pattern, Reviewer, SystemClock, ToolIntermediary, ToolProposal,
-    json,
+    Admin, CallRequest, CallStatus, Caller, Clock, ErrorKind, Intermediary, MandateFile,
+    MandateTerms, ModelLocation, Reviewer, SystemClock, ToolIntermediary, ToolProposal, json,
 };
 use serde_json::Value;
 
 use crate::block_on;
-use crate::connectors::api;
+use crate::connectors::approved_shop;
 
-static SHOP: LazyLock<(Intermediary, Admin)> = LazyLock::new(|| {
-    let (tools, admin) = Builder::new().build().unwrap();
-    block_on(async {
-        admin
-            .add_connector(api(
-                concat!(env!("CARGO_MANIFEST_DIR"), "/seeds/openapi/shop.yaml").into()
-            ))
-            .await
-            .unwrap();
-        let proposed = admin.proposed(&Pattern::all()).await.unwrap();
-        admin.approve(&proposed, &Reviewer::admin("owner")).await.unwrap();
-    });
-    (tools, admin)
-});
+static SHOP: LazyLock<(Intermediary, Admin)> = LazyLock::new(approved_shop);
 
 /// A fence, the terms of a mandate that is derived from it, and a call's arguments, with `---` lines
 /// between them. The derived one admits no call that the fence does not.
