@@ -23,6 +23,8 @@ const DEBOUNCE: Duration = Duration::from_millis(100);
 /// doubles up to the second time.
 const ECHO_TIME: Duration = Duration::from_secs(1);
 const MAX_DEBOUNCE: Duration = Duration::from_secs(60);
+/// So many changes in a row are a busy provider's, and are heard of at once.
+const PROMPT_CHECKS: u32 = 6;
 const CHECKS_AT_ONCE: usize = 8;
 /// How often a description's file is looked at.
 const FILE_INTERVAL: Duration = Duration::from_secs(1);
@@ -95,11 +97,13 @@ pub(crate) fn follow_notices(catalog: &Arc<Catalog>, live: &LiveConnector) {
 
     tokio::spawn(async move {
         let mut wait = DEBOUNCE;
+        let mut in_a_row = 0_u32;
         let mut checked_at: Option<Instant> = None;
 
         while lender.retired.run_until_cancelled(lender.changed.notified()).await.is_some() {
             let is_echo = checked_at.is_some_and(|at| at.elapsed() < ECHO_TIME);
-            wait = if is_echo { (wait * 2).min(MAX_DEBOUNCE) } else { DEBOUNCE };
+            in_a_row = if is_echo { in_a_row.saturating_add(1) } else { 1 };
+            wait = if in_a_row > PROMPT_CHECKS { (wait * 2).min(MAX_DEBOUNCE) } else { DEBOUNCE };
             if lender.retired.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
                 return;
             }
