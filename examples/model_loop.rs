@@ -6,7 +6,7 @@
 
 use gcs_capability::{
     Builder, CallRequest, Caller, ModelLocation, NativeConnector, Pattern, Result, Reviewer, Tool,
-    ToolIntermediary, ToolProposal, ToolResult,
+    ToolProposal, Toolbox,
 };
 use serde_json::json;
 
@@ -33,21 +33,27 @@ async fn main() -> Result<()> {
     admin.approve(&admin.proposed(&Pattern::all()).await?, &Reviewer::admin("owner")).await?;
 
     let caller = Caller::new("agent").with_model(ModelLocation::Local).in_session("conversation-1");
-    let offered = tools.tools(&caller).await?;
-    let request = json!({ "tools": offered.iter().map(Tool::to_anthropic).collect::<Vec<_>>() });
+    let toolbox = Toolbox::new(tools);
+    let offer = toolbox.offer(&caller).await?;
+    let offered: Vec<_> = offer.tools.iter().map(Tool::to_anthropic).collect();
+    let request = json!({ "system": offer.instructions, "tools": offered });
     println!("{request:#}");
 
     let replies = [
         ("math_squares", json!({ "number_lt": "4" })),
-        ("math_squares", json!({ "number_lt": 5000 })),
+        ("math_squares", json!({ "number_lt": 5000, "gcs_filter": "add" })),
+        (
+            "run_script",
+            json!({ "code": "return (await tools.math_squares({ number_lt: 9 })).at(-1)" }),
+        ),
         ("math_squares", json!({ "limit": 4 })),
         ("math_reset", json!({})),
     ];
     for (turn, (name, input)) in replies.into_iter().enumerate() {
         let id = format!("call_{turn}");
         let proposal = ToolProposal::new(name, input).with_id(&id);
-        let outcome = tools.call(CallRequest::new(caller.clone(), proposal)).await;
-        println!("{}", ToolResult::new(&outcome, 300).to_anthropic(&id));
+        let reply = toolbox.call(CallRequest::new(caller.clone(), proposal)).await;
+        println!("{}", reply.result.to_anthropic(&id));
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ for (const [name, [kind, tool, write]] of chosen(sources)) {
   let server = await home.serve();
   let client = await Client.open(server.url, token);
   const search = async (query, expected) => {
-    const { items } = (await client.call(tool, { query })).structuredContent;
+    const { items } = JSON.parse((await client.call(tool, { query })).content[0].text);
     if (items.length !== expected) throw new Error(`${items.length} found for ${query}`);
   };
 

@@ -23,4 +23,6 @@ pub use gcs_host::{ImportOptions, Imported};
 pub use gcs_host::{ImportedServer, looks_like_secret, propose_sandbox};
 #[cfg(feature = "config")]
 pub use gcs_host::{NetworkConfig, parse_duration};
-pub use gcs_intermediary::reveal_text;
+pub use gcs_intermediary::{
+    HeldResult, NextPage, Rest, ScriptRun, ScriptStep, Selector, reveal_text,
+};

@@ -73,6 +73,7 @@
 //! | [`Attendant`] | follows a call, and answers its provider's questions | |
 //! | [`Assistant`] | proposes better terms in review | [`OpenAiAssistant`] |
 //! | [`Detector`] | flags suspect text in results | rules against injections |
+//! | [`Embedder`] | lets a search go by meaning | `LocalEmbedder` |
 //! | [`Sandbox`] | confines child processes | |
 //! | [`Authenticator`] | maps bearer tokens to callers | [`Tokens`] |
 //! | [`SecretSource`] | resolves credential references | [`SystemSecrets`] |
@@ -86,6 +87,9 @@
 //! | --- | --- |
 //! | `mcp` | `McpConnector` |
 //! | `mcp-server` | `McpServer` |
+//! | `toolbox` | `Toolbox`, for a model loop: a budget for the list of tools, filters, and long results in parts |
+//! | `scripts` | `run_script` in a `Toolbox` or an `McpServer` |
+//! | `embedder` | `LocalEmbedder` |
 //! | `openapi` | `OpenApiConnector` |
 //! | `graphql` | `GraphQlConnector` |
 //! | `grpc` | `GrpcConnector` |
@@ -175,6 +179,8 @@ pub use gcs_host::ClientSettings;
 pub use gcs_host::Home;
 #[cfg(feature = "jwt")]
 pub use gcs_host::JwtAuthenticator;
+#[cfg(feature = "embedder")]
+pub use gcs_host::LocalEmbedder;
 #[cfg(feature = "cedar")]
 pub use gcs_host::PolicyFolder;
 #[cfg(feature = "config")]
@@ -185,9 +191,11 @@ pub use gcs_host::{
     ApproveOptions, AssistantSettings, Briefing, IdentitySettings, OpenAiAssistant, Shown,
 };
 #[cfg(feature = "mcp-server")]
-pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode, serve_http};
+pub use gcs_host::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, serve_http};
 #[cfg(feature = "host")]
 pub use gcs_host::{Host, Warning};
+#[cfg(feature = "toolbox")]
+pub use gcs_host::{Offer, ToolMode, ToolReply, Toolbox, ToolboxSettings};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use gcs_intermediary::LinuxSandbox;
 #[cfg(feature = "postgres")]
@@ -202,8 +210,8 @@ pub use gcs_intermediary::{
     Admin, Admitted, Answer, ApprovalRequest, Approver, AssetSink, Assistant, Attendant,
     AuthRequest, Authenticator, Batch, Builder, CallOutcome, CallRequest, Cancellation,
     CatalogEntry, Clock, Commit, Confined, Connection, Connector, DetectRequest, Detection,
-    Detector, Discovery, Event, Events, Folder, Grant, Health, Http, Intermediary, KeepRequest,
-    Lasting, Launch, LentFile, Limits, LogEntry, LogRange, MemoryGate, MemoryStore,
+    Detector, Discovery, Embedder, Event, Events, Folder, Grant, Health, Http, Intermediary,
+    KeepRequest, Lasting, Launch, LentFile, Limits, LogEntry, LogRange, MemoryGate, MemoryStore,
     NetworkSettings, Notice, Output, Permit, PlanRequest, Progress, Question, Record, Reply,
     Resolver, Reviewer, RightToAnswer, Sandbox, Scan, SearchRequest, SecretRequest, SecretSource,
     Store, SuggestRequest, SystemClock, SystemSecrets, Tokens, Tool, ToolIntermediary, ToolResult,

@@ -24,6 +24,8 @@ mod assistant;
 mod briefing;
 #[cfg(feature = "config")]
 mod config;
+#[cfg(feature = "embedder")]
+mod embedding;
 #[cfg(feature = "sqlite")]
 mod home;
 #[cfg(feature = "host")]
@@ -36,10 +38,14 @@ mod mandate_file;
 #[cfg(feature = "cedar")]
 mod policy_folder;
 mod review;
+#[cfg(all(feature = "scripts", unix))]
+mod script;
 #[cfg(feature = "mcp-server")]
 mod serve;
 #[cfg(any(feature = "config", feature = "import"))]
 mod toml;
+#[cfg(feature = "toolbox")]
+mod toolbox;
 
 pub use assistant::{AssistantSettings, OpenAiAssistant};
 pub use briefing::{Briefing, Preview};
@@ -47,6 +53,8 @@ pub use briefing::{Briefing, Preview};
 pub use config::{
     AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
 };
+#[cfg(feature = "embedder")]
+pub use embedding::LocalEmbedder;
 #[cfg(feature = "sqlite")]
 pub use home::Home;
 #[cfg(all(feature = "host", any(feature = "mcp", feature = "process")))]
@@ -72,4 +80,6 @@ pub use review::{
     ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
 };
 #[cfg(feature = "mcp-server")]
-pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, ToolMode, serve_http};
+pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, serve_http};
+#[cfg(feature = "toolbox")]
+pub use toolbox::{Offer, ToolMode, ToolReply, Toolbox, ToolboxSettings};

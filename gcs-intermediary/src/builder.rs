@@ -14,6 +14,7 @@ use crate::base::{Clock, Limits, NodeKeys, SystemClock};
 use crate::credentials::CredentialServices;
 use crate::handles::{HandleServices, ProgramSettings};
 use crate::intermediary::Intermediary;
+use crate::model::{Embedder, Vectors};
 use crate::net::NetworkSettings;
 use crate::node::Node;
 use crate::sandbox::{self, BASELINE_VARIABLES, FETCH_VARIABLES, Sandbox};
@@ -46,6 +47,7 @@ pub struct Builder {
     detectors: Vec<Box<dyn Detector>>,
     skips_builtin_detector: bool,
     approver: Option<Arc<dyn Approver>>,
+    embedder: Option<Arc<dyn Embedder>>,
     secrets: Option<Arc<dyn SecretSource>>,
     login_advice: Option<String>,
     clock: Option<Arc<dyn Clock>>,
@@ -113,6 +115,13 @@ impl Builder {
     /// Sets who is asked about calls that bring no approver of their own.
     pub fn approver(mut self, approver: impl Approver + 'static) -> Self {
         self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Has a search go by meaning as well as by words. With a [cache folder](Self::cache_folder), the
+    /// vectors outlast the process.
+    pub fn embedder(mut self, embedder: impl Embedder + 'static) -> Self {
+        self.embedder = Some(Arc::new(embedder));
         self
     }
 
@@ -251,6 +260,8 @@ impl Builder {
         if !self.skips_builtin_detector {
             self.detectors.insert(0, Box::new(Injections));
         }
+        let vectors =
+            self.embedder.map(|embedder| Vectors::new(embedder, self.cache_folder.as_deref()));
         let handle_services = HandleServices {
             node,
             credentials,
@@ -262,7 +273,7 @@ impl Builder {
         };
 
         let policy = self.policy.unwrap_or_else(|| Arc::new(DefaultPolicy));
-        let tenants = Arc::new(Tenants::new(handle_services, policy, self.approver));
+        let tenants = Arc::new(Tenants::new(handle_services, policy, self.approver, vectors));
         Ok((Intermediary::new(Arc::clone(&tenants)), Admin::new(tenants, &TenantId::default())))
     }
 }

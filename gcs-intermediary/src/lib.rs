@@ -21,11 +21,14 @@ mod connector;
 mod credentials;
 mod delegation;
 pub mod files;
+#[cfg(all(feature = "fork", unix))]
+mod fork;
 mod handles;
 mod intermediary;
 mod model;
 mod net;
 mod node;
+mod reading;
 mod sandbox;
 mod sanitize;
 mod secrets;
@@ -51,7 +54,10 @@ pub use base::{
 #[doc(hidden)]
 pub use base::{Full, Place, Quota};
 pub use builder::Builder;
-pub use call::{CallOutcome, CallRequest, Cancellation, ToolResult};
+pub use call::{
+    CallOutcome, CallRequest, Cancellation, HeldResult, NextPage, ScriptRun, ScriptStep, Selector,
+    ToolResult,
+};
 pub use catalog::{
     Assistant, CatalogEntry, ConnectorStatus, ContractVersion, Group, GroupMember, Inspection,
     Listing, LockCheck, Reviewer, RevocationTarget, SuggestRequest, Trial,
@@ -64,6 +70,9 @@ pub use credentials::{
     AuthRequest, Authenticator, CredentialRecord, CredentialTerms, SecretKeeping, TokenRecord,
     Tokens,
 };
+#[cfg(all(feature = "fork", unix))]
+#[doc(hidden)]
+pub use fork::Fork;
 pub use handles::{
     Attendant, Connection, Folder, FolderEntry, Grant, Http, LentFile, Notice, Permit, Question,
     Reply,
@@ -73,11 +82,16 @@ pub use handles::{Child, ChildControl, CommandOutput};
 #[cfg(feature = "sockets")]
 pub use handles::{Socket, Sockets};
 pub use intermediary::{Intermediary, SearchRequest, ToolIntermediary};
-pub use model::{Tool, sample_arguments};
+pub use model::{Embedder, FILTER_ARGUMENT, Tool, sample_arguments};
 pub use net::{HttpResponse, NetworkSettings, Resolver};
+pub use reading::Rest;
+#[doc(hidden)]
+pub use reading::{data_of, distinct_structure};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use sandbox::LinuxSandbox;
 pub use sandbox::{Confined, Launch, Sandbox};
+#[doc(hidden)]
+pub use sanitize::notes_on;
 pub use sanitize::{
     DetectRequest, Detection, Detector, REDACTION_MARKER, reveal_text, sanitize_html, sanitize_text,
 };

@@ -10,6 +10,7 @@ use gcs_policy::PolicyEngine;
 
 use crate::approval::{
     Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, Sessions,
+    UnfinishedScripts,
 };
 use crate::audit::Journal;
 use crate::base::{EventHub, Quota, Turns};
@@ -17,6 +18,7 @@ use crate::catalog::{Catalog, EntryKeys, Router, ToolList, refresh};
 use crate::connections::{LiveConnector, LiveConnectors};
 use crate::credentials::TokenVerifier;
 use crate::handles::HandleServices;
+use crate::model::Vectors;
 use crate::node::Node;
 
 /// One tenant's parts, put together.
@@ -44,6 +46,7 @@ pub(crate) struct Tenant {
     pub(crate) sessions: Sessions,
     pub(crate) deposits: Deposits,
     pub(crate) budgets: Budgets,
+    pub(crate) unfinished_scripts: UnfinishedScripts,
     pub(crate) running_calls: Quota,
     pub(crate) turns: Arc<Turns>,
 
@@ -100,6 +103,7 @@ pub(crate) struct Tenants {
     handle_services: Arc<HandleServices>,
     policy: Arc<dyn PolicyEngine>,
     approver: Option<Arc<dyn Approver>>,
+    vectors: Option<Arc<Vectors>>,
     draining: Draining,
     known: DashMap<TenantId, Arc<Tenant>>,
 }
@@ -109,6 +113,7 @@ impl Tenants {
         handle_services: HandleServices,
         policy: Arc<dyn PolicyEngine>,
         approver: Option<Arc<dyn Approver>>,
+        vectors: Option<Arc<Vectors>>,
     ) -> Self {
         let node = Arc::clone(&handle_services.node);
         Self {
@@ -117,6 +122,7 @@ impl Tenants {
             handle_services: Arc::new(handle_services),
             policy,
             approver,
+            vectors,
             draining: Draining::default(),
             known: DashMap::new(),
         }
@@ -149,8 +155,12 @@ impl Tenants {
             entry_keys: EntryKeys::default(),
         });
         let router = Arc::new(Router::new(Arc::clone(&catalog)));
-        let tool_list =
-            ToolList::new(Arc::clone(&catalog), Arc::clone(&router), Arc::clone(&self.policy));
+        let tool_list = ToolList::new(
+            Arc::clone(&catalog),
+            Arc::clone(&router),
+            Arc::clone(&self.policy),
+            self.vectors.clone(),
+        );
 
         let mandates = Arc::new(Mandates::new(node(), id.clone(), Arc::clone(&journal)));
         let counts = Arc::new(Counts::new(node(), id.clone()));
@@ -186,6 +196,7 @@ impl Tenants {
             sessions: Sessions::new(node(), id.clone(), Arc::clone(&journal)),
             deposits: Deposits::new(node(), id.clone(), Arc::clone(&journal)),
             budgets: Budgets::new(node(), id.clone()),
+            unfinished_scripts: UnfinishedScripts { node: node(), tenant: id.clone() },
             running_calls: Quota::default(),
             turns: Turns::new(&self.node.limits),
             journal,

@@ -2,6 +2,7 @@
 
 mod add;
 mod credentials;
+mod embedder;
 #[cfg(test)]
 mod manual;
 mod paging;
@@ -16,6 +17,7 @@ use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, MandateId, Operation
 
 pub(crate) use add::{Add, Allowed, Api, Filters, Inward, Mcp, Place, Remote, Running};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
+pub(crate) use embedder::Embedder;
 pub(crate) use paging::Paging;
 pub(crate) use policy::{
     AnswerDuration, AnswerNarrowing, Grant, GrantAction, Mandate, Policy, Recipient, Session,
@@ -157,7 +159,12 @@ pub(crate) enum Command {
         #[arg(long, short = 'n', default_value_t = 10)]
         limit: usize,
     },
-    /// See each connector's health and reputation
+    /// Fetch the model with which a search goes by meaning
+    Embedder {
+        #[command(subcommand)]
+        action: Option<Embedder>,
+    },
+    /// See each connector's health and reputation, and what the list of tools costs
     Status,
     /// Sign a WASM module with this home's key, and print the lines for its manifest
     Sign {

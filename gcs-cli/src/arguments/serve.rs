@@ -15,7 +15,7 @@ pub(crate) struct Serve {
     /// Also run the console, at this port of loopback [default: any that is free]
     #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
     pub(crate) console: Option<u16>,
-    /// List all tools, or offer search, describe and call in their place [default: search above 100]
+    /// List all tools, or offer search, describe and call in their place [default: search above 100 tools, or --max-list-tokens]
     #[arg(long, value_parser = ["all", "search"])]
     pub(crate) tools: Option<String>,
     /// Where the clients' models run: local, private_node or remote
@@ -45,7 +45,16 @@ pub(crate) struct Serve {
     /// How long a call waits for an answer given elsewhere before it is reported as pending
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     pub(crate) approval_wait: u32,
-    /// Cut a tool's text after this many bytes
+    /// Offer search in place of a list of tools that would cost more than this
+    #[arg(long, value_name = "TOKENS", default_value_t = gcs_capability::ToolboxSettings::default().max_list_tokens)]
+    pub(crate) max_list_tokens: usize,
+    /// Do not offer run_script
+    #[arg(long)]
+    pub(crate) no_scripts: bool,
+    /// Give a result's JSON as structuredContent too, and not only as text
+    #[arg(long)]
+    pub(crate) structured_content: bool,
+    /// Give a result in parts if it has more bytes than this
     #[arg(long, value_name = "BYTES", default_value_t = gcs_capability::ToolResult::DEFAULT_MAX_BYTES)]
     pub(crate) max_result_bytes: usize,
 }

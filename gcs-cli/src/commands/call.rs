@@ -151,6 +151,9 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
         {
             ui.warn(&finding.message);
         }
+        for (name, value) in &result.headers {
+            ui.note(&format!("{name}: {value}"));
+        }
         for part in &result.media {
             ui.note(&format!(
                 "The result has {} of {}, which --json gives in Base64.",

@@ -7,6 +7,7 @@ use gcs_capability::admin::ConnectorStatus;
 use serde_json::json;
 
 use super::connectors::report_skipped;
+use super::list_cost::ListCost;
 use crate::failure::Outcome;
 use crate::format::contract::health;
 use crate::format::{count, joined, time};
@@ -18,9 +19,12 @@ use crate::terminal::text::{Fields, table};
 const MAX_PROBLEMS_SHOWN: usize = 10;
 
 pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
-    let all = home.open_with_connectors(ui).await?.admin().connectors().status().await?;
+    let host = home.open_with_connectors(ui).await?;
+    let all = host.admin().connectors().status().await?;
+    let cost = ListCost::of(&host).await?;
     let item = |status: &ConnectorStatus| {
         let mut item = json!(status);
+        item["list_tokens"] = cost.tokens_of(&status.connector.connector_id).into();
         item["connector_id"] = json!(status.connector.connector_id);
         item["reputation"]["score"] = status.reputation.score().into();
         item["provider_reputation"]["score"] = status.provider_reputation.score().into();
@@ -43,6 +47,7 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
             format!("{} {:.2}", status.connector.provider.provider_id, provider.score()),
             format!("{:.0} ok, {:.0} failed", own.successes, own.failures),
             own.latency_ms().map(|ms| format!("{ms:.0} ms")).unwrap_or_default(),
+            cost.tokens_of(&status.connector.connector_id).to_string(),
             joined(
                 status
                     .contracts
@@ -52,9 +57,20 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
             ),
         ]
     };
-    let header =
-        ["CONNECTOR", "KIND", "HEALTH", "REPUTATION", "PROVIDER", "CALLS", "LATENCY", "CONTRACTS"];
-    ui.result(&all.iter().map(item).collect::<Vec<_>>(), || table(header, all.iter().map(row)));
+    let header = [
+        "CONNECTOR",
+        "KIND",
+        "HEALTH",
+        "REPUTATION",
+        "PROVIDER",
+        "CALLS",
+        "LATENCY",
+        "TOKENS",
+        "CONTRACTS",
+    ];
+    ui.result(&all.iter().map(item).collect::<Vec<_>>(), || {
+        format!("{}\n{}", table(header, all.iter().map(row)).trim_end(), cost.summary())
+    });
     Ok(ExitCode::SUCCESS)
 }
 

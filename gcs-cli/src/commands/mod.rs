@@ -10,11 +10,13 @@ mod console;
 mod credentials;
 mod decisions;
 mod drift;
+mod embedder;
 mod export;
 mod fence;
 mod grant;
 mod health;
 mod import;
+mod list_cost;
 mod lock;
 mod mandate;
 mod monitoring;
@@ -33,7 +35,9 @@ mod token;
 
 use gcs_capability::Pattern;
 
-use crate::arguments::{Approvals, Arguments, Command, Credentials, Mandate, Paging, Session};
+use crate::arguments::{
+    Approvals, Arguments, Command, Credentials, Embedder, Mandate, Paging, Session,
+};
 use crate::failure::Outcome;
 use crate::home::Location;
 use crate::terminal::Ui;
@@ -62,6 +66,9 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
             catalog::search(home, ui, &query.join(" "), limit).await
         }
         Command::Sign { module } => connectors::sign(home, ui, &module).await,
+        Command::Embedder { action } => {
+            embedder::run(home, ui, action.unwrap_or(Embedder::Status)).await
+        }
         Command::Status => health::status(home, ui).await,
         Command::Test { name } => health::test(home, ui, &name).await,
         Command::Lock { file, adopt: true, yes } => lock::adopt(home, ui, &file, yes).await,

@@ -50,6 +50,9 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.model_location = Some(options.model);
     settings.approve_in_client = !options.approve_elsewhere;
     settings.approval_wait = Duration::from_secs(options.approval_wait.into());
+    settings.max_list_tokens = options.max_list_tokens;
+    settings.scripts = !options.no_scripts;
+    settings.repeats_structure = options.structured_content;
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
         host.config().limits.max_argument_bytes.saturating_mul(3).max(1 << 20);

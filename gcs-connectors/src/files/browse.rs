@@ -67,7 +67,7 @@ fn describe(entry: &FolderEntry) -> Value {
 
 pub(super) fn read(call: &LocalCall<'_>, path: &str, read: &Read) -> Result<Output> {
     let (entry, limit) = (call.folder.entry(path)?, call.permit.limits().max_response_bytes);
-    let range = Range::new(read.offset, read.length);
+    let range = Range::new(read.offset, read.length, call.permit.page_bytes());
     if let Some(range) = &range
         && let Some(part) = range.of_plain_file(call, path, &entry.path, read.raw)?
     {

@@ -11,17 +11,27 @@ use crate::shared::local::{LocalCall, unreadable};
 use crate::shared::text::{self, Extent};
 
 const STEP_BYTES: u64 = 1 << 20;
+/// What a result takes besides its text.
+const FRAME_BYTES: usize = 64;
 
 pub(super) struct Range {
     offset: usize,
     length: usize,
+    /// How much JSON its reader takes at once.
+    page_bytes: usize,
 }
 
 impl Range {
-    pub(super) fn new(offset: Option<usize>, length: Option<usize>) -> Option<Self> {
-        offset
-            .or(length)
-            .map(|_| Self { offset: offset.unwrap_or(0), length: length.unwrap_or(50_000) })
+    pub(super) fn new(
+        offset: Option<usize>,
+        length: Option<usize>,
+        page_bytes: usize,
+    ) -> Option<Self> {
+        offset.or(length).map(|_| Self {
+            offset: offset.unwrap_or(0),
+            length: length.unwrap_or(50_000),
+            page_bytes,
+        })
     }
 
     pub(super) fn of_text(&self, text: &str) -> Output {
@@ -64,10 +74,25 @@ impl Range {
         Ok(Some(self.cut(kept.into_iter())))
     }
 
-    fn cut(&self, mut rest: impl Iterator<Item = char>) -> Output {
-        let text: String = rest.by_ref().take(self.length).collect();
+    fn cut(&self, rest: impl Iterator<Item = char>) -> Output {
+        let mut rest = rest.peekable();
+        let mut text = String::new();
+        let mut count = 0;
+        let mut bytes = FRAME_BYTES;
+
+        let has_room =
+            |count, bytes| count == 0 || (count < self.length && bytes < self.page_bytes);
+        while let Some(character) = rest.next_if(|_| has_room(count, bytes)) {
+            text.push(character);
+            count += 1;
+            bytes += match character {
+                '"' | '\\' | '\n' | '\r' | '\t' => 2,
+                ..' ' => 6,
+                _ => character.len_utf8(),
+            };
+        }
         Output::json(
-            json!({ "text": text, "next_offset": rest.next().map(|_| self.offset + self.length) }),
+            json!({ "text": text, "next_offset": rest.next().map(|_| self.offset + count) }),
         )
     }
 }

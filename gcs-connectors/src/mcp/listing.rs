@@ -81,6 +81,13 @@ pub(super) async fn fetch(
             params = json!({ "cursor": cursor });
         }
     }
+
+    if let Some(text) = session.instructions().filter(|text| !text.trim().is_empty()) {
+        listing.push((
+            SourceKind::Instructions,
+            json!({ "name": "instructions", "description": text }),
+        ));
+    }
     Ok(listing)
 }
 

@@ -91,6 +91,7 @@ impl Connector for McpConnector {
                 refuse_climbing(arguments["uri"].as_str().unwrap_or_default())?;
                 ("read a resource of", "resources/read", json!({ "uri": arguments["uri"] }))
             }
+            SourceKind::Instructions => return Ok(Plan::exact([])),
             SourceKind::Prompt => (
                 "get the prompt",
                 "prompts/get",
@@ -111,6 +112,9 @@ impl Connector for McpConnector {
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
+        if permit.contract().source.kind == SourceKind::Instructions {
+            return Ok(Output::text(&permit.contract().description));
+        }
         if self.settings.listing.is_some() {
             permit.confirm_not_sent();
             return Err(Error::new(

@@ -169,6 +169,11 @@ impl Session {
         self.peer.peer_info().map(|info| json!(info.capabilities)).unwrap_or_default()
     }
 
+    /// What the server wants models to know about all of its tools.
+    pub(super) fn instructions(&self) -> Option<String> {
+        self.peer.peer_info()?.instructions.clone()
+    }
+
     /// Since 2026-07-28, a server tells of changes only those who listen.
     fn subscribe(&self) {
         let features = self.features();

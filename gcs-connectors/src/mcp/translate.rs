@@ -67,6 +67,8 @@ fn dotted_name(kind: SourceKind, item: &Value) -> String {
         SourceKind::Resource => format!("resource.{}", label()),
         SourceKind::ResourceTemplate => format!("template.{}", label()),
         SourceKind::Prompt => format!("prompt.{}", label()),
+        // No tool that is named `instructions` has to give up its id.
+        SourceKind::Instructions => "server.instructions".into(),
         _ => naming::dotted(name),
     }
 }
@@ -93,6 +95,7 @@ fn propose(
     let mut binding = Map::new();
     let evidence = match kind {
         SourceKind::Operation => as_tool(item, &mut contract, room)?,
+        SourceKind::Instructions => vec!["the server wants every model to read this text".into()],
         _ => {
             if kind == SourceKind::Prompt {
                 contract.input_schema = prompt_arguments(item);

@@ -25,6 +25,9 @@ pub(super) struct Hints {
     /// For an operation that takes both plain JSON and a merge patch, the media type of the patch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) merge_patch_type: Option<String>,
+    /// The headers that its successful responses are said to have, but for those that are shown anyway.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) response_headers: Vec<String>,
 }
 
 /// Where one argument goes.

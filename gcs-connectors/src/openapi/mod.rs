@@ -29,6 +29,7 @@ use gcs_contract::{ConnectorRecord, Plan, Result, Step};
 use gcs_intermediary::{
     Connector, Discovery, Grant, Health, Output, Permit, PlanRequest, blocking,
 };
+use serde::Deserialize;
 
 pub use settings::OpenApiSettings;
 
@@ -77,7 +78,9 @@ impl Connector for OpenApiConnector {
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
         let response = permit.http().send(api::planned_request(&permit)?).await?;
-        api::response::read(response).await
+        let declared = &permit.contract().binding["hints"]["response_headers"];
+        api::response::read_with_headers(response, &Vec::deserialize(declared).unwrap_or_default())
+            .await
     }
 
     async fn health(&self, grant: Grant) -> Result<Health> {

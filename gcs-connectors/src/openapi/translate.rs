@@ -6,7 +6,7 @@ use gcs_contract::{
     CapabilityContract, CapabilityId, ConnectorRecord, Digest, NetworkAccess, OperationClass,
     OutputSchema, Result,
 };
-use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
+use gcs_intermediary::{ContractProposal, Discovery, HttpResponse, Limits, Skipped};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
@@ -20,6 +20,8 @@ use crate::shared::room::Room;
 use crate::shared::schema::{Converter, Direction, Document, References};
 use crate::shared::text::essence;
 use crate::shared::{api, classify};
+
+const MAX_RESPONSE_HEADERS: usize = 32;
 
 struct Translator<'a> {
     document: &'a Document,
@@ -107,7 +109,11 @@ impl<'a> Translator<'a> {
                 &mut arguments,
             )?,
             body: body::bind(document, declared, &mut arguments)?,
-            hints: Hints { accept: accept_header(&successes), merge_patch_type: None },
+            hints: Hints {
+                accept: accept_header(&successes),
+                merge_patch_type: None,
+                response_headers: Vec::new(),
+            },
         };
         contract.binding = json!(binding);
         contract.input_schema = arguments.into_schema()?;
@@ -125,6 +131,10 @@ impl<'a> Translator<'a> {
             servers::listed(&[declared, item, root]).collect::<std::collections::BTreeSet<_>>(),
             self.security.requirements(operation.declared),
         ))?;
+        binding.hints.response_headers = response_headers(document, operation.declared);
+        if !binding.hints.response_headers.is_empty() {
+            contract.binding = json!(binding);
+        }
         if let Some(body) = binding.body.as_ref().filter(|body| body.encoding == Encoding::Json)
             && let Some(media_type) =
                 merge_patch::media_type_in(document.follow(&declared["requestBody"])?)
@@ -214,6 +224,19 @@ fn successes<'d>(document: &'d Document, operation: &'d Value) -> Vec<(String, &
         .collect();
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found
+}
+
+/// The names of the headers that an operation's successful responses are said to have.
+fn response_headers(document: &Document, operation: &Value) -> Vec<String> {
+    let responses = operation["responses"].as_object().into_iter().flatten();
+    let successes = responses.filter(|(status, _)| status.starts_with('2') || *status == "default");
+    let declared = successes
+        .filter_map(|(_, response)| document.follow(response).ok()?["headers"].as_object());
+
+    let names = declared.flatten().map(|(name, _)| name.to_ascii_lowercase());
+    let names: std::collections::BTreeSet<_> =
+        names.filter(|name| !HttpResponse::is_always_kept(name)).collect();
+    names.into_iter().take(MAX_RESPONSE_HEADERS).collect()
 }
 
 /// Asks for JSON where the operation offers it, and still takes anything else.

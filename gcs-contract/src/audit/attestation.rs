@@ -67,6 +67,12 @@ pub struct CallSubject {
     /// The mandates that fenced the call in or answered for it, each before its parent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mandate_ids: Vec<MandateId>,
+    /// The run of a script that made the call, or that this record is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script_run: Option<String>,
+    /// The `request_id` of the call whose attested result this one's is a part of, or was filtered from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_from: Option<String>,
 }
 
 impl CallSubject {
@@ -85,6 +91,8 @@ impl CallSubject {
             approval_id: None,
             approved_by: None,
             mandate_ids: Vec::new(),
+            script_run: None,
+            taken_from: None,
         }
     }
 }
@@ -108,7 +116,7 @@ pub struct AttestationClaims {
     pub call: CallSubject,
     /// How the call ended.
     pub outcome: CallStatus,
-    /// `ok`, `dry_run`, `approval_required`, or the kind of the error.
+    /// `ok`, `dry_run`, `approval_required`, `script_begun`, `script_failed`, or the kind of the error.
     pub reason_code: Cow<'static, str>,
     /// For a call that failed, how far its request got.
     pub delivery: Option<Delivery>,

@@ -167,15 +167,29 @@ pub(super) fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
 
 /// Whether the JSON holds an integer beyond 64 bits, which [`parse`] can only round.
 pub fn has_long_integer(text: &str) -> bool {
-    next_long_integer(text).is_some()
+    next_integer(text, is_long_integer).is_some()
 }
 
 /// The JSON with each integer beyond 64 bits as a string of its digits, or `None` if it has none.
 #[doc(hidden)]
 pub fn quote_long_integers(text: &str) -> Option<String> {
+    quote_integers(text, is_long_integer)
+}
+
+/// The JSON with each integer that JavaScript would round as a string of its digits, or `None` if it has none.
+#[doc(hidden)]
+pub fn quote_inexact_integers(text: &str) -> Option<String> {
+    quote_integers(text, |number| {
+        number.len() > 15
+            && !number.contains(['.', 'e', 'E'])
+            && !number.parse::<i64>().is_ok_and(|value| value.unsigned_abs() < 1 << 53)
+    })
+}
+
+fn quote_integers(text: &str, is_wanted: fn(&str) -> bool) -> Option<String> {
     let mut quoted = String::new();
     let mut rest = text;
-    while let Some(digits) = next_long_integer(rest) {
+    while let Some(digits) = next_integer(rest, is_wanted) {
         quoted.extend([&rest[..digits.start], "\"", &rest[digits.clone()], "\""]);
         rest = &rest[digits.end..];
     }
@@ -183,8 +197,8 @@ pub fn quote_long_integers(text: &str) -> Option<String> {
     if quoted.is_empty() { None } else { Some(quoted + rest) }
 }
 
-/// Where the first integer beyond 64 bits lies in `text`, outside any string.
-fn next_long_integer(text: &str) -> Option<Range<usize>> {
+/// Where the first number that `is_wanted` lies in `text`, outside any string.
+fn next_integer(text: &str, is_wanted: fn(&str) -> bool) -> Option<Range<usize>> {
     let starts_token = |character| matches!(character, '"' | '-' | '0'..='9');
     let ends_number = |character| !matches!(character, '0'..='9' | '-' | '+' | '.' | 'e' | 'E');
 
@@ -198,7 +212,7 @@ fn next_long_integer(text: &str) -> Option<Range<usize>> {
             rest.len() - bytes.len()
         } else {
             let length = rest.find(ends_number).unwrap_or(rest.len());
-            if is_long_integer(&rest[..length]) {
+            if is_wanted(&rest[..length]) {
                 let start = text.len() - rest.len();
                 return Some(start..start + length);
             }

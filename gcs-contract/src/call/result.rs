@@ -1,5 +1,7 @@
 //! A result as it is returned: cleaned, with a report of what was found.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,6 +32,9 @@ pub struct SanitizedData {
     /// The order and labels of the text and media, where the source gave more than one text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    /// Those of the response's headers that are part of its answer, such as `link`, by their lower-case names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
     /// What the sanitizer removed.
     pub strip_report: StripReport,
     /// What the sanitizer noticed.
@@ -51,6 +56,7 @@ impl SanitizedData {
             structured_fields,
             media,
             parts,
+            headers,
             strip_report,
             findings,
             is_error,
@@ -60,6 +66,9 @@ impl SanitizedData {
         let mut object = ObjectHasher::new();
         object.text("content_type", content_type)?;
         object.member("findings", findings)?;
+        if !headers.is_empty() {
+            object.member("headers", headers)?;
+        }
         object.member("is_error", is_error)?;
         object.member("media", media)?;
         if !parts.is_empty() {
@@ -84,6 +93,7 @@ impl SanitizedData {
             structured_fields: Value::Null,
             media: Vec::new(),
             parts: Vec::new(),
+            headers: BTreeMap::new(),
             strip_report: StripReport::default(),
             findings: Vec::new(),
             is_error: false,
@@ -172,6 +182,7 @@ mod tests {
         data.structured_fields = json!({ "b": [1.50, null], "a": {} });
         data.media.push(Media::new("image/png", vec![1, 2]));
         data.parts.push(Part::default());
+        data.headers.insert("etag".into(), "\"a\"".into());
         assert_eq!(data.hash().unwrap(), Digest::blake3_of(&data).unwrap());
     }
 }

@@ -108,6 +108,8 @@ wire_enum! {
         ResourceTemplate = "resource_template",
         /// Messages that a person inserts into a conversation.
         Prompt = "prompt",
+        /// What a provider tells models about all of its tools. The text is the description.
+        Instructions = "instructions",
     }
 }
 

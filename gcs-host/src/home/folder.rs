@@ -15,6 +15,8 @@ const STORE_FILE: &str = "store.db";
 const MARK_FILE: &str = "mark.db";
 const SANDBOX_FOLDER: &str = "sandbox";
 const CACHE_FOLDER: &str = "cache";
+#[cfg(feature = "embedder")]
+const MODEL_FOLDER: &str = "models/all-MiniLM-L6-v2";
 
 /// A folder that holds a node's key (`node.key`), its SQLite store (`store.db`), and the high-water
 /// mark by which it notices an older store (`mark.db`).
@@ -53,6 +55,12 @@ impl Home {
         &self.path
     }
 
+    /// The model for searches, which its builders use once it has been fetched.
+    #[cfg(feature = "embedder")]
+    pub fn embedder(&self) -> crate::embedding::LocalEmbedder {
+        crate::embedding::LocalEmbedder::new(self.path.join(MODEL_FOLDER))
+    }
+
     /// A builder with this home's store and key, which are made on first use.
     ///
     /// Fails if either cannot be read. A damaged or lost key is never replaced.
@@ -79,6 +87,11 @@ impl Home {
             Error::new(ErrorKind::Store, format!("{error}; {advice}"))
         })?;
         builder = builder.mark_store(mark);
+
+        #[cfg(feature = "embedder")]
+        if self.embedder().is_present() {
+            builder = builder.embedder(self.embedder());
+        }
 
         for key in keys::trusted(&self.path)? {
             builder = builder.trust_node(key);

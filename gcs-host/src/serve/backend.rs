@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use gcs_intermediary::{RightToAnswer, ToolIntermediary};
+use gcs_intermediary::RightToAnswer;
 
 use super::settings::ServeSettings;
 use super::shares::Shares;
+use crate::toolbox::Toolbox;
 
 #[derive(Clone)]
 pub(super) struct Backend {
-    pub(super) tools: Arc<dyn ToolIntermediary>,
+    pub(super) toolbox: Toolbox,
     pub(super) settings: Arc<ServeSettings>,
     /// Present if clients are trusted to put forms to a person.
     pub(super) right_to_answer: Option<RightToAnswer>,

@@ -6,9 +6,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 use gcs_contract::{Caller, ToolProposal};
-use gcs_intermediary::{CallOutcome, CallRequest, Notice, Reply};
+use gcs_intermediary::{CallRequest, Notice, Reply};
 use rmcp::model::{
     CustomNotification, CustomRequest, InputRequiredResult, InputResponses, ServerNotification,
     ServerRequest,
@@ -23,6 +24,7 @@ use super::gathering::Gathering;
 use super::parking::{ParkedCalls, RunningCall};
 use super::relay::{Elicitation, Relay, Signal, reply_in};
 use super::shares::Bounds;
+use crate::toolbox::ToolReply;
 
 const MAX_QUEUED_SIGNALS: usize = 64;
 /// How long the reply waits for the dialogs that are still open to be withdrawn.
@@ -32,7 +34,7 @@ const LOG_LEVELS: [&str; 8] =
 
 /// How far a call got during one request.
 pub(super) enum CallProgress {
-    Ended(Box<CallOutcome>),
+    Ended(Box<ToolReply>),
     NeedsInput(InputRequiredResult),
 }
 
@@ -61,6 +63,8 @@ pub(super) struct CallDriver<'a> {
     pub(super) context: RequestContext<RoleServer>,
     /// The least level of the provider's log lines that the client wants.
     pub(super) log_level: Option<String>,
+    /// A prompt or a resource is given whole, and takes no filter.
+    pub(super) is_tool: bool,
 }
 
 impl CallDriver<'_> {
@@ -110,8 +114,18 @@ impl CallDriver<'_> {
         };
 
         // The call may outlive this request, so it owns all that it needs.
-        let tools = Arc::clone(&self.backend.tools);
-        let outcome = Box::pin(async move { tools.call(request).await });
+        let toolbox = self.backend.toolbox.clone();
+        let outcome = if self.is_tool {
+            async move { toolbox.call(request).await }.boxed()
+        } else {
+            async move {
+                ToolReply {
+                    outcome: Some(toolbox.tools.call(request).await),
+                    ..ToolReply::text(String::new())
+                }
+            }
+            .boxed()
+        };
         Ok(RunningCall { outcome, signals, proposal: repeatable, _share: share })
     }
 

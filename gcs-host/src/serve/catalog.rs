@@ -9,51 +9,34 @@ use gcs_intermediary::{Tool, blocking};
 use rmcp::model::{ListToolsResult, ToolAnnotations};
 use serde_json::{Value, json};
 
-use super::settings::ToolMode;
+use crate::toolbox::Offer;
 
-/// Beyond this many tools, a list costs a model more than it helps.
-const MAX_LISTED: usize = 100;
+/// Fewer tools are not worth a thread of their own.
+const MIN_SHARE: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 8192;
 const LISTING_THREADS: usize = 4;
 
 /// What one caller may use at one moment.
 pub(super) struct Catalog {
     tools: Vec<Tool>,
-    mode: ToolMode,
+}
+
+/// The result of `tools/list`.
+pub(super) async fn list_of(tools: &[Tool]) -> Result<ListToolsResult> {
+    // A large catalog's schemas take long to write out, so that is shared among threads.
+    let share_size = tools.len().div_ceil(LISTING_THREADS).max(MIN_SHARE);
+    let describing = tools.chunks(share_size).map(|share| {
+        let share = share.to_vec();
+        blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>()))
+    });
+
+    let described = futures::future::try_join_all(describing).await?;
+    Ok(ListToolsResult::with_all_items(described.into_iter().flatten().collect()))
 }
 
 impl Catalog {
-    pub(super) fn new(tools: Vec<Tool>, mode: ToolMode) -> Self {
-        Self { tools, mode }
-    }
-
-    /// Whether the tools are searched for, and not listed.
-    pub(super) fn is_searched(&self) -> bool {
-        match self.mode {
-            ToolMode::Search => true,
-            ToolMode::Auto => self.of_kind(SourceKind::Operation).count() > MAX_LISTED,
-            ToolMode::All => false,
-        }
-    }
-
-    /// Whether any tool changes something, so that a mandate could be of use.
-    pub(super) fn has_changes(&self) -> bool {
-        self.of_kind(SourceKind::Operation).any(|tool| !tool.contract().is_read())
-    }
-
-    /// The result of `tools/list`.
-    pub(super) async fn tools(&self) -> Result<ListToolsResult> {
-        let tools: Vec<_> = self.of_kind(SourceKind::Operation).cloned().collect();
-
-        // A large catalog's schemas take long to write out, so that is shared among threads.
-        let share_size = tools.len().div_ceil(LISTING_THREADS).max(MAX_LISTED);
-        let describing = tools.chunks(share_size).map(|share| {
-            let share = share.to_vec();
-            blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>()))
-        });
-
-        let described = futures::future::try_join_all(describing).await?;
-        Ok(ListToolsResult::with_all_items(described.into_iter().flatten().collect()))
+    pub(super) fn new(tools: Vec<Tool>) -> Self {
+        Self { tools }
     }
 
     /// The result of `prompts/list`.
@@ -108,25 +91,20 @@ impl Catalog {
         readers
     }
 
-    /// Each of MCP's three lists, with a hash that changes whenever the list does.
-    pub(super) fn list_hashes(&self) -> [(&'static str, Option<Digest>); 3] {
-        // Of a searched catalog, the list shows only whether a mandate can be asked for.
-        let tools = if self.is_searched() {
-            Digest::blake3_of(&self.has_changes()).ok()
-        } else {
-            self.hash_of(&[SourceKind::Operation])
-        };
-        let prompts = self.hash_of(&[SourceKind::Prompt]);
-        let resources = self.hash_of(&[SourceKind::Resource, SourceKind::ResourceTemplate]);
-
-        [("tools", tools), ("prompts", prompts), ("resources", resources)]
+    /// Changes whenever any of the lists could.
+    pub(super) fn hash(&self) -> Option<Digest> {
+        hash_of(self.tools.iter())
     }
 
-    fn hash_of(&self, kinds: &[SourceKind]) -> Option<Digest> {
-        let tools = kinds.iter().flat_map(|kind| self.of_kind(*kind));
-        let versions: Vec<_> =
-            tools.map(|tool| (tool.name(), tool.contract().contract_hash)).collect();
-        Digest::blake3_of(&versions).ok()
+    /// Each of MCP's three lists, with a hash that changes whenever the list does.
+    pub(super) fn list_hashes(&self, offer: &Offer) -> [(&'static str, Option<Digest>); 3] {
+        let resources =
+            self.of_kind(SourceKind::Resource).chain(self.of_kind(SourceKind::ResourceTemplate));
+        [
+            ("tools", hash_of(offer.tools.iter())),
+            ("prompts", hash_of(self.of_kind(SourceKind::Prompt))),
+            ("resources", hash_of(resources)),
+        ]
     }
 
     /// A URI that several connectors offer is listed with the connector in front.
@@ -157,6 +135,13 @@ impl Catalog {
     }
 }
 
+fn hash_of<'a>(tools: impl Iterator<Item = &'a Tool>) -> Option<Digest> {
+    Digest::blake3_of(&Vec::from_iter(
+        tools.map(|tool| (tool.name(), tool.contract().contract_hash)),
+    ))
+    .ok()
+}
+
 fn describe_prompt(tool: &Tool) -> Value {
     let contract = tool.contract();
     let schema = &contract.input_schema;
@@ -175,7 +160,7 @@ fn describe_prompt(tool: &Tool) -> Value {
 
 /// The annotations follow from the approved contract, not from what the provider claimed. No
 /// output schema is given, since clients fail a call on a result that we only flag or cut.
-pub(super) fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
+fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
     let contract = tool.contract();
     let operation = &contract.operation;
     let only_adds = operation.class == OperationClass::Write
@@ -184,11 +169,15 @@ pub(super) fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
     let description: String = contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
     let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
 
+    // What calls other tools reaches whatever they do.
+    let calls_others = ["gcs.call_tool", "gcs.next_page", "gcs.run_script"]
+        .contains(&contract.capability_id.as_str());
+
     let hints = ToolAnnotations::new()
         .read_only(contract.is_read())
         .destructive(!contract.is_read() && !only_adds)
         .idempotent(contract.is_read())
-        .open_world(contract.execution.network != NetworkAccess::None);
+        .open_world(calls_others || contract.execution.network != NetworkAccess::None);
     rmcp::model::Tool::new(tool.name().to_owned(), description, schema).annotate(hints)
 }
 

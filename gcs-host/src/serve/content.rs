@@ -3,52 +3,15 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use gcs_contract::{Digest, Media, Part, SanitizedData};
-use gcs_intermediary::ToolResult;
 use rmcp::ErrorData;
-use rmcp::model::{Annotations, ContentBlock};
+use rmcp::model::Annotations;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-
-/// Less room than this would only hold the notice that a text was cut.
-const MIN_USEFUL_BYTES: usize = 256;
 
 /// JSON as one of `rmcp`'s types.
 pub(super) fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value)
         .map_err(|_| ErrorData::internal_error("the result has no form in MCP", None))
-}
-
-/// The parts in order, for as long as their text fits in `room` bytes. Media take no room.
-pub(super) fn blocks(
-    result: &SanitizedData,
-    mut room: usize,
-) -> Result<Vec<ContentBlock>, ErrorData> {
-    let mut blocks = Vec::new();
-    let mut left_out = 0;
-
-    for part in &result.parts {
-        let label_bytes = part.uri.as_ref().map_or(0, String::len) + part.labels.to_string().len();
-        if label_bytes > room && part.media.is_none() {
-            left_out += 1;
-            continue;
-        }
-        room = room.saturating_sub(label_bytes);
-
-        let mut part = part.clone();
-        if let Some(text) = &mut part.text {
-            *text = ToolResult::bound(text, room);
-            room = room.saturating_sub(text.len());
-            if room < MIN_USEFUL_BYTES {
-                room = 0;
-            }
-        }
-        blocks.push(typed(block(&part, result))?);
-    }
-
-    if left_out > 0 {
-        blocks.push(ContentBlock::text(format!("[Cut: {left_out} more parts are not shown.]")));
-    }
-    Ok(blocks)
 }
 
 /// One part of `result` as a link, an embedded resource, an image, a sound or a text.

@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use gcs_contract::{Caller, Error, ToolProposal};
-use gcs_intermediary::Tool;
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ServerConfig, SetLevelRequestParams, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, GetPromptRequestParams,
+    GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerConfig,
+    SetLevelRequestParams, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -19,12 +19,12 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::backend::Backend;
 use super::call::{CallDriver, CallProgress, Continuation};
-use super::catalog::{Catalog, describe_tool, qualifier};
+use super::catalog::{Catalog, list_of, qualifier};
 use super::content::typed;
 use super::gathering::Gathering;
 use super::list_watch::ListWatch;
 use super::parking::ParkedCalls;
-use super::{reply, search};
+use super::reply;
 
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -76,7 +76,7 @@ impl Handler {
         self.lists.catalog().await.map_err(internal)
     }
 
-    fn driver(&self, context: Context) -> CallDriver<'_> {
+    fn driver(&self, context: Context, is_tool: bool) -> CallDriver<'_> {
         CallDriver {
             backend: &self.backend,
             caller: &self.caller,
@@ -84,7 +84,13 @@ impl Handler {
             gathering: &self.gathering,
             context,
             log_level: self.log_level.lock().clone(),
+            is_tool,
         }
+    }
+
+    /// A store that fails must not keep a client from connecting, and hearing why.
+    async fn instructions(&self) -> Option<String> {
+        self.backend.toolbox.offer(&self.caller).await.ok()?.instructions
     }
 
     /// The call that reads `uri`. Fails unless exactly one connector offers it.
@@ -120,19 +126,26 @@ impl ServerHandler for Handler {
         info
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        let catalog = self.catalog().await?;
-        let mut listed: ListToolsResult = if catalog.is_searched() {
-            typed(search::tools())?
-        } else {
-            catalog.tools().await.map_err(internal)?
-        };
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let mut info = self.negotiate_initialize(&request)?;
+        info.instructions = self.instructions().await;
+        Ok(info)
+    }
 
-        // A fenced caller could not get more than it has, and is usually unattended.
-        if catalog.has_changes() && self.caller.mandate.is_none() {
-            listed.tools.push(describe_tool(&Tool::request_mandate().map_err(internal)?));
-        }
-        Ok(listed)
+    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions().await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
+    }
+
+    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+        let offer = self.backend.toolbox.offer(&self.caller).await.map_err(internal)?;
+        list_of(&offer.tools).await.map_err(internal)
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
@@ -156,27 +169,15 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut proposal =
+        let proposal =
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
-        // The name is compared first, so that an ordinary call does not load the catalog.
-        let stand_ins = [search::SEARCH, search::DESCRIBE, search::CALL];
-        if stand_ins.contains(&proposal.tool_name.as_str())
-            && self.lists.is_searched().await.map_err(internal)?
-        {
-            if proposal.tool_name != search::CALL {
-                let answer = search::answer(&*self.backend.tools, &self.caller, &proposal).await;
-                return typed(answer.map_err(internal)?).map(CallToolResponse::Complete);
-            }
-            proposal = search::inner_proposal(proposal.arguments);
-        }
-
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context).drive(proposal, continuation).await? {
-            CallProgress::Ended(outcome) => {
+        match self.driver(context, true).drive(proposal, continuation).await? {
+            CallProgress::Ended(ended) => {
                 let settings = Arc::clone(&self.backend.settings);
-                let replying = move |outcome| reply::tool(outcome, &settings);
-                reply::apart_if_large(outcome, replying).await.map(CallToolResponse::Complete)
+                let replying = move |ended| reply::tool(ended, &settings);
+                reply::apart_if_large(ended, replying).await.map(CallToolResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }
@@ -194,10 +195,10 @@ impl ServerHandler for Handler {
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context).drive(proposal, continuation).await? {
-            CallProgress::Ended(outcome) => {
-                let replying = |outcome| typed(reply::prompt(&outcome)?);
-                reply::apart_if_large(outcome, replying).await.map(GetPromptResponse::Complete)
+        match self.driver(context, false).drive(proposal, continuation).await? {
+            CallProgress::Ended(ended) => {
+                let replying = |ended| typed(reply::prompt(&reply::outcome_in(ended)?)?);
+                reply::apart_if_large(ended, replying).await.map(GetPromptResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }
@@ -211,10 +212,11 @@ impl ServerHandler for Handler {
         let proposal = self.proposal_to_read(&request.uri).await?;
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context).drive(proposal, continuation).await? {
-            CallProgress::Ended(outcome) => {
-                let replying = move |outcome| typed(reply::resource(&outcome, &request.uri)?);
-                reply::apart_if_large(outcome, replying).await.map(ReadResourceResponse::Complete)
+        match self.driver(context, false).drive(proposal, continuation).await? {
+            CallProgress::Ended(ended) => {
+                let replying =
+                    move |ended| typed(reply::resource(&reply::outcome_in(ended)?, &request.uri)?);
+                reply::apart_if_large(ended, replying).await.map(ReadResourceResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
         }

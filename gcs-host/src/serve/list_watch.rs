@@ -12,15 +12,12 @@ use tokio::sync::watch;
 use super::backend::Backend;
 use super::catalog::Catalog;
 use super::content::typed;
-use super::settings::ToolMode;
 
 /// How often the catalog is looked at, if that is quickly done.
 const INTERVAL: Duration = Duration::from_millis(250);
-/// Otherwise the rest is so many times as long as the look, up to the longest.
+/// Otherwise the rest is so many times as long as a look, up to the longest.
 const REST_FACTOR: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(3);
-/// For so long after it was seen to be searched, a catalog is taken to be so still.
-const SEARCHED_TIME: Duration = Duration::from_secs(1);
 
 type Hashes = [(&'static str, Option<Digest>); 3];
 
@@ -30,30 +27,29 @@ pub(super) struct ListWatch {
     caller: Arc<Caller>,
     /// Present while somebody follows the lists.
     hashes: Mutex<Option<watch::Sender<Option<Hashes>>>>,
-    searched_at: Mutex<Option<Instant>>,
 }
 
 impl ListWatch {
     pub(super) fn new(backend: Backend, caller: Arc<Caller>) -> Arc<Self> {
-        Arc::new(Self { backend, caller, hashes: Mutex::default(), searched_at: Mutex::default() })
+        Arc::new(Self { backend, caller, hashes: Mutex::default() })
     }
 
     /// What the caller may use now.
     pub(super) async fn catalog(&self) -> Result<Catalog> {
-        let tools = self.backend.tools.tools(&self.caller).await?;
-        let catalog = Catalog::new(tools, self.backend.settings.tools);
-
-        *self.searched_at.lock() = catalog.is_searched().then(Instant::now);
-        Ok(catalog)
+        Ok(Catalog::new(self.backend.toolbox.tools.tools(&self.caller).await?))
     }
 
-    /// Whether tools are searched for. Each call through `call_tool` asks this.
-    pub(super) async fn is_searched(&self) -> Result<bool> {
-        let was_lately = self.searched_at.lock().is_some_and(|at| at.elapsed() < SEARCHED_TIME);
-        if was_lately || self.backend.settings.tools == ToolMode::Search {
-            return Ok(true);
+    /// The hashes of the lists, unless the caller's tools are still those of `seen`.
+    async fn hashes_if_changed(&self, seen: &mut Option<Digest>) -> Result<Option<Hashes>> {
+        let catalog = self.catalog().await?;
+        let now = catalog.hash();
+        if now.is_some() && now == *seen {
+            return Ok(None);
         }
-        Ok(self.catalog().await?.is_searched())
+
+        let offer = self.backend.toolbox.offer(&self.caller).await?;
+        *seen = now;
+        Ok(Some(catalog.list_hashes(&offer)))
     }
 
     /// Tells of each list whose content changes, without end.
@@ -91,13 +87,20 @@ impl ListWatch {
     }
 
     async fn look_while_followed(self: Arc<Self>, sender: watch::Sender<Option<Hashes>>) {
+        let mut seen = None;
+        // A look that met a change or a busy moment says nothing of the next, so the quickest counts.
+        let mut last_looks = [Duration::ZERO; 4];
+
         while self.hashes.lock().take_if(|sender| sender.is_closed()).is_none() {
             let began = Instant::now();
-            if let Ok(catalog) = self.catalog().await {
-                let now = catalog.list_hashes();
+            if let Ok(Some(now)) = self.hashes_if_changed(&mut seen).await {
                 sender.send_if_modified(|last| last.replace(now) != Some(now));
             }
-            tokio::time::sleep((began.elapsed() * REST_FACTOR).clamp(INTERVAL, LONGEST_REST)).await;
+            last_looks.rotate_right(1);
+            last_looks[0] = began.elapsed();
+
+            let quickest = last_looks.into_iter().min().unwrap_or_default();
+            tokio::time::sleep((quickest * REST_FACTOR).clamp(INTERVAL, LONGEST_REST)).await;
         }
     }
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use gcs_contract::{Salt, ToolProposal};
-use gcs_intermediary::CallOutcome;
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::InputRequiredResult;
@@ -15,12 +14,13 @@ use tokio::sync::mpsc;
 
 use super::relay::{Elicitation, Signal};
 use super::shares::Share;
+use crate::toolbox::ToolReply;
 
 const PARKING_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// A call that has begun. Dropping it cancels the call.
 pub(super) struct RunningCall {
-    pub(super) outcome: BoxFuture<'static, CallOutcome>,
+    pub(super) outcome: BoxFuture<'static, ToolReply>,
     pub(super) signals: mpsc::Receiver<Signal>,
     /// What was asked for, if the client may repeat it. A repeat must ask for the same.
     pub(super) proposal: Option<ToolProposal>,

@@ -1,95 +1,93 @@
 //! Outcomes as MCP results.
 
 use gcs_contract::{CallStatus, ErrorKind, SanitizedData, ToolAttestation};
-use gcs_intermediary::{CallOutcome, ToolResult, blocking};
+use gcs_intermediary::{CallOutcome, ToolResult, blocking, distinct_structure};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, MetaObject};
 use serde_json::{Map, Value, json};
 
-use super::content::{block, blocks, media_block, resource_contents, text_block, typed};
+use super::content::{block, media_block, resource_contents, text_block, typed};
 use super::message::LARGE_BYTES;
 use super::settings::ServeSettings;
+use crate::toolbox::ToolReply;
 
 /// The most text in the message of a protocol error.
 const MAX_ERROR_BYTES: usize = 4096;
 
-/// What `reply` makes of `outcome`, off the async runtime if its result is large.
+/// What `reply` makes of `ended`, off the async runtime if its result is large.
 pub(super) async fn apart_if_large<T: Send + 'static>(
-    outcome: Box<CallOutcome>,
-    reply: impl FnOnce(CallOutcome) -> Result<T, ErrorData> + Send + 'static,
+    ended: Box<ToolReply>,
+    reply: impl FnOnce(ToolReply) -> Result<T, ErrorData> + Send + 'static,
 ) -> Result<T, ErrorData> {
-    let is_large = outcome.result.as_ref().is_some_and(|result| {
+    let is_large = ended.outcome.iter().flat_map(|outcome| &outcome.result).any(|result| {
         let media_bytes: usize = result.media.iter().map(|media| media.data.len()).sum();
         result.plain_text.len() + media_bytes > LARGE_BYTES
     });
     if !is_large {
-        return reply(*outcome);
+        return reply(*ended);
     }
 
-    let replied = blocking(move || Ok(reply(*outcome))).await;
+    let replied = blocking(move || Ok(reply(*ended))).await;
     replied.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+}
+
+pub(super) fn outcome_in(ended: ToolReply) -> Result<CallOutcome, ErrorData> {
+    ended.outcome.ok_or_else(|| ErrorData::internal_error(ended.result.text, None))
 }
 
 /// The result of `tools/call`. Every call ends here, so its result is moved and not converted.
 pub(super) fn tool(
-    mut outcome: CallOutcome,
+    ended: ToolReply,
     settings: &ServeSettings,
 ) -> Result<CallToolResult, ErrorData> {
+    let ToolReply { result: mut shown, outcome, part, is_whole } = ended;
+
     // MCP makes an unknown tool a protocol error, and every other failure a result.
-    if let Some(error) = &outcome.error
-        && error.kind() == ErrorKind::UnknownCapability
+    if let Some(outcome) = &outcome
+        && let Some(error) =
+            outcome.error.as_ref().filter(|error| error.kind() == ErrorKind::UnknownCapability)
     {
-        return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(&outcome).into())));
+        return Err(ErrorData::invalid_params(error.to_string(), Some(evidence(outcome).into())));
     }
 
-    let max_bytes = settings.max_result_bytes;
-    let mut shown = ToolResult::new(&outcome, max_bytes);
-    if outcome.status == CallStatus::ApprovalPending
-        && let Some(url) = &settings.approval_url
-        && let Some(id) = &outcome.approval_id
+    let waiting = outcome.as_ref().filter(|outcome| outcome.status == CallStatus::ApprovalPending);
+    if let (Some(id), Some(url)) =
+        (waiting.and_then(|outcome| outcome.approval_id.as_ref()), &settings.approval_url)
     {
         shown.text += &format!(" Give them this link to it: {url}{id}");
     }
 
-    let mut reply = CallToolResult::success(tool_content(&outcome, &mut shown, max_bytes)?);
+    let mut meta = outcome.as_ref().or(part.as_ref()).map(evidence).unwrap_or_default();
+    if let Some(part) = &part {
+        let attestation = part.attestation.as_ref().map(ToolAttestation::to_value);
+        meta.insert("gcs/part".into(), json!({ "attestation": attestation, "salt": part.salt }));
+    }
+
+    let whole = outcome.filter(|_| is_whole);
+    let mut reply = CallToolResult::success(tool_content(whole.as_ref(), &mut shown)?);
     reply.is_error = Some(shown.is_error);
-    reply.meta = Some(MetaObject(evidence(&outcome)));
-
-    let structured = outcome.result.take().map(|result| result.structured_fields);
-    match structured.filter(Value::is_object) {
-        Some(mut structured) if fits(&structured, max_bytes) => {
-            // Some clients give their model only this. We list no output schema that it could break.
-            if let Some(caution) = &shown.caution {
-                structured["gcs/note"] = caution.as_str().into();
-            }
-            reply.structured_content = Some(structured);
-        }
-        // Beside media it mostly repeats them, and beside a cut text it would repeat the notice.
-        Some(_) if !shown.is_cut && shown.media.is_empty() => {
-            reply.content.push(ContentBlock::text("[Cut: the structured result is too large.]"));
-        }
-        _ => {}
-    }
-
-    if let Some(caution) = shown.caution {
-        reply.content.push(ContentBlock::text(caution));
-    }
+    reply.meta = (!meta.is_empty()).then_some(MetaObject(meta));
+    reply.structured_content =
+        whole.and_then(|outcome| structure_of(outcome.result?, &shown, settings));
+    reply.content.extend(shown.caution.map(ContentBlock::text));
     Ok(reply)
 }
 
 /// The provider's own parts if it gave any; or else the media of `shown`, and its text, which is taken.
 fn tool_content(
-    outcome: &CallOutcome,
+    whole: Option<&CallOutcome>,
     shown: &mut ToolResult,
-    max_bytes: usize,
 ) -> Result<Vec<ContentBlock>, ErrorData> {
-    if let Some(result) = outcome.result.as_ref().filter(|result| !result.parts.is_empty()) {
-        let mut content = blocks(result, max_bytes)?;
-        if outcome.may_have_taken_effect
-            && let Some(line) = ToolResult::error_line(outcome)
-        {
-            content.push(ContentBlock::text(line));
-        }
+    if let Some(outcome) = whole
+        && let Some(result) = outcome.result.as_ref().filter(|result| !result.parts.is_empty())
+    {
+        let mut content = result
+            .parts
+            .iter()
+            .map(|part| typed(block(part, result)))
+            .collect::<Result<Vec<_>, _>>()?;
+        let warning = ToolResult::error_line(outcome).filter(|_| outcome.may_have_taken_effect);
+        content.extend(warning.map(ContentBlock::text));
         return Ok(content);
     }
 
@@ -101,6 +99,24 @@ fn tool_content(
         content.push(typed(media_block(media))?);
     }
     Ok(content)
+}
+
+fn structure_of(
+    result: SanitizedData,
+    shown: &ToolResult,
+    settings: &ServeSettings,
+) -> Option<Value> {
+    let is_wanted = settings.repeats_structure || distinct_structure(&result).is_some();
+    let mut structure = result.structured_fields;
+    if !is_wanted || !structure.is_object() || !fits(&structure, settings.max_result_bytes) {
+        return None;
+    }
+
+    // Some clients give their model only this. We list no output schema that it could break.
+    if let Some(caution) = &shown.caution {
+        structure["gcs/note"] = caution.as_str().into();
+    }
+    Some(structure)
 }
 
 /// Most results are far from the limit, and are not written out to be measured.

@@ -16,6 +16,7 @@ use super::handler::Handler;
 use super::lines::Lines;
 use super::settings::ServeSettings;
 use super::stdio::{self, Input, Output};
+use crate::toolbox::Toolbox;
 
 /// Serves MCP 2024-11-05 to 2026-07-28. It holds no [`Admin`](gcs_intermediary::Admin), so nothing
 /// that a client sends can approve a contract.
@@ -37,7 +38,7 @@ impl McpServer {
     /// A server of `tools` with the default settings.
     pub fn new(tools: impl ToolIntermediary + 'static) -> Self {
         let backend = Backend {
-            tools: Arc::new(tools),
+            toolbox: Toolbox::new(tools),
             settings: Arc::default(),
             right_to_answer: None,
             calls: Arc::default(),
@@ -57,6 +58,7 @@ impl McpServer {
     /// Replaces the settings.
     #[must_use]
     pub fn with_settings(mut self, settings: ServeSettings) -> Self {
+        self.backend.toolbox = self.backend.toolbox.with_settings(settings.of_toolbox());
         self.backend.settings = Arc::new(settings);
         self
     }

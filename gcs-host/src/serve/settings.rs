@@ -3,21 +3,10 @@
 use std::time::Duration;
 
 use gcs_contract::ModelLocation;
-use gcs_intermediary::{Limits, ToolResult};
+use gcs_intermediary::Limits;
 use serde::{Deserialize, Serialize};
 
-/// How a caller's tools are offered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ToolMode {
-    /// Listed if there are at most 100, and otherwise searched for.
-    Auto,
-    /// All are listed.
-    All,
-    /// `search_tools`, `describe_tool` and `call_tool` are listed in their place.
-    Search,
-}
+use crate::toolbox::{ToolMode, ToolboxSettings};
 
 /// How an [`McpServer`](crate::McpServer) behaves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +30,14 @@ pub struct ServeSettings {
     /// Whether a form shows a file that would be replaced as a diff against what it holds now. Set
     /// it only if the clients' users may read this machine's files.
     pub shows_local_files: bool,
-    /// The most text in one tool result. The rest is cut.
+    /// What the list may cost before tools are searched for instead: 20,000 tokens.
+    pub max_list_tokens: usize,
+    /// Whether `run_script` is offered. It is by default, with the feature `scripts`, on Unix.
+    pub scripts: bool,
+    /// Whether a result has its JSON as `structuredContent` too, and not only as text. Some clients would
+    /// give their model both, so it is off by default.
+    pub repeats_structure: bool,
+    /// The most text in one tool result. A longer one comes in parts.
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
     pub max_request_bytes: usize,
@@ -51,6 +47,7 @@ pub struct ServeSettings {
 
 impl Default for ServeSettings {
     fn default() -> Self {
+        let toolbox = ToolboxSettings::default();
         Self {
             tools: ToolMode::Auto,
             model_location: None,
@@ -59,10 +56,26 @@ impl Default for ServeSettings {
             approval_url: None,
             reset_advice: None,
             shows_local_files: false,
-            max_result_bytes: ToolResult::DEFAULT_MAX_BYTES,
+            max_list_tokens: toolbox.max_list_tokens,
+            scripts: toolbox.scripts,
+            repeats_structure: false,
+            max_result_bytes: toolbox.max_result_bytes,
             // As an escape, a character takes up to three times its bytes.
             max_request_bytes: Limits::default().max_argument_bytes * 3,
             limits: Limits::default(),
+        }
+    }
+}
+
+impl ServeSettings {
+    pub(super) fn of_toolbox(&self) -> ToolboxSettings {
+        let Self { tools, max_list_tokens, max_result_bytes, scripts, .. } = *self;
+        ToolboxSettings {
+            tools,
+            max_list_tokens,
+            max_result_bytes,
+            scripts,
+            limits: self.limits.clone(),
         }
     }
 }

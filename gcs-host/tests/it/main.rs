@@ -14,3 +14,5 @@ mod import;
 mod policy_folder;
 #[cfg(all(feature = "files", feature = "host", feature = "openapi"))]
 mod review;
+#[cfg(all(feature = "files", feature = "openapi", feature = "scripts", unix))]
+mod toolbox;

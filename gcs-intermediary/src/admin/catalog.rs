@@ -25,6 +25,12 @@ use crate::tenant::Tenant;
 pub struct CatalogAdmin(pub(super) Arc<Tenant>);
 
 impl CatalogAdmin {
+    /// Has the host's [embedder](crate::Embedder), if it has one, go through the approved contracts now, and
+    /// not during the first searches. Fails if it does.
+    pub async fn prepare_search(&self) -> Result<()> {
+        self.0.tool_list.prepare_search().await
+    }
+
     /// Up to three ids that somebody who wrote `name` may have meant, approved or not.
     pub async fn similar(&self, name: &str) -> Result<Vec<CapabilityId>> {
         suggestions::similar(&self.0.catalog, name, Among::All).await

@@ -17,6 +17,7 @@ pub(super) async fn tidy(tenants: &Tenants, tenant: &Tenant) -> Result<()> {
     tenant.approvals.tidy().await?;
     tenant.mandates.tidy().await?;
     tenant.counts.tidy().await?;
+    tenant.unfinished_scripts.tidy().await?;
 
     // Listing them clears those that have lapsed.
     tenant.sessions.list().await.map(drop)

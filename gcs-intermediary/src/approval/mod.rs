@@ -16,6 +16,7 @@ mod mandates;
 mod queue;
 mod request;
 mod sessions;
+mod unfinished_scripts;
 mod waiting_room;
 mod wording;
 
@@ -37,3 +38,4 @@ pub use request::{ApprovalRequest, ApprovalState};
 pub(crate) use request::{Offer, StoredRequest, binding, holder_of};
 pub use sessions::Session;
 pub(crate) use sessions::{ActiveSession, Sessions};
+pub(crate) use unfinished_scripts::UnfinishedScripts;

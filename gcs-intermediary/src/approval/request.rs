@@ -92,6 +92,9 @@ pub struct ApprovalRequest {
     /// Whether the call has a session of its own, which reads nothing while it waits.
     #[serde(default)]
     pub(crate) is_alone: bool,
+    /// Whether a script makes the call. It then runs only when that script is called again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_script: bool,
     /// The request that took its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<ApprovalId>,

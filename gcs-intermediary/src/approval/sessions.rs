@@ -39,11 +39,23 @@ pub(crate) struct ActiveSession {
     /// Where its record is, or would be.
     key: String,
     found: Option<Arc<Session>>,
+    /// Its labels with those of a script.
+    joined: Option<Arc<SessionLabels>>,
 }
 
 impl ActiveSession {
     pub(crate) fn labels(&self) -> &SessionLabels {
-        self.found.as_ref().map_or(SessionLabels::EMPTY, |found| &found.labels)
+        let stored = self.found.as_ref().map(|found| &found.labels);
+        self.joined.as_deref().or(stored).unwrap_or(SessionLabels::EMPTY)
+    }
+
+    /// The session as a script sees it, which has read `more`.
+    pub(crate) fn with(self, mut more: SessionLabels) -> Self {
+        for label in &self.labels().held {
+            more.add(label.clone());
+        }
+        more.flagged |= self.labels().flagged;
+        Self { joined: Some(Arc::new(more)), ..self }
     }
 }
 
@@ -81,7 +93,7 @@ impl Sessions {
             Ok(Round::Again)
         })
         .await?;
-        Ok(ActiveSession { key, found })
+        Ok(ActiveSession { key, found, joined: None })
     }
 
     async fn touch_or_clear(&self, key: &str, stored: &Versioned<Arc<Session>>) -> Result<()> {

@@ -71,6 +71,24 @@ pub struct Limits {
     pub max_sessions_per_tenant: usize,
     /// How long an MCP server waits for a request to arrive, before it closes the connection: 20 seconds.
     pub request_timeout_ms: u64,
+    /// The results that are held for one user to read in parts: 64 MiB. The oldest make room.
+    pub max_held_bytes_per_user: usize,
+    /// Those of one tenant: 512 MiB. Whoever holds the most makes room.
+    pub max_held_bytes_per_tenant: usize,
+    /// The time for one jq filter: 10 seconds.
+    pub filter_timeout_ms: u64,
+    /// Its memory: 512 MiB.
+    pub max_filter_bytes: usize,
+    /// The time for which one script may compute, its calls apart: 10 seconds. It is rounded up to seconds.
+    pub script_cpu_ms: u64,
+    /// Its memory: 256 MiB.
+    pub max_script_bytes: usize,
+    /// Its calls: 1,000.
+    pub max_script_calls: usize,
+    /// The scripts of one user that run, or wait for a person: 8.
+    pub max_scripts_per_user: usize,
+    /// Those of one tenant: 32.
+    pub max_scripts_per_tenant: usize,
     /// After how long without a sign of life from its process a mutation's outcome is unknown, and
     /// another process may change a credential that it was changing: 15 seconds.
     pub writer_lease_ms: u64,
@@ -107,6 +125,15 @@ impl Default for Limits {
             max_sessions_per_user: 1024,
             max_sessions_per_tenant: 16_384,
             request_timeout_ms: 20_000,
+            max_held_bytes_per_user: 64 * MIB,
+            max_held_bytes_per_tenant: 512 * MIB,
+            filter_timeout_ms: 10_000,
+            max_filter_bytes: 512 * MIB,
+            script_cpu_ms: 10_000,
+            max_script_bytes: 256 * MIB,
+            max_script_calls: 1000,
+            max_scripts_per_user: 8,
+            max_scripts_per_tenant: 32,
             writer_lease_ms: 15_000,
         }
     }

@@ -1,5 +1,6 @@
 //! What a connector hands back, before it is sanitized.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use gcs_contract::{ErrorKind, Media, Part, Result, json};
@@ -21,6 +22,8 @@ pub struct Output {
     /// Whether its text is JSON that is too large to be `structured` too.
     #[serde(skip)]
     pub(crate) is_json_text: bool,
+    /// The headers that are part of the answer, by their lower-case names.
+    pub headers: BTreeMap<String, String>,
     /// Its other parts.
     pub media: Vec<Media>,
     /// The order and labels of its text and media, if it is more than one text.

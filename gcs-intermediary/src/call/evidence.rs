@@ -30,6 +30,7 @@ impl Evidence {
 
         let mut subject = CallSubject::new(request_id, tool_call_id, call.caller.clone());
         subject.mandate_ids.extend(call.caller.mandate.clone());
+        subject.script_run = call.script.as_ref().map(|run| run.id().to_owned());
         Ok(Self {
             claims: AttestationClaims::new(subject, call.tenant.policy.policy_hash()),
             salt: Salt::generate()?,
@@ -41,11 +42,12 @@ impl Evidence {
     /// New evidence for the same call on another route, which gets an attestation of its own.
     pub(super) fn for_another_route(&self) -> Result<Self> {
         let earlier = &self.claims.call;
-        let subject = CallSubject::new(
+        let mut subject = CallSubject::new(
             random_hex::<16>()?,
             earlier.tool_call_id.clone(),
             earlier.caller.clone(),
         );
+        subject.script_run.clone_from(&earlier.script_run);
 
         Ok(Self {
             claims: AttestationClaims::new(subject, self.claims.policy_hash),

@@ -1,10 +1,12 @@
 //! What a host gets back.
 
 use gcs_contract::{
-    ApprovalId, CallStatus, DryRun, Error, ErrorKind, PublicKey, Result, Salt, SanitizedData,
-    ToolAttestation,
+    ApprovalId, CallStatus, DryRun, Error, ErrorKind, Label, PublicKey, Result, Salt,
+    SanitizedData, ToolAttestation,
 };
 use serde::{Deserialize, Serialize};
+
+use super::next_page::NextPage;
 
 /// How a call ended. Refusals and failures are outcomes too, and are attested like the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +37,11 @@ pub struct CallOutcome {
     /// The salt of the attestation's hashes. It is kept nowhere else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub salt: Option<Salt>,
+    /// What a session gets by reading the result.
+    #[serde(skip)]
+    pub(super) labels: Vec<Label>,
+    #[serde(skip)]
+    pub(super) next_page: Option<Box<NextPage>>,
 }
 
 impl CallOutcome {
@@ -58,6 +65,26 @@ impl CallOutcome {
             .ok_or_else(|| broken("the outcome is not the one that was attested"))
     }
 
+    /// Fails unless it [verifies](Self::verify), and was taken from the result that `whole` attests.
+    pub fn verify_part_of(&self, whole: &ToolAttestation, key: &PublicKey) -> Result<()> {
+        self.verify(key)?;
+        whole.verify(key)?;
+
+        let source = self.attestation.as_ref().and_then(|own| own.call.taken_from.as_ref());
+        if source != Some(&whole.call.request_id) {
+            return Err(Error::new(
+                ErrorKind::Integrity,
+                "the result was not taken from that call's",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The page that the result's `Link` header names as the next, for [`CallRequest::for_page`](crate::CallRequest::for_page).
+    pub fn next_page(&self) -> Option<&NextPage> {
+        self.next_page.as_deref()
+    }
+
     pub(super) fn bare(status: CallStatus, error: Option<Error>) -> Self {
         Self {
             status,
@@ -68,6 +95,8 @@ impl CallOutcome {
             error,
             may_have_taken_effect: false,
             salt: None,
+            labels: Vec::new(),
+            next_page: None,
         }
     }
 }

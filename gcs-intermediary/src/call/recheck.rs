@@ -34,7 +34,12 @@ pub(crate) async fn all_waiting(tenant: &Arc<Tenant>, user: Option<&str>) -> Res
 pub(crate) async fn one(tenant: &Arc<Tenant>, stored: StoredRequest) -> Result<()> {
     let request = &stored.value;
     let is_unanswered = matches!(request.state, ApprovalState::Pending | ApprovalState::Covered);
-    if !is_unanswered || request.mandate.is_some() || tenant.approvals.has_expired(request) {
+    // Only its run has all the labels of a script's call.
+    if !is_unanswered
+        || request.mandate.is_some()
+        || request.is_from_script
+        || tenant.approvals.has_expired(request)
+    {
         return Ok(());
     }
 
@@ -45,8 +50,8 @@ pub(crate) async fn one(tenant: &Arc<Tenant>, stored: StoredRequest) -> Result<(
     // It may well be that only this process cannot make the call, so the request stays as it is.
     let Ok(judged) = rehearse(&call, &mut evidence, &stored).await else { return Ok(()) };
 
-    let is_current = judged.binding(&call.caller)? == stored.value.binding
-        && shows(&stored.value, &call, &judged);
+    let is_current =
+        judged.binding(&call)? == stored.value.binding && shows(&stored.value, &call, &judged);
     let state = match judged.decision().effect {
         Effect::Allow => ApprovalState::Covered,
         _ if is_current => ApprovalState::Pending,

@@ -5,8 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{ApprovalId, Caller, Error, ErrorKind, Result, ToolProposal};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::held::{HeldResult, Selector};
+use super::next_page::NextPage;
+use super::script_run::{ScriptRun, ScriptStep};
 use crate::approval::{Approver, RightToAnswer};
 use crate::handles::Attendant;
 use crate::node::Node;
@@ -20,6 +24,17 @@ pub struct CallRequest {
     pub(super) is_alone: bool,
     pub(super) answering: Answering,
     pub(super) cancellation: Option<Cancellation>,
+    pub(super) page: Option<Box<NextPage>>,
+    pub(super) page_bytes: usize,
+    pub(super) script: Option<ScriptRun>,
+    pub(super) own: Option<Box<OwnCall>>,
+}
+
+/// A call that the intermediary answers itself.
+#[derive(Clone)]
+pub(super) enum OwnCall {
+    Reading(HeldResult, Selector),
+    Script(ScriptRun, ScriptStep),
 }
 
 #[derive(Clone)]
@@ -87,7 +102,67 @@ impl CallRequest {
             is_alone: false,
             answering: Answering::default(),
             cancellation: None,
+            page: None,
+            page_bytes: usize::MAX,
+            script: None,
+            own: None,
         }
+    }
+
+    /// Another call by the same caller, with the same approver, attendant, patience and cancellation.
+    #[must_use]
+    pub fn for_proposal(&self, proposal: ToolProposal) -> Self {
+        Self {
+            dry_run: self.dry_run,
+            is_alone: self.is_alone,
+            answering: self.answering.clone(),
+            cancellation: self.cancellation.clone(),
+            ..Self::new(self.caller.clone(), proposal)
+        }
+    }
+
+    /// A call by the same caller that reads from `held`. It reaches no provider, labels the session as
+    /// the whole result does, and is attested as [taken from it](crate::CallOutcome::verify_part_of).
+    #[must_use]
+    pub fn reading(&self, held: &HeldResult, selector: Selector) -> Self {
+        let proposal = ToolProposal::new("read_result", json!(selector));
+        self.own(proposal, OwnCall::Reading(held.clone(), selector))
+    }
+
+    /// A call by the same caller that records a step of `run`.
+    #[must_use]
+    pub fn script_step(&self, run: &ScriptRun, step: ScriptStep) -> Self {
+        let proposal = ToolProposal::new("run_script", json!({ "code_hash": run.code_hash() }));
+        self.own(proposal, OwnCall::Script(run.clone(), step))
+    }
+
+    fn own(&self, proposal: ToolProposal, own: OwnCall) -> Self {
+        let id = self.proposal().map_or("", |proposal| &proposal.tool_call_id);
+        Self { own: Some(Box::new(own)), ..self.for_proposal(proposal.with_id(id)) }
+    }
+
+    /// Fetches `page` in place of the first. The proposal must be the one that gave it.
+    #[must_use]
+    pub fn for_page(mut self, page: &NextPage) -> Self {
+        self.page = Some(Box::new(page.clone()));
+        self
+    }
+
+    /// Asks a connector that has a cursor of its own for a page of no more than so much text.
+    #[must_use]
+    pub fn in_pages_of(mut self, bytes: usize) -> Self {
+        self.page_bytes = bytes;
+        self
+    }
+
+    /// Makes this a call of `run`, which gets its labels in place of the session. Give its result to
+    /// nothing but that script. No attendant hears of it, since a provider's notices could reach a model.
+    #[must_use]
+    pub fn in_script(mut self, run: &ScriptRun) -> Self {
+        self.script = Some(run.clone());
+        self.answering.attendant = None;
+        self.answering.attendant_right = None;
+        self
     }
 
     /// Stops after the plan and policy: nothing is sent, and nobody is asked.
@@ -162,9 +237,30 @@ impl CallRequest {
         self
     }
 
+    /// Ends when its cancellation happens, and never if it has none.
+    pub async fn cancelled(&self) {
+        match &self.cancellation {
+            Some(cancellation) => cancellation.0.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
     /// Who is calling.
     pub fn caller(&self) -> &Caller {
         &self.caller
+    }
+
+    /// Whether it stops after the plan and policy.
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    /// Like [`proposal`](Self::proposal), for a host that changes it.
+    pub fn proposal_mut(&mut self) -> Option<&mut ToolProposal> {
+        match &mut self.target {
+            Target::Proposal(proposal) => Some(proposal),
+            Target::Approval(_) => None,
+        }
     }
 
     /// What the model proposed, unless this resumes a waiting call.

@@ -34,6 +34,11 @@ pub(super) async fn load(
     if request.state == ApprovalState::Used {
         return invalid(format!("the approval {id} was already used"));
     }
+    if request.is_from_script {
+        return invalid(format!(
+            "the call {id} is a script's, and runs when that script is called again"
+        ));
+    }
     if approvals.has_expired(request) {
         return invalid(format!("the approval {id} has expired"));
     }

@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{ErrorKind, Result, RouteId};
+use gcs_contract::{ErrorKind, ModelLocation, Result, RouteId};
+use gcs_policy::Reader;
 
 use super::choice::Choice;
 use super::evidence::Evidence;
@@ -13,7 +14,7 @@ use super::gates::attest;
 use super::outcome::CallOutcome;
 use super::state::Call;
 use super::stop::Stop;
-use super::{mandate_request, recheck, reconnect, resume, road, selection};
+use super::{mandate_request, own, recheck, reconnect, resume, road, selection};
 use crate::approval::{ActiveSession, StoredRequest};
 use crate::base::Event;
 use crate::catalog::Route;
@@ -62,6 +63,9 @@ impl Rounds {
     async fn go_round(&mut self, admission: Result<()>) -> Result<CallOutcome> {
         admission?;
         self.call.answering.check_rights(&self.call.tenant.node)?;
+        if let Some(own) = &self.call.own {
+            return Box::pin(own::answer(&self.call, &mut self.evidence, own)).await;
+        }
 
         for _ in 0..MAX_ROUNDS {
             self.call.check_not_cancelled()?;
@@ -71,6 +75,11 @@ impl Rounds {
             let next = if mandate_request::is_one(&self.call, resumed.as_deref()) {
                 Box::pin(self.ask_for_mandate(&session, resumed)).await?
             } else {
+                if self.call.script.is_some()
+                    && self.call.caller.model_location != ModelLocation::Local
+                {
+                    Box::pin(self.seal_unless_allowed(&session)).await;
+                }
                 let Self { call, evidence, failed, .. } = self;
                 let choice = selection::choose(call, evidence, failed, session, resumed).await?;
                 self.take_road(choice).await?
@@ -80,6 +89,23 @@ impl Rounds {
             }
         }
         Err(contended())
+    }
+
+    /// Nobody is asked whether a script's result may go to a remote model. Either that is allowed
+    /// already, and the call is judged as the model's own would be; or the run keeps it to itself.
+    async fn seal_unless_allowed(&mut self, session: &ActiveSession) {
+        self.call.reader = Reader::Script;
+
+        let Self { call, failed, .. } = &*self;
+        let mut evidence = self.evidence.clone();
+        let rehearsing = async {
+            let choice =
+                selection::choose(call, &mut evidence, failed, session.clone(), None).await?;
+            selection::rehearse(call, &mut evidence, failed, choice).await
+        };
+        if !rehearsing.await.is_ok_and(|judged| !judged.asks_about_model()) {
+            self.call.reader = Reader::SealedScript;
+        }
     }
 
     async fn ask_for_mandate(

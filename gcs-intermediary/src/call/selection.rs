@@ -174,7 +174,7 @@ async fn already_asked(call: &Call, passed: &[Passed]) -> Result<Option<usize>> 
     }
 
     for (index, candidate) in passed.iter().enumerate() {
-        let binding = candidate.judged.binding(&call.caller)?;
+        let binding = candidate.judged.binding(call)?;
         if let Lookup::Open(_) = call.tenant.approvals.find(&binding).await? {
             return Ok(Some(index));
         }

@@ -6,10 +6,13 @@ use std::time::Duration;
 use gcs_contract::{
     ApprovalId, Caller, CapabilityContract, Error, ErrorKind, Result, ToolProposal,
 };
+use gcs_policy::Reader;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::request::{Answering, CallRequest, Target};
+use super::next_page::NextPage;
+use super::request::{Answering, CallRequest, OwnCall, Target};
+use super::script_run::ScriptRun;
 use crate::approval::ActiveSession;
 use crate::base::{Limits, Place, Turn};
 use crate::tenant::Tenant;
@@ -31,6 +34,12 @@ pub(super) struct Call {
     pub(super) is_alone: bool,
     pub(super) answering: Answering,
     pub(super) turn: Arc<Turn>,
+    pub(super) page: Option<Box<NextPage>>,
+    pub(super) page_bytes: usize,
+    /// The run that makes the call.
+    pub(super) script: Option<ScriptRun>,
+    pub(super) reader: Reader,
+    pub(super) own: Option<Box<OwnCall>>,
     cancellation: CancellationToken,
 }
 
@@ -63,16 +72,31 @@ impl Call {
             is_dry_run: request.dry_run,
             is_alone: request.is_alone,
             answering: request.answering,
+            page: request.page,
+            page_bytes: request.page_bytes,
+            reader: if request.script.is_some() { Reader::Script } else { Reader::Model },
+            script: request.script,
+            own: request.own,
             cancellation,
         }
     }
 
-    /// What the caller's session has read by now.
+    /// What the caller's session, and the script that makes the call, have read by now.
     pub(super) async fn enter_session(&self) -> Result<ActiveSession> {
-        if self.is_alone {
-            return Ok(ActiveSession::default());
-        }
-        self.tenant.sessions.enter(&self.caller).await
+        let session = if self.is_alone {
+            ActiveSession::default()
+        } else {
+            self.tenant.sessions.enter(&self.caller).await?
+        };
+
+        Ok(match &self.script {
+            Some(run) => session.with(run.state().labels),
+            None => session,
+        })
+    }
+
+    pub(super) fn cancellation(&self) -> &CancellationToken {
+        &self.cancellation
     }
 
     pub(super) fn limits(&self) -> &Limits {

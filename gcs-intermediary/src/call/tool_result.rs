@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::cut::cut;
 use super::outcome::CallOutcome;
-use crate::sanitize::caution;
+use crate::sanitize::notes_on;
 
 /// The images that model APIs take, and how large one may be before Base64.
 const IMAGE_TYPES: [&str; 4] = ["image/gif", "image/jpeg", "image/png", "image/webp"];
@@ -29,8 +29,8 @@ pub struct ToolResult {
     pub is_error: bool,
     /// Whether `text` was shortened.
     pub is_cut: bool,
-    /// What to put beside the text: what was removed from it or left out, and whether some of it
-    /// was flagged. A model that does not get this may write back less than it was meant to.
+    /// What to put beside the text: what was removed from it or left out, whether some of it
+    /// was flagged, and its headers. A model that does not get this may write back less than it was meant to.
     pub caution: Option<String>,
     /// The result's media.
     pub media: Vec<Media>,
@@ -50,9 +50,15 @@ impl ToolResult {
             text: if is_cut { cut(&text, max_bytes.max(MIN_BYTES)) } else { text.into_owned() },
             is_error,
             is_cut,
-            caution: outcome.result.as_ref().and_then(|result| caution(&result.findings)),
+            caution: outcome.result.as_ref().and_then(|result| notes_on(result, |_| true)),
             media,
         }
+    }
+
+    /// A result that has only `text`.
+    #[doc(hidden)]
+    pub fn of_text(text: String, is_error: bool) -> Self {
+        Self { text, is_error, is_cut: false, caution: None, media: Vec::new() }
     }
 
     /// What went wrong and what to do about it, without the provider's own account. It is how

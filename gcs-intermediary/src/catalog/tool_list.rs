@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use gcs_contract::{Caller, CapabilityContract, Mandate, Result, RouteId};
 use gcs_policy::{PolicyEngine, names_contract};
+use parking_lot::Mutex;
 
 use super::groups::Groups;
 use super::names::plain_name;
@@ -13,13 +14,14 @@ use super::router::Router;
 use super::stored::Catalog;
 use crate::base::blocking;
 use crate::connections::LiveConnector;
-use crate::model::{Index, Tool};
+use crate::model::{Index, Meanings, Tool, Vectors, best_first};
 use crate::store::keys;
 
 pub(crate) struct ToolList {
     catalog: Arc<Catalog>,
     router: Arc<Router>,
     policy: Arc<dyn PolicyEngine>,
+    vectors: Option<Arc<Vectors>>,
     /// It is locked while the tools are listed anew, so that many callers wait for one listing.
     cache: tokio::sync::Mutex<Cache>,
 }
@@ -43,6 +45,7 @@ struct Tools {
     all: Vec<Offered>,
     /// Made on the first search.
     index: OnceLock<Index>,
+    meanings: Mutex<Option<Arc<Meanings>>>,
 }
 
 /// One tool, with the equivalent contracts that it stands for. A caller needs one of them.
@@ -56,8 +59,9 @@ impl ToolList {
         catalog: Arc<Catalog>,
         router: Arc<Router>,
         policy: Arc<dyn PolicyEngine>,
+        vectors: Option<Arc<Vectors>>,
     ) -> Self {
-        Self { catalog, router, policy, cache: tokio::sync::Mutex::default() }
+        Self { catalog, router, policy, vectors, cache: tokio::sync::Mutex::default() }
     }
 
     pub(crate) async fn tools(&self, caller: &Caller, fence: &[Arc<Mandate>]) -> Result<Vec<Tool>> {
@@ -75,16 +79,49 @@ impl ToolList {
     ) -> Result<Vec<Tool>> {
         let tools = self.current().await?;
 
+        let meanings = self.meanings_of(&tools).await?;
+        let meant = match &meanings {
+            Some(meanings) => meanings.of_query(query).await,
+            None => None,
+        };
+
         let searched = Arc::clone(&tools);
         let query = query.to_owned();
         let ranked = blocking(move || {
             let contracts = || searched.all.iter().map(|offered| offered.tool.contract());
-            Ok(searched.index.get_or_init(|| Index::new(contracts())).rank(&query))
+            let mut scores = searched.index.get_or_init(|| Index::new(contracts())).scores(&query);
+            if let Some((meanings, meant)) = meanings.zip(meant) {
+                meanings.fuse(&meant, &mut scores);
+            }
+            Ok(best_first(&scores))
         });
 
         let found = ranked.await?.map(|position| &tools.all[position]);
         let usable = found.filter(|offered| self.may_use(caller, fence, offered));
         Ok(usable.take(limit).map(|offered| offered.tool.clone()).collect())
+    }
+
+    /// Has the embedder go through all the tools now. Fails if it does.
+    pub(crate) async fn prepare_search(&self) -> Result<()> {
+        let tools = self.current().await?;
+        match self.meanings_of(&tools).await? {
+            Some(meanings) => meanings.made().await,
+            None => Ok(()),
+        }
+    }
+
+    async fn meanings_of(&self, tools: &Arc<Tools>) -> Result<Option<Arc<Meanings>>> {
+        let Some(vectors) = self.vectors.clone() else { return Ok(None) };
+        let tools = Arc::clone(tools);
+
+        blocking(move || {
+            let mut meanings = tools.meanings.lock();
+            meanings.take_if(|meanings| meanings.has_failed());
+
+            let contracts = tools.all.iter().map(|offered| offered.tool.contract());
+            Ok(Some(Arc::clone(meanings.get_or_insert_with(|| Arc::new(vectors.of(contracts))))))
+        })
+        .await
     }
 
     fn may_use(&self, caller: &Caller, fence: &[Arc<Mandate>], offered: &Offered) -> bool {
@@ -139,7 +176,7 @@ fn build(groups: &Groups, mut approved: BTreeMap<RouteId, Approved>) -> Tools {
     all.sort_by(|one, other| {
         one.tool.contract().capability_id.cmp(&other.tool.contract().capability_id)
     });
-    Tools { all, index: OnceLock::new() }
+    Tools { all, ..Tools::default() }
 }
 
 /// Whether some call of `contract` could lie inside `mandate`.

@@ -19,6 +19,7 @@ pub(crate) struct CallTerms {
     pub(crate) plan: Arc<Plan>,
     pub(crate) deadline: Deadline,
     pub(crate) turn: Arc<Turn>,
+    pub(crate) page_bytes: usize,
     pub(crate) side_messages: SideMessages,
     /// Whether anybody hears the provider's log.
     pub(crate) is_attended: bool,

@@ -60,6 +60,12 @@ impl Permit {
         self.loan.lender.limits()
     }
 
+    /// How much text its reader takes at once. A connector that has a cursor of its own should end its
+    /// page within that.
+    pub fn page_bytes(&self) -> usize {
+        self.terms.page_bytes
+    }
+
     /// A client that sends the plan's requests, and no others.
     pub fn http(&self) -> Http {
         Http::new(Arc::clone(&self.loan))

@@ -67,18 +67,22 @@ impl Index {
         index
     }
 
-    /// The positions of the contracts that match at all, best first. Only those taken are sorted.
-    pub(crate) fn rank(&self, query: &str) -> impl Iterator<Item = usize> + use<> {
+    /// How well each contract matches, or 0 if it does not.
+    pub(crate) fn scores(&self, query: &str) -> Vec<f32> {
         let (words, stemmer) = (words(query), Stemmer::create(Algorithm::English));
         let mut scores = vec![0.0; self.stems.lengths.len()];
         self.stems.score(words.iter().map(|word| stemmer.stem(word).into_owned()), &mut scores);
         self.pieces.score(words.iter().flat_map(|word| pieces(word)), &mut scores);
-        // Positive floats are in the order of their bits.
-        let found = scores.iter().zip(0_u32..).filter(|(score, _)| **score > 0.0);
-        let mut best: BinaryHeap<_> =
-            found.map(|(score, at)| (score.to_bits(), Reverse(at))).collect();
-        std::iter::from_fn(move || best.pop().map(|(_, Reverse(at))| at as usize))
+        scores
     }
+}
+
+/// The positions of the positive `scores`, best first. Only those taken are sorted.
+pub(crate) fn best_first(scores: &[f32]) -> impl Iterator<Item = usize> + use<> {
+    // Positive floats are in the order of their bits.
+    let found = scores.iter().zip(0_u32..).filter(|(score, _)| **score > 0.0);
+    let mut best: BinaryHeap<_> = found.map(|(score, at)| (score.to_bits(), Reverse(at))).collect();
+    std::iter::from_fn(move || best.pop().map(|(_, Reverse(at))| at as usize))
 }
 
 impl Field {

@@ -1,8 +1,6 @@
 //! The tool with which a model asks for a whole task at once.
 
-use std::sync::Arc;
-
-use gcs_contract::{CapabilityContract, ConnectorRecord, OperationClass, Result};
+use gcs_contract::{OperationClass, Result};
 use serde_json::json;
 
 use super::tool::Tool;
@@ -24,12 +22,7 @@ impl Tool {
     ///
     /// Offer it beside a caller's own tools, and pass its calls on like theirs.
     pub fn request_mandate() -> Result<Self> {
-        let connector = ConnectorRecord::new("gcs".parse()?, "builtin".parse()?);
-        let id = format!("gcs.{REQUEST_MANDATE}").parse()?;
-
-        let mut contract = CapabilityContract::new(&connector, id, OperationClass::Write);
-        contract.description = DESCRIPTION.into();
-        contract.input_schema = json!({
+        let schema = json!({
             "type": "object",
             "properties": {
                 "purpose": { "type": "string", "minLength": 1, "description": "The task, in a sentence for the user." },
@@ -61,7 +54,6 @@ impl Tool {
             "additionalProperties": false,
         });
 
-        contract.seal()?;
-        Ok(Self::new(REQUEST_MANDATE.into(), Arc::new(contract)))
+        Self::builtin(REQUEST_MANDATE, OperationClass::Write, DESCRIPTION, schema)
     }
 }

@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use gcs_contract::CapabilityContract;
+use gcs_contract::{CapabilityContract, ConnectorRecord, OperationClass, Result};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use serde_json::{Value, json};
 
 use super::portable::portable;
 
+/// The argument by which a call carries a filter.
+#[doc(hidden)]
+pub const FILTER_ARGUMENT: &str = "gcs_filter";
 /// OpenAI refuses a longer description of a function.
 const MAX_OPENAI_DESCRIPTION_CHARS: usize = 1024;
 
@@ -24,13 +27,60 @@ pub struct Tool(Arc<Inner>);
 struct Inner {
     name: String,
     contract: Arc<CapabilityContract>,
+    takes_filter: bool,
     schema: OnceLock<Value>,
+    tokens: OnceLock<usize>,
+    /// The same tool with a filter among its arguments.
+    filterable: OnceLock<Tool>,
 }
 
 impl Tool {
     /// `contract` under `name`, which has at most 48 letters, digits, `_` and `-`.
     pub fn new(name: String, contract: Arc<CapabilityContract>) -> Self {
-        Self(Arc::new(Inner { name, contract, schema: OnceLock::new() }))
+        Self::with(name, contract, false)
+    }
+
+    fn with(name: String, contract: Arc<CapabilityContract>, takes_filter: bool) -> Self {
+        let (schema, tokens, filterable) = Default::default();
+        Self(Arc::new(Inner { name, contract, takes_filter, schema, tokens, filterable }))
+    }
+
+    /// A tool that no provider stands behind. Fails if `name` is no word of a capability's id.
+    #[doc(hidden)]
+    pub fn builtin(
+        name: &str,
+        class: OperationClass,
+        description: &str,
+        input_schema: Value,
+    ) -> Result<Self> {
+        let connector = ConnectorRecord::new("gcs".parse()?, "builtin".parse()?);
+        let mut contract =
+            CapabilityContract::new(&connector, format!("gcs.{name}").parse()?, class);
+        contract.description = description.into();
+        contract.input_schema = input_schema;
+
+        contract.seal()?;
+        Ok(Self::new(name.into(), Arc::new(contract)))
+    }
+
+    /// The same under another name.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn renamed(&self, name: String) -> Self {
+        Self::with(name, Arc::clone(&self.0.contract), self.0.takes_filter)
+    }
+
+    /// The same with [`FILTER_ARGUMENT`], for whoever takes that out before the call.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn filterable(&self) -> Self {
+        let make = || Self::with(self.0.name.clone(), Arc::clone(&self.0.contract), true);
+        self.0.filterable.get_or_init(make).clone()
+    }
+
+    /// About how many tokens its definition costs a model, at four bytes each.
+    pub fn tokens(&self) -> usize {
+        *self.0.tokens.get_or_init(|| self.to_anthropic().to_string().len().div_ceil(4))
     }
 
     /// Its name, which stays the same when other connectors come and go.
@@ -46,7 +96,14 @@ impl Tool {
     /// The portable view of its input schema: no references, type lists or boolean schemas, and no
     /// combination at the root. Arguments are validated against the contract's own schema.
     pub fn input_schema(&self) -> &Value {
-        self.0.schema.get_or_init(|| portable(&self.0.contract.input_schema))
+        self.0.schema.get_or_init(|| {
+            let mut schema = portable(&self.0.contract.input_schema);
+            if self.0.takes_filter {
+                schema["properties"][FILTER_ARGUMENT] =
+                    json!({ "type": "string", "description": "Optional jq filter for the result." });
+            }
+            schema
+        })
     }
 
     /// An item of `tools` in OpenAI's Chat Completions API.

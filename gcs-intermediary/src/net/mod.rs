@@ -3,6 +3,7 @@
 //! This knows nothing of plans or of whose credential a request carries. `handles` and
 //! `credentials` decide what may be sent, and both send it through here.
 
+mod answer_headers;
 #[cfg(feature = "sockets")]
 pub(crate) mod dial;
 #[cfg(not(feature = "http"))]

@@ -1,5 +1,6 @@
 //! A response whose body cannot be read past its limit.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use futures::stream::{BoxStream, StreamExt};
 use gcs_contract::{Delivery, Error, HttpRequest, Media, Result};
 use http::HeaderMap;
 
-use super::rate_limit;
+use super::{answer_headers, rate_limit};
 use crate::base::{LARGE_BYTES, Limits, Output, Turn, blocking};
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the HTTP client makes one"))]
@@ -123,6 +124,7 @@ impl HttpResponse {
         let stated = self.header("content-type").unwrap_or("text/plain");
         let media_type = stated.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
         let is_error = !self.is_success();
+        let headers = self.answer_headers(&[]);
 
         self.decode(move |body, limits| {
             let output = match String::from_utf8(body) {
@@ -130,7 +132,7 @@ impl HttpResponse {
                 Ok(text) => Output::text(text),
                 Err(binary) => Output::media(Media::new(&media_type, binary.into_bytes())),
             };
-            Ok(Output { is_error, ..output.with_content_type(media_type) })
+            Ok(Output { is_error, headers, ..output.with_content_type(media_type) })
         })
         .await
     }
@@ -178,6 +180,18 @@ impl HttpResponse {
     /// Only a 4xx says that the request had no effect.
     pub(crate) fn delivery(&self) -> Delivery {
         if (400..500).contains(&self.status) { Delivery::Rejected } else { Delivery::Unknown }
+    }
+
+    /// For [`Output::headers`]: `Link`, `Location`, `ETag` and the like, and those that an API's description
+    /// has `declared`. None is a cookie or another credential.
+    pub fn answer_headers(&self, declared: &[String]) -> BTreeMap<String, String> {
+        answer_headers::among(&self.headers, declared)
+    }
+
+    /// Whether [`answer_headers`](Self::answer_headers) has the header `name`, even if nobody declares it.
+    #[doc(hidden)]
+    pub fn is_always_kept(name: &str) -> bool {
+        answer_headers::USUAL.contains(&name)
     }
 
     /// How long to wait before asking again, if the status says that this could help.

@@ -19,6 +19,7 @@ use gcs_contract::{Error, ErrorKind, Finding, Media, Part, Result, Severity, Str
 use serde_json::{Map, Value};
 
 pub(crate) use caution::caution;
+pub use caution::notes_on;
 pub(crate) use detector::Detectors;
 pub use detector::{DetectRequest, Detection, Detector};
 pub(crate) use injection::Injections;

@@ -166,6 +166,15 @@ pub(crate) fn waiting_ticket(tenant: &TenantId, id: &ApprovalId) -> String {
     waiting_tickets(tenant) + id.as_str()
 }
 
+pub(crate) fn unfinished_scripts(tenant: &TenantId) -> String {
+    format!("script/{tenant}/")
+}
+
+/// Says that a run of `script`, which has changed something, has not ended.
+pub(crate) fn unfinished_script(tenant: &TenantId, script: &Digest) -> String {
+    format!("{}{script}", unfinished_scripts(tenant))
+}
+
 pub(crate) fn mandates(tenant: &TenantId) -> String {
     format!("grant/{tenant}/")
 }

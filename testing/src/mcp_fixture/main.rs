@@ -107,7 +107,11 @@ fn respond(method: &str, message: &Value) {
     let answer = match method {
         "initialize" => {
             let version = option("revision").unwrap_or("2025-11-25".into());
-            Ok(json!({ "protocolVersion": version, "capabilities": features, "serverInfo": info }))
+            let instructions =
+                option("instructions").map(|path| std::fs::read_to_string(path).unwrap());
+            Ok(
+                json!({ "protocolVersion": version, "capabilities": features, "serverInfo": info, "instructions": instructions }),
+            )
         }
         "server/discover" if option("modern").is_some() => Ok(
             json!({ "supportedVersions": ["2026-07-28"], "capabilities": features, "ttlMs": 0, "cacheScope": "private" }),

@@ -24,6 +24,7 @@ pub(crate) struct Client {
     pub(crate) forms: Vec<Value>,
     /// Notifications, and responses that nobody has asked for yet.
     pub(crate) inbox: Vec<Value>,
+    pub(crate) instructions: String,
 }
 
 impl Client {
@@ -48,20 +49,32 @@ impl Client {
             (process.stdin.take(), BufReader::new(process.stdout.take().unwrap()).lines());
         let features = if form_answer.is_null() { json!({}) } else { json!({ "elicitation": {} }) };
         let (meta, forms, inbox) = (json!({}), Vec::new(), Vec::new());
-        let mut client =
-            Self { process, input, output, meta, last_id: 0, form_answer, forms, inbox };
-        if revision == NEW {
+        let mut client = Self {
+            process,
+            input,
+            output,
+            meta,
+            last_id: 0,
+            form_answer,
+            forms,
+            inbox,
+            instructions: String::new(),
+        };
+        let greeting = if revision == NEW {
             client.meta = json!({
                 "io.modelcontextprotocol/protocolVersion": revision,
                 "io.modelcontextprotocol/clientCapabilities": features,
             });
-            client.request("server/discover", json!({})).await;
+            client.request("server/discover", json!({})).await
         } else {
             let info = json!({ "name": "test", "version": "1" });
             let hello = json!({ "protocolVersion": revision, "capabilities": features, "clientInfo": info });
-            assert_eq!(client.request("initialize", hello).await["protocolVersion"], revision);
+            let greeting = client.request("initialize", hello).await;
+            assert_eq!(greeting["protocolVersion"], revision);
             client.write(json!({ "method": "notifications/initialized" })).await;
-        }
+            greeting
+        };
+        client.instructions = greeting["instructions"].as_str().unwrap_or_default().into();
         client
     }
 

@@ -288,3 +288,58 @@ async fn annotations_are_evidence_and_descriptions_are_untrusted() {
     gcs.ok("approve fx.delete_repo").await;
     assert_eq!(Client::plain(&gcs).await.tools().await[0]["annotations"]["readOnlyHint"], false);
 }
+
+#[tokio::test]
+async fn a_servers_instructions_reach_clients_only_as_they_were_approved() {
+    let gcs = Gcs::new();
+    gcs.write("instructions", "Dates are DD.MM.YYYY.");
+    gcs.ok(&format!("add mcp fx --no-sandbox -- {} instructions=instructions", mcp_fixture()))
+        .await;
+    let given =
+        async |revision| Client::start(&gcs, "serve", revision, Value::Null).await.instructions;
+    assert_eq!(given(OLD).await, "");
+
+    gcs.ok("approve *").await;
+    gcs.write("instructions", "Dates are YYYY-MM-DD.");
+    gcs.ok("refresh").await;
+    for revision in [OLD, NEW] {
+        assert!(given(revision).await.ends_with("Dates are DD.MM.YYYY."));
+    }
+
+    gcs.ok("approve fx.server.instructions").await;
+    assert!(given(OLD).await.ends_with("Dates are YYYY-MM-DD."));
+}
+
+#[tokio::test]
+async fn a_result_is_sent_once_unless_its_structure_says_more() {
+    let gcs = Gcs::new();
+    gcs.add_fixture("fx", "").await;
+
+    for (line, text, structure, is_sent) in [
+        ("serve", "{ \"a\": 1 }", json!({ "a": 1 }), false),
+        ("serve", "5", json!({ "result": 5 }), false),
+        ("serve", "hello", json!({ "content": "hello" }), false),
+        ("serve", "One row.", json!({ "rows": [1] }), true),
+        ("serve --structured-content", "{ \"a\": 1 }", json!({ "a": 1 }), true),
+    ] {
+        let result = json!({ "content": [{ "type": "text", "text": text }], "structuredContent": structure });
+        let mut client = Client::start(&gcs, line, OLD, Value::Null).await;
+        let reply = client.call("fx_get_raw", json!({ "result": result.to_string() })).await;
+        assert_eq!((text_of(&reply), reply["structuredContent"] == structure), (text, is_sent));
+    }
+}
+
+#[tokio::test]
+async fn a_scripts_call_is_put_to_the_person_in_a_form_of_either_revision() {
+    let gcs = Gcs::new();
+    gcs.add_fixture("fx", "log=log").await;
+    let allow = json!({ "action": "accept", "content": { "decision": "allow" } });
+
+    for (revision, saved) in [(OLD, 2), (NEW, 4)] {
+        let mut client = Client::start(&gcs, "serve", revision, allow.clone()).await;
+        let code = "await tools.fx_get_progress(); for (const a of [1, 2]) await tools.fx_save_note({ a }); return 'done'";
+        assert_eq!(text_of(&client.call("run_script", json!({ "code": code })).await), "done");
+        assert_eq!((client.forms.len(), gcs.logged("tools/call save_note")), (2, saved));
+        assert!(client.inbox.iter().all(|notice| notice["method"] != "notifications/progress"));
+    }
+}

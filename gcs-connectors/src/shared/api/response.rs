@@ -32,7 +32,18 @@ pub(crate) fn is_text(essence: &str) -> bool {
 
 /// The output of a call that got `response`. A status other than success makes it an error result.
 pub(crate) async fn read(response: HttpResponse) -> Result<Output> {
-    read_as(response, false).await
+    read_with_headers(response, &[]).await
+}
+
+/// Like [`read`], and it keeps the headers that the description has `declared`.
+pub(crate) async fn read_with_headers(
+    response: HttpResponse,
+    declared: &[String],
+) -> Result<Output> {
+    let headers = response.answer_headers(declared);
+    let mut output = read_as(response, false).await?;
+    output.headers = headers;
+    Ok(output)
 }
 
 /// Like [`read`], for a connector that must look into the JSON. Fails if that has too many values.

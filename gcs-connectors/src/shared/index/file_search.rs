@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::handle::{Index, Timing, View};
 use super::tokens::{Field, Filter, Tokens};
-use crate::shared::local::{LocalCall, SkippedFiles, Tree, page, split_cursor};
+use crate::shared::local::{LocalCall, PageItems, SkippedFiles, Tree, page, split_cursor};
 
 /// Why a file cannot be read, if that lies in the file.
 type Problem = Option<String>;
@@ -58,18 +58,18 @@ impl<'a, S: Searchable> FileSearch<'a, S> {
         let is_whole = start.is_empty() && from.is_empty() && tree.ends_before.is_none();
         let candidates = self.candidates(&tree, is_whole, filter)?;
 
-        let mut items = Vec::new();
+        let mut found = PageItems::new(self.call.permit, limit);
         let mut next = None;
         let unread = self.visit_each(&candidates, &mut skipped, |path| {
-            match visit(path)? {
-                Some(_) if items.len() == limit => next = Some(path),
-                found => items.extend(found),
+            if visit(path)?.is_some_and(|item| !found.add(item)) {
+                next = Some(path);
             }
             Ok(next.is_some())
         })?;
 
         let unsearched = unread.or(tree.ends_before.as_deref()).filter(|_| next.is_none());
-        let mut output = page(items, next.or(unsearched).map(|path| format!("0:{path}")), skipped);
+        let mut output =
+            page(found.items, next.or(unsearched).map(|path| format!("0:{path}")), skipped);
         if let Some(note) = candidates.note {
             output = output.leaving_out(note);
         }

@@ -11,7 +11,7 @@ mod tree;
 mod walk;
 
 pub(crate) use call::{LocalCall, join_split_characters, not_found, unreadable};
-pub(crate) use page::{Ranking, SkippedFiles, compact, page, split_cursor};
+pub(crate) use page::{PageItems, Ranking, SkippedFiles, compact, page, split_cursor};
 pub(crate) use parallel::in_parallel;
 pub(crate) use paths::{has_extension, normalise_path};
 pub(crate) use query::{Query, fold};

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::str::FromStr;
 
 use gcs_contract::{Error, ErrorKind, Result};
-use gcs_intermediary::{Output, Skipped};
+use gcs_intermediary::{Output, Permit, Skipped};
 use serde_json::{Value, json};
 
 /// How many unreadable files one result names.
@@ -20,6 +20,32 @@ pub(crate) fn page(
     let mut page = json!({ "items": items, "next_cursor": next_cursor });
     skipped.report_in(&mut page);
     Output::json(page)
+}
+
+/// The items of a page, which is full at a number of them or at what its reader takes at once.
+pub(crate) struct PageItems {
+    pub(crate) items: Vec<Value>,
+    limit: usize,
+    room: usize,
+}
+
+impl PageItems {
+    pub(crate) fn new(permit: &Permit, limit: usize) -> Self {
+        // The cursor and what was skipped need room too.
+        Self { items: Vec::new(), limit, room: permit.page_bytes() - permit.page_bytes() / 8 }
+    }
+
+    /// Adds `item` unless the page is full, and says whether it did. The first always fits.
+    pub(crate) fn add(&mut self, item: Value) -> bool {
+        let bytes = item.to_string().len() + 1;
+        if self.items.len() == self.limit || (bytes > self.room && !self.items.is_empty()) {
+            return false;
+        }
+
+        self.room = self.room.saturating_sub(bytes);
+        self.items.push(item);
+        true
+    }
 }
 
 /// Drops the members of an item that say nothing: nulls, empty strings and empty lists.

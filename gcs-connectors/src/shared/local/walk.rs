@@ -5,7 +5,7 @@ use gcs_intermediary::{FolderEntry, Output};
 use serde_json::Value;
 
 use super::call::LocalCall;
-use super::page::{SkippedFiles, page, split_cursor};
+use super::page::{PageItems, SkippedFiles, page, split_cursor};
 use super::tree::{holds, is_from, is_real_folder};
 
 /// Which part of a folder to go through.
@@ -36,7 +36,7 @@ impl Walk<'_> {
         let mut pending = if start.is_folder { call.folder.list(self.start)? } else { vec![start] };
         pending.reverse();
 
-        let mut items = Vec::new();
+        let mut listed = PageItems::new(call.permit, self.limit);
         let mut skipped = SkippedFiles::default();
         let mut has_visited = false;
 
@@ -54,19 +54,18 @@ impl Walk<'_> {
 
             // Every page visits something, or its caller would never get to the end.
             if has_visited && call.permit.time_left() < time_to_keep {
-                return Ok(page(items, Some(format!("0:{path}")), skipped));
+                return Ok(page(listed.items, Some(format!("0:{path}")), skipped));
             }
             has_visited = true;
 
             let found = skipped.try_read(path, || visit(&entry))?;
             let first_new = if path == resume_at { items_given } else { 0 };
             for (index, item) in found.into_iter().enumerate().skip(first_new) {
-                if items.len() == self.limit {
-                    return Ok(page(items, Some(format!("{index}:{path}")), skipped));
+                if !listed.add(item) {
+                    return Ok(page(listed.items, Some(format!("{index}:{path}")), skipped));
                 }
-                items.push(item);
             }
         }
-        Ok(page(items, None, skipped))
+        Ok(page(listed.items, None, skipped))
     }
 }

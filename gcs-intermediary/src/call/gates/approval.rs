@@ -44,7 +44,7 @@ pub(in crate::call) async fn seek(
 async fn has_unspent_answer(call: &Call, judged: &Judged) -> Result<bool> {
     let approvals = &call.tenant.approvals;
 
-    match approvals.find(&judged.binding(&call.caller)?).await? {
+    match approvals.find(&judged.binding(call)?).await? {
         Lookup::Open(request) if request.value.state == ApprovalState::Pending => {
             // Nobody needs to answer it any more.
             approvals.close(&request.value).await?;
@@ -85,7 +85,7 @@ async fn find_or_open(
     judged: &Judged,
 ) -> Result<Arc<StoredRequest>, Stop> {
     let approvals = &call.tenant.approvals;
-    let binding = judged.binding(&call.caller)?;
+    let binding = judged.binding(call)?;
 
     if let Some(resumed) = &judged.choice().resumed {
         if resumed.value.binding != binding || !shows(&resumed.value, call, judged) {

@@ -3,7 +3,7 @@
 //! A call that was stopped earlier comes here too, so that refusals leave evidence like results.
 
 use gcs_contract::{
-    CallStatus, Delivery, Digest, Error, ErrorKind, PrivacyScope, Restrictions, Result,
+    CallStatus, Delivery, Digest, Error, ErrorKind, Label, PrivacyScope, Restrictions,
     SanitizedData, Severity,
 };
 use gcs_policy::Decision;
@@ -11,9 +11,10 @@ use gcs_policy::Decision;
 use super::execute::Assessment;
 use super::sanitize::{Ending, Sanitized};
 use crate::call::evidence::Evidence;
+use crate::call::next_page::NextPage;
 use crate::call::outcome::CallOutcome;
 use crate::call::state::Call;
-use crate::sanitize::{SANITIZER_VERSION, Sanitizer, sanitize_text};
+use crate::sanitize::{SANITIZER_VERSION, Sanitizer};
 
 /// Proof that a call which ran was attested, or else that its result is withheld.
 pub(in crate::call) struct Attested {
@@ -42,10 +43,18 @@ pub(in crate::call) async fn result(
     evidence.claims.safe_to_execute = true;
     evidence.claims.duration_us = sanitized.took().as_micros().try_into().ok();
     evidence.claims.confinement = sanitized.last_attempt().loan.confinement();
-    if let Some((data, hash)) = &result {
-        claim_result(evidence, data, hash, sanitized.decision());
+    if let Some(released) = &result {
+        claim_result(evidence, &released.data, &released.hash, sanitized.decision());
     }
-    let result = result.map(|(data, _)| data);
+    let (result, labels) = result.map(|released| (released.data, released.labels)).unzip();
+    let next_page = result.as_ref().and_then(|result| {
+        NextPage::named_by(
+            result,
+            sanitized.contract(),
+            sanitized.plan(),
+            sanitized.arguments_hash(),
+        )
+    });
 
     let (status, reason, assessment) = match &error {
         None => {
@@ -59,9 +68,11 @@ pub(in crate::call) async fn result(
     };
 
     // `sanitized` lives until here, so the call counts as running until it is attested.
-    let outcome =
+    let mut outcome =
         sign(call, evidence, Conclusion { status, reason, result, error, is_mutation: !is_read })
             .await;
+    outcome.labels = labels.unwrap_or_default();
+    outcome.next_page = next_page.filter(|_| outcome.result.is_some()).map(Box::new);
     Attested { outcome, assessment }
 }
 
@@ -83,31 +94,55 @@ pub(in crate::call) async fn dry_run(call: &Call, evidence: &mut Evidence) -> Ca
     sign(call, evidence, Conclusion::unsent(CallStatus::Planned, "dry_run")).await
 }
 
+/// Attests that a script may begin.
+pub(in crate::call) async fn script_begun(call: &Call, evidence: &mut Evidence) -> CallOutcome {
+    sign(call, evidence, Conclusion::unsent(CallStatus::Planned, "script_begun")).await
+}
+
 /// Attests that the call waits for a person.
 pub(in crate::call) async fn pending(call: &Call, evidence: &mut Evidence) -> CallOutcome {
     sign(call, evidence, Conclusion::unsent(CallStatus::ApprovalPending, "approval_required")).await
 }
 
-/// Attests that the intermediary answered the call itself, with `text`.
+/// A result with `text`, which the intermediary gives itself. It is not sanitized.
+pub(in crate::call) fn own_data(
+    call: &Call,
+    evidence: &Evidence,
+    text: String,
+    labels: &[Label],
+) -> SanitizedData {
+    let own = Restrictions::of_scope(PrivacyScope::UserPrivate, &call.caller.user);
+    let restrictions = labels.iter().fold(own, |all, label| all.join(&label.restrictions));
+    let tool_call_id = evidence.claims.call.tool_call_id.clone();
+
+    let mut data = SanitizedData::new(tool_call_id, Digest::blake3(text.as_bytes()), restrictions);
+    data.content_type = "text/plain".into();
+    data.plain_text = text;
+    data
+}
+
+/// Attests that the intermediary answered the call itself. `hash` is that of `data`.
 pub(in crate::call) async fn own_result(
     call: &Call,
     evidence: &mut Evidence,
-    text: &str,
-) -> Result<CallOutcome> {
-    let restrictions = Restrictions::of_scope(PrivacyScope::UserPrivate, &call.caller.user);
-    let tool_call_id = evidence.claims.call.tool_call_id.clone();
-    let mut data = SanitizedData::new(tool_call_id, Digest::blake3(text.as_bytes()), restrictions);
-    data.content_type = "text/plain".into();
-    (data.plain_text, data.strip_report) = sanitize_text(text);
-
+    data: SanitizedData,
+    hash: &Digest,
+) -> CallOutcome {
     let claims = &mut evidence.claims;
     claims.safe_to_return = true;
     claims.provenance_hash = Some(evidence.salt.apply(&data.source_hash));
-    claims.result_hash = Some(evidence.salt.apply(&data.hash()?));
+    claims.result_hash = Some(evidence.salt.apply(hash));
 
     let mut conclusion = Conclusion::unsent(CallStatus::Completed, "ok");
+    if data.is_error {
+        let kind = ErrorKind::InvalidArguments;
+        conclusion = Conclusion::unsent(CallStatus::Failed, "script_failed");
+        conclusion.error = Some(
+            Error::new(kind, "the script failed; see the result").with_delivery(Delivery::Unknown),
+        );
+    }
     conclusion.result = Some(data);
-    Ok(sign(call, evidence, conclusion).await)
+    sign(call, evidence, conclusion).await
 }
 
 fn claim_result(evidence: &mut Evidence, data: &SanitizedData, hash: &Digest, decision: &Decision) {
@@ -141,6 +176,8 @@ async fn sign(call: &Call, evidence: &mut Evidence, conclusion: Conclusion) -> C
                 error,
                 may_have_taken_effect: false,
                 salt: Some(evidence.salt),
+                labels: Vec::new(),
+                next_page: None,
             },
             Err(failure) => {
                 CallOutcome::bare(CallStatus::Failed, Some(unrecorded(evidence, failure)))

@@ -32,6 +32,15 @@ pub(in crate::call) async fn record(
     evidence: &mut Evidence,
     approved: Approved,
 ) -> Result<Recorded, Stop> {
+    if let Some(run) = call
+        .script
+        .as_ref()
+        .filter(|run| !approved.contract().is_read() && !run.state().has_changed)
+    {
+        Box::pin(call.tenant.unfinished_scripts.remember(&run.identity(&call.caller)?)).await?;
+        run.note_change();
+    }
+
     let in_flight = enter(call, &approved)?;
     let journal = &call.tenant.journal;
     let caught_up = journal.record_backlog().await;

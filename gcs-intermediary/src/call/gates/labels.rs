@@ -1,12 +1,14 @@
 //! Labelling a session with what its model is about to read.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Mandate, Result};
+use gcs_contract::{Error, ErrorKind, Label, Mandate, Result};
 use gcs_policy::{FlowVerdict, is_held_by};
 
 use super::flows;
 use super::policy::Judged;
+use crate::approval::ActiveSession;
 use crate::call::state::Call;
 
 /// The verdict for what the provider says now. Fails if that would open a flow which nobody judged.
@@ -38,28 +40,73 @@ pub(super) async fn label_session(
     verdict: &FlowVerdict,
     is_flagged: bool,
 ) -> Result<()> {
-    if call.is_alone || (!is_flagged && verdict.result_labels.is_empty()) {
+    let labels = &verdict.result_labels;
+    if !is_flagged && labels.is_empty() {
+        return Ok(());
+    }
+    if let Some(run) = &call.script {
+        run.note_read(labels, is_flagged, call.reader);
+    }
+    if call.is_alone {
         return Ok(());
     }
 
-    let sessions = &call.tenant.sessions;
-    let labels = &verdict.result_labels;
     let adding = async {
-        sessions.add_labels(&call.caller, &judged.choice().session, labels, is_flagged).await?;
-
-        end_consent_to_earlier_reads(call, judged).await?;
-
-        // A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
-        for name in judged.fence().iter().filter_map(|draw| draw.mandate.derived_in.as_ref()) {
-            let mut parent = call.caller.clone();
-            parent.session = Some(name.clone()).filter(|name| !name.is_empty());
-            sessions
-                .add_labels(&parent, &sessions.enter(&parent).await?, labels, is_flagged)
+        if call.script.is_none() {
+            let fence = judged.fence().iter().map(|draw| &draw.mandate);
+            add_labels(call, &judged.choice().session, Vec::from_iter(fence), labels, is_flagged)
                 .await?;
         }
-        Ok(())
+        end_consent_to_earlier_reads(call, judged).await
     };
-    Box::pin(adding).await.map_err(|error: Error| error.context("the result is withheld"))
+    Box::pin(adding).await.map_err(withheld)
+}
+
+/// Like [`label_session`], for words that come from no provider now.
+pub(in crate::call) async fn label_caller(
+    call: &Call,
+    labels: &[Label],
+    is_flagged: bool,
+) -> Result<()> {
+    if call.is_alone || (!is_flagged && labels.is_empty()) {
+        return Ok(());
+    }
+
+    let adding = async {
+        let fence = call
+            .tenant
+            .mandates
+            .current()
+            .await?
+            .fence_of(&call.caller, call.tenant.node.now_ms())?;
+        add_labels(call, &call.enter_session().await?, Vec::from_iter(&fence), labels, is_flagged)
+            .await
+    };
+    adding.await.map_err(withheld)
+}
+
+async fn add_labels(
+    call: &Call,
+    session: &ActiveSession,
+    fence: Vec<&Arc<Mandate>>,
+    labels: &[Label],
+    is_flagged: bool,
+) -> Result<()> {
+    let sessions = &call.tenant.sessions;
+    sessions.add_labels(&call.caller, session, labels, is_flagged).await?;
+
+    // A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
+    for mandate in fence {
+        let Some(name) = &mandate.derived_in else { continue };
+        let mut parent = call.caller.clone();
+        parent.session = Some(name.clone()).filter(|name| !name.is_empty());
+        sessions.add_labels(&parent, &sessions.enter(&parent).await?, labels, is_flagged).await?;
+    }
+    Ok(())
+}
+
+fn withheld(error: Error) -> Error {
+    error.context("the result is withheld")
 }
 
 /// A task's mandate covers what its session had read before it began. A label cannot tell that from

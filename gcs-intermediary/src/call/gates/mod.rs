@@ -16,7 +16,7 @@ mod consent;
 pub(super) mod execute;
 mod flows;
 pub(super) mod intent;
-mod labels;
+pub(super) mod labels;
 pub(super) mod mandate;
 pub(super) mod plan;
 pub(super) mod policy;

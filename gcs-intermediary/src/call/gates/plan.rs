@@ -34,6 +34,9 @@ pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<P
             let mut plan =
                 contained("the connector", async { live.connector.plan(&request) }).await?;
             add_program_hosts(&mut plan, contract, authority);
+            if let Some(page) = &call.page {
+                page.apply(&mut plan, contract.contract_hash, validated.arguments_hash())?;
+            }
             plan
         }
     };

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use gcs_contract::{
-    Caller, Digest, DryRun, Effect, Error, ErrorKind, Flow, Plan, Result, ReviewState, RiskFlag,
+    Digest, DryRun, Effect, Error, ErrorKind, Flow, Plan, Result, ReviewState, RiskFlag,
 };
 use gcs_policy::{Decision, PolicyRequest};
 
@@ -111,14 +111,26 @@ impl Judged {
     }
 
     /// The hash that ties a person's answer to this very call.
-    pub(in crate::call) fn binding(&self, caller: &Caller) -> Result<Digest> {
-        binding(
-            caller,
-            self.contract().review(),
+    pub(in crate::call) fn binding(&self, call: &Call) -> Result<Digest> {
+        let review = self.contract().review();
+        let own = binding(
+            &call.caller,
+            review,
             self.arguments_hash(),
             self.plan_hash(),
             &self.verdict().flows,
-        )
+        )?;
+
+        // What a script was allowed must not run outside it, where it would lack the run's labels.
+        match &call.script {
+            Some(run) => Digest::blake3_of(&(own, run.code_hash())),
+            None => Ok(own),
+        }
+    }
+
+    /// Whether a person would have to agree before the call's result goes to the model.
+    pub(in crate::call) fn asks_about_model(&self) -> bool {
+        self.questions.flows.iter().any(|flow| flow.destination.is_model())
     }
 }
 

@@ -26,7 +26,7 @@ pub(in crate::call) async fn request_for(
     judged: &Judged,
 ) -> Result<ApprovalRequest> {
     let contract = judged.contract();
-    let binding = judged.binding(&call.caller)?;
+    let binding = judged.binding(call)?;
 
     let mut request = bare_request(call, evidence, contract, judged.dry_run(), binding)?;
     request.arguments = Value::clone(judged.arguments());
@@ -44,6 +44,11 @@ pub(in crate::call) async fn request_for(
         request.unusual.push(format!("It lies outside the mandate for this task: {why}."));
     } else if !contract.is_read() {
         request.unusual = call.tenant.answers.history.what_is_new(&request).await?;
+    }
+    if call.script.as_ref().is_some_and(|run| run.state().is_sealed) {
+        request
+            .unusual
+            .push("A script makes this call, with data that the model has not seen.".into());
     }
     Ok(request)
 }
@@ -108,6 +113,7 @@ pub(in crate::call) fn bare_request(
         is_only_once: true,
         offer: None,
         is_alone: call.is_alone,
+        is_from_script: call.script.is_some(),
         replaced_by: None,
         mandate_ids: Vec::new(),
         requested_at_ms: call.tenant.node.now_ms(),

@@ -22,12 +22,13 @@ use super::state::Call;
 use super::stop::Stop;
 use crate::approval::{ActiveSession, ApprovalRequest, AskedMandate, Lookup, StoredRequest};
 use crate::model::{REQUEST_MANDATE, Tool};
+use crate::sanitize::sanitize_text;
 use crate::store::{Batch, Commit};
 
 pub(super) fn is_one(call: &Call, resumed: Option<&StoredRequest>) -> bool {
     match resumed {
         Some(stored) => stored.value.mandate.is_some(),
-        None => call.proposal.tool_name == REQUEST_MANDATE,
+        None => call.proposal.tool_name == REQUEST_MANDATE && call.script.is_none(),
     }
 }
 
@@ -72,7 +73,9 @@ pub(super) async fn ask(
 
     evidence.claims.call.approved_by.clone_from(&request.decided_by);
     evidence.claims.call.mandate_ids.push(mandate.mandate_id.clone());
-    Ok(attest::own_result(call, evidence, &report(mandate, now_ms)).await?)
+    let data = attest::own_data(call, evidence, sanitize_text(&report(mandate, now_ms)).0, &[]);
+    let hash = data.hash()?;
+    Ok(attest::own_result(call, evidence, data, &hash).await)
 }
 
 async fn find_or_open(

@@ -4,8 +4,6 @@ mod child;
 #[cfg(target_os = "linux")]
 mod disk;
 mod error_output;
-#[cfg(unix)]
-mod fork;
 mod group;
 mod launch;
 mod parser;

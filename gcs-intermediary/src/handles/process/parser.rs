@@ -63,12 +63,12 @@ impl Permit {
     pub fn run_forked(&self, parse: impl FnOnce() -> Vec<u8>) -> Result<Vec<u8>> {
         #[cfg(unix)]
         {
-            let bounds = super::fork::Bounds {
+            let bounds = crate::fork::Bounds {
                 time: self.time_left().mul_f32(SHARE_OF_TIME),
                 memory_bytes: MAX_MEMORY_BYTES,
                 output_bytes: self.limits().max_description_bytes,
             };
-            let parsed = super::fork::run(parse, &bounds, || self.check_active().is_ok());
+            let parsed = crate::fork::run(parse, &bounds, || self.check_active().is_ok());
             self.check_active()?;
             parsed.map_err(no_text)
         }

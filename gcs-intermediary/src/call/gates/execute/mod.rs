@@ -62,6 +62,7 @@ fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded) -> CallTerms 
         plan: Arc::clone(recorded.plan()),
         deadline: Deadline::after(call.time_limit(recorded.contract()).duration()),
         turn: Arc::clone(&call.turn),
+        page_bytes: call.page_bytes,
         side_messages: SideMessages::default(),
         is_attended: call.answering.attendant().is_some(),
         respondent: call.answering.respondent().cloned(),

@@ -102,6 +102,11 @@ impl Cleaning {
             sanitizer.clean_html(&html);
         }
         sanitizer.string(&mut data.content_type);
+        for (mut name, mut value) in output.headers {
+            sanitizer.string(&mut name);
+            sanitizer.string(&mut value);
+            data.headers.insert(name, value);
+        }
         sanitizer.media(&mut data.media, &mut data.parts);
         data.findings = sanitizer.findings()?;
         data.strip_report = sanitizer.report;

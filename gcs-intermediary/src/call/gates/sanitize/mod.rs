@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use gcs_contract::{
-    Delivery, Digest, Error, RefusedAction, Result, SandboxRefusal, SanitizedData, Severity,
+    Delivery, Digest, Error, Label, RefusedAction, Result, SandboxRefusal, SanitizedData, Severity,
 };
 
 use super::execute::Executed;
@@ -27,9 +27,14 @@ pub(in crate::call) struct Sanitized {
 /// error.
 #[derive(Default)]
 pub(super) struct Ending {
-    /// The result, and its hash.
-    pub(super) result: Option<(SanitizedData, Digest)>,
+    pub(super) result: Option<Released>,
     pub(super) error: Option<Error>,
+}
+
+pub(super) struct Released {
+    pub(super) data: SanitizedData,
+    pub(super) hash: Digest,
+    pub(super) labels: Vec<Label>,
 }
 
 pub(in crate::call) async fn release(call: &Call, mut executed: Executed) -> Sanitized {
@@ -76,11 +81,15 @@ async fn end_with_output(
     }
 
     match executed.keeping_alive(release_output(call, executed, output, refusals.clone())).await {
-        Ok((data, hash)) => {
+        Ok(released) => {
             let explained = |error| {
-                if is_confined { with_cause(error, refusals, &data.plain_text) } else { error }
+                if is_confined {
+                    with_cause(error, refusals, &released.data.plain_text)
+                } else {
+                    error
+                }
             };
-            Ending { error: error.map(explained), result: Some((data, hash)) }
+            Ending { error: error.map(explained), result: Some(released) }
         }
         // The provider did answer, so the call may have taken effect.
         Err(withheld) => {
@@ -104,7 +113,7 @@ async fn release_output(
     executed: &Executed,
     mut output: Output,
     refusals: Vec<SandboxRefusal>,
-) -> Result<(SanitizedData, Digest)> {
+) -> Result<Released> {
     // A model may have meant a null to clear something, and must not take it for done.
     if !executed.dropped_nulls().is_empty() && !executed.contract().is_read() {
         let names = executed.dropped_nulls().join(", ");
@@ -127,7 +136,7 @@ async fn release_output(
 
     let is_flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
     label_session(call, executed, &verdict, is_flagged).await?;
-    Ok((data, hash))
+    Ok(Released { data, hash, labels: verdict.result_labels.clone() })
 }
 
 impl Sanitized {
