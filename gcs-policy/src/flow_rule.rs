@@ -26,20 +26,8 @@ pub struct FlowFacts<'a> {
     pub held: &'a [Label],
     /// The private data that earlier calls, by anybody, wrote to this call's [`providers_of`].
     pub deposited: &'a [Label],
-    /// Who wrote the call, and gets its result.
-    pub reader: Reader,
-}
-
-/// Who gets a call's result.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reader {
-    /// The caller's model.
-    Model,
-    /// A script, which may tell the model what it reads.
-    Script,
-    /// A script that will tell the model nothing, if the result is `local_only`.
-    SealedScript,
+    /// Whether a script makes the call that will tell its model nothing, if it reads `local_only` data.
+    pub is_sealed: bool,
 }
 
 /// What follows from the rule for one call.
@@ -76,7 +64,7 @@ pub fn judge_flows(facts: &FlowFacts<'_>) -> FlowVerdict {
 
     // The result goes to the model, which is a flow too if it takes `local_only` data off this
     // device.
-    if facts.caller.model_location != ModelLocation::Local && facts.reader != Reader::SealedScript {
+    if facts.caller.model_location != ModelLocation::Local && !facts.is_sealed {
         for label in &result_labels {
             if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
                 flows.insert(Flow::new(label.source.clone(), FlowDestination::model()));
@@ -188,7 +176,7 @@ fn deposits(facts: &FlowFacts<'_>) -> Vec<Label> {
     }
 
     // What a remote model wrote, a remote model has seen. Reading it back needs no new consent.
-    if facts.caller.model_location != ModelLocation::Local && facts.reader == Reader::Model {
+    if facts.caller.model_location != ModelLocation::Local && !facts.is_sealed {
         for label in &mut deposits {
             if label.restrictions.privacy_scope == PrivacyScope::LocalOnly {
                 label.restrictions =

@@ -25,7 +25,7 @@ mod stakes;
 pub use cedar::CedarPolicy;
 pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
-pub use flow_rule::{FlowFacts, FlowVerdict, Reader, destinations_of, judge_flows, providers_of};
+pub use flow_rule::{FlowFacts, FlowVerdict, destinations_of, judge_flows, providers_of};
 pub use mandate::{
     CallFacts, Outside, Use, check_fit, is_held_by, match_chain, names_contract, spend,
 };

@@ -47,6 +47,7 @@ The catalog:
   list       List contracts and where they stand
   show       Show one contract
   search     Find approved capabilities by what they do
+  embedder   Fetch the model that lets search understand meaning
   status     See each connector's health and reputation
   inspect    Translate a description, and store nothing
   sign       Sign a WASM module with this home's key

@@ -61,7 +61,8 @@ async fn with_either_server_stopped_a_thousand_reads_all_succeed() {
     let try_one = async |order: [&str; 2]| {
         let (gcs, mut client, [mut first, _second]) = serving(order).await;
         let tools = client.tools().await;
-        assert!(tools.len() == 3 && tools[1]["inputSchema"]["properties"]["repo"].is_object());
+        assert_eq!(client.names().await.len(), 3);
+        assert!(tools[1]["inputSchema"]["properties"]["repo"].is_object());
         gcs.run("call github.issue.get --dry-run").await.expect(0, "ranks first");
         for turn in 0..1000 {
             if turn == 100 {

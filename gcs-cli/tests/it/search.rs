@@ -28,15 +28,7 @@ async fn above_a_hundred_tools_three_stand_in_for_them_under_the_same_governance
     let mut client = Client::plain(&gcs).await;
     assert_eq!(
         client.names().await,
-        [
-            "search_tools",
-            "describe_tool",
-            "call_tool",
-            "read_result",
-            "next_page",
-            "run_script",
-            "request_mandate"
-        ]
+        ["search_tools", "describe_tool", "call_tool", "request_mandate"]
     );
     assert!(
         client.tools().await.iter().all(|tool| unportable("tool", &tool["inputSchema"]).is_none())

@@ -7,7 +7,9 @@ use gcs_contract::Result;
 use gcs_intermediary::Tool;
 use serde_json::{Value, json};
 
-use super::finding::{DEFAULT_RESULTS, MAX_RESULTS};
+/// How many tools a search gives.
+pub(super) const DEFAULT_RESULTS: u64 = 10;
+pub(super) const MAX_RESULTS: u64 = 50;
 
 /// It goes in front of a name that one of the caller's own tools has.
 const PREFIX: &str = "gcs_";

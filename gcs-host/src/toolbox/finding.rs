@@ -4,11 +4,10 @@ use gcs_contract::{Caller, Result, SourceKind};
 use gcs_intermediary::{SearchRequest, Tool, ToolIntermediary};
 use serde_json::{Value, json};
 
+use super::builtins::{DEFAULT_RESULTS, MAX_RESULTS};
 use super::offer::{instructions_among, of_kind};
 use super::reply::ToolReply;
 
-pub(super) const DEFAULT_RESULTS: u64 = 10;
-pub(super) const MAX_RESULTS: u64 = 50;
 const SUMMARY_CHARS: usize = 200;
 
 pub(super) async fn search(

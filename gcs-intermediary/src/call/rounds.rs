@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use gcs_contract::{ErrorKind, ModelLocation, Result, RouteId};
-use gcs_policy::Reader;
 
 use super::choice::Choice;
 use super::evidence::Evidence;
@@ -94,7 +93,10 @@ impl Rounds {
     /// Nobody is asked whether a script's result may go to a remote model. Either that is allowed
     /// already, and the call is judged as the model's own would be; or the run keeps it to itself.
     async fn seal_unless_allowed(&mut self, session: &ActiveSession) {
-        self.call.reader = Reader::Script;
+        self.call.is_sealed = self.call.script.as_ref().is_some_and(|run| run.state().is_sealed);
+        if self.call.is_sealed {
+            return;
+        }
 
         let Self { call, failed, .. } = &*self;
         let mut evidence = self.evidence.clone();
@@ -103,9 +105,8 @@ impl Rounds {
                 selection::choose(call, &mut evidence, failed, session.clone(), None).await?;
             selection::rehearse(call, &mut evidence, failed, choice).await
         };
-        if !rehearsing.await.is_ok_and(|judged| !judged.asks_about_model()) {
-            self.call.reader = Reader::SealedScript;
-        }
+        let may_tell = rehearsing.await.is_ok_and(|judged| !judged.asks_about_model());
+        self.call.is_sealed = !may_tell;
     }
 
     async fn ask_for_mandate(

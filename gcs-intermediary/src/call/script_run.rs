@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use gcs_contract::{ApprovalId, Caller, Digest, Label, PrivacyScope, Result, SessionLabels};
-use gcs_policy::Reader;
 use parking_lot::Mutex;
 
 use crate::base::random_hex;
@@ -75,13 +74,13 @@ impl ScriptRun {
         self.0.state.lock().clone()
     }
 
-    pub(super) fn note_read(&self, labels: &[Label], is_flagged: bool, reader: Reader) {
+    pub(super) fn note_read(&self, labels: &[Label], is_flagged: bool, is_sealed: bool) {
         let mut state = self.0.state.lock();
         state.labels.flagged |= is_flagged;
 
         for label in labels {
             let is_local_only = label.restrictions.privacy_scope == PrivacyScope::LocalOnly;
-            state.is_sealed |= is_local_only && reader == Reader::SealedScript;
+            state.is_sealed |= is_local_only && is_sealed;
             state.labels.add(label.clone());
         }
     }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use gcs_contract::{
     ApprovalId, Caller, CapabilityContract, Error, ErrorKind, Result, ToolProposal,
 };
-use gcs_policy::Reader;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +37,8 @@ pub(super) struct Call {
     pub(super) page_bytes: usize,
     /// The run that makes the call.
     pub(super) script: Option<ScriptRun>,
-    pub(super) reader: Reader,
+    /// Whether that run keeps from its model whatever `local_only` data the call gives it.
+    pub(super) is_sealed: bool,
     pub(super) own: Option<Box<OwnCall>>,
     cancellation: CancellationToken,
 }
@@ -74,7 +74,7 @@ impl Call {
             answering: request.answering,
             page: request.page,
             page_bytes: request.page_bytes,
-            reader: if request.script.is_some() { Reader::Script } else { Reader::Model },
+            is_sealed: false,
             script: request.script,
             own: request.own,
             cancellation,

@@ -25,6 +25,7 @@ const WITHHELD: [&str; 9] = [
     "stderr_empty",
     "strflocaltime",
 ];
+const NO_IMPORTS: &str = "it cannot import anything";
 /// An error may quote the whole of a value.
 const MAX_ERROR_CHARS: usize = 300;
 /// The fork's answer ends with one of these.
@@ -114,6 +115,9 @@ fn compile(code: &str) -> Result<Filter<JustLut<Val>>, String> {
     let modules = loader.load(&arena, File { code, path: () }).map_err(|errors| {
         errors.first().map(|(_, error)| syntax_error(error)).unwrap_or_default()
     })?;
+    if load::import(&modules, |_| Err(String::new())).is_err() {
+        return Err(NO_IMPORTS.into());
+    }
 
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     let compiler =
@@ -136,6 +140,6 @@ fn syntax_error(error: &load::Error<&str>) -> String {
     match expected {
         Some((what, "")) => format!("expected {what} at its end"),
         Some((what, at)) => format!("expected {what} at `{at:.40}`"),
-        None => "it cannot import anything".into(),
+        None => NO_IMPORTS.into(),
     }
 }

@@ -45,7 +45,7 @@ impl Call {
 
     fn judge(&self) -> FlowVerdict {
         judge_flows(&FlowFacts {
-            reader: gcs_policy::Reader::Model,
+            is_sealed: false,
             caller: &self.caller,
             contract: &self.contract,
             identity: account(),

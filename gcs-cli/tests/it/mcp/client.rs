@@ -9,6 +9,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout};
 
 use crate::fixtures::Gcs;
 
+const FOR_RESULTS: [&str; 3] = ["read_result", "next_page", "run_script"];
 pub(crate) const OLD: &str = "2025-11-25";
 pub(crate) const NEW: &str = "2026-07-28";
 
@@ -140,8 +141,11 @@ impl Client {
         self.request("tools/list", json!({})).await["tools"].as_array().unwrap().clone()
     }
 
+    /// The names of its tools, but those that only serve the others' results.
     pub(crate) async fn names(&mut self) -> Vec<String> {
-        self.tools().await.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+        let tools = self.tools().await;
+        let names = tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned());
+        names.filter(|name| !FOR_RESULTS.contains(&name.as_str())).collect()
     }
 }
 

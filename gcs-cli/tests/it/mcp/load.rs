@@ -249,9 +249,9 @@ async fn a_large_result_arrives_whole_whatever_its_shape() {
 
     let long = "\"word\" ".repeat(50_000);
     let content = json!([{ "type": "text", "text": long }]);
-    let both =
-        answering(json!({ "content": content, "structuredContent": { "long": long } })).await;
-    assert_eq!((&both["content"], &both["structuredContent"]["long"]), (&content, &json!(long)));
+    let structure = json!({ "long": long, "count": 1 });
+    let both = answering(json!({ "content": content, "structuredContent": structure })).await;
+    assert!(both["content"] == content && both["structuredContent"] == structure);
 
     let failed = answering(json!({ "content": content, "isError": true })).await;
     assert!(failed["isError"] == true && text_of(&failed).contains(&long));

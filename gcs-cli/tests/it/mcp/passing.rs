@@ -242,7 +242,7 @@ async fn sloppy_json_is_read_and_every_kind_of_bulk_is_bounded() {
             blocks.filter(|text| text.starts_with('{')).all(|text| text.parse::<Value>().is_ok())
         );
         assert!(
-            content.to_string().len() < 4000 && content.to_string().contains("Cut"),
+            content.to_string().len() < 4000 && content.to_string().contains("read_result"),
             "{content}"
         );
     }

@@ -48,7 +48,10 @@ impl Bench {
             async { Ok::<_, String>(()) }
         };
         let public = |function: NativeFunction| {
-            function.adjust(|contract| contract.privacy.default_scope = PrivacyScope::Public)
+            function.adjust(|contract| {
+                contract.privacy.default_scope = PrivacyScope::Public;
+                contract.privacy.supported_scopes = [PrivacyScope::Public].into();
+            })
         };
         let lab = NativeConnector::new("lab")
             .unwrap()
@@ -76,7 +79,8 @@ impl Bench {
     }
 
     async fn add(&self, connector: impl Connector) {
-        self.admin.add_connector(connector).await.unwrap();
+        let report = self.admin.add_connector(connector).await.unwrap();
+        assert!(report.skipped.is_empty(), "{report:?}");
         self.admin
             .approve(&self.admin.proposed(&Pattern::all()).await.unwrap(), &owner())
             .await

@@ -18,6 +18,6 @@ pub(super) async fn judge(call: &Call, planned: &Planned, revision: u64) -> Resu
         scope: call.caller.privacy_scope.map_or(contract.scope, |own| own.min(contract.scope)),
         held: &planned.choice().session.labels().held,
         deposited: &deposited,
-        reader: call.reader,
+        is_sealed: call.is_sealed,
     }))
 }

@@ -45,7 +45,7 @@ pub(super) async fn label_session(
         return Ok(());
     }
     if let Some(run) = &call.script {
-        run.note_read(labels, is_flagged, call.reader);
+        run.note_read(labels, is_flagged, call.is_sealed);
     }
     if call.is_alone {
         return Ok(());
