@@ -40,11 +40,7 @@ pub(super) fn output(mut result: Value) -> Output {
         let part = part(&block, &mut output.media);
         output.parts.push(part);
     }
-    let shown = |part: &Part| {
-        part.text.clone().or_else(|| {
-            Some(format!("[link: {}]", part.uri.as_ref().filter(|_| part.media.is_none())?))
-        })
-    };
+    let shown = |part: &Part| part.text.clone().or_else(|| link_text(part));
     let texts: Vec<_> = output.parts.iter().filter_map(shown).collect();
     output.text = (!texts.is_empty() || !output.parts.is_empty() || output.structured.is_none())
         .then(|| texts.join("\n"));
@@ -59,6 +55,19 @@ pub(super) fn output(mut result: Value) -> Output {
 }
 
 /// A prompt's message wraps a block, and a block may wrap a resource.
+/// All that a link says, for a model that is given only the text.
+fn link_text(part: &Part) -> Option<String> {
+    let uri = part.uri.as_ref().filter(|_| part.media.is_none())?;
+    let mut text = format!("[link: {uri}]");
+
+    for label in ["name", "title", "description"] {
+        if let Some(words) = part.labels[label].as_str() {
+            text += &format!("\n{label}: {words}");
+        }
+    }
+    Some(text)
+}
+
 fn part(outer: &Value, media: &mut Vec<Media>) -> Part {
     let block = outer.get("content").unwrap_or(outer);
     let inner = block.get("resource").unwrap_or(block);
