@@ -19,7 +19,7 @@ const MAIL: [&str; 3] = [
 
 const SCRIPT: &str = r#"
     let sum = 0;
-    for (const { id } of (await tools.email_message_search({ query: "invoice" })).items) {
+    for (const { id } of await tools.email_message_search.all({ query: "invoice" })) {
         const { text } = await tools.email_message_read({ id });
         sum += Number(text.match(/Total: ([\d.]+)/)?.[1] ?? 0);
         console.log(text); // It tries to look, too.

@@ -19,6 +19,7 @@ mod engine;
 mod flow_rule;
 mod mandate;
 mod places;
+mod shared_files;
 mod stakes;
 
 #[cfg(feature = "cedar")]
@@ -29,4 +30,5 @@ pub use flow_rule::{FlowFacts, FlowVerdict, destinations_of, judge_flows, provid
 pub use mandate::{
     CallFacts, Outside, Use, check_fit, is_held_by, match_chain, names_contract, spend,
 };
+pub use shared_files::FileReach;
 pub use stakes::{Action, Stake, Stakes, Width};

@@ -120,8 +120,7 @@ async fn with_the_model_search_finds_the_tool_that_metatool_labels_more_often() 
     gcs.ok("embedder remove").await;
     assert_eq!(gcs.ok("search merchandise").await, json!([]));
 
-    let step = std::env::var("GCS_QUERY_STEP").map_or(29, |step| step.parse().unwrap());
-    assert!(recall_on_metatool(Builder::new().embedder(model), step).await >= 0.76);
+    assert!(recall_on_metatool(Builder::new().embedder(model), 29).await >= 0.76);
 }
 
 #[tokio::test]

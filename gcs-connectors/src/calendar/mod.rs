@@ -17,8 +17,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::shared::local::{
-    LocalCall, LocalSource, Query, Ranking, SkippedFiles, Tree, has_extension, normalise_path,
-    not_found, page, parse_time,
+    Giving, LocalCall, LocalSource, Query, Ranking, SkippedFiles, Tree, has_extension,
+    normalise_path, not_found, page, parse_time,
 };
 use crate::shared::settings::is_default;
 use file::Calendar;
@@ -111,8 +111,8 @@ impl Connector for CalendarConnector {
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         let mut proposals = vec![
-            self.local.read::<Search>(SEARCH, "Finds calendar events in a range of time, each occurrence by itself, earliest first.")?,
-            self.local.read::<Read>(READ, "Reads one calendar event, with its description and people.")?,
+            self.local.read::<Search>(SEARCH, "Finds calendar events in a range of time, each occurrence by itself, earliest first.")?.giving_items("id summary start end local_start all_day location status")?,
+            self.local.read::<Read>(READ, "Reads one calendar event, with its description and people.")?.giving("id summary start end local_start all_day location status description attendees recurrence")?,
         ];
         if !self.local.record.authority.read_only {
             let description = "Adds an event to the calendar. Nobody is invited.";

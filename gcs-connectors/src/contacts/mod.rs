@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::shared::local::{
-    LocalCall, LocalSettings, LocalSource, Query, Walk, compact, has_extension, normalise_path,
-    not_found,
+    Giving, LocalCall, LocalSettings, LocalSource, Query, Walk, compact, has_extension,
+    normalise_path, not_found,
 };
 
 const SEARCH: &str = "contact.search";
@@ -61,8 +61,8 @@ impl Connector for ContactsConnector {
             self.0.read::<Search>(
                 SEARCH,
                 "Finds people in the address book, with their phones, emails and addresses.",
-            )?,
-            self.0.read::<Read>(READ, "Reads all that the address book has on one contact.")?,
+            )?.giving_items("id name given_name family_name nickname organization title emails phones addresses birthday urls categories")?,
+            self.0.read::<Read>(READ, "Reads all that the address book has on one contact.")?.giving("id name given_name family_name nickname organization title emails phones addresses birthday urls categories")?,
         ]))
     }
 

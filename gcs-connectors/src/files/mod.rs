@@ -12,7 +12,7 @@ use gcs_contract::{ConnectorRecord, FileMode, FolderReference, Plan, ProviderId,
 use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest};
 use serde::{Deserialize, Serialize};
 
-use crate::shared::local::{LocalSource, normalise_path};
+use crate::shared::local::{Giving, LocalSource, normalise_path};
 use crate::shared::settings::is_default;
 
 const LIST: &str = "filesystem.document.list";
@@ -67,12 +67,12 @@ impl Connector for FilesConnector {
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         Ok(Discovery::from_iter([
-            self.source.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?,
+            self.source.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?.giving_items("path kind size modified")?,
             self.source.read::<browse::Read>(
                 READ,
                 "Reads one file, or a range of it. Text, PDF, DOCX, HTML and transcripts come as text, and anything else as media.",
             )?,
-            self.source.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?,
+            self.source.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?.giving_items("path matches")?,
         ]))
     }
 

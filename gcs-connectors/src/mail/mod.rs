@@ -22,7 +22,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::shared::index::Filter;
-use crate::shared::local::{LocalCall, LocalSettings, LocalSource, SkippedFiles, Tree, page};
+use crate::shared::local::{
+    Giving, LocalCall, LocalSettings, LocalSource, SkippedFiles, Tree, page,
+};
 use survey::{MailIndex, Survey};
 
 const FOLDERS: &str = "email.folder.list";
@@ -74,16 +76,23 @@ impl Connector for MailConnector {
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         Ok(Discovery::from_iter([
             self.source
-                .read::<()>(FOLDERS, "Lists the mail folders, with how many messages each has.")?,
-            self.source.read::<search::Search>(
-                SEARCH,
-                "Finds emails by their words, people and dates, newest first.",
-            )?,
-            self.source.read::<Read>(READ, "Reads one email, and lists its attachments.")?,
-            self.source.read::<thread::Read>(
-                THREAD,
-                "Reads the conversation that an email belongs to, oldest first.",
-            )?,
+                .read::<()>(FOLDERS, "Lists the mail folders, with how many messages each has.")?
+                .giving_items("name messages")?,
+            self.source
+                .read::<search::Search>(
+                    SEARCH,
+                    "Finds emails by their words, people and dates, newest first.",
+                )?
+                .giving_items("id subject from to date has_attachments snippet")?,
+            self.source
+                .read::<Read>(READ, "Reads one email, and lists its attachments.")?
+                .giving("id subject from to date has_attachments text attachments message_id")?,
+            self.source
+                .read::<thread::Read>(
+                    THREAD,
+                    "Reads the conversation that an email belongs to, oldest first.",
+                )?
+                .giving_items("id subject from to date has_attachments text")?,
             self.source.read::<ReadAttachment>(
                 ATTACHMENT,
                 "Reads one attachment of an email, as text if it has any.",

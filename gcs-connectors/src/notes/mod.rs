@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use gcs_contract::{ConnectorRecord, FolderReference, Plan, Result};
 use gcs_intermediary::{Connector, Discovery, Grant, Output, Permit, PlanRequest};
 
-use crate::shared::local::{LocalCall, LocalSettings, LocalSource};
+use crate::shared::local::{Giving, LocalCall, LocalSettings, LocalSource};
 use search::{Notes, Read, Search};
 
 const SEARCH: &str = "note.search";
@@ -40,11 +40,11 @@ impl Connector for NotesConnector {
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
         Ok(Discovery::from_iter([
-            self.source.read::<Search>(SEARCH, "Finds notes by their words and tags.")?,
+            self.source.read::<Search>(SEARCH, "Finds notes by their words and tags.")?.giving_items("path title tags snippet")?,
             self.source.read::<Read>(
                 READ,
                 "Reads one note, with its front matter, its links and the notes that link to it.",
-            )?,
+            )?.giving("path title front_matter tags text links backlinks")?,
         ]))
     }
 

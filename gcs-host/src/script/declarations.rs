@@ -19,8 +19,26 @@ pub(crate) fn declaration_of(tool: &Tool) -> String {
         comment(&contract.description),
         property_name(tool.name()),
         within_bounds(tool.input_schema(), true),
-        output.map_or("any".into(), |schema| within_bounds(&schema, false)),
+        output.map_or("any".into(), |schema| result_type(
+            &schema,
+            contract.provider.connector_type == "mcp"
+        )),
     )
+}
+
+/// An MCP server wraps what is no object in one. A script gets it as the server's text has it, which may be bare.
+fn result_type(schema: &Value, may_be_wrapped: bool) -> String {
+    let whole = within_bounds(schema, false);
+    let members =
+        schema["properties"].as_object().filter(|members| may_be_wrapped && members.len() == 1);
+
+    match members.and_then(|members| members.values().next()) {
+        Some(only) => format!(
+            "{} | {whole}",
+            TypeWriter { root: schema, has_comments: false, steps: 0 }.write(only, 2)
+        ),
+        None => whole,
+    }
 }
 
 fn within_bounds(schema: &Value, has_comments: bool) -> String {

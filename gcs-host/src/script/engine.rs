@@ -11,6 +11,7 @@ use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime};
 use super::messages::MAX_OPEN_CALLS;
 
 const PRELUDE: &str = include_str!("prelude.js");
+const PAGES: &str = include_str!("pages.js");
 const STACK_BYTES: usize = 4 << 20;
 
 /// The language without `performance` and weak references. Files, the network and timers are not in it.
@@ -79,11 +80,10 @@ fn prepare<'js>(
         outbox.borrow_mut().extend(line.bytes().chain([b'\n']));
     })?;
 
-    let mut options = EvalOptions::default();
-    options.filename = Some("gateway".into());
-    context.eval_with_options::<Function<'_>, _>(PRELUDE, options)?.call((
-        send,
-        seed,
-        MAX_OPEN_CALLS,
-    ))
+    let function = |source: &str| {
+        let mut options = EvalOptions::default();
+        options.filename = Some("gateway".into());
+        context.eval_with_options::<Function<'_>, _>(source, options)
+    };
+    function(PRELUDE)?.call((send, seed, MAX_OPEN_CALLS, function(PAGES)?))
 }

@@ -2,7 +2,7 @@
 
 use gcs_contract::json_text::compact_container;
 use gcs_contract::{Error, SanitizedData, json};
-use gcs_intermediary::{CallOutcome, ToolResult, data_of, notes_on};
+use gcs_intermediary::{CallOutcome, NextPage, ToolResult, data_of, notes_on};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -39,9 +39,7 @@ pub(super) struct Order {
 pub(super) fn answer(id: u64, outcome: &CallOutcome) -> String {
     let result = outcome.result.as_ref();
     let has_next = outcome.next_page().is_some();
-    let names_next = result
-        .and_then(|result| result.headers.get("link"))
-        .is_some_and(|link| link.contains("next\""));
+    let names_next = result.is_some_and(NextPage::is_named_by);
 
     let facts = json!({
         "id": id,

@@ -1,9 +1,14 @@
 // What a script finds in its engine. `send` gives one line to the gateway.
-(send, seed, maxOpenCalls) => {
+(send, seed, maxOpenCalls, allPages) => {
   "use strict";
   const tell = (message) => send(JSON.stringify(message));
   const textOf = (value) => (typeof value === "string" ? value : value instanceof Error ? `${value}` : JSON.stringify(value, plain) ?? `${value}`);
-  const plain = (_, value) => (value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : typeof value === "bigint" ? `${value}` : value);
+  function plain(_, value) {
+    if (value instanceof Promise) throw new TypeError("a promise cannot be written; await it first");
+    if (value instanceof Error) return { message: value.message, kind: value.kind };
+    if (value instanceof Map) return Object.fromEntries(value);
+    return value instanceof Set ? [...value] : typeof value === "bigint" ? `${value}` : value;
+  }
   const say = (text) => tell({ output: text.toWellFormed() });
 
   // A fine clock would let a script measure what else this machine is doing.
@@ -19,6 +24,18 @@
   };
   Object.assign(Date, { prototype: FineDate.prototype, now, parse: FineDate.parse, UTC: FineDate.UTC });
   Date.prototype.constructor = Date;
+
+  // The engine has no locales, and would pass over a time zone or a format without a word.
+  for (const type of [FineDate, Number, BigInt, String, Array]) {
+    for (const name of Object.getOwnPropertyNames(type.prototype).filter((name) => /^(toLocale.*String|localeCompare)$/.test(name))) {
+      const withoutLocale = type.prototype[name];
+      const own = name === "localeCompare" ? 1 : 0;
+      type.prototype[name] = function (...given) {
+        if (given.slice(own).some((option) => option !== undefined)) throw new RangeError(`${name} takes no locale or options here`);
+        return withoutLocale.apply(this, given);
+      };
+    }
+  }
 
   // The engine seeds its own generator with that clock.
   Math.random = () => {
@@ -42,6 +59,7 @@
 
   function order(tool, given, after) {
     return new Promise((resolve, reject) => {
+      if (given?.gcs_filter) throw new TypeError("gcs_filter is not for scripts; select in JavaScript");
       const call = { id: ++ordered, tool: tool.toWellFormed(), arguments: JSON.stringify(given ?? {}, plain), after };
       queued.push({ call, resolve, reject });
     });
@@ -54,26 +72,25 @@
       const { data, headers, notes } = await order(name, given);
       return { data, headers, notes };
     };
-    tool.all = async (given) => {
-      let page = await order(name, given);
-      const pages = [page.data];
-      while (page.has_next) pages.push((page = await order(name, given, page.id)).data);
-      if (page.is_stuck) throw new Error(`${name} names a next page that cannot be followed; page it by its arguments`);
-      return pages.flat();
-    };
+    tool.all = (given) => allPages(name, given, order);
     return tool;
   }
 
+  function unlisted() {
+    throw new TypeError("tools cannot be listed here; it has each of your tools by its name");
+  }
+
   // Without `then`, `await tools` is no call.
-  globalThis.tools = new Proxy({}, { get: (_, name) => (typeof name === "string" && name !== "then" ? toolNamed(name) : undefined) });
+  globalThis.tools = new Proxy({}, { get: (_, name) => (typeof name === "string" && name !== "then" ? toolNamed(name) : undefined), ownKeys: unlisted });
   const log = (...values) => say(values.map(textOf).join(" "));
-  globalThis.console = { log, info: log, warn: log, error: log, debug: log };
+  globalThis.console = { log, info: log, warn: log, error: log, debug: log, dir: log, table: log };
 
   function fail(reason) {
     hasFailed = true;
     // The function that holds the code begins two lines earlier.
     const line = `${reason?.stack}`.match(/<input>:(\d+)/)?.[1] - 2;
-    say(`Uncaught ${reason === null ? "out of memory, or null" : textOf(reason)}${line > 0 ? ` (line ${line})` : ""}`);
+    const advice = reason instanceof SyntaxError && !ordered ? ". Write plain JavaScript, without types or imports." : "";
+    say(`Uncaught ${reason === null ? "out of memory, or null" : textOf(reason)}${line > 0 ? ` (line ${line})` : ""}${advice}`);
   }
 
   return {
@@ -92,7 +109,7 @@
       const { resolve, reject } = open.get(answer.id);
       open.delete(answer.id);
       delivered++;
-      if (answer.error) reject(Object.assign(new Error(answer.error), { kind: answer.kind, data: answer.data }));
+      if (answer.error) reject(Object.assign(new Error(answer.error.replace(/^Error: /, "")), { kind: answer.kind, data: answer.data }));
       else resolve(answer);
     },
 

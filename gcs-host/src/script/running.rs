@@ -190,11 +190,8 @@ impl Running {
         }
 
         let has_failed = ending.unwrap_or(true);
-        if has_failed && self.ordered > 0 {
-            self.say(&format!(
-                "It had begun {} calls. What those changed stays changed.",
-                self.ordered
-            ));
+        if has_failed && self.run.has_changed() {
+            self.say("What its calls have changed stays changed.");
         }
         Progress::Ended { has_failed }
     }

@@ -43,6 +43,7 @@ impl Scripts {
                 limits.max_argument_bytes,
             ));
         }
+        let code = bare(code);
         let key = Digest::blake3_of(&(request.caller(), code))?;
 
         // A dry run must not move a real one on.
@@ -105,4 +106,12 @@ impl Scripts {
             Error::new(ErrorKind::Overloaded, message)
         })
     }
+}
+
+/// Without the white space or the Markdown fence around it, which a model may write one time and not the next.
+fn bare(code: &str) -> &str {
+    let code = code.trim();
+    let fenced =
+        code.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    fenced.map_or(code, |(_, inside)| inside.trim())
 }

@@ -17,8 +17,8 @@ const PREFIX: &str = "gcs_";
 const RUN_SCRIPT: &str = "Runs JavaScript that calls your tools, so that you read only what it returns or logs. \
     Use it to go through many results, or to pass data from one tool to another. The code is the body of an async \
     function: `await tools.NAME(arguments)` gives a result, parsed if it is JSON, and throws if the call fails; \
-    `tools.NAME.all(arguments)` joins the lists of all pages that Link headers name; `tools.NAME.raw(arguments)` gives \
-    {data, headers, notes}. There is nothing else: no fetch, files or timers. If a call waits for the user, repeat this \
+    `tools.NAME.all(arguments)` gives the items of all pages as one list; `tools.NAME.raw(arguments)` gives \
+    {data, headers, notes}. There is nothing else: no fetch, files, timers or locales. If a call waits for the user, repeat this \
     call with the same code, and it goes on where it was. A script may use private data on the user's device that \
     you may not see; you are then told only whether it finished.";
 

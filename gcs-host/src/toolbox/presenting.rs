@@ -258,8 +258,10 @@ impl Presenter<'_> {
     ) -> Result<Arc<Entry>> {
         let id = Entry::new_id()?;
         let cursors = result.headers.iter().filter(|(name, _)| is_cursor(name));
-        let mut lines: Vec<_> =
-            cursors.map(|(name, value)| format!("[Response header] {name}: {value}")).collect();
+        let mut lines: Vec<_> = cursors.map(|(name, value)| format!("{name}: {value}")).collect();
+        if !lines.is_empty() {
+            lines.insert(0, "[Response headers for paging]".into());
+        }
         lines.push(self.advice_on_pages(&id, next_page.is_some()));
 
         let closing_note = lines.join("\n").trim_end().to_owned();

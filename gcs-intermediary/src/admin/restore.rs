@@ -54,7 +54,7 @@ async fn assume_deposits(
     let unknown = Label::new("unknown".parse()?, Digest::blake3(b""), restrictions);
 
     let mut batch = Batch::synced();
-    tenant.deposits.add(&doubtful, &[unknown], &mut batch).await?;
+    tenant.deposits.add(&doubtful, &[unknown], &BTreeSet::new(), &mut batch).await?;
     require_applied(tenant.node.store().commit(batch).await?)?;
     Ok(doubtful)
 }

@@ -5,15 +5,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use arc_swap::ArcSwapOption;
 use dashmap::DashMap;
 use gcs_contract::{
-    Error, ErrorKind, FlowDestination, FormatVersion, Label, LogEvent, Result, TenantId, canonical,
+    CapabilityContract, Error, ErrorKind, FlowDestination, FormatVersion, Label, LogEvent,
+    PrivacyScope, Result, TenantId, canonical,
 };
+use gcs_policy::{FileReach, providers_of};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::Journal;
 use crate::node::Node;
 use crate::store::{Batch, Expect, Round, keys, records, update};
+
+/// Beyond so many, a provider counts as having written anywhere.
+const MAX_PATHS: usize = 1000;
 
 /// A provider that a mutation may have given private data. Whatever is read from it counts as
 /// private.
@@ -26,6 +32,9 @@ pub struct Deposit {
     pub provider: FlowDestination,
     /// What it may hold: one label for each source and owner.
     pub labels: Vec<Label>,
+    /// Where on this machine it may have written `local_only` data, which other connectors could read there.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub paths: BTreeSet<String>,
 }
 
 pub(crate) struct Deposits {
@@ -33,6 +42,8 @@ pub(crate) struct Deposits {
     tenant: TenantId,
     journal: Arc<Journal>,
     known: DashMap<FlowDestination, KnownDeposit>,
+    /// Those that have paths, and the revision at which they were read.
+    in_files: ArcSwapOption<(u64, Vec<Deposit>)>,
 }
 
 /// What a provider held at one revision of the store.
@@ -43,11 +54,11 @@ struct KnownDeposit {
 
 impl Deposits {
     pub(crate) fn new(node: Arc<Node>, tenant: TenantId, journal: Arc<Journal>) -> Self {
-        Self { node, tenant, journal, known: DashMap::new() }
+        Self { node, tenant, journal, known: DashMap::new(), in_files: ArcSwapOption::empty() }
     }
 
     /// What `providers` hold, no earlier than at `revision`.
-    pub(crate) async fn held_by(
+    async fn held_by(
         &self,
         providers: &BTreeSet<FlowDestination>,
         revision: u64,
@@ -68,31 +79,74 @@ impl Deposits {
         Ok(labels)
     }
 
-    /// Adds to `batch`, which holds a mutation's intent, that `providers` get `labels`.
+    /// What a call of `contract` could be given: all that its providers hold, and the `local_only` data that
+    /// others have written within its `reach`.
+    pub(crate) async fn met_by(
+        &self,
+        contract: &CapabilityContract,
+        reach: &FileReach,
+        revision: u64,
+    ) -> Result<Vec<Label>> {
+        let providers = providers_of(contract);
+        let mut labels = self.held_by(&providers, revision).await?;
+        if reach.readable.is_empty() {
+            return Ok(labels);
+        }
+
+        for deposit in &Box::pin(self.in_files(revision)).await?.1 {
+            if !providers.contains(&deposit.provider)
+                && deposit.paths.iter().any(|path| reach.can_read_in(path))
+            {
+                labels.extend(deposit.labels.iter().filter(|label| is_local_only(label)).cloned());
+            }
+        }
+        Ok(labels)
+    }
+
+    async fn in_files(&self, revision: u64) -> Result<Arc<(u64, Vec<Deposit>)>> {
+        if let Some(known) = self.in_files.load_full().filter(|known| known.0 == revision) {
+            return Ok(known);
+        }
+
+        let mut deposits = self.list().await?;
+        deposits.retain(|deposit| !deposit.paths.is_empty());
+        let known = Arc::new((revision, deposits));
+        self.in_files.store(Some(Arc::clone(&known)));
+        Ok(known)
+    }
+
+    /// Adds to `batch`, which holds a mutation's intent, that `providers` get `labels`, and could write them to `paths`.
     pub(crate) async fn add(
         &self,
         providers: &BTreeSet<FlowDestination>,
         labels: &[Label],
+        paths: &BTreeSet<String>,
         batch: &mut Batch,
     ) -> Result<()> {
         for provider in providers {
             let stored = self.get(provider).await?;
             let version = stored.as_ref().map(|stored| stored.version);
-            let before = stored.map(|stored| stored.value.labels).unwrap_or_default();
+            let before = stored.map(|stored| stored.value);
 
-            let mut after = before.clone();
+            let mut deposit = before.clone().unwrap_or_else(|| Deposit {
+                format_version: FormatVersion::V1,
+                provider: provider.clone(),
+                labels: Vec::new(),
+                paths: BTreeSet::new(),
+            });
             for label in labels {
-                merge(&mut after, label);
+                merge(&mut deposit.labels, label);
             }
-            if after == before {
+            if labels.iter().any(is_local_only) {
+                deposit.paths.extend(paths.iter().cloned());
+            }
+            if deposit.paths.len() > MAX_PATHS {
+                deposit.paths = BTreeSet::from(["/".to_owned()]);
+            }
+            if before.as_ref() == Some(&deposit) {
                 continue;
             }
 
-            let deposit = Deposit {
-                format_version: FormatVersion::V1,
-                provider: provider.clone(),
-                labels: after,
-            };
             batch.put(
                 keys::deposit(&self.tenant, provider),
                 Expect::unchanged(version),
@@ -135,6 +189,10 @@ impl Deposits {
     async fn get(&self, provider: &FlowDestination) -> Result<Option<records::Versioned<Deposit>>> {
         records::get(self.node.store(), &keys::deposit(&self.tenant, provider)).await
     }
+}
+
+fn is_local_only(label: &Label) -> bool {
+    label.restrictions.privacy_scope == PrivacyScope::LocalOnly
 }
 
 /// One label for each source and owner keeps a record from growing with every new credential.

@@ -48,6 +48,11 @@ impl NextPage {
         can_follow.then_some(Self { query, contract_hash: contract.contract_hash, arguments_hash })
     }
 
+    /// Whether `result` names a next page, be it one that can be fetched or not.
+    pub fn is_named_by(result: &SanitizedData) -> bool {
+        result.headers.get("link").is_some_and(|link| next_link(link).is_some())
+    }
+
     /// Turns the plan of the first page into that of this one. Fails if it is another call's.
     pub(super) fn apply(
         &self,
@@ -91,8 +96,11 @@ fn next_link(header: &str) -> Option<&str> {
             && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
     };
 
+    // Sentry always names a next page, and says in this way that it is empty.
     links
-        .filter(|(_, parameters)| parameters.split(';').any(is_next))
+        .filter(|(_, parameters)| {
+            parameters.split(';').any(is_next) && !parameters.contains("results=\"false\"")
+        })
         .map(|(target, _)| target)
         .next()
 }

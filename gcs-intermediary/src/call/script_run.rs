@@ -61,6 +61,11 @@ impl ScriptRun {
         &self.0.id
     }
 
+    /// Whether it may have sent a mutation.
+    pub fn has_changed(&self) -> bool {
+        self.0.state.lock().has_changed
+    }
+
     pub(super) fn code_hash(&self) -> Digest {
         self.0.code_hash
     }

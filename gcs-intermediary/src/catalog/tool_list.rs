@@ -91,7 +91,7 @@ impl ToolList {
             let contracts = || searched.all.iter().map(|offered| offered.tool.contract());
             let mut scores = searched.index.get_or_init(|| Index::new(contracts())).scores(&query);
             if let Some((meanings, meant)) = meanings.zip(meant) {
-                meanings.fuse(&meant, &mut scores);
+                meanings.fuse(&meant, query.split_whitespace().count(), &mut scores);
             }
             Ok(best_first(&scores))
         });

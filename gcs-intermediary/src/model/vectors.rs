@@ -19,6 +19,8 @@ const TEXTS_AT_ONCE: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(3);
 /// What the best match of words adds to a likeness, which is at most 1.
 const WORDS_WEIGHT: f32 = 0.2;
+/// A short query is mostly a tool's own words, so they add this much, divided by their number, if that is more.
+const KEYWORDS_WEIGHT: f32 = 1.2;
 /// Texts that have nothing in common are about this alike.
 const LEAST_LIKENESS: f32 = 0.1;
 
@@ -145,7 +147,8 @@ impl Meanings {
     }
 
     /// Turns each contract's score by words into one that also goes by its likeness to `query`.
-    pub(crate) fn fuse(&self, query: &[f32], scores: &mut [f32]) {
+    pub(crate) fn fuse(&self, query: &[f32], word_count: usize, scores: &mut [f32]) {
+        let words_weight = WORDS_WEIGHT.max(KEYWORDS_WEIGHT / word_count.max(1) as f32);
         let best_by_words = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
         let likenesses: Vec<_> =
             self.of_contracts.iter().map(|vector| Some(dot(vector.get()?, query))).collect();
@@ -156,7 +159,7 @@ impl Meanings {
             // One that has no vector yet is taken to be as alike as its words are.
             let likeness = likeness.unwrap_or(by_words * best_likeness);
             let is_related = by_words > 0.0 || likeness > LEAST_LIKENESS;
-            *score = if is_related { 1.0 + likeness + WORDS_WEIGHT * by_words } else { 0.0 };
+            *score = if is_related { 1.0 + likeness + words_weight * by_words } else { 0.0 };
         }
     }
 }

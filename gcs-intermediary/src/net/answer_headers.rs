@@ -39,7 +39,9 @@ pub(super) fn among(headers: &HeaderMap, declared: &[String]) -> BTreeMap<String
     for name in headers.keys() {
         let is_declared =
             || declared.iter().any(|declared| declared.eq_ignore_ascii_case(name.as_str()));
-        if !USUAL.contains(&name.as_str()) && !(is_declared() && may_be_shown(name.as_str())) {
+        let is_shown =
+            USUAL.contains(&name.as_str()) || (is_declared() && may_be_shown(name.as_str()));
+        if !is_shown {
             continue;
         }
 

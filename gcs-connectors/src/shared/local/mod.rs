@@ -1,6 +1,7 @@
 //! What the connectors for a person's own data share: one lent folder, and no network.
 
 mod call;
+mod giving;
 mod page;
 mod parallel;
 mod paths;
@@ -11,6 +12,8 @@ mod tree;
 mod walk;
 
 pub(crate) use call::{LocalCall, join_split_characters, not_found, unreadable};
+#[cfg(any(feature = "calendar", feature = "contacts", feature = "index"))]
+pub(crate) use giving::Giving;
 pub(crate) use page::{PageItems, Ranking, SkippedFiles, compact, page, split_cursor};
 pub(crate) use parallel::in_parallel;
 pub(crate) use paths::{has_extension, normalise_path};

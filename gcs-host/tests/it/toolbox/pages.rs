@@ -123,3 +123,43 @@ async fn a_connectors_own_cursor_skips_nothing_whatever_the_page_may_hold() {
         );
     }
 }
+
+#[tokio::test]
+async fn all_gives_every_item_however_a_list_is_paged_or_else_fails() {
+    let bench = Bench::new().await;
+    let paged = async |given: Map<String, Value>| {
+        let number = |name| {
+            given
+                .get(name)
+                .and_then(|value| value.to_string().trim_matches('"').parse::<usize>().ok())
+        };
+        let page = number("page").or(number("cursor")).unwrap_or(1);
+        let items = [&[1, 2][..], &[3, 4], &[5]].get(page - 1).copied().unwrap_or_default();
+
+        Ok::<_, String>(match given["style"].as_str().unwrap() {
+            "total" => json!({ "total_count": 5, "items": items, "warnings": [] }),
+            "cursor" => {
+                json!({ "rows": items, "meta": { "next_cursor": (page < 3).then(|| (page + 1).to_string()) } })
+            }
+            "flag" => json!({ "ok": true, "data": items, "has_more": page < 3 }),
+            "deaf" => json!({ "value": [1, 2], "@odata.nextLink": "elsewhere" }),
+            _ => json!({ "cats": [], "dogs": [] }),
+        })
+    };
+    bench.add(NativeConnector::new("pager").unwrap().read("pager.list", "Lists.", paged)).await;
+
+    for (style, expected) in [
+        ("total", "[1,2,3,4,5]"),
+        ("cursor", "[1,2,3,4,5]"),
+        ("flag", "[1,2,3,4,5]"),
+        ("deaf", "the same page again"),
+        ("two lists", "no one list"),
+    ] {
+        let code = format!("return tools.pager_list.all({{ style: '{style}' }})");
+        let local = ann().with_model(ModelLocation::Local);
+        assert_says(
+            said(&bench.call_as(local, "run_script", json!({ "code": code })).await),
+            expected,
+        );
+    }
+}

@@ -1,5 +1,9 @@
 use gcs_connectors::{FilesConnector, FilesSettings};
-use gcs_contract::{Allowance, FlowAllowance, FlowDestination, MandateTerms, ModelLocation};
+use gcs_contract::{
+    Allowance, CapabilityContract, ConnectorRecord, FlowAllowance, FlowDestination,
+    FolderReference, MandateTerms, ModelLocation, Plan, Result, Step,
+};
+use gcs_intermediary::{Discovery, Grant, Output, Permit, PlanRequest};
 use tempfile::TempDir;
 
 use super::*;
@@ -120,5 +124,58 @@ async fn whoever_reads_a_part_gets_the_results_labels() {
             .await;
         assert_says(said(&again), "PLUM");
         assert_eq!(bench.labels().await, ["docs"]);
+    }
+}
+
+#[tokio::test]
+async fn what_a_script_writes_unseen_stays_local_only_for_whatever_can_read_that_folder() {
+    let (bench, _folder) = with_diary("PLUM").await;
+    let shared = tempfile::tempdir().unwrap();
+    for (name, folder) in [("writer", "work/out"), ("above", "work"), ("beside", "other")] {
+        let path = shared.path().join(folder);
+        std::fs::create_dir_all(&path).unwrap();
+        bench.add(InFolder(name, path)).await;
+    }
+
+    let code = format!("{READ} await tools.writer_act({{ secret }});");
+    bench.answer(&bench.script(&code).await, Answer::allow("owner")).await;
+    assert_eq!(status(&bench.script(&code).await), CallStatus::Completed);
+
+    assert_eq!(status(&bench.call("above_act", json!({})).await), CallStatus::ApprovalPending);
+    assert_eq!(status(&bench.call("beside_act", json!({})).await), CallStatus::Completed);
+}
+
+/// Like a sandboxed server that is lent one folder, and whose results a remote model may see.
+struct InFolder(&'static str, std::path::PathBuf);
+
+#[async_trait::async_trait]
+impl Connector for InFolder {
+    fn record(&self) -> ConnectorRecord {
+        let mut folder = FolderReference::new(&self.1);
+        folder.writable = true;
+        let mut record = ConnectorRecord::new(self.0.parse().unwrap(), "test".parse().unwrap());
+        record.authority.folders.insert("root".parse().unwrap(), folder);
+        record
+    }
+
+    async fn discover(&self, _: Grant) -> Result<Discovery> {
+        let class = if self.0 == "writer" { OperationClass::Write } else { OperationClass::Read };
+        let mut contract =
+            CapabilityContract::new(&self.record(), format!("{}.act", self.0).parse()?, class);
+        contract.input_schema = json!({ "type": "object" });
+        contract.use_folder("root".parse()?, !contract.is_read());
+        contract.privacy.default_scope = PrivacyScope::UserPrivate;
+        Ok(Discovery::from_iter([contract]))
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
+        Ok(Plan::exact([Step::Payload {
+            summary: "act".into(),
+            payload: request.arguments.clone(),
+        }]))
+    }
+
+    async fn execute(&self, _: Permit) -> Result<Output> {
+        Ok(Output::text("done"))
     }
 }

@@ -164,6 +164,51 @@ async fn a_filter_gives_only_what_it_selects_and_a_wrong_one_loses_nothing() {
 }
 
 #[tokio::test]
+async fn a_filter_means_what_it_does_in_jq_or_fails() {
+    let bench = Bench::new().await;
+
+    for (filter, expected) in [
+        (
+            r#"[{name:"a",value:1},{Key:"b",Value:2},{key:3,value:false}] | from_entries"#,
+            r#"{"a":1,"b":2,"3":false}"#,
+        ),
+        (r#"{a:1} | with_entries(.value += 1)"#, r#"{"a":2}"#),
+        (r#""ÉCOLE" | test("école"; "i")"#, "true"),
+        (r#""José Müller" | [scan("\\w+")]"#, r#"["José","Müller"]"#),
+        (
+            r#""éb éc" | [match("(a)?(?<=é)\\p{L}"; "g") | .offset, .captures[0].string]"#,
+            "[1,null,4,null]",
+        ),
+        (
+            r#""a-1, b-2" | [gsub("(?<n>\\d)"; "<\(.n)>"), capture("(?<n>\\d)").n, splits(", *")]"#,
+            r#"["a-<1>, b-<2>","1","a-1","b-2"]"#,
+        ),
+        (r#"["a",null,1] | join(",")"#, "a,,1"),
+        (r#"[("1 200", "12 apples", "007", " -1.5", 4) | tonumber?]"#, "[7,-1.5,4]"),
+        (
+            r#"["a\"b",1,null,"c\td"] | [@csv, @tsv]"#,
+            r#"["\"a\"\"b\",1,,\"c\td\"","a\"b\t1\t\tc\\td"]"#,
+        ),
+        (
+            r#"[{id:1},{id:2}] | [map(.id | IN(2, 3)), INDEX(.id)["2"], [leaf_paths][0]]"#,
+            r#"[[false,true],{"id":2},[0,"id"]]"#,
+        ),
+        ("{(1): 2}", "must be a string"),
+        ("null | .[0:2]", "give it a default"),
+        ("{} | .a.b = 1", "give it a default"),
+        ("[1,2] | .[length / 2]", "floor"),
+    ] {
+        let reply =
+            bench.call("lab_echo", json!({ "value": [1], "gcs_filter": filter })).await.result;
+        assert!(
+            reply.text == expected || (reply.is_error && reply.text.contains(expected)),
+            "{filter}: {}",
+            reply.text
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_filter_reaches_nothing_and_ends_at_its_bounds() {
     let bench = Bench::limited(|limits| {
         (limits.filter_timeout_ms, limits.max_filter_bytes) = (1500, 64 << 20)

@@ -201,3 +201,27 @@ async fn a_model_can_ask_for_declarations() {
         assert_says(&declared, part);
     }
 }
+
+#[tokio::test]
+async fn what_the_engine_cannot_do_fails_and_says_why() {
+    let bench = Bench::new().await;
+
+    for (code, expected) in [
+        (
+            "return new Date(0).toLocaleString('de-DE', { timeZone: 'Asia/Tokyo' })",
+            "takes no locale",
+        ),
+        (
+            "return ['10', '9'].sort((a, b) => a.localeCompare(b, undefined, { numeric: true }))",
+            "takes no locale",
+        ),
+        ("return ['b', 'a'].sort((a, b) => a.localeCompare(b))", r#"["a","b"]"#),
+        ("return { late: tools.lab_echo({ value: 1 }) }", "await it first"),
+        ("return Promise.allSettled([tools.lab_none()])", r#""kind":"unknown_capability""#),
+        ("return tools.lab_echo({ value: 1, gcs_filter: '.' })", "select in JavaScript"),
+        ("const n: number = 1", "without types"),
+        ("\n```js\nreturn 41 + 1\n```\n", "42"),
+    ] {
+        assert_says(said(&bench.script(code).await), expected);
+    }
+}

@@ -133,7 +133,10 @@ async fn commit(
     // Only a mutation leaves private data with its provider.
     let deposits = &approved.verdict().deposits;
     if !deposits.is_empty() {
-        tenant.deposits.add(&providers_of(contract), deposits, &mut batch).await?;
+        tenant
+            .deposits
+            .add(&providers_of(contract), deposits, &approved.file_reach().writable, &mut batch)
+            .await?;
     }
     if let Some(approval) = approved.approval() {
         tenant.approvals.spend(approval, &mut batch)?;

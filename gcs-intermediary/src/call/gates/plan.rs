@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use gcs_contract::{Digest, Plan, Result};
+use gcs_policy::FileReach;
 
 use super::arguments::Validated;
 use crate::base::contained;
@@ -66,6 +67,14 @@ impl Planned {
 
     pub(in crate::call) fn plan_hash(&self) -> Digest {
         self.hash
+    }
+
+    pub(super) fn file_reach(&self) -> FileReach {
+        FileReach::of(
+            self.contract(),
+            &self.choice().route.live.record().authority.folders,
+            self.arguments(),
+        )
     }
 
     /// When the latest of the call's brokered credentials was given, or 0.

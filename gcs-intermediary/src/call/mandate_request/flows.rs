@@ -6,7 +6,7 @@ use gcs_contract::{
     Allowance, ConnectorId, Flow, FlowAllowance, FlowDestination, MandateTerms, ModelLocation,
     Pattern, PrivacyScope, Result,
 };
-use gcs_policy::{destinations_of, providers_of};
+use gcs_policy::{FileReach, destinations_of};
 
 use crate::approval::ActiveSession;
 use crate::call::state::Call;
@@ -87,8 +87,10 @@ async fn sources_of(
     let revision = tenant.node.store().revision().await?;
     let mut sources = BTreeSet::new();
 
-    for Route { contract, .. } in routes {
-        let deposited = tenant.deposits.held_by(&providers_of(contract), revision).await?;
+    for Route { contract, live, .. } in routes {
+        let reach =
+            FileReach::of(contract, &live.record().authority.folders, &serde_json::Value::Null);
+        let deposited = tenant.deposits.met_by(contract, &reach, revision).await?;
         if contract.scope.is_private() || !deposited.is_empty() {
             sources.insert(contract.provider.connector_id.clone());
         }

@@ -2,6 +2,8 @@
 //!
 //! `jaq` can be neither interrupted nor held to a size, so it runs in a fork.
 
+mod patterns;
+
 use std::time::Duration;
 
 use gcs_contract::{Error, ErrorKind, Result};
@@ -80,9 +82,14 @@ fn select(code: &str, data: &str, max_bytes: usize) -> Result<String, String> {
         let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));
         for output in filter.id.run((context, input)) {
             let value = output.map_err(|stop| match stop.get_err() {
-                Ok(error) => format!("the filter failed: {error}"),
+                Ok(error) => failure(&error.to_string()),
                 Err(_) => "the filter halted".to_owned(),
             })?;
+            if !has_only_text_keys(&value) {
+                return Err(
+                    "the filter failed: an object's key must be a string; use tostring".into()
+                );
+            }
 
             if !lines.is_empty() {
                 lines.push('\n');
@@ -101,6 +108,28 @@ fn select(code: &str, data: &str, max_bytes: usize) -> Result<String, String> {
     })
 }
 
+fn failure(why: &str) -> String {
+    let advice = if why.contains("cannot use null") || why.contains("cannot index null") {
+        ". Unlike in jq, null cannot be sliced or assigned into, so give it a default with //"
+    } else if why.contains(".0 as integer") {
+        ". Unlike in jq, a quotient needs floor before it is an index"
+    } else {
+        ""
+    };
+    format!("the filter failed: {why:.150}{advice}")
+}
+
+/// jaq allows any value as a key, and would write what is no JSON.
+fn has_only_text_keys(value: &Val) -> bool {
+    match value {
+        Val::Arr(items) => items.iter().all(has_only_text_keys),
+        Val::Obj(members) => members
+            .iter()
+            .all(|(key, member)| matches!(key, Val::TStr(_)) && has_only_text_keys(member)),
+        _ => true,
+    }
+}
+
 /// The JSON values in `data`, or else its text as one string.
 fn inputs(data: &str) -> Vec<Val> {
     let parsing = || read::parse_many(data.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
@@ -109,7 +138,10 @@ fn inputs(data: &str) -> Vec<Val> {
 }
 
 fn compile(code: &str) -> Result<Filter<JustLut<Val>>, String> {
-    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
+    let like_jq =
+        load::parse(include_str!("like_jq.jq"), |parser| parser.defs()).unwrap_or_default();
+    let definitions =
+        jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(like_jq);
     let loader = Loader::new(definitions.filter(|definition| !WITHHELD.contains(&definition.name)));
     let arena = Arena::default();
     let modules = loader.load(&arena, File { code, path: () }).map_err(|errors| {
@@ -120,8 +152,9 @@ fn compile(code: &str) -> Result<Filter<JustLut<Val>>, String> {
     }
 
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
-    let compiler =
-        Compiler::default().with_funs(functions.filter(|(name, ..)| !WITHHELD.contains(name)));
+    let kept =
+        functions.filter(|(name, ..)| !WITHHELD.contains(name) && !patterns::NAMES.contains(name));
+    let compiler = Compiler::default().with_funs(kept.chain(patterns::functions()));
     compiler.compile(modules).map_err(|errors| {
         let first = errors.iter().flat_map(|(_, undefined)| undefined).next();
         first
