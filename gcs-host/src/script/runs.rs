@@ -43,8 +43,9 @@ impl Scripts {
                 limits.max_argument_bytes,
             ));
         }
-        let code = bare(code);
-        let key = Digest::blake3_of(&(request.caller(), code))?;
+        // A model that repeats its code may put other white space around it.
+        let code = unfenced(code);
+        let key = Digest::blake3_of(&(request.caller(), code.trim()))?;
 
         // A dry run must not move a real one on.
         let suspended =
@@ -53,7 +54,7 @@ impl Scripts {
             Some(suspended) => suspended.running,
             None => {
                 let place = self.take_place(request.caller(), limits)?;
-                let run = ScriptRun::new(code)?;
+                let run = ScriptRun::new(code.trim())?;
                 let begun = tools.call(request.script_step(&run, ScriptStep::Begin)).await;
                 if begun.status != CallStatus::Planned || request.is_dry_run() {
                     return Ok(begun);
@@ -108,10 +109,8 @@ impl Scripts {
     }
 }
 
-/// Without the white space or the Markdown fence around it, which a model may write one time and not the next.
-fn bare(code: &str) -> &str {
-    let code = code.trim();
-    let fenced =
-        code.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-    fenced.map_or(code, |(_, inside)| inside.trim())
+/// `code` without a Markdown fence around it.
+fn unfenced(code: &str) -> &str {
+    let inside = code.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.and_then(|inside| inside.split_once('\n')).map_or(code, |(_language, code)| code)
 }

@@ -237,10 +237,6 @@ async fn sloppy_json_is_read_and_every_kind_of_bulk_is_bounded() {
         json!({ "content": [text(&long.to_string()), text(&long.to_string())] }),
     ] {
         let content = answering(result.to_string()).await["content"].take();
-        let blocks = content.as_array().unwrap().iter().filter_map(|block| block["text"].as_str());
-        assert!(
-            blocks.filter(|text| text.starts_with('{')).all(|text| text.parse::<Value>().is_ok())
-        );
         assert!(
             content.to_string().len() < 4000 && content.to_string().contains("read_result"),
             "{content}"

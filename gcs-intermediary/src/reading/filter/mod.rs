@@ -111,7 +111,7 @@ fn select(code: &str, data: &str, max_bytes: usize) -> Result<String, String> {
 fn failure(why: &str) -> String {
     let advice = if why.contains("cannot use null") || why.contains("cannot index null") {
         ". Unlike in jq, null cannot be sliced or assigned into, so give it a default with //"
-    } else if why.contains(".0 as integer") {
+    } else if why.ends_with(".0") || why.ends_with(".0 as integer") {
         ". Unlike in jq, a quotient needs floor before it is an index"
     } else {
         ""
