@@ -59,6 +59,7 @@
 //! | [`contract`] | a contract's parts, reviews, drift and locks |
 //! | [`host`] | a host that keeps a home, or shows a review |
 //! | [`policy`] | flows, mandates, risks and restrictions |
+//! | [`runtime`] | the GCS runtime's plan and records |
 //! | [`store`] | writing a store |
 //! | [`files`], [`json`] | reading a person's files, and JSON from outside |
 //!
@@ -110,6 +111,7 @@
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
 //! | `http` | the client behind [`Http`], and OAuth sign-in |
+//! | `phone` | no more than a phone can run: all but programs, forks, servers, PostgreSQL and the keychain |
 //! | `testing` | `testing`, with checks for your own connector or store |
 //! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 
@@ -120,6 +122,7 @@ pub mod contract;
 pub mod host;
 pub mod json;
 pub mod policy;
+pub mod runtime;
 pub mod store;
 
 pub use async_trait::async_trait;
@@ -236,6 +239,9 @@ mod manual {
 
     #[doc = include_str!("../../docs/embedding.md")]
     struct Embedding;
+
+    #[doc = include_str!("../../docs/runtime.md")]
+    struct Runtime;
 
     #[doc = include_str!("../../docs/bridges.md")]
     struct Bridges;

@@ -5,7 +5,7 @@
 //! with this crate alone.
 
 // Each folder imports only those that come before it in this order:
-// base, privacy, mandate, connector, contract, call, audit.
+// base, privacy, mandate, connector, contract, call, audit, runtime.
 mod audit;
 mod base;
 mod call;
@@ -14,6 +14,7 @@ mod contract;
 mod mandate;
 mod privacy;
 mod published_schemas;
+mod runtime;
 
 pub use audit::attestation::{AttestationClaims, CallStatus, CallSubject, ToolAttestation};
 pub use audit::chain::{ChainHead, Checkpoint, LogPosition};
@@ -80,6 +81,9 @@ pub use contract::validation_report::{Problem, Problems};
 pub use mandate::allowance::Allowance;
 pub use mandate::bound::Bound;
 pub use mandate::flow_allowance::FlowAllowance;
+#[doc(hidden)]
+pub use mandate::host_pattern::HostPattern;
+pub use mandate::plan_terms::PlanTerms;
 pub use mandate::record::{Mandate, PlannedMandate, Spent};
 pub use mandate::terms::{Holder, MandateTerms};
 
@@ -89,5 +93,13 @@ pub use privacy::labels::{Label, SessionLabels};
 pub use privacy::restrictions::{
     Export, Inference, MemoryTrust, PrivacyScope, Replication, Restrictions, Training,
 };
+
+pub use runtime::asset::{AssetOrigin, RuntimeAsset, RuntimeEdge};
+pub use runtime::attestation::{RuntimeAttestation, RuntimeClaims};
+pub use runtime::plan::ExecutionPlan;
+pub use runtime::records::{
+    MockOutput, RuntimeData, RuntimeDryRun, RuntimeEffects, RuntimeRecords, RuntimeStripReport,
+};
+pub use runtime::signature::RuntimeSignature;
 
 pub use published_schemas::wire_schemas;

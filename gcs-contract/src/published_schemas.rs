@@ -21,6 +21,8 @@ use crate::contract::review::Review;
 use crate::mandate::record::{Mandate, PlannedMandate};
 use crate::privacy::asset::{Asset, Relationship};
 use crate::privacy::labels::SessionLabels;
+use crate::runtime::asset::RuntimeAsset;
+use crate::runtime::records::RuntimeRecords;
 
 /// The JSON Schema 2020-12 of every wire format, by the name of its file in `schemas/`.
 pub fn wire_schemas() -> Vec<(&'static str, Value)> {
@@ -42,6 +44,8 @@ pub fn wire_schemas() -> Vec<(&'static str, Value)> {
         ("planned-mandate", schema_for!(PlannedMandate)),
         ("relationship", schema_for!(Relationship)),
         ("review", schema_for!(Review)),
+        ("runtime-asset", schema_for!(RuntimeAsset)),
+        ("runtime-records", schema_for!(RuntimeRecords)),
         ("sanitized-data", schema_for!(SanitizedData)),
         ("session-labels", schema_for!(SessionLabels)),
         ("tool-attestation", schema_for!(ToolAttestation)),

@@ -2,12 +2,13 @@
 
 use async_trait::async_trait;
 use gcs_contract::{
-    Asset, AssetType, Digest, Error, ErrorKind, MemoryTrust, PublicKey, Relation, Relationship,
-    Restrictions, Result,
+    Asset, AssetOrigin, AssetType, Digest, Error, ErrorKind, MemoryTrust, PublicKey, Relation,
+    Relationship, Restrictions, Result, RuntimeAsset, TenantId,
 };
 use serde_json::{Value, json};
 
 use crate::call::CallOutcome;
+use crate::node::Node;
 
 /// A host's GAML, or whatever else keeps assets. The same one may arrive again under its id.
 #[async_trait]
@@ -111,10 +112,25 @@ impl Admitted {
     /// Gives `sink` the asset, and what it was derived from. Fails if the sink does.
     pub async fn write_to(&self, sink: &dyn AssetSink) -> Result<()> {
         sink.asset(self.asset.clone()).await?;
-        for source in &self.sources {
-            sink.relationship(Relationship::new(&self.asset.id, Relation::DerivedFrom, source))
-                .await?;
+        for relationship in self.relationships() {
+            sink.relationship(relationship).await?;
         }
         Ok(())
     }
+
+    pub(crate) fn relationships(&self) -> Vec<Relationship> {
+        let edge = |source| Relationship::new(&self.asset.id, Relation::DerivedFrom, source);
+        self.sources.iter().map(edge).collect()
+    }
+}
+
+/// `asset` in the GCS runtime's form, with the `edges` that start at it.
+pub(crate) fn runtime_view(
+    node: &Node,
+    tenant: &TenantId,
+    asset: Asset,
+    edges: &[Relationship],
+) -> Result<RuntimeAsset> {
+    let origin = AssetOrigin { node_name: &node.keys.node_name, tenant, now_ms: node.now_ms() };
+    RuntimeAsset::sign(asset, edges, origin, &*node.keys.signer)
 }

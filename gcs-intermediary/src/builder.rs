@@ -43,6 +43,7 @@ pub struct Builder {
     mark_store: Option<Arc<dyn Store>>,
     lock: Option<Arc<File>>,
     signer: Option<Arc<dyn Signer>>,
+    node_name: Option<String>,
     policy: Option<Arc<dyn PolicyEngine>>,
     detectors: Vec<Box<dyn Detector>>,
     skips_builtin_detector: bool,
@@ -90,6 +91,12 @@ impl Builder {
     /// Sets the node's key.
     pub fn signer(mut self, signer: impl Signer + 'static) -> Self {
         self.signer = Some(Arc::new(signer));
+        self
+    }
+
+    /// Sets the node's id in the records that have the GCS runtime's form. The log names it by its key.
+    pub fn node_name(mut self, name: impl Into<String>) -> Self {
+        self.node_name = Some(name.into());
         self
     }
 
@@ -236,7 +243,8 @@ impl Builder {
             Some(signer) => signer,
             None => Arc::new(Ed25519Signer::generate()?),
         };
-        let keys = NodeKeys::new(signer, self.node_keys, self.approver_keys);
+        let mut keys = NodeKeys::new(signer, self.node_keys, self.approver_keys);
+        keys.node_name = self.node_name.unwrap_or(keys.node_name);
         let in_memory = || Arc::new(MemoryStore::new()) as Arc<dyn Store>;
         let store = self.store.unwrap_or_else(in_memory);
         let mark_store = self.mark_store.unwrap_or_else(in_memory);

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use gcs_contract::{
-    Caller, Digest, Error, ErrorKind, Mandate, MandateTerms, PlannedMandate, Result, Sealed,
-    SigningDomain, json,
+    Caller, Digest, Error, ErrorKind, Holder, Mandate, MandateId, MandateTerms, PlannedMandate,
+    PublicKey, Result, Sealed, SigningDomain, json,
 };
 use gcs_policy::is_held_by;
 
-use crate::approval::Mandates;
+use crate::approval::{MandateSet, Mandates};
 use crate::store::Batch;
 use crate::tenant::{Tenant, Tenants};
 
@@ -58,32 +58,18 @@ async fn hand_on_labels(tenant: &Tenant, caller: &Caller, session: String) -> Re
 
 pub(crate) async fn accept_planned(tenants: &Tenants, signed: &Sealed) -> Result<Mandate> {
     let planned: PlannedMandate = json::parse_record(signed.record().as_bytes())?;
-    let refuse = |why: &str| Err(Error::new(ErrorKind::PolicyDenied, why));
     let (Some(end), Some(_)) = (planned.terms.expires_at_ms, &planned.terms.holder.user) else {
         return Err(Error::invalid("a planner's mandate needs a user and an end"));
     };
 
     let tenant = tenants.get(&planned.tenant);
     let mandates = tenant.mandates.current().await?;
-    let now_ms = tenant.node.now_ms();
-    let ceilings = mandates.iter().filter(|ceiling| {
-        ceiling
-            .planner
-            .is_some_and(|key| signed.is_signed_by(SigningDomain::PlannedMandate, &[key]))
-    });
-    let mut chains =
-        ceilings.filter_map(|ceiling| mandates.chain(&ceiling.mandate_id, now_ms)).peekable();
-    if chains.peek().is_none() {
-        return refuse("the mandate is not signed by a planner whom an administrator trusts");
-    }
-    let Some(chain) = chains.find(|chain| is_within(&planned.terms, &chain[0])) else {
-        return refuse("the planner is not trusted to sign for this holder");
-    };
+    let is_signer = |key: &PublicKey| signed.is_signed_by(SigningDomain::PlannedMandate, &[*key]);
+    let chain = ceiling_for(&mandates, &planned.terms.holder, is_signer, tenant.node.now_ms())?;
 
     // The id follows from what was signed, so that handing it in again gives no new counts.
-    let hash = Digest::sha256(signed.record().as_bytes()).to_string();
     let mut mandate = tenant.mandates.draft(planned.terms)?;
-    mandate.mandate_id = hash[hash.len() - 32..].parse()?;
+    mandate.mandate_id = id_from(&Digest::sha256(signed.record().as_bytes()))?;
     if let Some(known) = mandates.get(&mandate.mandate_id) {
         return Ok(Mandate::clone(known));
     }
@@ -94,21 +80,49 @@ pub(crate) async fn accept_planned(tenants: &Tenants, signed: &Sealed) -> Result
         ));
     }
 
-    let planner =
-        chain[0].planner.map(|key| format!("planner {}", key.node_id())).unwrap_or_default();
-    mandate.signed_by = Some(planner.clone());
-    Mandates::adopt(&chain, &mut mandate)?;
-
+    let planner = sign_under(&chain, &mut mandate)?;
     let mut batch = Batch::synced();
     tenant.counts.begin(&mandate.mandate_id, end, &mut batch)?;
     tenant.mandates.add(&mandate, &planner, batch).await?;
     Ok(mandate)
 }
 
-/// Whether the holder of `terms` is one of those whom `ceiling` is for.
-fn is_within(terms: &MandateTerms, ceiling: &Arc<Mandate>) -> bool {
-    let (own, allowed) = (&terms.holder, &ceiling.terms.holder);
+pub(crate) fn id_from(hash: &Digest) -> Result<MandateId> {
+    let hash = hash.to_string();
+    hash[hash.len() - 32..].parse()
+}
 
+/// The chain of a ceiling for `holder`, whose planner `is_signer`.
+pub(crate) fn ceiling_for(
+    mandates: &MandateSet,
+    holder: &Holder,
+    is_signer: impl Fn(&PublicKey) -> bool,
+    now_ms: u64,
+) -> Result<Vec<Arc<Mandate>>> {
+    let refusal = |why: &str| Error::new(ErrorKind::PolicyDenied, why);
+    let ceilings =
+        mandates.iter().filter(|ceiling| ceiling.planner.as_ref().is_some_and(&is_signer));
+
+    let mut chains =
+        ceilings.filter_map(|ceiling| mandates.chain(&ceiling.mandate_id, now_ms)).peekable();
+    if chains.peek().is_none() {
+        return Err(refusal("it is not signed by a planner whom an administrator trusts"));
+    }
+    chains
+        .find(|chain| is_within(holder, &chain[0].terms.holder))
+        .ok_or_else(|| refusal("the planner is not trusted to sign for this holder"))
+}
+
+/// Makes `mandate` the consent of the planner whose ceiling `chain` is, and returns their name.
+pub(crate) fn sign_under(chain: &[Arc<Mandate>], mandate: &mut Mandate) -> Result<String> {
+    let planner =
+        chain[0].planner.map(|key| format!("planner {}", key.node_id())).unwrap_or_default();
+    mandate.signed_by = Some(planner.clone());
+    Mandates::adopt(chain, mandate).map(|()| planner)
+}
+
+/// Whether `own` is one of those whom `allowed` describes.
+fn is_within(own: &Holder, allowed: &Holder) -> bool {
     [
         (&own.user, &allowed.user),
         (&own.workspace, &allowed.workspace),

@@ -4,12 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::{Caller, Mandate, MandateTerms, PublicKey, Result, Sealed, TenantId};
+use gcs_contract::{
+    Caller, ErrorKind, ExecutionPlan, Mandate, MandateTerms, PublicKey, Result, RuntimeAsset,
+    Sealed, TenantId,
+};
 
+use crate::assets::{Admitted, runtime_view};
 use crate::base::Events;
 use crate::call::{self, CallOutcome, CallRequest};
 use crate::credentials::{AuthRequest, Authenticator};
 use crate::delegation;
+use crate::execution_plan::{self, AcceptedPlan};
 use crate::model::Tool;
 use crate::tenant::{Tenant, Tenants};
 
@@ -85,6 +90,32 @@ impl Intermediary {
     /// holder, if the terms lack a user or an end, or if the mandate was revoked.
     pub async fn accept_planned_mandate(&self, signed: &Sealed) -> Result<Mandate> {
         delegation::accept_planned(&self.tenants, signed).await
+    }
+
+    /// Puts the GCS runtime's `plan` in force for `caller`'s session, under its planner's
+    /// [ceiling](crate::MandatesAdmin::trust_planner). Its time begins now.
+    ///
+    /// Handing it in again gives the same callers. Fails if nobody trusts its signer for this caller,
+    /// if it cannot be enforced, if another caller has it, or if it has ended.
+    pub async fn accept_plan(&self, caller: &Caller, plan: &ExecutionPlan) -> Result<AcceptedPlan> {
+        let tenant = self.tenants.get(&caller.tenant);
+        match execution_plan::accept(&tenant, caller, plan).await {
+            // Another thread or node may have handed it in at the same moment.
+            Err(error) if error.kind() == ErrorKind::Conflict => {
+                execution_plan::accept(&tenant, caller, plan).await
+            }
+            accepted => accepted,
+        }
+    }
+
+    /// An asset of `tenant` that has passed the gate, in the GCS runtime's form. Fails if the signer does.
+    pub fn runtime_asset(&self, tenant: &TenantId, admitted: &Admitted) -> Result<RuntimeAsset> {
+        runtime_view(
+            &self.tenants.node,
+            tenant,
+            admitted.asset().clone(),
+            &admitted.relationships(),
+        )
     }
 }
 

@@ -20,6 +20,7 @@ mod connections;
 mod connector;
 mod credentials;
 mod delegation;
+mod execution_plan;
 pub mod files;
 #[cfg(all(feature = "fork", unix))]
 mod fork;
@@ -70,6 +71,7 @@ pub use credentials::{
     AuthRequest, Authenticator, CredentialRecord, CredentialTerms, SecretKeeping, TokenRecord,
     Tokens,
 };
+pub use execution_plan::AcceptedPlan;
 #[cfg(all(feature = "fork", unix))]
 #[doc(hidden)]
 pub use fork::Fork;

@@ -121,9 +121,8 @@ impl Connector for WebConnector {
             .requests()
             .next()
             .ok_or_else(|| Error::new(ErrorKind::Internal, "the plan has no request"))?;
-        let is_allowed = |url: &String| {
-            permit.contract().execution.destinations.iter().any(|it| it.contains(url))
-        };
+        let places = || permit.plan().envelope.iter().flat_map(|envelope| &envelope.destinations);
+        let is_allowed = |url: &String| places().any(|place| place.contains(url));
         let mut response = permit.http().send(first).await?;
         // The client follows, and checks, any further ones.
         if let Some(target) = response.redirect().filter(is_allowed) {
@@ -139,10 +138,9 @@ impl Connector for WebConnector {
             Some(target) => {
                 let place = Destination::origin_of(&target)
                     .map_or("another scheme".into(), |it| it.to_string());
-                let message = format!(
-                    "the page redirects to {place}, and only {} is allowed",
-                    allowed(permit.contract())
-                );
+                let allowed = Vec::from_iter(places().map(Destination::as_str)).join(" or ");
+                let message =
+                    format!("the page redirects to {place}, and only {allowed} is allowed");
                 return Err(Error::new(ErrorKind::OutOfBounds, message));
             }
             None => {}

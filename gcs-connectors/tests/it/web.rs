@@ -1,6 +1,7 @@
 use axum::http::StatusCode;
 use gcs_connectors::*;
 use gcs_contract::*;
+use gcs_intermediary::{CallRequest, ToolIntermediary};
 use gcs_testing::Server;
 use serde_json::json;
 
@@ -61,4 +62,37 @@ async fn a_page_comes_as_markdown_and_every_redirect_is_checked() {
                 .iter()
                 .all(|it| it.header("cookie").is_empty() && it.path() != "/admin")
     );
+}
+
+#[tokio::test]
+async fn a_fence_keeps_a_page_and_its_redirects_to_the_hosts_that_it_names() {
+    let other = Server::start(|_| "other").await;
+    let elsewhere = other.url();
+    let site = Server::start(move |request| {
+        let status = if request.path() == "/out" { StatusCode::FOUND } else { StatusCode::OK };
+        (status, [("location", elsewhere.clone())], "own")
+    })
+    .await;
+    let lab =
+        Lab::with(WebConnector::new("web", WebSettings::new([site.url(), other.url()])).unwrap())
+            .await;
+
+    let mut terms = MandateTerms::new("").allow(Allowance::new(Pattern::all()));
+    terms.destinations = Some(vec![format!("host:127.0.0.1:{}", site.port)]);
+    let caller = Caller::new("ada");
+    let caller =
+        caller.clone().under(lab.tools.derive_mandate(&caller, terms).await.unwrap().mandate_id);
+
+    for (url, expected) in [
+        (site.url(), None),
+        (site.url() + "/out", Some(ErrorKind::OutOfBounds)),
+        (other.url(), Some(ErrorKind::OutsideMandate)),
+    ] {
+        let proposal = ToolProposal::new("browser.page.retrieve", json!({ "url": url }));
+        // What was read from this machine is private, so a second call in one session would ask.
+        let caller = caller.clone().in_session(&url);
+        let outcome = lab.tools.call(CallRequest::new(caller, proposal)).await;
+        assert_eq!(outcome.error.as_ref().map(Error::kind), expected, "{url}: {:?}", outcome.error);
+    }
+    assert_eq!(other.count(), 0);
 }

@@ -47,6 +47,12 @@ impl Digest {
         Self { algorithm: Algorithm::Sha256, bytes: Sha256::digest(bytes).into() }
     }
 
+    /// The SHA-256 hash of `parts` one after another.
+    pub fn sha256_of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let hasher = parts.into_iter().fold(Sha256::new(), Sha256::chain_update);
+        Self { algorithm: Algorithm::Sha256, bytes: hasher.finalize().into() }
+    }
+
     /// The BLAKE3 hash of `bytes`.
     pub fn blake3(bytes: &[u8]) -> Self {
         Self { algorithm: Algorithm::Blake3, bytes: blake3::hash(bytes).into() }
@@ -63,6 +69,10 @@ impl Digest {
 
     pub(super) fn of_hasher(hasher: &blake3::Hasher) -> Self {
         Self { algorithm: Algorithm::Blake3, bytes: hasher.finalize().into() }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8; 32] {
+        &self.bytes
     }
 
     /// The SHA-256 hash of a value's canonical JSON. Fails if the value is not JSON.

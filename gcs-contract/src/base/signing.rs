@@ -26,6 +26,12 @@ wire_enum! {
         Mandate = "gcs/mandate/v1",
         /// A planner signs the terms of a mandate.
         PlannedMandate = "gcs/planned_mandate/v1",
+        /// The GCS runtime's planner signs an execution plan.
+        ExecutionPlan = "gcs/runtime/plan/v1",
+        /// A node attests a call in the GCS runtime's form.
+        RuntimeAttestation = "gcs/runtime/attestation/v1",
+        /// A node vouches for an asset in the GCS runtime's form.
+        RuntimeAsset = "gcs/runtime/asset/v1",
         /// A node vouches for its note of what a person has allowed before.
         History = "gcs/history/v1",
         /// A node vouches that a bearer token stands for a caller.
@@ -170,6 +176,11 @@ impl Signature {
     /// The signature with these bytes.
     pub fn from_bytes(bytes: [u8; 64]) -> Self {
         Self(bytes)
+    }
+
+    /// Its bytes.
+    pub fn to_bytes(self) -> [u8; 64] {
+        self.0
     }
 }
 

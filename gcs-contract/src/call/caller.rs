@@ -58,6 +58,10 @@ pub struct Caller {
     /// The mandate that fences the caller in: a call that lies outside it is denied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mandate: Option<MandateId>,
+    /// The host's name for the user's request that the call serves. Such a call's outcome also has
+    /// its records in the GCS runtime's form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
     /// The scope in which the call must run. Without one, the contract's default applies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub privacy_scope: Option<PrivacyScope>,
@@ -77,6 +81,7 @@ impl Caller {
             run: None,
             agent: None,
             mandate: None,
+            request_id: None,
             privacy_scope: None,
             model_location: ModelLocation::default(),
         }
@@ -128,6 +133,13 @@ impl Caller {
     #[must_use]
     pub fn under(mut self, mandate: MandateId) -> Self {
         self.mandate = Some(mandate);
+        self
+    }
+
+    /// Names the user's request that the caller serves.
+    #[must_use]
+    pub fn for_request(mut self, request_id: impl Into<String>) -> Self {
+        self.request_id = Some(request_id.into());
         self
     }
 

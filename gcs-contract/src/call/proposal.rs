@@ -1,7 +1,7 @@
 //! The call that a model proposes.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 /// A call that a model would like to make. All of it is untrusted.
@@ -17,6 +17,7 @@ use serde_json::Value;
 #[non_exhaustive]
 pub struct ToolProposal {
     /// The model's own name for this call. If it is empty, the request id stands in.
+    #[serde(default)]
     pub tool_call_id: String,
     /// A capability id, `capability@connector`, or the name under which a model was offered it.
     pub tool_name: String,
@@ -26,9 +27,26 @@ pub struct ToolProposal {
     /// Why the model wants the call, shown to the person who is asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What the model expects the call to change, shown to the person who is asked.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    /// What the model expects the call to change, shown to the person who is asked. One text is
+    /// read as a list of one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "texts")]
+    #[schemars(with = "Option<Texts>")]
     pub expected_side_effects: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a text, or a list of texts")]
+enum Texts {
+    One(String),
+    Several(Vec<String>),
+}
+
+fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Ok(match Option::deserialize(deserializer)? {
+        None => Vec::new(),
+        Some(Texts::One(text)) => vec![text],
+        Some(Texts::Several(texts)) => texts,
+    })
 }
 
 impl ToolProposal {

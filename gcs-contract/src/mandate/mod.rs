@@ -6,5 +6,7 @@
 pub(crate) mod allowance;
 pub(crate) mod bound;
 pub(crate) mod flow_allowance;
+pub(crate) mod host_pattern;
+pub(crate) mod plan_terms;
 pub(crate) mod record;
 pub(crate) mod terms;

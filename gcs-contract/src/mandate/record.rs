@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::plan_terms::PlanTerms;
 use super::terms::MandateTerms;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
@@ -41,6 +42,9 @@ pub struct Mandate {
     /// If set, it is the ceiling of the mandates that this key signs, and admits nothing by itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub planner: Option<PublicKey>,
+    /// If set, it was made from an execution plan, and answers only for callers who carry it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<PlanTerms>,
     /// Its limits.
     pub terms: MandateTerms,
 }
@@ -58,6 +62,7 @@ impl Mandate {
             parent: None,
             derived_in: None,
             planner: None,
+            plan: None,
             terms,
         }
     }

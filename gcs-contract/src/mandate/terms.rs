@@ -8,6 +8,7 @@ use serde_json::Number;
 
 use super::allowance::Allowance;
 use super::flow_allowance::FlowAllowance;
+use super::host_pattern::HostPattern;
 use crate::base::destination::Destination;
 use crate::base::error::{Error, Result};
 use crate::base::id::ConnectorId;
@@ -43,7 +44,7 @@ pub struct MandateTerms {
     /// The calls that it admits. A call needs one of them.
     pub allowances: Vec<Allowance>,
     /// Where its calls may go: URLs, with all below them; `tcp://HOST:PORT` or `tls://HOST:PORT`;
-    /// and `connector:NAME` for a connector that can reach any address.
+    /// `host:NAME` or `host:*.NAME` for any of those on a host; and `connector:NAME` for a connector that can reach any address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destinations: Option<Vec<String>>,
     /// The folders and files on this machine that its calls may use.
@@ -211,6 +212,9 @@ impl MandateTerms {
 fn check_destination(text: &str) -> Result<()> {
     if let Some(name) = text.strip_prefix("connector:") {
         return name.parse::<ConnectorId>().map(drop);
+    }
+    if let Some(host) = text.strip_prefix(HostPattern::PREFIX) {
+        return host.parse::<HostPattern>().map(drop);
     }
     if text.starts_with("tcp://") || text.starts_with("tls://") {
         return Ok(());

@@ -29,6 +29,13 @@ impl Host {
         Self::builder(path).open().await
     }
 
+    /// The environment's `USER`, `LOGNAME` or `USERNAME`, or else `local`.
+    pub fn system_user() -> String {
+        let variables = ["USER", "LOGNAME", "USERNAME"];
+        let user = variables.into_iter().find_map(|name| std::env::var(name).ok());
+        user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into())
+    }
+
     /// Prepares to open the home at `path` with other than the defaults.
     pub fn builder(path: impl Into<PathBuf>) -> HostBuilder {
         HostBuilder {
@@ -92,7 +99,7 @@ impl HostBuilder {
 
     /// Sets the person in whose name decisions are made.
     ///
-    /// The default is the environment's `USER`, `LOGNAME` or `USERNAME`, or else `local`.
+    /// The default is [`Host::system_user`].
     pub fn user(mut self, user: impl Into<String>) -> Self {
         self.user = Some(user.into());
         self
@@ -190,7 +197,7 @@ impl HostBuilder {
             applied: AppliedConfig::new(&admin, self.kinds.clone()).into(),
             tools,
             admin,
-            user: self.user.unwrap_or_else(system_user),
+            user: self.user.unwrap_or_else(Host::system_user),
             home,
             policy,
             file,
@@ -226,10 +233,4 @@ fn builder_on_store(home: &Home, config: &Config) -> Result<Builder> {
             "this home's store is PostgreSQL, which needs the feature `postgres`",
         )),
     }
-}
-
-fn system_user() -> String {
-    let variables = ["USER", "LOGNAME", "USERNAME"];
-    let user = variables.into_iter().find_map(|name| std::env::var(name).ok());
-    user.filter(|user| !user.is_empty()).unwrap_or_else(|| "local".into())
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, ConnectorId, Digest, Name, Pattern, Result, Signature, SigningDomain, TenantId,
+    ApprovalId, ConnectorId, Digest, Name, Pattern, Result, RuntimeAsset, Signature, SigningDomain,
+    TenantId,
 };
 
 use super::catalog::{self, CatalogAdmin};
@@ -140,6 +141,11 @@ impl Admin {
     /// sink does.
     pub async fn export_assets(&self, sink: &dyn AssetSink) -> Result<()> {
         export::export_assets(&self.tenant, sink).await
+    }
+
+    /// The same in the GCS runtime's form: each asset with its edges, and signed.
+    pub async fn runtime_assets(&self) -> Result<Vec<RuntimeAsset>> {
+        export::runtime_assets(&self.tenant).await
     }
 }
 

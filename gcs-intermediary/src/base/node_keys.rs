@@ -11,6 +11,8 @@ pub(crate) struct NodeKeys {
     pub(crate) signer: Arc<dyn Signer>,
     /// The short form of the signer's public key, by which the log names this node.
     pub(crate) node_id: String,
+    /// The name by which the GCS runtime knows this node.
+    pub(crate) node_name: String,
     /// The keys whose records are believed. This node's own comes first.
     pub(crate) trusted: Vec<PublicKey>,
     /// The keys whose reviews are believed: the trusted ones, and those of people who only review.
@@ -28,7 +30,7 @@ impl NodeKeys {
         trusted.insert(0, own);
         approvers.insert(0, own);
 
-        Self { signer, node_id: own.node_id(), trusted, approvers }
+        Self { signer, node_id: own.node_id(), node_name: own.node_id(), trusted, approvers }
     }
 
     /// Signs `record`, and returns the line that is stored.

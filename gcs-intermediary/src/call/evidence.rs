@@ -1,6 +1,8 @@
 //! What is known of a call so far. However the call ends, its attestation is made from this.
 
-use gcs_contract::{AttestationClaims, CallSubject, CapabilityContract, DryRun, Result, Salt};
+use gcs_contract::{
+    AttestationClaims, CallSubject, Caller, CapabilityContract, Digest, DryRun, Result, Salt,
+};
 
 use super::state::Call;
 use crate::base::random_hex;
@@ -66,5 +68,17 @@ impl Evidence {
         subject.arguments_hash = None;
         subject.plan_hash = None;
         subject.mandate_ids = Vec::from_iter(subject.caller.mandate.clone());
+    }
+}
+
+/// The `source_hash` of a result for `caller`. The GCS runtime knows only the slower of the two hashes.
+pub(super) fn hash_of_source<'a>(
+    caller: &Caller,
+    parts: impl IntoIterator<Item = &'a [u8]>,
+) -> Digest {
+    if caller.request_id.is_some() {
+        Digest::sha256_of_parts(parts)
+    } else {
+        Digest::blake3_of_parts(parts)
     }
 }

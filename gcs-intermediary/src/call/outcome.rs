@@ -1,8 +1,8 @@
 //! What a host gets back.
 
 use gcs_contract::{
-    ApprovalId, CallStatus, DryRun, Error, ErrorKind, Label, PublicKey, Result, Salt,
-    SanitizedData, ToolAttestation,
+    ApprovalId, CallStatus, DryRun, Error, ErrorKind, Label, PublicKey, Result, RuntimeRecords,
+    Salt, SanitizedData, ToolAttestation,
 };
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,9 @@ pub struct CallOutcome {
     /// The salt of the attestation's hashes. It is kept nowhere else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub salt: Option<Salt>,
+    /// The same in the GCS runtime's form, if the caller has a `request_id`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<Box<RuntimeRecords>>,
     /// What a session gets by reading the result.
     #[serde(skip)]
     pub(super) labels: Vec<Label>,
@@ -56,6 +59,12 @@ impl CallOutcome {
         let attestation =
             self.attestation.as_ref().ok_or_else(|| broken("the call has no attestation"))?;
         attestation.verify(key)?;
+        if let Some(records) = &self.runtime {
+            records.verify(key)?;
+            if records.attestation.claims.record_id != attestation.call.request_id {
+                return Err(broken("its records for the runtime are of another call"));
+            }
+        }
         let is_covered = match (&self.result, &self.salt) {
             (Some(result), Some(salt)) => attestation.covers(result, salt),
             (result, _) => result.is_none() && attestation.result_hash.is_none(),
@@ -95,6 +104,7 @@ impl CallOutcome {
             error,
             may_have_taken_effect: false,
             salt: None,
+            runtime: None,
             labels: Vec::new(),
             next_page: None,
         }

@@ -297,4 +297,15 @@ impl Cancellation {
     pub fn cancel(&self) {
         self.0.cancel();
     }
+
+    /// One that happens with this one, and can also happen alone.
+    #[must_use]
+    pub fn child(&self) -> Self {
+        Self(self.0.child_token())
+    }
+
+    /// Ends when it has happened.
+    pub async fn cancelled(&self) {
+        self.0.cancelled().await;
+    }
 }

@@ -151,6 +151,15 @@ impl Call {
 }
 
 impl TimeLimit {
+    /// The same, unless an execution plan has less time left.
+    pub(super) fn within_plan(self, left_ms: u64) -> Self {
+        if left_ms < self.limit_ms {
+            Self { limit_ms: left_ms, setting: "what was left of the plan's max_wall_ms" }
+        } else {
+            self
+        }
+    }
+
     pub(super) fn duration(self) -> Duration {
         Duration::from_millis(self.limit_ms.min(MAX_TIMEOUT_MS))
     }

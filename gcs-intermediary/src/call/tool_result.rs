@@ -148,7 +148,9 @@ fn text_of(outcome: &CallOutcome) -> Cow<'_, str> {
 /// A model that is stopped at the first of many calls should know that it can ask for them all.
 fn advice_on_mandates(outcome: &CallOutcome) -> &'static str {
     // A mandate would not help, or is what the call asks for.
-    let is_pointless = |rule: &Rule| ["contract.approval", "mandate.request"].contains(&&*rule.id);
+    let is_pointless = |rule: &Rule| {
+        ["contract.approval", "mandate.request", "plan.human_approval"].contains(&&*rule.id)
+    };
 
     match &outcome.dry_run {
         Some(dry_run) if dry_run.rules.iter().any(is_pointless) => "",

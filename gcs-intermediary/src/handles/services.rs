@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gcs_contract::PlanTerms;
+
 use crate::credentials::CredentialServices;
 use crate::net::NetworkSettings;
 use crate::node::Node;
@@ -36,4 +38,12 @@ pub(crate) struct ProgramSettings {
     pub(crate) inherits_environment: bool,
     /// The command that turns documents into text.
     pub(crate) parser: Option<Vec<String>>,
+}
+
+impl ProgramSettings {
+    /// Whether the sandbox is of the kind that `plan` names.
+    pub(crate) fn has_platform_of(&self, plan: &PlanTerms) -> bool {
+        let both = self.sandbox.as_ref().zip(plan.sandbox_platform.as_ref());
+        both.is_some_and(|(sandbox, platform)| sandbox.is_platform(platform))
+    }
 }

@@ -34,6 +34,11 @@ pub trait Sandbox: Send + Sync {
     /// the built-in sandbox.
     fn confine(&self, launch: &Launch<'_>) -> Result<Confined>;
 
+    /// Whether it is what an execution plan's `sandbox_profile.platform` calls `platform`.
+    fn is_platform(&self, _platform: &str) -> bool {
+        false
+    }
+
     /// Drops whatever was fetched for a connector that is being removed. It may block.
     fn forget(&self, _tenant: &TenantId, _connector: &ConnectorId) {}
 }

@@ -179,6 +179,11 @@ pub(crate) fn mandates(tenant: &TenantId) -> String {
     format!("grant/{tenant}/")
 }
 
+/// Says for ever that an execution plan was handed in. A plan has no date by which it could lapse.
+pub(crate) fn used_plan(tenant: &TenantId, id: &MandateId) -> String {
+    format!("plan/{tenant}/{id}")
+}
+
 /// A mandate, or a standing grant of format 1.
 pub(crate) fn mandate(tenant: &TenantId, id: &MandateId) -> String {
     mandates(tenant) + id.as_str()

@@ -1,7 +1,8 @@
 //! Whether a call keeps to a mandate's destinations and paths.
 
 use gcs_contract::{
-    Destination, FilesystemAccess, FlowDestination, MandateTerms, Name, NetworkAccess, Step,
+    Destination, FilesystemAccess, FlowDestination, HostPattern, MandateTerms, Name, NetworkAccess,
+    Step,
 };
 use serde_json::Value;
 
@@ -10,12 +11,10 @@ use crate::places::is_under;
 use crate::stakes::local_paths;
 
 pub(super) fn check_reach(terms: &MandateTerms, facts: &CallFacts<'_>) -> Result<(), Outside> {
-    if let Some(allowed) = &terms.destinations {
-        let is_allowed =
-            |used: &String| allowed.iter().any(|place| place == used || is_url_under(used, place));
-        if !destinations_used(facts).iter().all(is_allowed) {
-            return Outside::because(format!("it reaches only {}", listed(allowed)));
-        }
+    if let Some(allowed) = &terms.destinations
+        && !destinations_used(facts).iter().all(|used| may_reach(terms, used))
+    {
+        return Outside::because(format!("it reaches only {}", listed(allowed)));
     }
 
     if let Some(allowed) = &terms.paths {
@@ -27,8 +26,17 @@ pub(super) fn check_reach(terms: &MandateTerms, facts: &CallFacts<'_>) -> Result
     Ok(())
 }
 
-fn is_url_under(url: &str, place: &str) -> bool {
-    Destination::parse(place).is_ok_and(|destination| destination.contains(url))
+/// Whether `terms` let a call go to the URL, socket or connector `used`.
+#[doc(hidden)]
+pub fn may_reach(terms: &MandateTerms, used: &str) -> bool {
+    let contains = |place: &String| match place.strip_prefix(HostPattern::PREFIX) {
+        Some(host) => host.parse::<HostPattern>().is_ok_and(|host| host.contains(used)),
+        None => {
+            place == used
+                || Destination::parse(place).is_ok_and(|destination| destination.contains(used))
+        }
+    };
+    terms.destinations.as_ref().is_none_or(|allowed| allowed.iter().any(contains))
 }
 
 fn listed(places: &[String]) -> String {

@@ -4,13 +4,13 @@
 
 use gcs_contract::{
     CallStatus, Delivery, Digest, Error, ErrorKind, Label, PrivacyScope, Restrictions,
-    SanitizedData, Severity,
+    RuntimeRecords, SanitizedData, Severity,
 };
 use gcs_policy::Decision;
 
 use super::execute::Assessment;
 use super::sanitize::{Ending, Sanitized};
-use crate::call::evidence::Evidence;
+use crate::call::evidence::{Evidence, hash_of_source};
 use crate::call::next_page::NextPage;
 use crate::call::outcome::CallOutcome;
 use crate::call::state::Call;
@@ -67,6 +67,10 @@ pub(in crate::call) async fn result(
         ),
     };
 
+    if call.caller.request_id.is_some() {
+        evidence.dry_run = Some(sanitized.dry_run());
+    }
+
     // `sanitized` lives until here, so the call counts as running until it is attested.
     let mut outcome =
         sign(call, evidence, Conclusion { status, reason, result, error, is_mutation: !is_read })
@@ -115,7 +119,11 @@ pub(in crate::call) fn own_data(
     let restrictions = labels.iter().fold(own, |all, label| all.join(&label.restrictions));
     let tool_call_id = evidence.claims.call.tool_call_id.clone();
 
-    let mut data = SanitizedData::new(tool_call_id, Digest::blake3(text.as_bytes()), restrictions);
+    let mut data = SanitizedData::new(
+        tool_call_id,
+        hash_of_source(&call.caller, [text.as_bytes()]),
+        restrictions,
+    );
     data.content_type = "text/plain".into();
     data.plain_text = text;
     data
@@ -176,6 +184,7 @@ async fn sign(call: &Call, evidence: &mut Evidence, conclusion: Conclusion) -> C
                 error,
                 may_have_taken_effect: false,
                 salt: Some(evidence.salt),
+                runtime: None,
                 labels: Vec::new(),
                 next_page: None,
             },
@@ -186,6 +195,21 @@ async fn sign(call: &Call, evidence: &mut Evidence, conclusion: Conclusion) -> C
 
     let is_unknown = |error: &Error| error.delivery() == Delivery::Unknown;
     outcome.may_have_taken_effect = is_mutation && outcome.error.as_ref().is_some_and(is_unknown);
+    if call.caller.request_id.is_some() {
+        outcome = with_runtime_records(call, outcome);
+    }
+    outcome
+}
+
+/// If they cannot be signed the outcome lacks them, and is attested in the log all the same.
+fn with_runtime_records(call: &Call, mut outcome: CallOutcome) -> CallOutcome {
+    let keys = &call.tenant.node.keys;
+    let Some(attestation) = &outcome.attestation else { return outcome };
+
+    let parts = (outcome.dry_run.as_ref(), outcome.result.as_ref(), outcome.error.as_ref());
+    outcome.runtime =
+        RuntimeRecords::sign(attestation, parts, &keys.node_name, &*keys.signer).ok().map(Box::new);
+    outcome.dry_run.take_if(|_| attestation.safe_to_execute);
     outcome
 }
 

@@ -47,6 +47,16 @@ pub(super) async fn open_questions(
         let rule = Rule::new("contract.approval", "the contract requires a person for every call");
         decision.rules.push(rule);
     }
+    if let Some((plan, _)) = fenced.execution_plan() {
+        decision.removes_flagged = true;
+        if plan.asks_always {
+            open.insists = true;
+            decision.rules.push(Rule::new(
+                "plan.human_approval",
+                "the plan requires a person for every call",
+            ));
+        }
+    }
 
     if !open.insists && (open.call || !open.flows.is_empty()) {
         Box::pin(apply_mandates(call, fenced, &mut open, &mut decision.rules)).await?;
@@ -110,7 +120,9 @@ async fn find_consent(
 
     for mandate in carried.into_iter().chain(mandates.iter()) {
         let is_candidate = Some(&mandate.mandate_id) == call.caller.mandate.as_ref()
-            || (mandate.is_consent() && is_held_by(&mandate.terms.holder, &call.caller));
+            || (mandate.is_consent()
+                && mandate.plan.is_none()
+                && is_held_by(&mandate.terms.holder, &call.caller));
 
         if is_candidate
             && let Some(chain) = mandates.chain(&mandate.mandate_id, facts.now_ms)

@@ -51,7 +51,9 @@ pub(in crate::call) async fn record(
     // known to take records, so until then the read proves it with one of its own.
     let is_counted = approved.questions().draws.iter().any(|draw| draw.mandate.terms.is_counted());
     let needs = Needs {
-        intent: !approved.contract().is_read() || approved.approval().is_some(),
+        intent: !approved.contract().is_read()
+            || approved.approval().is_some()
+            || approved.execution_plan().is_some(),
         proof_of_store: !journal.is_recording(),
         charge: is_counted || call.tenant.budgets.apply_to(&call.caller, approved.contract()),
     };

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Mandate, Result};
-use gcs_policy::{CallFacts, FlowVerdict, Outside, Use, match_chain};
+use gcs_contract::{Error, ErrorKind, Mandate, PlanTerms, Result};
+use gcs_policy::{CallFacts, FlowVerdict, Outside, Use, check_plan_terms, match_chain};
 
 use super::flows;
 use super::plan::Planned;
@@ -43,9 +43,16 @@ async fn check_fence(call: &Call, evidence: &mut Evidence, fenced: &Fenced) -> R
     evidence.claims.call.mandate_ids =
         chain.iter().map(|mandate| mandate.mandate_id.clone()).collect();
 
-    draw_on(call, chain, &facts, Use::Fence).await?.map_err(|Outside(why)| {
+    let outside = |Outside(why)| {
         Error::new(ErrorKind::OutsideMandate, format!("the call lies outside its mandate: {why}"))
-    })
+    };
+    let draws = draw_on(call, chain, &facts, Use::Fence).await?.map_err(outside)?;
+
+    for plan in draws.iter().filter_map(|draw| draw.mandate.plan.as_ref()) {
+        let has_platform = call.tenant.handle_services.programs.has_platform_of(plan);
+        check_plan_terms(plan, &call.caller, facts.contract, has_platform).map_err(outside)?;
+    }
+    Ok(draws)
 }
 
 /// What the call would take from each mandate of `chain`, or why one does not admit it or has no
@@ -82,6 +89,12 @@ impl Fenced {
 
     pub(super) fn fence(&self) -> &[Draw] {
         &self.fence
+    }
+
+    /// What the execution plan that the call is under demands, and when that ends.
+    pub(super) fn execution_plan(&self) -> Option<(&PlanTerms, u64)> {
+        let mut mandates = self.fence.iter().map(|draw| &draw.mandate);
+        mandates.find_map(|mandate| mandate.plan.as_ref().zip(mandate.terms.expires_at_ms))
     }
 
     /// All that a mandate's limits are about.

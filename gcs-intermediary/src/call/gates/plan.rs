@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use gcs_contract::{Digest, Plan, Result};
-use gcs_policy::FileReach;
+use gcs_contract::{Destination, Digest, Plan, Result, Step};
+use gcs_policy::{FileReach, may_reach};
 
 use super::arguments::Validated;
 use crate::base::contained;
@@ -38,6 +38,9 @@ pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<P
             if let Some(page) = &call.page {
                 page.apply(&mut plan, contract.contract_hash, validated.arguments_hash())?;
             }
+            if call.caller.mandate.is_some() && plan.envelope.is_some() {
+                Box::pin(keep_within_fence(call, &mut plan, validated.choice().revision)).await?;
+            }
             plan
         }
     };
@@ -58,6 +61,29 @@ pub(in crate::call) async fn make(call: &Call, validated: Validated) -> Result<P
 
     let hash = plan.hash()?;
     Ok(Planned { validated, plan: Arc::new(plan), hash, credentials })
+}
+
+/// A read may go on to further places, as by a redirect. Those that its caller's fence forbids are taken
+/// out of its plan, so that they do not stop the request which it allows.
+async fn keep_within_fence(call: &Call, plan: &mut Plan, revision: u64) -> Result<()> {
+    let fence = call
+        .tenant
+        .mandates
+        .at(revision)
+        .await?
+        .fence_of(&call.caller, call.tenant.node.now_ms())?;
+    let is_allowed =
+        |place: &Destination| fence.iter().all(|mandate| may_reach(&mandate.terms, place.as_str()));
+
+    // What a program is lent cannot be narrowed for one call.
+    if !plan.steps.is_empty()
+        && plan.steps.iter().all(|step| matches!(step, Step::Http(_)))
+        && let Some(envelope) = &mut plan.envelope
+    {
+        envelope.destinations.retain(is_allowed);
+        plan.envelope.take_if(|envelope| envelope.destinations.is_empty());
+    }
+    Ok(())
 }
 
 impl Planned {

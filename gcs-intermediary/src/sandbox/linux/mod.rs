@@ -68,6 +68,10 @@ impl LinuxSandbox {
 }
 
 impl Sandbox for LinuxSandbox {
+    fn is_platform(&self, platform: &str) -> bool {
+        platform == "linux"
+    }
+
     fn confine(&self, launch: &Launch<'_>) -> Result<Confined> {
         let support = Support::of_this_machine()?;
         let own = self.folder_of(launch.tenant, &launch.connector.connector_id)?;

@@ -8,7 +8,7 @@ use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Step};
 use super::relay::Relay;
 use crate::base::{Health, Output, contained};
 use crate::call::gates::intent::Recorded;
-use crate::call::state::Call;
+use crate::call::state::{Call, TimeLimit};
 use crate::handles::{CallTerms, Loan, Permit, Purpose};
 
 pub(in crate::call) struct Attempt {
@@ -21,7 +21,12 @@ pub(in crate::call) struct Attempt {
 
 impl Attempt {
     /// Lends the connector a permit, and waits for its work, the deadline, or a cancellation.
-    pub(super) async fn make(call: &Call, recorded: &Recorded, terms: &Arc<CallTerms>) -> Self {
+    pub(super) async fn make(
+        call: &Call,
+        recorded: &Recorded,
+        terms: &Arc<CallTerms>,
+        limit: TimeLimit,
+    ) -> Self {
         let live = &recorded.choice().route.live;
         let loan = Loan::new(&live.lender, Purpose::Call(Arc::clone(terms)));
 
@@ -44,7 +49,7 @@ impl Attempt {
             tokio::select! {
                 biased;
                 done = running => done,
-                () = terms.deadline.passed() => Err(call.time_limit(&terms.contract).exceeded()),
+                () = terms.deadline.passed() => Err(limit.exceeded()),
             }
         };
         let done =
@@ -58,7 +63,7 @@ impl Attempt {
                 Some(error),
             ),
             (None, Ok(output)) if loan.activity.is_out_of_time() => {
-                (Some(output), Some(call.time_limit(&terms.contract).exceeded()))
+                (Some(output), Some(limit.exceeded()))
             }
             (None, Ok(output)) if output.is_error => {
                 (Some(output), Some(loan.activity.provider_error()))

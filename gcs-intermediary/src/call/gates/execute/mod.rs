@@ -17,7 +17,7 @@ use super::intent::Recorded;
 use crate::base::Output;
 use crate::call::evidence::Evidence;
 use crate::call::reconnect;
-use crate::call::state::Call;
+use crate::call::state::{Call, TimeLimit};
 use crate::connections::Observation;
 use crate::handles::{CallTerms, Deadline, SideMessages};
 use attempt::Attempt;
@@ -38,11 +38,16 @@ pub(in crate::call) struct Executed {
 }
 
 pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Recorded) -> Executed {
-    let terms = Arc::new(terms_of(call, evidence, &recorded));
+    let mut limit = call.time_limit(recorded.contract());
+    if let Some((_, end_ms)) = recorded.execution_plan() {
+        limit = limit.within_plan(end_ms.saturating_sub(call.tenant.node.now_ms()));
+    }
+    let terms = Arc::new(terms_of(call, evidence, &recorded, limit));
     recorded.choice().route.live.health.note_trying(&call.caller.user);
 
     let started = Instant::now();
-    let attempts = attempts(call, &recorded, &terms).instrument(tracing::debug_span!("execute"));
+    let attempts =
+        attempts(call, &recorded, &terms, limit).instrument(tracing::debug_span!("execute"));
     let last_attempt = recorded.keeping_alive(attempts).await;
 
     Executed {
@@ -54,13 +59,13 @@ pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Rec
     }
 }
 
-fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded) -> CallTerms {
+fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded, limit: TimeLimit) -> CallTerms {
     CallTerms {
         subject: evidence.claims.call.clone(),
         contract: Arc::clone(&recorded.choice().route.contract),
         arguments: Arc::clone(recorded.arguments()),
         plan: Arc::clone(recorded.plan()),
-        deadline: Deadline::after(call.time_limit(recorded.contract()).duration()),
+        deadline: Deadline::after(limit.duration()),
         turn: Arc::clone(&call.turn),
         page_bytes: call.page_bytes,
         side_messages: SideMessages::default(),
@@ -71,8 +76,13 @@ fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded) -> CallTerms 
 }
 
 /// Tries the call, and again while that is safe and may help. Returns the last try.
-async fn attempts(call: &Call, recorded: &Recorded, terms: &Arc<CallTerms>) -> Attempt {
-    let mut attempt = Attempt::make(call, recorded, terms).await;
+async fn attempts(
+    call: &Call,
+    recorded: &Recorded,
+    terms: &Arc<CallTerms>,
+    limit: TimeLimit,
+) -> Attempt {
+    let mut attempt = Attempt::make(call, recorded, terms, limit).await;
 
     // Another route is a better second try than the same one.
     if recorded.choice().has_fallback {
@@ -87,7 +97,7 @@ async fn attempts(call: &Call, recorded: &Recorded, terms: &Arc<CallTerms>) -> A
         {
             break;
         }
-        attempt = Box::pin(Attempt::make(call, recorded, terms)).await;
+        attempt = Box::pin(Attempt::make(call, recorded, terms, limit)).await;
     }
     attempt
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState, SandboxRefusal,
-    SanitizedData, Severity, StripReport, Training, canonical, json,
+    Caller, Digest, Error, Finding, PrivacyScope, Restrictions, Result, ReviewState,
+    SandboxRefusal, SanitizedData, Severity, StripReport, Training, canonical, json,
 };
 use serde_json::Value;
 
 use crate::base::{LARGE_BYTES, Limits, Output};
+use crate::call::evidence::hash_of_source;
 use crate::handles::{CallTerms, Loan};
 use crate::sandbox::Advice;
 use crate::sanitize::Sanitizer;
@@ -78,7 +79,7 @@ impl Cleaning {
         let tool_call_id = self.terms.subject.tool_call_id.clone();
         let mut data = SanitizedData::new(
             tool_call_id,
-            source_hash(&output, json.as_deref()),
+            source_hash(&self.terms.subject.caller, &output, json.as_deref()),
             self.restrictions(),
         );
         let fits_schema = self.fits_schema(&output, check_time);
@@ -176,9 +177,9 @@ impl Cleaning {
 }
 
 /// The hash of the output as the provider gave it.
-fn source_hash(output: &Output, json: Option<&str>) -> Digest {
+fn source_hash(caller: &Caller, output: &Output, json: Option<&str>) -> Digest {
     let texts = [output.text.as_deref(), json].into_iter().flatten().map(str::as_bytes);
-    Digest::blake3_of_parts(texts.chain(output.media.iter().map(|media| media.data.as_slice())))
+    hash_of_source(caller, texts.chain(output.media.iter().map(|media| media.data.as_slice())))
 }
 
 /// The result's text: the output's own, or else its JSON. `sanitizer` has just made `cleaned` of
