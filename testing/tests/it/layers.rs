@@ -3,8 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-const CRATES: [&str; 6] =
-    ["gcs-contract", "gcs-policy", "gcs-intermediary", "gcs-connectors", "gcs-host", "gcs-cli"];
+const CRATES: [&str; 7] = [
+    "gcs-contract",
+    "gcs-policy",
+    "gcs-intermediary",
+    "gcs-connectors",
+    "gcs-host",
+    "gcs-cli",
+    "bindings/c",
+];
 
 /// A module's path from its crate's root.
 type Module = Vec<String>;

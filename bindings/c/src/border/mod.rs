@@ -1,0 +1,4 @@
+//! The functions that the library exports.
+
+pub(crate) mod dart;
+pub(crate) mod functions;

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.18)
+project(host CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Werror -fsanitize=address)
+add_link_options(-fsanitize=address)
+
+find_package(gcs_cap 0.1 CONFIG REQUIRED)
+find_package(Boost REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_library(OWN_SQLITE libsqlite3.a REQUIRED)
+
+add_library(host OBJECT story.cpp misuse.cpp)
+target_include_directories(host PRIVATE $<TARGET_PROPERTY:gcs_cap::gcs_cap,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(host PUBLIC Boost::boost OpenSSL::Crypto nlohmann_json::nlohmann_json)
+
+foreach(kind static shared)
+    add_executable(host_${kind})
+    target_link_libraries(host_${kind} host gcs_cap::${kind} ${CMAKE_SOURCE_DIR}/libneighbour.a ${OWN_SQLITE})
+endforeach()
