@@ -1,0 +1,92 @@
+"""Making a function a capability."""
+
+import inspect
+import typing
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pydantic
+
+from ._handle import encoded
+from ._values import Caller, Json, Scope
+
+
+@dataclass(frozen=True)
+class Capability:
+    """A function with its declaration. It is called through `Tools`, and so is not callable itself."""
+
+    function: Callable[..., Any]
+    declaration: Json
+    _arguments: type[pydantic.BaseModel]
+    _wants_caller: list[str]
+
+    def _keywords(self, arguments: Json, caller: Caller) -> Json:
+        parsed = self._arguments.model_validate(arguments)
+        fields = self._arguments.model_fields.items()
+        keywords = {str(field.alias): getattr(parsed, name) for name, field in fields}
+        return keywords | dict.fromkeys(self._wants_caller, caller)
+
+
+def written(result: object) -> bytes:
+    """A function's result as the library takes it: a text as it is, and all else as JSON."""
+    return result.encode() if isinstance(result, str) else encoded(result)
+
+
+def capability(
+    capability_id: str,
+    kind: Literal["read", "write", "delete", "execute"],
+    *,
+    description: str | None = None,
+    scope: Scope = "user_private",
+    destinations: Sequence[str] = (),
+    side_effects: Literal["state_change", "destructive", "communication", "financial"] | None = None,
+    always_asks: bool = False,
+    timeout_ms: int | None = None,
+) -> Callable[[Callable[..., Any]], Capability]:
+    """Declares a function, blocking or async, as a capability.
+
+    Its annotations give the schema, and its docstring the description. A parameter of the type `Caller` gets
+    the caller. Nothing confines the function, so say in `destinations` which URLs it reaches, or "*" for any.
+    """
+
+    def declare(function: Callable[..., Any]) -> Capability:
+        arguments, wants_caller = _arguments_of(function)
+        schema = arguments.model_json_schema()
+        del schema["title"]
+
+        declaration = {
+            "capability_id": capability_id,
+            "class": kind,
+            "description": description or inspect.getdoc(function) or "",
+            "input_schema": schema,
+            "scope": scope,
+            "destinations": [destinations] if isinstance(destinations, str) else list(destinations),
+            "side_effects": side_effects,
+            "always_asks": always_asks,
+            "timeout_ms": timeout_ms,
+        }
+        return Capability(function, declaration, arguments, wants_caller)
+
+    return declare
+
+
+def _arguments_of(function: Callable[..., Any]) -> tuple[type[pydantic.BaseModel], list[str]]:
+    annotations = typing.get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    wants_caller = []
+
+    for name, parameter in inspect.signature(function).parameters.items():
+        annotation = annotations.get(name, Any)
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"a capability takes its arguments by name, which {parameter} does not")
+        if annotation is Caller:
+            wants_caller.append(name)
+            continue
+
+        # By an alias, since pydantic keeps some names, such as `json` and `_id`, for itself.
+        default = ... if parameter.default is parameter.empty else parameter.default
+        fields[f"field_{len(fields)}"] = (typing.Annotated[annotation, pydantic.Field(alias=name)], default)
+
+    model = pydantic.create_model("Arguments", __config__=pydantic.ConfigDict(extra="forbid"), **fields)
+    return model, wants_caller

@@ -1,0 +1,167 @@
+import asyncio
+import base64
+import datetime
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pydantic
+import pytest
+from conftest import Desk
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from gcs_capability import Caller, Gateway, GcsError, capability
+
+ADA = Caller("ada", session="chat")
+
+
+def canonical(value):
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def test_calls_run_under_a_signed_plan_are_refused_outside_it_and_verify():
+    desk, planner = Desk(node_name="node-123"), Ed25519PrivateKey.generate()
+    key = "ed25519:" + planner.public_key().public_bytes_raw().hex()
+    desk.admin.trust_planner(key, {"allowances": [{"capability": "note.*"}]})
+
+    plan = {
+        "request_id": "6f1c1d0e-8a41-4d0b-9a55-3f0c2b7a9e10",
+        "selected_elms": [{"elm_id": "reader", "capabilities": ["tool:note.read"]}],
+        "constraints": {"max_wall_ms": 60000, "max_spend": 0.05},
+        "privacy_mode": "plaintext",
+        "tool_policy": {"human_approval": True, "capability_whitelist": ["tool:note.read", "tool:note.write"]},
+    }
+    text = b"gcs/runtime/plan/v1\n" + canonical(plan)
+    assert desk.tools.text_to_sign(plan) == text
+    plan["plan_signature"] = "ed25519:" + base64.b64encode(planner.sign(text)).decode()
+    with pytest.raises(GcsError, match="not signed by a planner"):
+        desk.tools.accept_plan(ADA, plan | {"privacy_mode": "restricted"})
+    accepted = desk.tools.accept_plan(ADA, plan)
+
+    change = {"title": "plan", "text": "Léave at one. 😀"}
+    assert desk.tools.call(accepted.caller, "note.write", change).value is None
+    assert desk.tools.call(accepted.caller, "note.erase", {"title": "plan"}).error.kind == "outside_mandate"
+    assert desk.tools.call(accepted.experts["reader"], "note.write", change).error.kind == "outside_mandate"
+    read = desk.tools.call(accepted.experts["reader"], "note.read", {"title": "plan"})
+    assert (read.text, [call.capability_id for call in desk.asked]) == (change["text"], ["note.write", "note.read"])
+
+    claims = dict(read.json["runtime"]["attestation"])
+    signature = base64.b64decode(claims.pop("intermediary_signature").removeprefix("ed25519:"))
+    node = Ed25519PublicKey.from_public_bytes(bytes.fromhex(desk.gateway.public_key.removeprefix("ed25519:")))
+    node.verify(signature, b"gcs/runtime/attestation/v1\n" + canonical(claims))
+    data_hash = hashlib.sha256(canonical(read.json["runtime"]["sanitized_data"])).hexdigest()
+    assert (claims["request_id"], claims["intermediary_node_id"]) == (plan["request_id"], "node-123")
+    assert claims["provenance_hash"] == "sha256:" + data_hash
+
+    desk.tools.verify(read)
+    read.json["result"]["plain_text"] = "Leave now."
+    with pytest.raises(GcsError, match="not the one that was attested"):
+        desk.tools.verify(read)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [(False, "denied"), (None, "approval_pending"), ("no", "approval_pending")]
+)
+def test_only_a_yes_lets_a_change_run(desk, answer, status):
+    desk.answer = answer
+    outcome = desk.tools.call(ADA, "note.erase", {"title": "plan"})
+
+    assert (outcome.status, list(desk.notes)) == (status, ["plan"])
+    with pytest.raises(GcsError):
+        _ = outcome.value
+
+
+def test_a_waiting_call_is_listed_answered_and_announced(desk):
+    events, heard = [], threading.Event()
+    desk.tools.subscribe(lambda event: (events.append(event["type"]), heard.set()))
+    desk.answer = None
+    change = {"title": "plan", "text": "Stay."}
+
+    assert desk.tools.call(ADA, "note.write", change).status == "approval_pending"
+    assert heard.wait(10) and events[0] == "approval_requested"
+    [call] = desk.admin.waiting()
+    desk.admin.answer(call, call.choices[-1])
+    assert [desk.tools.call(ADA, "note.write", change).status for _ in range(2)] == ["completed"] * 2
+    assert "Stay." in call.text and len(desk.asked) == 1
+
+
+def test_annotations_give_the_schema_and_the_values(desk):
+    class Place(pydantic.BaseModel):
+        city: str
+
+    @capability("trip.plan", "read")
+    def plan(place: Place, day: datetime.date, who: Caller, json: int = 2**60) -> dict:
+        """Plans a trip."""
+        return {"to": place.city, "next": day + datetime.timedelta(1), "who": who.user, "json": json}
+
+    desk.add("trips", plan)
+    good = {"place": {"city": "Oslo"}, "day": "2030-01-31"}
+    assert desk.tools.call(ADA, "trip.plan", good).value == {
+        "to": "Oslo",
+        "next": "2030-02-01",
+        "who": "ada",
+        "json": 2**60,
+    }
+
+    for bad in [good | {"who": {"user": "root"}}, good | {"place": 1}, {}]:
+        assert desk.tools.call(ADA, "trip.plan", bad).error.kind == "invalid_arguments"
+    for number in [float("nan"), 2**70]:
+        assert desk.tools.call_for_model(ADA, "trip_plan", good | {"json": number}).is_error
+    assert "KeyError" in desk.tools.call_for_model(ADA, "note_read", {"title": "none"}).text
+
+
+def test_an_async_function_runs_on_its_callers_loop_and_ends_with_its_call(desk):
+    async def scenario():
+        began, ended = asyncio.Event(), asyncio.Event()
+
+        @capability("clock.wait", "read")
+        async def wait() -> None:
+            """Never ends."""
+            began.set()
+            try:
+                await asyncio.Event().wait()
+            finally:
+                ended.set()
+
+        desk.add("clock", wait)
+        task = asyncio.create_task(desk.tools.acall(ADA, "clock.wait"))
+        await began.wait()
+        assert desk.tools.call(ADA, "note.write", {"title": "a", "text": "b"}).status == "completed"
+        task.cancel()
+        await ended.wait()
+
+        reads = [desk.tools.acall(ADA, "note.read", {"title": "a"}) for _ in range(50)]
+        assert {outcome.text for outcome in await asyncio.gather(*reads)} == {"b"}
+
+    asyncio.run(asyncio.wait_for(scenario(), 60))
+
+
+def test_a_home_keeps_its_connectors_and_approvals(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.txt").write_text("Hello.")
+
+    for start in range(2):
+        with Gateway(tmp_path / "home") as gateway:
+            gateway.admin.add_connector("docs", "files", path=tmp_path / "docs")
+            assert bool(gateway.admin.proposed()) == (start == 0)
+            gateway.admin.approve(gateway.admin.proposed())
+
+            caller = Caller("ada", model_location="local")
+            assert "Hello." in gateway.tools.call(caller, "filesystem.document.read", {"path": "a.txt"}).text
+
+
+def test_a_closed_or_forked_gateway_refuses_and_an_open_one_lets_python_end(desk):
+    if (child := os.fork()) == 0:
+        try:
+            desk.tools.offer(ADA)
+        except GcsError:
+            os._exit(7)
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+
+    desk.gateway.close()
+    with pytest.raises(GcsError, match="closed"):
+        desk.tools.offer(ADA)
+    subprocess.run([sys.executable, "-c", "import gcs_capability as g; g.Gateway().tools.subscribe(print)"], check=True)
