@@ -111,7 +111,7 @@
 //! | `process` | `ProcessConnector`, child processes and their sandbox |
 //! | `wasm` | `WasmConnector` |
 //! | `http` | the client behind [`Http`], and OAuth sign-in |
-//! | `phone` | no more than a phone can run: all but programs, forks, servers, PostgreSQL and the keychain |
+//! | `phone` | no more than a phone can run: all but programs, modules, forks, servers, PostgreSQL and the keychain |
 //! | `testing` | `testing`, with checks for your own connector or store |
 //! | `sockets` | `Sockets`, which lends TCP and TLS connections |
 

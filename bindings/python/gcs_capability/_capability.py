@@ -1,6 +1,7 @@
 """Making a function a capability."""
 
 import inspect
+import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from typing import Any, Literal
 
 import pydantic
 
-from ._handle import encoded
 from ._values import Caller, Json, Scope
 
 
@@ -26,11 +26,6 @@ class Capability:
         fields = self._arguments.model_fields.items()
         keywords = {str(field.alias): getattr(parsed, name) for name, field in fields}
         return keywords | dict.fromkeys(self._wants_caller, caller)
-
-
-def written(result: object) -> bytes:
-    """A function's result as the library takes it: a text as it is, and all else as JSON."""
-    return result.encode() if isinstance(result, str) else encoded(result)
 
 
 def capability(
@@ -80,7 +75,9 @@ def _arguments_of(function: Callable[..., Any]) -> tuple[type[pydantic.BaseModel
         annotation = annotations.get(name, Any)
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"a capability takes its arguments by name, which {parameter} does not")
-        if annotation is Caller:
+        if name in ("self", "cls") and name not in annotations:
+            raise TypeError("declare a method once it is bound, as in capability(...)(thing.method)")
+        if _names_caller(annotation):
             wants_caller.append(name)
             continue
 
@@ -90,3 +87,10 @@ def _arguments_of(function: Callable[..., Any]) -> tuple[type[pydantic.BaseModel
 
     model = pydantic.create_model("Arguments", __config__=pydantic.ConfigDict(extra="forbid"), **fields)
     return model, wants_caller
+
+
+def _names_caller(annotation: Any) -> bool:
+    """Also within `Annotated` or a union. A model must never be the one to say who is calling."""
+    is_caller = isinstance(annotation, type) and issubclass(annotation, Caller)
+    is_wrapper = typing.get_origin(annotation) in (typing.Annotated, typing.Union, types.UnionType)
+    return is_caller or (is_wrapper and any(map(_names_caller, typing.get_args(annotation))))

@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable, Mapping
@@ -9,7 +10,7 @@ from functools import partial
 from typing import Self
 
 from ._admin import Admin
-from ._capability import Capability, written
+from ._capability import Capability
 from ._handle import encoded, result_of
 from ._library import VERSION, Bytes, Callback, Host, library
 from ._questions import Job, Questions
@@ -72,7 +73,7 @@ class Gateway:
         atexit.register(self.close)
 
     def close(self) -> None:
-        """Cancels the calls that run, and waits until they are attested. It can be repeated."""
+        """Cancels the calls that run, and waits until they are attested and their functions have ended. It can be repeated."""
         library.gcs_cap_shutdown(self._admin_address)
         self._questions.close()
 
@@ -90,7 +91,7 @@ class Gateway:
 def _running(functions: dict[str, dict[str, Capability]], question: Json) -> Job:
     declared = functions[question["connector_id"]][question["capability_id"]]
     caller = Caller._read(question["caller"])
-    return partial(declared.function, **declared._keywords(question["arguments"], caller)), written, caller
+    return Job(partial(declared.function, **declared._keywords(question["arguments"], caller)), encoded, caller)
 
 
 def _asking(approver: Approver, question: Json) -> Job:
@@ -99,14 +100,18 @@ def _asking(approver: Approver, question: Json) -> Job:
     def write(answer: Answer | None) -> bytes:
         return encoded(None if answer is None else call._written(answer))
 
-    return partial(approver, call), write, call.caller
+    # At a terminal, a yes would go to whichever question read it first. A blocking approver is likely to be at
+    # one, whoever calls. An async one can serve many people, who must not wait for each other.
+    queue = call.caller.user if inspect.iscoroutinefunction(approver) else ""
+    return Job(partial(approver, call), write, call.caller, queue)
 
 
 def _giving(secrets: Callable[[str], object], question: Json) -> Job:
     if "keep" in question:
         raise NotImplementedError
-    return partial(secrets, question["name"]), encoded, Caller._read(question["caller"]) if question["caller"] else None
+    caller = Caller._read(question["caller"]) if question["caller"] else None
+    return Job(partial(secrets, question["name"]), encoded, caller)
 
 
 def _keeping(memory: Callable[[Json], object], asset: Json) -> Job:
-    return partial(memory, asset), lambda _: b"", None
+    return Job(partial(memory, asset), lambda _: b"")

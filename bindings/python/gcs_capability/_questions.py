@@ -7,18 +7,26 @@ import inspect
 import json
 import logging
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._library import FAILED, OK, Callback, library
 from ._values import Caller, Json
 
 logger = logging.getLogger("gcs_capability")
 
-Job = tuple[Callable[[], Any], Callable[[Any], bytes], Caller | None]
-"""What to call, how to write what it returns, and whose call it serves."""
+
+class Job(NamedTuple):
+    """What to call, how to write what it returns, and whose call it serves."""
+
+    work: Callable[[], Any]
+    write: Callable[[Any], bytes]
+    caller: Caller | None = None
+    queue: str | None = None
+    """Jobs of one queue run one at a time."""
 
 
 class Questions:
@@ -30,13 +38,19 @@ class Questions:
         self._blocked: Counter[asyncio.AbstractEventLoop] = Counter()
         self._own_loop: asyncio.AbstractEventLoop | None = None
         self._open: dict[int, Future[Any] | None] = {}
+        self._queues: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
+        self._functions: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self.withdraw = Callback(self._withdraw)
 
     def callback(self, name: str, job_for: Callable[[Json], Job]) -> Any:
         def receive(_context: int, question: int, _status: int, data: int, length: int) -> None:
             self._open[question] = None
             arguments = (name, question, ctypes.string_at(data, length), job_for)
-            threading.Thread(target=self._answer, args=arguments, daemon=True).start()
+            thread = threading.Thread(target=self._answer, args=arguments, daemon=True)
+            thread.start()
+            if name == "capability":
+                with self._lock:
+                    self._functions.add(thread)
 
         return Callback(receive)
 
@@ -56,6 +70,12 @@ class Questions:
             yield
 
     def close(self) -> None:
+        # Python would end these threads at its exit, perhaps in the middle of a write.
+        with self._lock:
+            running = set(self._functions) - {threading.current_thread()}
+        for thread in running:
+            thread.join()
+
         if self._own_loop:
             self._own_loop.call_soon_threadsafe(self._own_loop.stop)
 
@@ -71,11 +91,14 @@ class Questions:
 
     def _answer(self, name: str, question: int, message: bytes, job_for: Callable[[Json], Job]) -> None:
         try:
-            work, write, caller = job_for(json.loads(message)[name])
-            result = work()
-            if inspect.isawaitable(result):
-                result = self._await(question, result, caller)
-            status, reply = OK, write(result)
+            job = job_for(json.loads(message)[name])
+            with self._turn_in(job.queue):
+                if question not in self._open:
+                    return
+                result = job.work()
+                if inspect.isawaitable(result):
+                    result = self._await(question, result, job.caller)
+            status, reply = OK, job.write(result)
         except BaseException as error:
             if question in self._open:
                 logger.log(logging.INFO if name == "capability" else logging.ERROR, "%s failed", name, exc_info=True)
@@ -86,9 +109,19 @@ class Questions:
         self._open.pop(question, None)
         library.gcs_cap_reply(question, status, reply, len(reply))
 
+    def _turn_in(self, queue: str | None) -> contextlib.AbstractContextManager[object]:
+        if queue is None:
+            return contextlib.nullcontext()
+        with self._lock:
+            return self._queues.setdefault(queue, threading.Semaphore())
+
     def _await(self, question: int, awaitable: Awaitable[Any], caller: Caller | None) -> Any:
         async def wait() -> Any:
-            return await awaitable
+            try:
+                return await awaitable
+            except SystemExit as error:
+                # It would stop the loop, and every other function there.
+                raise RuntimeError(f"it exited with {error.code}") from error
 
         future = asyncio.run_coroutine_threadsafe(wait(), self._loop_for(caller))
         with self._lock:

@@ -47,6 +47,8 @@ class Outcome:
     @classmethod
     def _read(cls, json: Json) -> "Outcome":
         error = GcsError(json["error"]["kind"], json["error"]["message"]) if "error" in json else None
+        if error and json.get("result"):
+            error = GcsError(error.kind, f"{json['error']['message']}: {json['result']['plain_text']:.1000}")
         return cls(json, json["status"], error, json.get("approval_id"))
 
     @property

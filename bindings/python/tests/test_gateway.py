@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 import threading
+import time
+import typing
 
 import pydantic
 import pytest
@@ -165,3 +167,65 @@ def test_a_closed_or_forked_gateway_refuses_and_an_open_one_lets_python_end(desk
     with pytest.raises(GcsError, match="closed"):
         desk.tools.offer(ADA)
     subprocess.run([sys.executable, "-c", "import gcs_capability as g; g.Gateway().tools.subscribe(print)"], check=True)
+
+
+def test_a_text_that_looks_like_json_stays_as_it_is(desk):
+    for text in ["3.10", "12e3", "null", '{\n  "b": 1.0,\n  "a": 2\n}', '"quoted"', ""]:
+        desk.notes["plan"] = text
+        outcome = desk.tools.call(ADA, "note.read", {"title": "plan"})
+        assert (outcome.text, outcome.value) == (text, text)
+
+        desk.tools.verify(outcome)
+        outcome.json["result"]["more"] = "forged"
+        with pytest.raises(GcsError):
+            desk.tools.verify(outcome)
+
+
+def test_no_annotation_lets_a_model_say_who_is_calling(desk):
+    @capability("who.am_i", "read")
+    def who(one: typing.Annotated[Caller, "note"], other: Caller | None = None) -> list[str]:
+        """Names the caller."""
+        return [one.user, other.user]
+
+    desk.add("who", who)
+    assert desk.tools.call(ADA, "who.am_i").value == ["ada", "ada"]
+    assert desk.tools.call(ADA, "who.am_i", {"other": {"user": "root"}}).error.kind == "invalid_arguments"
+
+
+def test_a_person_is_asked_one_question_at_a_time():
+    steps = []
+
+    class SlowDesk(Desk):
+        def ask(self, call):
+            steps.append("asked")
+            time.sleep(0.2)
+            steps.append("answered")
+            return True
+
+    async def scenario(tools):
+        await asyncio.gather(*[tools.acall(ADA, "note.write", {"title": title, "text": ""}) for title in "abc"])
+
+    with SlowDesk().gateway as gateway:
+        asyncio.run(scenario(gateway.tools))
+    assert steps == ["asked", "answered"] * 3
+
+
+def test_a_function_that_exits_harms_no_other_and_one_that_has_begun_outlasts_closing(desk):
+    @capability("job.exit", "read")
+    async def leave() -> None:
+        """Exits."""
+        sys.exit(2)
+
+    @capability("job.slow", "read", timeout_ms=100)
+    def slow() -> None:
+        """Ends late."""
+        time.sleep(1)
+        desk.notes["slow"] = "ended"
+
+    desk.add("jobs", leave, slow)
+    assert "exited with 2" in str(desk.tools.call(ADA, "job.exit").error)
+    assert desk.tools.call(ADA, "note.write", {"title": "a", "text": "b"}).status == "completed"
+
+    assert desk.tools.call(ADA, "job.slow").error.kind == "timeout"
+    desk.gateway.close()
+    assert desk.notes["slow"] == "ended"

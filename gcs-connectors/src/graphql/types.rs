@@ -59,10 +59,11 @@ fn of_type<'a>(
     pending: &mut VecDeque<&'a str>,
 ) -> Result<Value> {
     let name = written.strip_suffix('!').unwrap_or(written);
-    let mut converted = match (name, schema.types.get(name).map(|it| it.kind)) {
-        _ if let Some(item) = name.strip_prefix('[').and_then(|it| it.strip_suffix(']')) => {
-            json!({ "type": "array", "items": of_type(schema, item, pending)? })
-        }
+    let item = name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let items = item.map(|item| of_type(schema, item, pending)).transpose()?;
+
+    let mut converted = match (name, schema.types.get(name).map(|named| named.kind)) {
+        _ if items.is_some() => json!({ "type": "array", "items": items }),
         ("String", _) => json!({ "type": "string" }),
         ("ID", _) => json!({ "type": ["string", "integer"] }),
         ("Int", _) => json!({ "type": "integer", "minimum": i32::MIN, "maximum": i32::MAX }),

@@ -251,14 +251,14 @@ impl Fields<'_> {
                 continue;
             }
             let required = body_required && self.required.contains(name);
-            let argument = match schemas[..] {
-                _ if let Some(several) = files.get(name) => {
+            let argument = match (files.get(name), &schemas[..]) {
+                (Some(several), _) => {
                     let how =
                         "A file is its filename with its text or base64; a plain string is Base64.";
                     let about = explained(schemas[0]["description"].as_str(), how);
                     arguments.add(name, "body", &file_schema(*several), Some(&about), required)
                 }
-                [schema] => arguments.add(name, "body", schema, None, required),
+                (None, [schema]) => arguments.add(name, "body", schema, None, required),
                 _ => arguments.add(name, "body", &json!({ "allOf": schemas }), None, required),
             };
             bound.insert(name.to_owned(), argument);

@@ -67,6 +67,7 @@ impl ConfigFile {
         Ok(Config::clone(&*self.current()?))
     }
 
+    #[cfg(feature = "host")]
     pub(crate) fn has_connector(&self, name: &ConnectorId) -> Result<bool> {
         Ok(self.current()?.connectors.contains_key(name))
     }

@@ -3,7 +3,6 @@
 //! Linux queues the report before the change returns to whoever made it. So a listing with an empty
 //! queue is as good as a new one. Other systems report late, and have no watcher.
 
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "nothing is watched"))]
 pub(super) struct Change {
     pub(super) folder: String,
     pub(super) name: String,

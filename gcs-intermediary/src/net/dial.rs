@@ -62,11 +62,22 @@ fn build_tls_config(is_used: bool, extra_roots_pem: &[u8]) -> Result<ClientConfi
         return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
     }
 
-    // `dangerous` is only rustls's word for any verifier but its own. This one is the system's.
     let roots = CertificateDer::pem_slice_iter(extra_roots_pem).collect::<Result<Vec<_>, _>>()?;
-    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider)?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth())
+    #[cfg(not(target_os = "android"))]
+    let verifier =
+        Arc::new(rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider)?);
+
+    // Android's own verifier can be reached only through a Java VM, so Mozilla's roots stand in there.
+    #[cfg(target_os = "android")]
+    let verifier = {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(
+            webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned().chain(roots),
+        );
+        rustls::client::WebPkiServerVerifier::builder_with_provider(store.into(), provider)
+            .build()?
+    };
+
+    // `dangerous` is only rustls's word for a verifier that is handed to it.
+    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use gcs_capability::runtime::ExecutionPlan;
 use gcs_capability::{
-    Admitted, ApprovalId, CallOutcome, CallRequest, Cancellation, MandateTerms, MemoryGate,
-    PublicKey, SearchRequest, ToolIntermediary, ToolProposal,
+    Admitted, ApprovalId, CallOutcome, CallRequest, Cancellation, Digest, Error, ErrorKind,
+    MandateTerms, MemoryGate, PublicKey, SearchRequest, ToolIntermediary, ToolProposal,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ enum Method {
     TextToSign { plan: Value },
     AcceptPlan { caller: GivenCaller, plan: Value },
     DeriveMandate { caller: GivenCaller, terms: Box<MandateTerms> },
-    Verify { outcome: Box<CallOutcome>, public_key: Option<PublicKey> },
+    Verify { outcome: Value, public_key: Option<PublicKey> },
     Memorize { outcomes: Vec<CallOutcome>, derived: Option<Value> },
 }
 
@@ -102,10 +102,26 @@ pub(super) async fn answer(library: &Library, method: &str, text: &str) -> Answe
             written(&tools.derive_mandate(&caller.of(library)?, *terms).await?)
         }
         Method::Verify { outcome, public_key } => {
-            written(&outcome.verify(&public_key.unwrap_or(tools.public_key()))?)
+            verify(&outcome, &public_key.unwrap_or(tools.public_key()))
         }
         Method::Memorize { outcomes, derived } => memorize(library, &outcomes, derived).await,
     }
+}
+
+fn verify(given: &Value, key: &PublicKey) -> Answered {
+    let outcome = CallOutcome::deserialize(given)
+        .map_err(|error| Failure::invalid(format!("the outcome: {error}")))?;
+    outcome.verify(key)?;
+
+    // The host goes on to use its own JSON, in which reading may have passed over a member.
+    let verified = json!(outcome);
+    for part in ["attestation", "result", "runtime"] {
+        if Digest::blake3_of(&given[part])? != Digest::blake3_of(&verified[part])? {
+            let message = format!("its {part} has more or less than was attested");
+            return Err(Error::new(ErrorKind::Integrity, message).into());
+        }
+    }
+    written(&())
 }
 
 async fn offer(library: &Library, caller: GivenCaller) -> Answered {

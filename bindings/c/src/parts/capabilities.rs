@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use gcs_capability::connector::{ContractProposal, TrustClass};
 use gcs_capability::contract::{ApprovalRule, Cost};
 use gcs_capability::{
-    Caller, CapabilityContract, CapabilityId, Connector, ConnectorId, ConnectorRecord, Destination,
-    Discovery, Error, Grant, NetworkAccess, OperationClass, Output, Permit, Plan, PlanRequest,
-    PrivacyScope, Result, SideEffectClass, Step, async_trait,
+    Caller, CapabilityContract, CapabilityId, Connector, ConnectorId, ConnectorRecord, Delivery,
+    Destination, Discovery, Error, ErrorKind, Grant, NetworkAccess, OperationClass, Output, Permit,
+    Plan, PlanRequest, PrivacyScope, Result, SideEffectClass, Step, async_trait,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -142,6 +142,16 @@ impl Connector for HostConnector {
         if !reply.is_ok {
             return Ok(Output::text(text).into_error());
         }
-        Output::from_json_text(text, permit.limits())
+        if let Ok(string) = serde_json::from_str::<String>(&text) {
+            return Ok(Output::text(string));
+        }
+
+        // Were bare text taken too, one such as 3.10 would pass for JSON and be changed.
+        let output = Output::from_json_text(text, permit.limits())?;
+        if output.content_type != "application/json" {
+            let message = "the host's reply is not JSON; a text must be a JSON string";
+            return Err(Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown));
+        }
+        Ok(output)
     }
 }

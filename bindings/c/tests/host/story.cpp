@@ -73,7 +73,7 @@ struct Runtime {
 
         std::string text = reinterpret_cast<const char*>(sqlite3_column_text(statement, 0));
         sqlite3_finalize(statement);
-        return text;
+        return json(text).dump();
     }
 
     json administer(const char* method, const json& params = json::object()) {

@@ -24,8 +24,7 @@ final class Gateway {
 
     Future<String> run(Json question) async {
       final function = functions['${question['capability_id']}@${question['connector_id']}']!;
-      final result = await function.run(question['arguments'] as Json);
-      return result is String ? result : jsonEncode(result);
+      return jsonEncode(await function.run(question['arguments'] as Json));
     }
 
     final connection = await Connection.open(

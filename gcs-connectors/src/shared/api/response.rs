@@ -47,6 +47,7 @@ pub(crate) async fn read_with_headers(
 }
 
 /// Like [`read`], for a connector that must look into the JSON. Fails if that has too many values.
+#[cfg(feature = "bridge")]
 pub(crate) async fn read_whole(response: HttpResponse) -> Result<Output> {
     read_as(response, true).await
 }

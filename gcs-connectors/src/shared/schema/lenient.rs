@@ -11,10 +11,10 @@ pub(super) fn fit_enum(schema: &mut Map<String, Value>) {
     for value in values.iter_mut() {
         match (type_name.as_str(), &*value) {
             ("string", Value::Number(_) | Value::Bool(_)) => *value = value.to_string().into(),
-            ("integer" | "number" | "boolean", Value::String(text))
-                if let Ok(unquoted) = text.parse() =>
-            {
-                *value = unquoted;
+            ("integer" | "number" | "boolean", Value::String(text)) => {
+                if let Ok(unquoted) = text.parse() {
+                    *value = unquoted;
+                }
             }
             _ => {}
         }
