@@ -79,9 +79,6 @@ async fn a_fence_keeps_a_page_and_its_redirects_to_the_hosts_that_it_names() {
 
     let mut terms = MandateTerms::new("").allow(Allowance::new(Pattern::all()));
     terms.destinations = Some(vec![format!("host:127.0.0.1:{}", site.port)]);
-    let caller = Caller::new("ada");
-    let caller =
-        caller.clone().under(lab.tools.derive_mandate(&caller, terms).await.unwrap().mandate_id);
 
     for (url, expected) in [
         (site.url(), None),
@@ -90,8 +87,10 @@ async fn a_fence_keeps_a_page_and_its_redirects_to_the_hosts_that_it_names() {
     ] {
         let proposal = ToolProposal::new("browser.page.retrieve", json!({ "url": url }));
         // What was read from this machine is private, so a second call in one session would ask.
-        let caller = caller.clone().in_session(&url);
-        let outcome = lab.tools.call(CallRequest::new(caller, proposal)).await;
+        let caller = Caller::new("ada").in_session(&url);
+        let fence = lab.tools.derive_mandate(&caller, terms.clone()).await.unwrap();
+        let outcome =
+            lab.tools.call(CallRequest::new(caller.under(fence.mandate_id), proposal)).await;
         assert_eq!(outcome.error.as_ref().map(Error::kind), expected, "{url}: {:?}", outcome.error);
     }
     assert_eq!(other.count(), 0);
