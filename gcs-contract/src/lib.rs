@@ -44,10 +44,12 @@ pub use base::sealed::Sealed;
 pub use base::signing::{Ed25519Signer, PublicKey, Signature, Signer, SigningDomain};
 pub use base::{canonical, json};
 
+pub use call::approvers::Approvers;
 pub use call::caller::{Caller, ModelLocation};
 pub use call::decision::{Effect, Rule};
 pub use call::dry_run::{DryRun, RouteNote, SimulatedEffects};
 pub use call::http_request::{Body, HttpRequest};
+pub use call::identity::Identity;
 pub use call::plan::{Envelope, FileAccess, FileMode, Plan, Step};
 pub use call::proposal::ToolProposal;
 pub use call::result::{Media, Part, SanitizedData, StripReport};
@@ -55,7 +57,9 @@ pub use call::risk::RiskFlag;
 
 pub use connector::authority::{Authority, DocumentSource, Resources};
 pub use connector::correction::{Amendment, ArgumentRole, Correction};
-pub use connector::credential::{CredentialReference, OAuthSettings, Placement, SecretLocation};
+pub use connector::credential::{
+    CredentialReference, OAuthSettings, Placement, SecretLocation, TokenExchange,
+};
 pub use connector::folder::{FolderReference, FolderUse};
 pub use connector::program::{Confinement, Program};
 pub use connector::protected_files;

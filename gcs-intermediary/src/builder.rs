@@ -10,7 +10,7 @@ use gcs_policy::{DefaultPolicy, PolicyEngine};
 
 use crate::admin::Admin;
 use crate::approval::Approver;
-use crate::base::{Clock, Limits, NodeKeys, SystemClock};
+use crate::base::{Clock, Limits, NodeKeys, SpanSink, SystemClock};
 use crate::credentials::CredentialServices;
 use crate::handles::{HandleServices, ProgramSettings};
 use crate::intermediary::Intermediary;
@@ -54,6 +54,10 @@ pub struct Builder {
     clock: Option<Arc<dyn Clock>>,
     node_keys: Vec<PublicKey>,
     approver_keys: Vec<PublicKey>,
+    serves_team: bool,
+    keeps_alerts: bool,
+    spans: Option<Arc<dyn SpanSink>>,
+    log_folder: Option<PathBuf>,
     limits: Limits,
     network: NetworkSettings,
     programs: ProgramSettings,
@@ -122,6 +126,35 @@ impl Builder {
     /// Sets who is asked about calls that bring no approver of their own.
     pub fn approver(mut self, approver: impl Approver + 'static) -> Self {
         self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Has each user answer their own calls and nobody else's, unless a rule names
+    /// [approvers](gcs_contract::Approvers).
+    ///
+    /// A yes then needs a [verified identity](crate::Answer::verified), and a mandate answers only for
+    /// the calls of the person who signed it.
+    pub fn for_team(mut self) -> Self {
+        self.serves_team = true;
+        self
+    }
+
+    /// Stores an [`Alert`](crate::Alert) whenever a person should be told, for the host to deliver.
+    pub fn keep_alerts(mut self) -> Self {
+        self.keeps_alerts = true;
+        self
+    }
+
+    /// Gives `sink` the spans of each call, and has requests to providers carry their trace's context.
+    pub fn span_sink(mut self, sink: Arc<dyn SpanSink>) -> Self {
+        self.spans = Some(sink);
+        self
+    }
+
+    /// Sets the folder in which each connector's error output and connection events are kept. A program
+    /// may print private data, so [`protect`](Self::protect) it. Without one, none is kept.
+    pub fn log_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.log_folder = Some(folder.into());
         self
     }
 
@@ -253,6 +286,8 @@ impl Builder {
             keys,
             clock: self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
             limits: self.limits,
+            serves_team: self.serves_team,
+            keeps_alerts: self.keeps_alerts,
             _lock: self.lock,
         });
 
@@ -277,6 +312,8 @@ impl Builder {
             programs: self.programs,
             protected,
             cache_folder: self.cache_folder,
+            log_folder: self.log_folder,
+            spans: self.spans,
             detectors: self.detectors.into(),
         };
 

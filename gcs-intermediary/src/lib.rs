@@ -40,17 +40,18 @@ pub mod testing;
 
 pub use admin::{
     Admin, Adoption, AdoptionPlan, CatalogAdmin, ConnectorsAdmin, CredentialsAdmin, LocksAdmin,
-    MandateStatus, MandatesAdmin, NewCredential, Revocation, SessionsAdmin,
+    MandateStatus, MandatesAdmin, NewCredential, RemovedUser, Revocation, SessionsAdmin,
 };
 pub use approval::{
     Answer, AnswerChoice, ApprovalRequest, ApprovalState, ApprovedContract, Approver, AskedItem,
-    AskedMandate, Budget, BudgetShare, Deposit, Lasting, Narrowing, RightToAnswer, Session,
+    AskedMandate, Audience, Budget, BudgetShare, Deposit, Lasting, Narrowing, RightToAnswer,
+    Session,
 };
 pub use assets::{Admitted, AssetSink, MemoryGate};
-pub use audit::{Archived, AuditLog, LogQuery};
+pub use audit::{Archived, AuditLog, Found, LogCursor, LogFollower, LogQuery};
 pub use base::{
-    Clock, DiscoveryReport, Event, Events, Health, Limits, Output, Progress, Skipped, SystemClock,
-    blocking,
+    Clock, DiscoveryReport, Event, Events, Health, Limits, OpenSpan, Output, Progress, Skipped,
+    Span, SpanKind, SpanSink, SystemClock, TraceContext, blocking,
 };
 #[doc(hidden)]
 pub use base::{Full, Place, Quota};
@@ -66,7 +67,7 @@ pub use catalog::{
 pub use connections::Reputation;
 pub use connector::{Connector, ContractProposal, Discovery, PlanRequest};
 #[cfg(feature = "http")]
-pub use credentials::oauth::{LoginFlow, LoginPrompt};
+pub use credentials::oauth::{BegunLogin, LoginFlow, LoginPrompt};
 pub use credentials::{
     AuthRequest, Authenticator, CredentialRecord, CredentialTerms, SecretKeeping, TokenRecord,
     Tokens,
@@ -76,8 +77,8 @@ pub use execution_plan::AcceptedPlan;
 #[doc(hidden)]
 pub use fork::Fork;
 pub use handles::{
-    Attendant, Connection, Folder, FolderEntry, Grant, Http, LentFile, Notice, Permit, Question,
-    Reply,
+    Attendant, Connection, Folder, FolderEntry, Grant, Http, LentFile, LogLine, Notice, Permit,
+    Question, Reply,
 };
 #[cfg(feature = "process")]
 pub use handles::{Child, ChildControl, CommandOutput};
@@ -86,12 +87,15 @@ pub use handles::{Socket, Sockets};
 pub use intermediary::{Intermediary, SearchRequest, ToolIntermediary};
 pub use model::{Embedder, FILTER_ARGUMENT, Tool, sample_arguments};
 pub use net::{HttpResponse, NetworkSettings, Resolver};
+#[cfg(feature = "http")]
+pub use net::{ServiceAnswer, ServiceClient};
+pub use node::{Alert, HostRecord, HostRecords, StoredAlert};
 pub use reading::Rest;
 #[doc(hidden)]
 pub use reading::{data_of, distinct_structure};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use sandbox::LinuxSandbox;
-pub use sandbox::{Confined, Launch, Sandbox};
+pub use sandbox::{Confined, Launch, PackageVersions, Sandbox};
 #[doc(hidden)]
 pub use sanitize::notes_on;
 pub use sanitize::{

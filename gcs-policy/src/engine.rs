@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use gcs_contract::{
-    Caller, CapabilityContract, Digest, Effect, Flow, Plan, PrivacyScope, Result, ReviewState,
-    Rule, SessionLabels, TrustClass,
+    Approvers, Caller, CapabilityContract, Digest, Effect, Flow, Plan, PrivacyScope, Result,
+    ReviewState, Rule, SessionLabels, TrustClass,
 };
 use serde_json::Value;
 
@@ -124,6 +124,8 @@ pub struct Decision {
     pub permitted_flows: Vec<Flow>,
     /// Whether a person must be asked about this very call, so that no mandate answers for them.
     pub insists: bool,
+    /// Who must allow the call, by each rule that says so. With any, no mandate answers for them.
+    pub approvers: Vec<Approvers>,
     /// The hash of the rules that decided. An engine whose rules can be replaced during a call sets
     /// it, since [`PolicyEngine::policy_hash`] may by then name other rules.
     pub policy_hash: Option<Digest>,
@@ -142,6 +144,7 @@ impl Decision {
             removes_flagged: false,
             permitted_flows: Vec::new(),
             insists: false,
+            approvers: Vec::new(),
             policy_hash: None,
         }
     }

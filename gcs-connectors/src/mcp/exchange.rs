@@ -29,7 +29,11 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
     }
     let (method, mut params) =
         (payload["method"].as_str().unwrap_or_default(), payload["params"].clone());
+    describe_span(permit, method);
     for round in 0..MAX_ROUNDS {
+        if let Some(span) = permit.span() {
+            params["_meta"]["traceparent"] = span.context().to_string().into();
+        }
         let mut result = match session.request(method, params, Arc::downgrade(&call)).await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
@@ -73,4 +77,22 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
     }
     let message = format!("the server asked for input more than {MAX_ROUNDS} times");
     Err(Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown))
+}
+
+/// Gives the call's span the name and attributes of OpenTelemetry's conventions for an MCP client.
+fn describe_span(permit: &Permit, method: &str) {
+    let Some(span) = permit.span() else { return };
+    let name = &permit.contract().source.name;
+
+    span.set("mcp.method.name", method);
+    match method {
+        "tools/call" => {
+            span.set("gen_ai.operation.name", "execute_tool");
+            span.set("gen_ai.tool.name", name);
+        }
+        "prompts/get" => span.set("gen_ai.prompt.name", name),
+        // A resource's URI may be an argument.
+        _ => return span.rename(method.into()),
+    }
+    span.rename(format!("{method} {name}"));
 }

@@ -23,6 +23,9 @@ pub struct McpSettings {
     /// A program that speaks MCP on its standard input and output, with its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub command: Vec<String>,
+    /// If the command is `npx` or `uvx`, the version of its package, in place of any that it names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub package_version: Option<String>,
     /// The folder in which the program starts.
     #[serde(skip_serializing_if = "is_default")]
     pub directory: Option<PathBuf>,
@@ -108,6 +111,7 @@ impl McpSettings {
         authority.plain_http = self.allow_plain_http;
         let for_program = self.no_sandbox
             || !is_default(&self.sandbox)
+            || self.package_version.is_some()
             || !self.env.is_empty()
             || !self.secret_env.is_empty();
         match (&self.command[..], &self.url, &self.listing) {
@@ -122,6 +126,7 @@ impl McpSettings {
             }
             ([_, ..], None, None) => {
                 let mut program = Program::new(self.command.clone());
+                program.package_version.clone_from(&self.package_version);
                 program.directory.clone_from(&self.directory);
                 program.environment.clone_from(&self.env);
                 program.sandboxed = !self.no_sandbox;
@@ -140,7 +145,7 @@ impl McpSettings {
             }
             ([], Some(_), None) if for_program => {
                 return Err(Error::invalid(
-                    "env, secret_env, sandbox and no_sandbox apply to a command, not to a URL",
+                    "env, secret_env, package_version, sandbox and no_sandbox apply to a command, not to a URL",
                 ));
             }
             ([], Some(url), None) => {

@@ -19,6 +19,10 @@ use crate::shared::sql::table::{QueryError, Table};
 
 /// The protocol's SSLRequest: its length, and its code.
 const ASK_FOR_TLS: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
+/// A pooler such as PgBouncer gives the session to somebody else next. It would discard one that was
+/// left in a transaction, and must not pass on one with our statements or locks.
+const LEAVE: &str = "ROLLBACK TO own; DEALLOCATE ALL; SELECT pg_advisory_unlock_all(); ROLLBACK";
+const TIME_TO_LEAVE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug)]
 pub(super) struct Server {
@@ -29,7 +33,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// Does `work` in a read-only transaction, which ends undone when the connection is dropped.
+    /// Does `work` in a read-only transaction, which ends undone.
     pub(super) async fn visit<T>(
         &self,
         sockets: &Sockets,
@@ -51,7 +55,11 @@ impl Server {
             // Once a transaction has read something, the server lets nobody set it to writable.
             let timeout = patience.as_millis().clamp(1, i32::MAX as u128);
             client.batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on; SELECT 1; SAVEPOINT own")).await?;
-            work(&client).await
+            let outcome = work(&client).await;
+
+            // If this fails, hanging up undoes it all the same.
+            let _ = tokio::time::timeout(TIME_TO_LEAVE, client.batch_execute(LEAVE)).await;
+            outcome
         };
         match select(pin!(working), pin!(connection)).await {
             Either::Left((outcome, _)) => outcome,

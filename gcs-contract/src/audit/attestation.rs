@@ -19,8 +19,10 @@ use crate::base::sealed::{Sealed, bad_signature};
 use crate::base::signing::{PublicKey, Signature, Signer, SigningDomain};
 use crate::base::{canonical, json};
 use crate::call::caller::Caller;
+use crate::call::identity::Identity;
 use crate::call::result::SanitizedData;
 use crate::connector::program::Confinement;
+use crate::privacy::flow::Flow;
 
 const SIGNATURE_FIELD: &str = "intermediary_signature";
 
@@ -64,6 +66,9 @@ pub struct CallSubject {
     pub approval_id: Option<ApprovalId>,
     /// Who allowed the call, if a person did.
     pub approved_by: Option<String>,
+    /// Each person who allowed it, as far as the host has verified who they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<Identity>,
     /// The mandates that fenced the call in or answered for it, each before its parent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mandate_ids: Vec<MandateId>,
@@ -90,6 +95,7 @@ impl CallSubject {
             plan_hash: None,
             approval_id: None,
             approved_by: None,
+            approvers: Vec::new(),
             mandate_ids: Vec::new(),
             script_run: None,
             taken_from: None,
@@ -141,6 +147,9 @@ pub struct AttestationClaims {
     pub policy_hash: Digest,
     /// The ids of the rules that decided.
     pub rules: Vec<Cow<'static, str>>,
+    /// Where the call could take private data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<Flow>,
     /// What was enforced on a program or module, if one ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confinement: Option<Confinement>,
@@ -172,6 +181,7 @@ impl AttestationClaims {
             result_hash: None,
             policy_hash,
             rules: Vec::new(),
+            flows: Vec::new(),
             confinement: None,
             sanitizer_version: "".into(),
         }

@@ -5,11 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::attestation::CallSubject;
 use crate::base::digest::Digest;
+use crate::base::error::Result;
 use crate::base::id::{ApprovalId, CapabilityId, ConnectorId, MandateId, Name};
+use crate::base::pattern::Pattern;
 use crate::base::signing::SigningDomain;
 use crate::call::caller::Caller;
 use crate::call::dry_run::DryRun;
+use crate::call::identity::Identity;
 use crate::contract::review::{ReviewState, ReviewedItem};
+use crate::mandate::record::Mandate;
 
 /// Something that happened, other than the end of a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -31,10 +35,19 @@ pub enum LogEvent {
         /// Whose call it is.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         user: Option<String>,
-        /// Whether the call may run.
+        /// The session that made the call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        session: Option<String>,
+        /// Whether this person allowed the call.
         allowed: bool,
+        /// Whether it still waits for another person.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        needs_another: bool,
         /// Who answered.
         decided_by: String,
+        /// That person, if the host has verified who they are.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        identity: Option<Identity>,
         /// The mandates that the answer made or, if it is a denial, took back.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         grant_ids: Vec<MandateId>,
@@ -47,6 +60,12 @@ pub enum LogEvent {
         /// The hash of the mandate's record. The record itself is not logged, since it may hold
         /// arguments.
         grant_hash: Digest,
+        /// The capabilities that it is about.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        capabilities: Vec<Pattern>,
+        /// Whose calls it is about, unless those are everybody's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
         /// Whether the mandate was revoked, and not made.
         revoked: bool,
         /// Who decided.
@@ -72,8 +91,14 @@ pub enum LogEvent {
         state: ReviewState,
         /// The contracts.
         items: Vec<ReviewedItem>,
+        /// Whether an earlier version was approved in place of the latest.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_rollback: bool,
         /// Who decided.
         decided_by: String,
+        /// That person, if the host has verified who they are.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        identity: Option<Identity>,
     },
     /// A person gave or revoked a credential.
     #[non_exhaustive]
@@ -97,6 +122,14 @@ pub enum LogEvent {
         /// Who removed the connector.
         decided_by: String,
     },
+    /// A person removed a user, with their tokens, mandates and credentials.
+    #[non_exhaustive]
+    UserRemoval {
+        /// The user.
+        user: String,
+        /// Who removed them.
+        decided_by: String,
+    },
     /// A person accepted a store that was older or damaged. Records before this one may be missing.
     #[non_exhaustive]
     Restore {
@@ -115,8 +148,8 @@ impl LogEvent {
         approval_id: ApprovalId,
         caller: &Caller,
         call: &DryRun,
-        allowed: bool,
-        decided_by: String,
+        (allowed, needs_another): (bool, bool),
+        (decided_by, identity): (String, Option<Identity>),
         grant_ids: Vec<MandateId>,
     ) -> Self {
         Self::Answer {
@@ -124,19 +157,35 @@ impl LogEvent {
             capability_id: call.capability_id.clone(),
             connector_id: Some(call.connector_id.clone()),
             user: Some(caller.user.clone()),
+            session: caller.session.clone(),
             allowed,
+            needs_another,
             decided_by,
+            identity,
             grant_ids,
         }
     }
 
-    pub fn grant(
-        grant_id: MandateId,
-        grant_hash: Digest,
-        revoked: bool,
-        decided_by: String,
-    ) -> Self {
-        Self::Grant { grant_id, grant_hash, revoked, decided_by }
+    pub fn grant(mandate: &Mandate, revoked: bool, decided_by: String) -> Result<Self> {
+        let mut capabilities = Vec::new();
+        for allowance in mandate.terms.allowances.iter().filter(|allowance| !allowance.flows_only) {
+            if !capabilities.contains(&allowance.capability) {
+                capabilities.push(allowance.capability.clone());
+            }
+        }
+
+        Ok(Self::Grant {
+            grant_id: mandate.mandate_id.clone(),
+            grant_hash: mandate.hash()?,
+            capabilities,
+            user: mandate.terms.holder.user.clone(),
+            revoked,
+            decided_by,
+        })
+    }
+
+    pub fn user_removal(user: String, decided_by: String) -> Self {
+        Self::UserRemoval { user, decided_by }
     }
 
     pub fn session_reset(
@@ -156,8 +205,14 @@ impl LogEvent {
         Self::Restore { withdrawn, decided_by }
     }
 
-    pub fn review(state: ReviewState, items: Vec<ReviewedItem>, decided_by: String) -> Self {
-        Self::Review { state, items, decided_by }
+    pub fn review(
+        state: ReviewState,
+        items: Vec<ReviewedItem>,
+        is_rollback: bool,
+        decided_by: String,
+        identity: Option<Identity>,
+    ) -> Self {
+        Self::Review { state, items, is_rollback, decided_by, identity }
     }
 
     pub fn credential(
@@ -186,6 +241,7 @@ impl LogEvent {
             Self::Review { .. } => SigningDomain::LoggedReview,
             Self::Credential { .. } => SigningDomain::LoggedCredential,
             Self::Removal { .. } => SigningDomain::LoggedRemoval,
+            Self::UserRemoval { .. } => SigningDomain::LoggedUserRemoval,
             Self::Restore { .. } => SigningDomain::LoggedRestore,
         }
     }

@@ -40,6 +40,8 @@ wire_enum! {
         Credential = "gcs/credential/v1",
         /// A node notes a call that it has begun, until it attests it.
         Underway = "gcs/underway/v1",
+        /// A node vouches for a record that its host keeps in the store.
+        HostRecord = "gcs/host_record/v1",
         /// A node vouches for the hashes of some of a store's records.
         Index = "gcs/index/v1",
         /// A node notes, outside a store, how far that store has got.
@@ -60,6 +62,8 @@ wire_enum! {
         LoggedCredential = "gcs/log/credential/v1",
         /// A node logs that a connector was removed.
         LoggedRemoval = "gcs/log/removal/v1",
+        /// A node logs that a user was removed.
+        LoggedUserRemoval = "gcs/log/user_removal/v1",
         /// A node logs that a person accepted an older or damaged store.
         LoggedRestore = "gcs/log/restore/v1",
         /// A node vouches for how much of a log was moved to archives.

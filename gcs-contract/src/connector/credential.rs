@@ -103,6 +103,22 @@ pub struct OAuthSettings {
     pub parameters: BTreeMap<String, String>,
 }
 
+/// The token to ask an identity provider for, in exchange for the caller's own (RFC 8693).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TokenExchange {
+    /// The identity provider's name for the service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audience: Option<String>,
+    /// The service's URL, for an identity provider that goes by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    /// The scopes to ask for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub scopes: BTreeSet<String>,
+}
+
 /// Where a secret is kept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -114,6 +130,8 @@ pub enum SecretLocation {
     File(PathBuf),
     /// Under this key in the host's own secret source.
     Host(String),
+    /// With the identity provider, which gives it for the token that the caller came with.
+    Exchange(Box<TokenExchange>),
     /// In what this command prints. It runs unconfined, with the host's environment and no shell.
     Command(Vec<String>),
     /// In the operating system's keychain, under the service `gcs` and this account.
@@ -130,6 +148,7 @@ impl fmt::Display for SecretLocation {
             Self::Host(key) => write!(f, "the host's secret {key}"),
             Self::Command(words) => write!(f, "the command {}", words.join(" ")),
             Self::Keychain(account) => write!(f, "the keychain entry {account}"),
+            Self::Exchange(_) => f.write_str("an exchange of each caller's token"),
             Self::Broker => f.write_str("each user's own secret"),
         }
     }

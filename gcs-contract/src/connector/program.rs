@@ -17,6 +17,9 @@ use crate::connector::folder::FolderUse;
 pub struct Program {
     /// The executable and its arguments. No shell reads them.
     pub command: Vec<String>,
+    /// If the command is `npx` or `uvx`, the version of its package, in place of any that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package_version: Option<String>,
     /// The folder in which the program starts.
     pub directory: Option<PathBuf>,
     /// The environment variables that the program gets besides those that every program gets.
@@ -54,6 +57,7 @@ impl Program {
     pub fn new(command: Vec<String>) -> Self {
         Self {
             command,
+            package_version: None,
             directory: None,
             environment: BTreeMap::new(),
             credentials: BTreeMap::new(),

@@ -185,5 +185,5 @@ pub(super) async fn revoke(tenant: &Tenant, shown: &[CatalogEntry], by: &Reviewe
 
 async fn deny_waiting(tenant: &Tenant, stopped: Vec<&CatalogEntry>, by: &Reviewer) -> Result<()> {
     let routes: HashSet<_> = stopped.iter().map(|entry| entry.contract.route()).collect();
-    tenant.answers.deny_all(|request| routes.contains(&request.route()), by.name()).await
+    tenant.answers.deny_all(|request| routes.contains(&request.route()), by.name()).await.map(drop)
 }

@@ -13,7 +13,7 @@ use crate::catalog::{
 };
 use crate::connections::LiveConnector;
 use crate::connector::Connector;
-use crate::handles::{Grant, Lender, Loan, Purpose};
+use crate::handles::{ConnectorLog, Grant, Lender, Loan, LogLine, Purpose};
 use crate::tenant::Tenant;
 
 /// One tenant's connectors, from [`Admin::connectors`](crate::Admin::connectors).
@@ -26,6 +26,14 @@ impl ConnectorsAdmin {
     /// The connectors in the catalog, as they were configured when last discovered.
     pub async fn list(&self) -> Result<Vec<ConnectorRecord>> {
         self.0.catalog.connectors().await
+    }
+
+    /// The connectors that this process uses, as they are configured here, in order of name.
+    pub fn in_use(&self) -> Vec<ConnectorRecord> {
+        let mut records: Vec<_> =
+            self.0.live.all().iter().map(|live| live.record().clone()).collect();
+        records.sort_by(|one, other| one.connector_id.cmp(&other.connector_id));
+        records
     }
 
     /// How each connector in use is doing, in order of name.
@@ -42,6 +50,25 @@ impl ConnectorsAdmin {
     /// Tries a connector without running any of its operations. Fails if it is not in use.
     pub async fn trial(&self, id: &ConnectorId) -> Result<Trial> {
         status::trial(&self.0.catalog, id).await
+    }
+
+    /// A connector's recent error output and connection events, from all processes that share this
+    /// one's [log folder](crate::Builder::log_folder), oldest first.
+    pub async fn log(&self, id: &ConnectorId) -> Result<Vec<LogLine>> {
+        let log = ConnectorLog::new(&self.0.handle_services, &self.0.id, id);
+        blocking(move || log.read()).await
+    }
+
+    /// Asks the registry of a connector's `npx` or `uvx` package what is new. Nothing changes.
+    ///
+    /// Fails if the connector is not in use, runs no such package in the sandbox, or that cannot be fetched.
+    #[cfg(feature = "process")]
+    pub async fn package_versions(
+        &self,
+        id: &ConnectorId,
+    ) -> Result<crate::sandbox::PackageVersions> {
+        let loan = Loan::new(&self.0.live.get(id)?.lender, Purpose::Discovery);
+        blocking(move || crate::handles::package_versions(&loan)).await
     }
 
     /// What `connector` would propose if it were added. Nothing is stored. Fails if discovery does.
@@ -108,6 +135,7 @@ impl ConnectorsAdmin {
             if let Some(sandbox) = &services.programs.sandbox {
                 sandbox.forget(&tenant, &id);
             }
+            ConnectorLog::new(&services, &tenant, &id).clear();
             services.clear_cache(&tenant, &id)
         })
         .await

@@ -17,6 +17,7 @@ use crate::credentials::{
     CredentialRecord, CredentialServices, CredentialTerms, SecretKeeping, read_credentials,
     revoke_credential, save_credential,
 };
+use crate::secrets::SecretRequest;
 use crate::store::keys;
 use crate::tenant::Tenant;
 
@@ -113,21 +114,68 @@ impl CredentialsAdmin {
         prompt: impl Fn(LoginPrompt) + Send + Sync,
     ) -> Result<CredentialRecord> {
         let mut record = self.draft(new, by).await?;
-        let live = self.0.live.get(&new.connector_id)?;
-        let reference = live.record().authority.credentials.get(&record.name);
+        let configured = self.configured_oauth(&record)?;
 
+        let may_read_secrets = check_may_name_secrets(by);
         let request = LoginRequest {
             record: &record,
-            flow,
             given: settings,
-            configured: reference.and_then(|reference| reference.oauth.as_deref()),
-            may_read_secrets: check_may_name_secrets(by),
-            prompt: &prompt,
+            configured: configured.as_deref(),
+            may_read_secrets,
         };
-        let (sign_in, tokens) = oauth::log_in(self.services(), request).await?;
+        let (sign_in, tokens) = oauth::log_in(self.services(), request, flow, &prompt).await?;
 
         record.oauth = Some(sign_in);
         self.save(record, Some(&tokens)).await
+    }
+
+    /// Begins a sign-in whose browser comes back to `redirect_uri`, on the host's own web server. It
+    /// fails as [`log_in`](Self::log_in) does.
+    #[cfg(feature = "http")]
+    pub async fn begin_login(
+        &self,
+        new: &NewCredential,
+        redirect_uri: &str,
+        by: &Reviewer,
+    ) -> Result<oauth::BegunLogin> {
+        let record = self.draft(new, by).await?;
+        let configured = self.configured_oauth(&record)?;
+
+        let given = gcs_contract::OAuthSettings::default();
+        let may_read_secrets = check_may_name_secrets(by);
+        let request = LoginRequest {
+            record: &record,
+            given,
+            configured: configured.as_deref(),
+            may_read_secrets,
+        };
+        oauth::begin_login(self.services(), request, redirect_uri).await
+    }
+
+    /// Finishes that sign-in, on any node, with the `query` that the browser came back with.
+    ///
+    /// Fails if `by` did not begin it, if the person declined, or if the server gives no tokens.
+    #[cfg(feature = "http")]
+    pub async fn finish_login(
+        &self,
+        pending: &SecretString,
+        query: &str,
+        by: &Reviewer,
+    ) -> Result<CredentialRecord> {
+        let (record, tokens) =
+            oauth::finish_login(self.services(), pending, query, by.name()).await?;
+
+        // Its connector may have been removed meanwhile.
+        self.0.live.get(&record.connector_id)?;
+        self.save(record, Some(&tokens)).await
+    }
+
+    /// Fails, and says why, if `record` has expired or its secret cannot be read. No provider is asked.
+    pub async fn check(&self, record: &CredentialRecord) -> Result<()> {
+        if record.terms.expires_at_ms.is_some_and(|end| end <= self.0.node.now_ms()) {
+            return Err(Error::new(ErrorKind::AuthorizationNeeded, "it has expired"));
+        }
+        self.services().secrets.resolve(&SecretRequest::new(&record.location)).await.map(drop)
     }
 
     /// Ends a credential from the next request on, and forgets its secret. A token is also revoked
@@ -212,6 +260,16 @@ impl CredentialsAdmin {
         if let Ok(live) = self.0.live.get(&record.connector_id) {
             live.disconnect(record.terms.user.as_deref()).await;
         }
+    }
+
+    #[cfg(feature = "http")]
+    fn configured_oauth(
+        &self,
+        record: &CredentialRecord,
+    ) -> Result<Option<Box<gcs_contract::OAuthSettings>>> {
+        let live = self.0.live.get(&record.connector_id)?;
+        let reference = live.record().authority.credentials.get(&record.name);
+        Ok(reference.and_then(|reference| reference.oauth.clone()))
     }
 
     fn services(&self) -> &CredentialServices {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{
-    ApprovalId, ConnectorId, Digest, Name, Pattern, Result, RuntimeAsset, Signature, SigningDomain,
-    TenantId,
+    ApprovalId, ConnectorId, Digest, Identity, Name, Pattern, Result, RuntimeAsset, Signature,
+    SigningDomain, TenantId,
 };
 
 use super::catalog::{self, CatalogAdmin};
@@ -16,6 +16,7 @@ use super::credentials::CredentialsAdmin;
 use super::locks::LocksAdmin;
 use super::mandates::MandatesAdmin;
 use super::sessions::SessionsAdmin;
+use super::users::{self, RemovedUser};
 use super::{export, restore, upkeep, waiting};
 use crate::approval::{Answer, ApprovalRequest, Budget, RightToAnswer};
 use crate::assets::AssetSink;
@@ -25,6 +26,7 @@ use crate::call::recheck;
 use crate::catalog::{CatalogEntry, Listing, Reviewer, listing, refresh};
 use crate::connector::Connector;
 use crate::credentials::Tokens;
+use crate::node::{Alert, HostRecords};
 use crate::store::Restored;
 use crate::tenant::{Tenant, Tenants};
 
@@ -166,7 +168,18 @@ impl Admin {
         skip: usize,
         limit: usize,
     ) -> Result<(Vec<ApprovalRequest>, usize)> {
-        waiting::page(&self.tenant, skip, limit).await
+        waiting::page(&self.tenant, None, skip, limit).await
+    }
+
+    /// Like [`some_approvals`](Self::some_approvals), but only those whose
+    /// [audience](crate::Audience::includes) has `person`.
+    pub async fn approvals_for(
+        &self,
+        person: &Identity,
+        skip: usize,
+        limit: usize,
+    ) -> Result<(Vec<ApprovalRequest>, usize)> {
+        waiting::page(&self.tenant, Some(person), skip, limit).await
     }
 
     /// One call that waits or waited, brought up to date. Fails if the id is unknown.
@@ -178,7 +191,9 @@ impl Admin {
     /// Answers a waiting call. It runs when its caller resumes or repeats it. If the answer gives a
     /// mandate, the other waiting calls that it covers need no answer any more.
     ///
-    /// Fails if the call is unknown, has expired, was replaced or was answered; but one that was
+    /// If it needs another person too, it is still pending afterwards.
+    ///
+    /// Fails if it is [not this person's to answer](crate::Audience::check), or if the call is unknown, has expired, was replaced or was answered; but one that was
     /// allowed can be denied until it runs, which also ends the mandate that the first answer gave.
     pub async fn answer(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         recheck::one(&self.tenant, self.tenant.approvals.require(id).await?).await?;
@@ -255,6 +270,24 @@ impl Admin {
     /// The bearer tokens that stand for this tenant's callers.
     pub fn tokens(&self) -> Tokens {
         Tokens::new(Arc::clone(&self.tenants.tokens), self.tenant.id.clone())
+    }
+
+    /// The host's own records of this `kind`, which all nodes on the store share.
+    pub fn records(&self, kind: &Name) -> HostRecords {
+        HostRecords::new(&self.tenant.node, &self.tenant.id, kind.as_str())
+    }
+
+    /// The [`StoredAlert`](crate::StoredAlert)s that wait to be delivered.
+    pub fn alerts(&self) -> HostRecords {
+        Alert::records(&self.tenant.node, &self.tenant.id)
+    }
+
+    /// Ends all that `user` has here: their tokens, their credentials, their waiting calls, the mandates
+    /// that they hold or signed, and the calls that they allowed and that have not run.
+    ///
+    /// What the log says of them stays. Fails unless `by` is an administrator.
+    pub async fn remove_user(&self, user: &str, by: &Reviewer) -> Result<RemovedUser> {
+        users::remove(&self.tenant, &self.tokens(), user, by).await
     }
 
     /// The tenant's log.

@@ -81,7 +81,7 @@ impl MandatesAdmin {
     /// Signs `terms` for `by`, so that calls within them run unasked.
     ///
     /// It covers the contracts that are approved now, each until it changes materially. Fails
-    /// unless `by` is an administrator, the terms are well formed, and each allowance for calls
+    /// unless `by` is an administrator, or [in a team](crate::Builder::for_team) its verified holder; the terms are well formed, and each allowance for calls
     /// selects an approved contract.
     pub async fn sign(&self, terms: MandateTerms, by: &Reviewer) -> Result<Mandate> {
         let mandate = self.signed(terms, by).await?;
@@ -174,6 +174,9 @@ impl MandatesAdmin {
         }
 
         // It is only the person's own data, so this needs no administrator.
+        if self.0.node.serves_team {
+            check_signs_for_self(&terms, by)?;
+        }
         let mut mandate = self.0.mandates.draft(terms)?;
         mandate.signed_by = Some(by.name().to_owned());
         self.0.mandates.add(&mandate, by.name(), Batch::synced()).await?;
@@ -232,8 +235,14 @@ impl MandatesAdmin {
     }
 
     /// Ends a mandate and all that were derived from it, from the next call on. Fails if the id is
-    /// unknown.
+    /// unknown, or `by` is neither its holder nor an administrator.
     pub async fn revoke(&self, id: &MandateId, by: &Reviewer) -> Result<()> {
+        let mandates = self.0.mandates.current().await?;
+        let is_own =
+            |mandate: &Arc<Mandate>| mandate.terms.holder.user.as_deref() == Some(by.name());
+        if !mandates.get(id).is_none_or(is_own) {
+            by.check_admin("revoke somebody else's mandate")?;
+        }
         self.0.mandates.revoke(id, by.name()).await
     }
 
@@ -250,7 +259,11 @@ impl MandatesAdmin {
     }
 
     async fn signed(&self, mut terms: MandateTerms, by: &Reviewer) -> Result<Mandate> {
-        by.check_admin("sign a mandate ahead of time")?;
+        if self.0.node.serves_team {
+            check_signs_for_self(&terms, by)?;
+        } else {
+            by.check_admin("sign a mandate ahead of time")?;
+        }
 
         let entries = self.entries_named_in(&terms).await?;
         for allowance in &mut terms.allowances {
@@ -270,6 +283,17 @@ impl MandatesAdmin {
         let patterns: Vec<_> = tied.map(|allowance| &allowance.capability).collect();
         Ok(listing::list_any(&self.0.catalog, &patterns).await?.entries)
     }
+}
+
+/// In a team a person can answer only their own calls, and must not sign for more than that.
+fn check_signs_for_self(terms: &MandateTerms, by: &Reviewer) -> Result<()> {
+    if by.identity.is_some() && terms.holder.user.as_deref() == Some(by.name()) {
+        return Ok(());
+    }
+
+    let message = "in a team, a mandate is signed by the user whose calls it answers, once they have \
+                   signed in; to let others' calls run unasked, write a rule that permits them";
+    Err(Error::new(ErrorKind::PolicyDenied, message))
 }
 
 /// Consent to a flow is about where the data goes, whichever contract takes it there.

@@ -11,6 +11,7 @@ mod mandates;
 mod restore;
 mod sessions;
 mod upkeep;
+mod users;
 mod waiting;
 
 pub use catalog::CatalogAdmin;
@@ -20,3 +21,4 @@ pub use handle::Admin;
 pub use locks::{Adoption, AdoptionPlan, LocksAdmin};
 pub use mandates::{MandateStatus, MandatesAdmin};
 pub use sessions::SessionsAdmin;
+pub use users::RemovedUser;

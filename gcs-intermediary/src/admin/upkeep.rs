@@ -7,6 +7,7 @@ use gcs_contract::{Error, ErrorKind, Result};
 use tokio::time::Instant;
 
 use crate::audit::recover_calls;
+use crate::node::HostRecords;
 use crate::tenant::{Tenant, Tenants};
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(3600);
@@ -18,6 +19,7 @@ pub(super) async fn tidy(tenants: &Tenants, tenant: &Tenant) -> Result<()> {
     tenant.mandates.tidy().await?;
     tenant.counts.tidy().await?;
     tenant.unfinished_scripts.tidy().await?;
+    HostRecords::tidy(&tenant.node, &tenant.id).await?;
 
     // Listing them clears those that have lapsed.
     tenant.sessions.list().await.map(drop)

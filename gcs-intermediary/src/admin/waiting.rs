@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use gcs_contract::Result;
+use gcs_contract::{Identity, Result};
 
-use crate::approval::{ApprovalRequest, ApprovalState};
+use crate::approval::{ApprovalRequest, ApprovalState, Audience};
 use crate::call::recheck;
 use crate::tenant::Tenant;
 
-/// One page, and how many follow it.
+/// One page of those that `person` may see, or without one of all; and how many follow it.
 pub(super) async fn page(
     tenant: &Arc<Tenant>,
+    person: Option<&Identity>,
     skip: usize,
     limit: usize,
 ) -> Result<(Vec<ApprovalRequest>, usize)> {
@@ -18,6 +19,10 @@ pub(super) async fn page(
     let mut open = approvals.list().await?;
     // One that a mandate covered waits again if that has ended.
     open.retain(|summary| summary.state != ApprovalState::Denied);
+    let is_seen = |audience: &Audience, user: &str| {
+        person.is_none_or(|person| audience.includes(user, person))
+    };
+    open.retain(|summary| is_seen(&summary.audience, &summary.caller.user));
 
     let mut rest = open.iter();
     let mut passed = 0;
@@ -40,7 +45,8 @@ pub(super) async fn page(
                     || shown.iter().any(|other| other.approval_id == request.approval_id))
         };
         let latest = latest.filter(|request| is_listed(request.state) && is_new(request));
-        shown.extend(latest);
+        // A rule may have named other people since.
+        shown.extend(latest.filter(|request| is_seen(&request.audience, &request.caller.user)));
         tokio::task::yield_now().await;
     }
 

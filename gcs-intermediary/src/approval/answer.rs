@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use gcs_contract::Identity;
 use serde::{Deserialize, Serialize};
 
 use super::asked::Narrowing;
@@ -24,6 +25,9 @@ pub struct Answer {
     pub allowed: bool,
     /// Who said so.
     pub decided_by: String,
+    /// That person with their roles, if the host has verified who they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
     /// For how long the answer also covers the same caller's later calls.
     #[serde(default)]
     pub lasts: Lasting,
@@ -67,6 +71,7 @@ impl Answer {
         Self {
             allowed: true,
             decided_by: person.into(),
+            identity: None,
             lasts: Lasting::Once,
             pins_arguments: false,
             is_narrow: false,
@@ -78,6 +83,14 @@ impl Answer {
     /// `person` refuses the call.
     pub fn deny(person: impl Into<String>) -> Self {
         Self { allowed: false, ..Self::allow(person) }
+    }
+
+    /// Makes it the answer of `person`, whom the host has authenticated.
+    #[must_use]
+    pub fn verified(mut self, person: Identity) -> Self {
+        self.decided_by.clone_from(&person.user);
+        self.identity = Some(person);
+        self
     }
 
     /// Makes the answer give a mandate for calls like this one, and for their flows. It keeps their

@@ -25,12 +25,14 @@ pub(crate) struct Answers {
 
 impl Answers {
     /// Records a person's answer. Until the call has run, they may take back a yes, with its
-    /// mandate.
+    /// mandate. A call that needs another person too goes on waiting.
     pub(crate) async fn record(&self, id: &ApprovalId, answer: &Answer) -> Result<ApprovalRequest> {
         let request = update(|| self.try_record(id, answer)).await?;
 
-        let (approval_id, allowed) = (request.approval_id.clone(), answer.allowed);
-        self.queue.events.emit(|| Event::ApprovalAnswered { approval_id, allowed });
+        if request.state != ApprovalState::Pending {
+            let (approval_id, allowed) = (request.approval_id.clone(), answer.allowed);
+            self.queue.events.emit(|| Event::ApprovalAnswered { approval_id, allowed });
+        }
         Ok(request)
     }
 
@@ -43,17 +45,30 @@ impl Answers {
 
         let StoredRequest { version, value: mut request } = stored;
         self.check_answerable(&request, answer).await?;
-        request.decided_by = Some(answer.decided_by.clone());
-        request.expires_at_ms = self.queue.expiry_from_now();
+        if !request.audience.needs_identity && self.queue.node.serves_team && answer.allowed {
+            let message =
+                "the call began to wait before this was a team's server; have it repeated";
+            return Err(Error::new(ErrorKind::PolicyDenied, message));
+        }
+        request.audience.check(&request.caller.user, answer)?;
 
+        let needs_another = answer.allowed && !request.audience.add(&request.caller.user, answer);
         let mut batch = Batch::synced();
-        let mandate_ids = if answer.allowed {
+        let mandate_ids = if needs_another {
+            Vec::new()
+        } else if answer.allowed {
+            let names: Vec<_> =
+                request.audience.allowed_by.iter().map(|person| &*person.user).collect();
+            request.decided_by = Some(names.join(", "));
+            request.expires_at_ms = self.queue.expiry_from_now();
             request.state = ApprovalState::Allowed;
             request.mandate_ids =
                 Vec::from_iter(self.give_mandate(&request, answer, &mut batch).await?);
             self.history.note(&request, &mut batch).await?;
             request.mandate_ids.clone()
         } else {
+            request.decided_by = Some(answer.decided_by.clone());
+            request.expires_at_ms = self.queue.expiry_from_now();
             request.state = ApprovalState::Denied;
             let live = self.live_mandates_of(&request).await?;
             for mandate_id in &live {
@@ -67,8 +82,8 @@ impl Answers {
             request.approval_id.clone(),
             &request.caller,
             &request.dry_run,
-            answer.allowed,
-            answer.decided_by.clone(),
+            (answer.allowed, needs_another),
+            (answer.decided_by.clone(), answer.identity.clone()),
             mandate_ids,
         );
         Ok(Round::after(self.journal.record(event, batch).await?, request))
@@ -137,12 +152,13 @@ impl Answers {
         Ok(ids)
     }
 
-    /// Denies the open requests that `is_lost` selects, whose contracts no longer run.
+    /// Denies the open requests that `is_lost` selects, and says how many those were.
     pub(crate) async fn deny_all(
         &self,
         is_lost: impl Fn(&ApprovalRequest) -> bool,
         person: &str,
-    ) -> Result<()> {
+    ) -> Result<usize> {
+        let mut denied = 0;
         for summary in self.queue.list().await? {
             let Some(stored) = self.queue.get(&summary.approval_id).await? else { continue };
             let request = stored.value;
@@ -155,7 +171,8 @@ impl Answers {
                 Err(error) if error.kind() != ErrorKind::ApprovalInvalid => return Err(error),
                 _ => self.queue.close(&request).await?,
             }
+            denied += 1;
         }
-        Ok(())
+        Ok(denied)
     }
 }

@@ -10,10 +10,11 @@ use gcs_contract::{ApprovalId, Caller, Digest, Error, ErrorKind, Result, TenantI
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
+use super::audience::Audience;
 use super::request::{ApprovalRequest, ApprovalState, StoredRequest};
 use super::waiting_room::{self, Ticket};
 use crate::base::{Event, EventHub};
-use crate::node::Node;
+use crate::node::{Alert, Node};
 use crate::store::{Batch, Commit, Expect, Record, keys, records};
 
 /// How often the store is asked whether another process has answered.
@@ -37,6 +38,8 @@ pub(crate) struct Summary {
     pub(crate) approval_id: ApprovalId,
     pub(crate) state: ApprovalState,
     pub(crate) caller: Caller,
+    #[serde(default)]
+    pub(crate) audience: Audience,
     requested_at_ms: u64,
     expires_at_ms: u64,
 }
@@ -141,6 +144,13 @@ impl ApprovalQueue {
         waiting_room::issue(&self.tenant, request, stored.len(), &mut batch)?;
         batch.put(keys::approval(&self.tenant, id), Expect::Absent, stored);
         batch.put(keys::open_approval(&self.tenant, &request.binding), pointer, id.as_str().into());
+        let alert = Alert::CallWaiting {
+            approval_id: id.clone(),
+            user: user.clone(),
+            route: request.route(),
+            approvers: request.audience.approvers.clone(),
+        };
+        alert.raise(&self.node, &self.tenant, &mut batch)?;
 
         if self.node.store().commit(batch).await? == Commit::Applied {
             self.events.emit(|| Event::ApprovalRequested {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::asked::AskedMandate;
+use super::audience::Audience;
 use super::wording::{doing, things_in_call};
 use crate::store::records::Versioned;
 
@@ -47,8 +48,11 @@ pub struct ApprovalRequest {
     pub approval_id: ApprovalId,
     /// Where it stands.
     pub state: ApprovalState,
-    /// Who answered.
+    /// Who answered. Several who allowed it together are named with commas between them.
     pub decided_by: Option<String>,
+    /// Who may answer, and who has.
+    #[serde(default, skip_serializing_if = "Audience::is_default")]
+    pub audience: Audience,
     /// Who is calling.
     pub caller: Caller,
     /// The model's name for the call.

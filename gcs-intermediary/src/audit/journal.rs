@@ -9,15 +9,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gcs_contract::{
-    AttestationClaims, Digest, Error, ErrorKind, EventRecord, LogEvent, LogPosition, Result,
-    Sealed, TenantId, ToolAttestation,
+    AttestationClaims, CallSubject, Delivery, Digest, Error, ErrorKind, EventRecord, LogEvent,
+    LogPosition, Result, Sealed, TenantId, ToolAttestation,
 };
 use gcs_policy::PolicyEngine;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::backlog::Backlog;
-use crate::node::Node;
+use crate::node::{Alert, Node};
 use crate::store::{Batch, Commit, Expect, LogEntry, MAX_ROUNDS, contended, keys};
 
 /// How many records of one tenant a process can be committing at once.
@@ -116,8 +116,16 @@ impl Journal {
     pub(super) async fn attest_with(
         &self,
         claims: &AttestationClaims,
-        batch: Batch,
+        mut batch: Batch,
     ) -> Result<Option<ToolAttestation>> {
+        // The record of a read is not synced, and nobody needs to find out whether that arrived. Nor
+        // is an error that the provider answered with any doubt about what happened.
+        if batch.sync && claims.delivery == Some(Delivery::Unknown) && !claims.safe_to_return {
+            let CallSubject { request_id, caller, capability_id, .. } = claims.call.clone();
+            let alert = Alert::OutcomeUnknown { request_id, user: caller.user, capability_id };
+            alert.raise(&self.node, &self.tenant, &mut batch)?;
+        }
+
         let sign = |log| {
             let mut claims = claims.clone();
             claims.log = log;

@@ -2,12 +2,16 @@
 
 mod archive;
 mod backlog;
+mod finding;
+mod following;
 mod journal;
 mod query;
 mod reader;
 mod underway;
 
 pub use archive::Archived;
+pub use finding::Found;
+pub use following::{LogCursor, LogFollower};
 pub(crate) use journal::Journal;
 pub use query::LogQuery;
 pub use reader::AuditLog;

@@ -1,13 +1,11 @@
-//! Finding records in a tenant's log.
+//! Which of a log's records are wanted.
 
 use gcs_contract::{
-    CallStatus, CapabilityId, ConnectorId, Error, ErrorKind, LogRecord, MandateId, Pattern, Result,
-    ReviewedItem, Sealed,
+    ApprovalId, CallStatus, CapabilityId, ConnectorId, MandateId, Pattern, ReviewedItem, Sealed,
 };
 use serde::Deserialize;
 
-use super::reader::{AuditLog, PAGE};
-use crate::store::{LogEntry, LogRange};
+use crate::store::LogEntry;
 
 /// Which records to find. Each field that is set must match.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,27 +13,44 @@ use crate::store::{LogEntry, LogRange};
 pub struct LogQuery {
     /// How many, counted from the latest.
     pub limit: usize,
-    /// The user who called or decided.
+    /// The user who called or decided, in any case.
     pub user: Option<String>,
+    /// The user who is looking, and may see only what they called or decided.
+    pub reader: Option<String>,
     /// The capability that was called or reviewed.
     pub capability: Option<Pattern>,
     /// How the call ended. A person's denial counts as denied, even if the call was never repeated.
     pub outcome: Option<CallStatus>,
     /// The mandate, or one derived from it, that a call was under. Its making and its end match too.
     pub mandate: Option<MandateId>,
+    /// The session that called, or was reset.
+    pub session: Option<String>,
+    /// The waiting call: its answers, and each time that it was made.
+    pub approval: Option<ApprovalId>,
+    /// The call, by its `request_id`.
+    pub request: Option<String>,
+    /// The earliest time, in milliseconds since the Unix epoch.
+    pub since_ms: Option<u64>,
+    /// The time before which the records were written.
+    pub until_ms: Option<u64>,
 }
 
 /// What a record says of itself, before anybody has checked its signature.
 #[derive(Deserialize)]
-struct Claimed {
-    timestamp_ms: u64,
+pub(super) struct Claimed {
+    pub(super) timestamp_ms: u64,
     caller: Option<Claimant>,
     decided_by: Option<String>,
+    #[serde(default)]
+    approvers: Vec<Claimant>,
     capability_id: Option<CapabilityId>,
     connector_id: Option<ConnectorId>,
     outcome: Option<CallStatus>,
+    approval_id: Option<ApprovalId>,
+    request_id: Option<String>,
     /// In an answer, whose call it is and what the person said.
     user: Option<String>,
+    session: Option<String>,
     allowed: Option<bool>,
     #[serde(default)]
     items: Vec<ReviewedItem>,
@@ -52,9 +67,40 @@ struct Claimed {
 #[derive(Deserialize)]
 struct Claimant {
     user: String,
+    session: Option<String>,
 }
 
 impl Claimed {
+    /// `None` if `entry` cannot be read.
+    pub(super) fn by(entry: &LogEntry) -> Option<Self> {
+        serde_json::from_str(Sealed::from_line(&entry.value).ok()?.record()).ok()
+    }
+
+    fn users(&self) -> impl Iterator<Item = &String> {
+        let people = self.caller.iter().chain(&self.approvers).map(|person| &person.user);
+        people.chain(&self.decided_by).chain(&self.user)
+    }
+
+    fn session(&self) -> Option<&String> {
+        self.caller.as_ref().and_then(|caller| caller.session.as_ref()).or(self.session.as_ref())
+    }
+
+    fn outcome(&self) -> Option<CallStatus> {
+        self.outcome.or((self.allowed == Some(false)).then_some(CallStatus::Denied))
+    }
+
+    fn names_capability(&self, pattern: &Pattern) -> bool {
+        let is_called = self.capability_id.as_ref().is_some_and(|id| match &self.connector_id {
+            Some(connector) => pattern.matches(id, connector),
+            None => pattern.matches_everywhere(id),
+        });
+        is_called
+            || self
+                .items
+                .iter()
+                .any(|item| pattern.matches(&item.capability_id, &item.connector_id))
+    }
+
     fn names_mandate(&self, id: &MandateId) -> bool {
         // An attestation of format 1 names a grant only among its rules.
         let in_rules = self.rules.iter().filter_map(|rule| rule.strip_prefix("grant."));
@@ -66,86 +112,37 @@ impl Claimed {
 impl LogQuery {
     /// The last `limit` records of any kind.
     pub fn last(limit: usize) -> Self {
-        Self { limit, user: None, capability: None, outcome: None, mandate: None }
+        Self {
+            limit,
+            user: None,
+            reader: None,
+            capability: None,
+            outcome: None,
+            mandate: None,
+            session: None,
+            approval: None,
+            request: None,
+            since_ms: None,
+            until_ms: None,
+        }
     }
 
-    fn matches(&self, record: &Claimed) -> bool {
-        let caller = record.caller.as_ref().map(|caller| &caller.user);
-        let users = [caller, record.decided_by.as_ref(), record.user.as_ref()];
-        let denial = (record.allowed == Some(false)).then_some(CallStatus::Denied);
-        let is_called = |pattern: &Pattern| {
-            let id = record.capability_id.as_ref();
-            id.is_some_and(|id| match &record.connector_id {
-                Some(connector) => pattern.matches(id, connector),
-                None => pattern.matches_everywhere(id),
-            }) || record.items.iter().any(|it| pattern.matches(&it.capability_id, &it.connector_id))
+    /// A record that cannot be read matches, so that it is reported.
+    pub(super) fn matches(&self, record: Option<&Claimed>) -> bool {
+        let Some(record) = record else { return true };
+        let is_user = |wanted: &String| {
+            record.users().any(|user| user.to_lowercase() == wanted.to_lowercase())
         };
-        self.user.as_ref().is_none_or(|wanted| users.contains(&Some(wanted)))
-            && self.capability.as_ref().is_none_or(is_called)
-            && self.outcome.is_none_or(|wanted| record.outcome.or(denial) == Some(wanted))
+
+        self.since_ms.is_none_or(|since| record.timestamp_ms >= since)
+            && self.until_ms.is_none_or(|until| record.timestamp_ms < until)
+            && self.reader.as_ref().is_none_or(|reader| record.users().any(|user| user == reader))
+            && self.user.as_ref().is_none_or(is_user)
+            && self.capability.as_ref().is_none_or(|pattern| record.names_capability(pattern))
+            && self.outcome.is_none_or(|wanted| record.outcome() == Some(wanted))
             && self.mandate.as_ref().is_none_or(|id| record.names_mandate(id))
-    }
-}
-
-impl AuditLog {
-    /// The last records that match, oldest first. Fails if one of them does not verify.
-    ///
-    /// There is no index: a query that matches little reads the whole log.
-    pub async fn find(&self, query: &LogQuery) -> Result<Vec<LogRecord>> {
-        let mut found = Vec::new();
-        for head in self.heads().await? {
-            let mut matches = self.latest_in(&head, query).await?;
-            matches.reverse();
-            found.append(&mut matches);
-            found.sort_by_key(|(time, _)| *time);
-            found.drain(..found.len().saturating_sub(query.limit));
-        }
-        let log = self.clone();
-        crate::base::blocking(move || found.iter().map(|(_, entry)| log.open(entry)).collect())
-            .await
-    }
-
-    /// The record at a [position](LogRecord::position). Fails if it is not there, or does not
-    /// verify.
-    pub async fn record(&self, writer: &str, sequence: u64) -> Result<LogRecord> {
-        let range = LogRange::new(self.journal.chain(writer), sequence.saturating_sub(1), 1);
-        let entries = self.journal.node.store().read_log(range).await?;
-        let missing =
-            || Error::new(ErrorKind::NotFound, "the log has no such record; it may be archived");
-        self.open(entries.iter().find(|it| it.sequence == sequence).ok_or_else(missing)?)
-    }
-
-    /// One chain's matches, the latest first. What cannot be read matches, so that it is reported.
-    async fn latest_in(&self, head: &LogEntry, query: &LogQuery) -> Result<Vec<(u64, LogEntry)>> {
-        let (mut found, mut end) = (Vec::new(), head.sequence);
-        while end > 0 && found.len() < query.limit {
-            let after = end.saturating_sub(PAGE as u64);
-            let range = LogRange::new(&head.chain, after, PAGE);
-            let mut page = self.journal.node.store().read_log(range).await?;
-            page.retain(|entry| entry.sequence <= end);
-            end = if page.is_empty() { 0 } else { after };
-            let matching = page.into_iter().rev().filter_map(|entry| {
-                let sealed = Sealed::from_line(&entry.value).ok();
-                match sealed.and_then(|it| serde_json::from_str::<Claimed>(it.record()).ok()) {
-                    Some(record) => query.matches(&record).then_some((record.timestamp_ms, entry)),
-                    None => Some((u64::MAX, entry)),
-                }
-            });
-            let room = query.limit - found.len();
-            found.extend(matching.take(room));
-        }
-        Ok(found)
-    }
-
-    fn open(&self, entry: &LogEntry) -> Result<LogRecord> {
-        Sealed::from_line(&entry.value)
-            .and_then(|sealed| LogRecord::open(&sealed, &self.journal.node.keys.trusted))
-            .map_err(|error| {
-                let (sequence, writer) = (entry.sequence, self.writer_of(entry));
-                Error::new(
-                    ErrorKind::Integrity,
-                    format!("record {sequence} of chain {writer}: {error}"),
-                )
-            })
+            && self.session.as_ref().is_none_or(|wanted| record.session() == Some(wanted))
+            && (self.approval.is_none() || record.approval_id == self.approval)
+            && (self.request.is_none() || record.request_id == self.request)
     }
 }

@@ -8,6 +8,7 @@ mod output;
 mod quota;
 mod random;
 mod report;
+mod spans;
 mod task;
 mod turns;
 
@@ -21,6 +22,7 @@ pub(crate) use quota::is_fair;
 pub use quota::{Full, Place, Quota};
 pub(crate) use random::random_hex;
 pub use report::{DiscoveryReport, Skipped};
+pub use spans::{OpenSpan, Span, SpanKind, SpanSink, TraceContext};
 pub use task::blocking;
 pub(crate) use task::{Priority, contained, cores, on_own_thread};
 pub(crate) use turns::{LARGE_BYTES, Turn, Turns};

@@ -51,10 +51,11 @@ pub(super) async fn await_yes(
 /// Asks the approver, and meanwhile watches for an answer from elsewhere.
 async fn ask(call: &Call, request: &ApprovalRequest) -> Result<Asked> {
     let asking = async {
-        // An approver that fails leaves the call waiting, like one who has not decided.
+        // An approver that fails, or whose answer does not count, leaves the call waiting.
         if let Some(approver) = call.answering.approver().or(call.tenant.approver.as_ref())
             && let Ok(Some(answer)) =
                 contained("the approver", async { approver.ask(request).await }).await
+            && request.audience.check(&request.caller.user, &answer).is_ok()
         {
             return Asked::Answered(answer);
         }

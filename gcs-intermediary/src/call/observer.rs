@@ -1,6 +1,7 @@
 //! A call's span and metrics. They hold names that an administrator chose, and nothing that a model
 //! or provider wrote.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use gcs_contract::{CallSubject, CapabilityId, ConnectorId};
@@ -8,14 +9,17 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use super::outcome::CallOutcome;
+use crate::base::OpenSpan;
 
 pub(super) struct Observer {
     pub(super) span: Span,
+    /// The same for a host's sink.
+    traced: Option<Arc<OpenSpan>>,
     began: Instant,
 }
 
 impl Observer {
-    pub(super) fn begin(call: &CallSubject) -> Self {
+    pub(super) fn begin(call: &CallSubject, traced: Option<Arc<OpenSpan>>) -> Self {
         let request_id = call.request_id.as_str();
         let tenant = call.caller.tenant.as_str();
         let span = tracing::info_span!(
@@ -27,7 +31,11 @@ impl Observer {
             outcome = Empty,
             reason = Empty
         );
-        Self { span, began: Instant::now() }
+        if let Some(traced) = &traced {
+            traced.set("gcs.request.id", request_id);
+            traced.set("gcs.tenant", tenant);
+        }
+        Self { span, traced, began: Instant::now() }
     }
 
     pub(super) fn end(self, outcome: &CallOutcome) {
@@ -43,6 +51,19 @@ impl Observer {
 
         self.span.record("capability", capability).record("connector", connector);
         self.span.record("outcome", status).record("reason", reason);
+
+        if let Some(traced) = &self.traced {
+            if let Some(capability) = capability {
+                traced.rename(format!("call {capability}"));
+                traced.set("gcs.capability", capability);
+                traced.set("gcs.connector", connector);
+            }
+            traced.set("gcs.outcome", status);
+            if !reason.is_empty() {
+                traced.set("error.type", reason);
+            }
+            traced.end();
+        }
 
         let calls = metrics::counter!(
             "gcs_calls_total",

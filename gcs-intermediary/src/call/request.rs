@@ -12,6 +12,7 @@ use super::held::{HeldResult, Selector};
 use super::next_page::NextPage;
 use super::script_run::{ScriptRun, ScriptStep};
 use crate::approval::{Approver, RightToAnswer};
+use crate::base::TraceContext;
 use crate::handles::Attendant;
 use crate::node::Node;
 
@@ -28,6 +29,7 @@ pub struct CallRequest {
     pub(super) page_bytes: usize,
     pub(super) script: Option<ScriptRun>,
     pub(super) own: Option<Box<OwnCall>>,
+    pub(super) trace: Option<TraceContext>,
 }
 
 /// A call that the intermediary answers itself.
@@ -106,6 +108,7 @@ impl CallRequest {
             page_bytes: usize::MAX,
             script: None,
             own: None,
+            trace: None,
         }
     }
 
@@ -117,6 +120,7 @@ impl CallRequest {
             is_alone: self.is_alone,
             answering: self.answering.clone(),
             cancellation: self.cancellation.clone(),
+            trace: self.trace,
             ..Self::new(self.caller.clone(), proposal)
         }
     }
@@ -227,6 +231,13 @@ impl CallRequest {
     ) -> Self {
         self.answering.attendant = Some(Arc::new(attendant));
         self.answering.attendant_right = Some(right.clone());
+        self
+    }
+
+    /// Makes the call's spans part of `parent`, if there is a [sink](crate::Builder::span_sink) for them.
+    #[must_use]
+    pub fn in_trace(mut self, parent: TraceContext) -> Self {
+        self.trace = Some(parent);
         self
     }
 

@@ -15,7 +15,7 @@ use super::outcome::CallOutcome;
 use super::request::CallRequest;
 use super::rounds::Rounds;
 use super::state::Call;
-use crate::base::{LARGE_BYTES, Priority, on_own_thread};
+use crate::base::{LARGE_BYTES, OpenSpan, Priority, SpanKind, on_own_thread};
 use crate::tenant::Tenant;
 
 /// Makes one call. Every call comes through here.
@@ -24,7 +24,12 @@ pub(crate) fn call(tenant: Arc<Tenant>, request: CallRequest) -> impl Future<Out
     let cancellation =
         request.cancellation.as_ref().map(|given| given.0.child_token()).unwrap_or_default();
 
-    let call = Call::new(tenant, request, cancellation.clone());
+    let sink = tenant.handle_services.spans.as_ref();
+    let span =
+        sink.and_then(|sink| OpenSpan::begin(sink, request.trace, SpanKind::Internal, "call"));
+
+    let mut call = Call::new(tenant, request, cancellation.clone());
+    call.span = span.map(Arc::new);
     let running = if json::is_larger_than(&call.arguments, LARGE_BYTES) {
         apart(call).boxed()
     } else {
@@ -53,7 +58,7 @@ async fn observed(call: Call, admission: Result<()>) -> CallOutcome {
         Err(error) => return CallOutcome::bare(CallStatus::Failed, Some(error)),
     };
 
-    let observer = Observer::begin(&evidence.claims.call);
+    let observer = Observer::begin(&evidence.claims.call, call.span.clone());
     let outcome =
         Rounds::new(call, evidence).run(admission).instrument(observer.span.clone()).await;
     observer.end(&outcome);

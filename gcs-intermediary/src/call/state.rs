@@ -13,7 +13,7 @@ use super::next_page::NextPage;
 use super::request::{Answering, CallRequest, OwnCall, Target};
 use super::script_run::ScriptRun;
 use crate::approval::ActiveSession;
-use crate::base::{Limits, Place, Turn};
+use crate::base::{Limits, OpenSpan, Place, Turn};
 use crate::tenant::Tenant;
 
 /// Far enough to mean "never", and near enough that adding it to the present cannot overflow.
@@ -40,6 +40,7 @@ pub(super) struct Call {
     /// Whether that run keeps from its model whatever `local_only` data the call gives it.
     pub(super) is_sealed: bool,
     pub(super) own: Option<Box<OwnCall>>,
+    pub(super) span: Option<Arc<OpenSpan>>,
     cancellation: CancellationToken,
 }
 
@@ -77,6 +78,7 @@ impl Call {
             is_sealed: false,
             script: request.script,
             own: request.own,
+            span: None,
             cancellation,
         }
     }

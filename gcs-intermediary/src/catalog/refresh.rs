@@ -15,6 +15,7 @@ use super::stored::Catalog;
 use crate::base::{DiscoveryReport, Event, Health, blocking};
 use crate::connections::{ConnectionSlot, LiveConnector};
 use crate::handles::stamps::{Stamps, stamp};
+use crate::node::Alert;
 use crate::store::{Batch, Expect, keys};
 
 /// Notices come in bursts.
@@ -43,6 +44,13 @@ pub(crate) async fn discover(
     let inspected = inspect(live, slot).await;
     let stamps = std::mem::take(&mut *live.lender.documents_read.lock());
 
+    if let Err(error) = &inspected {
+        live.lender.log.note(&format!(
+            "discovery failed: {}",
+            error.message().lines().next().unwrap_or_default()
+        ));
+    }
+
     // A description may be kept elsewhere than its API, so failing to read it says nothing of that.
     if let Err(error) = &inspected
         && matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Timeout)
@@ -65,8 +73,25 @@ pub(crate) async fn discover(
     let has_grown = !report.proposed.is_empty() && report.unchanged > 0;
     if has_grown || !report.changed.is_empty() || !report.vanished.is_empty() {
         catalog.events.emit(|| Event::Drifted(Box::new(report.clone())));
+        if catalog.node.keeps_alerts {
+            raise_alert(catalog, &report).await?;
+        }
     }
     Ok(report)
+}
+
+async fn raise_alert(catalog: &Catalog, report: &DiscoveryReport) -> Result<()> {
+    let alert = Alert::ContractDrifted {
+        connector_id: report.connector_id.clone(),
+        proposed: report.proposed.len(),
+        changed: report.changed.len(),
+        suspended: report.suspended.len(),
+        vanished: report.vanished.len(),
+    };
+
+    let mut batch = Batch::synced();
+    alert.raise(&catalog.node, &catalog.tenant, &mut batch)?;
+    catalog.store().commit(batch).await.map(drop)
 }
 
 /// Connects, and records what the provider offers on that connection, so that a call can use it.

@@ -64,7 +64,14 @@ pub(crate) async fn decide(
             items.push(decide_one(catalog, entry, verdict, by, &mut batch).await?);
         }
 
-        let event = LogEvent::review(verdict.state(), items, by.name().into());
+        let is_rollback = matches!(verdict, Verdict::RollBack(_));
+        let event = LogEvent::review(
+            verdict.state(),
+            items,
+            is_rollback,
+            by.name().into(),
+            by.identity.clone(),
+        );
         Ok(Round::after(catalog.journal.record(event, batch).await?, ()))
     })
     .await?;

@@ -3,25 +3,34 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gcs_contract::{CapabilityContract, Error, ErrorKind, Result, ReviewRule, Signer};
+use gcs_contract::{CapabilityContract, Error, ErrorKind, Identity, Result, ReviewRule, Signer};
 
 /// The person who decides, as the host has authenticated them. The log records their name.
 #[derive(Clone)]
 pub struct Reviewer {
     name: String,
     is_admin: bool,
+    pub(crate) identity: Option<Identity>,
     pub(super) signer: Option<Arc<dyn Signer>>,
 }
 
 impl Reviewer {
     /// An administrator, who may approve any contract.
     pub fn admin(name: impl Into<String>) -> Self {
-        Self { name: name.into(), is_admin: true, signer: None }
+        Self { name: name.into(), is_admin: true, identity: None, signer: None }
     }
 
     /// A user, who may approve the contracts whose `approval.discovery` is `user_or_admin`.
     pub fn user(name: impl Into<String>) -> Self {
         Self { is_admin: false, ..Self::admin(name) }
+    }
+
+    /// Says that they are `person`, whom the host has authenticated. The log keeps that with their reviews.
+    #[must_use]
+    pub fn verified(mut self, person: Identity) -> Self {
+        self.name.clone_from(&person.user);
+        self.identity = Some(person);
+        self
     }
 
     /// Signs decisions with the person's own key instead of the node's.

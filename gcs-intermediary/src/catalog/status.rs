@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gcs_contract::{
-    CapabilityContract, ConnectorId, ConnectorRecord, ErrorKind, Pattern, Result, ReviewState,
-    SchemaValidator,
+    CapabilityContract, ConnectorId, ConnectorRecord, Error, ErrorKind, Pattern, Result,
+    ReviewState, SchemaValidator,
 };
 use serde::Serialize;
 
@@ -56,6 +56,16 @@ pub struct Trial {
     pub skipped: Vec<Skipped>,
     /// What would keep calls from working.
     pub problems: Vec<Skipped>,
+    /// The error behind each of those.
+    #[serde(skip)]
+    pub causes: Vec<Error>,
+}
+
+impl Trial {
+    fn note_problem(&mut self, source: &str, error: Error) {
+        self.problems.push(Skipped::new(source, &error));
+        self.causes.push(error);
+    }
 }
 
 /// The status of each live connector, in order of name.
@@ -101,20 +111,21 @@ async fn status_of(
 /// Tries the connector's credentials, its connection, its discovery, and a plan for each operation.
 pub(crate) async fn trial(catalog: &Catalog, id: &ConnectorId) -> Result<Trial> {
     let live = catalog.live.get(id)?;
-    let mut trial = Trial { problems: try_credentials(catalog, &live).await?, ..Trial::default() };
+    let mut trial = Trial::default();
+    try_credentials(catalog, &live, &mut trial).await?;
 
     match live.check_health().await {
         Ok(health) => trial.health = health,
         Err(error) => {
             trial.health = Health::Unreachable;
-            trial.problems.push(Skipped::new("connection", error));
+            trial.note_problem("connection", error);
         }
     }
 
     let inspection = match inspect(&live, None).await {
         Ok(inspection) => inspection,
         Err(error) => {
-            trial.problems.push(Skipped::new("discovery", error));
+            trial.note_problem("discovery", error);
             return Ok(trial);
         }
     };
@@ -127,12 +138,15 @@ pub(crate) async fn trial(catalog: &Catalog, id: &ConnectorId) -> Result<Trial> 
     Ok(trial)
 }
 
-async fn try_credentials(catalog: &Catalog, live: &Arc<LiveConnector>) -> Result<Vec<Skipped>> {
+async fn try_credentials(
+    catalog: &Catalog,
+    live: &Arc<LiveConnector>,
+    trial: &mut Trial,
+) -> Result<()> {
     let authority = &live.record().authority;
     let entries = list(catalog, &Pattern::connector(live.id())).await?.entries;
     let loan = Loan::new(&live.lender, Purpose::Discovery);
 
-    let mut problems = Vec::new();
     for name in authority.credentials.keys() {
         // A brokered secret is given only for an address, so one is taken that a call would use.
         let mut uses = entries.iter().flat_map(|entry| &entry.contract.execution.credential_uses);
@@ -140,10 +154,10 @@ async fn try_credentials(catalog: &Catalog, live: &Arc<LiveConnector>) -> Result
         let address = used_at.or(authority.destinations.first()).map(|address| address.as_str());
 
         if let Err(error) = loan.credential(name, address, None).await {
-            problems.push(Skipped::new("credential", error));
+            trial.note_problem("credential", error);
         }
     }
-    Ok(problems)
+    Ok(())
 }
 
 async fn try_plan(
@@ -164,7 +178,7 @@ async fn try_plan(
         Ok(()) => trial.planned += 1,
         // That says only that the made-up arguments were poor.
         Err(error) if error.kind() == ErrorKind::InvalidArguments => {}
-        Err(error) => trial.problems.push(Skipped::new(contract.capability_id.as_str(), error)),
+        Err(error) => trial.note_problem(contract.capability_id.as_str(), error),
     }
     Ok(())
 }

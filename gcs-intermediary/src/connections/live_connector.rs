@@ -144,10 +144,19 @@ impl LiveConnector {
             return;
         }
 
+        let detail = detail().map(|text| self.shared_loan().sanitizer().clean(&text).into_owned());
+        if health == Health::Unreachable {
+            // What follows the first line is its program's last output, which the log has already.
+            let why = detail
+                .as_deref()
+                .and_then(|text| text.lines().next())
+                .unwrap_or("it keeps failing");
+            self.lender.log.note(&format!("unreachable: {why}"));
+        }
         self.events.emit(|| Event::HealthChanged {
             connector_id: self.id().clone(),
             health,
-            detail: detail().map(|text| self.shared_loan().sanitizer().clean(&text).into_owned()),
+            detail,
         });
     }
 

@@ -29,7 +29,7 @@ impl LiveConnectors {
 
     pub(crate) fn get(&self, id: &ConnectorId) -> Result<Arc<LiveConnector>> {
         let Some(live) = self.0.get(id) else {
-            let message = format!("the connector {id} is not loaded in this process");
+            let message = format!("the connector {id} is disabled, or not loaded in this process");
             return Err(Error::new(ErrorKind::Unavailable, message));
         };
         Ok(Arc::clone(&live))

@@ -94,8 +94,14 @@ impl ConnectionSlot {
         self.close_connection().await;
 
         let grant = Grant::new(Arc::clone(&self.loan), None);
-        let opened =
-            Opened { connection: contained("the connector", connector.connect(grant)).await? };
+        let connected = contained("the connector", connector.connect(grant)).await;
+        match &connected {
+            Ok(Some(_)) => self.note("connected"),
+            Ok(None) => {}
+            Err(error) => self.note(&format!("could not connect: {error}")),
+        }
+
+        let opened = Opened { connection: connected? };
         self.is_checked.store(false, Ordering::Release);
         self.opened.store(Some(Arc::new(opened.clone())));
         Ok(opened)
@@ -131,10 +137,21 @@ impl ConnectionSlot {
         self.close_connection().await;
     }
 
+    /// What follows the first line is a program's last output, which the log has already.
+    fn note(&self, event: &str) {
+        let clean = self.loan.sanitizer().clean(event).into_owned();
+        self.loan.log_event(clean.lines().next().unwrap_or_default());
+    }
+
     /// The caller holds the lock on `attempts`.
     async fn close_connection(&self) {
         let Some(opened) = self.opened.swap(None) else { return };
         let Some(connection) = &opened.connection else { return };
+
+        match connection.close_reason().filter(|_| !connection.is_open()) {
+            Some(reason) => self.note(&format!("the connection was lost: {reason}")),
+            None => self.note("disconnected"),
+        }
 
         let closing = async {
             connection.close().await;

@@ -87,6 +87,9 @@ impl Broker {
         address: Option<&str>,
         refused: Option<&SecretString>,
     ) -> Result<SecretString> {
+        if matches!(location, SecretLocation::Exchange(_)) {
+            return self.exchanged_token(request, location, refused).await;
+        }
         if *location != SecretLocation::Broker {
             return self.plain_secret(request, location, refused).await;
         }
@@ -210,6 +213,26 @@ impl Broker {
         cached.secret = Some(secret.clone());
         cached.good_until_ms = now_ms + SLOW_SOURCE_MS;
         Ok(secret)
+    }
+
+    /// The token that the host's source gets for the caller's own. Its errors say what the caller must do.
+    async fn exchanged_token(
+        &self,
+        request: CredentialRequest<'_>,
+        location: &SecretLocation,
+        refused: Option<&SecretString>,
+    ) -> Result<SecretString> {
+        // Without a caller the source gives the host's own token, under which nobody's call may run.
+        if request.caller.is_none() && !request.is_discovery {
+            let why = "is each user's own, so its connection cannot be shared";
+            return Err(Error::new(
+                ErrorKind::Credential,
+                format!("the credential {} {why}", request.name),
+            ));
+        }
+
+        let wanted = SecretRequest { location, caller: request.caller, refresh: refused.is_some() };
+        self.services.secrets.resolve(&wanted).await
     }
 
     /// The access token of a sign-in, which is renewed if it has lapsed or was refused.

@@ -9,7 +9,7 @@ use super::attendant::Attendant;
 use super::deadline::Deadline;
 use super::side_messages::SideMessages;
 use crate::approval::ApprovedContract;
-use crate::base::Turn;
+use crate::base::{OpenSpan, Turn};
 
 /// The terms of one call. Each try at the call has a loan of its own under these same terms.
 pub(crate) struct CallTerms {
@@ -21,6 +21,8 @@ pub(crate) struct CallTerms {
     pub(crate) turn: Arc<Turn>,
     pub(crate) page_bytes: usize,
     pub(crate) side_messages: SideMessages,
+    /// The span of the provider's work, if the host traces calls.
+    pub(crate) span: Option<Box<OpenSpan>>,
     /// Whether anybody hears the provider's log.
     pub(crate) is_attended: bool,
     /// Who may answer the provider's questions.

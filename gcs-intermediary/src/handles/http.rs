@@ -252,6 +252,9 @@ impl Http {
             }
         }
 
+        if let Some(span) = self.loan.call().and_then(|call| call.span.as_ref()) {
+            prepared.set_trace(span.context());
+        }
         prepared.set_body(request);
         Ok(prepared)
     }

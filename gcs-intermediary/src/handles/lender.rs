@@ -13,6 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use super::connector_log::ConnectorLog;
 use super::listings::KeptListings;
 use super::services::HandleServices;
 use super::stamps::Stamps;
@@ -45,6 +46,7 @@ pub(crate) struct Lender {
     /// What the sandbox has refused each user's programs. Those that all share have no user.
     pub(super) refusals: Mutex<BTreeMap<Option<String>, Arc<Refusals>>>,
     pub(super) listings: KeptListings,
+    pub(crate) log: ConnectorLog,
     is_revoked: AtomicBool,
     recent_secrets: RwLock<VecDeque<Arc<KnownSecret>>>,
 }
@@ -77,6 +79,7 @@ impl Lender {
         }
 
         Ok(Self {
+            log: ConnectorLog::new(&services, &tenant, &record.connector_id),
             record,
             transport: Transport::new(&services.network),
             #[cfg(feature = "sockets")]
@@ -156,7 +159,9 @@ impl Lender {
 
         let mut brokered = Brokered::default();
         for name in names {
-            if self.credential(name, Some(caller))?.location != SecretLocation::Broker {
+            let location = &self.credential(name, Some(caller))?.location;
+            brokered.is_users_own |= matches!(location, SecretLocation::Exchange(_));
+            if *location != SecretLocation::Broker {
                 continue;
             }
             let request = CredentialRequest {

@@ -79,6 +79,14 @@ impl Loan {
         }
     }
 
+    /// Notes a sanitized `event` in the connector's log, with the user whose loan this is.
+    pub(crate) fn log_event(&self, event: &str) {
+        match self.caller() {
+            Some(caller) => self.lender.log.note(&format!("{event} (for {})", caller.user)),
+            None => self.lender.log.note(event),
+        }
+    }
+
     pub(super) fn is_discovery(&self) -> bool {
         matches!(self.purpose, Purpose::Discovery)
     }

@@ -10,6 +10,7 @@ mod attendant;
 mod cache;
 mod call_terms;
 mod connection;
+mod connector_log;
 mod deadline;
 mod documents;
 mod explanation;
@@ -38,6 +39,8 @@ mod watcher;
 pub use attendant::{Attendant, Notice, Question, Reply};
 pub(crate) use call_terms::CallTerms;
 pub use connection::Connection;
+pub(crate) use connector_log::ConnectorLog;
+pub use connector_log::LogLine;
 pub(crate) use deadline::Deadline;
 pub(crate) use explanation::with_cause;
 pub use folder::Folder;
@@ -49,6 +52,8 @@ pub use lent_file::LentFile;
 pub(crate) use loan::{Loan, Purpose};
 pub use permit::Permit;
 pub(crate) use plan_check::{add_program_hosts, check_plan};
+#[cfg(feature = "process")]
+pub(crate) use process::package_versions;
 #[cfg(feature = "process")]
 pub use process::{Child, ChildControl, CommandOutput};
 pub(crate) use services::{HandleServices, ProgramSettings};

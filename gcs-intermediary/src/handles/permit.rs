@@ -66,6 +66,12 @@ impl Permit {
         self.terms.page_bytes
     }
 
+    /// The span of this call's work, if the host traces calls. The lent HTTP client passes its context
+    /// on by itself; a connector with another way to do so takes it from here.
+    pub fn span(&self) -> Option<&crate::base::OpenSpan> {
+        self.terms.span.as_deref()
+    }
+
     /// A client that sends the plan's requests, and no others.
     pub fn http(&self) -> Http {
         Http::new(Arc::clone(&self.loan))

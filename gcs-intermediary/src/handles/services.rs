@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use gcs_contract::PlanTerms;
 
+use crate::base::SpanSink;
 use crate::credentials::CredentialServices;
 use crate::net::NetworkSettings;
 use crate::node::Node;
@@ -21,6 +22,8 @@ pub(crate) struct HandleServices {
     /// The canonical paths of folders that are never lent.
     pub(crate) protected: Vec<PathBuf>,
     pub(crate) cache_folder: Option<PathBuf>,
+    pub(crate) log_folder: Option<PathBuf>,
+    pub(crate) spans: Option<Arc<dyn SpanSink>>,
     pub(crate) detectors: Detectors,
 }
 

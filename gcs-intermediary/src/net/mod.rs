@@ -11,6 +11,8 @@ mod no_transport;
 mod rate_limit;
 mod request;
 mod response;
+#[cfg(feature = "http")]
+mod service_client;
 mod settings;
 #[cfg(feature = "http")]
 mod transport;
@@ -22,6 +24,8 @@ pub(crate) use rate_limit::USUAL_WAIT;
 pub(crate) use request::HOP_BY_HOP;
 pub(crate) use request::{PreparedRequest, placement_of};
 pub use response::HttpResponse;
+#[cfg(feature = "http")]
+pub use service_client::{ServiceAnswer, ServiceClient};
 pub use settings::{NetworkSettings, Resolver};
 #[cfg(feature = "http")]
 pub(crate) use transport::Transport;

@@ -92,6 +92,13 @@ impl PreparedRequest {
         Ok(prepared)
     }
 
+    /// A `traceparent` that the plan has stays, since that is what was approved.
+    pub(crate) fn set_trace(&mut self, context: crate::base::TraceContext) {
+        if let Ok(value) = HeaderValue::from_str(&context.to_string()) {
+            self.headers.entry("traceparent").or_insert(value);
+        }
+    }
+
     pub(crate) fn set_body(&mut self, request: &HttpRequest) {
         self.body = request.body.as_ref().map(|body| Bytes::copy_from_slice(body.as_bytes()));
     }

@@ -92,6 +92,8 @@ mod tests {
             keys,
             clock: Arc::new(SystemClock),
             limits: Limits { writer_lease_ms: 300, ..Limits::default() },
+            serves_team: false,
+            keeps_alerts: false,
             _lock: None,
         }))
     }

@@ -13,6 +13,10 @@ pub(crate) struct Node {
     pub(crate) keys: NodeKeys,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) limits: Limits,
+    /// Whether people answer only for themselves, and only as somebody verified.
+    pub(crate) serves_team: bool,
+    /// Whether [alerts](crate::Alert) are stored for the host to deliver.
+    pub(crate) keeps_alerts: bool,
     /// The host's lock on its folder, which is held for as long as the store is open.
     pub(crate) _lock: Option<Arc<File>>,
 }

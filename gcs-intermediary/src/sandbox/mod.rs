@@ -19,7 +19,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use gcs_contract::{Confinement, ConnectorId, ConnectorRecord, Program, Result, TenantId};
+use gcs_contract::{
+    Confinement, ConnectorId, ConnectorRecord, Error, ErrorKind, Program, Result, TenantId,
+};
 #[cfg(all(feature = "process", target_os = "linux"))]
 pub use linux::LinuxSandbox;
 
@@ -39,8 +41,34 @@ pub trait Sandbox: Send + Sync {
         false
     }
 
+    /// The version of the package that the program runs, and the latest that its registry has. It may block.
+    fn package_versions(&self, _launch: &Launch<'_>) -> Result<PackageVersions> {
+        Err(PackageVersions::unsupported())
+    }
+
     /// Drops whatever was fetched for a connector that is being removed. It may block.
     fn forget(&self, _tenant: &TenantId, _connector: &ConnectorId) {}
+}
+
+/// The package that an `npx` or `uvx` command runs.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct PackageVersions {
+    /// Its name.
+    pub name: String,
+    /// The version that runs.
+    pub installed: String,
+    /// The version that its registry calls the latest.
+    pub latest: String,
+}
+
+impl PackageVersions {
+    pub(crate) fn unsupported() -> Error {
+        Error::new(
+            ErrorKind::Unsupported,
+            "it runs no npx or uvx package from a registry in the built-in sandbox",
+        )
+    }
 }
 
 /// This platform's own sandbox, if it has one, keeping its files in `folder` or else in a temporary

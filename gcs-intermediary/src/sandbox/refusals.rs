@@ -56,7 +56,7 @@ impl Refusals {
     }
 
     /// Takes back a refusal that has turned out to be about something else.
-    #[cfg(all(feature = "process", target_os = "linux"))]
+    #[cfg(all(feature = "http", feature = "process", target_os = "linux"))]
     pub(crate) fn withdraw(&self, refusal: &SandboxRefusal) {
         self.recent.lock().retain(|(_, earlier)| earlier != refusal);
     }

@@ -37,6 +37,9 @@ impl SecretSource for SystemSecrets {
             }
             #[cfg(feature = "process")]
             SecretLocation::Command(words) => run(&words).await,
+            SecretLocation::Exchange(_) => {
+                return Err(unusable("needs an identity provider, under [team]"));
+            }
             _ => return Err(unusable("needs the host's own secret source")),
         };
         let text = read.map_err(|error| unusable(&format!("cannot be read: {error}")))?;

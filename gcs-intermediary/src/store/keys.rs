@@ -255,6 +255,12 @@ pub(crate) fn token(hash: &Digest) -> String {
     format!("{ALL_TOKENS}{hash}")
 }
 
+// What a host keeps for itself. Each record is signed, and has an end.
+
+pub(crate) fn host_records(tenant: &TenantId) -> String {
+    format!("host/{tenant}/")
+}
+
 // The log.
 
 pub(crate) fn calls_under_way(tenant: &TenantId) -> String {

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod approvals;
+mod approvers;
 mod arguments;
 mod audit;
 mod change_costs;

@@ -22,7 +22,7 @@ use rules::Rules;
 /// Refines [`DefaultPolicy`]: where no rule applies, the default stands. Clones share their rules.
 ///
 /// `permit` allows, `forbid` denies, and `forbid` with the annotation `@ask` asks a person,
-/// whatever mandates there are. The strictest wins, and an error in any rule denies.
+/// whatever mandates there are; `@approvers` beside that says [whom](gcs_contract::Approvers). The strictest wins, and an error in any rule denies.
 ///
 /// ```
 /// use gcs_policy::CedarPolicy;
@@ -84,6 +84,7 @@ impl PolicyEngine for CedarPolicy {
             decision.effect = verdict.effect;
             decision.insists = verdict.effect == Effect::Ask;
             decision.rules = verdict.rules;
+            decision.approvers = verdict.approvers;
         }
 
         decide_flows(&rules, &facts, &mut decision)?;
@@ -112,6 +113,7 @@ fn decide_flows(rules: &Rules, facts: &Facts<'_>, decision: &mut Decision) -> Re
                 decision.permitted_flows.push(flow.clone());
             } else {
                 decision.insists = true;
+                decision.approvers.extend(verdict.approvers);
             }
             decision.rules.extend(verdict.rules);
         }

@@ -6,7 +6,7 @@ use cedar_policy::{
     ActionConstraint, AuthorizationError, Authorizer, EntityUid, Policy, PolicyId, PolicySet,
     ResourceConstraint,
 };
-use gcs_contract::{Digest, Effect, Error, Flow, Result, Rule};
+use gcs_contract::{Approvers, Digest, Effect, Error, Flow, Result, Rule};
 use serde_json::Value;
 
 use super::action::Action;
@@ -32,6 +32,7 @@ pub(super) struct Rules {
 pub(super) struct Verdict {
     pub(super) effect: Effect,
     pub(super) rules: Vec<Rule>,
+    pub(super) approvers: Vec<Approvers>,
 }
 
 impl Rules {
@@ -103,8 +104,9 @@ impl Rules {
         applying.retain(|rule| rule.effect == effect);
         applying.sort_by_key(|rule| &rule.name);
 
+        let approvers = applying.iter().filter_map(|rule| rule.approvers.clone()).collect();
         let rules = applying.into_iter().map(|rule| rule.explain(action)).collect();
-        Ok(Some(Verdict { effect, rules }))
+        Ok(Some(Verdict { effect, rules, approvers }))
     }
 
     fn applying(
@@ -155,13 +157,14 @@ struct RuleDetails {
     name: String,
     reason: Option<String>,
     effect: Effect,
+    approvers: Option<Approvers>,
 }
 
 impl RuleDetails {
     fn of(policy: &Policy, place: String) -> Result<Self, String> {
         for (name, _) in policy.annotations() {
-            if !["ask", "id", "reason"].contains(&name) {
-                return Err(format!("@{name} is not one of @ask, @id and @reason"));
+            if !["approvers", "ask", "id", "reason"].contains(&name) {
+                return Err(format!("@{name} is not one of @ask, @approvers, @id and @reason"));
             }
         }
 
@@ -172,10 +175,16 @@ impl RuleDetails {
             (cedar_policy::Effect::Forbid, None) => Effect::Deny,
         };
 
+        let approvers = policy.annotation("approvers").map(str::parse::<Approvers>).transpose();
+        let approvers = approvers.map_err(|error| format!("@approvers: {error}"))?;
+        if approvers.is_some() && effect != Effect::Ask {
+            return Err("@approvers goes beside @ask".into());
+        }
+
         let text_of = |name| policy.annotation(name).filter(|text| !text.is_empty());
         let reason = text_of("reason").or_else(|| text_of("ask")).map(str::to_owned);
         let name = policy.annotation("id").map_or(place, str::to_owned);
-        Ok(Self { name, reason, effect })
+        Ok(Self { name, reason, effect, approvers })
     }
 
     /// The rule as a decision names it. One that gives no reason gets a general one.

@@ -198,5 +198,5 @@ impl Mandates {
 }
 
 fn event(mandate: &Mandate, is_revoked: bool, by: &str) -> Result<LogEvent> {
-    Ok(LogEvent::grant(mandate.mandate_id.clone(), mandate.hash()?, is_revoked, by.into()))
+    LogEvent::grant(mandate, is_revoked, by.into())
 }

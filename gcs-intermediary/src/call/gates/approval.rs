@@ -89,7 +89,7 @@ async fn find_or_open(
 
     if let Some(resumed) = &judged.choice().resumed {
         if resumed.value.binding != binding || !shows(&resumed.value, call, judged) {
-            let message = "the approval was given for another contract, plan, scope or flow of \
+            let message = "the approval was given for another contract, plan, scope, rule or flow of \
                            private data; the client that asked can repeat its call";
             return Err(Error::new(ErrorKind::ApprovalInvalid, message).into());
         }
@@ -109,6 +109,7 @@ async fn find_or_open(
             // An answer that lasts must be for whoever asks now, and not for a session that is over.
             let mut request = request_for(call, evidence, judged).await?;
             request.approval_id = found.value.approval_id.clone();
+            request.audience.allowed_by.clone_from(&found.value.audience.allowed_by);
             approvals.rewrite(&request, found.version).await?;
             return Ok(approvals.require(&request.approval_id).await?.into());
         }
@@ -130,6 +131,8 @@ pub(in crate::call) fn shows(request: &ApprovalRequest, call: &Call, judged: &Ju
     let are_flows_shown = judged.questions().flows.iter().all(|flow| shown.flows.contains(flow));
     are_flows_shown
         && request.is_of(&call.caller)
+        && (judged.decision().effect == Effect::Allow
+            || request.audience.asks_as(&judged.audience(call)))
         && request.route() == contract.route()
         && request.description == contract.description
         && shown.plan.hash().is_ok_and(|hash| hash == judged.plan_hash())

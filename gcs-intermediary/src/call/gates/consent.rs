@@ -1,6 +1,8 @@
 //! What a person must be asked about a call, once the signed mandates have answered what they can.
 
-use gcs_contract::{ApprovalRule, Effect, Flow, Result, Rule};
+use std::sync::Arc;
+
+use gcs_contract::{ApprovalRule, Effect, Flow, Mandate, Result, Rule};
 use gcs_policy::{CallFacts, Decision, Use, is_held_by};
 
 use super::mandate::{Fenced, draw_on};
@@ -34,7 +36,7 @@ pub(super) async fn open_questions(
         call: decision.effect == Effect::Ask,
         flows: flows.filter(|flow| !decision.permitted_flows.contains(flow)).cloned().collect(),
         settled_flows: Vec::new(),
-        insists: decision.insists,
+        insists: decision.insists || !decision.approvers.is_empty(),
         signed_by: None,
         draws: fenced.fence().to_vec(),
     };
@@ -126,12 +128,18 @@ async fn find_consent(
 
         if is_candidate
             && let Some(chain) = mandates.chain(&mandate.mandate_id, facts.now_ms)
+            && (!call.tenant.node.serves_team || is_signed_by(&chain, &call.caller.user))
             && let Ok(draws) = draw_on(call, chain, facts, asked).await?
         {
             return Ok(Some(draws));
         }
     }
     Ok(None)
+}
+
+/// Whether the authority of `chain` is that of `user`. A planner's comes from whoever trusted it.
+fn is_signed_by(chain: &[Arc<Mandate>], user: &str) -> bool {
+    chain.iter().rev().find_map(|mandate| mandate.signed_by.as_deref()) == Some(user)
 }
 
 /// Whether the mandate will go on letting any such call carry its flows.

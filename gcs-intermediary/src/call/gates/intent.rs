@@ -143,6 +143,7 @@ async fn commit(
     if let Some(approval) = approved.approval() {
         tenant.approvals.spend(approval, &mut batch)?;
         subject.approved_by = approval.value.decided_by.clone().or(subject.approved_by);
+        subject.approvers = approval.value.audience.verified();
     }
 
     let mut lease = None;

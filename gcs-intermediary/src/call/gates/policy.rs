@@ -10,7 +10,7 @@ use gcs_policy::{Decision, PolicyRequest};
 use super::consent::{Questions, open_questions};
 use super::mandate::Fenced;
 use super::plan::Planned;
-use crate::approval::binding;
+use crate::approval::{Audience, binding};
 use crate::base::contained;
 use crate::call::evidence::Evidence;
 use crate::call::state::Call;
@@ -48,6 +48,7 @@ pub(in crate::call) async fn judge(
     let claims = &mut evidence.claims;
     claims.policy_hash = decision.policy_hash.unwrap_or(claims.policy_hash);
     claims.rules = decision.rules.iter().map(|rule| rule.id.clone()).collect();
+    claims.flows.clone_from(&fenced.verdict().flows);
     claims.dry_run_ok = decision.effect != Effect::Deny;
     claims.call.approved_by.clone_from(&questions.signed_by);
 
@@ -103,6 +104,11 @@ impl Judged {
 
     pub(super) fn questions(&self) -> &Questions {
         &self.questions
+    }
+
+    /// The people whom the call needs, if it needs any.
+    pub(super) fn audience(&self, call: &Call) -> Audience {
+        Audience::new(&self.decision.approvers, call.tenant.node.serves_team)
     }
 
     /// The plan and the decision, as a person or a host is shown them.

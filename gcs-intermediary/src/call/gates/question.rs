@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::mandate::draw_on;
 use super::policy::Judged;
-use crate::approval::{ApprovalRequest, ApprovalState, Offer};
+use crate::approval::{ApprovalRequest, ApprovalState, Audience, Offer};
 use crate::base::random_hex;
 use crate::call::evidence::Evidence;
 use crate::call::state::Call;
@@ -30,6 +30,7 @@ pub(in crate::call) async fn request_for(
 
     let mut request = bare_request(call, evidence, contract, judged.dry_run(), binding)?;
     request.arguments = Value::clone(judged.arguments());
+    request.audience = judged.audience(call);
     request.is_call_asked = judged.questions().call;
     request.lineage.clone_from(&contract.review().lineage);
     request.stakes = Stakes::of_call(contract, judged.arguments());
@@ -95,6 +96,7 @@ pub(in crate::call) fn bare_request(
         approval_id: random_hex::<8>()?.parse()?,
         state: ApprovalState::Pending,
         decided_by: None,
+        audience: Audience::new(&[], call.tenant.node.serves_team),
         caller: call.caller.clone(),
         tool_call_id: evidence.claims.call.tool_call_id.clone(),
         reason: call.proposal.reason.as_deref().map(remark),

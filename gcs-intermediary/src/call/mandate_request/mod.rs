@@ -72,6 +72,7 @@ pub(super) async fn ask(
     };
 
     evidence.claims.call.approved_by.clone_from(&request.decided_by);
+    evidence.claims.call.approvers = request.audience.verified();
     evidence.claims.call.mandate_ids.push(mandate.mandate_id.clone());
     let data = attest::own_data(call, evidence, sanitize_text(&report(mandate, now_ms)).0, &[]);
     let hash = data.hash()?;

@@ -30,8 +30,9 @@ pub(super) struct OAuthClient<'a> {
 }
 
 /// A sign-in that a person has yet to finish in a browser.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct BrowserRequest {
-    pub(super) page: Url,
+    pub(super) page: String,
     /// What the browser must bring back, to show that it answers this request.
     pub(super) state: String,
     verifier: PkceCodeVerifier,
@@ -67,7 +68,7 @@ impl<'a> OAuthClient<'a> {
         }
 
         let (page, state) = request.url();
-        Ok(BrowserRequest { page, state: state.into_secret(), verifier, redirect })
+        Ok(BrowserRequest { page: page.into(), state: state.into_secret(), verifier, redirect })
     }
 
     /// Exchanges the `code` that the browser brought back.

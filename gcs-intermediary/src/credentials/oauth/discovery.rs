@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{Destination, Error, ErrorKind, OAuthSettings, Reach, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -202,15 +203,28 @@ impl AuthServer {
         Ok(())
     }
 
+    pub(super) fn expected_issuer(&self) -> ExpectedIssuer {
+        let is_stated = self.affirms("authorization_response_iss_parameter_supported");
+        ExpectedIssuer { issuer: self.issuer(), is_stated }
+    }
+}
+
+/// Who must have sent the answer that a browser brings back.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ExpectedIssuer {
+    issuer: Option<String>,
+    /// Whether that server names itself in its answers.
+    is_stated: bool,
+}
+
+impl ExpectedIssuer {
     /// The answer must come from the server that was asked, or its code would go to the wrong one.
-    pub(super) fn check_issuer(&self, stated: Option<&str>) -> Result<()> {
-        match (stated, self.issuer()) {
+    pub(super) fn check(&self, stated: Option<&str>) -> Result<()> {
+        match (stated, &self.issuer) {
             (Some(stated), Some(own)) if stated != own => {
                 Err(mistrusted("the answer came from another issuer"))
             }
-            (None, _) if self.affirms("authorization_response_iss_parameter_supported") => {
-                Err(mistrusted("the answer does not name its issuer"))
-            }
+            (None, _) if self.is_stated => Err(mistrusted("the answer does not name its issuer")),
             _ => Ok(()),
         }
     }

@@ -1,13 +1,13 @@
 //! The three ways to sign in, and registering as a client for them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use gcs_contract::{Error, OAuthSettings, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::client::OAuthClient;
-use super::discovery::AuthServer;
+use super::client::{BrowserRequest, OAuthClient};
+use super::discovery::{AuthServer, ExpectedIssuer};
 use super::redirect::RedirectListener;
 use super::server_http::ServerHttp;
 use super::tokens::{OAuthError, OAuthTokens};
@@ -42,31 +42,48 @@ pub struct LoginPrompt {
     pub scopes: BTreeSet<String>,
 }
 
+type Prompt<'a> = &'a (dyn Fn(LoginPrompt) + Sync);
+
 /// One sign-in under way. A flow fills in the client's id and the tokens.
 pub(super) struct Flows<'a> {
     pub(super) services: &'a CredentialServices,
-    pub(super) server: &'a AuthServer,
-    pub(super) settings: &'a OAuthSettings,
+    pub(super) server: AuthServer,
+    pub(super) settings: OAuthSettings,
     pub(super) sign_in: SignIn,
     pub(super) tokens: OAuthTokens,
-    pub(super) prompt: &'a (dyn Fn(LoginPrompt) + Sync),
 }
 
 impl Flows<'_> {
-    pub(super) async fn run(&mut self, flow: LoginFlow) -> Result<(), OAuthError> {
+    pub(super) async fn run(
+        &mut self,
+        flow: LoginFlow,
+        prompt: Prompt<'_>,
+    ) -> Result<(), OAuthError> {
         match flow {
-            LoginFlow::Browser(port) => self.in_browser(port).await,
-            LoginFlow::Device => self.on_device().await,
+            LoginFlow::Browser(port) => self.in_browser(port, prompt).await,
+            LoginFlow::Device => self.on_device(prompt).await,
             LoginFlow::ClientCredentials => self.as_client().await,
         }
     }
 
-    async fn in_browser(&mut self, port: u16) -> Result<(), OAuthError> {
+    async fn in_browser(&mut self, port: u16, prompt: Prompt<'_>) -> Result<(), OAuthError> {
+        let listener = RedirectListener::bind(port).await?;
+        let begun = self.begin_in_browser(&listener.uri).await?;
+        prompt(self.prompt_for(&begun.page, None));
+
+        let answer = listener.answer(&begun.state).await?;
+        let code = code_in(&answer, &self.server.expected_issuer())?;
+        OAuthClient::new(self.services, &self.sign_in)
+            .finish_in_browser(begun, code, &mut self.tokens)
+            .await
+    }
+
+    /// Where to send a browser that is to come back to `redirect_uri`.
+    pub(super) async fn begin_in_browser(&mut self, redirect_uri: &str) -> Result<BrowserRequest> {
         self.server.check_pkce()?;
         let page =
             self.server.check_address(&self.server.endpoint("authorization_endpoint")?.url)?;
-        let listener = RedirectListener::bind(port).await?;
-        self.identify_client(Some(&listener.uri)).await?;
+        self.identify_client(Some(redirect_uri)).await?;
 
         // OpenID Connect gives a refresh token only after asking for consent.
         let mut parameters = self.settings.parameters.clone();
@@ -76,20 +93,14 @@ impl Flows<'_> {
             parameters.entry("prompt".into()).or_insert_with(|| "consent".into());
         }
 
-        let client = OAuthClient::new(self.services, &self.sign_in);
-        let begun = client.begin_in_browser(page, &listener.uri, parameters)?;
-        self.show(begun.page.as_str(), None);
-
-        let answer = listener.answer(&begun.state).await?;
-        self.server.check_issuer(answer.get("iss").map(String::as_str))?;
-        let Some(code) = answer.get("code") else {
-            let why = answer.get("error").map_or("no code", String::as_str);
-            return Err(OAuthError::Refused(why.chars().take(40).collect()));
-        };
-        client.finish_in_browser(begun, code, &mut self.tokens).await
+        OAuthClient::new(self.services, &self.sign_in).begin_in_browser(
+            page,
+            redirect_uri,
+            parameters,
+        )
     }
 
-    async fn on_device(&mut self) -> Result<(), OAuthError> {
+    async fn on_device(&mut self, prompt: Prompt<'_>) -> Result<(), OAuthError> {
         let endpoint = self.server.endpoint("device_authorization_endpoint")?;
         self.identify_client(None).await?;
 
@@ -99,7 +110,10 @@ impl Flows<'_> {
             Some(with_code) => with_code.secret(),
             None => begun.verification_uri().as_str(),
         };
-        self.show(self.server.check_address(page)?.as_str(), Some(begun.user_code().secret()));
+        prompt(self.prompt_for(
+            self.server.check_address(page)?.as_str(),
+            Some(begun.user_code().secret()),
+        ));
 
         client.finish_on_device(&begun, &mut self.tokens).await
     }
@@ -113,13 +127,12 @@ impl Flows<'_> {
         OAuthClient::new(self.services, &self.sign_in).renew(&mut self.tokens).await
     }
 
-    fn show(&self, url: &str, user_code: Option<&str>) {
-        let scopes = self.sign_in.scopes.clone();
-        (self.prompt)(LoginPrompt {
+    fn prompt_for(&self, url: &str, user_code: Option<&str>) -> LoginPrompt {
+        LoginPrompt {
             url: url.into(),
             user_code: user_code.map(Into::into),
-            scopes,
-        });
+            scopes: self.sign_in.scopes.clone(),
+        }
     }
 
     /// A client that was named comes first, then a metadata document, then a new registration.
@@ -151,9 +164,10 @@ impl Flows<'_> {
             Some(uri) => ("authorization_code", vec![uri], vec!["code"]),
             None => (DEVICE_GRANT, Vec::new(), Vec::new()),
         };
+        let is_hosted = redirect_uri.is_some_and(|uri| uri.starts_with("https:"));
         let wanted = json!({
             "client_name": "GCS Capability System",
-            "application_type": "native",
+            "application_type": if is_hosted { "web" } else { "native" },
             "redirect_uris": redirect_uris,
             "grant_types": [grant_type, "refresh_token"],
             "response_types": response_types,
@@ -174,4 +188,17 @@ impl Flows<'_> {
             client["client_secret"].as_str().filter(|_| !is_public).map(Into::into);
         Ok(())
     }
+}
+
+/// The code in the query with which a browser came back.
+pub(super) fn code_in<'a>(
+    answer: &'a HashMap<String, String>,
+    issuer: &ExpectedIssuer,
+) -> Result<&'a str, OAuthError> {
+    issuer.check(answer.get("iss").map(String::as_str))?;
+
+    answer.get("code").map(String::as_str).ok_or_else(|| {
+        let why = answer.get("error").map_or("no code", String::as_str);
+        OAuthError::Refused(why.chars().take(40).collect())
+    })
 }

@@ -19,14 +19,12 @@ const PATIENCE: Duration = Duration::from_secs(900);
 pub(crate) struct LoginRequest<'a> {
     /// The record that is to be saved afterwards.
     pub(crate) record: &'a CredentialRecord,
-    pub(crate) flow: LoginFlow,
     /// What the person gave now.
     pub(crate) given: OAuthSettings,
     /// What the connector's configuration has.
     pub(crate) configured: Option<&'a OAuthSettings>,
     /// Fails unless the person may have a client's secret read from a place on this machine.
     pub(crate) may_read_secrets: Result<()>,
-    pub(crate) prompt: &'a (dyn Fn(LoginPrompt) + Sync),
 }
 
 /// The same user's last sign-in, whose client and scopes carry over.
@@ -39,8 +37,25 @@ struct Earlier {
 pub(crate) async fn log_in(
     services: &CredentialServices,
     request: LoginRequest<'_>,
+    flow: LoginFlow,
+    prompt: &(dyn Fn(LoginPrompt) + Sync),
 ) -> Result<(SignIn, SecretString)> {
-    let LoginRequest { record, flow, mut given, configured, may_read_secrets, prompt } = request;
+    let mut flows = prepare(services, request, flow == LoginFlow::ClientCredentials).await?;
+
+    match tokio::time::timeout(PATIENCE, flows.run(flow, prompt)).await {
+        Ok(signed_in) => signed_in?,
+        Err(_) => return Err(Error::new(ErrorKind::Timeout, "nobody signed in within 15 minutes")),
+    }
+    Ok((flows.sign_in, flows.tokens.to_secret()))
+}
+
+/// Finds the server, and all that is known of the client before a flow begins.
+pub(super) async fn prepare<'a>(
+    services: &'a CredentialServices,
+    request: LoginRequest<'_>,
+    is_client: bool,
+) -> Result<Flows<'a>> {
+    let LoginRequest { record, mut given, configured, may_read_secrets } = request;
 
     // A keychain that cannot be written is better found now than after the person has signed in.
     services.keep(&record.location, &"pending".into()).await?;
@@ -78,11 +93,13 @@ pub(crate) async fn log_in(
             tokens.client_secret.clone_from(&kept.client_secret);
         }
     } else if let Some(location) = &settings.client_secret {
-        may_read_secrets?;
+        // Anybody may use the configured client, as long as they do not choose where its secret goes.
+        if given.client_secret.is_some() || given.issuer.is_some() || !given.endpoints.is_empty() {
+            may_read_secrets?;
+        }
         tokens.client_secret = Some(services.read_fresh(location).await?.expose_secret().into());
     }
 
-    let is_client = flow == LoginFlow::ClientCredentials;
     let sign_in = SignIn {
         issuer: server.issuer(),
         token_endpoint: server.endpoint("token_endpoint")?,
@@ -95,13 +112,7 @@ pub(crate) async fn log_in(
         settings: given,
     };
 
-    let mut flows =
-        Flows { services, server: &server, settings: &settings, sign_in, tokens, prompt };
-    match tokio::time::timeout(PATIENCE, flows.run(flow)).await {
-        Ok(signed_in) => signed_in?,
-        Err(_) => return Err(Error::new(ErrorKind::Timeout, "nobody signed in within 15 minutes")),
-    }
-    Ok((flows.sign_in, flows.tokens.to_secret()))
+    Ok(Flows { services, server, settings, sign_in, tokens })
 }
 
 async fn earlier_sign_in(

@@ -8,6 +8,8 @@ mod discovery;
 #[cfg(feature = "http")]
 mod flows;
 #[cfg(feature = "http")]
+mod hosted;
+#[cfg(feature = "http")]
 mod login;
 #[cfg(not(feature = "http"))]
 mod no_client;
@@ -21,6 +23,10 @@ mod tokens;
 pub(crate) use challenge::Challenge;
 #[cfg(feature = "http")]
 pub use flows::{LoginFlow, LoginPrompt};
+#[cfg(feature = "http")]
+pub use hosted::BegunLogin;
+#[cfg(feature = "http")]
+pub(crate) use hosted::{begin_login, finish_login};
 #[cfg(feature = "http")]
 pub(crate) use login::{LoginRequest, log_in};
 pub(super) use renewal::{current_tokens, revoke_at_provider};

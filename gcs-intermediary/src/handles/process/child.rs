@@ -13,11 +13,14 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::error_output::ErrorOutput;
+use super::output_log::OutputLog;
 use super::tree::Tree;
 use crate::sandbox::Confined;
 
 /// How long it gets to end by itself, and then again after it was asked to.
 const GRACE: Duration = Duration::from_millis(500);
+/// A server may print a line for every call, and each should not cost a write.
+const LOG_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A program that a connector started.
 #[derive(Debug)]
@@ -50,7 +53,8 @@ struct State {
 }
 
 impl Child {
-    pub(super) fn start(mut confined: Confined) -> io::Result<Self> {
+    /// With a `log`, its error output goes there as it comes.
+    pub(super) fn start(mut confined: Confined, log: Option<OutputLog>) -> io::Result<Self> {
         let tree = Tree::of(&mut confined);
         let Confined { mut command, confinement, cleanup, .. } = confined;
 
@@ -64,7 +68,13 @@ impl Child {
         };
 
         let state = Arc::new(State::default());
-        tokio::spawn(supervise(child, tree, (confinement, cleanup), stderr, Arc::clone(&state)));
+        tokio::spawn(supervise(
+            child,
+            tree,
+            (confinement, cleanup),
+            (stderr, log),
+            Arc::clone(&state),
+        ));
         let control = ChildControl { _stop_on_drop: state.stop.clone().drop_guard(), state };
         Ok(Self { stdin, stdout, control })
     }
@@ -74,11 +84,11 @@ async fn supervise(
     mut child: tokio::process::Child,
     tree: Tree,
     (confinement, cleanup): (Confinement, Option<Box<dyn std::any::Any + Send>>),
-    stderr: ChildStderr,
+    (stderr, log): (ChildStderr, Option<OutputLog>),
     state: Arc<State>,
 ) {
     let _gone = state.gone.clone().drop_guard();
-    let draining = tokio::spawn(drain(stderr, Arc::clone(&state)));
+    let draining = tokio::spawn(drain(stderr, log, Arc::clone(&state)));
 
     let child_id = child.id();
     let is_asked_to_stop = tokio::select! {
@@ -105,10 +115,31 @@ async fn supervise(
 }
 
 /// A child whose error output nobody reads would block on it.
-async fn drain(mut stderr: ChildStderr, state: Arc<State>) {
+async fn drain(mut stderr: ChildStderr, mut log: Option<OutputLog>, state: Arc<State>) {
     let mut buffer = vec![0; 8192];
-    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        state.errors.lock().push(&buffer[..count]);
+    let mut flushing = tokio::time::interval(LOG_INTERVAL);
+    flushing.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+
+    loop {
+        let has_lines = log.as_ref().is_some_and(OutputLog::has_lines);
+        tokio::select! {
+            read = stderr.read(&mut buffer) => {
+                let Ok(count @ 1..) = read else { break };
+                state.errors.lock().push(&buffer[..count]);
+                if let Some(log) = &mut log {
+                    log.push(&buffer[..count]);
+                }
+                // What is printed together is sanitized together, such as a key of several lines.
+                if !has_lines {
+                    flushing.reset();
+                }
+            }
+            _ = flushing.tick(), if has_lines => log.iter_mut().for_each(OutputLog::flush),
+        }
+    }
+
+    if let Some(log) = log {
+        log.finish();
     }
 }
 

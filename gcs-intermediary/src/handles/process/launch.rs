@@ -9,11 +9,12 @@ use gcs_contract::{Confinement, Error, ErrorKind, Name, Program, Result};
 use secrecy::ExposeSecret;
 
 use super::child::Child;
+use super::output_log::OutputLog;
 use super::secrets::{ProgramSecrets, cannot_bind};
 use crate::base::blocking;
 use crate::handles::grant::Grant;
 use crate::handles::loan::Loan;
-use crate::sandbox::{Confined, Launch};
+use crate::sandbox::{Confined, Launch, PackageVersions};
 #[cfg(target_os = "linux")]
 use crate::sandbox::{LaunchServices, proxy};
 
@@ -78,7 +79,10 @@ pub(super) async fn start_program(
 
     loan.check_open()?;
     let confinement = confined.confinement.clone();
-    let child = Child::start(confined).map_err(|error| cannot_start(program, &error))?;
+
+    // A command's error output is part of its call's result, and results are not kept.
+    let log = loan.call().is_none().then(|| OutputLog::new(loan));
+    let child = Child::start(confined, log).map_err(|error| cannot_start(program, &error))?;
     Ok((child, confinement))
 }
 
@@ -91,6 +95,11 @@ fn check_hosts_are_held(program: &Program, confined: &Confined) -> Result<()> {
 
     if !program.secret_hosts.is_empty() && (!is_built_in || program.network) {
         return Err(cannot_bind());
+    }
+    if program.package_version.is_some() && !is_built_in {
+        let message =
+            "only the built-in sandbox keeps to package_version; name the version in the command";
+        return Err(Error::new(ErrorKind::Unsupported, message));
     }
     if program.sandboxed && !program.network && confined.confinement.hosts != program.hosts {
         let message = "this sandbox cannot hold a program to named hosts (sandbox.hosts)";
@@ -121,8 +130,41 @@ fn cannot_start(program: &Program, error: &std::io::Error) -> Error {
 }
 
 /// The command for `program`, in its sandbox unless it has none. It blocks.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "no secret is bound"))]
 fn prepare(loan: &Loan, program: &Program, secrets: ProgramSecrets) -> Result<Confined> {
+    with_launch(loan, program, secrets, |launch| match &loan.lender.services.programs.sandbox {
+        _ if !program.sandboxed => {
+            Ok(Confined::new(launch.command(), Confinement::new("none", [])))
+        }
+        Some(sandbox) => sandbox.confine(launch),
+        None => Err(Error::new(
+            ErrorKind::SandboxUnavailable,
+            "the program must run in a sandbox, and there is none for this system; to run it unconfined, set no_sandbox",
+        )),
+    })
+}
+
+/// The versions of the package that a connector's one program runs. It blocks.
+pub(crate) fn package_versions(loan: &Loan) -> Result<PackageVersions> {
+    let lender = &loan.lender;
+    let mut programs = lender.record.authority.programs.values();
+
+    match (programs.next(), programs.next(), &lender.services.programs.sandbox) {
+        (Some(program), None, Some(sandbox)) if program.sandboxed => {
+            with_launch(loan, program, ProgramSecrets::default(), |launch| {
+                sandbox.package_versions(launch)
+            })
+        }
+        _ => Err(PackageVersions::unsupported()),
+    }
+}
+
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "no secret is bound"))]
+fn with_launch<T>(
+    loan: &Loan,
+    program: &Program,
+    secrets: ProgramSecrets,
+    work: impl FnOnce(&Launch<'_>) -> Result<T>,
+) -> Result<T> {
     let lender = &loan.lender;
     let settings = &lender.services.programs;
 
@@ -145,16 +187,7 @@ fn prepare(loan: &Loan, program: &Program, secrets: ProgramSecrets) -> Result<Co
         services: &services_for(loan, program, secrets)?,
     };
 
-    match &settings.sandbox {
-        _ if !program.sandboxed => {
-            Ok(Confined::new(launch.command(), Confinement::new("none", [])))
-        }
-        Some(sandbox) => sandbox.confine(&launch),
-        None => Err(Error::new(
-            ErrorKind::SandboxUnavailable,
-            "the program must run in a sandbox, and there is none for this system; to run it unconfined, set no_sandbox",
-        )),
-    }
+    work(&launch)
 }
 
 #[cfg(target_os = "linux")]

@@ -6,6 +6,7 @@ mod disk;
 mod error_output;
 mod group;
 mod launch;
+mod output_log;
 mod parser;
 mod run;
 mod secrets;
@@ -14,4 +15,5 @@ mod tree;
 mod watchdog;
 
 pub use child::{Child, ChildControl};
+pub(crate) use launch::package_versions;
 pub use run::CommandOutput;

@@ -29,7 +29,7 @@ use std::sync::OnceLock;
 use gcs_contract::{ConnectorId, Digest, Result, TenantId};
 use tempfile::TempDir;
 
-use super::{Confined, Launch, Sandbox};
+use super::{Confined, Launch, PackageVersions, Sandbox};
 use packages::Package;
 use profile::Profile;
 use run_folder::made;
@@ -54,6 +54,11 @@ impl LinuxSandbox {
     /// Keeps them only as long as it lasts itself.
     pub fn temporary() -> Self {
         Self { folder: None, temporary: OnceLock::new() }
+    }
+
+    /// Fails, and says what is missing, unless this machine can confine a program. It blocks.
+    pub fn check() -> Result<()> {
+        Support::of_this_machine().map(drop)
     }
 
     fn folder_of(&self, tenant: &TenantId, connector: &ConnectorId) -> Result<PathBuf> {
@@ -98,6 +103,11 @@ impl Sandbox for LinuxSandbox {
         }
         home::furnish(&home, launch, &mut profile, &mut command);
         start::confine(command, profile, &own.join("temp"), support)
+    }
+
+    fn package_versions(&self, launch: &Launch<'_>) -> Result<PackageVersions> {
+        let own = self.folder_of(launch.tenant, &launch.connector.connector_id)?;
+        Package::named_by(launch)?.ok_or_else(PackageVersions::unsupported)?.versions(&own, launch)
     }
 
     fn forget(&self, tenant: &TenantId, connector: &ConnectorId) {

@@ -6,11 +6,11 @@ use std::fmt;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use deadpool_postgres::tokio_postgres::types::ToSql;
-use deadpool_postgres::tokio_postgres::{self, Config, Row};
+use deadpool_postgres::tokio_postgres::types::{ToSql, Type};
+use deadpool_postgres::tokio_postgres::{self, Config, IsolationLevel, Row};
 use deadpool_postgres::{Object, Pool, PoolError};
 use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::interface::{Batch, Commit, Expect, LogEntry, LogRange, Record, Scan, Store};
 use crate::net::NetworkSettings;
@@ -24,6 +24,15 @@ const HEADS: &str = "WITH RECURSIVE heads AS (
     (SELECT * FROM gcs_log WHERE chain >= $1 AND chain < heads.chain ORDER BY chain DESC, sequence DESC LIMIT 1) next
 ) SELECT chain, sequence, value FROM heads ORDER BY chain";
 
+/// A batch's conditions must see what was committed while it waited for its locks. Under any other
+/// isolation than this they would not, so the batch is then not run, and the answer is null.
+const COMMIT: &str = "SELECT CASE WHEN current_setting('transaction_isolation') = 'read committed'
+    THEN gcs_commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) END";
+
+/// Each is sent with its statement, which has no name. A pooler such as PgBouncer may give every
+/// statement to another session, so nothing is prepared or set for later.
+type Values<'a> = [(&'a (dyn ToSql + Sync), Type)];
+
 /// A store in the tables `gcs_*` of one database, over a pool of up to 16 connections.
 ///
 /// It connects, and makes its tables, on first use, and connects again by itself. Every batch is
@@ -33,6 +42,8 @@ pub struct PostgresStore {
     password: Option<SecretLocation>,
     extra_roots_pem: Vec<u8>,
     pool: OnceCell<Pool>,
+    /// If this is a snapshot, the one connection whose transaction holds it.
+    pinned: Option<Mutex<deadpool_postgres::ClientWrapper>>,
 }
 
 impl PostgresStore {
@@ -44,6 +55,7 @@ impl PostgresStore {
             password: None,
             extra_roots_pem: network.extra_roots_pem.clone(),
             pool: OnceCell::new(),
+            pinned: None,
         })
     }
 
@@ -54,29 +66,62 @@ impl PostgresStore {
         self
     }
 
-    async fn query(&self, sql: &str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>> {
-        let late = |_| Error::new(ErrorKind::Store, "the PostgreSQL store does not answer");
-        let borrowing = async {
-            let opening = || {
-                setup::open(
-                    self.config.clone(),
-                    self.password.as_ref(),
-                    self.extra_roots_pem.clone(),
-                )
-            };
-            self.pool.get_or_try_init(opening).await?.get().await.map_err(unreachable)
+    /// The store as it is at this moment, for reading, while nodes go on writing to it.
+    ///
+    /// Fails if the database cannot be reached.
+    pub async fn snapshot(&self) -> Result<Self> {
+        let client = Object::take(self.borrow().await?);
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT FROM gcs_state";
+        in_time(client.batch_execute(begin)).await?;
+
+        let config = self.config.clone();
+        Ok(Self {
+            config,
+            password: None,
+            extra_roots_pem: Vec::new(),
+            pool: OnceCell::new(),
+            pinned: Some(Mutex::new(client)),
+        })
+    }
+
+    async fn borrow(&self) -> Result<Object> {
+        let opening = || {
+            setup::open(self.config.clone(), self.password.as_ref(), self.extra_roots_pem.clone())
         };
-        let client = tokio::time::timeout(TIMEOUT, borrowing).await.map_err(late)??;
-        let running = async { client.query(&client.prepare_cached(sql).await?, values).await };
-        let done = tokio::time::timeout(TIMEOUT, running)
-            .await
-            .map_err(late)
-            .and_then(|it| it.map_err(failed));
+        let borrowing =
+            async { self.pool.get_or_try_init(opening).await?.get().await.map_err(unreachable) };
+        tokio::time::timeout(TIMEOUT, borrowing).await.map_err(late)?
+    }
+
+    async fn query(&self, sql: &str, values: &Values<'_>) -> Result<Vec<Row>> {
+        if let Some(pinned) = &self.pinned {
+            return in_time(pinned.lock().await.query_typed(sql, values)).await;
+        }
+
+        let client = self.borrow().await?;
+        let done = in_time(client.query_typed(sql, values)).await;
         // It may be stuck, or be to a server that has since become a standby.
         done.inspect_err(|_| drop(Object::take(client)))
     }
 
-    async fn records(&self, sql: &str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<Record>> {
+    /// Runs a batch on a database whose transactions are stricter by default. That takes three round trips.
+    async fn commit_in_transaction(&self, values: &Values<'_>) -> Result<Vec<Row>> {
+        let mut client = self.borrow().await?;
+        let running = async {
+            let change = client
+                .build_transaction()
+                .isolation_level(IsolationLevel::ReadCommitted)
+                .start()
+                .await?;
+            let rows = change.query_typed(COMMIT, values).await?;
+            change.commit().await.map(|()| rows)
+        };
+
+        let done = in_time(running).await;
+        done.inspect_err(|_| drop(Object::take(client)))
+    }
+
+    async fn records(&self, sql: &str, values: &Values<'_>) -> Result<Vec<Record>> {
         self.query(sql, values)
             .await?
             .iter()
@@ -84,7 +129,7 @@ impl PostgresStore {
             .collect()
     }
 
-    async fn entries(&self, sql: &str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<LogEntry>> {
+    async fn entries(&self, sql: &str, values: &Values<'_>) -> Result<Vec<LogEntry>> {
         self.query(sql, values)
             .await?
             .iter()
@@ -97,14 +142,21 @@ impl PostgresStore {
 impl Store for PostgresStore {
     async fn get(&self, key: &str) -> Result<Option<Record>> {
         Ok(self
-            .records("SELECT key, version, value FROM gcs_records WHERE key = $1", &[&key])
+            .records(
+                "SELECT key, version, value FROM gcs_records WHERE key = $1",
+                &[(&key, Type::TEXT)],
+            )
             .await?
             .pop())
     }
 
     async fn scan(&self, Scan { prefix, after, limit }: Scan) -> Result<Vec<Record>> {
         let sql = "SELECT key, version, value FROM gcs_records WHERE key >= $1 AND key < $1 || chr(127) AND key > $2 ORDER BY key LIMIT $3";
-        self.records(sql, &[&prefix, &after, &integer(limit)]).await
+        self.records(
+            sql,
+            &[(&prefix, Type::TEXT), (&after, Type::TEXT), (&integer(limit), Type::INT8)],
+        )
+        .await
     }
 
     async fn commit(&self, batch: Batch) -> Result<Commit> {
@@ -123,34 +175,60 @@ impl Store for PostgresStore {
         let (trimmed, throughs): (Vec<_>, Vec<_>) =
             batch.trims.into_iter().map(|it| (it.chain, integer(it.through))).collect();
         let (expected, advance) = (batch.expect_revision.map(integer), batch.advance_revision);
-        let values: [&(dyn ToSql + Sync); 10] = [
-            &expected, &advance, &keys, &versions, &contents, &chains, &sequences, &entries,
-            &trimmed, &throughs,
+        let values: &Values<'_> = &[
+            (&expected, Type::INT8),
+            (&advance, Type::BOOL),
+            (&keys, Type::TEXT_ARRAY),
+            (&versions, Type::INT8_ARRAY),
+            (&contents, Type::BYTEA_ARRAY),
+            (&chains, Type::TEXT_ARRAY),
+            (&sequences, Type::INT8_ARRAY),
+            (&entries, Type::BYTEA_ARRAY),
+            (&trimmed, Type::TEXT_ARRAY),
+            (&throughs, Type::INT8_ARRAY),
         ];
-        let applied = self
-            .query(
-                "SELECT WHERE gcs_commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-                &values,
-            )
-            .await?;
-        Ok(if applied.is_empty() { Commit::Conflict } else { Commit::Applied })
+
+        let verdict = |rows: Vec<Row>| rows.first().and_then(|row| row.try_get::<_, bool>(0).ok());
+        let mut is_applied = verdict(self.query(COMMIT, values).await?);
+        if is_applied.is_none() && self.pinned.is_none() {
+            is_applied = verdict(self.commit_in_transaction(values).await?);
+        }
+        match is_applied {
+            Some(true) => Ok(Commit::Applied),
+            Some(false) => Ok(Commit::Conflict),
+            None => Err(Error::new(ErrorKind::Store, "the PostgreSQL store takes no changes")),
+        }
     }
 
     async fn revision(&self) -> Result<u64> {
         let state = self.records("SELECT '', revision, ''::bytea FROM gcs_state", &[]).await?.pop();
-        state
-            .map(|it| it.version)
-            .ok_or_else(|| Error::new(ErrorKind::Store, "the table gcs_state is empty"))
+        state.map(|state| state.version).ok_or_else(no_state)
     }
 
     async fn log_heads(&self, prefix: &str) -> Result<Vec<LogEntry>> {
-        self.entries(HEADS, &[&prefix]).await
+        self.entries(HEADS, &[(&prefix, Type::TEXT)]).await
     }
 
     async fn read_log(&self, LogRange { chain, after, limit }: LogRange) -> Result<Vec<LogEntry>> {
         let sql = "SELECT chain, sequence, value FROM gcs_log WHERE chain = $1 AND sequence > $2 ORDER BY sequence LIMIT $3";
-        self.entries(sql, &[&chain, &integer(after), &integer(limit)]).await
+        self.entries(
+            sql,
+            &[(&chain, Type::TEXT), (&integer(after), Type::INT8), (&integer(limit), Type::INT8)],
+        )
+        .await
     }
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+    tokio::time::timeout(TIMEOUT, work).await.map_err(late)?.map_err(failed)
+}
+
+fn late(_: tokio::time::error::Elapsed) -> Error {
+    Error::new(ErrorKind::Store, "the PostgreSQL store does not answer")
+}
+
+fn no_state() -> Error {
+    Error::new(ErrorKind::Store, "the table gcs_state is empty")
 }
 
 fn columns(row: &Row) -> Result<(String, u64, Vec<u8>)> {

@@ -1,12 +1,12 @@
 //! Reaching the database, and bringing its tables up to date.
 
-use deadpool_postgres::tokio_postgres::Config;
 use deadpool_postgres::tokio_postgres::config::{Host, SslMode};
+use deadpool_postgres::tokio_postgres::{Config, IsolationLevel};
 use deadpool_postgres::{Manager, Pool};
 use gcs_contract::{Destination, Error, ErrorKind, Reach, Result, SecretLocation};
 use secrecy::ExposeSecret;
 
-use super::{failed, unreachable};
+use super::{failed, no_state, unreachable};
 use crate::base::blocking;
 use crate::net::dial::tls_config;
 use crate::secrets::{SecretRequest, SecretSource, SystemSecrets};
@@ -35,12 +35,7 @@ pub(super) fn parse(url: &str) -> Result<Config> {
             SslMode::Disable
         });
     }
-    // A batch's conditions must see what was committed while it waited for its locks.
-    let options = format!(
-        "{} -c default_transaction_isolation=read\\ committed",
-        config.get_options().unwrap_or_default()
-    );
-    config.application_name("gcs").options(options);
+    config.application_name("gcs");
     Ok(config)
 }
 
@@ -68,24 +63,24 @@ pub(super) async fn open(
         .max_size(POOL_SIZE)
         .build()
         .map_err(|error| Error::new(ErrorKind::Store, error.to_string()))?;
+
     let mut client = pool.get().await.map_err(unreachable)?;
-    let change = client.transaction().await.map_err(failed)?;
-    change.batch_execute("SELECT pg_advisory_xact_lock(1195594563, -2)").await.map_err(failed)?;
-    let format = match change
-        .query_opt(
-            "SELECT FROM pg_class WHERE relname = 'gcs_state' AND pg_table_is_visible(oid)",
-            &[],
-        )
+    let change = client
+        .build_transaction()
+        .isolation_level(IsolationLevel::ReadCommitted)
+        .start()
         .await
-        .map_err(failed)?
-    {
-        Some(_) => change
-            .query_one("SELECT format FROM gcs_state", &[])
-            .await
-            .and_then(|row| row.try_get(0))
-            .map_err(failed)?,
-        None => 0,
-    };
+        .map_err(failed)?;
+    change.batch_execute("SELECT pg_advisory_xact_lock(1195594563, -2)").await.map_err(failed)?;
+
+    let has_tables =
+        "SELECT FROM pg_class WHERE relname = 'gcs_state' AND pg_table_is_visible(oid)";
+    let mut format = 0;
+    if !change.query_typed(has_tables, &[]).await.map_err(failed)?.is_empty() {
+        let state =
+            change.query_typed("SELECT format FROM gcs_state", &[]).await.map_err(failed)?;
+        format = state.first().ok_or_else(no_state)?.try_get(0).map_err(failed)?;
+    }
     let due = &MIGRATIONS[crate::store::readable_format(format, MIGRATIONS.len())?..];
     if !due.is_empty() {
         change

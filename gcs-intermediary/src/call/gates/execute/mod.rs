@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::intent::Recorded;
-use crate::base::Output;
+use crate::base::{Output, SpanKind};
 use crate::call::evidence::Evidence;
 use crate::call::reconnect;
 use crate::call::state::{Call, TimeLimit};
@@ -49,6 +49,7 @@ pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Rec
     let attempts =
         attempts(call, &recorded, &terms, limit).instrument(tracing::debug_span!("execute"));
     let last_attempt = recorded.keeping_alive(attempts).await;
+    note_ending(&recorded, &terms, &last_attempt);
 
     Executed {
         fault: fault_of(&last_attempt, &recorded),
@@ -59,8 +60,35 @@ pub(in crate::call) async fn run(call: &Call, evidence: &Evidence, recorded: Rec
     }
 }
 
+/// Tells the trace, and the connector's own log, how the provider's work ended.
+fn note_ending(recorded: &Recorded, terms: &CallTerms, attempt: &Attempt) {
+    let is_refused = attempt.output.as_ref().is_some_and(|output| output.is_error);
+    if let Some(span) = &terms.span {
+        let failure = attempt.error.as_ref().map(|error| error.kind().as_str());
+        if let Some(kind) = failure.or(is_refused.then_some("tool_error")) {
+            span.set("error.type", kind);
+        }
+        span.end();
+    }
+
+    if let Some(error) = &attempt.error {
+        let line = format!("{} failed: {error}", terms.contract.capability_id);
+        recorded.choice().route.live.lender.log.note(&attempt.loan.sanitizer().clean(&line));
+    }
+}
+
 fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded, limit: TimeLimit) -> CallTerms {
+    let contract = recorded.contract();
+    let span = call
+        .span
+        .as_ref()
+        .and_then(|span| span.child(SpanKind::Client, contract.capability_id.as_str()));
+    if let Some(span) = &span {
+        span.set("gcs.connector", &contract.provider.connector_id);
+    }
+
     CallTerms {
+        span: span.map(Box::new),
         subject: evidence.claims.call.clone(),
         contract: Arc::clone(&recorded.choice().route.contract),
         arguments: Arc::clone(recorded.arguments()),

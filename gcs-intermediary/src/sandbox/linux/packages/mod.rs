@@ -6,6 +6,7 @@ mod npm_settings;
 mod registries;
 mod user_settings;
 mod uv_settings;
+mod versions;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -67,8 +68,11 @@ impl Package<'_> {
 
     /// `npx` prefers the project's own, and the registry's package of that name may be a stranger's.
     fn installed_in_project(&self, launch: &Launch<'_>) -> Option<PathBuf> {
-        let name = self.executable.or(self.wanted.last().copied())?;
-        if self.manager != Manager::Npm || name.contains('/') {
+        let name = self.executable.or(self.wanted.last().map(String::as_str))?;
+        if self.manager != Manager::Npm
+            || name.contains('/')
+            || launch.program.package_version.is_some()
+        {
             return None;
         }
 

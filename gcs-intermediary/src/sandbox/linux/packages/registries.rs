@@ -30,8 +30,8 @@ pub(super) struct Registries {
 impl Registries {
     pub(super) fn of(package: &Package<'_>, launch: &Launch<'_>) -> Result<Self> {
         let is_registry = |option: &str| option == "--registry" || option.contains("-index");
-        let named = package.wanted.windows(2).filter(|pair| is_registry(pair[0]));
-        let named: Vec<_> = named.map(|pair| pair[1]).collect();
+        let named = package.wanted.windows(2).filter(|pair| is_registry(&pair[0]));
+        let named: Vec<_> = named.map(|pair| pair[1].as_str()).collect();
 
         let mut registries = Self::default();
         match package.manager {
