@@ -1,13 +1,14 @@
 //! What an [`Admin`](crate::Admin) works with: its handles, and the values that they take and give.
 
-pub use gcs_contract::OAuthSettings;
+pub use gcs_contract::{OAuthSettings, TokenExchange};
 pub use gcs_intermediary::{
-    Adoption, AdoptionPlan, AnswerChoice, ApprovalState, AskedItem, AskedMandate, Budget,
-    BudgetShare, CatalogAdmin, ConnectorStatus, ConnectorsAdmin, ContractVersion, CredentialRecord,
-    CredentialTerms, CredentialsAdmin, Deposit, DiscoveryReport, Group, GroupMember, Inspection,
-    Listing, LockCheck, LocksAdmin, MandateStatus, MandatesAdmin, Narrowing, NewCredential,
+    Adoption, AdoptionPlan, Alert, AnswerChoice, ApprovalState, AskedItem, AskedMandate, Audience,
+    Budget, BudgetShare, CatalogAdmin, ConnectorStatus, ConnectorsAdmin, ContractVersion,
+    CredentialRecord, CredentialTerms, CredentialsAdmin, Deposit, DiscoveryReport, Group,
+    GroupMember, HostRecord, HostRecords, Inspection, Listing, LockCheck, LocksAdmin, LogLine,
+    MandateStatus, MandatesAdmin, Narrowing, NewCredential, PackageVersions, RemovedUser,
     Reputation, Restored, Revocation, RevocationTarget, SecretKeeping, Session, SessionsAdmin,
-    TokenRecord, Trial,
+    StoredAlert, TokenRecord, Trial,
 };
 #[cfg(feature = "http")]
-pub use gcs_intermediary::{LoginFlow, LoginPrompt};
+pub use gcs_intermediary::{BegunLogin, LoginFlow, LoginPrompt};

@@ -4,4 +4,4 @@ pub use gcs_contract::{
     AttestationClaims, CallSubject, ChainHead, Checkpoint, EventRecord, LogEvent, LogFault,
     LogFaultKind, LogPosition, LogRecord, LogSummary, LogVerifier, Salt, Sealed, SigningDomain,
 };
-pub use gcs_intermediary::{Archived, AuditLog, LogQuery};
+pub use gcs_intermediary::{Archived, AuditLog, Found, LogCursor, LogFollower, LogQuery};

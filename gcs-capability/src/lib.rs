@@ -103,6 +103,9 @@
 //! | `gnus` | `NativeConnector::gnus` and `gaml` |
 //! | `import` | `ClientSettings`, which reads MCP clients' settings |
 //! | `jwt` | `JwtAuthenticator` |
+//! | `team` | `Host::team`: OpenID sign-in, users' own accounts, token exchange |
+//! | `alerts`, `desktop-alerts`, `otlp` | what `Host::report` sends |
+//! | `backup` | `Host::back_up`, and restoring it |
 //! | `keychain` | the operating system's keychain in [`SystemSecrets`] |
 //! | `cedar` | `CedarPolicy` and `PolicyFolder` |
 //! | `config` | `Config`, `ConfigFile` and `AppliedConfig`, which read, edit and apply `gcs.toml` |
@@ -168,13 +171,13 @@ pub use gcs_connectors::{WasmConnector, WasmSettings};
 #[cfg(feature = "web")]
 pub use gcs_connectors::{WebConnector, WebSettings};
 pub use gcs_contract::{
-    Allowance, ApprovalId, Asset, Bound, CallStatus, Caller, Capability, CapabilityContract,
-    CapabilityId, Confinement, ConnectorId, ConnectorRecord, Correction, CredentialReference,
-    Delivery, Destination, Digest, DryRun, Ed25519Signer, Effect, Error, ErrorCode, ErrorKind,
-    Finding, HttpRequest, Mandate, MandateId, MandateTerms, ModelLocation, Name, NetworkAccess,
-    OperationClass, Pattern, Placement, Plan, PrivacyScope, PublicKey, Relationship, Restrictions,
-    Result, RouteId, Rule, SanitizedData, SecretLocation, Severity, SideEffectClass, Signature,
-    Signer, Step, TenantId, ToolAttestation, ToolProposal,
+    Allowance, ApprovalId, Approvers, Asset, Bound, CallStatus, Caller, Capability,
+    CapabilityContract, CapabilityId, Confinement, ConnectorId, ConnectorRecord, Correction,
+    CredentialReference, Delivery, Destination, Digest, DryRun, Ed25519Signer, Effect, Error,
+    ErrorCode, ErrorKind, Finding, HttpRequest, Identity, Mandate, MandateId, MandateTerms,
+    ModelLocation, Name, NetworkAccess, OperationClass, Pattern, Placement, Plan, PrivacyScope,
+    PublicKey, Relationship, Restrictions, Result, RouteId, Rule, SanitizedData, SecretLocation,
+    Severity, SideEffectClass, Signature, Signer, Step, TenantId, ToolAttestation, ToolProposal,
 };
 #[cfg(feature = "import")]
 pub use gcs_host::ClientSettings;

@@ -16,10 +16,13 @@
 //! | [`OpenAiAssistant`] | lets a model propose better terms in review | |
 //! | `ClientSettings` | reads an MCP client's list of servers | `import` |
 //! | `JwtAuthenticator` | takes an identity provider's tokens as callers | `jwt` |
+//! | `Team` | signs people in to a shared console, and connects their accounts | `team` |
 //! | `McpServer` | offers approved capabilities to any MCP client | `mcp-server` |
 //!
 //! Nothing here prints or prompts. What a person should know comes back as a value.
 
+#[cfg(feature = "alerts")]
+mod alerts;
 mod assistant;
 mod briefing;
 #[cfg(feature = "config")]
@@ -42,6 +45,10 @@ mod review;
 mod script;
 #[cfg(feature = "mcp-server")]
 mod serve;
+#[cfg(feature = "team")]
+mod team;
+#[cfg(feature = "otlp")]
+mod telemetry;
 #[cfg(any(feature = "config", feature = "import"))]
 mod toml;
 #[cfg(feature = "toolbox")]
@@ -51,7 +58,8 @@ pub use assistant::{AssistantSettings, OpenAiAssistant};
 pub use briefing::{Briefing, Preview};
 #[cfg(feature = "config")]
 pub use config::{
-    AppliedConfig, Config, ConfigFile, ConnectorConfig, ConnectorKinds, NetworkConfig, StoreConfig,
+    AlertAddress, AlertChannel, AlertSettings, AppliedConfig, Config, ConfigFile, ConnectorConfig,
+    ConnectorKinds, NetworkConfig, Signal, StoreConfig, TeamSettings, TelemetrySettings,
 };
 #[cfg(feature = "embedder")]
 pub use embedding::LocalEmbedder;
@@ -61,11 +69,13 @@ pub use home::Home;
 pub use host::Widening;
 #[cfg(feature = "host")]
 pub use host::{
-    Added, CredentialGiven, Host, HostBuilder, HostConnectors, HostCredentials, StoreRestored,
-    Warning,
+    Added, Check, CredentialGiven, Fault, Host, HostBuilder, HostConnectors, HostCredentials,
+    StoreRestored, Warning,
 };
+#[cfg(feature = "backup")]
+pub use host::{BackedUp, HomeRestored};
 #[cfg(all(feature = "host", feature = "import"))]
-pub use host::{ImportOptions, Imported};
+pub use host::{ImportOptions, ImportUndone, Imported};
 pub use identity::IdentitySettings;
 #[cfg(feature = "jwt")]
 pub use identity::JwtAuthenticator;
@@ -80,6 +90,8 @@ pub use review::{
     ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
 };
 #[cfg(feature = "mcp-server")]
-pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, serve_http};
+pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, TlsFiles, serve_http};
+#[cfg(feature = "team")]
+pub use team::{Account, Accounts, BegunSignIn, Member, Team};
 #[cfg(feature = "toolbox")]
 pub use toolbox::{Offer, ToolMode, ToolReply, Toolbox, ToolboxSettings};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gcs_contract::{ArgumentRole, FlowAllowance, RiskFlag, Rule};
-use gcs_intermediary::{ApprovalRequest, AskedItem, blocking, reveal_text};
+use gcs_contract::{Approvers, ArgumentRole, FlowAllowance, RiskFlag, Rule};
+use gcs_intermediary::{ApprovalRequest, AskedItem, Audience, blocking, reveal_text};
 use gcs_policy::Action;
 use serde_json::Value;
 
@@ -35,6 +35,8 @@ pub struct Briefing {
     pub headline: String,
     /// What is unusual: a new recipient, a larger amount, private data and where it is from.
     pub unusual: Vec<String>,
+    /// Who must allow it and who has, unless it needs just any one person, or only its caller.
+    pub approvers: Option<String>,
     /// If a mandate is asked for, what it would allow.
     pub items: Vec<AskedItem>,
     /// The edit or the message, as such things are usually read.
@@ -79,15 +81,19 @@ impl Briefing {
 
         let steps = dry_run.plan.steps.iter().map(ToString::to_string);
         let steps = steps.chain(dry_run.plan.envelope.iter().map(ToString::to_string));
-        // Flows are among what is unusual, and what a mandate has answered is no reason to ask.
-        let is_reason =
-            |rule: &&Rule| is_call && rule.id != "flow" && !rule.id.starts_with("grant.");
+        // Flows are among what is unusual. That reads run, or that a mandate has answered, is no reason to ask.
+        let is_reason = |rule: &&Rule| {
+            is_call
+                && !["flow", "default.read"].contains(&&*rule.id)
+                && !rule.id.starts_with("grant.")
+        };
         let rules = dry_run.rules.iter().filter(is_reason);
         let description = request.description.trim();
 
         Self {
             headline: one_line(&request.headline()),
             unusual: unusual(request).iter().map(|remark| one_line(remark)).collect(),
+            approvers: approvers(&request.audience).map(|text| one_line(&text)),
             items,
             preview: Preview::of(request, current),
             route: request.route().to_string(),
@@ -106,6 +112,16 @@ impl Briefing {
                 .collect(),
         }
     }
+}
+
+fn approvers(audience: &Audience) -> Option<String> {
+    let needed = audience.in_words().filter(|_| audience.approvers != [Approvers::caller()])?;
+    let names: Vec<_> = audience.allowed_by.iter().map(|person| person.user.as_str()).collect();
+
+    Some(match &names[..] {
+        [] => format!("It needs {needed}."),
+        names => format!("It needs {needed}. Allowed so far by {}.", names.join(", ")),
+    })
 }
 
 fn unusual(request: &ApprovalRequest) -> Vec<String> {
@@ -173,6 +189,10 @@ impl fmt::Display for Briefing {
         f.write_str(&self.headline)?;
         for remark in &self.unusual {
             write!(f, "\n! {remark}")?;
+        }
+
+        if let Some(approvers) = &self.approvers {
+            write!(f, "\n{approvers}")?;
         }
 
         if !self.items.is_empty() {

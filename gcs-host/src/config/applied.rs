@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gcs_contract::{ConnectorId, Result, TenantId};
+use gcs_contract::{ConnectorId, Error, ErrorKind, Result, TenantId};
 use gcs_intermediary::{Admin, Group, Skipped};
 
 use super::connector::ConnectorConfig;
@@ -58,7 +58,9 @@ impl AppliedConfig {
         }
 
         let mut unusable = Vec::new();
-        for (name, connector) in &config.connectors {
+        for (name, connector) in
+            config.connectors.iter().filter(|(_, connector)| !connector.disabled)
+        {
             if let Err(error) = self.attach(name, connector).await {
                 unusable.push(Skipped::new(name.as_str(), error));
             }
@@ -81,6 +83,10 @@ impl AppliedConfig {
     ) -> Result<()> {
         if self.attached.get(name) == Some(config) {
             return Ok(());
+        }
+
+        if config.disabled {
+            return Err(Error::new(ErrorKind::Unavailable, format!("{name} is disabled")));
         }
 
         let connector = self.kinds.make(name, config)?;

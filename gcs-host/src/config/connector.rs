@@ -27,6 +27,9 @@ pub struct ConnectorConfig {
     /// The tenant that it belongs to.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tenant: TenantId,
+    /// Whether it is out of use for now. Its contracts, approvals and credentials stay.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub disabled: bool,
     /// If not empty, only the capabilities that match one of these are proposed or run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub include: Vec<Pattern>,
@@ -71,6 +74,35 @@ impl ConnectorConfig {
     pub fn set(&mut self, setting: &str, value: &impl Serialize) -> Result<()> {
         self.settings.insert(setting.into(), to_value(value)?);
         Ok(())
+    }
+
+    /// The same with another value at the dotted `path`, such as `sandbox.network`, or without one.
+    ///
+    /// Fails if the path leads through a setting that is no table, or there is nothing to take away.
+    pub fn with(&self, path: &str, value: Option<Value>) -> Result<Self> {
+        let mut whole = to_value(self)?;
+        let no_table = || Error::invalid(format!("{path} is not inside a table"));
+        let (tables, name) =
+            path.rsplit_once('.').map_or((None, path), |(tables, name)| (Some(tables), name));
+
+        let mut table = whole.as_object_mut().ok_or_else(no_table)?;
+        for inner in tables.into_iter().flat_map(|tables| tables.split('.')) {
+            table = table
+                .entry(inner)
+                .or_insert_with(|| Map::new().into())
+                .as_object_mut()
+                .ok_or_else(no_table)?;
+        }
+        match value {
+            Some(value) => drop(table.insert(name.into(), value)),
+            None => drop(
+                table.remove(name).ok_or_else(|| Error::invalid(format!("{path} is not set")))?,
+            ),
+        }
+
+        let changed: Self = serde_path_to_error::deserialize(whole)
+            .map_err(|error| Error::invalid(error.to_string()))?;
+        Ok(Self { base: self.base.clone(), ..changed })
     }
 
     /// `path` as it is meant: a relative one starts at the configuration's folder.

@@ -3,7 +3,7 @@
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
 use serde::Serialize;
 use toml_edit::visit_mut::VisitMut;
-use toml_edit::{DocumentMut, Formatted, Item, Table, TomlError, Value};
+use toml_edit::{DocumentMut, Formatted, Item, Table, TableLike, TomlError, Value};
 
 use crate::toml::syntax_error;
 
@@ -84,18 +84,44 @@ impl Document {
             .serialize(toml_edit::ser::ValueSerializer::new())
             .map_err(|error| Error::invalid(error.to_string()))?;
 
-        let connector = self
-            .toml
-            .get_mut(CONNECTORS)
-            .and_then(Item::as_table_like_mut)
-            .and_then(|connectors| connectors.get_mut(name.as_str()))
-            .and_then(Item::as_table_like_mut)
-            .ok_or_else(|| {
-                Error::new(ErrorKind::NotFound, format!("there is no connector {name}"))
-            })?;
-
-        connector.insert(setting, value.into());
+        self.connector(name)?.insert(setting, value.into());
         Ok(())
+    }
+
+    /// Makes the connector's table say `new` where it said `old`. The other settings keep their comments.
+    pub(super) fn change(
+        &mut self,
+        name: &ConnectorId,
+        old: &impl Serialize,
+        new: &impl Serialize,
+    ) -> Result<()> {
+        let old = to_table(old)?;
+        let new = to_table(new)?;
+        let connector = self.connector(name)?;
+
+        for (setting, _) in old.iter().filter(|(setting, _)| !new.contains_key(setting)) {
+            connector.remove(setting);
+        }
+        for (setting, value) in &new {
+            if old.get(setting).is_some_and(|before| before.to_string() == value.to_string()) {
+                continue;
+            }
+
+            // Inserting would drop the comment above a setting that is there already.
+            match connector.get_mut(setting).filter(|written| written.is_value()) {
+                Some(written) => *written = value.clone(),
+                None => drop(connector.insert(setting, value.clone())),
+            }
+        }
+        Ok(())
+    }
+
+    fn connector(&mut self, name: &ConnectorId) -> Result<&mut dyn TableLike> {
+        let connectors = self.toml.get_mut(CONNECTORS).and_then(Item::as_table_like_mut);
+        let connector =
+            connectors.and_then(|all| all.get_mut(name.as_str())).and_then(Item::as_table_like_mut);
+        connector
+            .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no connector {name}")))
     }
 
     pub(super) fn set_store(&mut self, store: &impl Serialize) -> Result<()> {

@@ -96,6 +96,16 @@ impl ConfigFile {
         self.edit(|document| document.set(name, setting, value))
     }
 
+    /// Writes the settings in which `new` differs from `old`. Fails if there is no such connector.
+    pub fn change(
+        &self,
+        name: &ConnectorId,
+        old: &ConnectorConfig,
+        new: &ConnectorConfig,
+    ) -> Result<()> {
+        self.edit(|document| document.change(name, old, new))
+    }
+
     /// Sets the `[store]` table.
     pub fn set_store(&self, store: &StoreConfig) -> Result<()> {
         self.edit(|document| document.set_store(store))

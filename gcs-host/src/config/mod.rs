@@ -1,5 +1,6 @@
 //! Declarative configuration: the content of `gcs.toml`, which any host can load.
 
+mod alerts;
 mod applied;
 mod builtin;
 mod connector;
@@ -9,7 +10,10 @@ mod kinds;
 mod model;
 mod network;
 mod store;
+mod team;
+mod telemetry;
 
+pub use alerts::{AlertAddress, AlertChannel, AlertSettings};
 pub use applied::AppliedConfig;
 pub use connector::ConnectorConfig;
 pub use file::ConfigFile;
@@ -17,3 +21,5 @@ pub use kinds::ConnectorKinds;
 pub use model::Config;
 pub use network::NetworkConfig;
 pub use store::StoreConfig;
+pub use team::TeamSettings;
+pub use telemetry::{Signal, TelemetrySettings};

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gcs_contract::{CapabilityId, ConnectorId, Name, Result, SecretLocation};
+use gcs_contract::{CapabilityId, ConnectorId, Error, Name, Result, SecretLocation};
 use gcs_intermediary::{Budget, Builder, Group, Limits};
 use serde::Deserialize;
 
+use super::alerts::{AlertAddress, AlertSettings};
 use super::connector::ConnectorConfig;
 use super::network::NetworkConfig;
 use super::store::StoreConfig;
+use super::team::TeamSettings;
+use super::telemetry::TelemetrySettings;
 use crate::assistant::AssistantSettings;
 use crate::identity::IdentitySettings;
 use crate::toml::syntax_error;
@@ -45,6 +48,12 @@ pub struct Config {
     pub assistant: Option<AssistantSettings>,
     /// The identity provider whose tokens the HTTP server accepts.
     pub identity: Option<IdentitySettings>,
+    /// The console that several people share.
+    pub team: Option<TeamSettings>,
+    /// The places where people are told of what needs them, by name.
+    pub alerts: BTreeMap<Name, AlertSettings>,
+    /// The collector of traces, metrics and audit records.
+    pub telemetry: Option<TelemetrySettings>,
     /// The connectors by name.
     pub connectors: BTreeMap<ConnectorId, ConnectorConfig>,
 }
@@ -61,19 +70,57 @@ impl Config {
         }
         config.network.ca_file = config.network.ca_file.map(|path| base.join(path));
 
-        if let Some(store) = &mut config.store {
-            store.check()?;
-            if let Some(SecretLocation::File(path)) = &mut store.password {
+        for location in config.secret_locations() {
+            if let SecretLocation::File(path) = location {
                 *path = base.join(&path);
+            }
+        }
+
+        if let Some(store) = &config.store {
+            store.check()?;
+        }
+        for (name, alerts) in &config.alerts {
+            alerts.check().map_err(|error| error.context(format!("alerts.{name}")))?;
+        }
+        if let Some(team) = &mut config.team {
+            team.normalize()?;
+            if config.identity.as_ref().is_none_or(|identity| identity.roles_claim.is_none()) {
+                return Err(Error::invalid("[team] needs [identity], with its roles_claim"));
             }
         }
         Ok(config)
     }
 
-    /// `builder` with these limits and network settings. Fails as [`NetworkConfig::load`] does.
+    /// Those of the host's own secrets. A connector's kind sees to its own.
+    fn secret_locations(&mut self) -> Vec<&mut SecretLocation> {
+        let mut locations =
+            Vec::from_iter(self.store.as_mut().and_then(|store| store.password.as_mut()));
+
+        if let Some(team) = &mut self.team {
+            locations.push(&mut team.key);
+            locations.extend(&mut team.client_secret);
+        }
+        for alerts in self.alerts.values_mut() {
+            locations.extend(&mut alerts.secret);
+            if let Some(AlertAddress::Kept(location)) = &mut alerts.url {
+                locations.push(location);
+            }
+        }
+        locations
+            .extend(self.telemetry.iter_mut().flat_map(|telemetry| telemetry.headers.values_mut()));
+        locations
+    }
+
+    /// `builder` with these limits and network settings, and the rules for a team and for alerts if there are any. Fails as [`NetworkConfig::load`] does.
     ///
     /// An [`AppliedConfig`](crate::AppliedConfig) puts the rest in force.
-    pub fn configure(&self, builder: Builder) -> Result<Builder> {
+    pub fn configure(&self, mut builder: Builder) -> Result<Builder> {
+        if self.team.is_some() {
+            builder = builder.for_team();
+        }
+        if !self.alerts.is_empty() {
+            builder = builder.keep_alerts();
+        }
         Ok(builder.limits(self.limits.clone()).network(self.network.load()?))
     }
 }

@@ -11,10 +11,11 @@ use super::keys::{self, KEY_FILE};
 use super::locks::StoreLock;
 use super::private::{create_file, create_folder, draft, unusable};
 
-const STORE_FILE: &str = "store.db";
-const MARK_FILE: &str = "mark.db";
-const SANDBOX_FOLDER: &str = "sandbox";
-const CACHE_FOLDER: &str = "cache";
+pub(super) const STORE_FILE: &str = "store.db";
+pub(super) const MARK_FILE: &str = "mark.db";
+pub(super) const SANDBOX_FOLDER: &str = "sandbox";
+pub(super) const CACHE_FOLDER: &str = "cache";
+pub(super) const LOG_FOLDER: &str = "logs";
 #[cfg(feature = "embedder")]
 const MODEL_FOLDER: &str = "models/all-MiniLM-L6-v2";
 
@@ -76,6 +77,7 @@ impl Home {
             .signer(self.signer()?)
             .protect(&self.path)
             .cache_folder(self.path.join(CACHE_FOLDER))
+            .log_folder(self.path.join(LOG_FOLDER))
             .sandbox_folder(self.path.join(SANDBOX_FOLDER));
 
         if let Some(lock) = self.store_lock.share(&self.path) {

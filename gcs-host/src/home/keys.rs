@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, ExposeSecretMut, SecretBox};
 use super::private::{create_file, unusable};
 
 pub(super) const KEY_FILE: &str = "node.key";
-const TRUSTED_FILE: &str = "trusted.keys";
+pub(super) const TRUSTED_FILE: &str = "trusted.keys";
 
 /// The key in `node.key`, which is made if it is missing. Fails if the file is damaged.
 pub(super) fn load_or_create(home: &Path) -> Result<Ed25519Signer> {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gcs_contract::{Error, ErrorKind, Result, TenantId};
-use gcs_intermediary::{Builder, Limits, SystemSecrets, blocking};
+use gcs_intermediary::{Builder, Limits, Store, blocking};
 use parking_lot::Mutex;
 
 use super::handle::Host;
+use super::services::Services;
 use super::state::HostState;
 use super::warning::Warning;
 use crate::config::{AppliedConfig, Config, ConfigFile, ConnectorKinds};
@@ -20,7 +21,7 @@ const POLICY_FOLDER: &str = "policy";
 impl Host {
     /// Opens the home at `path`, or makes it, and puts its connectors to use.
     ///
-    /// No provider is contacted. Secrets come from [`SystemSecrets`], and child processes get this
+    /// No provider is contacted. Secrets come from [`SystemSecrets`](gcs_intermediary::SystemSecrets), and child processes get this
     /// process's `PATH` and the like. Use [`builder`](Self::builder) to change that.
     ///
     /// Fails if the folder, its key or its store cannot be used, or if `gcs.toml` is malformed. A bad
@@ -68,7 +69,7 @@ impl Host {
 /// ```
 #[must_use]
 pub struct HostBuilder {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     must_exist: bool,
     tenant: TenantId,
     serves_all_tenants: bool,
@@ -179,13 +180,22 @@ impl HostBuilder {
         config.connectors.retain(|_, connector| connector.tenant == self.tenant);
         (self.adjust_limits)(&mut config.limits);
 
-        let builder = builder_on_store(&home, &config)?;
+        let store = open_store(&home, &config)?;
+        let services = Services::new(&config, &store)?;
+        let builder = services.configure(home.builder_on(store)?);
 
         let policy = PolicyFolder::new(home.path().join(POLICY_FOLDER))?;
         let policy_problem = policy.load().err();
 
-        let builder = builder.secrets(SystemSecrets).inherit_environment().policy(policy.policy());
-        let (tools, admin) = (self.customize)(config.configure(builder)?).build()?;
+        let builder = builder.inherit_environment().policy(policy.policy());
+        let mut builder = (self.customize)(config.configure(builder)?);
+        if let Some(team) = &config.team {
+            // A team's users have no other way to give a credential.
+            let page = format!("{}/accounts#{{connector}}", team.console_url());
+            builder =
+                builder.login_advice(format!("its user must connect their account at {page}"));
+        }
+        let (tools, admin) = builder.build()?;
 
         let admin = admin.for_tenant(&self.tenant);
         admin.set_budgets(config.budgets.clone())?;
@@ -202,6 +212,7 @@ impl HostBuilder {
             policy,
             file,
             kinds: self.kinds,
+            services,
             serves_all_tenants: self.serves_all_tenants,
             config: Mutex::new(Arc::new(config)),
             policy_problem: Mutex::new(policy_problem),
@@ -220,12 +231,12 @@ impl fmt::Debug for HostBuilder {
     }
 }
 
-/// A builder on the store that `config` names, or else on the home's own.
-fn builder_on_store(home: &Home, config: &Config) -> Result<Builder> {
+/// The store that `config` names, or else the home's own.
+fn open_store(home: &Home, config: &Config) -> Result<Arc<dyn Store>> {
     match &config.store {
-        None => home.builder(),
+        None => Ok(Arc::new(home.store()?)),
         #[cfg(feature = "postgres")]
-        Some(store) => home.builder_on(Arc::new(store.open(&config.network)?)),
+        Some(store) => Ok(Arc::new(store.open(&config.network)?)),
         // The home's own store is stale, and may hold approvals that were revoked since.
         #[cfg(not(feature = "postgres"))]
         Some(_) => Err(Error::new(

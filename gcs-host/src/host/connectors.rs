@@ -88,6 +88,8 @@ impl HostConnectors {
         let removed = name.clone();
         self.state.edit_config(move |file| file.remove_connector(&removed)).await?;
         self.state.applied.lock().await.detach(name).await;
+        #[cfg(feature = "import")]
+        super::origins::forget(&self.state.home, name).await;
         Ok(())
     }
 

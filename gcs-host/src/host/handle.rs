@@ -100,7 +100,7 @@ impl Host {
 
     /// `gcs.toml` as it was last read, with only this tenant's connectors.
     ///
-    /// Its limits, network settings and store are those in force, which change only with a restart.
+    /// Its limits, network settings, store, identity, team and telemetry are those in force, which change only with a restart.
     pub fn config(&self) -> Arc<Config> {
         self.state.config()
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connectors::{Added, HostConnectors};
 use super::credentials::HostCredentials;
+use super::origins;
 use crate::config::ConnectorConfig;
 use crate::import::ImportedServer;
 
@@ -100,6 +101,11 @@ impl HostConnectors {
         };
 
         self.reject_disabled_tools(server).await?;
+        if let Err(error) = origins::keep(&self.state.home, server, &self.keeping(options)).await {
+            server
+                .notes
+                .push(format!("its entry could not be kept for undoing the import: {error}"));
+        }
         Ok(imported)
     }
 

@@ -6,6 +6,7 @@ use gcs_contract::{Error, Result};
 use gcs_intermediary::{Admin, Intermediary, Reviewer, blocking};
 use parking_lot::Mutex;
 
+use super::services::Services;
 use super::warning::Warning;
 use crate::config::{AppliedConfig, Config, ConfigFile, ConnectorKinds};
 use crate::home::Home;
@@ -20,6 +21,7 @@ pub(super) struct HostState {
     pub(super) policy: PolicyFolder,
     pub(super) file: ConfigFile,
     pub(super) kinds: ConnectorKinds,
+    pub(super) services: Services,
     /// Whether the connectors of every tenant are put to use, and not only those of `admin`'s.
     pub(super) serves_all_tenants: bool,
     /// `gcs.toml` as it was last read, with only the connectors of `admin`'s tenant.
@@ -42,6 +44,14 @@ impl HostState {
         Arc::clone(&self.config.lock())
     }
 
+    /// The host's own tenant, and each other one that has a connector in use.
+    #[cfg(any(feature = "alerts", feature = "otlp"))]
+    pub(super) async fn admins(&self) -> Vec<Admin> {
+        let mut tenants = self.applied.lock().await.tenants();
+        tenants.insert(self.admin.tenant().clone());
+        tenants.iter().map(|tenant| self.admin.for_tenant(tenant)).collect()
+    }
+
     /// Reads `gcs.toml` again, and returns it with the connectors of all tenants.
     pub(super) async fn read_config(&self) -> Result<Config> {
         let file = self.file.clone();
@@ -55,6 +65,9 @@ impl HostState {
         own.limits = current.limits.clone();
         own.network = current.network.clone();
         own.store = current.store.clone();
+        own.identity = current.identity.clone();
+        own.team = current.team.clone();
+        own.telemetry = current.telemetry.clone();
         *current = Arc::new(own);
 
         Ok(whole)

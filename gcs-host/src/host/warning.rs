@@ -37,6 +37,20 @@ pub enum Warning {
         /// Its name.
         connector: ConnectorId,
     },
+    /// An alert could not be delivered. It is tried again for three days.
+    #[non_exhaustive]
+    AlertUndelivered {
+        /// The name of its place in `gcs.toml`.
+        place: String,
+        /// Why not.
+        reason: String,
+    },
+    /// The collector does not take telemetry. Audit records wait for it, and so do the latest spans.
+    #[non_exhaustive]
+    TelemetryUndelivered {
+        /// Why not.
+        error: Error,
+    },
     /// The store was changed behind the host's back, so every call is refused until it is
     /// [restored](crate::HostBuilder::restore_store).
     #[non_exhaustive]
@@ -63,6 +77,10 @@ impl fmt::Display for Warning {
             Self::Undiscovered { connector } => {
                 write!(f, "the configuration of {connector} is new or has changed")
             }
+            Self::AlertUndelivered { place, reason } => {
+                write!(f, "an alert did not reach {place}, and will be tried again: {reason}")
+            }
+            Self::TelemetryUndelivered { error } => write!(f, "telemetry cannot be sent: {error}"),
             Self::StoreDamaged { error } => write!(f, "{error}"),
         }
     }

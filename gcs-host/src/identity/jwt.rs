@@ -8,6 +8,7 @@ use gcs_intermediary::{Admin, AuthRequest, Authenticator};
 use jsonwebtoken::{Algorithm, Validation};
 use serde_json::Value;
 
+use super::claims::caller_in;
 use super::keys::KeyCache;
 use super::settings::IdentitySettings;
 
@@ -31,6 +32,8 @@ pub struct JwtAuthenticator {
     settings: IdentitySettings,
     keys: KeyCache,
     others: Option<Box<dyn Authenticator>>,
+    #[cfg(feature = "team")]
+    kept: Option<std::sync::Arc<super::SubjectTokens>>,
 }
 
 impl JwtAuthenticator {
@@ -39,7 +42,13 @@ impl JwtAuthenticator {
         Destination::parse(&settings.issuer).map_err(|error| error.context("identity.issuer"))?;
 
         let keys = KeyCache::new(admin.clone(), settings.clone());
-        Ok(Self { settings, keys, others: None })
+        Ok(Self {
+            settings,
+            keys,
+            others: None,
+            #[cfg(feature = "team")]
+            kept: None,
+        })
     }
 
     /// Leaves the tokens that are no JWT to `others`, such as an [`Intermediary`](gcs_intermediary::Intermediary).
@@ -59,26 +68,11 @@ impl JwtAuthenticator {
         validation
     }
 
-    /// The caller that verified `claims` stand for, or `None` if they lack the user or the tenant.
-    fn caller(&self, claims: &Value) -> Option<Caller> {
-        let user_claim = self.settings.user_claim.as_deref().unwrap_or("sub");
-        let user = claim(claims, user_claim).as_str().filter(|user| !user.is_empty())?;
-        let mut caller = Caller::new(user);
-
-        if let Some(name) = &self.settings.tenant_claim {
-            caller.tenant = claim(claims, name).as_str()?.parse().ok()?;
-        }
-
-        match self.settings.roles_claim.as_deref().map(|name| claim(claims, name)) {
-            Some(Value::Array(roles)) => {
-                caller.roles = roles.iter().filter_map(Value::as_str).map(Into::into).collect();
-            }
-            Some(Value::String(roles)) => {
-                caller.roles = roles.split_whitespace().map(Into::into).collect();
-            }
-            _ => {}
-        }
-        Some(caller)
+    /// Has the latest token of each caller kept in `tokens`.
+    #[cfg(feature = "team")]
+    pub(crate) fn keeping(mut self, tokens: std::sync::Arc<super::SubjectTokens>) -> Self {
+        self.kept = Some(tokens);
+        self
     }
 }
 
@@ -98,7 +92,14 @@ impl Authenticator for JwtAuthenticator {
         let verified = keys.iter().filter(|signing| signing.fits(key_id)).find_map(|signing| {
             jsonwebtoken::decode::<Value>(token, &signing.key, &validation).ok()
         });
-        Ok(verified.and_then(|verified| self.caller(&verified.claims)))
+        let Some(verified) = verified else { return Ok(None) };
+
+        let caller = caller_in(&verified.claims, &self.settings).ok();
+        #[cfg(feature = "team")]
+        if let (Some(kept), Some(caller)) = (&self.kept, &caller) {
+            kept.keep(caller, token, verified.claims["exp"].as_u64().unwrap_or(0));
+        }
+        Ok(caller)
     }
 }
 
@@ -106,9 +107,4 @@ impl fmt::Debug for JwtAuthenticator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("JwtAuthenticator").field(&self.settings).finish()
     }
-}
-
-/// The claim of this name, which may hold dots as a URL does; or else the one at this dotted path.
-fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |inner, part| &inner[part]))
 }

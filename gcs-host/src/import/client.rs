@@ -19,7 +19,7 @@ const MAX_BYTES: u64 = 64 << 20;
 const MAX_NAME_BYTES: usize = 40;
 
 const VS_CODE_LIST: &str = "servers";
-const CODEX_LIST: &str = "mcp_servers";
+pub(crate) const CODEX_LIST: &str = "mcp_servers";
 /// The members under which clients list their servers.
 const LISTS: [&str; 3] = ["mcpServers", VS_CODE_LIST, CODEX_LIST];
 
@@ -72,7 +72,12 @@ impl ClientSettings {
         let file = std::fs::File::open(path).map_err(unreadable)?;
         file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
 
-        Self::parse(&bytes, &project, variable).map_err(|error| error.context(path.display()))
+        let mut found = Self::parse(&bytes, &project, variable)
+            .map_err(|error| error.context(path.display()))?;
+        for server in &mut found.servers {
+            server.file = Some(absolute.canonicalize().unwrap_or_else(|_| absolute.clone()));
+        }
+        Ok(found)
     }
 
     /// Reads the content of a file that belongs to the project in `folder`. It fails as
@@ -160,6 +165,7 @@ impl ClientSettings {
 
     fn translate(&self, source: &str, entry: &Value, scope: &Scope<'_>) -> Result<ImportedServer> {
         let mut server = ImportedServer::new(source, self.free_name(source)?, entry);
+        server.original = json!({ self.list_name: { source: entry } }).to_string().into();
         if entry["disabled"] == true || entry["enabled"] == false {
             return Err(Error::invalid("it is switched off"));
         }

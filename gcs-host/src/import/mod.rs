@@ -8,6 +8,8 @@ mod secrets;
 mod server;
 mod values;
 
+#[cfg(feature = "host")]
+pub(crate) use client::CODEX_LIST;
 pub use client::ClientSettings;
 pub use sandbox::propose_sandbox;
 pub use secrets::looks_like_secret;

@@ -24,6 +24,10 @@ pub struct ImportedServer {
     pub variables: BTreeSet<String>,
     /// What a person should know of it.
     pub notes: Vec<String>,
+    /// The client's file, if it was read from one.
+    pub(crate) file: Option<std::path::PathBuf>,
+    /// Its entry there as JSON, with the member that lists it around it.
+    pub(crate) original: SecretString,
     /// The only tools that the file allows, if it lists them.
     enabled_tools: Option<BTreeSet<String>>,
     disabled_tools: BTreeSet<String>,
@@ -44,6 +48,8 @@ impl ImportedServer {
             secrets: BTreeMap::new(),
             variables: BTreeSet::new(),
             notes: Vec::new(),
+            file: None,
+            original: SecretString::default(),
             enabled_tools: names("enabled_tools"),
             disabled_tools: names("disabled_tools").or(names("disabledTools")).unwrap_or_default(),
         }

@@ -45,7 +45,8 @@ pub struct ReviewForms {
 }
 
 impl ReviewForms {
-    pub(super) fn new(admin: Admin, reviewer: Reviewer) -> Self {
+    /// Decides in the name of `reviewer`, in the tenant of `admin`.
+    pub fn new(admin: Admin, reviewer: Reviewer) -> Self {
         Self { admin, reviewer }
     }
 

@@ -24,6 +24,7 @@ use super::gathering::Gathering;
 use super::parking::{ParkedCalls, RunningCall};
 use super::relay::{Elicitation, Relay, Signal, reply_in};
 use super::shares::Bounds;
+use super::spans::{Method, RequestSpan};
 use crate::toolbox::ToolReply;
 
 const MAX_QUEUED_SIGNALS: usize = 64;
@@ -63,8 +64,7 @@ pub(super) struct CallDriver<'a> {
     pub(super) context: RequestContext<RoleServer>,
     /// The least level of the provider's log lines that the client wants.
     pub(super) log_level: Option<String>,
-    /// A prompt or a resource is given whole, and takes no filter.
-    pub(super) is_tool: bool,
+    pub(super) method: Method,
 }
 
 impl CallDriver<'_> {
@@ -93,15 +93,25 @@ impl CallDriver<'_> {
         let share = share.map_err(|why| ErrorData::internal_error(why, None))?;
 
         let repeatable = self.client_repeats().then(|| proposal.clone());
+        let span =
+            RequestSpan::begin(self.backend, self.method, &proposal.tool_name, &self.context);
         let mut identified = proposal.with_id(self.context.id.to_string());
         identified.reason =
             self.context.meta.get("gcs/reason").and_then(Value::as_str).map(Into::into);
-        let request = CallRequest::new(self.caller.clone(), identified);
+        let mut request = CallRequest::new(self.caller.clone(), identified);
+        if let Some(span) = &span {
+            request = request.in_trace(span.context());
+        }
 
         let settings = &self.backend.settings;
         let (sender, signals) = mpsc::channel(MAX_QUEUED_SIGNALS);
         let gathering = (!self.client_repeats()).then(|| self.gathering.clone());
-        let relay = Relay { signals: sender, settings: Arc::clone(settings), gathering };
+        let relay = Relay {
+            signals: sender,
+            settings: Arc::clone(settings),
+            gathering,
+            is_authenticated: self.backend.is_authenticated,
+        };
 
         let request = match self.backend.right_to_answer.as_ref().filter(|_| self.shows_forms()) {
             Some(right) if settings.approve_in_client => {
@@ -115,17 +125,23 @@ impl CallDriver<'_> {
 
         // The call may outlive this request, so it owns all that it needs.
         let toolbox = self.backend.toolbox.clone();
-        let outcome = if self.is_tool {
-            async move { toolbox.call(request).await }.boxed()
-        } else {
-            async move {
+        let method = self.method;
+        let outcome = async move {
+            let reply = if method == Method::CallTool {
+                toolbox.call(request).await
+            } else {
+                // A prompt or a resource is given whole, and takes no filter.
                 ToolReply {
                     outcome: Some(toolbox.tools.call(request).await),
                     ..ToolReply::text(String::new())
                 }
+            };
+            if let Some(span) = span {
+                span.end(&reply);
             }
-            .boxed()
-        };
+            reply
+        }
+        .boxed();
         Ok(RunningCall { outcome, signals, proposal: repeatable, _share: share })
     }
 

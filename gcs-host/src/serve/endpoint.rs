@@ -14,8 +14,9 @@ use tokio::net::TcpListener;
 use super::access::{AllowList, EndpointAccess, Refusal, UNAVAILABLE};
 use super::backend::Backend;
 use super::exchange::Exchanges;
-use super::listener::serve_http;
+use super::listener;
 use super::sessions::{CallerSessions, Sessions};
+use super::tls::TlsFiles;
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
@@ -39,6 +40,10 @@ pub struct McpEndpoint {
     allowed: Arc<AllowList>,
     metadata: Option<Arc<ResourceMetadata>>,
     exchanges: Arc<Exchanges>,
+    /// The path that a proxy has in front of ours, or nothing.
+    prefix: String,
+    tls: Option<TlsFiles>,
+    others: axum::Router,
 }
 
 /// Tells a client where to get a token, as RFC 9728 has it.
@@ -51,7 +56,15 @@ struct ResourceMetadata {
 impl McpEndpoint {
     pub(super) fn new(backend: Backend, access: EndpointAccess) -> Self {
         let exchanges = Arc::new(Exchanges::new(Sessions::new(backend)));
-        Self { access, allowed: Arc::default(), metadata: None, exchanges }
+        Self {
+            access,
+            allowed: Arc::default(),
+            metadata: None,
+            exchanges,
+            prefix: String::new(),
+            tls: None,
+            others: axum::Router::new(),
+        }
     }
 
     /// Also accepts requests that name `host`, with any port.
@@ -68,6 +81,37 @@ impl McpEndpoint {
         self
     }
 
+    /// Also [serves](Self::serve) below `path`, such as `/gcs`, so that a proxy may pass that on or take it
+    /// off. Set it before [`protected_by`](Self::protected_by).
+    ///
+    /// Fails unless it is empty, or begins with a slash and has only letters, digits and `/-_.`.
+    pub fn under_path(mut self, path: &str) -> Result<Self> {
+        let path = path.trim_end_matches('/');
+        let is_plain =
+            path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte));
+        if !is_plain || !(path.is_empty() || path.starts_with('/')) || path.starts_with("/.") {
+            return Err(Error::invalid("the server's path must be like /gcs"));
+        }
+
+        self.prefix = path.into();
+        Ok(self)
+    }
+
+    /// [Serves](Self::serve) HTTPS in place of HTTP.
+    #[must_use]
+    pub fn with_tls(mut self, tls: TlsFiles) -> Self {
+        self.tls = Some(tls);
+        self
+    }
+
+    /// Also [serves](Self::serve) `routes`, such as a console, which must see to their own access. They get
+    /// every request that is not for this endpoint.
+    #[must_use]
+    pub fn beside(mut self, routes: axum::Router) -> Self {
+        self.others = routes;
+        self
+    }
+
     /// Tells clients to get their tokens from `issuer`. `resource` is this endpoint's public URL,
     /// whose host is then accepted too. Fails if it is no URL.
     pub fn protected_by(mut self, issuer: &str, resource: &str) -> Result<Self> {
@@ -81,8 +125,12 @@ impl McpEndpoint {
             "bearer_methods_supported": ["header"],
         });
         let origin = url.origin().ascii_serialization();
-        let path = url.path().trim_end_matches('/');
-        let challenge = format!("Bearer resource_metadata=\"{origin}{METADATA_PATH}{path}\"");
+
+        // A proxy that has us under a path may pass on nothing outside that.
+        let prefix = &self.prefix;
+        let path = if prefix.is_empty() { url.path().trim_end_matches('/') } else { "" };
+        let challenge =
+            format!("Bearer resource_metadata=\"{origin}{prefix}{METADATA_PATH}{path}\"");
 
         self.metadata =
             Some(Arc::new(ResourceMetadata { document: document.to_string(), challenge }));
@@ -161,6 +209,7 @@ impl McpEndpoint {
             exchanges.sessions.close_all();
         };
 
+        let Self { prefix, tls, others, .. } = self.clone();
         let endpoint = self.allow_host(&address.to_string());
         let route =
             axum::routing::any(async move |request: Request<Body>| endpoint.handle(request).await);
@@ -169,9 +218,14 @@ impl McpEndpoint {
             .route("/mcp/", route.clone())
             .route(METADATA_PATH, route.clone())
             .route(&format!("{METADATA_PATH}/{{*rest}}"), route.clone())
-            .route("/", route);
+            .route("/", route)
+            .fallback_service(others);
 
-        serve_http(listener, router, &limits, Box::pin(stop)).await;
+        let without_prefix = axum::middleware::map_request(move |request| {
+            std::future::ready(strip_prefix(request, &prefix))
+        });
+        let outer = axum::Router::new().fallback_service(router).layer(without_prefix);
+        listener::serve(listener, tls, outer, &limits, Box::pin(stop)).await;
         Ok(())
     }
 
@@ -206,6 +260,17 @@ impl fmt::Debug for McpEndpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("McpEndpoint").field("access", &self.access).finish_non_exhaustive()
     }
+}
+
+fn strip_prefix(mut request: Request<Body>, prefix: &str) -> Request<Body> {
+    let whole = request.uri().path_and_query().map_or("", |whole| whole.as_str());
+    let rest =
+        whole.strip_prefix(prefix).filter(|rest| !prefix.is_empty() && rest.starts_with('/'));
+
+    if let Some(uri) = rest.and_then(|rest| rest.parse().ok()) {
+        *request.uri_mut() = uri;
+    }
+    request
 }
 
 /// Lets a page of `origin` read the response, and send the headers that it `asked` to.

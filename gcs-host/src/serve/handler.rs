@@ -25,6 +25,7 @@ use super::gathering::Gathering;
 use super::list_watch::ListWatch;
 use super::parking::ParkedCalls;
 use super::reply;
+use super::spans::Method;
 
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -76,7 +77,7 @@ impl Handler {
         self.lists.catalog().await.map_err(internal)
     }
 
-    fn driver(&self, context: Context, is_tool: bool) -> CallDriver<'_> {
+    fn driver(&self, context: Context, method: Method) -> CallDriver<'_> {
         CallDriver {
             backend: &self.backend,
             caller: &self.caller,
@@ -84,7 +85,7 @@ impl Handler {
             gathering: &self.gathering,
             context,
             log_level: self.log_level.lock().clone(),
-            is_tool,
+            method,
         }
     }
 
@@ -173,7 +174,7 @@ impl ServerHandler for Handler {
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context, true).drive(proposal, continuation).await? {
+        match self.driver(context, Method::CallTool).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
                 let settings = Arc::clone(&self.backend.settings);
                 let replying = move |ended| reply::tool(ended, &settings);
@@ -195,7 +196,7 @@ impl ServerHandler for Handler {
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context, false).drive(proposal, continuation).await? {
+        match self.driver(context, Method::GetPrompt).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
                 let replying = |ended| typed(reply::prompt(&reply::outcome_in(ended)?)?);
                 reply::apart_if_large(ended, replying).await.map(GetPromptResponse::Complete)
@@ -212,7 +213,7 @@ impl ServerHandler for Handler {
         let proposal = self.proposal_to_read(&request.uri).await?;
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
-        match self.driver(context, false).drive(proposal, continuation).await? {
+        match self.driver(context, Method::ReadResource).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
                 let replying =
                     move |ended| typed(reply::resource(&reply::outcome_in(ended)?, &request.uri)?);

@@ -17,9 +17,11 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
+use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
 use super::connections::{self, Connection, Connections};
+use super::tls::TlsFiles;
 
 /// The most that a request's head, or what is read ahead of it, may take.
 const MAX_BUFFER_BYTES: usize = 64 * 1024;
@@ -36,13 +38,25 @@ pub fn serve_http(
     limits: &Limits,
     stop: BoxFuture<'static, ()>,
 ) -> BoxFuture<'static, ()> {
+    serve(listener, None, router, limits, stop)
+}
+
+/// Like [`serve_http`], but perhaps with TLS.
+pub(super) fn serve(
+    listener: TcpListener,
+    tls: Option<TlsFiles>,
+    router: Router,
+    limits: &Limits,
+    stop: BoxFuture<'static, ()>,
+) -> BoxFuture<'static, ()> {
     let capacity = connections::capacity(limits);
     let patience = Duration::from_millis(limits.request_timeout_ms);
-    Box::pin(accept(listener, router, capacity, patience, stop))
+    Box::pin(accept(listener, tls, router, capacity, patience, stop))
 }
 
 async fn accept(
     listener: TcpListener,
+    tls: Option<TlsFiles>,
     router: Router,
     capacity: usize,
     patience: Duration,
@@ -70,6 +84,7 @@ async fn accept(
         if let Some(connection) = connections.admit(capacity) {
             tasks.spawn(serve_one(
                 socket,
+                tls.clone(),
                 connection,
                 router.clone(),
                 patience,
@@ -86,6 +101,7 @@ async fn accept(
 /// Returns the connection's number once it is closed.
 async fn serve_one(
     socket: TcpStream,
+    tls: Option<TlsFiles>,
     connection: Arc<Connection>,
     router: Router,
     patience: Duration,
@@ -106,11 +122,22 @@ async fn serve_one(
             Ok::<_, Infallible>(holding(response, busy))
         }
     });
-    let serving = http1::Builder::new()
-        .max_buf_size(MAX_BUFFER_BYTES)
-        .serve_connection(TokioIo::new(socket), answering);
 
     let until_closed = async {
+        // A handshake that is never finished counts as idle, like a request that is never sent.
+        let stream = match tls {
+            None => Either::Left(socket),
+            Some(tls) => {
+                match stopping.run_until_cancelled(tls.acceptor().await.accept(socket)).await {
+                    Some(Ok(encrypted)) => Either::Right(Box::new(encrypted)),
+                    _ => return,
+                }
+            }
+        };
+
+        let serving = http1::Builder::new()
+            .max_buf_size(MAX_BUFFER_BYTES)
+            .serve_connection(TokioIo::new(stream), answering);
         let mut serving = pin!(serving);
         if stopping.run_until_cancelled(serving.as_mut()).await.is_none() {
             serving.as_mut().graceful_shutdown();

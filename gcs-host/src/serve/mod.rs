@@ -25,10 +25,13 @@ mod server;
 mod sessions;
 mod settings;
 mod shares;
+mod spans;
 mod stdio;
+mod tls;
 
 pub use access::EndpointAccess;
 pub use endpoint::McpEndpoint;
 pub use listener::serve_http;
 pub use server::McpServer;
 pub use settings::ServeSettings;
+pub use tls::TlsFiles;

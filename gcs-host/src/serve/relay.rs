@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gcs_contract::Result;
+use gcs_contract::{Identity, Result};
 use gcs_intermediary::{
     Answer, ApprovalRequest, Approver, Attendant, Lasting, Notice, Question, Reply,
 };
@@ -13,6 +13,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::approval_form::{ApprovalForm, Decided};
 use super::gathering::{Companion, Gathering, Part};
 use super::settings::ServeSettings;
+
+/// Who vouches for a person who answers in their client.
+const VERIFIED_BY: &str = "mcp-bearer-token";
 
 /// A message from a running call to the request that drives it.
 pub(super) enum Signal {
@@ -45,6 +48,8 @@ pub(super) struct Relay {
     pub(super) settings: Arc<ServeSettings>,
     /// It is absent if each question must come back in the reply to its own request.
     pub(super) gathering: Option<Gathering>,
+    /// Whether the caller has shown a token, and so answers as somebody verified.
+    pub(super) is_authenticated: bool,
 }
 
 impl Relay {
@@ -84,13 +89,31 @@ impl Attendant for Relay {
 #[async_trait]
 impl Approver for Relay {
     async fn ask(&self, request: &ApprovalRequest) -> Result<Option<Answer>> {
+        let caller = &request.caller;
+        let as_caller = |answer: Answer| {
+            let mut identity = Identity::new(&caller.user, VERIFIED_BY);
+            identity.roles.clone_from(&caller.roles);
+            if self.is_authenticated { answer.verified(identity) } else { answer }
+        };
+
+        // A call that needs somebody else waits for them, as it would for a client without forms.
+        if request.audience.check(&caller.user, &as_caller(Answer::allow(&caller.user))).is_err() {
+            tokio::time::sleep(self.settings.approval_wait).await;
+            return Ok(None);
+        }
+        Ok(self.ask_caller(request).await.map(as_caller))
+    }
+}
+
+impl Relay {
+    async fn ask_caller(&self, request: &ApprovalRequest) -> Option<Answer> {
         let part = match &self.gathering {
             Some(gathering) if request.mandate.is_none() => gathering.join(request).await,
             _ => Part::Asks(Vec::new()),
         };
         let companions = match part {
             Part::Asks(companions) => companions,
-            Part::Answered(answer) => return Ok(answer),
+            Part::Answered(answer) => return answer,
         };
 
         if !companions.is_empty()
@@ -102,14 +125,14 @@ impl Approver for Relay {
                 // A call that has ended needs no answer.
                 let _ = companion.answer.send(once.clone());
             }
-            return Ok(answer);
+            return answer;
         }
 
         drop(companions);
-        Ok(match self.put_form(request, &[]).await {
+        match self.put_form(request, &[]).await {
             Some(Decided::All(answer)) => answer,
             _ => None,
-        })
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::{BoxFuture, FutureExt};
 use gcs_contract::{Caller, Error, ErrorKind, Result};
-use gcs_intermediary::{RightToAnswer, ToolIntermediary};
+use gcs_intermediary::{RightToAnswer, SpanSink, ToolIntermediary};
 use rmcp::service::{ServerInitializeError, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -41,6 +41,9 @@ impl McpServer {
             toolbox: Toolbox::new(tools),
             settings: Arc::default(),
             right_to_answer: None,
+            is_authenticated: false,
+            is_over_http: false,
+            spans: None,
             calls: Arc::default(),
         };
         Self { backend }
@@ -52,6 +55,13 @@ impl McpServer {
     #[must_use]
     pub fn with_forms(mut self, right: RightToAnswer) -> Self {
         self.backend.right_to_answer = Some(right);
+        self
+    }
+
+    /// Gives `sink` a span for each call that a client makes, within the client's trace if it names one.
+    #[must_use]
+    pub fn with_spans(mut self, sink: Arc<dyn SpanSink>) -> Self {
+        self.backend.spans = Some(sink);
         self
     }
 
@@ -117,7 +127,11 @@ impl McpServer {
 
     /// A Streamable HTTP endpoint, to mount in a host's router or to serve by itself.
     pub fn endpoint(&self, access: EndpointAccess) -> McpEndpoint {
-        McpEndpoint::new(self.backend.clone(), access)
+        let is_authenticated = matches!(access, EndpointAccess::Token(_));
+        McpEndpoint::new(
+            Backend { is_authenticated, is_over_http: true, ..self.backend.clone() },
+            access,
+        )
     }
 }
 

@@ -15,6 +15,10 @@ pub struct ToolReply {
     /// which [names the call's](CallOutcome::verify_part_of).
     pub part: Option<CallOutcome>,
     /// Whether `result` has the text of the outcome's result, and all of it.
+    #[cfg_attr(
+        not(feature = "mcp-server"),
+        expect(dead_code, reason = "only the server reads it")
+    )]
     pub(crate) is_whole: bool,
 }
 
