@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use documents::{docx, pdf};
 pub use portability::unportable;
-pub use postgres::Postgres;
+pub use postgres::{Pooler, Postgres};
 pub use server::{Received, Server};
 
 /// A path that `scripts/interop` provides. Without it the test fails, and never skips.

@@ -17,7 +17,7 @@ impl Postgres {
     /// Returns once it takes connections.
     pub fn start() -> Self {
         let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let server =
             Self { port, certificate: issued.cert.pem(), folder: tempfile::tempdir().unwrap() };
         let own = |name: &str, content: &str| {
@@ -61,6 +61,27 @@ impl Postgres {
         format!("postgres://{role}@127.0.0.1:{}/postgres", self.port)
     }
 
+    /// PgBouncer before it, which has two connections to it and gives each transaction either of them.
+    pub fn behind_pooler(&self) -> Pooler {
+        let port = free_port();
+        let settings = format!(
+            "[databases]\npostgres = host=127.0.0.1 port={} user=boss\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
+             unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n",
+            self.port
+        );
+        std::fs::write(self.path("pgbouncer.ini"), settings).unwrap();
+
+        let mut command = self.command("pgbouncer");
+        let process = command.args(["--quiet", "pgbouncer.ini"]).spawn().unwrap();
+        let mut pooler =
+            Pooler { url: format!("postgres://boss@127.0.0.1:{port}/postgres"), process };
+        while std::net::TcpStream::connect(("127.0.0.1", port)).is_err() {
+            assert!(pooler.process.try_wait().unwrap().is_none(), "PgBouncer has ended");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        pooler
+    }
+
     /// What `psql` prints for statements that the superuser runs.
     pub fn sql(&self, statements: &str) -> String {
         self.run("psql", &["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statements, &self.url("boss")])
@@ -77,8 +98,8 @@ impl Postgres {
         rustix::process::geteuid().is_root().then_some(65_534)
     }
 
-    fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(crate::provided("GCS_POSTGRES").join(program));
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
         #[cfg(unix)]
         if let Some(user) = self.user() {
             std::os::unix::process::CommandExt::uid(&mut command, user);
@@ -91,7 +112,7 @@ impl Postgres {
     }
 
     fn run(&self, program: &str, arguments: &[&str]) -> String {
-        let output = self.command(program).args(arguments).output().unwrap();
+        let output = self.command(installed(program)).args(arguments).output().unwrap();
         assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).trim().into()
     }
@@ -99,6 +120,32 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        let _ = self.command("pg_ctl").args(["-D", "data", "-m", "immediate", "stop"]).output();
+        let _ = self
+            .command(installed("pg_ctl"))
+            .args(["-D", "data", "-m", "immediate", "stop"])
+            .output();
     }
+}
+
+/// A PgBouncer, which runs until this is dropped.
+#[derive(Debug)]
+pub struct Pooler {
+    /// The address at which the superuser reaches the database through it.
+    pub url: String,
+    process: std::process::Child,
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn installed(program: &str) -> PathBuf {
+    crate::provided("GCS_POSTGRES").join(program)
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

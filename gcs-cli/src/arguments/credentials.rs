@@ -68,9 +68,9 @@ pub(crate) struct Binding {
     /// Let it lapse after this many days
     #[arg(long, value_name = "DAYS")]
     pub(crate) expires_in: Option<u32>,
-    /// Where the secret is kept
-    #[arg(long, env = "GCS_SECRET_STORE", default_value = "keychain")]
-    pub(crate) secret_store: SecretStore,
+    /// Where the secret is kept [default: the keychain; with [team], encrypted in the store]
+    #[arg(long, env = "GCS_SECRET_STORE")]
+    pub(crate) secret_store: Option<SecretStore>,
 }
 
 #[derive(Args)]
@@ -113,6 +113,9 @@ pub(crate) struct Login {
 pub(crate) struct Import {
     /// The settings of Claude Desktop, Claude Code, Cursor, VS Code or Codex. It is not changed
     pub(crate) file: PathBuf,
+    /// Remove the connectors that came from this file, and give back the entries that it no longer has
+    #[arg(long, conflicts_with_all = ["no_sandbox", "secrets_in_arguments"])]
+    pub(crate) undo: bool,
     /// Run the servers unconfined, with all your rights
     #[arg(long)]
     pub(crate) no_sandbox: bool,

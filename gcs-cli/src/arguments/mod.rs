@@ -1,10 +1,12 @@
 //! The command line.
 
 mod add;
+mod audit;
 mod credentials;
 mod embedder;
 #[cfg(test)]
 mod manual;
+mod operating;
 mod paging;
 mod policy;
 mod serve;
@@ -16,8 +18,10 @@ use gcs_capability::contract::{ProviderId, ReviewState};
 use gcs_capability::{ApprovalId, CapabilityId, ConnectorId, MandateId, OperationClass, Pattern};
 
 pub(crate) use add::{Add, Allowed, Api, Filters, Inward, Mcp, Place, Remote, Running};
+pub(crate) use audit::{Audit, AuditList, LineFormat};
 pub(crate) use credentials::{Binding, Credentials, Import, Login, SecretStore};
 pub(crate) use embedder::Embedder;
+pub(crate) use operating::{Operating, Set, User};
 pub(crate) use paging::Paging;
 pub(crate) use policy::{
     AnswerDuration, AnswerNarrowing, Grant, GrantAction, Mandate, Policy, Recipient, Session,
@@ -78,6 +82,17 @@ Evidence:
   audit      List, verify and export the signed log
   export     Write the catalog as GAML assets, in JSON Lines
   store      Move to PostgreSQL, trust other nodes, and rotate the key
+
+Operating:
+  doctor     Check the home and all that it names, and say what to do
+  logs       Show connectors' recent error output and connection events
+  set        Change a connector's settings
+  update     Move an npx or uvx package to another version
+  disable    Take a connector out of use, and keep its approvals
+  enable     Put it back to use
+  user       Remove a user with their tokens, mandates and credentials
+  backup     Write the home to one file, while it is in use
+  restore    Put such a backup back
 
 Your shell:
   completions  Print the script that completes these commands
@@ -295,6 +310,8 @@ pub(crate) enum Command {
         /// The connector
         name: ConnectorId,
     },
+    #[command(flatten)]
+    Operating(Operating),
 }
 
 #[derive(Args, Default)]
@@ -410,61 +427,6 @@ pub(crate) enum Approvals {
         /// The approvals' ids
         #[arg(required = true, value_name = "ID")]
         ids: Vec<ApprovalId>,
-    },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Audit {
-    /// List the latest records
-    List {
-        /// How many
-        #[arg(long, short = 'n', default_value_t = 100)]
-        limit: usize,
-        /// Only what this user called or decided
-        #[arg(long)]
-        user: Option<String>,
-        /// Only calls of these capabilities
-        #[arg(long, value_name = "PATTERN")]
-        capability: Option<Pattern>,
-        /// Only calls that are completed, planned, failed, denied or approval_pending
-        #[arg(long)]
-        outcome: Option<gcs_capability::CallStatus>,
-        /// Only what was done under this mandate, or one derived from it
-        #[arg(long, value_name = "ID")]
-        mandate: Option<MandateId>,
-    },
-    /// Check every signature and link, and name the first record that is wrong
-    Verify {
-        /// An export to verify instead of this home's log
-        export: Option<PathBuf>,
-        /// The public key that signed the export, or a file of them; can be repeated [default: this home's]
-        #[arg(long, requires = "export")]
-        key: Vec<String>,
-        /// A checkpoint that was kept elsewhere, which reveals a cut tail
-        #[arg(long, value_name = "FILE")]
-        checkpoint: Option<PathBuf>,
-    },
-    /// Write the log as JSON Lines, which verify with the public key alone
-    Export {
-        /// Write to this file instead of stdout
-        #[arg(long, short, value_name = "FILE")]
-        output: Option<PathBuf>,
-    },
-    /// Print a signed checkpoint of the log, to keep somewhere else
-    Checkpoint,
-    /// Move old records to a file; the log still verifies without them
-    Archive {
-        /// A new file
-        output: PathBuf,
-        /// Only those older than this many days
-        #[arg(long, value_name = "DAYS", default_value_t = 90)]
-        older_than: u32,
-    },
-    /// Print this home's public key
-    Key {
-        /// Also its earlier ones, and those of the nodes that it trusts
-        #[arg(long)]
-        all: bool,
     },
 }
 

@@ -9,6 +9,12 @@ pub(crate) struct Serve {
     /// Serve Streamable HTTP at this port or address, instead of standard input and output
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8765", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
+    /// End TLS here, with the certificate chain in this PEM file, which is read again when it is renewed
+    #[arg(long, value_name = "FILE", requires_all = ["http", "tls_key"])]
+    pub(crate) tls_cert: Option<std::path::PathBuf>,
+    /// That certificate's key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub(crate) tls_key: Option<std::path::PathBuf>,
     /// Serve /metrics, /healthz and /readyz at this port or address, to anybody who can reach it
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub(crate) metrics: Option<SocketAddr>,

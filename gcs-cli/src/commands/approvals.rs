@@ -166,6 +166,9 @@ fn yes(
 /// The call, and all that the answer has allowed.
 async fn allowed(host: &Host, request: &ApprovalRequest, answer: &Answer) -> Outcome<String> {
     let mut text = format!("{}\n\nAllowed.", question::about(request).await);
+    if request.state == ApprovalState::Pending {
+        return Ok(text + " It still waits for somebody else.");
+    }
 
     match request.mandate_ids.first() {
         Some(id) => {

@@ -5,38 +5,22 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use gcs_capability::audit::{
-    AuditLog, LogFault, LogQuery, LogRecord, LogSummary, LogVerifier, Sealed,
-};
+use gcs_capability::audit::{AuditLog, LogFault, LogSummary, LogVerifier, Sealed};
 use gcs_capability::files::read_text;
 use gcs_capability::{Clock, ErrorKind, PublicKey, SystemClock};
 use serde_json::json;
 
 use crate::arguments::Audit;
 use crate::failure::{Failure, Outcome};
+use crate::format::count;
 use crate::format::log;
-use crate::format::{count, time};
 use crate::home::Location;
 use crate::terminal::Ui;
-use crate::terminal::text::table;
 
 pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
     let log = async || home.open_existing().await.map(|host| host.admin().audit());
     match action {
-        Audit::List { limit, user, capability, outcome, mandate } => {
-            let mut query = LogQuery::last(limit);
-            query.user = user;
-            query.capability = capability;
-            query.outcome = outcome;
-            query.mandate = mandate;
-
-            let host = home.open_existing().await?;
-            crate::home::unless_damaged(host.admin().check_ready().await, ui)?;
-            let log = host.admin().audit();
-            // A store that cannot be written can still be listed.
-            let _ = log.recover().await;
-            list(ui, &log.find(&query).await?);
-        }
+        Audit::List(options) => return super::audit_list::list(home, ui, *options).await,
         Audit::Verify { export, key, checkpoint } => {
             let checkpoint = checkpoint.map(|path| read_checkpoint(&path)).transpose()?;
             let verdict = match export {
@@ -76,19 +60,6 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Audit) -> Outcome {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn list(ui: &Ui, records: &[LogRecord]) {
-    let row = |(record, [who, what, outcome, detail]): (&LogRecord, [String; 4])| {
-        [time(record.timestamp_ms()), who, what, outcome, detail]
-    };
-    ui.result(&records, || match records {
-        [] => String::new(),
-        _ => table(["TIME", "WHO", "WHAT", "OUTCOME", "DETAIL"], log::rows(records).map(row)),
-    });
-    if records.is_empty() {
-        ui.note("The log has no such record.");
-    }
 }
 
 fn announce(ui: &Ui, verdict: Result<LogSummary, LogFault>) -> ExitCode {

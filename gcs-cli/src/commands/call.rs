@@ -67,6 +67,7 @@ pub(super) async fn call(home: &Location, ui: &Ui, call: Call) -> Outcome {
         report_event(ui, event);
     }
     host.admin().shut_down().await;
+    super::monitoring::flush(&host, ui).await;
     Ok(ExitCode::from(match outcome.status {
         CallStatus::Completed | CallStatus::Planned => 0,
         CallStatus::Denied => 3,
@@ -164,9 +165,12 @@ async fn explain(host: &Host, ui: &Ui, name: &str, outcome: &CallOutcome) {
     }
     if let (CallStatus::ApprovalPending, Some(id)) = (outcome.status, &outcome.approval_id) {
         ui.note(&format!("Nothing was sent. The call waits for a person, as approval {id}."));
-        ui.hint(&format!(
-            "`gcs approvals allow {id}`, then repeat the call; or repeat it with --yes"
-        ));
+        match host.admin().approval(id).await.ok().and_then(|request| request.audience.in_words()) {
+            Some(needed) => ui.note(&format!("It needs {needed}.")),
+            None => ui.hint(&format!(
+                "`gcs approvals allow {id}`, then repeat the call; or repeat it with --yes"
+            )),
+        }
     }
     let Some(error) = &outcome.error else { return };
     ui.error(error.message());

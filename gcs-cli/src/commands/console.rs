@@ -17,7 +17,9 @@ pub(super) async fn run(home: &Location, ui: &Ui, port: u16) -> Outcome {
     // No browser is started: other users could read the link in its command line.
     ui.note("Sign in to the console, once, at");
     ui.result(&serde_json::json!({ "url": link }), || link.clone());
+    let url = host.team().map_or_else(|| console.url(), |team| team.settings().console_url());
     tokio::select! {
+        () = host.report(Some(&url), |warning| warn(ui, &warning)) => {}
         () = asked_to_stop() => {}
         () = offer_links(&console, ui), if ui.is_interactive() && !ui.json => {}
         () = host.follow(None, |warning| warn(ui, &warning)) => {}

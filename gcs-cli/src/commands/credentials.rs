@@ -153,8 +153,9 @@ fn new_credential(host: &Host, binding: Binding) -> Outcome<NewCredential> {
     let mut new = NewCredential::new(id, terms);
     new.name = binding.name;
     new.keeping = match binding.secret_store {
-        SecretStore::Keychain => SecretKeeping::Keychain,
-        SecretStore::File => host.credentials().keeping_in_home(),
+        None if host.team().is_some() => SecretKeeping::Host,
+        None | Some(SecretStore::Keychain) => SecretKeeping::Keychain,
+        Some(SecretStore::File) => host.credentials().keeping_in_home(),
     };
     Ok(new)
 }

@@ -14,8 +14,10 @@ use crate::terminal::Ui;
 
 pub(super) async fn refresh(home: &Location, ui: &Ui, only: Option<ConnectorId>) -> Outcome {
     let host = home.open().await?;
-    let names =
-        only.map_or_else(|| host.config().connectors.keys().cloned().collect(), |name| vec![name]);
+    let mut enabled = host.config().connectors.clone();
+    enabled.retain(|_, connector| !connector.disabled);
+    let names = only.map_or_else(|| enabled.into_keys().collect(), |name| vec![name]);
+
     let (mut reports, mut failed) = (Vec::new(), Vec::new());
     for name in &names {
         match discover(&host, ui, name).await {

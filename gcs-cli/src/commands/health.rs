@@ -71,6 +71,14 @@ pub(super) async fn status(home: &Location, ui: &Ui) -> Outcome {
     ui.result(&all.iter().map(item).collect::<Vec<_>>(), || {
         format!("{}\n{}", table(header, all.iter().map(row)).trim_end(), cost.summary())
     });
+
+    let config = host.config();
+    let disabled = joined(
+        config.connectors.iter().filter(|(_, connector)| connector.disabled).map(|(name, _)| name),
+    );
+    if !disabled.is_empty() {
+        ui.note(&format!("Disabled: {disabled}."));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

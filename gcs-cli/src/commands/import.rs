@@ -91,6 +91,23 @@ pub(super) async fn import(home: &Location, ui: &Ui, arguments: Import) -> Outco
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+pub(super) async fn undo(home: &Location, ui: &Ui, file: &std::path::Path) -> Outcome {
+    let host = home.open_existing().await?;
+    let undone = ui.busy("Removing", host.connectors().undo_import(file)).await?;
+
+    ui.result(&undone, || {
+        let next = match &undone.entries {
+            Some(entries) => format!("Put the entries in {} back there, and then delete that file, which has their secrets.", entries.display()),
+            None => "It still has all their entries.".into(),
+        };
+        format!("Removed {}, which came from {}. {next}", joined(&undone.removed), file.display())
+    });
+    if host.config().connectors.is_empty() {
+        ui.note("No connector is left, so take the entry gcs out of the client's settings too.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
 impl Importer<'_> {
     async fn import(&mut self, server: &mut ImportedServer) -> Result<Imported> {
         let name = server.name.clone();

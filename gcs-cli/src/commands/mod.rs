@@ -2,13 +2,17 @@
 
 mod approvals;
 mod audit;
+mod audit_list;
+mod backup;
 mod call;
 mod catalog;
+mod changing;
 mod completions;
 mod connectors;
 mod console;
 mod credentials;
 mod decisions;
+mod doctor;
 mod drift;
 mod embedder;
 mod export;
@@ -18,6 +22,7 @@ mod health;
 mod import;
 mod list_cost;
 mod lock;
+mod logs;
 mod mandate;
 mod monitoring;
 mod paging;
@@ -27,16 +32,18 @@ mod review;
 mod sandbox;
 mod selection;
 mod serve;
+mod serve_http;
 mod session;
 mod settings;
 mod signals;
 mod store;
 mod token;
+mod user;
 
 use gcs_capability::Pattern;
 
 use crate::arguments::{
-    Approvals, Arguments, Command, Credentials, Embedder, Mandate, Paging, Session,
+    Approvals, Arguments, Command, Credentials, Embedder, Mandate, Operating, Paging, Session, User,
 };
 use crate::failure::Outcome;
 use crate::home::Location;
@@ -54,6 +61,7 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         }
         Command::Completions { shell } => completions::print(ui, shell),
         Command::Console { port } => console::run(home, ui, port).await,
+        Command::Import(options) if options.undo => import::undo(home, ui, &options.file).await,
         Command::Import(options) => import::import(home, ui, options).await,
         Command::Login(options) => credentials::login(home, ui, *options).await,
         Command::Credentials { action } => {
@@ -104,5 +112,20 @@ pub(crate) async fn run(arguments: Arguments, ui: &Ui) -> Outcome {
         Command::Store(action) => store::run(home, ui, action).await,
         Command::Export => export::export(home, ui).await,
         Command::Audit(action) => audit::run(home, ui, action).await,
+        Command::Operating(command) => operate(home, ui, command).await,
+    }
+}
+
+async fn operate(home: &Location, ui: &Ui, command: Operating) -> Outcome {
+    match command {
+        Operating::Doctor => doctor::run(home, ui).await,
+        Operating::Logs { name, limit } => logs::show(home, ui, name, limit).await,
+        Operating::Disable { name } => changing::set_disabled(home, ui, &name, true).await,
+        Operating::Enable { name } => changing::set_disabled(home, ui, &name, false).await,
+        Operating::Set(set) => changing::set(home, ui, set).await,
+        Operating::Update { name, version } => changing::update(home, ui, &name, version).await,
+        Operating::User(User::Remove { user }) => user::remove(home, ui, &user).await,
+        Operating::Backup { output } => backup::back_up(home, ui, &output).await,
+        Operating::Restore { backup } => backup::restore(home, ui, backup).await,
     }
 }

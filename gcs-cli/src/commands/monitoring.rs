@@ -1,14 +1,15 @@
-//! `serve --metrics`.
+//! `serve --metrics`, and the last telemetry of a command.
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::routing::get;
-use gcs_capability::{Admin, ErrorKind};
+use gcs_capability::{Admin, ErrorKind, Host};
 use metrics_exporter_prometheus::PrometheusBuilder;
 
 use crate::failure::{Failure, Outcome};
+use crate::terminal::Ui;
 
 const SECONDS: [f64; 10] = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
 
@@ -43,4 +44,13 @@ pub(super) async fn start(address: SocketAddr, admin: Admin) -> Outcome<SocketAd
     let bound = listener.local_addr().map_err(cannot)?;
     crate::side_server::start(listener, routes);
     Ok(bound)
+}
+
+/// Sends the spans that are still held, without keeping the command from ending for long.
+pub(super) async fn flush(host: &Host, ui: &Ui) {
+    match tokio::time::timeout(Duration::from_secs(2), host.flush_telemetry()).await {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => ui.warn(&format!("the last telemetry was not sent: {error}")),
+        Err(_) => ui.warn("the last telemetry was not sent: the collector does not answer"),
+    }
 }

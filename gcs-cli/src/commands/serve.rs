@@ -1,17 +1,14 @@
 //! `serve`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_capability::{
-    Authenticator, EndpointAccess, Event, Health, Host, JwtAuthenticator, McpServer,
-    SecretLocation, ServeSettings, ToolIntermediary, ToolMode,
+    Event, Health, Host, McpServer, SecretLocation, ServeSettings, ToolIntermediary, ToolMode,
 };
-use tokio::net::TcpListener;
 
-use super::fence::{self, Fencing};
-use super::signals::asked_to_stop;
+use super::signals::drained;
+use super::{fence, serve_http};
 use crate::advice;
 use crate::arguments::Serve;
 use crate::console::Console;
@@ -57,25 +54,34 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.max_request_bytes =
         host.config().limits.max_argument_bytes.saturating_mul(3).max(1 << 20);
     settings.limits = host.config().limits.clone();
+
+    let mut console_url = host.team().map(|team| team.settings().console_url());
     if let Some(port) = options.console {
         let console = Console::start(&host, port).await?;
-        settings.approval_url = Some(console.approval_url());
+        console_url.get_or_insert_with(|| console.url());
         ui.note(&format!("Sign in to the console, once, at {}", console.new_link()?));
     }
+    settings.approval_url = console_url.as_ref().map(|url| format!("{url}/calls/"));
     if options.http.is_none() {
         let session = options.session.as_deref().unwrap_or(STDIO_SESSION);
         settings.reset_advice = Some(reset_advice(session));
         settings.shows_local_files = true;
     }
-    let server = McpServer::new(host.tools().clone())
+    let mut server = McpServer::new(host.tools().clone())
         .with_settings(settings)
         .with_forms(host.admin().right_to_answer());
+    if let Some(sink) = host.span_sink() {
+        server = server.with_spans(sink);
+    }
+
     let served = tokio::select! {
+        () = host.report(console_url.as_deref(), |warning| warn(ui, &warning)) => Ok(()),
         served = listen(&host, ui, &server, &options) => served,
         () = report_events(&host, ui) => Ok(()),
         () = host.follow(Some(interval), |warning| warn(ui, &warning)) => Ok(()),
     };
     host.admin().shut_down().await;
+    super::monitoring::flush(&host, ui).await;
     served.map(|()| ExitCode::SUCCESS)
 }
 
@@ -142,57 +148,7 @@ async fn listen(host: &Host, ui: &Ui, server: &McpServer, options: &Serve) -> Ou
         let _ = host.admin().mandates().end_run(&caller).await;
         return Ok(served?);
     };
-    let cannot = |error| Failure::io(format_args!("cannot listen on {address}"), &error);
-    let listener = TcpListener::bind(address).await.map_err(cannot)?;
-    let url = format!("http://{}/mcp", listener.local_addr().map_err(cannot)?);
-    let access = if options.no_auth {
-        EndpointAccess::Anyone(Box::new(caller))
-    } else {
-        let inner: Arc<dyn Authenticator> = match host.config().identity.clone() {
-            Some(identity) => {
-                Arc::new(JwtAuthenticator::new(host.admin(), identity)?.or(host.tools().clone()))
-            }
-            None => Arc::new(host.tools().clone()),
-        };
-        EndpointAccess::Token(Arc::new(Fencing { inner, fence: caller.mandate }))
-    };
-    let endpoint =
-        options.allow_host.iter().fold(server.endpoint(access), |it, name| it.allow_host(name));
-    let endpoint = options.allow_origin.iter().fold(endpoint, |it, origin| it.allow_origin(origin));
-    let endpoint = match &host.config().identity {
-        Some(it) => endpoint
-            .protected_by(&it.issuer, it.resource.as_ref().unwrap_or(&it.audience))
-            .map_err(|error| error.context("identity.resource"))?,
-        None => endpoint,
-    };
-    ui.note(&format!("Serving {offered} at {url}"));
-    ui.result(&serde_json::json!({ "url": url }), String::new);
-    if !options.no_auth
-        && host.config().identity.is_none()
-        && unless_damaged(host.admin().tokens().list().await, ui)?.is_empty()
-    {
-        ui.warn("nobody has a token yet; make one with `gcs token create`");
-    }
-    if !address.ip().is_loopback() {
-        ui.warn("tokens and results cross the network unencrypted; put a TLS proxy in front");
-    }
-    let overdue = async {
-        drained(host.admin().clone()).await;
-        tokio::time::sleep(Duration::from_secs(3)).await;
-    };
-    tokio::select! {
-        served = endpoint.serve(listener, drained(host.admin().clone())) => Ok(served?),
-        () = overdue => Ok(()),
-    }
-}
-
-/// After a signal, the calls that run are finished and answered. A second signal does not wait for that.
-async fn drained(admin: gcs_capability::Admin) {
-    asked_to_stop().await;
-    tokio::select! {
-        () = admin.drain() => tokio::time::sleep(Duration::from_millis(200)).await,
-        () = asked_to_stop() => {}
-    }
+    serve_http::listen(host, ui, server, options, (address, caller), &offered).await
 }
 
 /// Standard error is the person's: an MCP client logs it, and shows it to no model.

@@ -16,3 +16,12 @@ pub(super) async fn asked_to_stop() {
         std::future::pending().await
     }
 }
+
+/// After a signal, the calls that run are finished and answered. A second signal does not wait for that.
+pub(super) async fn drained(admin: gcs_capability::Admin) {
+    asked_to_stop().await;
+    tokio::select! {
+        () = admin.drain() => tokio::time::sleep(std::time::Duration::from_millis(200)).await,
+        () = asked_to_stop() => {}
+    }
+}

@@ -67,28 +67,30 @@ async fn restore(home: &Location, ui: &Ui, backup: Option<PathBuf>) -> Outcome<(
         ui.note(&format!("The store that it replaces is kept at {}.", displaced.display()));
     }
 
-    ui.result(&restored, || {
-        let mut lines =
-            vec!["The store is accepted as it is, and the log records that.".to_owned()];
-        if !restored.withdrawn.is_empty() {
-            lines.push("These may have been used or revoked since, so they are withdrawn:".into());
-            lines.extend(restored.withdrawn.iter().map(|what| format!("  {what}")));
-        }
-        if restored.lost_labels {
-            lines.push(
-                "What some sessions had read is lost. End the conversations that are open.".into(),
-            );
-        }
-        for provider in &restored.doubtful_providers {
-            lines.push(format!(
-                "{provider} may have been given private data since, so what is read there counts as \
-                 local_only until `gcs session reset --provider {provider}`."
-            ));
-        }
-        if restored.lost_counts {
-            lines.push("Some budgets count fewer calls than were made.".into());
-        }
-        lines.join("\n")
-    });
+    ui.result(&restored, || cost_of(&restored));
     Ok(())
+}
+
+/// What accepting a store has cost.
+pub(super) fn cost_of(restored: &gcs_capability::admin::Restored) -> String {
+    let mut lines = vec!["The store is accepted as it is, and the log records that.".to_owned()];
+    if !restored.withdrawn.is_empty() {
+        lines.push("These may have been used or revoked since, so they are withdrawn:".into());
+        lines.extend(restored.withdrawn.iter().map(|what| format!("  {what}")));
+    }
+    if restored.lost_labels {
+        lines.push(
+            "What some sessions had read is lost. End the conversations that are open.".into(),
+        );
+    }
+    for provider in &restored.doubtful_providers {
+        lines.push(format!(
+            "{provider} may have been given private data since, so what is read there counts as \
+                 local_only until `gcs session reset --provider {provider}`."
+        ));
+    }
+    if restored.lost_counts {
+        lines.push("Some budgets count fewer calls than were made.".into());
+    }
+    lines.join("\n")
 }

@@ -1,4 +1,4 @@
-//! Who may use the console.
+//! Who may use one person's console.
 //!
 //! Browsers send a host's cookies to all of its ports, so any other server on this machine could
 //! collect ours. The pages and the cookie therefore lie under a secret path. That path is in every
@@ -11,7 +11,9 @@ use gcs_capability::audit::Salt;
 use gcs_capability::{Digest, Result};
 use parking_lot::Mutex;
 
-const COOKIE: &str = "gcs_console=";
+use super::guard::cookies;
+
+const COOKIE: &str = "gcs_console";
 
 pub(super) struct Access {
     port: u16,
@@ -46,15 +48,11 @@ impl Access {
 
     /// The `Set-Cookie` header that signs a browser in.
     pub(super) fn set_cookie(&self) -> String {
-        format!("{COOKIE}{}; Path={}/; HttpOnly; SameSite=Strict", self.cookie, self.path)
+        format!("{COOKIE}={}; Path={}/; HttpOnly; SameSite=Strict", self.cookie, self.path)
     }
 
     pub(super) fn is_signed_in(&self, headers: &HeaderMap) -> bool {
-        let lines =
-            headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-        lines
-            .flat_map(|line| line.split(';'))
-            .filter_map(|pair| pair.trim().strip_prefix(COOKIE))
+        cookies(headers, COOKIE)
             .any(|value| Digest::blake3(value.as_bytes()) == Digest::blake3(self.cookie.as_bytes()))
     }
 

@@ -1,134 +1,80 @@
-//! The signed log: finding records, opening one, verifying and exporting all.
+//! The signed log: finding records, verifying and exporting all.
 
-use std::io::{BufWriter, Seek};
+use std::fs::File;
+use std::io::{BufWriter, Seek, Write};
 
 use axum::body::Body;
-use axum::extract::{Path, State};
 use axum::response::IntoResponse;
-use gcs_capability::audit::{LogQuery, LogRecord};
-use gcs_capability::{CallStatus, Digest, Error, ErrorKind, ToolAttestation};
+use gcs_capability::audit::{LogCursor, LogRecord};
+use gcs_capability::{Error, ErrorKind};
 use maud::{Markup, html};
 use tokio_util::io::ReaderStream;
 
+use super::audit_filter::{self, session_link};
+use super::audit_record;
 use super::fields::Fields;
-use super::state::Shared;
+use super::visit::Visit;
 use super::web::Answered;
-use super::widgets::{badge, choice, empty, facts, heading, table, text};
-use crate::format::{joined, log, time};
+use super::widgets::{badge, empty, facts, heading, table, text};
+use crate::format::{log, log_csv, time};
 
-const SHOWN: (usize, usize) = (100, 3200);
-const OUTCOMES: [CallStatus; 5] = [
-    CallStatus::Completed,
-    CallStatus::Failed,
-    CallStatus::Denied,
-    CallStatus::ApprovalPending,
-    CallStatus::Planned,
-];
+const SHOWN: usize = 100;
 
-pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
-    let given = |name| Some(query.get(name)).filter(|it| !it.is_empty());
-    let mut wanted =
-        LogQuery::last(query.get("limit").parse().unwrap_or(0).clamp(SHOWN.0, SHOWN.1));
-    wanted.user = given("caller").map(Into::into);
-    wanted.outcome = given("outcome").map(str::parse).transpose()?;
-    // A plain word is looked for anywhere in the id, also as a tool's name spells it.
-    let pattern = |it: &str| {
-        if it.contains(['*', '?', '@']) {
-            it.to_lowercase()
-        } else {
-            format!("*{}*", it.to_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "?"))
+pub(super) async fn list(console: Visit, query: Fields) -> Answered {
+    let audit = console.admin().audit();
+    let wanted = audit_filter::read(&console, &query, SHOWN)?;
+    // A store that cannot be written can still be listed.
+    let _ = audit.recover().await;
+    let found = audit.search(&wanted).await?;
+
+    // A record of the same millisecond as the oldest here may not have fitted.
+    let oldest =
+        found.records.first().filter(|_| found.records.len() + found.damaged.len() == SHOWN);
+    let older = oldest
+        .map(|record| query.link("audit", "before", &(record.timestamp_ms() + 1).to_string()));
+    let lead = match console.limited_to() {
+        Some(_) => "Your calls and decisions, refusals included.",
+        None => {
+            "Every call and decision, refusals included. Each record's signature is checked before it is shown."
         }
     };
-    wanted.capability = given("capability").map(|it| pattern(it).parse()).transpose()?;
-    // A store that cannot be written can still be listed.
-    let _ = console.host.admin().audit().recover().await;
-    let records = console.host.admin().audit().find(&wanted).await?;
-    let rows = log::rows(&records).rev().map(|(record, [who, what, outcome, detail])| {
-        let at = record.position();
-        let link = html! { a.when href={ "audit/" (at.writer) "/" (at.sequence) } { (time(record.timestamp_ms())) } };
-        [link, text(who), html! { span.id { (text(what)) } }, badge(outcome), html! { span.quiet { (text(detail)) } }]
-    });
+
     let content = html! {
         div.with-actions {
-            (heading("Audit", "Every call and decision, refusals included. Each record's signature is checked before it is shown."))
-            div.actions { a.button href="audit/verify" { "Verify the chain" } a.button href="audit/export" download { "Export" } }
-        }
-        form.filters role="search" action="audit" {
-            label { span { "Caller" } input name="caller" value=(query.get("caller")) placeholder="Anybody"; }
-            label.grow { span { "Capability" } input type="search" name="capability" value=(query.get("capability")) placeholder="Part of an id, or a pattern"; }
-            (choice("Outcome", "outcome", query.get("outcome"), "any", &OUTCOMES))
-            button.button { "Filter" }
-        }
-        @if !records.is_empty() {
-            div.card.flush.records {
-                (table(["Time", "Who", "What", "Outcome", "Detail"], rows))
-                @if records.len() == wanted.limit { div.actions {
-                    @if wanted.limit < SHOWN.1 { a.button href=(query.link("audit", "limit", &(2 * wanted.limit).to_string())) { "Show older records" } }
-                    @else { span.quiet { "For older records, narrow the filters or export the log." } }
-                } }
+            (heading(console.name_of_log(), lead))
+            div.actions {
+                @if console.is_admin() { a.button href="audit/verify" { "Verify the chain" } a.button href="audit/export" download { "Export" } }
+                a.button href=(query.link("audit/csv", "before", "")) download { "These as CSV" }
             }
         }
-        @else if wanted == LogQuery::last(wanted.limit) { (empty("The log is empty", html! { "The first review or call will leave a signed record here." })) }
+        (audit_filter::form(&console, &query))
+        @for error in &found.damaged { p.notice.bad role="alert" { "A record is left out, because it does not verify: " (text(error)) } }
+        @if !found.records.is_empty() {
+            div.card.flush.records {
+                (table(["Time", "Who", "What", "Outcome", "Detail", "Session"], log::rows(&found.records).rev().map(row)))
+                @if let Some(older) = older { div.actions { a.button href=(older) { "Older records" } } }
+            }
+        }
+        @else if query.link("", "", "").is_empty() { (empty("The log is empty", html! { "The first review or call will leave a signed record here." })) }
         @else { (empty("No record matches", html! { a href="audit" { "Clear the filters" } "." })) }
     };
-    Ok(console.page("audit", "Audit", &query, content))
+    Ok(console.page("audit", console.name_of_log(), content))
 }
 
-pub(super) async fn record(
-    State(console): Shared,
-    Path((writer, sequence)): Path<(String, u64)>,
-    query: Fields,
-) -> Answered {
-    let record = console.host.admin().audit().record(&writer, sequence).await?;
-    let title = if matches!(record, LogRecord::Attestation(_)) { "Attestation" } else { "Record" };
-    let content = html! {
-        p.crumbs { a href="audit" { "Audit" } }
-        (heading(title, &format!("Number {sequence} of the chain {writer}, {}.", time(record.timestamp_ms()))))
-        p.notice { "Its signature is valid, and made with a key that this home trusts." }
-        @if let LogRecord::Attestation(attestation) = &record { (claims(attestation)) }
-        details.card open[title == "Record"] { summary { "The signed record" } pre { (text(format!("{:#}", serde_json::json!(record)))) } }
-    };
-    Ok(console.page("audit", title, &query, content))
+fn row((record, [who, what, outcome, detail]): (&LogRecord, [String; 4])) -> [Markup; 6] {
+    let caller = log::call_in(record).map(|call| &call.caller);
+    [
+        html! { a.when href=(audit_record::link(record)) { (time(record.timestamp_ms())) } },
+        text(who),
+        html! { span.id { (text(what)) } },
+        badge(outcome),
+        html! { span.quiet { (text(detail)) } },
+        html! { @if let Some((caller, name)) = caller.and_then(|caller| Some((caller, caller.session.as_ref()?))) { a href=(session_link(caller)) { (text(name)) } } },
+    ]
 }
 
-fn claims(claims: &ToolAttestation) -> Markup {
-    let call = &claims.call;
-    let hash = |hash: Option<Digest>| html! { @if let Some(hash) = hash { code { (hash) } } };
-    let safe = [
-        (claims.safe_to_execute, "execute"),
-        (claims.safe_to_return, "return"),
-        (claims.safe_to_memorize, "memorize"),
-        (claims.safe_to_train, "train on"),
-    ];
-    html! { section.card { div.split {
-        (facts([
-            ("Outcome", html! { (badge(claims.outcome)) span.quiet { (claims.reason_code) } }),
-            ("Caller", text(&call.caller.user)),
-            ("Session", text(joined(&call.caller.session))),
-            ("Capability", html! { @if let Some(id) = &call.capability_id {
-                @match &call.connector_id {
-                    Some(at) => a.id href={ "contracts/" (id) "@" (at) } { (id) "@" (at) },
-                    None => span.id { (id) },
-                }
-            } }),
-            ("Allowed by", text(joined(&call.approved_by))),
-            ("Approval", html! { @if let Some(id) = &call.approval_id { a href={ "calls/" (id) } { (id) } } }),
-            ("Rules", text(joined(&claims.rules))),
-            ("Delivery", text(joined(claims.delivery))),
-            ("Took", text(joined(claims.duration_us.map(|us| format!("{:.1} ms", us as f64 / 1e3))))),
-            ("Safe to", text(joined(safe.iter().filter(|(is, _)| *is).map(|(_, what)| what)))),
-        ]))
-        (facts([
-            ("Contract", hash(call.capability_hash)),
-            ("Plan, salted", hash(call.plan_hash)),
-            ("Result, salted", hash(claims.result_hash)),
-            ("Policy", hash(Some(claims.policy_hash))),
-        ]))
-    } } }
-}
-
-pub(super) async fn verify(State(console): Shared, query: Fields) -> Answered {
-    let audit = console.host.admin().audit();
+pub(super) async fn verify(console: Visit) -> Answered {
+    let audit = console.admin().audit();
     let verdict = audit.verify(None).await?;
     let content = html! {
         p.crumbs { a href="audit" { "Audit" } }
@@ -142,21 +88,47 @@ pub(super) async fn verify(State(console): Shared, query: Fields) -> Answered {
             }
         }
     };
-    Ok(console.page("audit", "Verification", &query, content))
+    Ok(console.page("audit", "Verification", content))
 }
 
-/// By way of a nameless file, since a log can be larger than memory.
-pub(super) async fn export(State(console): Shared) -> Answered {
-    let unwritable =
-        |error| Error::new(ErrorKind::Internal, format!("cannot write the export: {error}"));
-    let mut output = BufWriter::new(tempfile::tempfile().map_err(unwritable)?);
-    console.host.admin().audit().export(&mut output).await?;
+pub(super) async fn export(console: Visit) -> Answered {
+    let mut output = nameless_file()?;
+    console.admin().audit().export(&mut output).await?;
+    download(output, "application/jsonl", "gcs-audit.jsonl")
+}
+
+/// All that the filters select.
+pub(super) async fn csv(console: Visit, query: Fields) -> Answered {
+    let wanted = audit_filter::read(&console, &query, usize::MAX)?;
+    let mut follower = console.admin().audit().follow(wanted, LogCursor::default());
+
+    let mut output = nameless_file()?;
+    output.write_all(log_csv::header().as_bytes()).map_err(unwritable)?;
+    while let Some(mut found) = follower.next_page().await? {
+        // A file that silently lacked a record would pass for the whole.
+        found.damaged.pop().map_or(Ok(()), Err)?;
+        output.write_all(log_csv::lines(&found.records).as_bytes()).map_err(unwritable)?;
+    }
+    download(output, "text/csv; charset=utf-8", "gcs-audit.csv")
+}
+
+/// A log can be larger than memory.
+fn nameless_file() -> Result<BufWriter<File>, Error> {
+    tempfile::tempfile().map(BufWriter::new).map_err(unwritable)
+}
+
+fn download(mut output: BufWriter<File>, content_type: &str, name: &str) -> Answered {
     output.rewind().map_err(unwritable)?;
     let body =
         Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(output.into_parts().0)));
+
     let headers = [
-        ("content-type", "application/jsonl"),
-        ("content-disposition", "attachment; filename=gcs-audit.jsonl"),
+        ("content-type", content_type.into()),
+        ("content-disposition", format!("attachment; filename={name}")),
     ];
     Ok((headers, body).into_response())
+}
+
+fn unwritable(error: std::io::Error) -> Error {
+    Error::new(ErrorKind::Internal, format!("cannot write the export: {error}"))
 }

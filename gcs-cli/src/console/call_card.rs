@@ -3,11 +3,13 @@
 use gcs_capability::admin::{ApprovalState, Session};
 use gcs_capability::host::Preview;
 use gcs_capability::{
-    ApprovalRequest, Briefing, Caller, Clock, Result, Severity, Shown, SystemClock,
+    Answer, ApprovalRequest, Briefing, Caller, Clock, Result, Severity, Shown, SystemClock,
 };
 use maud::{Markup, html};
 
-use super::state::ConsoleState;
+use super::audit_filter::session_link;
+use super::timeline;
+use super::visit::Visit;
 use super::widgets::{badge, facts, hidden, text};
 use crate::format::session::reset_advice_for;
 use crate::format::{joined, time};
@@ -21,7 +23,7 @@ pub(super) fn version(request: &ApprovalRequest, sessions: &[Session]) -> Result
 }
 
 pub(super) async fn card(
-    console: &ConsoleState,
+    console: &Visit,
     request: &ApprovalRequest,
     sessions: &[Session],
 ) -> Result<Markup> {
@@ -31,11 +33,19 @@ pub(super) async fn card(
     let is_live = is_open || (request.state == ApprovalState::Allowed && !has_lapsed);
     let is_call = request.mandate.is_none();
 
-    let entries = console.host.admin().list(&(&request.route()).into()).await?.entries;
+    let entries = console.admin().list(&(&request.route()).into()).await?.entries;
     let mut findings = entries.iter().flat_map(|entry| &entry.findings);
     let is_flagged = findings.any(|finding| finding.severity > Severity::Info);
 
-    let briefing = Briefing::with_local_files(request).await;
+    // A team's members may not read the server's files.
+    let briefing = match console.identity() {
+        Some(_) => Briefing::of(request),
+        None => Briefing::with_local_files(request).await,
+    };
+    let may_allow = request
+        .audience
+        .check(&request.caller.user, &console.signing(Answer::allow(console.user())))
+        .is_ok();
     let shown = Shown::call(request, sessions)?;
     let form = format!("answer-{id}");
     Ok(html! {
@@ -47,6 +57,7 @@ pub(super) async fn card(
             @if !briefing.unusual.is_empty() {
                 ul.unusual { @for remark in &briefing.unusual { li { strong { (text(remark)) } } } }
             }
+            @if let Some(approvers) = briefing.approvers.as_ref().filter(|_| is_open) { p.notice.care { (text(approvers)) } }
             @for item in &briefing.items {
                 label.check.item { input type="checkbox" form=(form) name="keep" value=(item.number) checked disabled[!is_open]; span { (text(&item.text)) } }
             }
@@ -54,16 +65,26 @@ pub(super) async fn card(
             div.split {
                 @if is_call {
                     div {
-                        h3 { "The exact request, to " a.id href={ "contracts/" (briefing.route) } { (briefing.route) } }
+                        h3 { "The exact request, to " a.id href=[console.is_admin().then(|| format!("contracts/{}", briefing.route))] { (briefing.route) } }
                         @for step in &briefing.steps { pre { (text(step)) } }
                     }
                 }
                 div { (others_words(&briefing)) (about(request, &briefing, sessions)) }
             }
-            @if let Some(advice) = reset_advice_for(request).filter(|_| is_open) { p.quiet { (text(&advice)) } }
+            @if let Some(advice) = reset_advice_for(request).filter(|_| is_open) {
+                @if console.identity().is_none() { p.quiet { (text(&advice)) } }
+                @else if console.user() == request.caller.user {
+                    p.quiet { "If only an earlier conversation read that, " a href=(session_link(&request.caller)) { "start the session afresh" } "." }
+                }
+            }
             form.actions id=(form) method="post" action={ "calls/" (id) } {
                 (hidden("shown", shown))
-                @if is_open { (answers(request, shown)) } @else { (standing(request, has_lapsed)) }
+                @if is_open && may_allow { (answers(request, shown)) }
+                @else if is_open {
+                    p { (badge("approval pending")) @if console.identity().is_some() { "It waits for somebody else." } @else { "It cannot be allowed from this console." } }
+                    button.button.danger.apart name="answer" value="deny" { "Deny" }
+                }
+                @else { (standing(request, has_lapsed)) }
             }
         }
     })
@@ -103,7 +124,7 @@ fn about(request: &ApprovalRequest, briefing: &Briefing, sessions: &[Session]) -
             "Why it asks",
             html! { @for reason in &briefing.reasons { p.sentence { (text(reason)) } } },
         ),
-        ("Session holds", holdings(session_of(caller, sessions))),
+        ("Session holds", timeline::holdings(session_of(caller, sessions))),
         ("Credentials", text(joined(&dry_run.simulated_effects.secrets_required))),
         ("Session", text(joined(caller.workspace.iter().chain(&caller.session)))),
         ("Roles", text(joined(&caller.roles))),
@@ -167,15 +188,4 @@ fn session_of<'a>(caller: &Caller, sessions: &'a [Session]) -> Option<&'a Sessio
             && session.workspace == caller.workspace
             && session.session == caller.session
     })
-}
-
-fn holdings(session: Option<&Session>) -> Markup {
-    let Some(Session { labels, .. }) = session else { return html! { "No private data" } };
-
-    html! { ul {
-        @for label in &labels.held { li {
-            strong { (label.source) } " " (badge(label.restrictions.privacy_scope)) span.quiet { (joined(&label.data_classes)) }
-        } }
-        @if labels.flagged { li { (badge("flagged")) "text that may be steering the model" } }
-    } }
 }

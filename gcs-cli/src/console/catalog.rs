@@ -1,14 +1,13 @@
 //! The connectors and their health, with the routes and credentials that stand.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use gcs_capability::admin::ConnectorStatus;
 use gcs_capability::audit::{LogQuery, LogRecord};
 use gcs_capability::{Clock, ConnectorId, Pattern, SystemClock, ToolAttestation};
 use maud::{Markup, html};
 
 use super::chart::Period;
-use super::fields::Fields;
-use super::state::{ConsoleState, Shared};
+use super::visit::Visit;
 use super::web::Answered;
 use super::widgets::{badge, empty, facts, heading, no_connectors, table, text};
 use crate::format::contract::{changes, health, state};
@@ -18,8 +17,8 @@ use crate::format::{joined, time};
 /// Each is verified before it is drawn.
 const RECORDS_CHARTED: usize = 2000;
 
-pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
-    let (admin, now) = (console.host.admin(), SystemClock.now_ms());
+pub(super) async fn show(console: Visit) -> Answered {
+    let (admin, now) = (console.admin(), SystemClock.now_ms());
     let (all, records) = (
         admin.connectors().status().await?,
         admin.audit().find(&LogQuery::last(RECORDS_CHARTED)).await,
@@ -49,18 +48,18 @@ pub(super) async fn show(State(console): Shared, query: Fields) -> Answered {
             @else { (table(["Connector", "Name", "For", "Kept in", "Expires", "Status"], credentials.iter().map(|row| credential_cells(row, now)))) }
         }
     };
-    Ok(console.page("catalog", "Catalog and health", &query, content))
+    Ok(console.page("catalog", "Catalog and health", content))
 }
 
-pub(super) async fn refresh(State(console): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn refresh(console: Visit, Path(id): Path<String>) -> Answered {
     let id = id.parse::<ConnectorId>()?;
-    let report = console.host.admin().discover(&id).await?;
+    let report = console.admin().discover(&id).await?;
     // A server may have noticed the change already.
-    let entries = console.host.admin().list(&Pattern::connector(&id)).await?.entries;
+    let entries = console.admin().list(&Pattern::connector(&id)).await?.entries;
     let waiting = entries.iter().filter(|it| it.needs_review).count();
     let gone = entries.iter().filter(|it| !it.available).count();
     let now = format!("In all, {waiting} to review and {gone} no longer offered.");
-    Ok(console.done("catalog", format!("{} since the last check. {now}", changes(&report))))
+    Ok(console.done("catalog", format!("{} since the last check. {now}", changes(&report))).await)
 }
 
 fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
@@ -103,11 +102,16 @@ fn connector(status: &ConnectorStatus, charts: Markup) -> Markup {
     }
 }
 
-async fn groups(console: &ConsoleState) -> Answered<Markup> {
+async fn groups(console: &Visit) -> Answered<Markup> {
     let mut rows = Vec::new();
-    for (id, group) in console.host.config().groups.clone() {
+    let declared = if console.is_in_own_tenant() {
+        console.host.config().groups.clone()
+    } else {
+        Default::default()
+    };
+    for (id, group) in declared {
         for member in group.members {
-            let entries = console.host.admin().list(&Pattern::from(&member.route)).await?.entries;
+            let entries = console.admin().list(&Pattern::from(&member.route)).await?.entries;
             let link = html! { a.id href={ "contracts/" (member.route) } { (member.route) } };
             rows.push([
                 html! { span.id { (id) } },
@@ -123,6 +127,8 @@ async fn groups(console: &ConsoleState) -> Answered<Markup> {
 
 fn credential_cells(credential: &CredentialRow, now_ms: u64) -> [Markup; 6] {
     let status = match (credential.is_present, credential.expires_at_ms) {
+        // The process that makes the calls may well have a variable that this one lacks.
+        (Some(false), _) if credential.is_variable => "not checked",
         (Some(false), _) => "missing",
         (_, Some(end)) if end <= now_ms => "expired",
         (Some(true), _) => "set",

@@ -1,6 +1,6 @@
 //! One contract: why it is what it is, how it has changed, and the decisions on it.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use gcs_capability::contract::ReviewState;
 use gcs_capability::host::Verdict;
 use gcs_capability::policy::RiskFlag;
@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::diff;
 use super::fields::Fields;
 use super::mandates::provider_form;
-use super::state::Shared;
+use super::visit::Visit;
 use super::web::Answered;
 use super::widgets::{badge, facts, hidden, table, text};
 use crate::format::contract::{arguments, remarks, state};
@@ -18,12 +18,8 @@ use crate::format::mandate::stakes;
 use crate::format::reach::reach;
 use crate::format::{joined, time};
 
-pub(super) async fn show(
-    State(console): Shared,
-    Path(route): Path<String>,
-    query: Fields,
-) -> Answered {
-    let forms = console.host.reviews().forms();
+pub(super) async fn show(console: Visit, Path(route): Path<String>) -> Answered {
+    let forms = console.forms();
     let entry = forms.entry(&route).await?;
     let (contract, arguments) = (&entry.contract, arguments(&entry.contract.input_schema));
     let older = entry.running().filter(|it| it.contract_hash != contract.contract_hash);
@@ -56,7 +52,7 @@ pub(super) async fn show(
             section.card {
                 header {
                     h2 { "What has changed" }
-                    span.quiet { @if entry.state.runs() { "The approved version still runs." } @else { "Nothing runs until you decide." } }
+                    span.quiet { @if entry.state.runs() { "The approved version still runs." } @else if entry.needs_review { "Nothing runs until you decide." } @else { "It does not run." } }
                 }
                 (diff::side_by_side(&drift))
             }
@@ -92,14 +88,10 @@ pub(super) async fn show(
         @if entry.versions.len() > 1 { (versions(&entry)?) }
         details.card { summary { "The whole contract" } pre { (text(format!("{:#}", serde_json::json!(contract)))) } }
     };
-    Ok(console.page("review", &route, &query, content))
+    Ok(console.page("review", &route, content))
 }
 
-pub(super) async fn decide(
-    State(console): Shared,
-    Path(route): Path<String>,
-    form: String,
-) -> Answered {
+pub(super) async fn decide(console: Visit, Path(route): Path<String>, form: String) -> Answered {
     let form = Fields::parse(&form);
     let (verdict, verb) = match form.get("action") {
         "approve" => (Verdict::Approve, "Approved"),
@@ -109,8 +101,16 @@ pub(super) async fn decide(
         _ => return Err(Error::invalid("the form has no decision that applies").into()),
     };
 
-    console.host.reviews().forms().decide(&route, form.get("shown").parse().ok(), verdict).await?;
-    Ok(console.done(&format!("contracts/{route}"), format!("{verb} {route}.")))
+    console.forms().decide(&route, form.get("shown").parse().ok(), verdict).await?;
+
+    let still_runs = console.forms().entry(&route).await?.state.runs();
+    let notice = match verdict {
+        Verdict::Reject if still_runs => {
+            format!("Rejected the change to {route}. The approved version still runs.")
+        }
+        _ => format!("{verb} {route}."),
+    };
+    Ok(console.done(&format!("contracts/{route}"), notice).await)
 }
 
 fn decisions(entry: &CatalogEntry) -> Result<Markup> {
@@ -121,7 +121,7 @@ fn decisions(entry: &CatalogEntry) -> Result<Markup> {
         form.actions method="post" action={ "contracts/" (entry.contract.route()) } {
             (hidden("shown", Shown::contract(entry)?))
             @if may_approve { button.button.primary name="action" value="approve" { "Approve" (what) } }
-            @if entry.needs_review { button.button name="action" value="reject" { "Reject" (what) } }
+            @if entry.needs_review { button.button name="action" value="reject" { @if entry.state.runs() { "Reject the change" } @else { "Reject the contract" } } }
             span.quiet { "Version " code { (entry.contract.contract_hash.short()) } }
             @if entry.state != ReviewState::Revoked { button.button.danger.apart name="action" value="revoke" { "Revoke" } }
         }

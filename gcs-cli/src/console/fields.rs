@@ -13,6 +13,11 @@ impl Fields {
         Self(form_urlencoded::parse(encoded.as_bytes()).into_owned().collect())
     }
 
+    /// A query with one field.
+    pub(super) fn one(name: &str, value: &str) -> String {
+        form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish()
+    }
+
     /// Empty if it is absent.
     pub(super) fn get(&self, name: &str) -> &str {
         self.0.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value.trim())

@@ -1,19 +1,16 @@
-//! The checks that every request passes before it reaches a page, and signing in.
-
-use std::sync::Arc;
+//! What holds for every request, in one person's console and in a team's.
 
 use axum::Router;
-use axum::extract::{RawQuery, Request, State};
-use axum::http::header::{self, HeaderValue};
-use axum::http::{Method, StatusCode};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::http::header::{self, HeaderMap, HeaderValue};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use maud::html;
 
-use super::fields::Fields;
-use super::page;
-use super::state::{ConsoleState, Shared};
+use super::page::Bare;
+use super::visit::Visit;
 
 /// Every response has these, so that no other site can frame, embed or cache a page.
 const HEADERS: [(&str, &str); 7] = [
@@ -30,26 +27,19 @@ const HEADERS: [(&str, &str); 7] = [
     ("cache-control", "no-store"),
 ];
 
-/// `pages` under the secret path, beside the assets and the sign-in, which are open to all.
-pub(super) fn guarded(pages: Router<Arc<ConsoleState>>, console: &Arc<ConsoleState>) -> Router {
+/// The style sheet, the script and the icon, which are open to all.
+pub(super) fn assets() -> Router {
     let asset = |kind, text: &'static str| get(([(header::CONTENT_TYPE, kind)], text));
     Router::new()
-        .nest(
-            &console.access.path,
-            pages.layer(from_fn_with_state(Arc::clone(console), require_sign_in)),
-        )
-        .route("/sign-in", get(sign_in))
         .route("/console.css", asset("text/css", include_str!("assets/console.css")))
         .route("/console.js", asset("text/javascript", include_str!("assets/console.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
-        .fallback(async || signed_out("Sign in first"))
-        .layer(from_fn_with_state(Arc::clone(console), require_own))
-        .with_state(Arc::clone(console))
 }
 
-async fn require_own(State(console): Shared, request: Request, next: Next) -> Response {
-    let mut response = if console.access.is_own(&request) {
-        next.run(request).await
+/// Answers `request` if it `is_own`, which a gate decides. The assets lie below `root`.
+pub(super) async fn answer(is_own: bool, root: &str, request: Request, next: Next) -> Response {
+    let mut response = if is_own {
+        Bare::draw(next.run(request).await, root)
     } else {
         (StatusCode::FORBIDDEN, "The console answers only its own pages.\n").into_response()
     };
@@ -60,33 +50,22 @@ async fn require_own(State(console): Shared, request: Request, next: Next) -> Re
     response
 }
 
-async fn require_sign_in(State(console): Shared, request: Request, next: Next) -> Response {
-    if !console.access.is_signed_in(request.headers()) {
-        return signed_out("Sign in first");
-    }
-    next.run(request).await
-}
-
-async fn sign_in(State(console): Shared, method: Method, RawQuery(query): RawQuery) -> Response {
-    let access = &console.access;
-    let query = Fields::parse(&query.unwrap_or_default());
-    if method != Method::GET || !access.redeem(query.get("ticket")) {
-        return signed_out("This link was used, or has lapsed");
+pub(super) async fn require_admin(request: Request, next: Next) -> Response {
+    if request.extensions().get::<Visit>().is_some_and(Visit::is_admin) {
+        return next.run(request).await;
     }
 
-    // A page, not a redirect: if another site led here, a redirect would go without the cookie.
-    let page = page::bare(
-        "Signed in",
-        html! { p { a.button.primary #enter href={ (access.path) "/calls" } { "Open the console" } } },
+    let page = Bare::with_ways_back(
+        "For administrators",
+        html! { p { "You do not have the role that this page needs." } },
     );
-    ([(header::SET_COOKIE, access.set_cookie())], page).into_response()
+    (StatusCode::FORBIDDEN, page).into_response()
 }
 
-/// The script takes a browser that has signed in before from here to the secret path.
-fn signed_out(title: &str) -> Response {
-    let advice = html! {
-        p #signed-out { "Open the sign-in link that the console printed when it started. It works once." }
-        p.quiet { "For another, press Enter where " code { "gcs console" } " runs, or start it anew." }
-    };
-    (StatusCode::UNAUTHORIZED, page::bare(title, advice)).into_response()
+/// The values of the cookies that have `name`.
+pub(super) fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = &'a str> {
+    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    let pairs =
+        lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
+    pairs.filter(move |(given, _)| *given == name).map(|(_, value)| value)
 }

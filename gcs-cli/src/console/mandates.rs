@@ -1,6 +1,6 @@
 //! The mandates that stand, and letting a provider receive private data.
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use gcs_capability::admin::MandateStatus;
 use gcs_capability::audit::{LogQuery, LogRecord};
 use gcs_capability::{CapabilityContract, ConnectorId, Error, NetworkAccess};
@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 use super::fields::Fields;
 use super::pager::{PAGE, Pager};
-use super::state::{ConsoleState, Shared};
+use super::visit::Visit;
 use super::web::Answered;
 use super::widgets::{empty, heading, table, text};
 use crate::format::mandate::{authority, holder_and_end, limits, spent};
@@ -17,9 +17,12 @@ use crate::format::{count, joined, time};
 /// Calls that no mandate counts are looked for among this many of the log's records.
 const RECORDS_READ: usize = 2000;
 
-pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
-    let admin = console.host.admin();
-    let all = admin.mandates().list().await?;
+pub(super) async fn list(console: Visit, query: Fields) -> Answered {
+    let admin = console.admin();
+    let mut all = admin.mandates().list().await?;
+    if let Some(user) = console.limited_to() {
+        all.retain(|status| status.mandate.terms.holder.user.as_deref() == Some(user));
+    }
     // A log that cannot be read must not keep anybody from revoking.
     let records = admin.audit().find(&LogQuery::last(RECORDS_READ)).await.ok();
 
@@ -33,12 +36,12 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
     let content = html! {
         (heading("Mandates", "What may run without asking, and the fences that callers carry. Revoking one holds from the next call on."))
         section.card.flush #mandates {
-            @if all.is_empty() { (empty("No mandate stands", html! { "An answer that lasts makes one, as do " code { "gcs mandate create" } " and " code { "gcs grant" } "." })) }
+            @if all.is_empty() { (empty("No mandate stands", html! { "An answer that lasts makes one" @if console.identity().is_none() { ", as do " code { "gcs mandate create" } " and " code { "gcs grant" } } "." })) }
             @else { (table(["Mandate", "Allows", "Holds", "Spent", ""], rows)) }
         }
         (pager.links(all.len(), |page| format!("mandates?page={page}")))
     };
-    Ok(console.page("mandates", "Mandates", &query, content))
+    Ok(console.page("mandates", "Mandates", content))
 }
 
 fn row(status: &MandateStatus, records: Option<&[LogRecord]>) -> [Markup; 5] {
@@ -63,20 +66,20 @@ fn row(status: &MandateStatus, records: Option<&[LogRecord]>) -> [Markup; 5] {
     ]
 }
 
-pub(super) async fn revoke(State(console): Shared, Path(id): Path<String>) -> Answered {
-    console.host.admin().mandates().revoke(&id.parse()?, &console.host.reviewer()).await?;
+pub(super) async fn revoke(console: Visit, Path(id): Path<String>) -> Answered {
+    console.admin().mandates().revoke(&id.parse()?, &console.reviewer()).await?;
 
     let notice = format!(
         "Revoked the mandate {id}. Its calls ask again, unless another one below covers them."
     );
-    Ok(console.done("mandates", notice))
+    Ok(console.done("mandates", notice).await)
 }
 
 /// The form that lets the provider of `contract` receive private data. It is empty unless the
 /// contract names where it sends.
-pub(super) fn provider_form(console: &ConsoleState, contract: &CapabilityContract) -> Markup {
+pub(super) fn provider_form(console: &Visit, contract: &CapabilityContract) -> Markup {
     let own = &contract.provider.connector_id;
-    let config = console.host.config();
+    let connectors = console.admin().connectors().in_use();
 
     html! {
         @if contract.execution.network == NetworkAccess::Declared {
@@ -84,7 +87,7 @@ pub(super) fn provider_form(console: &ConsoleState, contract: &CapabilityContrac
                 summary { "Let " (own) " receive private data without asking" }
                 p.quiet { "Its changes still ask. This holds for all of its contracts, until you revoke it under Mandates." }
                 form.actions method="post" action={ "connectors/" (own) "/trust" } {
-                    @for name in config.connectors.keys().filter(|name| *name != own) {
+                    @for name in connectors.iter().map(|record| &record.connector_id).filter(|name| *name != own) {
                         label.check { input type="checkbox" name="source" value=(name); (name) }
                     }
                     button.button name="which" value="ticked" { "Its own data, and that of the ticked connectors" }
@@ -96,7 +99,7 @@ pub(super) fn provider_form(console: &ConsoleState, contract: &CapabilityContrac
 }
 
 pub(super) async fn trust_provider(
-    State(console): Shared,
+    console: Visit,
     Path(id): Path<String>,
     form: String,
 ) -> Answered {
@@ -110,13 +113,11 @@ pub(super) async fn trust_provider(
         }
         _ => return Err(Error::invalid("the form does not say whose data").into()),
     };
-    let mandate = console
-        .host
-        .admin()
-        .mandates()
-        .trust_provider(&id, &sources, &console.host.reviewer())
-        .await?;
+    let mandate =
+        console.admin().mandates().trust_provider(&id, &sources, &console.reviewer()).await?;
 
     let flows = joined(mandate.terms.flows.iter().flatten());
-    Ok(console.done("mandates", format!("The mandate {} allows {flows}.", mandate.mandate_id)))
+    Ok(console
+        .done("mandates", format!("The mandate {} allows {flows}.", mandate.mandate_id))
+        .await)
 }

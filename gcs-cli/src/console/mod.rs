@@ -1,7 +1,10 @@
 //! The console: review, approval and audit in a browser, rendered on the server.
 
 mod access;
+mod accounts;
 mod audit;
+mod audit_filter;
+mod audit_record;
 mod call_card;
 mod calls;
 mod catalog;
@@ -11,11 +14,14 @@ mod diff;
 mod fields;
 mod groups;
 mod guard;
+mod local_gate;
 mod mandates;
 mod page;
 mod pager;
 mod review;
-mod state;
+mod team_gate;
+mod timeline;
+mod visit;
 mod web;
 mod widgets;
 
@@ -23,54 +29,71 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::middleware::from_fn;
 use axum::routing::{get, post};
 use gcs_capability::Host;
-use parking_lot::Mutex;
+use gcs_capability::host::Team;
 
 use crate::failure::{Failure, Outcome};
 use access::Access;
-use state::ConsoleState;
 
-pub(crate) struct Console(Arc<ConsoleState>);
+/// One person's console, on loopback.
+pub(crate) struct Console(Arc<Access>);
 
 impl Console {
-    /// Serves it on loopback for as long as the process lasts.
+    /// Serves it for as long as the process lasts.
     pub(crate) async fn start(host: &Host, port: u16) -> Outcome<Self> {
         let cannot = |error| Failure::io(format_args!("cannot listen on port {port}"), &error);
         let listener =
             tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot)?;
-        let console = Arc::new(ConsoleState {
-            host: host.clone(),
-            access: Access::new(listener.local_addr().map_err(cannot)?.port())?,
-            notices: Mutex::default(),
-        });
-        let pages = Router::new()
-            .route("/calls", get(calls::all).post(calls::answer_together))
-            .route("/calls/{id}", get(calls::one).post(calls::answer))
-            .route("/waiting", get(calls::waiting))
-            .route("/review", get(review::list).post(review::decide))
-            .route("/contracts/{route}", get(contract::show).post(contract::decide))
-            .route("/catalog", get(catalog::show))
-            .route("/connectors/{id}/refresh", post(catalog::refresh))
-            .route("/connectors/{id}/trust", post(mandates::trust_provider))
-            .route("/mandates", get(mandates::list))
-            .route("/mandates/{id}/revoke", post(mandates::revoke))
-            .route("/audit", get(audit::list))
-            .route("/audit/verify", get(audit::verify))
-            .route("/audit/export", get(audit::export))
-            .route("/audit/{writer}/{sequence}", get(audit::record))
-            .fallback(web::not_found);
-        crate::side_server::start(listener, guard::guarded(pages, &console));
-        Ok(Self(console))
+        let access = Arc::new(Access::new(listener.local_addr().map_err(cannot)?.port())?);
+
+        crate::side_server::start(listener, local_gate::guarded(pages(), host, &access));
+        Ok(Self(access))
     }
 
     /// A link that signs one browser in. An earlier one that is still unused lapses.
     pub(crate) fn new_link(&self) -> gcs_capability::Result<String> {
-        self.0.access.new_link()
+        self.0.new_link()
     }
 
-    /// With an approval's id appended, it leads a browser that is signed in to that call.
-    pub(crate) fn approval_url(&self) -> String {
-        format!("{}/calls/", self.0.access.origin())
+    /// With a page appended, it leads a browser that is signed in to that page.
+    pub(crate) fn url(&self) -> String {
+        self.0.origin()
     }
+}
+
+/// A team's console, at `/console`, to serve beside its MCP endpoint.
+pub(crate) fn for_team(host: &Host, team: Team) -> Router {
+    let own = Router::new()
+        .route("/accounts", get(accounts::list))
+        .route("/accounts/{connector}/{name}", post(accounts::change))
+        .route("/connected", get(accounts::connected));
+    team_gate::guarded(pages().merge(own), host, team)
+}
+
+fn pages() -> Router {
+    let administering = Router::new()
+        .route("/review", get(review::list).post(review::decide))
+        .route("/contracts/{route}", get(contract::show).post(contract::decide))
+        .route("/catalog", get(catalog::show))
+        .route("/connectors/{id}/refresh", post(catalog::refresh))
+        .route("/connectors/{id}/trust", post(mandates::trust_provider))
+        .route("/audit/verify", get(audit::verify))
+        .route("/audit/export", get(audit::export))
+        .route_layer(from_fn(guard::require_admin));
+
+    // Each of these shows a person only what is theirs.
+    Router::new()
+        .route("/calls", get(calls::all).post(calls::answer_together))
+        .route("/calls/{id}", get(calls::one).post(calls::answer))
+        .route("/waiting", get(calls::waiting))
+        .route("/mandates", get(mandates::list))
+        .route("/mandates/{id}/revoke", post(mandates::revoke))
+        .route("/audit", get(audit::list))
+        .route("/audit/csv", get(audit::csv))
+        .route("/audit/{writer}/{sequence}", get(audit_record::show))
+        .route("/session", get(timeline::show).post(timeline::reset))
+        .merge(administering)
+        .fallback(web::not_found)
 }

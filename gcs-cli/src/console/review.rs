@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use axum::extract::State;
 use gcs_capability::host::{Attention, ReviewGroups, Verdict};
 use gcs_capability::policy::RiskFlag;
 use gcs_capability::{
@@ -14,7 +13,7 @@ use maud::{Markup, html};
 use super::fields::Fields;
 use super::groups;
 use super::pager::{PAGE, Pager};
-use super::state::Shared;
+use super::visit::Visit;
 use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
 use crate::format::contract::{state, tally};
@@ -44,17 +43,10 @@ const RISKS: [&str; 8] = [
     "plain_http",
 ];
 
-pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
-    let listing = console.host.admin().list(&Pattern::all()).await?;
-    let connectors: Vec<_> = console
-        .host
-        .admin()
-        .connectors()
-        .list()
-        .await?
-        .into_iter()
-        .map(|it| it.connector_id)
-        .collect();
+pub(super) async fn list(console: Visit, query: Fields) -> Answered {
+    let listing = console.admin().list(&Pattern::all()).await?;
+    let connectors: Vec<_> =
+        console.admin().connectors().list().await?.into_iter().map(|it| it.connector_id).collect();
     let grouped = grouped(&listing.entries, &query)?;
     let opened = grouped.named(query.get("group")).ok();
     let entries = shown_on_page(&listing.entries, &query)?;
@@ -70,7 +62,7 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
         }
         @if connectors.is_empty() { (no_connectors()) } @else {
             form.filters role="search" action="review" {
-                label.grow { span { "Search" } input type="search" name="q" value=(query.get("q")) placeholder="Id or description"; }
+                label.grow { span { "Search" } input type="search" name="q" value=(query.get("q")) placeholder="Words, or a pattern such as github.issues.*"; }
                 (choice("Connector", "connector", query.get("connector"), "any", &connectors))
                 (choice("Class", "class", query.get("class"), "any", &CLASSES))
                 (choice("Risk", "risk", query.get("risk"), "any", &RISKS))
@@ -82,13 +74,16 @@ pub(super) async fn list(State(console): Shared, query: Fields) -> Answered {
             @else if grouped.are_many() && !entries.is_empty() { (groups::tables(&grouped, &query)) }
             @if !entries.is_empty() { (rows(&entries, &query)?) }
             @else if is_filtered { (empty("No contract matches", html! { a href=(query.link("review", "state", "all")) { "Look in every state" } ", or " a href="review" { "clear the filters" } "." })) }
-            @else { (empty("Nothing waits for review", html! { "New and changed contracts appear here. " a href="review?state=all" { "See all contracts" } "." })) }
+            @else { (empty("Nothing waits for review", html! {
+                "New and changed contracts appear here once a server has noticed them, or you " a href="catalog" { "check for drift" } ". "
+                a href="review?state=all" { "See all contracts" } "."
+            })) }
         }
     };
-    Ok(console.page("review", "Review", &query, content))
+    Ok(console.page("review", "Review", content))
 }
 
-pub(super) async fn decide(State(console): Shared, query: Fields, form: String) -> Answered {
+pub(super) async fn decide(console: Visit, query: Fields, form: String) -> Answered {
     let form = Fields::parse(&form);
     let (verdict, verb) = match form.get("action") {
         "reads" | "group" | "approve" => (Verdict::Approve, "Approved"),
@@ -98,7 +93,7 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
 
     let shown = if form.get("action") == "reads" {
         // The form carries one hash for all the reads, which may be hundreds.
-        let all = console.host.admin().list(&Pattern::all()).await?.entries;
+        let all = console.admin().list(&Pattern::all()).await?.entries;
         let mut reads = shown_on_page(&all, &query)?;
         reads.retain(|entry| {
             is_plain_read(entry) && entry.contract.provider.connector_id == form.get("connector")
@@ -108,7 +103,7 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
             .check(form.get("shown").parse().ok(), "a contract")?;
         reads.into_iter().map(Shown::contract).collect::<Result<Vec<_>>>()?
     } else if form.get("action") == "group" {
-        let all = console.host.admin().list(&Pattern::all()).await?.entries;
+        let all = console.admin().list(&Pattern::all()).await?.entries;
         let grouped = grouped(&all, &query)?;
 
         let group = grouped.as_shown(form.get("group"), form.get("hash"))?;
@@ -117,12 +112,14 @@ pub(super) async fn decide(State(console): Shared, query: Fields, form: String) 
         form.all("chosen").map(str::parse).collect::<Result<Vec<_>>>()?
     };
 
-    let chosen = console.host.reviews().forms().decide_together(&shown, verdict).await?;
+    let chosen = console.forms().decide_together(&shown, verdict).await?;
     let classes = tally(chosen.iter().map(|it| &*it.contract));
-    Ok(console.done(
-        &query.link("review", "", ""),
-        format!("{verb} {}: {classes}.", count(chosen.len(), "contract")),
-    ))
+    Ok(console
+        .done(
+            &query.link("review", "", ""),
+            format!("{verb} {}: {classes}.", count(chosen.len(), "contract")),
+        )
+        .await)
 }
 
 /// The groups of the contracts that pass the filters.
@@ -153,6 +150,7 @@ fn routes<'a>(entries: impl IntoIterator<Item = &'a CatalogEntry>) -> BTreeSet<R
 
 fn matching<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Vec<&'a CatalogEntry> {
     let words = query.get("q").to_lowercase();
+    let pattern = words.parse::<Pattern>().ok().filter(|_| words.contains(['*', '?']));
     let is = |name, value: &str| ["", value].contains(&query.get(name));
     let matches = |entry: &&CatalogEntry| {
         let contract = &entry.contract;
@@ -168,11 +166,17 @@ fn matching<'a>(entries: &'a [CatalogEntry], query: &Fields) -> Vec<&'a CatalogE
             contract.description
         )
         .to_lowercase();
+        let is_named = match &pattern {
+            Some(pattern) => {
+                pattern.matches(&contract.capability_id, &contract.provider.connector_id)
+            }
+            None => words.split_whitespace().all(|word| about.contains(word)),
+        };
         is_in_state
             && is("connector", contract.provider.connector_id.as_str())
             && is("class", contract.operation.class.as_str())
             && (is("risk", "") || risks(entry).any(|risk| is("risk", risk)))
-            && words.split_whitespace().all(|word| about.contains(word))
+            && is_named
     };
     let mut found: Vec<_> = entries.iter().filter(matches).collect();
     found.sort_by_cached_key(|it| {

@@ -29,11 +29,11 @@ fn split_at_revealed(text: &str) -> Option<(&str, &str, &str)> {
 pub(super) fn badge(word: impl Display) -> Markup {
     let word = word.to_string().replace('_', " ");
     let tone = match word.as_str() {
-        "read" | "approved" | "completed" | "allowed" | "healthy" | "granted" | "runs now" => {
-            "good"
-        }
+        "read" | "approved" | "completed" | "allowed" | "healthy" | "granted" | "runs now"
+        | "connected" => "good",
         "write" | "proposed" | "approval pending" | "deprecated" | "changed" | "minor"
-        | "mutation" | "warning" | "paused" | "plain http" | "communication" | "missing" => "care",
+        | "mutation" | "warning" | "paused" | "plain http" | "communication" | "missing"
+        | "not connected" => "care",
         "delete" | "execute" | "suspended" | "unreachable" | "revoked" | "rejected" | "denied"
         | "failed" | "material" | "severe" | "flagged" | "destructive" | "financial"
         | "unconfined" | "executes code" | "expired" => "bad",

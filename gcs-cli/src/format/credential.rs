@@ -18,6 +18,8 @@ pub(crate) struct CredentialRow {
     /// Whether its secret is there, if that can be told without fetching it.
     #[serde(skip)]
     pub(crate) is_present: Option<bool>,
+    #[serde(skip)]
+    pub(crate) is_variable: bool,
 }
 
 impl CredentialRow {
@@ -42,6 +44,7 @@ impl CredentialRow {
             expires_at_ms: record.terms.expires_at_ms,
             scopes: record.oauth_scopes().map_or_else(|| joined(&record.terms.scopes), joined),
             is_present: is_present(&record.location),
+            is_variable: matches!(record.location, SecretLocation::Env(_)),
         }
     }
 }
@@ -67,6 +70,7 @@ pub(crate) fn rows(
                 connector_id: connector_id.clone(),
                 name,
                 is_present: is_present(&reference.location),
+                is_variable: matches!(reference.location, SecretLocation::Env(_)),
                 user: reference.owner,
                 location: (!is_brokered).then(|| reference.location.to_string()),
                 expires_at_ms: reference.expires_at_ms,

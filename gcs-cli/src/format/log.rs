@@ -21,13 +21,35 @@ pub(crate) fn rows(records: &[LogRecord]) -> impl DoubleEndedIterator<Item = (&L
     }
 
     records.iter().map(move |record| {
-        let cells = match record {
-            LogRecord::Attestation(attestation) => describe_attestation(attestation),
-            LogRecord::Event(record) => describe_event(&record.event, &attested),
-            _ => Cells::default(),
-        };
+        let mut cells = row(record);
+        if matches!(record, LogRecord::Event(_))
+            && call_in(record).is_some_and(|call| !attested.contains(call.request_id.as_str()))
+        {
+            cells[3] = "no outcome is recorded".into();
+        }
         (record, cells)
     })
+}
+
+/// The cells of one record, whatever others there are.
+pub(crate) fn row(record: &LogRecord) -> Cells {
+    match record {
+        LogRecord::Attestation(attestation) => describe_attestation(attestation),
+        LogRecord::Event(record) => describe_event(&record.event),
+        _ => Cells::default(),
+    }
+}
+
+/// The call of an attestation or an intent.
+pub(crate) fn call_in(record: &LogRecord) -> Option<&CallSubject> {
+    match record {
+        LogRecord::Attestation(attestation) => Some(&attestation.call),
+        LogRecord::Event(record) => match &record.event {
+            LogEvent::Intent(call) => Some(call),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// The result of verifying the log, in one sentence.
@@ -58,26 +80,47 @@ fn describe_attestation(attestation: &ToolAttestation) -> Cells {
     describe_call(&attestation.call, attestation.outcome.as_str(), &detail)
 }
 
-/// `attested` has the request ids of the calls whose outcome is among the records.
-fn describe_event(event: &LogEvent, attested: &HashSet<&str>) -> Cells {
+fn describe_event(event: &LogEvent) -> Cells {
     match event {
         LogEvent::Intent(call) => {
             let detail = match &call.approved_by {
-                _ if !attested.contains(call.request_id.as_str()) => {
-                    "no outcome is recorded".into()
-                }
                 Some(person) if call.approval_id.is_none() => format!("by a mandate of {person}"),
                 Some(person) => format!("allowed by {person}"),
                 None => String::new(),
             };
             describe_call(call, "sending", &detail)
         }
-        LogEvent::Answer { approval_id, capability_id, allowed, decided_by, .. } => {
-            let outcome = if *allowed { "allowed" } else { "denied" };
-            cells(decided_by, capability_id.as_str(), outcome, &format!("approval {approval_id}"))
+        LogEvent::Answer {
+            approval_id,
+            capability_id,
+            allowed,
+            needs_another,
+            decided_by,
+            identity,
+            ..
+        } => {
+            let mut detail = format!("approval {approval_id}");
+            if *needs_another {
+                detail += ", which needs another person";
+            }
+            if let Some(person) = identity {
+                detail += &format!(", verified by {}", person.verified_by);
+            }
+            cells(
+                decided_by,
+                capability_id.as_str(),
+                if *allowed { "allowed" } else { "denied" },
+                &detail,
+            )
         }
-        LogEvent::Review { state, items, decided_by, .. } => {
-            cells(decided_by, &reviewed(items), state.as_str(), "review")
+        LogEvent::Review { state, items, is_rollback, decided_by, .. } => cells(
+            decided_by,
+            &reviewed(items),
+            if *is_rollback { "rolled back" } else { state.as_str() },
+            "review",
+        ),
+        LogEvent::UserRemoval { user, decided_by, .. } => {
+            cells(decided_by, user, "removed", "user")
         }
         LogEvent::Removal { connector_id, decided_by, .. } => {
             cells(decided_by, connector_id.as_str(), "removed", "connector")
@@ -86,9 +129,20 @@ fn describe_event(event: &LogEvent, attested: &HashSet<&str>) -> Cells {
             let outcome = if *revoked { "revoked" } else { "given" };
             cells(decided_by, &format!("{name}@{connector_id}"), outcome, "credential")
         }
-        LogEvent::Grant { grant_id, revoked, decided_by, .. } => {
-            let outcome = if *revoked { "revoked" } else { "granted" };
-            cells(decided_by, grant_id.as_str(), outcome, "mandate")
+        LogEvent::Grant { grant_id, capabilities, user, revoked, decided_by, .. } => {
+            let mut detail = "mandate".to_owned();
+            if !capabilities.is_empty() {
+                detail += &format!(" for {}", joined(capabilities));
+            }
+            if let Some(user) = user {
+                detail += &format!(", held by {user}");
+            }
+            cells(
+                decided_by,
+                grant_id.as_str(),
+                if *revoked { "revoked" } else { "granted" },
+                &detail,
+            )
         }
         LogEvent::Restore { withdrawn, decided_by, .. } => {
             cells(decided_by, "the store", "restored", &format!("{withdrawn} withdrawn"))

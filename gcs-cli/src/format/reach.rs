@@ -87,6 +87,9 @@ fn add_command(lines: &mut Lines, entry: &CatalogEntry, program: &Program) {
         Some(template) => template.to_string(),
         None => program.command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "),
     };
+    if let Some(version) = &program.package_version {
+        command += &format!(" (its package at {version})");
+    }
     if let Some(directory) = &program.directory {
         command += &format!(" (in {})", directory.display());
     }

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -15,11 +16,12 @@ pub(crate) struct Ui {
     pub(crate) json: bool,
     /// Why stdout could not be written, which must not pass for success.
     lost_output: OnceLock<String>,
+    is_output_closed: AtomicBool,
 }
 
 impl Ui {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, lost_output: OnceLock::new() }
+        Self { json, lost_output: OnceLock::new(), is_output_closed: AtomicBool::new(false) }
     }
 
     /// Whether a person is there to be asked.
@@ -89,8 +91,14 @@ impl Ui {
         done
     }
 
+    /// Whether there is no use in printing more.
+    pub(crate) fn is_output_closed(&self) -> bool {
+        self.is_output_closed.load(Ordering::Relaxed)
+    }
+
     /// A reader that has seen enough, such as `head`, is no error.
     pub(crate) fn check(&self, written: io::Result<()>) {
+        self.is_output_closed.fetch_or(written.is_err(), Ordering::Relaxed);
         if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
         {
             self.lost_output.get_or_init(|| error.to_string());

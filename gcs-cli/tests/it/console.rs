@@ -194,3 +194,38 @@ async fn a_browser_reviews_answers_and_audits() {
     succeed(&gcs, &["node", &installed("node/console.mjs"), &server.url()]).await;
     assert_eq!(server.seen().iter().filter(|it| it.starts_with("POST")).count(), 3);
 }
+
+#[tokio::test]
+async fn a_double_click_a_pattern_an_id_and_an_edited_record_each_do_what_is_meant() {
+    let (gcs, _server) = Gcs::with_shop().await;
+    let console = Console::start(&gcs).await;
+    assert!(console.get("review?q=shop.list_*").await.contains("1–1 of 1"));
+    gcs.ok("approve *").await;
+
+    let waiting = gcs.run("--json call shop.create_item").await.json();
+    let id = waiting["approval_id"].as_str().unwrap();
+    let call = format!("calls/{id}");
+    let form = format!("answer=0&shown={}", shown(&console.get(&call).await));
+    for _ in 0..2 {
+        assert_eq!(console.post(&call, &form).await, "303");
+    }
+    assert_eq!(gcs.ok(&format!("audit list --approval {id}")).await.as_array().unwrap().len(), 2);
+
+    let rows = async |query: &str| {
+        console.get(&format!("audit?{query}")).await.matches(r#"class="when""#).count()
+    };
+    for (query, expected) in [
+        (format!("capability={id}"), 2),
+        ("caller=OWNER&since=1h".into(), 3),
+        ("until=2020-01-01".into(), 0),
+    ] {
+        assert_eq!(rows(&query).await, expected, "{query}");
+    }
+
+    let store = rusqlite::Connection::open(gcs.path("home/store.db")).unwrap();
+    store
+        .execute_batch("UPDATE log SET value = replace(value, 'owner', 'other') WHERE sequence = 2")
+        .unwrap();
+    assert!(console.get("audit").await.contains("A record is left out"));
+    assert_eq!(rows("").await, 2);
+}

@@ -93,7 +93,8 @@ async fn a_secret_argument_reaches_its_program_and_a_failed_server_leaves_nothin
         .expect(1, "was not found")
         .json();
     assert!(report["imported"][0]["proposed"][0].is_string(), "{report}");
-    assert_eq!(std::fs::read_dir(gcs.path("home/secrets")).unwrap().count(), 2);
+    // The good server's argument and variable, and its entry, which `--undo` would put back.
+    assert_eq!(std::fs::read_dir(gcs.path("home/secrets")).unwrap().count(), 3);
     gcs.assert_no_token_is_stored();
 }
 

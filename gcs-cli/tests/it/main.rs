@@ -1,8 +1,12 @@
 //! Tests of the command, as a person or a script runs it.
 #![cfg(test)]
 
+mod alerts;
 mod apis;
 mod audit;
+mod audit_list;
+#[cfg(unix)]
+mod backup;
 mod bridges;
 mod calls;
 mod conformance;
@@ -10,6 +14,8 @@ mod console;
 #[cfg(unix)]
 mod crashes;
 mod credentials;
+#[cfg(unix)]
+mod doctor;
 mod drift;
 mod faults;
 mod fixtures;
@@ -18,6 +24,7 @@ mod gitea;
 mod home;
 mod import;
 mod lasting;
+mod lifecycle;
 mod local;
 mod login;
 mod mandates;
@@ -39,6 +46,8 @@ mod sandbox;
 mod search;
 #[cfg(target_os = "linux")]
 mod stored_homes;
+mod team;
+mod telemetry;
 #[cfg(target_os = "linux")]
 mod together;
 mod wasm;

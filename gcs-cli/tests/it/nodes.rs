@@ -152,3 +152,24 @@ async fn metrics_name_no_argument_and_a_signal_lets_running_calls_finish() {
     assert_eq!(status(&client.response(id).await), "completed");
     assert!(client.process.wait().await.unwrap().success());
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+async fn the_store_and_the_connector_work_behind_pgbouncer_and_keep_its_connections() {
+    let postgres = Postgres::start();
+    postgres.sql("ALTER DATABASE postgres SET default_transaction_isolation = serializable");
+    let pooler = postgres.behind_pooler();
+    let store = gcs_capability::PostgresStore::new(&pooler.url, &Default::default()).unwrap();
+    gcs_capability::testing::check_store(&store).await.unwrap();
+
+    let gcs = Gcs::new();
+    gcs.ok(&format!("add postgres db {}", pooler.url)).await;
+    gcs.ok("approve *").await;
+    let mut sessions = std::collections::BTreeSet::new();
+    for _ in 0..6 {
+        gcs.write("query.json", r#"{ "sql": "SELECT pid FROM pg_stat_activity WHERE state = 'active' AND backend_type = 'client backend'" }"#);
+        let ran = gcs.ok("call database.query.unchecked --args @query.json --yes").await;
+        sessions.insert(ran["result"]["structured_fields"]["rows"][0].to_string());
+    }
+    assert!(sessions.len() <= 2 && !sessions.contains("null"), "{sessions:?}");
+}

@@ -20,8 +20,8 @@ if (base) {
   watch(document.title);
 } else if (byId("signed-out")) {
   const known = localStorage.getItem("base");
-  const call = location.pathname.match(/^\/(calls\/[\w-]+)$/)?.[1];
-  if (known && !location.pathname.startsWith(known)) location.replace(known + (call ?? "calls"));
+  const page = location.pathname.match(/^\/(calls\/[\w-]+|review|audit)$/)?.[1];
+  if (known && !location.pathname.startsWith(known)) location.replace(known + (page ? page + location.search : "calls"));
 }
 
 async function watch(title) {
@@ -30,6 +30,7 @@ async function watch(title) {
     try {
       const shown = [...document.querySelectorAll("[data-version]")].map((card) => ["shown", card.id.replace("call-", "")]);
       const answer = await fetch(`waiting?${new URLSearchParams(shown)}`);
+      if (answer.status === 401) return end();
       const versions = new Map(await answer.json());
       const waiting = [...versions.keys()].filter((id) => versions.get(id) !== "allowed");
       const count = waiting.length + Number(answer.headers.get("gcs-more"));
@@ -45,6 +46,13 @@ async function watch(title) {
     const rest = Math.min(10_000, Math.max(1000, 4 * (performance.now() - began)));
     await new Promise((resume) => setTimeout(resume, rest));
   }
+}
+
+// No button on this page would work any more.
+function end() {
+  byId("offline").hidden = true;
+  byId("ended").hidden = false;
+  for (const button of document.querySelectorAll("main button")) button.disabled = true;
 }
 
 async function fetchCard(id) {
@@ -76,5 +84,7 @@ async function update(versions, waiting) {
   for (const id of list ? waiting : []) {
     if (byId(`call-${id}`) || list.querySelectorAll("[data-open]").length >= 50) continue;
     list.lastElementChild.before((await fetchCard(id)) ?? "");
+    // It is about an earlier call. Its room stays, so that nothing moves.
+    byId("done")?.classList.add("past");
   }
 }

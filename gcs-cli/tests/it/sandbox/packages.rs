@@ -157,3 +157,43 @@ async fn uvx_fetches_from_a_private_index_with_each_kind_of_login() {
     ]);
     run_package(&gcs, "variables", &[&uvx, "hello"]).await.expect(0, "hello from the index");
 }
+
+#[tokio::test]
+#[ignore = "needs npm, uv and their registries"]
+async fn an_updated_package_shows_what_changed_and_waits_for_review() {
+    let mut gcs = bench(Machine::AsItIs);
+    gcs.variables.push(("PATH", system_first()));
+    let inside = gcs.text_of_path("inside");
+    succeed(&gcs, &["git", "init", "-q", &inside]).await;
+
+    let git = format!("{} mcp-server-git@2026.8.18", installed("python/bin/uvx"));
+    let files = format!("npx -y @modelcontextprotocol/server-filesystem@2025.3.28 {inside}");
+    for (name, command, version, call, difference) in [
+        (
+            "files",
+            files,
+            "2026.8.31",
+            "files.list_allowed_directories".to_owned(),
+            "new: files.read_text_file",
+        ),
+        (
+            "git",
+            git,
+            "2026.10.19",
+            format!("git.git_status --args {}", json!({ "repo_path": inside })),
+            "to 2026.10.19",
+        ),
+    ] {
+        gcs.ok(&format!("add mcp {name} --allow-read inside -- {command}")).await;
+        gcs.ok("approve *").await;
+        gcs.run(&format!("update {name} 0.0.999")).await.expect(1, "nothing was changed");
+        gcs.ok(&format!("call {call}")).await;
+
+        gcs.run(&format!("update {name} {version}")).await.expect(0, difference);
+        gcs.run(&format!("call {call}")).await.expect(3, "");
+        gcs.run("review").await.expect(0, version);
+        gcs.ok("approve *").await;
+        gcs.ok(&format!("call {call}")).await;
+        gcs.run(&format!("update {name} {version}")).await.expect(0, "already");
+    }
+}
