@@ -208,7 +208,7 @@ await page.getByLabel("Outcome").selectOption("completed");
 await press("Filter");
 await page.waitForURL(/outcome=completed/);
 assert.equal(await page.locator("tbody tr").count(), 3);
-await page.locator("tbody a").last().click();
+await page.locator("tbody a.when").last().click();
 await sees("Its signature is valid");
 await look("attestation");
 await go("Audit");

@@ -209,7 +209,7 @@ for (const [name, page] of [["cy", cy], ["bo", bo]]) {
 // Ada leaves.
 const removed = await first("user", "remove", "ada@example.com");
 assert.deepEqual([removed.credentials, removed.mandates, removed.unfinished], [1, 1, []]);
-assert.equal(await post(ada, "accounts/ledger/default", { action: "connect" }), 401);
+assert.equal(await post(ada, "accounts/ledger/token", { action: "connect" }), 401);
 assert.match((await call("ledger_update_limit")).text, /connect their account/);
 
 await bo.goto(`${url}/console/calls`);
