@@ -5,8 +5,8 @@ use gcs_capability::{ConnectorId, Error, ErrorCode, ErrorKind};
 
 use crate::format::sandbox::option_for;
 
-pub(crate) const RESTORE: &str = "trust the key of any other node on this store (`gcs store trust`); \
-    or put back a backup, or accept the store as it is (`gcs store restore [FILE]`)";
+pub(crate) const RESTORE: &str = "put back a backup (`gcs restore FILE`), or accept the store as it is (`gcs store restore`); \
+    if other nodes share it, first trust their keys (`gcs store trust`)";
 
 /// For a sandboxed program that fails in a way that does not show what it lacks.
 pub(crate) const SANDBOX: &str = "the program runs in a sandbox; if it needs more, add it with \

@@ -18,7 +18,7 @@ mod runtime;
 
 pub use audit::attestation::{AttestationClaims, CallStatus, CallSubject, ToolAttestation};
 pub use audit::chain::{ChainHead, Checkpoint, LogPosition};
-pub use audit::event::LogEvent;
+pub use audit::event::{ConnectorChange, LogEvent};
 pub use audit::fault::{LogFault, LogFaultKind};
 pub use audit::record::{EventRecord, LogRecord};
 pub use audit::salt::Salt;

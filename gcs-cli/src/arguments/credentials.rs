@@ -68,7 +68,7 @@ pub(crate) struct Binding {
     /// Let it lapse after this many days
     #[arg(long, value_name = "DAYS")]
     pub(crate) expires_in: Option<u32>,
-    /// Where the secret is kept [default: the keychain; with [team], encrypted in the store]
+    /// Where the secret is kept [default: the keychain; for a team, encrypted in the store]
     #[arg(long, env = "GCS_SECRET_STORE")]
     pub(crate) secret_store: Option<SecretStore>,
 }

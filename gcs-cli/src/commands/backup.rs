@@ -31,7 +31,7 @@ pub(super) async fn restore(home: &Location, ui: &Ui, backup: PathBuf) -> Outcom
     ui.result(&done, || format!("Restored the home. {}", cost_of(&done.restored)));
 
     if let Some(displaced) = &done.displaced {
-        ui.note(&format!("The files that it replaces are kept in {}.", displaced.display()));
+        ui.note(&format!("The files that it replaces are kept in {}, with any records that were logged since the backup.", displaced.display()));
     }
     if done.kept_database {
         ui.warn("its PostgreSQL database is not empty, and was left as it is; to go back to the backup's store, empty it first");
@@ -39,8 +39,8 @@ pub(super) async fn restore(home: &Location, ui: &Ui, backup: PathBuf) -> Outcom
     if done.is_unchecked {
         ui.warn("nothing here tells what was revoked after the backup was made; revoke those tokens, mandates and contracts again");
     }
-    if let Some(earlier) = &done.moved_from {
-        ui.warn(&format!("the home was at {}, and secrets that were kept in it are still looked for there; see `gcs doctor`", earlier.display()));
+    if let Some(earlier) = done.moved_from.as_ref().filter(|earlier| earlier.exists()) {
+        ui.warn(&format!("the home at {} has the same sign-ins and keychain entries; removing one here ends it there too", earlier.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

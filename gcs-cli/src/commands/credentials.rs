@@ -81,8 +81,11 @@ pub(super) async fn run(home: &Location, ui: &Ui, action: Credentials) -> Outcom
 }
 
 async fn list(host: &Host, ui: &Ui) -> Outcome<()> {
-    let rows =
-        credential::rows(&host.admin().credentials().list().await?, host.connectors().records());
+    let rows = credential::rows(
+        host.home(),
+        host.admin().credentials().list().await?,
+        host.connectors().records(),
+    );
     let header = ["CONNECTOR", "NAME", "USER", "KEPT IN", "EXPIRES", "SCOPES"];
     ui.result(&rows, || table(header, rows.iter().map(CredentialRow::cells)));
     Ok(())

@@ -74,11 +74,14 @@ fn remedy(check: &Check) -> Option<String> {
             "see that the database runs and can be written, and that [store] has its address and password"
         }
         Fault::StoreDamaged => advice::RESTORE,
+        Fault::StoreLost => {
+            "put back a backup with `gcs restore BACKUP`, or begin afresh with `gcs store restore`"
+        }
         Fault::Clock => "have this machine and the other nodes keep time by NTP",
         Fault::NoSandbox => {
             "use Linux 6.2 or later with Landlock on; or run the program unconfined, with `gcs set NAME no_sandbox=true`"
         }
-        Fault::Policy => "correct that line, and try it with `gcs policy check`",
+        Fault::Policy => "correct that, and try the rules with `gcs policy check`",
         Fault::ConnectorSettings => {
             "put back what is missing, or correct the setting with `gcs set NAME SETTING=VALUE`"
         }
@@ -87,9 +90,10 @@ fn remedy(check: &Check) -> Option<String> {
         }
         Fault::Undiscovered => "run `gcs refresh NAME`, and then `gcs review`",
         Fault::Unapproved => "see `gcs review '*@NAME'`",
-        Fault::SecretMissing => {
-            "put the secret there, also for the process that serves; or give it anew with `gcs credentials set NAME`"
+        Fault::SecretMissing if check.subject.starts_with("credential") => {
+            "put the secret there, or give it anew with `gcs credentials set NAME`"
         }
+        Fault::SecretMissing => "put the secret there, also for the process that serves",
         Fault::CredentialRefused => {
             "give it anew, with `gcs login NAME` or `gcs credentials set NAME`"
         }

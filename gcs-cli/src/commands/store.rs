@@ -62,6 +62,15 @@ async fn restore(home: &Location, ui: &Ui, backup: Option<PathBuf>) -> Outcome<(
         ));
     }
 
+    if backup
+        .as_ref()
+        .is_some_and(|file| file.extension().is_some_and(|kind| kind == "tgz" || kind == "gz"))
+    {
+        return Err(Failure::usage(
+            "this takes a store.db; `gcs restore` takes what `gcs backup` wrote",
+        ));
+    }
+
     let StoreRestored { displaced, restored, .. } = home.builder().restore_store(backup).await?;
     if let Some(displaced) = displaced {
         ui.note(&format!("The store that it replaces is kept at {}.", displaced.display()));

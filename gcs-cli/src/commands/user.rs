@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::admin::RemovedUser;
-
 use crate::failure::Outcome;
 use crate::format::count;
 use crate::home::Location;
@@ -28,9 +26,6 @@ pub(super) async fn remove(home: &Location, ui: &Ui, user: &str) -> Outcome {
         ui.warn(trouble.message());
     }
 
-    if removed == RemovedUser::default() {
-        ui.warn("nothing had that name; it must be written exactly as the log has it");
-    }
     if host.config().identity.is_some() {
         ui.note("Remove them at the identity provider too, or they can still sign in and call.");
     }

@@ -28,7 +28,8 @@ pub(super) async fn show(console: Visit) -> Answered {
         .collect();
     let period = Period::covering(calls.first().map_or(now, |it| it.timestamp_ms), now);
     let credentials = credential::rows(
-        &admin.credentials().list().await?,
+        console.host.home(),
+        admin.credentials().list().await?,
         all.iter().map(|it| it.connector.clone()),
     );
     let content = html! {

@@ -1,7 +1,7 @@
 //! The table of credentials.
 
 use gcs_capability::admin::CredentialRecord;
-use gcs_capability::{ConnectorId, ConnectorRecord, Name, SecretLocation};
+use gcs_capability::{ConnectorId, ConnectorRecord, Home, Name, SecretLocation};
 use serde::Serialize;
 
 use super::text::{joined, time};
@@ -51,9 +51,13 @@ impl CredentialRow {
 
 /// The credentials that were `given`, and the others that `connectors` name, in order.
 pub(crate) fn rows(
-    given: &[CredentialRecord],
+    home: &Home,
+    mut given: Vec<CredentialRecord>,
     connectors: impl IntoIterator<Item = ConnectorRecord>,
 ) -> Vec<CredentialRow> {
+    for record in &mut given {
+        record.location = home.locate_secret(&record.location);
+    }
     let mut rows: Vec<_> = given.iter().map(CredentialRow::given).collect();
 
     for ConnectorRecord { connector_id, authority, .. } in connectors {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use gcs_capability::audit::{CallSubject, LogEvent, LogFault, LogRecord, LogSummary};
+use gcs_capability::audit::{
+    CallSubject, ConnectorChange, LogEvent, LogFault, LogRecord, LogSummary,
+};
 use gcs_capability::contract::ReviewedItem;
 use gcs_capability::{Delivery, ToolAttestation};
 
@@ -121,6 +123,14 @@ fn describe_event(event: &LogEvent) -> Cells {
         ),
         LogEvent::UserRemoval { user, decided_by, .. } => {
             cells(decided_by, user, "removed", "user")
+        }
+        LogEvent::Change { connector_id, change, decided_by, .. } => {
+            let outcome = match change {
+                ConnectorChange::Disabled => "disabled",
+                ConnectorChange::Enabled => "enabled",
+                _ => "changed",
+            };
+            cells(decided_by, connector_id.as_str(), outcome, "connector")
         }
         LogEvent::Removal { connector_id, decided_by, .. } => {
             cells(decided_by, connector_id.as_str(), "removed", "connector")

@@ -94,7 +94,7 @@ async fn removing_a_user_ends_all_that_is_theirs_and_nothing_of_anothers() {
     assert_eq!(std::fs::read_dir(gcs.path("home/secrets")).unwrap().count(), 1);
     assert_eq!(gcs.ok("audit list -n 1").await[0]["record_type"], "user_removal");
     gcs.ok("audit verify").await;
-    gcs.run("user remove Ada").await.expect(0, "nothing had that name");
+    gcs.run("user remove Ada").await.expect(1, "nothing was removed");
 }
 
 #[tokio::test]

@@ -114,6 +114,16 @@ pub enum LogEvent {
         /// Who decided.
         decided_by: String,
     },
+    /// A person changed how a connector is used.
+    #[non_exhaustive]
+    Change {
+        /// The connector.
+        connector_id: ConnectorId,
+        /// What they did. The settings themselves are not logged.
+        change: ConnectorChange,
+        /// Who did it.
+        decided_by: String,
+    },
     /// A person removed a connector.
     #[non_exhaustive]
     Removal {
@@ -138,6 +148,19 @@ pub enum LogEvent {
         /// Who accepted the store.
         decided_by: String,
     },
+}
+
+/// How a connector was changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ConnectorChange {
+    /// It was taken out of use.
+    Disabled,
+    /// It was put back into use.
+    Enabled,
+    /// It was given other settings, or another version of its package.
+    Settings,
 }
 
 /// Constructors for the intermediary, which alone writes events. The variants are non-exhaustive,
@@ -225,6 +248,10 @@ impl LogEvent {
         Self::Credential { connector_id, name, user, revoked, decided_by }
     }
 
+    pub fn change(connector_id: ConnectorId, change: ConnectorChange, decided_by: String) -> Self {
+        Self::Change { connector_id, change, decided_by }
+    }
+
     pub fn removal(connector_id: ConnectorId, decided_by: String) -> Self {
         Self::Removal { connector_id, decided_by }
     }
@@ -240,6 +267,7 @@ impl LogEvent {
             Self::SessionReset { .. } => SigningDomain::LoggedSessionReset,
             Self::Review { .. } => SigningDomain::LoggedReview,
             Self::Credential { .. } => SigningDomain::LoggedCredential,
+            Self::Change { .. } => SigningDomain::LoggedChange,
             Self::Removal { .. } => SigningDomain::LoggedRemoval,
             Self::UserRemoval { .. } => SigningDomain::LoggedUserRemoval,
             Self::Restore { .. } => SigningDomain::LoggedRestore,

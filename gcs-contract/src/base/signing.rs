@@ -60,6 +60,8 @@ wire_enum! {
         LoggedReview = "gcs/log/review/v1",
         /// A node logs that a credential was given or revoked.
         LoggedCredential = "gcs/log/credential/v1",
+        /// A node logs that a connector was changed.
+        LoggedChange = "gcs/log/change/v1",
         /// A node logs that a connector was removed.
         LoggedRemoval = "gcs/log/removal/v1",
         /// A node logs that a user was removed.

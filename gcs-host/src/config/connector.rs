@@ -67,7 +67,7 @@ impl ConnectorConfig {
     /// The settings other than the fields above, as the kind's own type. Fails with the name of the one that does not fit.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
         serde_path_to_error::deserialize(Value::Object(self.settings.clone()))
-            .map_err(|error| Error::invalid(error.to_string()))
+            .map_err(setting_error)
     }
 
     /// Sets one of the kind's own settings. Fails unless `value` serializes.
@@ -100,8 +100,7 @@ impl ConnectorConfig {
             ),
         }
 
-        let changed: Self = serde_path_to_error::deserialize(whole)
-            .map_err(|error| Error::invalid(error.to_string()))?;
+        let changed: Self = serde_path_to_error::deserialize(whole).map_err(setting_error)?;
         Ok(Self { base: self.base.clone(), ..changed })
     }
 
@@ -125,6 +124,14 @@ impl ConnectorConfig {
     /// Sets the folder at which relative paths start.
     pub(crate) fn set_base(&mut self, folder: &Path) {
         self.base = folder.to_owned();
+    }
+}
+
+fn setting_error(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    let why = crate::toml::without_value(&error.inner().to_string());
+    match error.path().iter().next() {
+        Some(_) => Error::invalid(format!("{}: {why}", error.path())),
+        None => Error::invalid(why),
     }
 }
 

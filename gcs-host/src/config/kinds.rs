@@ -52,6 +52,9 @@ impl ConnectorKinds {
             let message = format!("the kind {:?} is not one of: {}", config.kind, known.join(", "));
             return Err(Error::new(ErrorKind::Unsupported, message));
         };
+        if config.timeout_ms == Some(0) {
+            return Err(Error::invalid("timeout_ms must be at least 1"));
+        }
         let inner = factory(name.as_str(), config)?;
 
         // The settings that every kind has take precedence over the kind's own.

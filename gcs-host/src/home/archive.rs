@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use tar::{EntryType, Header};
 use tempfile::TempDir;
 
-use super::folder::{CACHE_FOLDER, Home, LOG_FOLDER, MARK_FILE, SANDBOX_FOLDER, STORE_FILE};
+use super::folder::{
+    CACHE_FOLDER, Home, LOG_FOLDER, MARK_FILE, POLICY_FOLDER, SANDBOX_FOLDER, STORE_FILE,
+};
 use super::keys::{self, KEY_FILE, TRUSTED_FILE};
 use super::private::unusable;
 
@@ -93,14 +95,12 @@ fn add_home(archive: &mut tar::Builder<impl Write>, home: &Path) -> io::Result<(
 /// A sandboxed program may be changing its own folder meanwhile, so no link is followed out of `folder`.
 fn add_folder(archive: &mut tar::Builder<impl Write>, folder: &Dir, name: &Path) -> io::Result<()> {
     archive.append_data(&mut header(EntryType::Directory, 0o700, 0), name, io::empty())?;
-    // In `sandbox/TENANT/CONNECTOR`, all but the programs' homes is fetched again or temporary.
-    let has_only_homes = name.starts_with(SANDBOX_FOLDER) && name.components().count() == 3;
 
     for entry in folder.entries()? {
         let entry = entry?;
         let inner = name.join(entry.file_name());
         let added = entry.file_type().and_then(|kind| match kind {
-            _ if has_only_homes && entry.file_name() != "homes" => Ok(()),
+            _ if is_made_again(&inner) => Ok(()),
             kind if kind.is_dir() => add_folder(archive, &entry.open_dir()?, &inner),
             kind if kind.is_file() => add_file(archive, entry.open()?.into_std(), &inner),
             kind if kind.is_symlink() => {
@@ -118,6 +118,19 @@ fn add_folder(archive: &mut tar::Builder<impl Write>, folder: &Dir, name: &Path)
         }
     }
     Ok(())
+}
+
+/// In `sandbox/TENANT/CONNECTOR`, all is temporary or fetched again but the programs' homes, and the
+/// notes of which version each package has.
+fn is_made_again(name: &Path) -> bool {
+    let Ok(within) = name.strip_prefix(SANDBOX_FOLDER) else { return false };
+    match Vec::from_iter(within)[..] {
+        [_, _, own] => own != "homes" && own != "packages",
+        [_, _, own, _] if own == "packages" => {
+            name.extension().is_none_or(|kind| kind != "version")
+        }
+        _ => false,
+    }
 }
 
 fn add_file(archive: &mut tar::Builder<impl Write>, file: File, name: &Path) -> io::Result<()> {
@@ -149,8 +162,12 @@ pub(crate) struct Unpacked {
 /// Fails if `backup` is none, is damaged, or is another home's.
 pub(crate) fn unpack(home: &Home, backup: &Path) -> Result<Unpacked> {
     let folder = work_folder(home)?;
+    let file = File::open(backup).map_err(|error| {
+        Error::new(ErrorKind::NotFound, format!("cannot read {}: {error}", backup.display()))
+    })?;
+
     let reading = || {
-        let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(File::open(backup)?)));
+        let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(file)));
         archive.unpack(folder.path())?;
         // The checksum is at the very end.
         io::copy(&mut archive.into_inner(), &mut io::sink())?;
@@ -205,7 +222,9 @@ impl Unpacked {
 
             // SQLite would apply a journal that was left behind to the backup.
             let journals = ["-wal", "-shm"].map(|suffix| format!("{STORE_FILE}{suffix}").into());
-            for name in names.iter().chain(&journals) {
+            // Rules that were written since go too, also if the backup has none.
+            let rules = POLICY_FOLDER.into();
+            for name in names.iter().chain(&journals).chain([&rules]) {
                 if home.path().join(name).symlink_metadata().is_ok() {
                     fs::rename(home.path().join(name), displaced.join(name))?;
                 }

@@ -15,6 +15,8 @@ pub(super) const STORE_FILE: &str = "store.db";
 pub(super) const MARK_FILE: &str = "mark.db";
 pub(super) const SANDBOX_FOLDER: &str = "sandbox";
 pub(super) const CACHE_FOLDER: &str = "cache";
+#[cfg(feature = "host")]
+pub(crate) const POLICY_FOLDER: &str = "policy";
 pub(super) const LOG_FOLDER: &str = "logs";
 #[cfg(feature = "embedder")]
 const MODEL_FOLDER: &str = "models/all-MiniLM-L6-v2";
@@ -51,9 +53,30 @@ impl Home {
         [STORE_FILE, KEY_FILE].iter().any(|name| path.as_ref().join(name).exists())
     }
 
+    /// Whether `path` has the mark of a store, and no store.
+    #[cfg(feature = "host")]
+    pub(crate) fn has_lost_store(path: &Path) -> bool {
+        path.join(MARK_FILE).exists() && !path.join(STORE_FILE).exists()
+    }
+
     /// The folder's canonical path.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Where a credential's secret is now. Its record names the place that it had when it was given,
+    /// and the home may have been moved or restored since.
+    #[cfg(feature = "host")]
+    pub fn locate_secret(
+        &self,
+        location: &gcs_contract::SecretLocation,
+    ) -> gcs_contract::SecretLocation {
+        self.secrets().locate(location)
+    }
+
+    #[cfg(feature = "host")]
+    pub(crate) fn secrets(&self) -> super::HomeSecrets {
+        super::HomeSecrets::of(&self.path)
     }
 
     /// The model for searches, which its builders use once it has been fetched.

@@ -6,5 +6,11 @@ mod folder;
 mod keys;
 mod locks;
 mod private;
+#[cfg(feature = "host")]
+mod secrets;
 
 pub use folder::Home;
+#[cfg(feature = "host")]
+pub(crate) use folder::POLICY_FOLDER;
+#[cfg(feature = "host")]
+pub(crate) use secrets::{HomeSecrets, SECRETS_FOLDER};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gcs_contract::{Error, ErrorKind, Result, SecretLocation};
+use gcs_contract::{ConnectorId, Error, FolderReference, Result, SecretLocation};
 use gcs_intermediary::{Answer, ApprovalState, Restored, SqliteStore, blocking};
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub struct BackedUp {
 pub struct HomeRestored {
     /// Where the files that the backup replaced are kept, if there were any.
     pub displaced: Option<PathBuf>,
-    /// Where the home was, if that was elsewhere. Settings and secrets' records may name paths in it.
+    /// Where the home was, if that was elsewhere. Settings may name paths in it.
     pub moved_from: Option<PathBuf>,
     /// Whether its PostgreSQL database was not empty, and so was left as it is.
     pub kept_database: bool,
@@ -40,16 +40,26 @@ impl Host {
     /// PostgreSQL. Other hosts can go on using it.
     ///
     /// The file has the node's key and any secrets that are kept in the home, unencrypted. Fails if it
-    /// exists, or lies in the home.
+    /// exists, or lies in the home or in a folder that a connector can read.
     pub async fn back_up(&self, output: &Path) -> Result<BackedUp> {
         let output =
             std::path::absolute(output).map_err(|error| Error::invalid(error.to_string()))?;
         let folder = output.parent().and_then(|folder| folder.canonicalize().ok());
-        if output.exists() || folder.is_some_and(|folder| folder.starts_with(self.home().path())) {
+        if output.exists()
+            || folder.as_ref().is_some_and(|folder| folder.starts_with(self.home().path()))
+        {
             return Err(Error::invalid(format!(
                 "{} must be a new file outside the home",
                 output.display()
             )));
+        }
+
+        if let Some(reader) = folder.and_then(|folder| self.reader_of(&folder)) {
+            let message = format!(
+                "{reader} can read {}, and a backup holds the key that approves anything; write it elsewhere",
+                output.display()
+            );
+            return Err(Error::invalid(message));
         }
 
         let given = self.admin().credentials().list().await?;
@@ -65,6 +75,17 @@ impl Host {
 
         blocking(move || archive::write(&home, &store, &output)).await?;
         Ok(BackedUp { secrets_in_keychain })
+    }
+
+    /// A connector that is lent `folder`, or one above it.
+    fn reader_of(&self, folder: &Path) -> Option<ConnectorId> {
+        let holds = |lent: &FolderReference| {
+            lent.path.canonicalize().is_ok_and(|lent| folder.starts_with(lent))
+        };
+        let mut records = self.connectors().records().into_iter();
+        records
+            .find(|record| record.authority.folders.values().any(holds))
+            .map(|record| record.connector_id)
     }
 
     async fn copy_store_to(&self, copy: PathBuf) -> Result<()> {
@@ -133,7 +154,7 @@ async fn fill_database(config: &Config, store: PathBuf) -> Result<bool> {
         close(file).await?;
 
         return match copied {
-            Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
+            Err(error) if error.kind() == gcs_contract::ErrorKind::Conflict => Ok(false),
             copied => copied.map(|_| true),
         };
     }

@@ -13,10 +13,8 @@ use super::services::Services;
 use super::state::HostState;
 use super::warning::Warning;
 use crate::config::{AppliedConfig, Config, ConfigFile, ConnectorKinds};
-use crate::home::Home;
+use crate::home::{Home, POLICY_FOLDER};
 use crate::policy_folder::PolicyFolder;
-
-const POLICY_FOLDER: &str = "policy";
 
 impl Host {
     /// Opens the home at `path`, or makes it, and puts its connectors to use.
@@ -181,7 +179,7 @@ impl HostBuilder {
         (self.adjust_limits)(&mut config.limits);
 
         let store = open_store(&home, &config)?;
-        let services = Services::new(&config, &store)?;
+        let services = Services::new(&config, &store, home.secrets())?;
         let builder = services.configure(home.builder_on(store)?);
 
         let policy = PolicyFolder::new(home.path().join(POLICY_FOLDER))?;

@@ -1,6 +1,6 @@
 //! Changing a connector that is in use, without losing what was approved of it.
 
-use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
+use gcs_contract::{ConnectorChange, ConnectorId, Error, ErrorKind, Result};
 use gcs_intermediary::DiscoveryReport;
 
 use super::connectors::HostConnectors;
@@ -72,7 +72,15 @@ impl HostConnectors {
         old: ConnectorConfig,
         new: ConnectorConfig,
     ) -> Result<()> {
-        let name = name.clone();
-        self.state.edit_config(move |file| file.change(&name, &old, &new)).await
+        let change = match (old.disabled, new.disabled) {
+            _ if old == new => return Ok(()),
+            (false, true) => ConnectorChange::Disabled,
+            (true, false) => ConnectorChange::Enabled,
+            _ => ConnectorChange::Settings,
+        };
+
+        let changed = name.clone();
+        self.state.edit_config(move |file| file.change(&changed, &old, &new)).await?;
+        self.state.admin.connectors().log_change(name, change, &self.state.reviewer()).await
     }
 }

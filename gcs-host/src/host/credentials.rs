@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::connectors::HostConnectors;
 use super::state::HostState;
 use crate::config::ConnectorConfig;
+use crate::home::SECRETS_FOLDER;
 
 /// The setting in which a connector names its one credential.
 const SETTING: &str = "credential";
-const SECRETS_FOLDER: &str = "secrets";
 
 /// A credential that was given, and what followed from it.
 #[derive(Clone, Debug, Serialize)]

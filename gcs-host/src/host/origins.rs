@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gcs_contract::{ConnectorId, Error, ErrorKind, Result, Salt, SecretLocation};
 use gcs_intermediary::files::{Readers, replace_file};
-use gcs_intermediary::{
-    KeepRequest, SecretKeeping, SecretRequest, SecretSource, SystemSecrets, blocking,
-};
+use gcs_intermediary::{KeepRequest, SecretKeeping, SecretRequest, SecretSource, blocking};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
@@ -33,10 +31,10 @@ enum Entry {
 }
 
 impl Origin {
-    pub(super) async fn entry(&self) -> Result<SecretString> {
+    pub(super) async fn entry(&self, home: &Home) -> Result<SecretString> {
         match &self.entry {
             Entry::Written(text) => Ok(text.as_str().into()),
-            Entry::Kept(location) => SystemSecrets.resolve(&SecretRequest::new(location)).await,
+            Entry::Kept(location) => home.secrets().resolve(&SecretRequest::new(location)).await,
         }
     }
 }
@@ -55,7 +53,7 @@ pub(super) async fn keep(
             SecretKeeping::Folder(folder) => SecretLocation::File(folder.join(name)),
             _ => SecretLocation::Keychain(name),
         };
-        SystemSecrets.keep(&KeepRequest::new(&location, Some(&server.original))).await?;
+        home.secrets().keep(&KeepRequest::new(&location, Some(&server.original))).await?;
         entry = Entry::Kept(location);
     }
 
@@ -74,7 +72,7 @@ pub(super) async fn read(home: &Home, name: &ConnectorId) -> Option<Origin> {
 /// Its connector is gone already, so a failure here is not worth failing for.
 pub(super) async fn forget(home: &Home, name: &ConnectorId) {
     if let Some(Origin { entry: Entry::Kept(location), .. }) = read(home, name).await {
-        let _ = SystemSecrets.keep(&KeepRequest::new(&location, None)).await;
+        let _ = home.secrets().keep(&KeepRequest::new(&location, None)).await;
     }
 
     let path = path_of(home, name);

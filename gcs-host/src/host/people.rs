@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::Result;
+use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::{Authenticator, RemovedUser};
 
 use super::handle::Host;
@@ -35,12 +35,28 @@ impl Host {
 
     /// [Removes a user](gcs_intermediary::Admin::remove_user), and signs them out of a team's console.
     ///
-    /// An identity provider's tokens stay good until they lapse or it withdraws them. Fails if the store does.
+    /// An identity provider's tokens stay good until they lapse or it withdraws them. Fails if the store
+    /// does, or with `NotFound` if nothing has exactly that name.
     pub async fn remove_user(&self, user: &str) -> Result<RemovedUser> {
+        let was_signed_in = self.sign_out(user).await?;
+        let removed = self.admin().remove_user(user, &self.reviewer()).await?;
+
+        if !was_signed_in && removed == RemovedUser::default() {
+            let message = format!(
+                "nothing was removed: {user:?} has no sign-in, token, mandate, credential or waiting call; write the name exactly as the log has it"
+            );
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        Ok(removed)
+    }
+
+    /// Whether they were signed in.
+    #[cfg_attr(not(feature = "team"), expect(unused_variables, reason = "nobody signs in"))]
+    async fn sign_out(&self, user: &str) -> Result<bool> {
         #[cfg(feature = "team")]
         if let Some(team) = self.team() {
-            team.sign_out_everywhere(self.admin().tenant(), user).await?;
+            return team.sign_out_everywhere(self.admin().tenant(), user).await;
         }
-        self.admin().remove_user(user, &self.reviewer()).await
+        Ok(false)
     }
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use gcs_contract::Result;
-use gcs_intermediary::{Builder, Store, SystemSecrets};
+use gcs_intermediary::{Builder, Store};
 
 use crate::config::Config;
+use crate::home::HomeSecrets;
 
 /// They are set up once, so a change to their settings needs a restart.
 #[derive(Debug)]
 pub(super) struct Services {
+    secrets: HomeSecrets,
     #[cfg(feature = "http")]
     pub(super) http: gcs_intermediary::ServiceClient,
     #[cfg(feature = "team")]
@@ -24,7 +26,11 @@ impl Services {
         not(feature = "team"),
         expect(unused_variables, reason = "only the vault is in the store")
     )]
-    pub(super) fn new(config: &Config, store: &Arc<dyn Store>) -> Result<Self> {
+    pub(super) fn new(
+        config: &Config,
+        store: &Arc<dyn Store>,
+        secrets: HomeSecrets,
+    ) -> Result<Self> {
         for (is_wanted, is_built, feature) in [
             (config.team.is_some(), cfg!(feature = "team"), "team"),
             (config.telemetry.is_some(), cfg!(feature = "otlp"), "otlp"),
@@ -44,7 +50,13 @@ impl Services {
         Ok(Self {
             #[cfg(feature = "team")]
             team: config.identity.as_ref().zip(config.team.as_ref()).map(|(identity, team)| {
-                crate::team::TeamSecrets::new(identity, team, Arc::clone(store), &http)
+                crate::team::TeamSecrets::new(
+                    identity,
+                    team,
+                    Arc::clone(store),
+                    &http,
+                    secrets.clone(),
+                )
             }),
             #[cfg(feature = "otlp")]
             exporter: match config.telemetry.clone() {
@@ -53,12 +65,13 @@ impl Services {
             },
             #[cfg(feature = "http")]
             http,
+            secrets,
         })
     }
 
     /// `builder` with the secrets and the sink that these give.
     pub(super) fn configure(&self, mut builder: Builder) -> Builder {
-        builder = builder.secrets(SystemSecrets);
+        builder = builder.secrets(self.secrets.clone());
 
         #[cfg(feature = "team")]
         if let Some(team) = &self.team {

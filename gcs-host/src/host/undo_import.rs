@@ -81,7 +81,8 @@ impl HostConnectors {
                 )
             };
             let entry: Map<String, Value> =
-                serde_json::from_str(origin.entry().await?.expose_secret()).map_err(damaged)?;
+                serde_json::from_str(origin.entry(&self.state.home).await?.expose_secret())
+                    .map_err(damaged)?;
             for (list, mut servers) in entry {
                 lists.entry(list).or_insert(Value::Null)[&origin.source] =
                     servers[&origin.source].take();

@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gcs_contract::{Result, SecretLocation};
-use gcs_intermediary::{
-    KeepRequest, SecretRequest, SecretSource, ServiceClient, Store, SystemSecrets,
-};
+use gcs_intermediary::{KeepRequest, SecretRequest, SecretSource, ServiceClient, Store};
 use secrecy::SecretString;
 
 use super::exchange::Exchanges;
 use super::provider::Provider;
 use super::vault::Vault;
 use crate::config::TeamSettings;
+use crate::home::HomeSecrets;
 use crate::identity::{IdentitySettings, SubjectTokens};
 
 /// This machine's secrets, those in the team's vault, and tokens from its identity provider. Clones share them.
@@ -22,6 +21,7 @@ pub(crate) struct TeamSecrets {
     pub(super) vault: Arc<Vault>,
     pub(super) provider: Arc<Provider>,
     exchanges: Arc<Exchanges>,
+    local: HomeSecrets,
 }
 
 impl TeamSecrets {
@@ -30,10 +30,11 @@ impl TeamSecrets {
         team: &TeamSettings,
         store: Arc<dyn Store>,
         http: &ServiceClient,
+        local: HomeSecrets,
     ) -> Self {
         let provider = Arc::new(Provider::new(identity.clone(), team.clone(), http));
         let exchanges = Arc::new(Exchanges::new(Arc::clone(&provider)));
-        Self { vault: Arc::new(Vault::new(store, team.key.clone())), provider, exchanges }
+        Self { vault: Arc::new(Vault::new(store, team.key.clone())), provider, exchanges, local }
     }
 
     pub(crate) fn subject_tokens(&self) -> Arc<SubjectTokens> {
@@ -49,14 +50,14 @@ impl SecretSource for TeamSecrets {
             SecretLocation::Exchange(wanted) => {
                 self.exchanges.token(wanted, request.caller, request.refresh).await
             }
-            _ => SystemSecrets.resolve(request).await,
+            _ => self.local.resolve(request).await,
         }
     }
 
     async fn keep(&self, request: &KeepRequest<'_>) -> Result<()> {
         match request.location {
             SecretLocation::Host(name) => self.vault.write(name, request.secret).await,
-            _ => SystemSecrets.keep(request).await,
+            _ => self.local.keep(request).await,
         }
     }
 }

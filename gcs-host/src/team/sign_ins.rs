@@ -120,14 +120,16 @@ impl Team {
     }
 
     /// Ends all the sign-ins of `user` in `tenant`.
-    pub async fn sign_out_everywhere(&self, tenant: &TenantId, user: &str) -> Result<()> {
+    pub async fn sign_out_everywhere(&self, tenant: &TenantId, user: &str) -> Result<bool> {
         let sign_ins = self.sign_ins()?;
+        let mut was_signed_in = false;
         for record in sign_ins.list::<Member>().await? {
             if record.value.tenant == *tenant && record.value.identity.user == user {
                 sign_ins.remove(&record).await?;
+                was_signed_in = true;
             }
         }
-        Ok(())
+        Ok(was_signed_in)
     }
 
     /// Whether `member` has the role of an administrator.

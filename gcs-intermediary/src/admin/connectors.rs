@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{ConnectorId, ConnectorRecord, Error, ErrorKind, Result};
+use crate::store::Batch;
+use gcs_contract::{
+    ConnectorChange, ConnectorId, ConnectorRecord, Error, ErrorKind, LogEvent, Result,
+};
 
 use super::credentials::CredentialsAdmin;
 use super::flow_consent::revoke_flows_of;
@@ -50,6 +53,18 @@ impl ConnectorsAdmin {
     /// Tries a connector without running any of its operations. Fails if it is not in use.
     pub async fn trial(&self, id: &ConnectorId) -> Result<Trial> {
         status::trial(&self.0.catalog, id).await
+    }
+
+    /// Logs that `by` has changed a connector in the host's configuration. Fails unless they administer.
+    pub async fn log_change(
+        &self,
+        id: &ConnectorId,
+        change: ConnectorChange,
+        by: &Reviewer,
+    ) -> Result<()> {
+        by.check_admin("change a connector")?;
+        let event = LogEvent::change(id.clone(), change, by.name().into());
+        self.0.journal.record(event, Batch::synced()).await.map(drop)
     }
 
     /// A connector's recent error output and connection events, from all processes that share this

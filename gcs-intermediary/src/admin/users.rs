@@ -67,7 +67,9 @@ pub(super) async fn remove(
         live.disconnect(Some(user)).await;
     }
 
-    let event = LogEvent::user_removal(user.into(), by.name().into());
-    let _ = tenant.journal.record(event, Batch::synced()).await?;
+    if removed != RemovedUser::default() {
+        let event = LogEvent::user_removal(user.into(), by.name().into());
+        let _ = tenant.journal.record(event, Batch::synced()).await?;
+    }
     Ok(removed)
 }

@@ -39,6 +39,8 @@ pub(super) async fn record_discovery(
         }
 
         let mut work = Reconciliation::begin(catalog, connector, inspection).await?;
+        let earlier = stored.as_ref().and_then(|stored| serde_json::from_slice(&stored.value).ok());
+        work.earlier = earlier.filter(|earlier| earlier != connector);
         for proposal in &inspection.proposals {
             work.offer(proposal).await?;
             // Each checks signatures, and a store may answer without ever waiting.
@@ -79,6 +81,8 @@ async fn commit(catalog: &Catalog, id: &ConnectorId, batch: Batch) -> Result<Com
 struct Reconciliation<'a> {
     catalog: &'a Catalog,
     connector: &'a ConnectorRecord,
+    /// Its record at the last discovery, if that was different.
+    earlier: Option<ConnectorRecord>,
     inspection: &'a Inspection,
     /// By key, the stored entries that no proposal has matched yet.
     unmatched: BTreeMap<String, Record>,
@@ -135,6 +139,7 @@ impl<'a> Reconciliation<'a> {
         Ok(Self {
             catalog,
             connector,
+            earlier: None,
             inspection,
             unmatched: by_key(entries),
             contracts: by_key(contracts),
@@ -167,7 +172,12 @@ impl<'a> Reconciliation<'a> {
 
         let was_running = self.catalog.state_of(&entry).runs();
         advance_entry(self.catalog, &mut entry, proposal, &mut self.batch).await?;
-        self.note(old.as_ref(), &entry, was_running);
+        if was_running && self.has_left_its_approval(&entry, contract)? {
+            self.report.changed.push(entry.capability_id.clone());
+            self.report.suspended.push(entry.capability_id.clone());
+        } else {
+            self.note(old.as_ref(), &entry, was_running);
+        }
         self.carry_over_revocation(&mut entry, contract)?;
 
         // The uncorrected contract is kept too, so that a later correction can start from it.
@@ -209,6 +219,21 @@ impl<'a> Reconciliation<'a> {
     fn stored_contract(&self, hash: &Digest) -> Option<CapabilityContract> {
         let key = keys::contract(&self.catalog.tenant, &self.connector.connector_id, hash);
         parse_contract(&self.contracts.get(&key)?.value, hash).ok()
+    }
+
+    /// Whether the folders, programs or credentials that were approved with it have just changed.
+    fn has_left_its_approval(
+        &self,
+        entry: &StoredEntry,
+        contract: &CapabilityContract,
+    ) -> Result<bool> {
+        let Some(earlier) = &self.earlier else { return Ok(false) };
+        let Some(review) = self.catalog.review_of(entry) else { return Ok(false) };
+
+        let is_approved = |record: &ConnectorRecord| -> Result<bool> {
+            Ok(contract.resources(&record.authority).hash()? == review.item.resources_hash)
+        };
+        Ok(is_approved(earlier)? && !is_approved(self.connector)?)
     }
 
     fn note(&mut self, old: Option<&StoredEntry>, entry: &StoredEntry, was_running: bool) {

@@ -117,6 +117,9 @@ fn spelled_length(text: &[u8], character: char) -> Option<usize> {
         '+' => "&plus;",
         '=' => "&equals;",
         ' ' => "+",
+        '\n' => "\\n",
+        '\r' => "\\r",
+        '\t' => "\\t",
         _ => "",
     };
     let escapes = [

@@ -12,6 +12,8 @@ const PLACEHOLDERS: [&str; 3] = ["api_token", "x-oauth-basic", "x-oauth-token"];
 const MIN_PART_BYTES: usize = 8;
 const MIN_MIXED_BYTES: usize = 6;
 const MIN_GENERATED_BYTES: usize = 16;
+/// Each is looked for in every result. An RSA key of 8,192 bits has fewer.
+const MAX_LINES: usize = 128;
 
 /// Whether `value`, which is sent as the variable or header `name`, must be redacted.
 pub(crate) fn is_secret(name: &str, value: &str) -> bool {
@@ -34,7 +36,11 @@ pub(crate) fn is_secret(name: &str, value: &str) -> bool {
 /// The parts of `secret` that are worth stealing alone, since a provider may echo only those.
 pub(super) fn parts_of(secret: &str) -> Vec<&str> {
     let mut parts = Vec::new();
-    if let Some((_, rest)) = secret.split_once("://") {
+    if secret.starts_with('{') {
+        parts.extend(of_document(secret));
+    } else if secret.contains('\n') || secret.contains("\\n") {
+        parts.extend(lines_of(secret));
+    } else if let Some((_, rest)) = secret.split_once("://") {
         let authority = rest.split('/').next().unwrap_or_default();
         parts.extend(authority.rsplit_once('@').into_iter().flat_map(|(login, _)| of_login(login)));
         parts.extend(rest.split(['/', '?', '&', '=']).skip(1).filter(|part| looks_generated(part)));
@@ -52,6 +58,33 @@ pub(super) fn parts_of(secret: &str) -> Vec<&str> {
 
     parts.retain(|part| part.len() < secret.len() && is_distinctive(part));
     parts
+}
+
+/// Of a JSON document such as a service account's, the members whose names say that they are secret.
+fn of_document(json: &str) -> Vec<&str> {
+    let is_secret_name = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        ["key", "secret", "token", "password"].iter().any(|ending| name.ends_with(ending))
+    };
+
+    let pieces: Vec<_> = json.split('"').collect();
+    let members =
+        pieces.windows(3).filter(|member| member[1].trim() == ":" && is_secret_name(member[0]));
+    members.flat_map(|member| [member[2]].into_iter().chain(lines_of(member[2]))).collect()
+}
+
+/// The lines of a key, which may be cut apart or printed with their ends escaped.
+fn lines_of(secret: &str) -> impl Iterator<Item = &str> {
+    let lines = secret.lines().flat_map(|line| line.split("\\n"));
+    // A line may also be a setting, such as `token = …`.
+    let words = lines.flat_map(|line| line.split([' ', '\t', '"', '\'']));
+    let is_key = |word: &&str| {
+        let is_base64 =
+            word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        (looks_generated(word) && !word.contains("://"))
+            || (is_base64 && word.len() >= MIN_GENERATED_BYTES)
+    };
+    words.filter(is_key).take(MAX_LINES)
 }
 
 /// Of `user:password`, the password; or the user, if that is the key and the password stands for nothing.
@@ -101,6 +134,14 @@ mod tests {
             (
                 "postgres://reporting:hunter2hunter2@db.example.com/warehouse",
                 vec!["hunter2hunter2"],
+            ),
+            (
+                "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG\r\nabcdefgh+ijklmnop/q=\n-----END KEY-----",
+                vec!["MIIEvQIBADANBgkqhkiG", "abcdefgh+ijklmnop/q="],
+            ),
+            (
+                "{\"project_id\": \"shop-0123456789012\",\n \"token_uri\": \"https://example.com\", \"client_secret\": \"plainwords\"}",
+                vec!["plainwords"],
             ),
             ("remember everything afterwards", vec![]),
         ] {

@@ -1,6 +1,6 @@
 //! What one check has found.
 
-use gcs_contract::{ConnectorId, Error, Result};
+use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
 use serde::Serialize;
 
 /// One thing that was checked.
@@ -39,6 +39,8 @@ pub enum Fault {
     Settings,
     /// The store cannot be reached, or takes no change.
     StoreUnusable,
+    /// The home has been used, but the file of its store is gone.
+    StoreLost,
     /// The store is older than it was, was edited, or has records of a node that this one does not trust.
     StoreDamaged,
     /// The clock disagrees with the log's, or with a service's.
@@ -95,6 +97,9 @@ impl Check {
     pub(super) fn of(subject: impl Into<String>, fault: Fault, outcome: Result<String>) -> Self {
         match outcome {
             Ok(detail) => Self::sound(subject, detail),
+            Err(error) if error.kind() == ErrorKind::Credential => {
+                Self::failed(subject, Fault::SecretMissing, error)
+            }
             Err(error) => Self::failed(subject, fault, error),
         }
     }

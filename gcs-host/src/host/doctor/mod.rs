@@ -13,6 +13,7 @@ use gcs_intermediary::blocking;
 
 use super::builder::HostBuilder;
 use crate::config::ConfigFile;
+use crate::home::Home;
 
 impl HostBuilder {
     /// Checks the home, its settings, store, clock, sandbox and policy, each connector and credential, and
@@ -26,13 +27,19 @@ impl HostBuilder {
             if checks.iter().all(|check| {
                 !matches!(check.fault, Some(Fault::NoHome | Fault::HomeUnusable | Fault::KeyLost))
             }) {
-                let read =
-                    ConfigFile::in_home(&path).load().and_then(|config| config.network.load());
+                let config = ConfigFile::in_home(&path).load();
+                // Opening the home would make an empty one.
+                let is_store_lost = config.as_ref().is_ok_and(|config| config.store.is_none())
+                    && Home::has_lost_store(&path);
+                let read = config.and_then(|config| config.network.load());
                 checks.push(Check::of(
                     "settings",
                     Fault::Settings,
                     read.map(|_| "gcs.toml is well formed".into()),
                 ));
+                if is_store_lost {
+                    checks.push(Check::faulty("store", Fault::StoreLost, "store.db is missing"));
+                }
             }
             Ok(checks)
         });

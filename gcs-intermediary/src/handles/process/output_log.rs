@@ -6,7 +6,7 @@ use crate::handles::connector_log::ConnectorLog;
 use crate::handles::loan::Loan;
 use crate::sanitize::{KnownSecret, Sanitizer};
 
-/// How much is passed on at once. Of a program that prints more meanwhile, the rest is only counted.
+/// How much is passed on at once. Of a program that prints more meanwhile, the oldest lines are only counted.
 const MAX_PENDING_BYTES: usize = 64 * 1024;
 
 pub(super) struct OutputLog {
@@ -34,6 +34,9 @@ impl OutputLog {
     /// Only whole lines are kept, since a part of one could show half of a secret.
     pub(super) fn push(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            if self.pending.len() + piece.len() > MAX_PENDING_BYTES {
+                self.drop_older_half();
+            }
             if !self.is_in_cut_line && self.pending.len() + piece.len() <= MAX_PENDING_BYTES {
                 self.pending.extend(piece);
                 continue;
@@ -53,8 +56,6 @@ impl OutputLog {
     pub(super) fn flush(&mut self) {
         let whole = self.whole_lines();
         let lines: Vec<u8> = self.pending.drain(..whole).collect();
-        let text = String::from_utf8_lossy(&lines);
-        self.log.note_output(&Sanitizer::redacting(self.secrets.clone()).clean(&text));
 
         if self.dropped > 0 {
             self.log.note(&format!(
@@ -62,12 +63,23 @@ impl OutputLog {
                 std::mem::take(&mut self.dropped)
             ));
         }
+
+        let text = String::from_utf8_lossy(&lines);
+        self.log.note_output(&Sanitizer::redacting(self.secrets.clone()).clean(&text));
     }
 
     /// Passes on the last line too, which need not have an end.
     pub(super) fn finish(mut self) {
         self.pending.push(b'\n');
         self.flush();
+    }
+
+    /// A program's last words say most.
+    fn drop_older_half(&mut self) {
+        let older = &self.pending[..self.pending.len() / 2];
+        let end = memchr::memrchr(b'\n', older).map_or(0, |end| end + 1);
+        self.pending.drain(..end);
+        self.dropped += end;
     }
 
     fn whole_lines(&self) -> usize {

@@ -20,6 +20,7 @@ use super::profile::{Allowed, Profile};
 use super::run_folder::{made, remove};
 use super::support::unavailable;
 use super::{toolchain, variables};
+use crate::files::{Readers, replace_file};
 use crate::sandbox::Launch;
 use command_line::Manager;
 pub(super) use command_line::Package;
@@ -91,9 +92,15 @@ impl Package<'_> {
         lock.lock().map_err(unavailable)?;
 
         let mark = copy.with_extension("complete");
+        let note = copy.with_extension("version");
         if !mark.exists() || !copy.is_dir() {
+            // What was approved is the version that came first. A backup has only the note of it.
+            let package = match std::fs::read_to_string(&note) {
+                Ok(version) => self.clone().at(Some(&version))?,
+                Err(_) => self.clone(),
+            };
             remove(&copy);
-            fetch::fetch(self, &made(&copy)?, &own.join("temp"), launch)?;
+            fetch::fetch(&package, &made(&copy)?, &own.join("temp"), launch)?;
 
             // Without npm, such a package does without these.
             if toolchain::find("npm", launch).is_some() {
@@ -102,6 +109,13 @@ impl Package<'_> {
                 }
             }
             File::create(mark).map_err(unavailable)?;
+        }
+
+        // One that comes from a path or a URL has no version to ask for.
+        if !note.exists()
+            && let Ok(version) = self.version_in(&copy)
+        {
+            replace_file(&note, version.as_bytes(), Readers::Owner).map_err(unavailable)?;
         }
         Ok(copy)
     }

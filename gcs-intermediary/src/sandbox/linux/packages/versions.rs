@@ -39,14 +39,18 @@ impl Package<'_> {
                 "it runs the project's own copy of the package; update it there",
             ));
         }
-        let name = self.name_with_extras()?.split('[').next().unwrap_or_default().to_owned();
-        let installed = self.version_in(&self.fetched(own, launch)?, &name)?;
+        let name = self.name()?.to_owned();
+        let installed = self.version_in(&self.fetched(own, launch)?)?;
 
         let temporary = own.join("temp");
         let trial = RunFolder::in_folder(&temporary)?;
         fetch::fetch(&self.clone().at(None)?, trial.path(), &temporary, launch)?;
 
-        Ok(PackageVersions { installed, latest: self.version_in(trial.path(), &name)?, name })
+        Ok(PackageVersions { installed, latest: self.version_in(trial.path())?, name })
+    }
+
+    fn name(&self) -> Result<&str> {
+        Ok(self.name_with_extras()?.split('[').next().unwrap_or_default())
     }
 
     /// Such as `@acme/server` or `server[cli]`. Fails if it comes from a path or a URL.
@@ -65,7 +69,8 @@ impl Package<'_> {
         Ok(name)
     }
 
-    fn version_in(&self, copy: &Path, name: &str) -> Result<String> {
+    pub(super) fn version_in(&self, copy: &Path) -> Result<String> {
+        let name = self.name()?;
         let found = match self.manager {
             Manager::Npm => npm_version(copy, name),
             Manager::Uv => python_version(copy, name),
