@@ -92,7 +92,7 @@ async function agentOf(page) {
   const asked = { client_id: "agent", redirect_uri: `${company.url}/agent`, resource: `${url}/mcp` };
   const challenge = { code_challenge: createHash("sha256").update(verifier).digest("base64url"), code_challenge_method: "S256" };
   const tab = await page.context().newPage();
-  await tab.goto(`${company.url}/auth?${new URLSearchParams({ ...asked, ...challenge, response_type: "code", scope: "tools" })}`);
+  await tab.goto(`${company.url}/auth?${new URLSearchParams({ ...asked, ...challenge, response_type: "code", scope })}`);
   const code = new URL(tab.url()).searchParams.get("code");
   await tab.close();
 
@@ -111,8 +111,11 @@ const post = (page, path, fields) =>
   page.evaluate(async ([to, fields]) => (await fetch(to, { method: "POST", body: new URLSearchParams(fields) })).status, [`${url}/console/${path}`, fields]);
 
 // A client without a token is told where to get one.
-const [, metadata] = /resource_metadata="([^"]+)"/.exec((await fetch(`${url}/mcp`, { method: "POST" })).headers.get("www-authenticate"));
+const [, metadata, scope] = /resource_metadata="([^"]+)", scope="([^"]+)"/.exec((await fetch(`${url}/mcp`, { method: "POST" })).headers.get("www-authenticate"));
 assert.deepEqual((await (await fetch(metadata)).json()).authorization_servers, [company.url]);
+
+const unsigned = await fetch(`${url}/mcp`, { method: "POST", headers: { authorization: `Bearer ${btoa('{"alg":"RS256"}').replaceAll("=", "")}.e30.AAAA` } });
+assert.match(await unsigned.text(), /no key of the identity provider has signed it/);
 
 // Dee administers.
 const dee = await signIn("dee", `${url}/console/review`);
@@ -210,7 +213,8 @@ for (const [name, page] of [["cy", cy], ["bo", bo]]) {
 const removed = await first("user", "remove", "ada@example.com");
 assert.deepEqual([removed.credentials, removed.mandates, removed.unfinished], [1, 1, []]);
 assert.equal(await post(ada, "accounts/ledger/token", { action: "connect" }), 401);
-assert.match((await call("ledger_update_limit")).text, /connect their account/);
+await assert.rejects(call("ledger_update_limit"), /its user has been removed|401|nauthorized/);
+assert.equal((await (await agentOf(bo))("directory_get_me")).status, "completed");
 
 await bo.goto(`${url}/console/calls`);
 await press(bo, "Sign out");

@@ -93,7 +93,7 @@ fn remedy(check: &Check) -> Option<String> {
         Fault::SecretMissing if check.subject.starts_with("credential") => {
             "put the secret there, or give it anew with `gcs credentials set NAME`"
         }
-        Fault::SecretMissing => "put the secret there, also for the process that serves",
+        Fault::SecretMissing => "put the right secret there, also for the process that serves",
         Fault::CredentialRefused => {
             "give it anew, with `gcs login NAME` or `gcs credentials set NAME`"
         }

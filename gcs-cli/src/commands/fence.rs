@@ -66,4 +66,8 @@ impl Authenticator for Fencing {
             None => caller,
         })
     }
+
+    async fn why_refused(&self, request: AuthRequest<'_>) -> Option<String> {
+        self.inner.why_refused(request).await
+    }
 }

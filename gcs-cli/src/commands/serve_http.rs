@@ -89,6 +89,9 @@ async fn endpoint(
 
     let mut own_url = None;
     if let Some(team) = host.team() {
+        if options.tls_cert.is_some() && team.settings().url.starts_with("http:") {
+            return Err(Failure::usage("with --tls-cert, team.url must begin with https://"));
+        }
         // Otherwise the first person to connect an account would find out.
         team.check_secrets().await?;
         own_url = Some(format!("{}/mcp", team.settings().url));
@@ -99,6 +102,8 @@ async fn endpoint(
         let resource =
             identity.resource.as_ref().or(own_url.as_ref()).unwrap_or(&identity.audience);
         endpoint = endpoint
+            .with_scopes(&identity.scopes)
+            .map_err(|error| error.context("identity.scopes"))?
             .protected_by(&identity.issuer, resource)
             .map_err(|error| error.context("identity.resource"))?;
     }

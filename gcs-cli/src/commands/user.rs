@@ -27,7 +27,7 @@ pub(super) async fn remove(home: &Location, ui: &Ui, user: &str) -> Outcome {
     }
 
     if host.config().identity.is_some() {
-        ui.note("Remove them at the identity provider too, or they can still sign in and call.");
+        ui.note("Their present tokens are refused. Remove them at the identity provider too, or they can get new ones.");
     }
     Ok(ExitCode::SUCCESS)
 }

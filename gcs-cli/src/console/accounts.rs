@@ -77,7 +77,10 @@ pub(super) async fn change(
     let notice = match form.get("action") {
         // A page, not a redirect: our forms may lead nowhere but here.
         "connect" => {
-            let page = accounts.begin(&connector, &name).await?;
+            let page = accounts.begin(&connector, &name).await.map_err(|error| match error.kind() {
+                ErrorKind::NotFound => Error::invalid(format!("{connector} offers no sign-in, so go back and choose \"Use a token\" ({error})")),
+                _ => error,
+            })?;
             return Ok(Bare::leading_on(
                 &format!("Connecting {connector}"),
                 &page,

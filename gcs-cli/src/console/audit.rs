@@ -51,7 +51,7 @@ pub(super) async fn list(console: Visit, query: Fields) -> Answered {
         @for error in &found.damaged { p.notice.bad role="alert" { "A record is left out, because it does not verify: " (text(error)) } }
         @if !found.records.is_empty() {
             div.card.flush.records {
-                (table(["Time", "Who", "What", "Outcome", "Detail", "Session"], log::rows(&found.records).rev().map(row)))
+                (table(["Time", "Who", "What", "Outcome", "Detail", "Session"], log::rows(&found.records).rev().map(|logged| row(&console, logged))))
                 @if let Some(older) = older { div.actions { a.button href=(older) { "Older records" } } }
             }
         }
@@ -61,7 +61,10 @@ pub(super) async fn list(console: Visit, query: Fields) -> Answered {
     Ok(console.page("audit", console.name_of_log(), content))
 }
 
-fn row((record, [who, what, outcome, detail]): (&LogRecord, [String; 4])) -> [Markup; 6] {
+fn row(
+    console: &Visit,
+    (record, [who, what, outcome, detail]): (&LogRecord, [String; 4]),
+) -> [Markup; 6] {
     let caller = log::call_in(record).map(|call| &call.caller);
     [
         html! { a.when href=(audit_record::link(record)) { (time(record.timestamp_ms())) } },
@@ -69,7 +72,7 @@ fn row((record, [who, what, outcome, detail]): (&LogRecord, [String; 4])) -> [Ma
         html! { span.id { (text(what)) } },
         badge(outcome),
         html! { span.quiet { (text(detail)) } },
-        html! { @if let Some((caller, name)) = caller.and_then(|caller| Some((caller, caller.session.as_ref()?))) { a href=(session_link(caller)) { (text(name)) } } },
+        html! { @if let Some((caller, name)) = caller.and_then(|caller| Some((caller, caller.session.as_ref()?))) { a href=[console.may_see_all_of(&caller.user).then(|| session_link(caller))] { (text(name)) } } },
     ]
 }
 

@@ -48,7 +48,7 @@ fn claims(console: &Visit, claims: &ToolAttestation) -> Markup {
         (facts([
             ("Outcome", html! { (badge(claims.outcome)) span.quiet { (claims.reason_code) } }),
             ("Caller", text(&call.caller.user)),
-            ("Session", html! { @if let Some(name) = &call.caller.session { a href=(session_link(&call.caller)) { (text(name)) } } }),
+            ("Session", html! { @if let Some(name) = &call.caller.session { a href=[console.may_see_all_of(&call.caller.user).then(|| session_link(&call.caller))] { (text(name)) } } }),
             ("Capability", html! { @if let Some(id) = &call.capability_id {
                 @match call.connector_id.as_ref().filter(|_| console.is_admin()) {
                     Some(at) => a.id href={ "contracts/" (id) "@" (at) } { (id) "@" (at) },

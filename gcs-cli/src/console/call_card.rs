@@ -69,7 +69,7 @@ pub(super) async fn card(
                         @for step in &briefing.steps { pre { (text(step)) } }
                     }
                 }
-                div { (others_words(&briefing)) (about(request, &briefing, sessions)) }
+                div { (others_words(&briefing)) (about(request, &briefing, is_open.then_some(sessions))) }
             }
             @if let Some(advice) = reset_advice_for(request).filter(|_| is_open) {
                 @if console.identity().is_none() { p.quiet { (text(&advice)) } }
@@ -116,7 +116,8 @@ fn others_words(briefing: &Briefing) -> Markup {
     }
 }
 
-fn about(request: &ApprovalRequest, briefing: &Briefing, sessions: &[Session]) -> Markup {
+/// Once it is answered there are no `sessions`, since what its own reads later is no part of it.
+fn about(request: &ApprovalRequest, briefing: &Briefing, sessions: Option<&[Session]>) -> Markup {
     let ApprovalRequest { caller, dry_run, .. } = request;
 
     facts([
@@ -124,7 +125,10 @@ fn about(request: &ApprovalRequest, briefing: &Briefing, sessions: &[Session]) -
             "Why it asks",
             html! { @for reason in &briefing.reasons { p.sentence { (text(reason)) } } },
         ),
-        ("Session holds", timeline::holdings(session_of(caller, sessions))),
+        (
+            "Session holds",
+            html! { @if let Some(sessions) = sessions { (timeline::holdings(session_of(caller, sessions))) } },
+        ),
         ("Credentials", text(joined(&dry_run.simulated_effects.secrets_required))),
         ("Session", text(joined(caller.workspace.iter().chain(&caller.session)))),
         ("Roles", text(joined(&caller.roles))),

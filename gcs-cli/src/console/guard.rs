@@ -11,6 +11,7 @@ use maud::html;
 
 use super::page::Bare;
 use super::visit::Visit;
+use super::widgets::text;
 
 /// Every response has these, so that no other site can frame, embed or cache a page.
 const HEADERS: [(&str, &str); 7] = [
@@ -51,13 +52,14 @@ pub(super) async fn answer(is_own: bool, root: &str, request: Request, next: Nex
 }
 
 pub(super) async fn require_admin(request: Request, next: Next) -> Response {
-    if request.extensions().get::<Visit>().is_some_and(Visit::is_admin) {
+    let visit = request.extensions().get::<Visit>();
+    if visit.is_some_and(Visit::is_admin) {
         return next.run(request).await;
     }
 
     let page = Bare::with_ways_back(
         "For administrators",
-        html! { p { "You do not have the role that this page needs." } },
+        html! { p { "You do not have the role that this page needs. " (text(visit.and_then(Visit::roles_in_words).unwrap_or_default())) } },
     );
     (StatusCode::FORBIDDEN, page).into_response()
 }

@@ -1,5 +1,7 @@
 //! One session: what it holds, and its calls in order, each with where it could take private data.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use gcs_capability::admin::Session;
 use gcs_capability::audit::{LogEvent, LogQuery, LogRecord};
 use gcs_capability::{Error, ErrorKind, Result};
@@ -91,9 +93,16 @@ async fn named(console: &Visit, query: &Fields) -> Result<Vec<Session>> {
 pub(super) fn holdings(session: Option<&Session>) -> Markup {
     let Some(Session { labels, .. }) = session else { return html! { "No private data" } };
 
+    // One source has a label for each of the identities and origins that it was read with.
+    let mut classes = BTreeMap::<_, BTreeSet<_>>::new();
+    for label in &labels.held {
+        let key = (&label.source, label.restrictions.privacy_scope);
+        classes.entry(key).or_default().extend(&label.data_classes);
+    }
+
     html! { ul {
-        @for label in &labels.held { li {
-            strong { (label.source) } " " (badge(label.restrictions.privacy_scope)) span.quiet { (joined(&label.data_classes)) }
+        @for ((source, scope), classes) in classes { li {
+            strong { (source) } " " (badge(scope)) span.quiet { (joined(classes)) }
         } }
         @if labels.flagged { li { (badge("flagged")) "text that may be steering the model" } }
     } }

@@ -67,6 +67,18 @@ impl Visit {
         self.member.as_ref().is_none_or(|(team, member)| team.is_admin(member))
     }
 
+    /// The administrators' role beside this person's, from which a mistake in the settings can be told.
+    pub(super) fn roles_in_words(&self) -> Option<String> {
+        let (team, member) = self.member.as_ref()?;
+        let roles = Vec::from_iter(member.identity.roles.iter().map(String::as_str)).join(", ");
+        let own = if roles.is_empty() { "no roles" } else { &roles };
+        Some(format!("That is {}, and your sign-in came with {own}.", team.settings().admin_role))
+    }
+
+    pub(super) fn may_see_all_of(&self, user: &str) -> bool {
+        self.limited_to().is_none_or(|own| own == user)
+    }
+
     /// The only user whose records and mandates this person may see, unless they may see everybody's.
     pub(super) fn limited_to(&self) -> Option<&str> {
         (!self.is_admin()).then(|| self.user())

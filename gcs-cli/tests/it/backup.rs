@@ -98,3 +98,38 @@ async fn a_backup_has_the_store_from_postgres_and_fills_an_emptied_database() {
     assert!(other.ok("audit verify").await["records"].as_u64() > Some(20));
     other.ok("call shop.list_items").await;
 }
+
+#[tokio::test]
+async fn a_restored_copy_uses_and_deletes_its_own_secrets() {
+    let (gcs, server) = (Gcs::new(), echoing_server().await);
+    crate::credentials::with_api(&gcs, &server.url()).await;
+    gcs.feed("credentials set api --secret-store file", "a-token").await;
+    gcs.ok("backup home.tgz").await;
+    let secrets = |gcs: &Gcs| std::fs::read_dir(gcs.path("home/secrets")).unwrap().count();
+    let restored = async || {
+        let copy = Gcs::new();
+        copy.ok(&format!("restore {}", gcs.path("home.tgz").display())).await;
+        copy
+    };
+
+    let drill = restored().await;
+    drill.ok("remove api").await;
+    assert_eq!([secrets(&drill), secrets(&gcs)], [0, 1]);
+
+    std::fs::remove_dir_all(gcs.path("home")).unwrap();
+    let moved = restored().await;
+    moved.ok("call api.me").await;
+    moved.ok("doctor").await;
+    let listed = moved.run("credentials list").await;
+    listed.expect(0, &moved.path("home/secrets").display().to_string());
+}
+
+#[tokio::test]
+async fn a_backup_is_not_written_where_an_agent_could_read_it() {
+    let gcs = Gcs::new();
+    std::fs::create_dir_all(gcs.path("docs/old")).unwrap();
+    gcs.ok("add files docs docs").await;
+
+    gcs.run("backup docs/old/home.tgz").await.expect(1, "docs can read");
+    assert!(!gcs.path("docs/old/home.tgz").exists());
+}

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use axum::http::StatusCode;
+use gcs_capability::audit::ConnectorChange;
 use gcs_capability::{Clock, Home, Reviewer, SystemClock};
 use gcs_testing::Server;
 use serde_json::Value;
@@ -112,7 +113,15 @@ async fn it_names_a_clock_that_disagrees_with_the_log_or_the_identity_provider()
     {
         let home = Home::open(gcs.path("home")).unwrap();
         let (_, admin) = home.builder().unwrap().clock(AnHourAhead).build().unwrap();
-        admin.remove_user("nobody", &Reviewer::admin("owner")).await.unwrap();
+        admin
+            .connectors()
+            .log_change(
+                &"shop".parse().unwrap(),
+                ConnectorChange::Enabled,
+                &Reviewer::admin("owner"),
+            )
+            .await
+            .unwrap();
     }
     assert_finds(&gcs, "clock", "s in the future", "NTP").await;
 
@@ -139,7 +148,7 @@ async fn it_names_what_is_wrong_with_a_connector() {
     fs::rename(gcs.path("moved.json"), gcs.path("shop.json")).unwrap();
 
     gcs.variables.push(("API_TOKEN", String::new()));
-    assert_finds(&gcs, "secret_missing", "API_TOKEN", "gcs credentials set shop").await;
+    assert_finds(&gcs, "secret_missing", "API_TOKEN", "put the right secret there").await;
     gcs.variables.clear();
 
     gcs.ok(&format!("set shop base_url=http://127.0.0.1:{}", free_port())).await;
@@ -199,12 +208,28 @@ async fn it_names_what_is_wrong_with_a_service() {
         ("[telemetry]\nendpoint = 'URL'", "telemetry", "HTTP 404", "4318"),
         (
             "[alerts.hook]\nkind = 'webhook'\nurl = 'URL'\nsecret = { env = 'USER' }",
-            "alerts",
+            "secret_missing",
             "at least 24 random bytes",
-            "[alerts]",
+            "the right secret",
         ),
     ] {
         gcs.write("home/gcs.toml", settings.clone() + &table.replace("URL", &other.url()));
         assert_finds(&gcs, fault, cause, remedy).await;
     }
+}
+
+#[tokio::test]
+async fn it_names_a_store_that_is_gone_and_a_secret_in_the_settings_without_quoting_it() {
+    let (gcs, _server) = sound().await;
+    fs::remove_file(gcs.path("home/store.db")).unwrap();
+    assert_finds(&gcs, "store_lost", "store.db is missing", "gcs restore").await;
+    assert!(!gcs.path("home/store.db").exists());
+
+    let (gcs, _server) = sound().await;
+    append(
+        &gcs,
+        "[alerts.ops]\nkind = 'webhook'\nurl = 'http://127.0.0.1:9'\nsecret = 'whsec_pasted'\n",
+    );
+    assert_finds(&gcs, "settings", "{ env = ", "gcs.toml").await;
+    assert!(!gcs.run("--json doctor").await.json().to_string().contains("whsec_pasted"));
 }

@@ -25,6 +25,9 @@ async fn a_disabled_connector_runs_nothing_even_in_a_live_server_and_keeps_its_a
     gcs.ok("enable shop").await;
     eventually("they are back", async || !client.names().await.is_empty()).await;
     assert_eq!(status(&client.call("shop_create_item", json!({})).await), "completed");
+    let log = gcs.ok("audit list").await;
+    let changes = log.as_array().unwrap().iter().filter_map(|record| record["change"].as_str());
+    assert_eq!(Vec::from_iter(changes), ["disabled", "enabled"]);
     gcs.run("disable shpo").await.expect(1, "there is no connector shpo");
 }
 
@@ -53,7 +56,8 @@ async fn a_setting_changes_in_place_and_only_what_it_affects_needs_review() {
     assert!(settings.contains("# Where it is.\nbase_url"), "{settings}");
     for (change, code, words) in [
         ("timeout=5", 1, "timeout_ms"),
-        ("timeout_ms=soon", 1, "soon"),
+        ("timeout_ms=soon", 1, "timeout_ms"),
+        ("timeout_ms=0", 1, "at least 1"),
         ("source=missing.json", 1, "nothing was changed"),
         ("kind=mcp", 1, "keeps its kind"),
         (&format!("headers.x-api-key={TOKEN}"), 2, "looks like a secret"),
@@ -94,7 +98,7 @@ async fn removing_a_user_ends_all_that_is_theirs_and_nothing_of_anothers() {
     assert_eq!(std::fs::read_dir(gcs.path("home/secrets")).unwrap().count(), 1);
     assert_eq!(gcs.ok("audit list -n 1").await[0]["record_type"], "user_removal");
     gcs.ok("audit verify").await;
-    gcs.run("user remove Ada").await.expect(1, "nothing was removed");
+    gcs.run("user remove Ada").await.expect(1, "nobody here is named");
 }
 
 #[tokio::test]
@@ -148,4 +152,34 @@ async fn a_connectors_log_has_its_output_and_events_without_secrets_and_stays_sm
     gcs.run("logs").await.expect(0, "bytes of error output are left out");
     assert!(gcs.path("home/logs/default/lab.jsonl").metadata().unwrap().len() < 400_000);
     gcs.run("logs lba").await.expect(1, "there is no connector lba");
+}
+
+#[tokio::test]
+async fn a_setting_that_stops_contracts_says_so() {
+    let gcs = Gcs::new();
+    for folder in ["first", "second"] {
+        std::fs::create_dir(gcs.path(folder)).unwrap();
+    }
+    gcs.ok("add files docs first").await;
+    gcs.ok("approve *").await;
+
+    gcs.run("set docs path=./second").await.expect(0, "3 changed (3 suspended)");
+    gcs.run("call filesystem.document.list").await.expect(3, "");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn no_line_of_a_key_is_in_what_a_failing_server_printed() {
+    let lines: Vec<_> =
+        (10..40).map(|number| format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC{number}")).collect();
+    let mut gcs = Gcs::new();
+    gcs.variables
+        .push(("KEY", format!("-----BEGIN KEY-----\n{}\n-----END KEY-----", lines.join("\n"))));
+    gcs.write("fail.sh", "{ printf '%s' \"$KEY\" | sed 's/$/\\\\n/' | tr -d '\\n'; echo; echo \"$KEY\"; echo last words; } >&2; exit 1");
+
+    let added = gcs.run("add mcp loud --no-sandbox --secret-env KEY -- sh fail.sh").await;
+    let logged = gcs.run("logs loud").await;
+    for ran in [added.expect(1, "last words"), logged.expect(0, "last words")] {
+        assert!(!format!("{ran:?}").contains("MIIEvQ"), "{ran:?}");
+    }
 }

@@ -59,8 +59,12 @@ impl Approvers {
 
     /// Who they are, such as "the caller and somebody else with the role finance".
     pub fn in_words(&self) -> String {
-        let words: Vec<_> = self.0.iter().map(|entry| entry.in_words()).collect();
-        words.join(" and ")
+        let words = self.0.chunk_by(Entry::eq).filter_map(|same| {
+            let one = same.first()?.in_words();
+            let several = || one.replacen("somebody", &format!("{} people", same.len()), 1);
+            Some(if same.len() > 1 { several() } else { one.clone() })
+        });
+        words.collect::<Vec<_>>().join(" and ")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, Result};
+use gcs_contract::{ErrorKind, Result};
 use gcs_intermediary::{Authenticator, RemovedUser};
 
 use super::handle::Host;
@@ -35,19 +35,22 @@ impl Host {
 
     /// [Removes a user](gcs_intermediary::Admin::remove_user), and signs them out of a team's console.
     ///
-    /// An identity provider's tokens stay good until they lapse or it withdraws them. Fails if the store
-    /// does, or with `NotFound` if nothing has exactly that name.
+    /// The tokens that an identity provider has given them so far are refused from now on. Fails if the
+    /// store does, or with `NotFound` if nothing has exactly that name.
     pub async fn remove_user(&self, user: &str) -> Result<RemovedUser> {
-        let was_signed_in = self.sign_out(user).await?;
-        let removed = self.admin().remove_user(user, &self.reviewer()).await?;
-
-        if !was_signed_in && removed == RemovedUser::default() {
-            let message = format!(
-                "nothing was removed: {user:?} has no sign-in, token, mandate, credential or waiting call; write the name exactly as the log has it"
-            );
-            return Err(Error::new(ErrorKind::NotFound, message));
+        // First, so that they can make no new call meanwhile.
+        #[cfg(feature = "jwt")]
+        if self.config().identity.is_some() {
+            crate::identity::refuse_tokens_so_far(self.admin(), user).await?;
         }
-        Ok(removed)
+        let was_signed_in = self.sign_out(user).await?;
+
+        match self.admin().remove_user(user, &self.reviewer()).await {
+            Err(error) if was_signed_in && error.kind() == ErrorKind::NotFound => {
+                Ok(RemovedUser::default())
+            }
+            removed => removed,
+        }
     }
 
     /// Whether they were signed in.

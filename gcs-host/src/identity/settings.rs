@@ -11,6 +11,9 @@ pub struct IdentitySettings {
     pub audience: String,
     /// This server's public URL, if that is not the audience.
     pub resource: Option<String>,
+    /// The scopes that MCP clients are told to ask for. Many providers give no token without one.
+    #[serde(default)]
+    pub scopes: Vec<String>,
     /// Where its keys are, if its metadata does not say.
     pub jwks_url: Option<String>,
     /// The claim that names the user. The default is `sub`.
@@ -31,6 +34,7 @@ impl IdentitySettings {
             issuer: issuer.into(),
             audience: audience.into(),
             resource: None,
+            scopes: Vec::new(),
             jwks_url: None,
             user_claim: None,
             tenant_claim: None,

@@ -1,5 +1,6 @@
 //! Who may use an HTTP endpoint: its host names, its origins, and its callers.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -11,11 +12,12 @@ use http::uri::Authority;
 use http::{HeaderName, HeaderValue, StatusCode, header};
 
 /// The status and text with which a request is turned away.
-pub(super) type Refusal = (StatusCode, &'static str);
+pub(super) type Refusal = (StatusCode, Cow<'static, str>);
 
 pub(super) const UNAVAILABLE: Refusal =
-    (StatusCode::SERVICE_UNAVAILABLE, "The caller cannot be checked now.\n");
-const NO_TOKEN: Refusal = (StatusCode::UNAUTHORIZED, "A valid bearer token is needed.\n");
+    (StatusCode::SERVICE_UNAVAILABLE, Cow::Borrowed("The caller cannot be checked now.\n"));
+const NO_TOKEN: Refusal =
+    (StatusCode::UNAUTHORIZED, Cow::Borrowed("A valid bearer token is needed.\n"));
 
 /// Who may use an endpoint.
 #[derive(Clone)]
@@ -36,11 +38,13 @@ impl EndpointAccess {
             Self::Token(authenticator) => authenticator,
         };
 
-        let token = bearer_token(head).ok_or(NO_TOKEN)?;
-        match authenticator.authenticate(AuthRequest::bearer(token)).await {
-            Ok(caller) => caller.ok_or(NO_TOKEN),
-            Err(_) => Err(UNAVAILABLE),
+        let request = AuthRequest::bearer(bearer_token(head).ok_or(NO_TOKEN)?);
+        if let Some(caller) = authenticator.authenticate(request).await.map_err(|_| UNAVAILABLE)? {
+            return Ok(caller);
         }
+
+        let why = authenticator.why_refused(request).await.ok_or(NO_TOKEN)?;
+        Err((StatusCode::UNAUTHORIZED, format!("The bearer token is refused: {why}.\n").into()))
     }
 }
 
@@ -87,14 +91,18 @@ impl AllowList {
         let authority = head.uri.authority().map(Authority::as_str);
         let host = header_text(head, header::HOST).or(authority).unwrap_or_default();
         if !self.accepts_host(host) {
-            return Err((StatusCode::FORBIDDEN, "This server is not known by that host name.\n"));
+            let why = "This server is not known by that host name. A proxy must pass on the client's Host header.\n";
+            return Err((StatusCode::FORBIDDEN, why.into()));
         }
 
         let Some(origin) = header_text(head, header::ORIGIN) else { return Ok(()) };
         let is_own =
             origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
         if !is_own && !self.origins.iter().any(|allowed| allowed == origin) {
-            return Err((StatusCode::FORBIDDEN, "Pages of that origin may not use this server.\n"));
+            return Err((
+                StatusCode::FORBIDDEN,
+                "Pages of that origin may not use this server.\n".into(),
+            ));
         }
         Ok(())
     }

@@ -42,6 +42,7 @@ pub struct McpEndpoint {
     exchanges: Arc<Exchanges>,
     /// The path that a proxy has in front of ours, or nothing.
     prefix: String,
+    scopes: Vec<String>,
     tls: Option<TlsFiles>,
     others: axum::Router,
 }
@@ -62,6 +63,7 @@ impl McpEndpoint {
             metadata: None,
             exchanges,
             prefix: String::new(),
+            scopes: Vec::new(),
             tls: None,
             others: axum::Router::new(),
         }
@@ -112,6 +114,21 @@ impl McpEndpoint {
         self
     }
 
+    /// Tells clients to ask for these scopes. Set them before [`protected_by`](Self::protected_by).
+    ///
+    /// Fails if one has a space, a quote or a backslash.
+    pub fn with_scopes(mut self, scopes: &[String]) -> Result<Self> {
+        let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
+        if let Some(odd) =
+            scopes.iter().find(|scope| scope.is_empty() || !scope.bytes().all(is_plain))
+        {
+            return Err(Error::invalid(format!("{odd:?} is not one scope")));
+        }
+
+        self.scopes = scopes.into();
+        Ok(self)
+    }
+
     /// Tells clients to get their tokens from `issuer`. `resource` is this endpoint's public URL,
     /// whose host is then accepted too. Fails if it is no URL.
     pub fn protected_by(mut self, issuer: &str, resource: &str) -> Result<Self> {
@@ -119,7 +136,7 @@ impl McpEndpoint {
             return Err(Error::invalid("the resource must be this server's public URL"));
         };
 
-        let document = serde_json::json!({
+        let mut document = serde_json::json!({
             "resource": resource,
             "authorization_servers": [issuer],
             "bearer_methods_supported": ["header"],
@@ -129,8 +146,12 @@ impl McpEndpoint {
         // A proxy that has us under a path may pass on nothing outside that.
         let prefix = &self.prefix;
         let path = if prefix.is_empty() { url.path().trim_end_matches('/') } else { "" };
-        let challenge =
+        let mut challenge =
             format!("Bearer resource_metadata=\"{origin}{prefix}{METADATA_PATH}{path}\"");
+        if !self.scopes.is_empty() {
+            document["scopes_supported"] = self.scopes.clone().into();
+            challenge += &format!(", scope=\"{}\"", self.scopes.join(" "));
+        }
 
         self.metadata =
             Some(Arc::new(ResourceMetadata { document: document.to_string(), challenge }));

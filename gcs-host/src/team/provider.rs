@@ -104,6 +104,11 @@ impl Provider {
         let tokens =
             request.set_pkce_verifier(attempt.verifier()).request_async(self).await.map_err(
                 |error| match error {
+                    RequestTokenError::ServerResponse(answer)
+                        if answer.error().as_ref() == "invalid_client" =>
+                    {
+                        refused("it refused team.client_id and team.client_secret (invalid_client)")
+                    }
                     RequestTokenError::ServerResponse(answer) => {
                         refused(&format!("it refused ({:.40})", answer.error().as_ref()))
                     }

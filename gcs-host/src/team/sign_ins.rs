@@ -87,7 +87,10 @@ impl Team {
         let is_from_another =
             answer.get("iss").is_some_and(|issuer| *issuer != provider.identity.issuer);
         if seed.is_empty() || answer.get("state") != Some(&attempt.state()) || is_from_another {
-            return refused("this browser did not begin that sign-in, or it took too long");
+            return refused(&format!(
+                "this browser did not begin that sign-in at {}, or it took too long",
+                self.settings().console_url()
+            ));
         }
         let Some(code) = answer.get("code") else {
             return refused("the identity provider did not sign you in");

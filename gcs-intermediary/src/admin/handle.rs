@@ -285,7 +285,8 @@ impl Admin {
     /// Ends all that `user` has here: their tokens, their credentials, their waiting calls, the mandates
     /// that they hold or signed, and the calls that they allowed and that have not run.
     ///
-    /// What the log says of them stays. Fails unless `by` is an administrator.
+    /// What the log says of them stays. Fails unless `by` is an administrator, and with `NotFound` if
+    /// neither these nor the log has exactly that name.
     pub async fn remove_user(&self, user: &str, by: &Reviewer) -> Result<RemovedUser> {
         users::remove(&self.tenant, &self.tokens(), user, by).await
     }

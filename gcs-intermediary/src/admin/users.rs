@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{Error, LogEvent, Mandate, Result};
+use gcs_contract::{Error, ErrorKind, LogEvent, Mandate, Result};
 use serde::Serialize;
 
 use super::credentials::CredentialsAdmin;
 use crate::approval::ApprovalRequest;
+use crate::audit::{AuditLog, LogQuery};
 use crate::catalog::Reviewer;
 use crate::credentials::Tokens;
 use crate::store::Batch;
@@ -67,9 +68,18 @@ pub(super) async fn remove(
         live.disconnect(Some(user)).await;
     }
 
-    if removed != RemovedUser::default() {
-        let event = LogEvent::user_removal(user.into(), by.name().into());
-        let _ = tenant.journal.record(event, Batch::synced()).await?;
+    if removed == RemovedUser::default() && !is_in_log(tenant, user).await? {
+        let message =
+            format!("nobody here is named {user:?}; write the name exactly as the log has it");
+        return Err(Error::new(ErrorKind::NotFound, message));
     }
+    let event = LogEvent::user_removal(user.into(), by.name().into());
+    let _ = tenant.journal.record(event, Batch::synced()).await?;
     Ok(removed)
+}
+
+async fn is_in_log(tenant: &Tenant, user: &str) -> Result<bool> {
+    let query = LogQuery { reader: Some(user.into()), ..LogQuery::last(1) };
+    let found = AuditLog::new(Arc::clone(&tenant.journal)).search(&query).await?;
+    Ok(!found.records.is_empty())
 }

@@ -13,6 +13,9 @@ pub struct AskedMandate {
     pub terms: MandateTerms,
     /// For how many minutes after the answer it holds.
     pub minutes: u64,
+    /// For each of its capabilities about which a rule asks whatever the mandate, a sentence that says so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub still_asks: Vec<String>,
 }
 
 /// One thing that an [`AskedMandate`] would allow, and that a person can leave out.

@@ -5,7 +5,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use gcs_contract::{ArgumentRole, Digest, FormatVersion, Result, Salt, SigningDomain, TenantId};
+use gcs_contract::{
+    Approvers, ArgumentRole, Digest, FormatVersion, Result, Salt, SigningDomain, TenantId,
+};
 use gcs_policy::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -47,11 +49,20 @@ impl History {
     pub(crate) async fn what_is_new(&self, request: &ApprovalRequest) -> Result<Vec<String>> {
         let before = self.read(request).await?;
 
+        // It is the caller's history, also where others answer.
+        let is_callers =
+            request.audience.approvers.iter().all(|approvers| *approvers == Approvers::caller());
+        let (has_not, has) = if is_callers {
+            ("you have not", "you have")
+        } else {
+            ("this caller has not been", "this caller has been")
+        };
+
         // The first time, every target is new, and naming each would say nothing more.
         if before.targets.is_empty() && before.amounts.is_empty() {
             let is_grave = request.stakes.action > Action::Changes;
             return Ok(Vec::from_iter(
-                is_grave.then(|| "New: you have not allowed such a call before.".into()),
+                is_grave.then(|| format!("New: {has_not} allowed such a call before.")),
             ));
         }
 
@@ -61,7 +72,7 @@ impl History {
                 && !before.targets.contains(&before.hash_of(name, value)?)
             {
                 let (name, value) = (argument_words(name), value_words(value));
-                remarks.push(format!("New: you have not allowed {name} {value} here before."));
+                remarks.push(format!("New: {has_not} allowed {name} {value} here before."));
             }
         }
 
@@ -70,9 +81,9 @@ impl History {
             let remark = match before.amounts.get(name) {
                 Some(largest) if amount <= *largest => continue,
                 Some(largest) => format!(
-                    "Larger: {words} is {amount}, and the most that you have allowed is {largest}."
+                    "Larger: {words} is {amount}, and the most that {has} allowed is {largest}."
                 ),
-                None => format!("New: {words} is {amount}, and you have allowed none before."),
+                None => format!("New: {words} is {amount}, and {has} allowed none before."),
             };
             remarks.insert(0, remark);
         }

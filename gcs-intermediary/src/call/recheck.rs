@@ -95,7 +95,17 @@ async fn replace(
     outdated: &StoredRequest,
 ) -> Result<()> {
     let approvals = &call.tenant.approvals;
-    let request = request_for(call, evidence, judged).await?;
+    let mut request = request_for(call, evidence, judged).await?;
+
+    let people: Vec<_> =
+        outdated.value.audience.allowed_by.iter().map(|person| &*person.user).collect();
+    if !people.is_empty() {
+        request.unusual.push(format!(
+            "It takes the place of the call {}, which {} had allowed, since that did not show all that this does.",
+            outdated.value.approval_id,
+            people.join(" and ")
+        ));
+    }
 
     approvals.close(&outdated.value).await?;
     if let Lookup::Vacant(pointer) = approvals.find(&request.binding).await? {

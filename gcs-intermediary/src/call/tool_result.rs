@@ -125,7 +125,7 @@ fn text_of(outcome: &CallOutcome) -> Cow<'_, str> {
     let text = match (outcome.status, &outcome.result, &outcome.error) {
         (CallStatus::ApprovalPending, ..) => format!(
             "Nothing was sent: this call waits for a person's approval. Tell the user that it is number {} \
-             among the waiting calls of their tool gateway. Once they have allowed it, repeat the call with \
+             among the waiting calls of their tool gateway. Once it has been allowed, repeat the call with \
              the same arguments, and it runs once.{}",
             outcome.approval_id.as_ref().map_or("", |id| id.as_str()),
             advice_on_mandates(outcome),

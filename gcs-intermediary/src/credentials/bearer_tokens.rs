@@ -22,6 +22,11 @@ const MAX_REMEMBERED: usize = 4096;
 pub trait Authenticator: Send + Sync {
     /// The caller that a bearer token stands for, or `None` if it is not valid.
     async fn authenticate(&self, request: AuthRequest<'_>) -> Result<Option<Caller>>;
+
+    /// Why a token was not valid, such as "it has expired". Whoever presented it is told.
+    async fn why_refused(&self, _request: AuthRequest<'_>) -> Option<String> {
+        None
+    }
 }
 
 /// What a request presents.

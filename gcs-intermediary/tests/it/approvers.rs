@@ -191,3 +191,18 @@ async fn removing_an_approver_takes_back_their_yes() {
     assert_eq!(lab.admin.remove_user("bo", &owner()).await.unwrap().calls, 1);
     assert_ne!(lab.ending_of(ID, json!({})).await, "completed");
 }
+
+#[tokio::test]
+async fn a_mandate_for_a_call_that_a_rule_gives_to_others_says_that_it_still_asks() {
+    for (rules, still_asks) in [(&[][..], false), (&["role:finance"], true)] {
+        let (lab, _) = team(rules).await;
+        let task = json!({ "purpose": "A task", "allow": [{ "tool": ID }] });
+
+        let asked = lab.question_about("request_mandate", task.clone()).await;
+        assert_eq!(asked.unusual.join(" ").contains("still asks under"), still_asks);
+        lab.admin.answer(&asked.approval_id, &yes("agent")).await.unwrap();
+
+        let told = lab.call_as(&agent(), "request_mandate", task).await.result.unwrap().plain_text;
+        assert_eq!(told.contains("still asks under"), still_asks, "{told}");
+    }
+}

@@ -118,7 +118,9 @@ async fn an_approval_covers_this_machines_folder_but_the_hash_does_not() {
     });
     let lab = here.approved().await;
     assert_eq!(ending(&lab.call(json!({})).await), "completed");
-    assert_eq!(lab.admin.add_connector(there).await.unwrap().unchanged, 1);
+    let hash = lab.entries().await[0].contract.contract_hash;
+    assert_eq!(lab.admin.add_connector(there).await.unwrap().suspended.len(), 1);
+    assert_eq!(lab.entries().await[0].contract.contract_hash, hash);
     assert_eq!(ending(&lab.call(json!({})).await), "denied: not_approved");
     assert_eq!(lab.entries().await[0].state, ReviewState::Suspended);
 }

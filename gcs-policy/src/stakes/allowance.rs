@@ -91,7 +91,7 @@ fn bound_for(stake: &Stake, arguments: &Value, lent: &[&Path]) -> Option<Bound> 
 
     let widened = match stake.role {
         ArgumentRole::Amount => ceiling(&values),
-        ArgumentRole::Path => folder_of(&values, lent),
+        ArgumentRole::Path => folder_of(&values, names_folder(&stake.name), lent),
         _ => None,
     };
     let mut bound = widened.unwrap_or_else(|| {
@@ -126,9 +126,11 @@ fn plain_number(number: f64) -> Option<Number> {
 }
 
 /// The lent folder that holds all of `paths`, or else the folder of the first, if that does.
-fn folder_of(paths: &[&Value], lent: &[&Path]) -> Option<Bound> {
+/// If they `are_folders`, that is the first itself, since its parent would be wider than was asked.
+fn folder_of(paths: &[&Value], are_folders: bool, lent: &[&Path]) -> Option<Bound> {
     let paths = paths.iter().map(|path| path.as_str()).collect::<Option<Vec<_>>>()?;
     let parent = match paths.first()?.trim_end_matches(['/', '\\']).rsplit_once(['/', '\\']) {
+        _ if are_folders => paths.first()?,
         Some((parent, _)) => parent,
         None => ".",
     };
@@ -136,6 +138,11 @@ fn folder_of(paths: &[&Value], lent: &[&Path]) -> Option<Bound> {
     let mut candidates = lent.iter().filter_map(|folder| folder.to_str()).chain([parent]);
     let holds_all = |folder: &&str| paths.iter().all(|path| is_under(path, folder));
     candidates.find(|folder| !is_too_wide(folder) && holds_all(folder)).map(Bound::under)
+}
+
+fn names_folder(argument: &str) -> bool {
+    let name = argument.to_ascii_lowercase();
+    ["folder", "directory", "dir"].iter().any(|word| name.ends_with(word))
 }
 
 /// Whether `folder` is the root, a home or the like, which one file's edit must not open.

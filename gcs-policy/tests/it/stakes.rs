@@ -247,3 +247,13 @@ fn a_tool_that_is_destructive_because_it_overwrites_is_an_edit() {
         assert_eq!(Stakes::of(&tool).action, expected);
     }
 }
+
+#[test]
+fn an_answer_about_a_folder_does_not_reach_the_folders_beside_it() {
+    check_widest(
+        "notes.create_note",
+        json!({ "folder": "drafts" }),
+        json!([{ "folder": "drafts" }, { "folder": "drafts/old" }]),
+        json!([{ "folder": "hr/salaries" }]),
+    );
+}

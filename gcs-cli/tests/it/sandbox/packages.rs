@@ -197,3 +197,24 @@ async fn an_updated_package_shows_what_changed_and_waits_for_review() {
         gcs.run(&format!("update {name} {version}")).await.expect(0, "already");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs npm and its registry"]
+async fn a_restored_home_fetches_the_version_that_was_approved() {
+    let mut gcs = bench(Machine::AsItIs);
+    gcs.variables.push(("PATH", system_first()));
+    let inside = gcs.text_of_path("inside");
+    gcs.ok(&format!("add mcp files --allow-read inside -- npx -y @modelcontextprotocol/server-filesystem {inside}")).await;
+
+    // As if this had been the latest when it was added.
+    let mut kept = std::fs::read_dir(gcs.path("home/sandbox/default/files/packages")).unwrap();
+    let note = kept.find_map(|entry| {
+        Some(entry.ok()?.path())
+            .filter(|path| path.extension().is_some_and(|kind| kind == "version"))
+    });
+    std::fs::write(note.unwrap(), "2025.3.28").unwrap();
+
+    gcs.ok("backup home.tgz").await;
+    gcs.ok("restore home.tgz").await;
+    gcs.run("update files 2025.3.28").await.expect(0, "already");
+}

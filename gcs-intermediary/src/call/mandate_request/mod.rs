@@ -74,7 +74,12 @@ pub(super) async fn ask(
     evidence.claims.call.approved_by.clone_from(&request.decided_by);
     evidence.claims.call.approvers = request.audience.verified();
     evidence.claims.call.mandate_ids.push(mandate.mandate_id.clone());
-    let data = attest::own_data(call, evidence, sanitize_text(&report(mandate, now_ms)).0, &[]);
+
+    let mut text = report(mandate, now_ms);
+    for exception in request.mandate.iter().flat_map(|asked| &asked.still_asks) {
+        text += &format!(" {exception}");
+    }
+    let data = attest::own_data(call, evidence, sanitize_text(&text).0, &[]);
     let hash = data.hash()?;
     Ok(attest::own_result(call, evidence, data, &hash).await)
 }
@@ -107,7 +112,7 @@ async fn new_request(
     session: &ActiveSession,
 ) -> Result<ApprovalRequest> {
     let wish = terms::read(call, tool, session).await?;
-    let AskedMandate { terms, minutes } = &wish.asked;
+    let AskedMandate { terms, minutes, .. } = &wish.asked;
 
     // The flows are left out: a repeat must find the answer, even if its session has read more.
     let binding = Digest::blake3_of(&(

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{
-    ConnectorId, Error, ErrorKind, Flow, MandateTerms, Problems, Result, RiskFlag, SchemaValidator,
+    ApprovalRule, ConnectorId, Error, ErrorKind, Flow, MandateTerms, Plan, Problems, Result,
+    RiskFlag, SchemaValidator,
 };
-use gcs_policy::Action;
+use gcs_policy::{Action, PolicyRequest};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::written::example_of;
 use super::{allowance, flows};
 use crate::approval::{ActiveSession, AskedMandate, holder_of};
+use crate::base::contained;
 use crate::call::gates::arguments::checked_shape;
 use crate::call::gates::question::remark;
 use crate::call::state::Call;
@@ -54,6 +57,7 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
     let mut called = Vec::new();
     let mut risks = BTreeSet::new();
     let mut unusual = Vec::new();
+    let mut still_asks = Vec::new();
     for item in arguments.allow {
         let route = route_of(call, &item.tool).await?;
         let (allowance, action) = allowance::for_route(&route, item.arguments)
@@ -65,6 +69,12 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
                 called.len() + 1,
                 route.contract.capability_id,
                 action.as_str()
+            ));
+        }
+        if always_asks(call, &route, &example_of(&allowance.arguments)).await {
+            let id = &route.contract.capability_id;
+            still_asks.push(format!(
+                "A rule wants a person for such a call of {id}, so it still asks under the mandate."
             ));
         }
         risks.extend(RiskFlag::of(&route.contract).into_iter().chain(action.risk()));
@@ -94,8 +104,27 @@ pub(super) async fn read(call: &Call, tool: &Tool, session: &ActiveSession) -> R
     if session.labels().flagged {
         unusual.insert(0, "This session has read text that may be steering the model.".into());
     }
-    let asked = AskedMandate { terms, minutes: arguments.minutes.unwrap_or(DEFAULT_MINUTES) };
+    unusual.extend(still_asks.iter().cloned());
+
+    let minutes = arguments.minutes.unwrap_or(DEFAULT_MINUTES);
+    let asked = AskedMandate { terms, minutes, still_asks };
     Ok(Wish { arguments: given, asked, risks, flows, unusual })
+}
+
+/// Whether no mandate would answer for a call like `example`. That only informs, so a policy that
+/// cannot tell from an example counts as a no.
+async fn always_asks(call: &Call, route: &Route, example: &Value) -> bool {
+    let contract = &route.contract;
+    let plan = Plan::exact([]);
+    let mut request = PolicyRequest::new(&call.caller, contract, example, &plan);
+    request.review_state = contract.review().state;
+    request.trust_class = route.live.record().trust_class;
+
+    let decided =
+        contained("the policy", async { call.tenant.policy.decide(&request).await }).await;
+    let rule = if contract.is_read() { contract.approval.read } else { contract.approval.mutation };
+    rule == ApprovalRule::Required
+        || decided.is_ok_and(|decision| decision.insists || !decision.approvers.is_empty())
 }
 
 fn checked(call: &Call, tool: &Tool) -> Result<Value> {
