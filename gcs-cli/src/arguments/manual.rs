@@ -26,7 +26,9 @@ fn every_command_is_one_that_gcs_takes() {
     let (text, mut count) = (snippets("sh").concat(), 0);
     let key = format!("ed25519:58{}", "66".repeat(31));
     for line in text.lines().filter(|line| line.starts_with("gcs ")) {
-        let words = shlex::split(&line.replace("$(gcs audit key --all)", &key)).unwrap();
+        let expanded =
+            line.replace("$(gcs audit key --all)", &key).replace("$(cat first.key)", &key);
+        let words = shlex::split(&expanded).unwrap();
         let words = words.iter().take_while(|word| !["<", ">"].contains(&word.as_str()));
         if let Err(error) = Arguments::try_parse_from(words) {
             panic!("{line}\n{error}");
