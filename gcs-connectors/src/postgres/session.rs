@@ -55,19 +55,24 @@ impl Server {
             // Once a transaction has read something, the server lets nobody set it to writable.
             let timeout = patience.as_millis().clamp(1, i32::MAX as u128);
             client.batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on; SELECT 1; SAVEPOINT own")).await?;
-            let outcome = work(&client).await;
-
-            // If this fails, hanging up undoes it all the same.
-            let _ = tokio::time::timeout(TIME_TO_LEAVE, client.batch_execute(LEAVE)).await;
-            outcome
+            work(&client).await
         };
-        match select(pin!(working), pin!(connection)).await {
+
+        let mut connection = pin!(connection);
+        let outcome = match select(pin!(working), &mut connection).await {
             Either::Left((outcome, _)) => outcome,
-            Either::Right((Err(error), _)) => Err(error.into()),
+            Either::Right((Err(error), _)) => return Err(error.into()),
             Either::Right(_) => {
-                Err(Error::new(ErrorKind::Unavailable, "the database closed the connection").into())
+                let closed =
+                    Error::new(ErrorKind::Unavailable, "the database closed the connection");
+                return Err(closed.into());
             }
-        }
+        };
+
+        // Rows that were not wanted may still break the connection. Hanging up undoes it all the same.
+        let leaving = tokio::time::timeout(TIME_TO_LEAVE, client.batch_execute(LEAVE));
+        select(pin!(leaving), connection).await;
+        outcome
     }
 
     fn connection_error(&self, error: &tokio_postgres::Error) -> Error {
