@@ -212,6 +212,8 @@ impl HostBuilder {
             kinds: self.kinds,
             services,
             serves_all_tenants: self.serves_all_tenants,
+            raises_alerts: !config.alerts.is_empty(),
+            awaiting_restart: Mutex::default(),
             config: Mutex::new(Arc::new(config)),
             policy_problem: Mutex::new(policy_problem),
             config_problem: Mutex::default(),

@@ -32,6 +32,10 @@ pub(super) struct HostState {
     pub(super) policy_problem: Mutex<Option<Error>>,
     /// Why `gcs.toml` was refused when it was last read, if it was.
     pub(super) config_problem: Mutex<Option<Error>>,
+    /// Whether `gcs.toml` had a place for alerts at the start. Otherwise none is raised.
+    pub(super) raises_alerts: bool,
+    /// The tables of `gcs.toml` whose change has been warned of, since it needs a restart.
+    pub(super) awaiting_restart: Mutex<Vec<&'static str>>,
 }
 
 impl HostState {
@@ -85,7 +89,7 @@ impl HostState {
         Ok(result)
     }
 
-    /// Puts `gcs.toml` in force as it is now, and warns of each connector that newly cannot be used.
+    /// Puts `gcs.toml` in force as it is now, and warns of whatever newly cannot be.
     pub(super) async fn apply_config(&self) -> Result<Vec<Warning>> {
         let mut applied = self.applied.lock().await;
 
@@ -99,6 +103,26 @@ impl HostState {
             connector: skipped.source,
             reason: skipped.reason,
         });
-        Ok(warnings.collect())
+        Ok(warnings.chain(self.restart_warnings(&config)).collect())
+    }
+
+    /// One for each table in which `written` has come to differ from what only a start puts in force.
+    fn restart_warnings(&self, written: &Config) -> Vec<Warning> {
+        let in_force = self.config();
+        let tables = [
+            ("limits", written.limits != in_force.limits),
+            ("network", written.network != in_force.network),
+            ("store", written.store != in_force.store),
+            ("identity", written.identity != in_force.identity),
+            ("team", written.team != in_force.team),
+            ("telemetry", written.telemetry != in_force.telemetry),
+            ("alerts", !written.alerts.is_empty() && !self.raises_alerts),
+        ];
+        let changed = tables.into_iter().filter(|(_, is_changed)| *is_changed);
+        let changed: Vec<_> = changed.map(|(table, _)| table).collect();
+
+        let known = std::mem::replace(&mut *self.awaiting_restart.lock(), changed.clone());
+        let new = changed.into_iter().filter(|table| !known.contains(table));
+        new.map(|table| Warning::RestartNeeded { table: table.into() }).collect()
     }
 }

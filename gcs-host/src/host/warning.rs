@@ -22,6 +22,12 @@ pub enum Warning {
         /// What is wrong.
         error: Error,
     },
+    /// `gcs.toml` was changed in a table that takes effect only at the start.
+    #[non_exhaustive]
+    RestartNeeded {
+        /// Its name, such as `limits`.
+        table: String,
+    },
     /// A connector cannot be used, for example because its folder is missing. The others work.
     #[non_exhaustive]
     ConnectorUnusable {
@@ -70,6 +76,9 @@ impl fmt::Display for Warning {
             ),
             Self::ConfigRefused { error } => {
                 write!(f, "the last good configuration stays in force: {error}")
+            }
+            Self::RestartNeeded { table } => {
+                write!(f, "the change to [{table}] in gcs.toml is not in force until a restart")
             }
             Self::ConnectorUnusable { connector, reason } => {
                 write!(f, "the connector {connector} cannot be used: {reason}")

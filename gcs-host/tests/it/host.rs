@@ -62,6 +62,20 @@ async fn a_following_host_takes_up_new_rules_and_is_told_of_a_mistake_once() {
 }
 
 #[tokio::test]
+async fn a_change_that_needs_a_restart_is_warned_of_once() {
+    let site = Site::new();
+    let host = site.with_docs().await;
+
+    site.write("home/gcs.toml", "[limits]\nmax_nesting = 64\n");
+    let warnings = host.reload().await;
+    assert!(
+        matches!(&warnings[..], [Warning::RestartNeeded { table, .. }] if table == "limits"),
+        "{warnings:?}"
+    );
+    assert_eq!(host.reload().await, []);
+}
+
+#[tokio::test]
 async fn a_running_host_keeps_its_store_from_being_replaced() {
     let site = Site::new();
     let restore = async || Host::builder(site.path("home")).restore_store(None).await;

@@ -160,6 +160,11 @@ impl PreparedRequest {
                     lines.map(|line| String::from_utf8_lossy(line.as_bytes()) + "; ").collect();
                 (COOKIE, format!("{others}{name}={secret}"))
             }
+            (Slot::Header(_), Placement::Bearer) if secret.starts_with("Bearer ") => {
+                return Err(unusable(
+                    "a bearer secret is the token alone, without the word in front",
+                ));
+            }
             (Slot::Header(name), Placement::Bearer) => (name, format!("Bearer {secret}")),
             (Slot::Header(name), Placement::Basic) => {
                 (name, format!("Basic {}", STANDARD.encode(secret)))

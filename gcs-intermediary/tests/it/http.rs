@@ -373,6 +373,7 @@ async fn a_credential_that_is_misplaced_malformed_expired_or_anothers_is_never_s
     for secrets in [
         Builder::new(),
         Builder::new().secrets(Vault("a\r\nx-admin: 1", "")),
+        Builder::new().secrets(Vault("Bearer pasted-whole", "")),
         Builder::new().secrets(Vault(long, "")),
     ] {
         assert_eq!(
