@@ -95,7 +95,7 @@
 //! | `graphql` | `GraphQlConnector` |
 //! | `grpc` | `GrpcConnector` |
 //! | `files` | `FilesConnector` |
-//! | `documents` | the text of PDF and DOCX files and attachments |
+//! | `documents` | the text of PDF files and office documents, also in attachments |
 //! | `mail`, `calendar`, `contacts`, `notes` | `MailConnector`, `CalendarConnector`, `ContactsConnector`, `NotesConnector` |
 //! | `postgres` | `PostgresConnector` and `PostgresStore` |
 //! | `web` | `WebConnector` |

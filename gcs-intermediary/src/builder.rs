@@ -219,7 +219,7 @@ impl Builder {
         self
     }
 
-    /// Has PDF and DOCX files parsed by `command`, a program that calls `parse_document`, in the
+    /// Has documents parsed by `command`, a program that calls `parse_document`, in the
     /// sandbox if there is one. Without it they are parsed in a fork of this process, which bounds
     /// their time and memory but is no sandbox, and which only Unix has.
     pub fn document_parser(mut self, command: Vec<String>) -> Self {

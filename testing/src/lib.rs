@@ -8,8 +8,8 @@ mod server;
 
 use std::path::PathBuf;
 
-pub use documents::{docx, pdf};
-pub use portability::unportable;
+pub use documents::{HELVETICA, archive, docx, pdf, pdf_with};
+pub use portability::{refused_by_gemini, unportable};
 pub use postgres::{Pooler, Postgres};
 pub use server::{Received, Server};
 

@@ -53,3 +53,49 @@ fn fault_in(schema: &Value) -> Option<&'static str> {
         .find_map(|(found, fault)| found.then_some(fault))
         .or_else(|| children.find_map(fault_in))
 }
+
+/// The first reason why Gemini would refuse a function with this name and these `parameters`.
+pub fn refused_by_gemini(name: &str, parameters: &Value) -> Option<String> {
+    let starts_well =
+        |text: &str| text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    let is_identifier = |text: &String| starts_well(text) && !text.contains(['-', '.']);
+
+    let fields = parameters["properties"].as_object().into_iter().flatten();
+    let mut faults = fields.filter_map(|(field, schema)| match is_identifier(field) {
+        true => fault_for_gemini(schema),
+        false => Some(format!("the name {field}")),
+    });
+    if starts_well(name) { faults.next() } else { Some(format!("the name {name}")) }
+}
+
+fn fault_for_gemini(schema: &Value) -> Option<String> {
+    const KNOWN: &str = "type format title description nullable enum maxItems minItems properties required \
+        minLength maxLength pattern anyOf items minimum maximum";
+
+    let keywords = schema.as_object().unwrap();
+    if let Some(other) =
+        keywords.keys().find(|keyword| !KNOWN.split(' ').any(|known| known == *keyword))
+    {
+        return Some(format!("the keyword {other}"));
+    }
+    if let Some(options) = schema["anyOf"].as_array() {
+        let crowded = (keywords.len() > 1).then(|| "something beside anyOf".into());
+        return crowded.or_else(|| options.iter().find_map(fault_for_gemini));
+    }
+
+    let choices = schema["enum"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let fields: Vec<_> =
+        schema["properties"].as_object().into_iter().flat_map(|all| all.values()).collect();
+    let faults = [
+        (!schema["type"].is_string() || schema["type"] == "null", "no type"),
+        (
+            choices.iter().any(|choice| choice.as_str().is_none_or(str::is_empty)),
+            "a choice that is no text",
+        ),
+        (schema["type"] == "object" && fields.is_empty(), "an object without fields"),
+        (schema["type"] == "array" && schema["items"].is_null(), "an array without items"),
+        (schema["format"].as_str().is_some_and(|format| format != "date-time"), "a format"),
+    ];
+    let own = faults.into_iter().find_map(|(found, fault)| found.then(|| fault.into()));
+    own.or_else(|| fields.into_iter().chain(schema.get("items")).find_map(fault_for_gemini))
+}

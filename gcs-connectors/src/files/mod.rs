@@ -70,7 +70,7 @@ impl Connector for FilesConnector {
             self.source.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?.giving_items("path kind size modified")?,
             self.source.read::<browse::Read>(
                 READ,
-                "Reads one file, or a range of it. Text, PDF, DOCX, HTML and transcripts come as text, and anything else as media.",
+                "Reads one file, or a range of it. Text, PDF, office documents, workbooks, HTML and transcripts come as text, and anything else as media.",
             )?,
             self.source.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?.giving_items("path matches")?,
         ]))

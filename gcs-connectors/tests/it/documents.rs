@@ -1,14 +1,14 @@
 use gcs_connectors::*;
 use gcs_contract::OperationClass;
 use gcs_intermediary::{Builder, Permit, blocking};
-use gcs_testing::{docx, pdf};
+use gcs_testing::{HELVETICA, docx, pdf, pdf_with};
 use serde_json::json;
 
 use crate::fixtures::*;
 
-const READ: &str = "filesystem.document.read";
+pub(crate) const READ: &str = "filesystem.document.read";
 
-async fn holding(files: &[(&str, Vec<u8>)]) -> (tempfile::TempDir, Lab) {
+pub(crate) async fn holding(files: &[(&str, Vec<u8>)]) -> (tempfile::TempDir, Lab) {
     let folder = folder_of(&[]);
     files
         .iter()
@@ -18,12 +18,18 @@ async fn holding(files: &[(&str, Vec<u8>)]) -> (tempfile::TempDir, Lab) {
     (folder, lab)
 }
 
+/// The text that a file with this name and content is read as.
+pub(crate) async fn text_of(name: &str, content: Vec<u8>) -> String {
+    let (_folder, lab) = holding(&[(name, content)]).await;
+    lab.result(READ, json!({ "path": name })).await.plain_text
+}
+
 #[tokio::test]
 async fn documents_are_read_and_searched_as_the_text_that_a_person_sees() {
     let runs = "<w:p><w:r><w:t>Café &amp; </w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>x</w:t></w:r><w:r><w:t>tea</w:t></w:r></w:p>";
     let cases = [
         ("a.PDF", pdf(1, b"BT /F 12 Tf 72 700 Td (Caf\xe9 & tea) Tj ET"), "Café & tea"),
-        ("b.docx", docx(runs), "Café & tea"),
+        ("b.docx", docx(runs), "Café & tea\n\n[it has hidden text, which is left out]"),
         (
             "c.html",
             b"<meta charset=latin1><h1>Caf\xe9</h1><script>x</script><p hidden>x</p>".into(),
@@ -152,11 +158,18 @@ async fn a_crash_of_the_hosts_own_parser_costs_one_file() {
 
 #[tokio::test]
 async fn the_words_and_lines_of_a_pdf_follow_from_where_its_glyphs_are() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 10] = [
         (b"[(Ker) 30 (ned) -300 (words)] TJ", "Kerned words"),
-        (b"(Hel) Tj 15 0 Td (lo) Tj 40 0 Td (there) Tj", "Hello there"),
+        (b"(Hel) Tj 15 0 Td (lo) Tj 12 0 Td (there) Tj", "Hello there"),
         (b"12 TL (one) Tj (two) ' 0 -30 Td (three) Tj", "one\ntwo\n\nthree"),
+        (b"12 TL (indem-) Tj (nity) '", "indemnity"),
+        (
+            b"(Item) Tj 50 0 Td (In) Tj 50 0 Td (Out) Tj -100 -12 Td (Tea) Tj 100 0 Td (9) Tj",
+            "Item      In        Out\nTea                 9",
+        ),
         (b"(x) Tj 3 Ts (2) Tj", "x2"),
+        (b"(10) Tj /F 6 Tf 11.1 4 Td (3) Tj", "10^3"),
+        (b"/Span <</ActualText (shop)>> BDC (s) Tj (hp) Tj EMC", "shop"),
         (b"200 0 Td (right) Tj -200 0 Td (left) Tj", "right left"),
         (b"0 1 -1 0 99 99 Tm [(turned) -300 (text)] TJ 0 -12 Td (too) Tj", "turned text\ntoo"),
     ];
@@ -218,4 +231,67 @@ async fn a_search_says_when_it_skipped_more_files_than_it_names() {
 
     let found = lab.json("filesystem.document.search", json!({ "query": "needle" })).await;
     assert_says(&found["skipped"][50], "more was skipped");
+}
+
+#[tokio::test]
+async fn a_pdf_in_a_standard_cjk_encoding_is_read_without_an_embedded_font() {
+    for (encoding, ordering, codes, text) in [
+        ("90ms-RKSJ-H", "Japan1", "93FA967B8CEA", "日本語"),
+        ("GBK-EUC-H", "GB1", "D6D0CEC4", "中文"),
+        ("ETen-B5-H", "CNS1", "A4A4A4E5", "中文"),
+        ("UniKS-UCS2-H", "Korea1", "D55CAE00", "한글"),
+    ] {
+        let font = format!(
+            "<</Type/Font/Subtype/Type0/BaseFont/A/Encoding/{encoding}/DescendantFonts[<</Type/Font/Subtype/CIDFontType0\
+             /BaseFont/A/CIDSystemInfo<</Registry(Adobe)/Ordering({ordering})/Supplement 2>>\
+             /FontDescriptor<</Type/FontDescriptor/FontName/A/Flags 4>>>>]>>"
+        );
+        let content = format!("BT /F 12 Tf 72 700 Td <{codes}> Tj ET");
+        assert_eq!(text_of("a.pdf", pdf_with(1, content.as_bytes(), &font, "")).await, text);
+    }
+}
+
+#[tokio::test]
+async fn hebrew_is_read_from_the_right_in_whichever_order_it_was_drawn() {
+    let font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[65/uni05D0/uni05D1/uni05D2]>>>>";
+    for drawn in ["(C 12 BA) Tj", "60 0 Td (BA) Tj -30 0 Td (12) Tj -30 0 Td (C) Tj"] {
+        let file = pdf_with(1, format!("BT /F 12 Tf 72 700 Td {drawn} ET").as_bytes(), font, "");
+        assert_eq!(text_of("a.pdf", file).await, "אב 12 ג");
+    }
+}
+
+#[tokio::test]
+async fn what_a_page_strikes_out_or_ticks_is_marked() {
+    let page = "<p>Price <s>20</s> <del>18</del> 15 <input type=checkbox checked>paid</p>";
+    assert_eq!(text_of("a.html", page.into()).await, "Price ~~20~~ ~~18~~ 15 ☒paid");
+}
+
+#[tokio::test]
+async fn a_pdf_with_small_damage_reads_as_a_whole_one() {
+    let whole = pdf(1, b"BT /F 12 Tf 72 700 Td (Hello) Tj ET");
+    let replaced = |old: &[u8], new: &[u8]| {
+        let at = whole.windows(old.len()).position(|word| word == old).unwrap();
+        [&whole[..at], new, &whole[at + old.len()..]].concat()
+    };
+
+    for damaged in [
+        [b"Warning: headers already sent\n", &whole[..]].concat(),
+        [b"\xef\xbb\xbf", &whole[..]].concat(),
+        [&whole[..], &[0; 500]].concat(),
+        replaced(b"1 0 obj", b"% shifts every offset\n1 0 obj"),
+        replaced(b"startxref\n", b"startxref\n9"),
+        replaced(b"/Length ", b"/Length 1"),
+    ] {
+        assert_eq!(text_of("a.pdf", damaged).await, "Hello");
+    }
+}
+
+#[tokio::test]
+async fn a_pdfs_comments_and_links_are_read() {
+    let annotations = "/Annots[<</Subtype/Text/T(Zo\\351)/Contents(Too high)>><</Subtype/Link/A<</URI(https://example.com/a)>>>>]";
+    let file = pdf_with(1, b"BT /F 12 Tf 72 700 Td (Price) Tj ET", HELVETICA, annotations);
+    assert_eq!(
+        text_of("a.pdf", file).await,
+        "Price\n[comment by Zoé] Too high\n[link] https://example.com/a"
+    );
 }

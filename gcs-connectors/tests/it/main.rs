@@ -19,9 +19,13 @@ mod grpc;
 mod index;
 #[cfg(feature = "mail")]
 mod mail;
+#[cfg(feature = "mail")]
+mod mail_programs;
 mod native;
 #[cfg(feature = "notes")]
 mod notes;
+#[cfg(all(feature = "documents", feature = "files"))]
+mod office;
 #[cfg(feature = "openapi")]
 mod openapi;
 #[cfg(feature = "postgres")]

@@ -56,7 +56,12 @@ impl Content<'_> {
 
     /// Whether its text, if it has any, is simply its bytes. The first of them are enough to tell.
     pub(crate) fn is_plain(&self) -> bool {
-        !self.is_html() && !self.has_transcript_name() && binary_type(self.bytes).is_none()
+        // Something may stand before a PDF's header.
+        let is_pdf = self.extension() == "pdf";
+        !self.is_html()
+            && !self.has_transcript_name()
+            && !is_pdf
+            && binary_type(self.bytes).is_none()
     }
 
     fn markdown(&self) -> Result<Option<Output>> {

@@ -1,15 +1,31 @@
-//! The text of PDF and DOCX files, which are parsed outside the host's process.
+//! The text of PDF files and of office documents, which are parsed outside the host's process.
+//!
+//! Whatever a reader adds to a document's own words stands in square brackets, and so does the name
+//! of each part that it did not read.
 
-mod docx;
+mod cell_value;
+mod format;
 mod limits;
+mod notation;
+mod number_format;
+mod numerals;
+mod office;
+mod open_document;
+mod package;
+mod paragraph;
 mod pdf;
+mod table;
+mod word;
+mod workbook;
+mod xml;
 
+use std::cell::Cell;
 use std::io::{self, Read, Write};
 
 use gcs_contract::Result;
 use gcs_intermediary::Permit;
 
-use limits::{MAX_FILE_BYTES, MAX_TEXT_BYTES, too_much, unreadable};
+use limits::{Budget, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, check_length, too_much, unreadable};
 
 /// The whole work of a [document parser](gcs_intermediary::Builder::document_parser): call it with
 /// standard input and output.
@@ -24,9 +40,9 @@ pub fn parse_document(input: impl Read, output: impl Write) -> io::Result<()> {
     output.flush()
 }
 
-/// The text of a document, or `None` if it is neither PDF nor DOCX, or has only pictures. It blocks.
+/// The text of a document, or `None` if the bytes are none, or it has no text. It blocks.
 pub(crate) fn text_of(bytes: &[u8], permit: &Permit) -> Result<Option<String>> {
-    if !pdf::is_pdf(bytes) && !docx::is_docx(bytes) {
+    if !format::may_be_document(bytes) {
         return Ok(None);
     }
 
@@ -48,11 +64,12 @@ fn extract(bytes: &[u8]) -> Result<String> {
         return Err(too_much("is larger than 64 MiB"));
     }
 
-    let parse = || if pdf::is_pdf(bytes) { pdf::text(bytes) } else { docx::text(bytes) };
+    let parse = || {
+        let bytes_left = Cell::new(MAX_UNPACKED_BYTES as u64);
+        format::text(bytes, Budget { bytes_left: &bytes_left, depth: 0, read: format::text })
+    };
     let text = std::panic::catch_unwind(parse).map_err(|_| unreadable("it is malformed"))??;
 
-    if text.len() > MAX_TEXT_BYTES {
-        return Err(too_much("has more than 16 MiB of text"));
-    }
-    Ok(text)
+    check_length(&text)?;
+    Ok(text.trim_end().into())
 }

@@ -9,6 +9,7 @@ use encoding_rs::Encoding;
 use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::sanitize_html;
 use htmd::HtmlToMarkdown;
+use htmd::element_handler::{Element, HandlerResult, Handlers};
 use htmd::options::{BulletListMarker, Options};
 use url::Url;
 
@@ -43,6 +44,12 @@ pub(crate) fn to_markdown(html: &str, base: Option<&Url>) -> Result<String> {
     })
 }
 
+/// The same for a document parser, which may start no thread, and whose crash ends only itself.
+#[cfg(feature = "documents")]
+pub(crate) fn to_markdown_in_parser(html: &str) -> Result<String> {
+    convert(&sanitize_html(html).0, None)
+}
+
 fn convert(html: &str, base: Option<&Url>) -> Result<String> {
     parse::check_size(html)?;
 
@@ -56,6 +63,13 @@ fn convert(html: &str, base: Option<&Url>) -> Result<String> {
         ol_number_spacing: 1,
         ..Options::default()
     };
-    let converter = HtmlToMarkdown::builder().options(options).build();
+    let converter = HtmlToMarkdown::builder().options(options);
+    let converter = converter.add_handler(vec!["del", "s", "strike"], struck_out).build();
     converter.convert(&tree).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
+}
+
+/// Unmarked, an old price would read as one that holds.
+fn struck_out(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, element.context);
+    Some(if text.trim().is_empty() { text } else { format!("~~{text}~~") }.into())
 }

@@ -47,6 +47,13 @@ impl Writer<'_> {
             "select" | "svg" => return,
             // Within these, the parser would not undo the escapes.
             "noembed" | "noframes" | "plaintext" | "xmp" => return self.write_children(element),
+            "input" if is_tick_box(element) => {
+                return self.html.push(if element.attr("checked").is_some() {
+                    '☒'
+                } else {
+                    '☐'
+                });
+            }
             _ => {}
         }
 
@@ -193,6 +200,10 @@ fn children<'a>(parent: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
 fn children_named<'a>(parent: &Node<'a>, names: &[&str]) -> Vec<Node<'a>> {
     let is_named = |child: &Node<'_>| child.tag_name().is_some_and(|name| names.contains(&name));
     children(parent).filter(is_named).collect()
+}
+
+fn is_tick_box(input: &Node<'_>) -> bool {
+    input.attr("type").is_some_and(|kind| ["checkbox", "radio"].contains(&&*kind))
 }
 
 fn is_heading(cell: &Node<'_>) -> bool {

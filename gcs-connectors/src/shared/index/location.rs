@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::database::Database;
 
 /// Raise this whenever a file would give other tokens or items than before.
-const EDITION: u32 = 1;
+const EDITION: u32 = 2;
 
 /// `None` if there is nowhere to keep it. Its name stands for all else that decides what a file gives.
 pub(super) fn of(permit: &Permit) -> Option<PathBuf> {

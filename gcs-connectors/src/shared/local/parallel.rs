@@ -23,7 +23,11 @@ pub(crate) fn in_parallel<'a, T: Sync, S: Send>(
     }
 
     let next = AtomicUsize::new(0);
+    let runtime = tokio::runtime::Handle::try_current().ok();
     let work = || {
+        // A document is read by a parser in another process, which is waited for through the runtime.
+        let _entered = runtime.as_ref().map(tokio::runtime::Handle::enter);
+
         let mut state = new_state();
         while Instant::now() < deadline
             && let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed))
@@ -53,4 +57,24 @@ pub(crate) fn in_parallel<'a, T: Sync, S: Send>(
         outcomes.into_iter().collect::<Result<_>>()
     })?;
     Ok((states, items.len().saturating_sub(next.into_inner())))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn every_thread_can_reach_the_runtime() {
+        let visit = |reached: &mut Vec<bool>, _: &u8| {
+            std::thread::sleep(Duration::from_millis(10));
+            reached.push(tokio::runtime::Handle::try_current().is_ok());
+            Ok(())
+        };
+
+        let deadline = Instant::now() + Duration::from_secs(60);
+        let (states, _) = in_parallel(&[0; 16], deadline, Vec::new, visit).unwrap();
+        assert_eq!(states.concat(), [true; 16]);
+    }
 }

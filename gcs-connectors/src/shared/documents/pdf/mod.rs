@@ -1,7 +1,10 @@
-//! The text of a PDF: its pages, and what was typed into its form.
+//! The text of a PDF: its pages, their comments and links, and what was typed into its form.
 
+mod annotations;
 mod layout;
 mod page;
+mod right_to_left;
+mod strings;
 
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use flate2::read::ZlibDecoder;
 use gcs_contract::Result;
 use hayro_syntax::object::dict::keys;
-use hayro_syntax::object::{self, Dict, Name, Object, Stream};
+use hayro_syntax::object::{Name, Object, Stream};
 use hayro_syntax::{DecryptionError, Filter, LoadPdfError, Pdf};
 
 use super::limits::{MAX_TEXT_BYTES, MAX_UNPACKED_BYTES, too_much, unpacks_too_far, unreadable};
@@ -17,13 +20,22 @@ use layout::Layout;
 use page::Fonts;
 
 const MAX_PAGES: usize = 2000;
+/// How near to its start a file has its header.
+const HEADER_BYTES: usize = 1024;
 /// How near to its end a whole file has its end marker.
 const TRAILER_BYTES: usize = 2048;
 
-/// Whether the bytes start as a PDF does.
-pub(super) fn is_pdf(bytes: &[u8]) -> bool {
-    let unmarked = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    unmarked.trim_ascii_start().starts_with(b"%PDF-")
+/// Where the PDF in these bytes begins, if they are one.
+///
+/// Servers and scanners put stray output before it. But a text that only mentions the header is no
+/// PDF, so after such output it must also end as one.
+pub(super) fn start_of(bytes: &[u8]) -> Option<usize> {
+    let start = memchr::memmem::find(&bytes[..bytes.len().min(HEADER_BYTES)], b"%PDF-")?;
+    let before = &bytes[..start];
+    let is_first = before.strip_prefix(b"\xef\xbb\xbf").unwrap_or(before).trim_ascii().is_empty();
+
+    let end = bytes.iter().rposition(|byte| *byte > b' ').map_or(0, |last| last + 1);
+    (is_first || bytes[..end].ends_with(b"%%EOF")).then_some(start)
 }
 
 /// The document's text, with a note in brackets on whatever is missing from it.
@@ -42,14 +54,29 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
         let mut layout = Layout::default();
         let read = catch_unwind(AssertUnwindSafe(|| page::read(page, &fonts, &mut layout)));
 
+        let unknown = layout.unknown();
+        let has_large_picture = layout.has_large_picture;
         let mut page_text = layout.into_text();
+        if has_large_picture && !page_text.trim().is_empty() {
+            page_text += "\n[a large picture, such as a scan, not read]";
+        }
+        if unknown > 0 && !page_text.trim().is_empty() {
+            page_text += &format!(
+                "\n[{unknown} signs are left out, since their fonts do not say what they are]"
+            );
+        }
         if !matches!(read, Ok(Ok(()))) {
             unreadable_pages += usize::from(page_text.trim().is_empty());
             page_text += "\n[the rest of this page cannot be read]";
         }
 
+        if page_text.trim().is_empty() {
+            pages_without_text.push(number.to_string());
+        }
+        page_text += &annotations::of_page(page);
+
         match page_text.trim() {
-            "" => pages_without_text.push(number.to_string()),
+            "" => {}
             page_text if pages.len() == 1 => text += page_text,
             page_text => text += &format!("[page {number}]\n{page_text}\n\n"),
         }
@@ -61,7 +88,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
         return Err(unreadable("it has no page that can be read"));
     }
 
-    append_form_fields(&pdf, &mut text);
+    annotations::append_fields_and_files(&pdf, &mut text);
 
     // With no text at all, the file is given as it is, so it then needs no note.
     if text.is_empty() {
@@ -116,40 +143,4 @@ fn unpacked_length(stream: &Stream<'_>, limit: usize) -> usize {
     // A damaged stream counts as far as it can be unpacked.
     let _ = io::copy(&mut decoder.by_ref().take(limit as u64 + 1), &mut io::sink());
     usize::try_from(decoder.total_out()).unwrap_or(usize::MAX)
-}
-
-/// Adds a line for each field of a form that holds text.
-fn append_form_fields(pdf: &Pdf, text: &mut String) {
-    for field in pdf.objects().into_iter().filter_map(Object::into_dict) {
-        if text.len() > MAX_TEXT_BYTES {
-            return;
-        }
-        if let Some(name) = text_entry(&field, keys::T)
-            && let Some(value) = text_entry(&field, keys::V)
-        {
-            *text += &format!("\n[field {name}] {value}");
-        }
-    }
-}
-
-/// The text string under `key`, unless it is empty.
-fn text_entry(dictionary: &Dict<'_>, key: &[u8]) -> Option<String> {
-    let string = dictionary.get::<object::String<'_>>(key)?;
-    let bytes = string.as_bytes();
-
-    let text: String = match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
-        None => bytes.iter().copied().map(from_pdf_doc_encoding).collect(),
-    };
-    (!text.is_empty()).then_some(text)
-}
-
-/// PDFDocEncoding is Latin-1, but for two ranges (ISO 32000-1, annex D).
-fn from_pdf_doc_encoding(byte: u8) -> char {
-    let (characters, first) = match byte {
-        0x18..=0x1f => ("˘ˇˆ˙˝˛˚˜", 0x18),
-        0x80..=0xa0 => ("•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€", 0x80),
-        _ => return char::from(byte),
-    };
-    characters.chars().nth(usize::from(byte - first)).unwrap_or(char::REPLACEMENT_CHARACTER)
 }

@@ -15,9 +15,12 @@ use hayro_syntax::page::{Page, Resources};
 
 use super::super::limits::MAX_TEXT_BYTES;
 use super::layout::{Glyph, Layout};
+use super::strings::text_entry;
 
 /// How deep forms, which are drawings that a page includes, may include others.
 const MAX_FORM_DEPTH: usize = 32;
+/// In square points, about a fifth of a page.
+const LARGE_PICTURE: f64 = 100_000.0;
 
 /// Some of a page's text was not read.
 pub(super) struct Incomplete;
@@ -37,6 +40,7 @@ pub(super) fn read<'a>(
         text_matrix: Affine::IDENTITY,
         line_matrix: Affine::IDENTITY,
         lacked_font: false,
+        marked: Vec::new(),
     };
 
     reader.run(page.typed_operations(), page.resources(), 0)?;
@@ -109,6 +113,9 @@ struct Reader<'r, 'a> {
     line_matrix: Affine,
     /// Whether some text was skipped, because its font is missing or cannot be read.
     lacked_font: bool,
+    /// For each marked stretch that is open, the text that it gives in place of its glyphs' own.
+    /// The first glyph takes it, and leaves it empty.
+    marked: Vec<Option<String>>,
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -141,6 +148,16 @@ impl<'a> Reader<'_, 'a> {
                         self.run_form(&object, resources, depth + 1)?;
                     }
                 }
+                Instruction::BeginMarkedContent(_) => self.begin_marked(None),
+                Instruction::BeginMarkedContentWithProperties(mark) => {
+                    let properties = match mark.1 {
+                        Object::Name(name) => resources.properties.get::<Dict<'_>>(&**name),
+                        other => other.clone().into_dict(),
+                    };
+                    let text = properties.and_then(|found| text_entry(&found, keys::ACTUAL_TEXT));
+                    self.begin_marked(text);
+                }
+                Instruction::EndMarkedContent(_) => drop(self.marked.pop()),
                 other => self.follow_text_instruction(&other),
             }
 
@@ -149,6 +166,12 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn begin_marked(&mut self, actual_text: Option<String>) {
+        // Within a stretch that has such a text, that one holds for all.
+        let outer = self.marked.last_mut().and_then(Option::as_mut).map(std::mem::take);
+        self.marked.push(outer.or(actual_text));
     }
 
     /// Follows the instructions of `object` if it is a form, and not an image.
@@ -160,6 +183,8 @@ impl<'a> Reader<'_, 'a> {
     ) -> Result<(), Incomplete> {
         let dictionary = object.dict();
         if dictionary.get::<Name<'_>>(keys::SUBTYPE).as_deref() != Some(keys::FORM) {
+            self.layout.has_large_picture |=
+                self.state.transform.determinant().abs() > LARGE_PICTURE;
             return Ok(());
         }
         if depth > MAX_FORM_DEPTH {
@@ -264,8 +289,11 @@ impl<'a> Reader<'_, 'a> {
         let advance = font.code_advance(code) / f64::from(UNITS_PER_EM);
         let is_horizontal = font.is_horizontal();
 
+        let actual_text = self.marked.last_mut().and_then(Option::as_mut).map(std::mem::take);
+        let text = actual_text.or_else(|| text_of(font, code));
+
         self.layout.push(&Glyph {
-            text: &text_of(font, code),
+            text: text.as_deref(),
             transform: state.transform * self.text_matrix * scaling,
             advance,
             is_horizontal,
@@ -289,17 +317,17 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
-/// The characters that a code stands for: none if the font does not say.
-fn text_of(font: &Font<'_>, code: CharCode) -> String {
+/// The characters that a code stands for, or `None` if the font does not say.
+fn text_of(font: &Font<'_>, code: CharCode) -> Option<String> {
     let text = match font.glyph(font.map_code(code), code) {
         FontGlyph::Outline(glyph) => glyph.as_unicode(),
         FontGlyph::Type3(glyph) => glyph.as_unicode(),
     };
 
-    match text {
-        Some(BfString::Char(character)) => character.into(),
-        Some(BfString::String(characters)) => characters,
-        None => String::new(),
+    match text? {
+        BfString::Char('\0') => None,
+        BfString::Char(character) => Some(character.into()),
+        BfString::String(characters) => Some(characters),
     }
 }
 
