@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
 use mail_parser::decoders::{
     base64::base64_decode, charsets::map::charset_decoder, html::html_to_text,
 };
-use mail_parser::{DateTime, HeaderName, Message, MessagePart, MimeHeaders};
+use mail_parser::{HeaderName, Message, MessagePart, MimeHeaders};
 
 use crate::shared::text::{Extent, encoding_of};
 
@@ -28,7 +28,7 @@ pub(super) fn bytes_of<'a>(message: &'a Message<'_>, part: &MessagePart<'_>) -> 
 }
 
 /// What follows it, such as a mailing list's footer, stays as it is.
-fn from_base64(raw: &[u8]) -> Vec<u8> {
+pub(super) fn from_base64(raw: &[u8]) -> Vec<u8> {
     let is_encoded = |line: &&[u8]| {
         line.trim_ascii().iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it))
     };
@@ -41,7 +41,7 @@ fn from_base64(raw: &[u8]) -> Vec<u8> {
 }
 
 /// An `=` that escapes nothing stays as it is.
-fn from_quoted_printable(mut raw: &[u8]) -> Vec<u8> {
+pub(super) fn from_quoted_printable(mut raw: &[u8]) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(raw.len());
     while let Some(at) = memchr::memchr(b'=', raw) {
         decoded.extend(&raw[..at]);
@@ -74,17 +74,7 @@ pub(super) fn text_of<'a>(
         value.unwrap_or_default().to_ascii_lowercase()
     };
 
-    // Only mail still uses UTF-7, so only the mail library has a decoder for it.
-    let label = parameter("charset");
-    if label.ends_with("utf-7") {
-        return Some(charset_decoder(b"utf-7")?(&bytes).into());
-    }
-
-    let encoding = encoding_of(&bytes, declared_encoding(&label, &bytes), Extent::Whole);
-    let text = match bytes {
-        Cow::Borrowed(bytes) => encoding.decode(bytes).0,
-        Cow::Owned(bytes) => encoding.decode(&bytes).0.into_owned().into(),
-    };
+    let text = decode_labelled(&parameter("charset"), bytes);
 
     // In this format, a space at a line's end only says that the line goes on.
     if parameter("delsp") == "yes" {
@@ -93,10 +83,35 @@ pub(super) fn text_of<'a>(
     Some(text)
 }
 
+/// The text of `bytes`, whose charset has this `label`, in lower case.
+pub(super) fn decode_labelled<'a>(label: &str, bytes: Cow<'a, [u8]>) -> Cow<'a, str> {
+    // Only mail still uses UTF-7, so only the mail library has a decoder for it.
+    if label.ends_with("utf-7")
+        && let Some(decode) = charset_decoder(b"utf-7")
+    {
+        return decode(&bytes).into();
+    }
+
+    let encoding = encoding_of(&bytes, declared_encoding(label, &bytes), Extent::Whole);
+    match bytes {
+        Cow::Borrowed(bytes) => encoding.decode(bytes).0,
+        Cow::Owned(bytes) => encoding.decode(&bytes).0.into_owned().into(),
+    }
+}
+
 /// The encoding that a part's `charset` names, unless its bytes show the label to be false. Mail
 /// programs put their own default on text that they pass on unread.
 fn declared_encoding(label: &str, bytes: &[u8]) -> Option<&'static Encoding> {
-    let encoding = Encoding::for_label_no_replacement(label.as_bytes())?;
+    // Windows names some encodings by their code pages, which the web's list of labels lacks.
+    let standard = match label {
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        "cp874" => "windows-874",
+        _ => label,
+    };
+    let encoding = Encoding::for_label_no_replacement(standard.as_bytes())?;
 
     let is_true = if encoding == UTF_8 {
         // Only the first character beyond ASCII counts, so damage further on costs only itself.
@@ -127,28 +142,4 @@ pub(super) fn words_in(html: &str) -> String {
         }
     }
     if words.contains('&') { html_to_text(&words) } else { words }
-}
-
-/// A date whose parts are in another order, or that lacks its seconds or zone.
-pub(super) fn loose_date(text: &str) -> Option<DateTime> {
-    let words = || text.split([' ', ',', '\t', '\r', '\n']).filter(|it| !it.is_empty());
-    let number = |digits: std::ops::RangeInclusive<usize>| {
-        words()
-            .find(|it| digits.contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit()))
-    };
-    let month = words().find_map(|word| {
-        MONTHS.iter().find(|it| word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(it)))
-    })?;
-    let time = words().find(|it| it.contains(':')).unwrap_or("00:00");
-    let seconds = if time.matches(':').count() == 1 { ":00" } else { "" };
-    let zone = words().find(|it| {
-        it.starts_with(['+', '-'])
-            || (it.len() == 3 && ["ST", "DT"].iter().any(|end| it.ends_with(end)))
-    });
-    DateTime::parse_rfc822(&format!(
-        "{} {month} {} {time}{seconds} {}\n",
-        number(1..=2)?,
-        number(4..=4)?,
-        zone.unwrap_or("+0000")
-    ))
 }

@@ -23,6 +23,7 @@ pub(super) struct MailFile {
     /// Where the mail in it starts.
     start: u64,
     is_apple: bool,
+    is_of_patches: bool,
 }
 
 impl MailFile {
@@ -65,6 +66,7 @@ impl MailFile {
             is_mbox: is_framed && !is_apple,
             start: (head.len() - rest.len()) as u64,
             is_apple,
+            is_of_patches: mbox::starts_patch(rest),
         })
     }
 
@@ -76,9 +78,14 @@ impl MailFile {
         mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
     ) -> std::io::Result<()> {
         if self.is_mbox {
-            return mbox::split(&mut self.file, self.start, range, cap, |offset, framed| {
-                visit(offset, mbox::content(framed))
-            });
+            return mbox::split(
+                &mut self.file,
+                self.start,
+                self.is_of_patches,
+                range,
+                cap,
+                |offset, framed| visit(offset, mbox::content(framed)),
+            );
         }
         let mut raw = Vec::new();
         self.file.seek(SeekFrom::Start(self.start))?;

@@ -1,5 +1,9 @@
 //! How mail programs lay their folders out.
 
+use base64::Engine;
+use base64::alphabet::IMAP_MUTF7;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
+use encoding_rs::UTF_16BE;
 use gcs_intermediary::FolderEntry;
 
 use crate::shared::local::has_extension;
@@ -49,7 +53,26 @@ pub(super) fn folder_of(path: &str, is_mbox: bool) -> String {
         Some((stem, _)) if has_extension(part, &["mbox", "mbx", "sbd"]) => stem.into(),
         _ => (*part).into(),
     });
-    Some(names.collect::<Vec<_>>().join("/"))
-        .filter(|it| !it.is_empty())
-        .unwrap_or_else(|| "INBOX".into())
+    match names.collect::<Vec<_>>().join("/") {
+        name if name.is_empty() => "INBOX".into(),
+        // Dovecot escapes a dot within a name, since a dot parts the levels.
+        name => from_imap_name(&name).unwrap_or(name).replace("\\2e", ".").replace("\\2f", "/"),
+    }
+}
+
+/// Servers keep a folder's name as IMAP sends it, in a UTF-7 of its own (RFC 3501, section 5.1.3).
+/// `None` if the name is not in that form, as "R&D" is not.
+fn from_imap_name(name: &str) -> Option<String> {
+    let engine = GeneralPurpose::new(&IMAP_MUTF7, NO_PAD);
+    let mut pieces = name.split('&');
+    let mut decoded = pieces.next()?.to_owned();
+
+    for piece in pieces {
+        let (encoded, plain) = piece.split_once('-')?;
+        let bytes = engine.decode(encoded).ok()?;
+        let text = UTF_16BE.decode_without_bom_handling_and_without_replacement(&bytes)?;
+        decoded += if encoded.is_empty() { "&" } else { &text };
+        decoded += plain;
+    }
+    Some(decoded)
 }

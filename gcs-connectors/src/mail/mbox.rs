@@ -8,6 +8,7 @@ use memchr::memmem;
 
 use super::decoding::MONTHS;
 
+const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const STEP_BYTES: u64 = 256 << 10;
 /// Enough for a separator line and the name of the header after it.
 const LOOKAHEAD_BYTES: usize = 1200;
@@ -17,6 +18,7 @@ const LOOKAHEAD_BYTES: usize = 1200;
 pub(super) fn split(
     file: &mut (impl Read + Seek),
     first: u64,
+    is_of_patches: bool,
     range: Range<u64>,
     cap: usize,
     mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
@@ -34,7 +36,7 @@ pub(super) fn split(
             if is_last { window.len() } else { window.len().saturating_sub(LOOKAHEAD_BYTES) };
         let mut taken = 0;
         for at in finder.find_iter(&window).take_while(|at| *at < settled).map(|at| at + 1) {
-            if !is_separator(&window[at..window.len().min(at + LOOKAHEAD_BYTES)]) {
+            if !is_separator(&window[at..window.len().min(at + LOOKAHEAD_BYTES)], is_of_patches) {
                 continue;
             }
             if let Some(offset) = open {
@@ -65,17 +67,47 @@ pub(super) fn split(
 
 /// Not every program escapes a body's lines that start with "From ", so the rest of the line and
 /// the next one decide.
-fn is_separator(text: &[u8]) -> bool {
+fn is_separator(text: &[u8], is_of_patches: bool) -> bool {
     let Some(end) = memchr::memchr(b'\n', text) else { return false };
-    let words = || text[..end].split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()).skip(1);
-    let is_time = |word: &[u8]| word.contains(&b':') && word[0].is_ascii_digit();
-    let is_month = |word: &[u8]| MONTHS.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
-    let is_sender = |word: &[u8]| word.contains(&b'@') || word == b"-" || word == b"MAILER-DAEMON";
-    let is_dated =
-        words().any(is_time) && (words().any(is_month) || words().take(1).all(is_sender));
     let next = &text[end + 1..];
-    (is_dated || (words().count() <= 1 && words().all(is_sender)))
-        && (is_header(next) || next.starts_with(b">From "))
+    if !is_header(next) && !next.starts_with(b">From ") {
+        return false;
+    }
+    // Elsewhere, it is a patch that somebody has pasted into a message.
+    if starts_patch(text) {
+        return is_of_patches;
+    }
+
+    let line = String::from_utf8_lossy(&text[..end]).to_ascii_lowercase();
+    let line = line.split(" remote from ").next().unwrap_or_default();
+    let mut words = line.split([' ', '\t', '\r', ',']).filter(|word| !word.is_empty()).skip(1);
+    let Some(sender) = words.next() else { return true };
+    let rest: Vec<_> = words.collect();
+
+    // A sender may have spaces, so the date is found from the line's end.
+    let date = rest.rsplit(|word| !is_of_date(word)).next().unwrap_or_default();
+    let has = |names: &[&str]| date.iter().any(|word| names.contains(word));
+    let has_time = date.iter().any(|word| word.contains(':'));
+
+    let is_address = sender.contains('@') || ["-", "mailer-daemon"].contains(&sender);
+    let is_only_dated = date.len() == rest.len() && (has_time || rest.is_empty());
+    (is_address && is_only_dated) || (has_time && has(&MONTHS) && has(&WEEKDAYS))
+}
+
+fn is_of_date(word: &str) -> bool {
+    let word = word.trim_matches(['(', ')']);
+    let figures = word.trim_start_matches("gmt").trim_start_matches("utc");
+    let is_figures =
+        figures.bytes().all(|byte| byte.is_ascii_digit() || b":+-./tz".contains(&byte));
+    let is_zone =
+        (3..=4).contains(&word.len()) && ["st", "dt", "et"].iter().any(|end| word.ends_with(end));
+    is_figures || is_zone || MONTHS.contains(&word) || WEEKDAYS.contains(&word)
+}
+
+/// `git format-patch` gives each of its separators this one date.
+pub(super) fn starts_patch(text: &[u8]) -> bool {
+    let line = text.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    line.trim_ascii_end().ends_with(b" Mon Sep 17 00:00:00 2001") && !line.contains(&b'@')
 }
 
 pub(super) fn is_header(line: &[u8]) -> bool {

@@ -1,9 +1,9 @@
 //! One message: its headers, text and attachments.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use encoding_rs::UTF_8;
 use gcs_contract::{Digest, Error, ErrorKind, Result};
 use gcs_intermediary::{Output, Permit};
 use mail_parser::{
@@ -12,15 +12,17 @@ use mail_parser::{
 use memchr::memmem;
 use serde_json::{Value, json};
 
-use super::decoding::{bytes_of, loose_date, text_of, words_in};
+use super::dates;
+use super::decoding::{bytes_of, text_of, words_in};
+use super::headers::{header_block, with_readable_headers};
 use crate::shared::content::Content;
 use crate::shared::html;
-use crate::shared::text::{self, Extent};
+use crate::shared::text;
 
 /// How deep the text of forwarded messages is searched.
 const MAX_FORWARDS: usize = 8;
-/// With this byte, ISO-2022-JP switches between its character sets.
-const ESCAPE: u8 = 0x1b;
+/// Google Takeout puts all mail in one file, and its folders in this header.
+const LABELS: &str = "X-Gmail-Labels";
 
 /// It leaves transfer encodings to us. It would decode attachments that nobody wants, and recurse
 /// without bound into an encoded message.
@@ -28,7 +30,8 @@ static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
     let parser = MessageParser::new()
         .with_minimal_headers()
         .with_message_ids()
-        .header_address(HeaderName::Bcc);
+        .header_address(HeaderName::Bcc)
+        .header_text(LABELS);
     parser.ignore_header(HeaderName::ContentTransferEncoding).default_header_ignore()
 });
 
@@ -48,7 +51,22 @@ impl Drop for Mail<'_> {
 
 impl<'a> Mail<'a> {
     pub(super) fn parse(raw: &'a [u8]) -> Option<Self> {
-        PARSER.parse(raw).map(Self)
+        let mut message = PARSER.parse(raw)?;
+
+        // The library takes a text that no boundary ends for an attachment.
+        let is_cut_body = |at: &mut u32| {
+            let part = message.parts.get(*at as usize);
+            part.is_some_and(|part| {
+                part.is_encoding_problem && part.is_text() && part.attachment_name().is_none()
+            })
+        };
+        if message.text_body.is_empty()
+            && let Some(body) = message.attachments.pop_if(is_cut_body)
+        {
+            message.text_body.push(body);
+            message.html_body.push(body);
+        }
+        Some(Self(message))
     }
 
     pub(super) fn parse_headers(raw: &'a [u8]) -> Option<Self> {
@@ -63,10 +81,13 @@ impl<'a> Mail<'a> {
     /// When it was sent, or else when it arrived.
     fn date(&self) -> Option<mail_parser::DateTime> {
         let raw = |name| self.0.header_raw(name)?.rsplit(';').next();
-        let loose = [HeaderName::Date, HeaderName::Received]
-            .into_iter()
-            .filter_map(|name| loose_date(raw(name)?));
-        self.0.date().cloned().into_iter().chain(loose).find(mail_parser::DateTime::is_valid)
+        let strict = self.0.date().cloned().filter(mail_parser::DateTime::is_valid);
+        if strict.is_some() && raw(HeaderName::Date).is_some_and(dates::is_regular) {
+            return strict;
+        }
+
+        let loose = |name| dates::loose(raw(name)?).filter(mail_parser::DateTime::is_valid);
+        loose(HeaderName::Date).or(strict).or_else(|| loose(HeaderName::Received))
     }
 
     pub(super) fn senders(&self) -> impl Iterator<Item = &str> {
@@ -75,6 +96,20 @@ impl<'a> Mail<'a> {
 
     pub(super) fn recipients(&self) -> impl Iterator<Item = &str> {
         [self.0.to(), self.0.cc(), self.0.bcc()].into_iter().flat_map(words_of)
+    }
+
+    /// The labels that it had in Gmail.
+    pub(super) fn labels(&self) -> Vec<String> {
+        let listed = self.0.header(LABELS).and_then(|value| value.as_text()).unwrap_or_default();
+
+        // A label that has a comma stands in quotes.
+        let mut is_quoted = false;
+        let labels = listed.split(|character| {
+            is_quoted ^= character == '"';
+            character == ',' && !is_quoted
+        });
+        let labels = labels.map(|label| label.trim().trim_matches('"').replace("\"\"", "\""));
+        labels.filter(|label| !label.is_empty()).collect()
     }
 
     /// Its own id, and those of the first and the latest message that it answers.
@@ -87,10 +122,11 @@ impl<'a> Mail<'a> {
 
     /// All that a search looks at, the cheapest first.
     pub(super) fn searched(&self, depth: usize) -> impl Iterator<Item = Cow<'_, str>> {
-        let names = self.0.attachments().filter_map(MimeHeaders::attachment_name);
+        let names = self.0.attachments().filter_map(|part| self.name_of(part));
         let bodies = self.0.parts.iter().filter_map(move |part| match &part.body {
             PartType::Message(_) if depth < MAX_FORWARDS => {
                 let raw = bytes_of(&self.0, part);
+                let raw = with_readable_headers(&raw);
                 Some(Mail::parse(&raw)?.searched(depth + 1).collect::<Vec<_>>().join("\n").into())
             }
             PartType::Html(_) => Some(words_in(&text_of(&self.0, part)?).into()),
@@ -101,33 +137,64 @@ impl<'a> Mail<'a> {
             .into_iter()
             .chain(self.senders())
             .chain(self.recipients())
-            .chain(names)
             .map(Cow::from)
+            .chain(names.map(Cow::from))
             .chain(bodies)
     }
 
     /// What a person would read. HTML comes as Markdown.
     pub(super) fn body(&self) -> String {
-        let render = |parts: &mut dyn Iterator<Item = &MessagePart<'_>>| {
-            let texts = parts.filter_map(|part| match text_of(&self.0, part)? {
+        let render = |parts: &[&MessagePart<'_>]| {
+            let texts = parts.iter().filter_map(|part| match text_of(&self.0, part)? {
                 source if part.is_text_html() => Some(
                     html::to_markdown(&source, None).unwrap_or_else(|error| format!("[{error}]")),
                 ),
                 plain => Some(text::with_line_feeds(plain).trim_end().into()),
             });
-            Some(texts.collect::<Vec<String>>().join("\n\n")).filter(|it| !it.trim().is_empty())
+            let text = texts.collect::<Vec<String>>().join("\n\n");
+            (!text.trim().is_empty()).then_some(text)
         };
-        render(&mut self.0.text_bodies())
-            .or_else(|| render(&mut self.0.html_bodies()))
-            .unwrap_or_default()
+        self.versions().iter().find_map(|parts| render(parts)).unwrap_or_default()
     }
 
+    /// The source of the body, if that is HTML.
     pub(super) fn html(&self) -> Option<String> {
-        self.0
-            .text_bodies()
-            .filter(|part| part.is_text_html())
-            .find_map(|part| text_of(&self.0, part))
-            .map(Into::into)
+        let [best, _] = self.versions();
+        let mut pages = best.into_iter().filter(|part| part.is_text_html());
+        pages.find_map(|part| text_of(&self.0, part)).map(Into::into)
+    }
+
+    /// The parts of its plain version and of its HTML version, the better version first. That is
+    /// the plain one, unless it is only a stand-in that lacks much of what the other says.
+    fn versions(&self) -> [Vec<&MessagePart<'_>>; 2] {
+        let plain: Vec<_> = self.0.text_bodies().collect();
+        let rich: Vec<_> = self.0.html_bodies().collect();
+        if self.0.text_body == self.0.html_body {
+            return [plain, rich];
+        }
+
+        let words_of = |parts: &[&MessagePart<'_>]| -> HashSet<String> {
+            let texts = parts.iter().filter_map(|part| match text_of(&self.0, part)? {
+                source if part.is_text_html() => Some(words_in(&source)),
+                plain => Some(plain.into()),
+            });
+            let text = texts.collect::<Vec<_>>().join(" ").to_lowercase();
+            let words = text.split(|character: char| !character.is_alphanumeric());
+            words.filter(|word| !word.is_empty()).map(Into::into).collect()
+        };
+        let rich_words = words_of(&rich);
+        let missing = rich_words.difference(&words_of(&plain)).count();
+        if missing * 4 > rich_words.len() { [rich, plain] } else { [plain, rich] }
+    }
+
+    /// An attachment's name. A part's own headers are as sloppy as a message's.
+    fn name_of(&self, part: &MessagePart<'_>) -> Option<String> {
+        let headers =
+            self.0.raw_message.get(part.offset_header as usize..part.offset_body as usize);
+        let mended = with_readable_headers(headers?);
+        let mended = PARSER.parse_headers(&*mended);
+        let name = mended.as_ref().and_then(MimeHeaders::attachment_name);
+        name.or_else(|| part.attachment_name()).map(Into::into)
     }
 
     /// All of a message that has no place of its own.
@@ -141,13 +208,19 @@ impl<'a> Mail<'a> {
     }
 
     pub(super) fn summary(&self) -> Value {
-        json!({
+        let mut summary = json!({
             "subject": self.0.subject(),
             "from": people(self.0.from()).first(),
             "to": people(self.0.to()),
             "date": self.date().map(|it| it.to_rfc3339()),
             "has_attachments": self.0.attachment_count() > 0,
-        })
+        });
+
+        let labels = self.labels();
+        if !labels.is_empty() {
+            summary["labels"] = labels.into();
+        }
+        summary
     }
 
     pub(super) fn add_details(&self, summary: &mut Value) {
@@ -159,17 +232,29 @@ impl<'a> Mail<'a> {
             }
         }
         let attachments = self.0.attachments().enumerate().map(|(index, part)| {
-            let name = part.attachment_name().or_else(|| part.message()?.subject());
+            let name = self.name_of(part).or_else(|| Some(part.message()?.subject()?.into()));
             json!({ "index": index, "name": name, "content_type": media_type(part), "size": bytes_of(&self.0, part).len() })
         });
         summary["attachments"] = attachments.collect();
         summary["message_id"] = self.0.message_id().into();
     }
 
-    /// It blocks.
-    pub(super) fn attachment(self, index: usize, permit: &Permit) -> Result<Option<Output>> {
+    /// The attachment at `index`, or what `inner` leads to within that forwarded message. It blocks.
+    pub(super) fn attachment(
+        self,
+        index: usize,
+        inner: &[usize],
+        permit: &Permit,
+    ) -> Result<Option<Output>> {
         let Some(part) = self.0.attachments().nth(index) else { return Ok(None) };
         let bytes = bytes_of(&self.0, part);
+        if let Some((index, inner)) = inner.split_first() {
+            let raw = with_readable_headers(&bytes);
+            let forwarded =
+                Mail::parse(&raw).filter(|_| part.is_message() && inner.len() < MAX_FORWARDS);
+            return forwarded.map_or(Ok(None), |mail| mail.attachment(*index, inner, permit));
+        }
+
         if part.is_message() {
             return Ok(Mail::describe(&bytes).map(Output::json));
         } else if bytes.trim_ascii().is_empty()
@@ -180,7 +265,8 @@ impl<'a> Mail<'a> {
                 "Apple Mail keeps this attachment outside the message, in its Attachments folder",
             ));
         }
-        let (name, stated) = (part.attachment_name().unwrap_or_default(), media_type(part));
+        let name = &self.name_of(part).unwrap_or_default();
+        let stated = media_type(part);
         // Some programs call any attachment text.
         let content = match text_of(&self.0, part)
             .filter(|it| !it.starts_with("%PDF-") && !it.contains('\0'))
@@ -217,25 +303,6 @@ fn media_type(part: &MessagePart<'_>) -> String {
     stated.unwrap_or_else(|| {
         if part.is_text() { "text/plain" } else { "application/octet-stream" }.into()
     })
-}
-
-fn header_block(raw: &[u8]) -> &[u8] {
-    let is_last = |at: &usize| matches!(raw[at + 1..], [b'\n', ..] | [b'\r', b'\n', ..]);
-    &raw[..memchr::memchr_iter(b'\n', raw).find(is_last).unwrap_or(raw.len())]
-}
-
-/// Headers that hold a legacy encoding without saying so are put into UTF-8.
-pub(super) fn with_readable_headers(raw: &[u8]) -> Cow<'_, [u8]> {
-    let headers = header_block(raw);
-    if str::from_utf8(headers).is_ok() && !headers.contains(&ESCAPE) {
-        return raw.into();
-    }
-
-    // The body's charset is the only hint at that of the headers.
-    let declared = text::charset_within(&raw[..raw.len().min(headers.len() + 2048)]);
-    let declared = declared.filter(|encoding| *encoding != UTF_8 && !headers.contains(&ESCAPE));
-    let (readable, ..) = text::encoding_of(headers, declared, Extent::Whole).decode(headers);
-    [readable.as_bytes(), &raw[headers.len()..]].concat().into()
 }
 
 /// Thunderbird only marks a deleted message, until the folder is compacted.

@@ -1,7 +1,9 @@
 //! Mail on this machine: Maildir, mbox, `.eml`, Apple's `.emlx` and Thunderbird profiles.
 
+mod dates;
 mod decoding;
 mod file;
+mod headers;
 mod layout;
 mod mbox;
 mod message;
@@ -46,6 +48,9 @@ struct ReadAttachment {
     /// The attachment's `index` in that message. The default is the first, 0.
     #[serde(default)]
     index: usize,
+    /// If that attachment is a forwarded message, the `index` of an attachment within it, and so on.
+    #[serde(default)]
+    inner: Vec<usize>,
 }
 
 /// Offers `email.*` over a mail file, or a folder of them. It changes nothing, not even a flag.
@@ -126,11 +131,15 @@ fn folders(call: &LocalCall<'_>, index: &MailIndex) -> Result<Output> {
     for share in survey.shares() {
         by_location.entry(share.location()).or_insert_with(|| (share.folder(), 0));
     }
-    for (share, _) in survey.headings(&mut skipped)? {
-        by_location.entry(share.location()).and_modify(|(_, count)| *count += 1);
-    }
 
     let mut counts = BTreeMap::<String, u64>::new();
+    for (share, heading) in survey.headings(&mut skipped)? {
+        let Some((folder, count)) = by_location.get_mut(share.location()) else { continue };
+        *count += 1;
+        for label in heading.labels.into_iter().filter(|label| share.is_mbox && label != folder) {
+            *counts.entry(label).or_default() += 1;
+        }
+    }
     for (name, count) in by_location.into_values() {
         *counts.entry(name).or_default() += count;
     }
@@ -148,10 +157,10 @@ fn read(call: &LocalCall<'_>, Read { id }: &Read) -> Result<Output> {
 
 fn attachment(
     call: &LocalCall<'_>,
-    ReadAttachment { id, index }: &ReadAttachment,
+    ReadAttachment { id, index, inner }: &ReadAttachment,
 ) -> Result<Output> {
     let stored = stored_message::find(call, id)?;
-    stored.parse()?.attachment(*index, call.permit)?.ok_or_else(|| {
+    stored.parse()?.attachment(*index, inner, call.permit)?.ok_or_else(|| {
         Error::new(
             ErrorKind::NotFound,
             format!("the message has no attachment with the index {index}"),

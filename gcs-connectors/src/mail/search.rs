@@ -1,7 +1,7 @@
 //! Searching mail.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -11,8 +11,9 @@ use memchr::memmem::Finder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::headers::with_readable_headers;
 use super::layout::narrow;
-use super::message::{Mail, with_readable_headers};
+use super::message::Mail;
 use super::store::{may_be_cut, scan};
 use super::stored_message::StoredMessage;
 use super::survey::{MailIndex, Survey};
@@ -53,6 +54,10 @@ struct Conditions {
     recipient: Query,
     after: Option<i64>,
     before: Option<i64>,
+    /// How the folded name of its folder ends.
+    folder: Option<String>,
+    /// The files in which only a label can put a message into that folder.
+    elsewhere: HashSet<String>,
 }
 
 /// What a search, or one thread of it, has found.
@@ -65,28 +70,24 @@ struct Found<'a> {
 }
 
 pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -> Result<Output> {
-    let conditions = Conditions::of(search)?;
+    let mut conditions = Conditions::of(search)?;
     let ranking = Ranking::new(search.limit.unwrap_or(20), search.cursor.as_deref())?;
     let mut skipped = SkippedFiles::default();
 
     let tree = Tree::narrowed(call, &mut skipped, narrow)?;
     let mut survey = Survey::take(call, index, &tree, &conditions.filter(), &mut skipped)?;
-    if let Some(name) = &search.folder {
-        let ending = format!("/{}", fold(name));
-        survey.narrow_to(|folder| format!("/{}", fold(folder)).ends_with(&ending));
-        if survey.shares().is_empty() {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("no folder named {name:?} has any mail"),
-            ));
-        }
+    if conditions.folder.is_some() {
+        let elsewhere = survey.narrow_to(|folder| conditions.admit_folder(folder));
+        conditions.elsewhere = elsewhere.into_iter().map(Into::into).collect();
     }
 
     let mut found = Found { ranking, partly_searched: survey.cut_count(), buffer: Vec::new() };
     let mut candidates = Vec::new();
     let unindexed = survey.indexed(|share, heading| {
         let rank = rank_of(heading.time);
-        if conditions.admit_time(heading.time) && !found.ranking.has_passed(rank) {
+        let is_wanted = conditions.admit_time(heading.time)
+            && conditions.admit_place(share.path(), || &heading.labels);
+        if is_wanted && !found.ranking.has_passed(rank) {
             candidates.push(Reverse((rank, share.path(), heading.offset)));
         }
     });
@@ -109,6 +110,15 @@ pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -
     }
 
     let (places, next_cursor) = found.ranking.finish();
+    if let Some(name) = search.folder.as_ref().filter(|_| places.is_empty())
+        && !has_folder(call, index, &tree, &conditions)?
+    {
+        return Err(Error::new(
+            ErrorKind::NotFound,
+            format!("no folder named {name:?} has any mail"),
+        ));
+    }
+
     let mut items = Vec::new();
     for (path, offset) in places {
         items.extend(skipped.try_read(path, || {
@@ -133,6 +143,26 @@ pub(super) fn search(call: &LocalCall<'_>, index: &MailIndex, search: &Search) -
     Ok(output)
 }
 
+/// Whether any mail may be in the folder. A name that is wrong must not pass for a search that found nothing.
+fn has_folder(
+    call: &LocalCall<'_>,
+    index: &MailIndex,
+    tree: &Tree,
+    conditions: &Conditions,
+) -> Result<bool> {
+    // What cannot be read has been reported already.
+    let mut skipped = SkippedFiles::default();
+    let mut survey = Survey::take(call, index, tree, &Filter::default(), &mut skipped)?;
+    let elsewhere = survey.narrow_to(|folder| conditions.admit_folder(folder));
+    if survey.shares().iter().any(|share| !elsewhere.contains(share.path())) {
+        return Ok(true);
+    }
+
+    let headings = survey.headings(&mut skipped)?;
+    let mut labels = headings.iter().flat_map(|(_, heading)| &heading.labels);
+    Ok(labels.any(|label| conditions.admit_folder(label)) || !survey.is_whole())
+}
+
 impl Conditions {
     fn of(search: &Search) -> Result<Self> {
         let query = |text: &Option<String>| {
@@ -147,6 +177,8 @@ impl Conditions {
             recipient: query(&search.recipient),
             after: time("after", &search.after)?,
             before: time("before", &search.before)?,
+            folder: search.folder.as_ref().map(|name| format!("/{}", fold(name))),
+            elsewhere: HashSet::new(),
         })
     }
 
@@ -156,6 +188,15 @@ impl Conditions {
         filter.require_words(Field::Sender, &self.sender);
         filter.require_words(Field::Recipient, &self.recipient);
         filter
+    }
+
+    fn admit_folder(&self, name: &str) -> bool {
+        self.folder.as_ref().is_none_or(|ending| format!("/{}", fold(name)).ends_with(ending))
+    }
+
+    fn admit_place<L: AsRef<[String]>>(&self, path: &str, labels: impl FnOnce() -> L) -> bool {
+        !self.elsewhere.contains(path)
+            || labels().as_ref().iter().any(|label| self.admit_folder(label))
     }
 
     fn admit_time(&self, time: Option<i64>) -> bool {
@@ -203,6 +244,7 @@ impl<'a> Found<'a> {
         let time = headers.time();
         let is_wanted = !self.ranking.is_closed_at(rank_of(time))
             && conditions.admit_time(time)
+            && conditions.admit_place(path, || headers.labels())
             && sender.matches(headers.senders())
             && recipient.matches(headers.recipients())
             && (words.is_empty()

@@ -6,6 +6,7 @@ use gcs_contract::Result;
 use serde_json::Value;
 
 use super::file::{MailFile, no_mail};
+use super::headers::with_readable_headers;
 use super::layout::{folder_of, is_message_by_name};
 use super::mbox;
 use super::message::{self, Mail};
@@ -34,7 +35,7 @@ impl StoredMessage {
         Ok(Self {
             path: path.into(),
             offset: is_mbox.then_some(offset),
-            raw: message::with_readable_headers(&raw).into(),
+            raw: with_readable_headers(&raw).into(),
         })
     }
 

@@ -3,13 +3,15 @@
 //! A stretch of an mbox is known by its content, and the file's version only points there. So when
 //! mail is appended, the rest is not indexed again.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use gcs_contract::{Digest, Result};
 use gcs_intermediary::{FolderEntry, Output};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Mail, with_readable_headers};
+use super::headers::with_readable_headers;
+use super::message::Mail;
 use super::store::{Form, Share, may_be_cut};
 use crate::shared::index::{Addition, Field, Filter, Index, Timing, Tokens, View, key_of};
 use crate::shared::local::{LocalCall, SkippedFiles, Tree, in_parallel};
@@ -30,20 +32,24 @@ pub(super) enum Item {
 }
 
 /// What is known of a message without reading it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Heading {
     pub(super) offset: u64,
     pub(super) time: Option<i64>,
     /// Hashes of [`Mail::ids`], with 0 for none.
     pub(super) ids: [u64; 4],
     pub(super) is_cut: bool,
+    /// The folders that it is in besides its file's.
+    pub(super) labels: Box<[String]>,
 }
 
 impl Heading {
     pub(super) fn of(offset: u64, raw: &[u8], mail: Option<&Mail<'_>>) -> Self {
         let hash = |id: Option<&str>| id.map_or(0, |id| Digest::blake3(id.as_bytes()).to_u64());
         let ids = mail.map(Mail::ids).unwrap_or_default().map(hash);
-        Self { offset, time: mail.and_then(Mail::time), ids, is_cut: may_be_cut(raw.len() as u64) }
+        let labels = mail.map(Mail::labels).unwrap_or_default().into();
+        let is_cut = may_be_cut(raw.len() as u64);
+        Self { offset, time: mail.and_then(Mail::time), ids, is_cut, labels }
     }
 }
 
@@ -124,13 +130,24 @@ impl<'a> Survey<'a> {
         &self.shares
     }
 
-    /// Keeps the shares in the mail folders whose names `is_wanted`.
-    pub(super) fn narrow_to(&mut self, is_wanted: impl Fn(&str) -> bool) {
+    /// Keeps the shares in the mail folders whose names `is_wanted`, and after them those of the other
+    /// mbox files, whose messages may have such a label. Returns the paths of the latter.
+    pub(super) fn narrow_to(&mut self, is_wanted: impl Fn(&str) -> bool) -> HashSet<&'a str> {
         let mut last = None;
-        self.shares.retain(|share| {
-            last.take_if(|(location, _)| *location != share.location());
-            last.get_or_insert_with(|| (share.location(), is_wanted(&share.folder()))).1
-        });
+        let (wanted, mut others): (Vec<_>, Vec<Share<'a>>) =
+            self.shares.iter().partition(|share| {
+                last.take_if(|(location, _)| *location != share.location());
+                last.get_or_insert_with(|| (share.location(), is_wanted(&share.folder()))).1
+            });
+
+        others.retain(|share| share.is_mbox);
+        self.shares = [wanted, others.clone()].concat();
+        others.iter().map(Share::path).collect()
+    }
+
+    /// Whether there was time to look at all the mail.
+    pub(super) fn is_whole(&self) -> bool {
+        self.unread == 0
     }
 
     /// Shows `visit` each message that the index has and the filter leaves. Returns the shares that the
@@ -195,7 +212,7 @@ impl<'a> Survey<'a> {
         skipped: &mut SkippedFiles,
     ) -> Result<Vec<(Share<'a>, Heading)>> {
         let mut all = Vec::new();
-        let others = self.indexed(|share, heading| all.push((share, *heading)));
+        let others = self.indexed(|share, heading| all.push((share, heading.clone())));
 
         let scanned = self.scan(&others, skipped, Vec::new, |found, share, offset, raw| {
             let readable = with_readable_headers(raw);
@@ -207,7 +224,7 @@ impl<'a> Survey<'a> {
 
     /// `output`, which says so if some of the mail was not looked at.
     pub(super) fn qualify(&self, output: Output) -> Output {
-        if self.unread == 0 {
+        if self.is_whole() {
             return output;
         }
         let percent = (100 * self.unread).div_ceil(self.shares.len().max(self.unread));

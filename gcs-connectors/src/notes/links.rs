@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gcs_intermediary::FolderEntry;
 
-use crate::shared::local::fold;
+use crate::shared::local::{fold, has_extension};
 
 /// The extensions of the files that are notes.
 pub(super) const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
@@ -28,11 +28,14 @@ impl<'a> Vault<'a> {
         Self(named)
     }
 
-    /// Beside the note `from` first, then from the root, then wherever the path is shortest.
+    /// As in Obsidian: the file that has that path from the root, else one in or below the folder of
+    /// the note `from`, else the one with the shortest path. But a link that has a note's extension
+    /// is plain Markdown, and means the file beside `from` first.
     pub(super) fn resolve(&self, from: &str, link: &str) -> Option<&'a str> {
         let (from, folded) = (fold(from), fold(link));
         let mut beside: Vec<_> = from.split('/').collect();
         beside.pop();
+        let folder = beside.iter().map(|name| format!("{name}/")).collect::<String>();
         for part in folded.split('/') {
             match part {
                 "." => {}
@@ -46,8 +49,15 @@ impl<'a> Vault<'a> {
             .get(name_of(&folded))?
             .iter()
             .filter(|(path, _)| *path == beside || format!("/{path}").ends_with(&ending));
+
+        let is_relative = link.starts_with('.') || has_extension(link, &EXTENSIONS);
         let best = fitting.min_by_key(|(path, real)| {
-            (*path != beside, path.len(), !real.contains(name_of(link)), *real)
+            let is_beside = is_relative && !link.starts_with('/') && *path == beside;
+            // Accents are ignored, but only if no name has them as the link does.
+            let is_spelled_so = real.to_lowercase().contains(&name_of(link).to_lowercase());
+            let nearness =
+                (!is_beside, *path != ending[1..], !path.starts_with(&folder), path.len());
+            (!is_spelled_so, nearness, !real.contains(name_of(link)), *real)
         });
         best.map(|(_, real)| *real)
     }

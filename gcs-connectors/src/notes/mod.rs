@@ -3,6 +3,7 @@
 mod links;
 mod note;
 mod search;
+mod tags;
 
 use std::sync::Arc;
 

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use gcs_intermediary::Limits;
 use pulldown_cmark::{
-    Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
+    Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
 };
 use serde_json::{Map, Value};
+
+use super::tags;
 
 pub(super) struct Note<'a> {
     pub(super) title: String,
@@ -40,7 +42,8 @@ impl<'a> Note<'a> {
                 } else if let Some(link) =
                     text.strip_prefix("[[").and_then(|it| it.strip_suffix("]]"))
                 {
-                    note.links.extend(link.split(['|', '#']).next().map(Into::into));
+                    let target = link.split(['|', '#']).next().map(str::trim);
+                    note.links.extend(target.filter(|name| !name.is_empty()).map(Into::into));
                 }
             }
         }
@@ -52,53 +55,57 @@ impl<'a> Note<'a> {
     }
 
     fn read_body(&mut self) {
-        let (mut in_title, mut in_code) = (false, false);
-        for event in TextMergeStream::new(Parser::new_ext(self.body, Options::ENABLE_WIKILINKS)) {
+        let options = Options::ENABLE_WIKILINKS
+            | Options::ENABLE_FOOTNOTES
+            | Options::ENABLE_MATH
+            | Options::ENABLE_STRIKETHROUGH
+            | Options::ENABLE_TASKLISTS;
+        let events =
+            TextMergeWithOffset::new(Parser::new_ext(self.body, options).into_offset_iter());
+        let mut in_title = false;
+        // How many links and blocks of code are open. Nothing in them is a tag.
+        let mut literal = 0_usize;
+
+        for (event, range) in events {
             match event {
                 Event::Start(Tag::Heading { level: HeadingLevel::H1, .. }) => {
-                    in_title = self.title.is_empty()
+                    in_title = self.title.is_empty();
                 }
                 Event::End(TagEnd::Heading(_)) => in_title = false,
-                Event::Start(Tag::CodeBlock(_)) => in_code = true,
-                Event::End(TagEnd::CodeBlock) => in_code = false,
+                Event::Start(Tag::CodeBlock(_)) => literal += 1,
                 Event::Start(
                     Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
                 ) => {
-                    let target = dest_url
-                        .split('#')
-                        .next()
-                        .unwrap_or_default()
-                        .trim_end_matches('\\')
-                        .trim();
-                    let target = match link_type {
-                        LinkType::WikiLink { .. } => target.into(),
-                        LinkType::Email => continue,
-                        _ if url::Url::parse(target).is_ok() => continue,
-                        _ => percent_encoding::percent_decode_str(target).decode_utf8_lossy(),
-                    };
-                    self.links.extend((!target.is_empty()).then(|| target.into()));
+                    literal += 1;
+                    self.links.extend(target_of(link_type, &dest_url));
                 }
-                Event::Text(text) | Event::Code(text) if in_title => {
-                    self.title += &text;
-                    self.tags.extend(text.split_whitespace().filter_map(tag));
+                Event::End(TagEnd::CodeBlock | TagEnd::Link | TagEnd::Image) => {
+                    literal = literal.saturating_sub(1);
                 }
-                Event::Text(text) if !in_code => {
-                    self.tags.extend(text.split_whitespace().filter_map(tag))
+                Event::Text(text) => {
+                    self.title += if in_title { &text } else { "" };
+                    if literal == 0 {
+                        self.tags.extend(tags::within(self.body, range));
+                    }
                 }
+                Event::Code(text) | Event::InlineMath(text) if in_title => self.title += &text,
                 _ => {}
             }
         }
     }
 }
 
-fn tag(word: &str) -> Option<String> {
-    let is_inside = |it: char| {
-        it.is_alphanumeric()
-            || "_-/".contains(it)
-            || !(it.is_ascii() || "…—–‘’“”«»，。！？、".contains(it))
+/// What a link leads to in the vault, without its heading or block.
+fn target_of(link_type: LinkType, destination: &str) -> Option<String> {
+    // In a table, the bar before an alias is escaped.
+    let target = destination.split('#').next()?.trim_end_matches('\\').trim();
+    let target = match link_type {
+        LinkType::WikiLink { .. } => target.into(),
+        LinkType::Email => return None,
+        _ if url::Url::parse(target).is_ok() => return None,
+        _ => percent_encoding::percent_decode_str(target).decode_utf8_lossy(),
     };
-    let name = word.strip_prefix('#')?.split(|it| !is_inside(it)).next()?;
-    name.contains(|it: char| !it.is_numeric()).then(|| name.into())
+    (!target.is_empty()).then(|| target.into())
 }
 
 fn split<'a>(source: &'a str, limits: &Limits) -> Option<(Map<String, Value>, &'a str)> {

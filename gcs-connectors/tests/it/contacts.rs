@@ -88,3 +88,38 @@ async fn a_cut_card_a_stated_charset_and_punctuation_lose_nobody() {
         json!(["Jiří"])
     );
 }
+
+#[tokio::test]
+async fn a_number_is_found_in_its_national_and_its_international_form() {
+    let card = |name: &str, phone: &str| {
+        format!("BEGIN:VCARD\nVERSION:3.0\nFN:{name}\nTEL:{phone}\nEND:VCARD\n")
+    };
+    let cards = [
+        card("London", "020 7946 0018"),
+        card("Paris", "+33 1 99 00 12 34"),
+        card("Rome", "+39 06 5555 0018"),
+    ];
+    let folder = folder_of(&[("a.vcf", &cards.concat())]);
+    let lab =
+        Lab::with(ContactsConnector::new("people", LocalSettings::new(folder.path())).unwrap())
+            .await;
+
+    for (query, names) in [
+        ("+44 20 7946 0018", json!(["London"])),
+        ("0044 (0)20 7946 0018", json!(["London"])),
+        ("01.99.00.12.34", json!(["Paris"])),
+        ("06 5555 0018", json!(["Rome"])),
+        ("+32 1 99 00 12 34", json!([])),
+    ] {
+        assert_eq!(lab.each(SEARCH, json!({ "query": query }), "name").await, names, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn an_east_asian_name_begins_with_the_familys() {
+    let folder = folder_of(&[("a.vcf", "BEGIN:VCARD\nVERSION:3.0\nN:山田;太郎;;;\nEND:VCARD\n")]);
+    let lab =
+        Lab::with(ContactsConnector::new("people", LocalSettings::new(folder.path())).unwrap())
+            .await;
+    assert_eq!(lab.each(SEARCH, json!({ "query": "山田太郎" }), "name").await, json!(["山田太郎"]));
+}

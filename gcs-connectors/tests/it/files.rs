@@ -126,3 +126,38 @@ async fn damage_to_utf_8_costs_only_the_damaged_characters() {
     }
     assert_eq!(paths(&lab, SEARCH, json!({ "query": "Москвы" })).await, ["cut.log", "mixed.log"]);
 }
+
+#[tokio::test]
+async fn a_name_is_found_in_either_of_its_unicode_forms() {
+    let folder = folder_of(&[("Re\u{301}sume\u{301}s/caf\u{e9}.txt", "found")]);
+    let lab =
+        Lab::with(FilesConnector::new("docs", FilesSettings::new(folder.path())).unwrap()).await;
+
+    let path = "R\u{e9}sum\u{e9}s/cafe\u{301}.txt";
+    assert_eq!(
+        lab.result("filesystem.document.read", json!({ "path": path })).await.plain_text,
+        "found"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_file_whose_name_is_in_a_legacy_encoding_is_listed_found_and_read() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = folder_of(&[]);
+    let lab =
+        Lab::with(FilesConnector::new("docs", FilesSettings::new(folder.path())).unwrap()).await;
+    let search =
+        async || lab.each("filesystem.document.search", json!({ "query": "tea" }), "path").await;
+    assert_eq!(search().await, json!([]));
+
+    for (name, content) in [(b"caf\xe9.txt", "tea"), (b"caf\xe8.txt", "milk")] {
+        std::fs::write(folder.path().join(std::ffi::OsStr::from_bytes(name)), content).unwrap();
+    }
+    assert_eq!(search().await, json!(["caf%E9.txt"]));
+    assert_eq!(
+        lab.result("filesystem.document.read", json!({ "path": "caf%E8.txt" })).await.plain_text,
+        "milk"
+    );
+}

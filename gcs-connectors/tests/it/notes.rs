@@ -50,3 +50,38 @@ async fn a_root_may_be_a_link() {
     .await;
     assert_eq!(lab.each("note.search", json!({}), "path").await, json!(["a.md"]));
 }
+
+async fn vault(files: &[(&str, &str)]) -> (tempfile::TempDir, Lab) {
+    let folder = folder_of(files);
+    let connector = NotesConnector::new("vault", LocalSettings::new(folder.path())).unwrap();
+    (folder, Lab::with(connector).await)
+}
+
+#[tokio::test]
+async fn tags_are_what_obsidian_takes_for_tags() {
+    let note = "[[#Heading]] [[b#Part|see #this]] [x](#anchor) https://example.com/#top \\#escaped C#minor #2026\n\n\
+        $a #b$ **#bold** #y2026, #plan/b. #日本語。\n\n- [ ] #task";
+    let (_folder, lab) = vault(&[("a.md", note)]).await;
+
+    let read = lab.json("note.read", json!({ "path": "a" })).await;
+    assert_eq!(read["tags"], json!(["bold", "plan/b", "task", "y2026", "日本語"]));
+}
+
+#[tokio::test]
+async fn a_link_leads_where_it_does_in_obsidian() {
+    let (_folder, lab) = vault(&[
+        ("work/a.md", "[[Plan]] [[Todo]] [[resume]]"),
+        ("Plan.md", ""),
+        ("work/Plan.md", ""),
+        ("b/Todo.md", ""),
+        ("work/deep/Todo.md", ""),
+        ("résumé.md", ""),
+        ("old/resume.md", ""),
+    ])
+    .await;
+
+    let read = lab.json("note.read", json!({ "path": "work/a.md" })).await;
+    let paths: Vec<_> =
+        read["links"].as_array().unwrap().iter().map(|link| &link["path"]).collect();
+    assert_eq!(json!(paths), json!(["Plan.md", "work/deep/Todo.md", "old/resume.md"]));
+}

@@ -1,5 +1,6 @@
 //! A lent folder, which neither `..` nor a symbolic link can leave.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -8,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cap_std::fs::{Dir, Metadata};
 use gcs_contract::{Error, ErrorKind, FileAccess, FileMode, Name, Plan, Result};
+use unicode_normalization::UnicodeNormalization;
 
 use super::file_update::update_file;
 use super::folder_entry::{FolderEntry, child_path};
@@ -214,11 +216,10 @@ impl Folder {
         let mut links = Vec::new();
         for child in folder.entries().map_err(|error| unreadable(path, &error))?.flatten() {
             self.loan.check_open()?;
-            if let Some(name) = child.file_name().to_str() {
-                entries.extend(self.describe(path, name, || child.metadata()));
-                if child.file_type().is_ok_and(|kind| kind.is_symlink()) {
-                    links.push(name.to_owned());
-                }
+            let name = listed_name(&child.file_name());
+            entries.extend(self.describe(path, &name, || child.metadata()));
+            if child.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                links.push(name);
             }
         }
 
@@ -257,7 +258,7 @@ impl Folder {
         let refuse =
             |why: &str| Error::new(ErrorKind::OutOfBounds, format!("{} {why}", shown(path)));
         if let Some(only) = &self.only {
-            if !["", only, &sanitize_text(only).0].contains(&path) {
+            if !path.is_empty() && !is_alike(only, path) {
                 return Err(unreadable(path, &io::ErrorKind::NotFound.into()));
             }
             let metadata =
@@ -288,13 +289,14 @@ impl Folder {
         Ok((target, metadata))
     }
 
-    /// Listings are sanitized, so a name with hidden characters is asked for without them.
+    /// Listings are sanitized, so a name with hidden characters is asked for without them. And "é" may
+    /// be one character or two, which look the same and which a model does not keep apart.
     fn as_listed(&self, path: &str) -> Option<PathBuf> {
         let mut real = PathBuf::from(".");
         for part in path.split('/') {
             let children = self.root.read_dir(&real).ok()?;
-            let names = children.filter_map(|child| child.ok()?.file_name().into_string().ok());
-            let alike = names.filter(|name| name == part || sanitize_text(name).0 == part);
+            let names = children.filter_map(|child| Some(child.ok()?.file_name()));
+            let alike = names.filter(|name| is_alike(&listed_name(name), part));
             real.push(alike.min_by_key(|name| (name != part, name.clone()))?);
         }
         Some(real)
@@ -314,6 +316,20 @@ pub(super) fn is_plain_path(path: &str) -> bool {
     path.is_empty()
         || (path.split('/').all(|part| !matches!(part, "" | "." | ".."))
             && Path::new(path).components().all(|part| matches!(part, Component::Normal(_))))
+}
+
+/// A name in a legacy encoding, as old archives leave them, has each byte that is no UTF-8 written as `%E9`.
+fn listed_name(name: &OsStr) -> String {
+    let mut listed = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        listed += chunk.valid();
+        listed.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    listed
+}
+
+fn is_alike(name: &str, asked: &str) -> bool {
+    name == asked || sanitize_text(name).0.nfc().eq(asked.nfc())
 }
 
 fn is_within(path: &str, base: &str) -> bool {

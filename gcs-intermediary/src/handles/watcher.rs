@@ -96,12 +96,10 @@ mod linux {
                 {
                     return None;
                 }
-                if let Ok(name) = name.to_str() {
-                    changes.push(Change {
-                        folder: self.paths.get(&report.wd())?.clone(),
-                        name: name.to_owned(),
-                    });
-                }
+                changes.push(Change {
+                    folder: self.paths.get(&report.wd())?.clone(),
+                    name: name.to_str().ok()?.to_owned(),
+                });
             }
         }
     }
