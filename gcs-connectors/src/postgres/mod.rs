@@ -1,6 +1,9 @@
 //! A PostgreSQL server. Each call has a connection of its own, and a read-only transaction that never commits.
 
+mod address;
+mod channel_binding;
 mod names;
+mod parameters;
 mod read_check;
 mod session;
 mod values;
@@ -10,8 +13,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{
-    CapabilityContract, ConnectorRecord, CredentialReference, Destination, Error, Name,
-    OperationClass, Plan, ProviderId, Reach, Result, Step, TrustClass,
+    CapabilityContract, ConnectorRecord, CredentialReference, Error, Name, OperationClass, Plan,
+    ProviderId, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
     Connector, ContractProposal, Discovery, Grant, Output, Permit, PlanRequest,
@@ -29,7 +32,8 @@ const COLUMNS: &str = "SELECT t.oid::regclass::text, CASE WHEN t.relkind IN ('v'
     EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = t.oid AND k.contype = 'p' AND c.attnum = ANY (k.conkey)),
     (SELECT k.confrelid::regclass::text || '.' || r.attname FROM pg_constraint k
         JOIN pg_attribute r ON r.attrelid = k.confrelid AND r.attnum = k.confkey[array_position(k.conkey, c.attnum)]
-        WHERE k.conrelid = t.oid AND k.contype = 'f' LIMIT 1)
+        WHERE k.conrelid = t.oid AND k.contype = 'f' LIMIT 1),
+    col_description(t.oid, c.attnum), obj_description(t.oid, 'pg_class')
     FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace JOIN pg_attribute c ON c.attrelid = t.oid
     WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT t.relispartition AND c.attnum > 0 AND NOT c.attisdropped
     AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND has_column_privilege(t.oid, c.attnum, 'SELECT')
@@ -84,7 +88,7 @@ impl PostgresConnector {
     pub fn new(name: &str, settings: PostgresSettings) -> Result<Self> {
         let mut record =
             settings::record(name, "postgres", settings.provider.as_ref(), TrustClass::Enterprise)?;
-        let mut server = parse(&settings.url)?;
+        let mut server = address::parse(&settings.url)?;
         server.to = settings::with_private_network(server.to, settings.allow_private_network);
         record.authority.plain_http = !server.to.is_tls();
         record.authority.destinations.push(server.to.clone());
@@ -96,49 +100,6 @@ impl PostgresConnector {
         }
         Ok(Self { record, server, queries: settings.queries })
     }
-}
-
-/// No message quotes the URL, which may hold a password.
-fn parse(text: &str) -> Result<Server> {
-    let malformed =
-        || Error::invalid("the address must be like postgres://user@host:5432/database");
-    let url = url::Url::parse(text)
-        .ok()
-        .filter(|it| matches!(it.scheme(), "postgres" | "postgresql"))
-        .ok_or_else(malformed)?;
-    if holds_password(&url) {
-        return Err(Error::invalid(
-            "the address holds a password, which would be stored; name a credential instead",
-        ));
-    }
-    let decoded =
-        |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
-    let (host, port) = (url.host_str().ok_or_else(malformed)?, url.port().unwrap_or(5432));
-    let (mut user, mut is_tls) = (
-        decoded(url.username()),
-        Destination::socket(host, port, false)?.reach() != Reach::Loopback,
-    );
-    for (name, value) in url.query_pairs() {
-        match (&*name, &*value) {
-            ("user", _) => user = value.into(),
-            ("sslmode", "disable") => is_tls = false,
-            ("sslmode", "require" | "verify-ca" | "verify-full") => is_tls = true,
-            ("sslmode", "allow" | "prefer")
-            | ("application_name" | "connect_timeout" | "channel_binding", _) => {}
-            _ => {
-                return Err(Error::invalid(
-                    "of the address's options, only user and sslmode are understood",
-                ));
-            }
-        }
-    }
-    if user.is_empty() {
-        return Err(malformed());
-    }
-    let database = Some(decoded(url.path().trim_start_matches('/')))
-        .filter(|it| !it.is_empty())
-        .unwrap_or_else(|| user.clone());
-    Ok(Server { to: Destination::socket(host, port, is_tls)?, user, database, credential: None })
 }
 
 fn unchecked_query(record: &ConnectorRecord) -> Result<ContractProposal> {
@@ -161,7 +122,7 @@ impl Connector for PostgresConnector {
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
-        let Server { to, user, database, credential } = &self.server;
+        let Server { to, credential, .. } = &self.server;
 
         // A wrong address or password should show now, and not at the first call.
         let sockets = grant.sockets();
@@ -176,7 +137,7 @@ impl Connector for PostgresConnector {
             credential.iter().for_each(|name| contract.use_credential(name.clone(), to.clone()));
             contract.data_classes_read.insert("database_records".parse()?);
             // Another role or database is another thing to approve.
-            contract.binding["login"] = serde_json::json!({ "user": user, "database": database });
+            contract.binding["login"] = self.server.login();
             Ok(())
         };
         let mut discovery =
@@ -189,10 +150,8 @@ impl Connector for PostgresConnector {
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {
-        let Server { to, user, database, credential } = &self.server;
-        if request.contract.binding["login"]
-            != serde_json::json!({ "user": user, "database": database })
-        {
+        let Server { to, credential, .. } = &self.server;
+        if request.contract.binding["login"] != self.server.login() {
             return Err(Error::new(
                 gcs_contract::ErrorKind::NotApproved,
                 "it was approved for another role or database",
@@ -236,9 +195,4 @@ impl Connector for PostgresConnector {
             }
         }))
     }
-}
-
-/// Whether a database's address has a password in either of the places that clients read.
-fn holds_password(url: &url::Url) -> bool {
-    url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
 }

@@ -9,10 +9,13 @@ use futures::future::{Either, select};
 use gcs_contract::{Destination, Error, ErrorKind, Name};
 use gcs_intermediary::Sockets;
 use secrecy::ExposeSecret;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
 
+use super::channel_binding::AlreadyEncrypted;
+use super::parameters;
 use super::values::{Parameter, Text, value};
 use crate::shared::sql::Statement;
 use crate::shared::sql::table::{QueryError, Table};
@@ -30,9 +33,57 @@ pub(super) struct Server {
     pub(super) user: String,
     pub(super) database: String,
     pub(super) credential: Option<Name>,
+    /// Authorities that are trusted for this server, besides the host's.
+    pub(super) roots_pem: String,
+    /// Whether the login must prove that it is made on this very TLS connection.
+    pub(super) binds_channel: bool,
+    /// For the server's command line. Some providers name the cluster there.
+    pub(super) options: Option<String>,
+    pub(super) search_path: Option<String>,
 }
 
 impl Server {
+    /// All that decides which data a call sees, besides the server's address.
+    pub(super) fn login(&self) -> Value {
+        let mut login = json!({ "user": self.user, "database": self.database });
+        for (name, value) in [("options", &self.options), ("search_path", &self.search_path)] {
+            if let Some(value) = value {
+                login[name] = value.as_str().into();
+            }
+        }
+        login
+    }
+
+    fn config(&self) -> Config {
+        let mut config = Config::new();
+        config.user(&self.user).dbname(&self.database).application_name("gcs");
+        if let Some(options) = &self.options {
+            config.options(options);
+        }
+
+        // The lent socket has begun TLS already, so the client must not ask for it again.
+        config.ssl_mode(SslMode::Disable);
+        if self.binds_channel {
+            config.ssl_mode(SslMode::Require).ssl_negotiation(SslNegotiation::Direct);
+            config.channel_binding(ChannelBinding::Require);
+        }
+        config
+    }
+
+    /// Begins the transaction. Once it has read something, the server lets nobody set it to writable.
+    fn beginning(&self, patience: Duration) -> String {
+        let timeout = patience.as_millis().clamp(1, i32::MAX as u128);
+        let mut sql = format!(
+            "BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on; "
+        );
+        if let Some(path) = &self.search_path {
+            let schemas =
+                path.split(',').map(|name| format!("\"{}\"", name.trim().replace('"', "\"\"")));
+            sql += &format!("SET LOCAL search_path = {}; ", schemas.collect::<Vec<_>>().join(", "));
+        }
+        sql + "SELECT 1; SAVEPOINT own"
+    }
+
     /// Does `work` in a read-only transaction, which ends undone.
     pub(super) async fn visit<T>(
         &self,
@@ -40,21 +91,20 @@ impl Server {
         patience: Duration,
         work: impl AsyncFnOnce(&Client) -> Result<T, QueryError>,
     ) -> Result<T, QueryError> {
-        let mut config = Config::new();
-        config.user(&self.user).dbname(&self.database).application_name("gcs");
-        config.ssl_mode(tokio_postgres::config::SslMode::Disable);
+        let mut config = self.config();
         if let Some(name) = &self.credential {
             config.password(sockets.secret(name, &self.to).await?.expose_secret());
         }
-        let socket = sockets.connect_upgrading(&self.to, &ASK_FOR_TLS, b"S").await?;
+        let socket = sockets
+            .trusting(&self.roots_pem)
+            .connect_upgrading(&self.to, &ASK_FOR_TLS, b"S")
+            .await?;
         let (client, connection) = config
-            .connect_raw(socket, NoTls)
+            .connect_raw(socket, AlreadyEncrypted)
             .await
             .map_err(|error| self.connection_error(&error))?;
         let working = async {
-            // Once a transaction has read something, the server lets nobody set it to writable.
-            let timeout = patience.as_millis().clamp(1, i32::MAX as u128);
-            client.batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on; SELECT 1; SAVEPOINT own")).await?;
+            client.batch_execute(&self.beginning(patience)).await?;
             work(&client).await
         };
 
@@ -101,6 +151,13 @@ impl Server {
                     "the database wants a password, and the connector has no credential",
                 )
             }
+            None if error
+                .source()
+                .is_some_and(|cause| cause.to_string().contains("channel binding")) =>
+            {
+                let why = "the address has channel_binding=require, but the server does not bind its login to TLS";
+                Error::new(ErrorKind::Unauthorized, why)
+            }
             None => broken(error),
         }
     }
@@ -112,8 +169,7 @@ pub(super) async fn run(
     statement: &Statement,
     mut table: Table,
 ) -> Result<Value, QueryError> {
-    // The server itself refuses to prepare more than one statement.
-    let prepared = client.prepare(&statement.sql).await?;
+    let prepared = parameters::prepare(client, &statement.sql, &statement.params).await?;
     let (columns, wanted) = (prepared.columns(), prepared.params().len());
     if columns.is_empty() {
         return Err(QueryError::Rejected(

@@ -217,3 +217,81 @@ async fn what_cannot_be_shown_to_be_a_read_runs_once_a_person_agrees() {
     let said = lab.call(QUERY, json!({ "sql": "SELECT 0::trap" })).await.result.unwrap().plain_text;
     assert_says(said, "pg_cancel_backend");
 }
+
+#[test]
+fn the_addresses_that_providers_hand_out_are_taken_and_what_cannot_be_kept_is_named() {
+    let connector = |url| PostgresConnector::new("db", PostgresSettings::new(url));
+    for url in [
+        "postgresql://a@db.example.com/b?sslmode=require&channel_binding=require",
+        "postgres://a.ref@pool.example.com:6543/b?pgbouncer=true&connection_limit=1",
+        "postgresql+psycopg://a@db.example.com/b?sslmode=verify-full&sslrootcert=system",
+        "jdbc:postgresql://db.example.com:26257/b?user=a&options=--cluster%3Dblue&currentSchema=shop",
+    ] {
+        assert!(connector(url).unwrap().record().authority.destinations[0].is_tls(), "{url}");
+    }
+
+    for (url, cause) in [
+        ("postgres://a@db.example.com/b?sslcert=/a.pem", "sslcert"),
+        ("postgres://a@db.example.com/b?sslmode=disable&channel_binding=require", "needs TLS"),
+        ("postgres://a@%2Fvar%2Frun/b", "Unix socket"),
+    ] {
+        assert_says(connector(url).unwrap_err(), cause);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn an_address_may_name_its_authority_its_schema_and_a_bound_login() {
+    let server = Postgres::start();
+    server.sql(TABLES);
+    server.sql("CREATE SCHEMA shop; CREATE TABLE shop.sales AS SELECT 7 n; GRANT USAGE ON SCHEMA shop TO reader; GRANT SELECT ON shop.sales TO reader");
+    let folder = folder_of(&[("password", "hunter2-x"), ("ca.pem", &server.certificate)]);
+    let options =
+        format!("?channel_binding=require&schema=shop&sslrootcert={}", path_in(&folder, "ca.pem"));
+
+    let mut settings = PostgresSettings::new(server.url("reader") + &options);
+    let password = SecretLocation::File(folder.path().join("password"));
+    settings.credential = Some(CredentialReference::new(password, Placement::Bearer));
+    let connector = PostgresConnector::new("db", settings).unwrap();
+    let lab = Lab::built(Builder::new().secrets(SystemSecrets), connector).await;
+    assert_eq!(
+        lab.json(QUERY, json!({ "sql": "SELECT n FROM sales" })).await["rows"],
+        json!([[7]])
+    );
+
+    // The superuser is let in without a login, so there is nothing to bind.
+    let unbound =
+        PostgresConnector::new("db", PostgresSettings::new(server.url("boss") + &options));
+    assert_says(inspection(unbound).await.unwrap_err(), "does not bind its login");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn comments_are_in_the_schema_and_a_parameter_has_the_type_of_its_value() {
+    let server = Postgres::start();
+    server.sql(TABLES);
+    server.sql(
+        "COMMENT ON TABLE items IS 'What we sell'; COMMENT ON COLUMN items.price IS 'In cents'",
+    );
+    let lab =
+        Lab::with(PostgresConnector::new("db", PostgresSettings::new(server.url("boss"))).unwrap())
+            .await;
+
+    let schema = lab.json("database.schema.read", json!({ "table": "items" })).await;
+    let table = &schema["tables"][0];
+    assert_eq!([&table["comment"], &table["columns"][1]["comment"]], ["What we sell", "In cents"]);
+
+    for (sql, params, row) in [
+        ("SELECT $1 < $2", json!([9, 10]), json!([true])),
+        ("SELECT $1 + $2", json!([1, 2]), json!([3])),
+        ("SELECT count(*) FROM items WHERE id < $1", json!([1.5]), json!([1])),
+        ("SELECT $1 IS NULL, $2 || 'b'", json!([null, "a"]), json!([true, "ab"])),
+        ("SELECT date '2026-01-02' > $1", json!(["2026-01-01"]), json!([true])),
+    ] {
+        assert_eq!(
+            lab.json(QUERY, json!({ "sql": sql, "params": params })).await["rows"][0],
+            row,
+            "{sql}"
+        );
+    }
+}

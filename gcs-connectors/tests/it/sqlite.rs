@@ -167,3 +167,84 @@ async fn no_single_function_outlasts_the_deadline_and_slow_queries_pause_nobody(
     let sql = "SELECT 'Tea' LIKE 't_a', 'a%' LIKE 'a!%' ESCAPE '!', instr('é-a', 'a'), trim('xax', 'x'), NULL GLOB '*'";
     assert_eq!(lab.json(QUERY, json!({ "sql": sql })).await["rows"], json!([[1, 1, 3, "a", null]]));
 }
+
+async fn reading(path: std::path::PathBuf) -> Lab {
+    Lab::with(SqliteConnector::new("app", SqliteSettings::new(path)).unwrap()).await
+}
+
+#[tokio::test]
+async fn no_row_is_missed_in_an_index_that_has_the_applications_own_order() {
+    let folder = folder_of(&[]);
+    let path = folder.path().join("app.db");
+    let database = Connection::open(&path).unwrap();
+    database.create_collation("backwards", |first, second| second.cmp(first)).unwrap();
+    database
+        .execute_batch(
+            "CREATE TABLE plain (name TEXT COLLATE backwards); CREATE INDEX by_name ON plain (name);
+            CREATE TABLE one_each (name TEXT COLLATE backwards UNIQUE);
+            CREATE TABLE keyed (name TEXT COLLATE backwards PRIMARY KEY) WITHOUT ROWID;
+            CREATE VIEW seen AS SELECT name FROM keyed;
+            WITH n(i) AS (SELECT 100 UNION SELECT i + 1 FROM n WHERE i < 999) INSERT INTO plain SELECT 'n' || i FROM n;
+            INSERT INTO one_each SELECT name FROM plain; INSERT INTO keyed SELECT name FROM plain",
+        )
+        .unwrap();
+    let lab = reading(path).await;
+
+    for table in ["plain", "one_each", "keyed", "seen"] {
+        for (condition, count) in
+            [("= 'n120'", 1), ("IN ('n101', 'n998')", 2), ("IS NOT NULL", 900)]
+        {
+            let sql = format!("SELECT count(*) FROM {table} WHERE name {condition}");
+            assert_eq!(
+                lab.json(QUERY, json!({ "sql": sql })).await["rows"],
+                json!([[count]]),
+                "{sql}"
+            );
+        }
+    }
+
+    let sorted =
+        lab.json(QUERY, json!({ "sql": "SELECT name FROM plain ORDER BY name LIMIT 1" })).await;
+    assert_says(&sorted["note"], "their order may differ");
+    let direct =
+        lab.call(QUERY, json!({ "sql": "SELECT * FROM main.keyed WHERE name = 'n120'" })).await;
+    assert_says(direct.result.unwrap().plain_text, "could miss rows");
+}
+
+#[tokio::test]
+async fn a_view_may_search_in_full_text_and_mathematics_is_there() {
+    let (_folder, database, lab) = shop("").await;
+    database
+        .execute_batch("CREATE VIEW greetings AS SELECT text FROM words WHERE words MATCH 'hello'")
+        .unwrap();
+
+    let sql = "SELECT text, sqrt(16), pow(2, 10), floor(2.5), ln(-1) FROM greetings";
+    assert_eq!(
+        lab.json(QUERY, json!({ "sql": sql })).await["rows"],
+        json!([["hello you", 4.0, 1024.0, 2.0, null]])
+    );
+}
+
+#[tokio::test]
+async fn a_copied_log_is_read_and_nothing_is_written_beside_it() {
+    let (original, _database, _) = shop("PRAGMA journal_mode = WAL").await;
+    let copy = folder_of(&[]);
+    for suffix in ["", "-wal"] {
+        let from = original.path().join(format!("sh#op é?.db{suffix}"));
+        std::fs::copy(from, copy.path().join(format!("a.db{suffix}"))).unwrap();
+    }
+
+    let lab = reading(copy.path().join("a.db")).await;
+    assert_eq!(
+        lab.json(QUERY, json!({ "sql": "SELECT count(*) FROM items" })).await["rows"],
+        json!([[2]])
+    );
+    assert_eq!(std::fs::read_dir(copy.path()).unwrap().count(), 2);
+}
+
+#[tokio::test]
+async fn the_comments_in_a_tables_definition_are_part_of_its_schema() {
+    let (_folder, database, lab) = shop("").await;
+    database.execute_batch("CREATE TABLE sales (amount INTEGER -- in cents\n)").unwrap();
+    assert_says(lab.json("database.schema.read", json!({ "table": "sales" })).await, "in cents");
+}

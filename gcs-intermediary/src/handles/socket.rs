@@ -20,23 +20,32 @@ use crate::net::dial::{CONNECT_TIMEOUT, DialError, resolve, tls_config};
 
 /// Opens the connections that a plan or grant covers. A proxy is not used for them.
 #[derive(Clone)]
-pub struct Sockets(Arc<Loan>);
+pub struct Sockets {
+    loan: Arc<Loan>,
+    own_roots_pem: String,
+}
 
 impl Grant {
     /// Connections to the configured destinations.
     pub fn sockets(&self) -> Sockets {
-        Sockets(Arc::clone(&self.loan))
+        Sockets { loan: Arc::clone(&self.loan), own_roots_pem: String::new() }
     }
 }
 
 impl Permit {
     /// The plan's connections, each once.
     pub fn sockets(&self) -> Sockets {
-        Sockets(Arc::clone(&self.loan))
+        Sockets { loan: Arc::clone(&self.loan), own_roots_pem: String::new() }
     }
 }
 
 impl Sockets {
+    /// The same, but it also trusts the authorities in `roots_pem`, as a provider's own may be.
+    #[must_use]
+    pub fn trusting(&self, roots_pem: &str) -> Self {
+        Self { loan: Arc::clone(&self.loan), own_roots_pem: roots_pem.into() }
+    }
+
     /// Connects to `to`, a [`Destination::socket`], and for `tls` checks its certificate.
     ///
     /// Fails if it cannot; or if the terms do not cover it, which also fails the call.
@@ -52,26 +61,26 @@ impl Sockets {
         request: &[u8],
         consent: &[u8],
     ) -> Result<Socket> {
-        let loan = &self.0;
+        let loan = &self.loan;
         let (host, port) =
             to.host_and_port().ok_or_else(|| Error::invalid(format!("{to} is no socket")))?;
         self.admit(to)?;
 
         let dialling = self.dial(to, host, port, request, consent);
-        let stream = match tokio::time::timeout(CONNECT_TIMEOUT, dialling).await {
-            Ok(Ok(stream)) => stream,
+        let (stream, certificate) = match tokio::time::timeout(CONNECT_TIMEOUT, dialling).await {
+            Ok(Ok(dialled)) => dialled,
             Ok(Err(error)) => return Err(describe(error, to)),
             Err(_) => return Err(describe("it does not answer".into(), to)),
         };
 
         // A grant's connection serves many calls, so only a call's own is bounded.
         let allowance = loan.call().map(|_| loan.lender.limits().max_response_bytes);
-        Ok(Socket { stream, loan: Arc::clone(loan), allowance, has_sent: false })
+        Ok(Socket { stream, certificate, loan: Arc::clone(loan), allowance, has_sent: false })
     }
 
     /// Uses up the part of the loan that covers a connection to `to`.
     fn admit(&self, to: &Destination) -> Result<()> {
-        let loan = &self.0;
+        let loan = &self.loan;
         let authority = &loan.lender.record.authority;
         loan.check_open()?;
 
@@ -92,6 +101,7 @@ impl Sockets {
         Ok(())
     }
 
+    /// The connection, and the certificate that its server has shown.
     async fn dial(
         &self,
         to: &Destination,
@@ -99,8 +109,8 @@ impl Sockets {
         port: u16,
         request: &[u8],
         consent: &[u8],
-    ) -> Result<Box<dyn Duplex>, DialError> {
-        let lender = &self.0.lender;
+    ) -> Result<(Box<dyn Duplex>, Option<Vec<u8>>), DialError> {
+        let lender = &self.loan.lender;
         let network = &lender.services.network;
 
         let addresses = resolve(host, to.reach(), network.resolver.as_deref()).await?;
@@ -109,7 +119,7 @@ impl Sockets {
         let mut plain = TcpStream::connect(&addresses[..]).await?;
         plain.set_nodelay(true)?;
         if !to.is_tls() {
-            return Ok(Box::new(plain));
+            return Ok((Box::new(plain), None));
         }
 
         // No more than the consent is read, so nothing that came unencrypted passes for encrypted.
@@ -120,18 +130,25 @@ impl Sockets {
             return Err("it does not offer TLS".into());
         }
 
-        let roots = network.extra_roots_pem.clone();
+        let roots = [&network.extra_roots_pem, &b"\n"[..], self.own_roots_pem.as_bytes()].concat();
         let load = || blocking(move || tls_config(true, &roots).map(Arc::new));
-        let config = Arc::clone(lender.tls.get_or_try_init(load).await?);
+        let config = match self.own_roots_pem.is_empty() {
+            true => Arc::clone(lender.tls.get_or_try_init(load).await?),
+            false => load().await?,
+        };
+
         let connector = tokio_rustls::TlsConnector::from(config);
-        Ok(Box::new(connector.connect(host.to_owned().try_into()?, plain).await?))
+        let stream = connector.connect(host.to_owned().try_into()?, plain).await?;
+        let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
+        let certificate = chain.first().map(|certificate| certificate.to_vec());
+        Ok((Box::new(stream), certificate))
     }
 
     /// The secret of the credential `name`, for logging in at `to`. Results are cleared of it.
     ///
     /// Fails if there is none, or the terms do not give it for that destination.
     pub async fn secret(&self, name: &Name, to: &Destination) -> Result<SecretString> {
-        let loan = &self.0;
+        let loan = &self.loan;
         loan.check_open()?;
 
         let is_given = match loan.call() {
@@ -173,9 +190,17 @@ impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
 /// `max_response_bytes`.
 pub struct Socket {
     stream: Box<dyn Duplex>,
+    certificate: Option<Vec<u8>>,
     loan: Arc<Loan>,
     allowance: Option<usize>,
     has_sent: bool,
+}
+
+impl Socket {
+    /// The server's certificate in DER, if the connection is encrypted.
+    pub fn peer_certificate(&self) -> Option<&[u8]> {
+        self.certificate.as_deref()
+    }
 }
 
 impl AsyncRead for Socket {

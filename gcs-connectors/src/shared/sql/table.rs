@@ -99,7 +99,8 @@ pub(crate) fn schema_statement(sql: &str, table: Option<&str>) -> Statement {
 /// The description of a schema. Fails if a table was `wanted`, and there are no rows.
 ///
 /// The rows are in order of table. Each has the table, its kind, a column, its type, whether it is
-/// nullable, whether it is in the primary key, and what it refers to.
+/// nullable, whether it is in the primary key, what it refers to, its comment, the table's comment, and
+/// the table's definition if comments are only to be found there.
 pub(crate) fn schema(rows: &[Value], wanted: Option<&str>) -> Result<Value> {
     if let Some(name) = wanted
         && rows.is_empty()
@@ -110,7 +111,9 @@ pub(crate) fn schema(rows: &[Value], wanted: Option<&str>) -> Result<Value> {
     let mut tables = Vec::new();
     for rows in rows.chunk_by(|row, next| row[0] == next[0]) {
         let columns: Vec<_> = rows.iter().map(column).collect();
-        tables.push(json!({ "name": rows[0][0], "kind": rows[0][1], "columns": columns }));
+        let mut table = json!({ "name": rows[0][0], "kind": rows[0][1], "columns": columns });
+        add_present(&mut table, [("comment", &rows[0][8]), ("definition", &rows[0][9])]);
+        tables.push(table);
     }
     Ok(json!({ "tables": tables }))
 }
@@ -125,8 +128,12 @@ fn column(row: &Value) -> Value {
         "nullable": is_true(&row[4]),
         "primary_key": is_true(&row[5]),
     });
-    if !row[6].is_null() {
-        column["references"] = row[6].clone();
-    }
+    add_present(&mut column, [("references", &row[6]), ("comment", &row[7])]);
     column
+}
+
+fn add_present(object: &mut Value, members: [(&str, &Value); 2]) {
+    for (name, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+        object[name] = value.clone();
+    }
 }

@@ -17,7 +17,7 @@ const POOL_SIZE: usize = 16;
 
 /// No error quotes the URL, which may hold a password.
 pub(super) fn parse(url: &str) -> Result<Config> {
-    let parsed = url
+    let parsed = without_foreign_options(url)?
         .replace("sslmode=verify-full", "sslmode=require")
         .replace("sslmode=verify-ca", "sslmode=require")
         .parse::<Config>();
@@ -37,6 +37,30 @@ pub(super) fn parse(url: &str) -> Result<Config> {
     }
     config.application_name("gcs");
     Ok(config)
+}
+
+/// Providers hand out addresses with options for other languages' drivers, which ours would refuse.
+fn without_foreign_options(url: &str) -> Result<String> {
+    const FOREIGN: [&str; 6] = [
+        "connection_limit=",
+        "pgbouncer=",
+        "pool_mode=",
+        "pool_timeout=",
+        "sslrootcert=system",
+        "supa=",
+    ];
+
+    let Some((place, query)) = url.split_once('?') else { return Ok(url.into()) };
+    let options =
+        query.split('&').filter(|option| !FOREIGN.iter().any(|start| option.starts_with(start)));
+    let options: Vec<_> = options.collect();
+
+    if options.iter().any(|option| option.starts_with("sslrootcert=")) {
+        return Err(Error::invalid(
+            "the store's address cannot name sslrootcert; give that file as network.ca_file",
+        ));
+    }
+    Ok(if options.is_empty() { place.into() } else { format!("{place}?{}", options.join("&")) })
 }
 
 pub(super) async fn open(
