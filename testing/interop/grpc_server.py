@@ -24,12 +24,26 @@ import shelf_pb2
 import shelf_pb2_grpc
 
 
+def field(number, content):
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+VIOLATION = field(1, field(1, b"id") + field(2, b"it is unlucky"))
+DETAILS = field(3, field(1, b"type.googleapis.com/google.rpc.BadRequest") + field(2, VIOLATION))
+
+
 class Shelf(shelf_pb2_grpc.ShelfServicer):
     def GetBook(self, book, context):
         if not book.id:
             context.abort(grpc.StatusCode.NOT_FOUND, "no such café")
         if book.id < 0:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "private words")
+        if book.id == 13:
+            context.set_trailing_metadata([("grpc-status-details-bin", DETAILS)])
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, "see the details")
+        if book.id == 14:
+            context.set_trailing_metadata([("grpc-retry-pushback-ms", "60000")])
+            context.abort(grpc.StatusCode.UNAVAILABLE, "stocktaking")
         return book
 
     def ListBooks(self, book, context):

@@ -7,12 +7,12 @@ use gcs_intermediary::files::decode_text;
 use gcs_intermediary::{Grant, Limits, blocking};
 use serde_json::{Map, Value};
 
-use super::schema::{Definition, Field, Kind, Schema};
+use super::schema::{Definition, Field, Kind, Schema, UNKNOWN_TYPE};
 
-/// The second query is for servers that limit depth, or are too old for deprecated arguments.
+/// The later queries are for servers that are too old for deprecated arguments, or that limit depth.
 pub(super) async fn ask(grant: &Grant, url: &str) -> Result<Schema> {
     let mut refusal = String::new();
-    for query in [query(8, "(includeDeprecated: true)"), query(3, "")] {
+    for query in [query(8, "(includeDeprecated: true)"), query(8, ""), query(5, ""), query(3, "")] {
         let mut request =
             super::request::post(crate::shared::settings::normal_url(url), &query, Map::new())?;
         request.credentials = grant.record().authority.credentials.keys().cloned().collect();
@@ -102,6 +102,7 @@ fn written(reference: &Value) -> String {
     match reference["kind"].as_str() {
         Some("NON_NULL") => format!("{}!", written(&reference["ofType"])),
         Some("LIST") => format!("[{}]", written(&reference["ofType"])),
+        None if reference.is_null() => UNKNOWN_TYPE.into(),
         _ => text(&reference["name"]),
     }
 }

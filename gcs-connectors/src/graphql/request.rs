@@ -1,6 +1,6 @@
 //! Building the one request that a contract and its arguments stand for.
 
-use gcs_contract::{Body, CapabilityContract, HttpRequest, Result, canonical};
+use gcs_contract::{Body, CapabilityContract, HttpRequest, Result};
 use graphql_parser::query::{Definition, OperationDefinition};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -86,7 +86,8 @@ pub(super) fn post(
     document: &str,
     variables: Map<String, Value>,
 ) -> Result<HttpRequest> {
-    let body = canonical::to_string(&json!({ "query": document, "variables": variables }))?;
+    let body =
+        api::ordered_json::json_in_order(&json!({ "query": document, "variables": variables }))?;
     let request = HttpRequest::new("POST", url)
         .with_header("accept", "application/graphql-response+json, application/json");
     Ok(request.with_body("application/json", Body::Text(body)))

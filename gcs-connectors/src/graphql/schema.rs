@@ -7,6 +7,9 @@ use serde_json::Value;
 
 pub(super) const NO_SUBSCRIPTIONS: &str = "it is a subscription, which never ends";
 
+/// Stands for a type within more lists than the server let us ask about. GraphQL keeps such names for itself.
+pub(super) const UNKNOWN_TYPE: &str = "__Unknown";
+
 #[derive(Default)]
 pub(super) struct Schema {
     /// The names of the root types, by `query`, `mutation` and `subscription`.

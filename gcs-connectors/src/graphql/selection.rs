@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::schema::{Definition, Field, Kind, Schema};
+use super::schema::{Definition, Field, Kind, Schema, UNKNOWN_TYPE};
 
 /// How many plain fields are selected at the top, one level down, and below that.
 const MAX_LEAVES: [usize; 3] = [24, 12, 6];
@@ -96,6 +96,7 @@ fn usable<'a>(defined: &'a Definition, name: &str) -> Option<&'a Field> {
     defined
         .fields
         .get(name)
+        .filter(|field| field.type_name() != UNKNOWN_TYPE)
         .filter(|field| !field.is_deprecated && !field.arguments.values().any(Field::is_required))
 }
 

@@ -9,7 +9,7 @@ use gcs_intermediary::{ContractProposal, Discovery, Limits, Skipped};
 use serde_json::json;
 
 use super::request::{Binding, Selecting};
-use super::schema::{Field, NO_SUBSCRIPTIONS, Schema};
+use super::schema::{Field, NO_SUBSCRIPTIONS, Schema, UNKNOWN_TYPE};
 use super::settings::GraphQlSettings;
 use super::shape::Shape;
 use super::{saved, selection, types};
@@ -96,6 +96,12 @@ fn propose(
     settings: &GraphQlSettings,
 ) -> Result<ContractProposal> {
     let Operation { kind, name, source, declared, saved } = operation;
+    if declared.arguments.values().chain([*declared]).any(|field| field.type_name() == UNKNOWN_TYPE)
+    {
+        let why = "the server limits how deep a query may go, and so did not tell one of its types";
+        return Err(Error::invalid(format!("{why}; add the API from its schema file instead")));
+    }
+
     let mut contract = CapabilityContract::new(record, id, OperationClass::Write);
     let evidence = classify_operation(operation, schema, &mut contract);
     contract.description =

@@ -33,9 +33,7 @@ pub(super) async fn run(codec: &Codec, permit: &Permit) -> Result<Output> {
         return match (messages.status()?, first) {
             (Status { code: "OK", .. }, Some(message)) => Ok(Output::json(codec.decode(&message)?)),
             (Status { code: "OK", .. }, None) => Err(wire::broken("the server sent no answer")),
-            (Status { code, message }, _) => {
-                Ok(failure(json!({ "code": code, "message": message })))
-            }
+            (status, _) => Ok(failure(status.into_json())),
         };
     };
     let (mut collected, mut bytes) = (Vec::new(), 0);
@@ -61,8 +59,10 @@ pub(super) async fn run(codec: &Codec, permit: &Permit) -> Result<Output> {
         None | Some(Status { code: "OK", .. }) => {
             Output::json(json!({ "messages": collected, "truncated": status.is_none() }))
         }
-        Some(Status { code, message }) => {
-            failure(json!({ "messages": collected, "code": code, "message": message }))
+        Some(status) => {
+            let mut answer = status.into_json();
+            answer["messages"] = collected.into();
+            failure(answer)
         }
     })
 }

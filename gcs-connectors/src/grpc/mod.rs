@@ -5,6 +5,7 @@
 mod call;
 mod codec;
 mod descriptors;
+mod details;
 mod proto;
 mod reflection;
 mod settings;

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use gcs_contract::{Body, Delivery, Destination, Error, ErrorKind, HttpRequest, Result};
 use gcs_intermediary::{Grant, HttpResponse};
+use serde_json::{Value, json};
 
+use super::details;
+
+const USUAL_WAIT: Duration = Duration::from_millis(100);
 const CODES: [&str; 17] = [
     "OK",
     "CANCELLED",
@@ -29,6 +33,18 @@ const CODES: [&str; 17] = [
 pub(super) struct Status {
     pub(super) code: &'static str,
     pub(super) message: String,
+    /// What the server added, such as which field is wrong.
+    pub(super) details: Vec<Value>,
+}
+
+impl Status {
+    pub(super) fn into_json(self) -> Value {
+        let mut status = json!({ "code": self.code, "message": self.message });
+        if !self.details.is_empty() {
+            status["details"] = self.details.into();
+        }
+        status
+    }
 }
 
 /// `method` is `package.Service/Method`.
@@ -49,10 +65,25 @@ pub(super) async fn exchange(
         authority.destinations.first().ok_or_else(|| Error::invalid("no address is configured"))?;
     let mut request = request(base, method, message);
     request.credentials = authority.credentials.keys().cloned().collect();
-    let mut messages = Messages::of(grant.http().send(&request).await?)?;
+    let response = grant.http().send(&request).await?;
+
+    // A proxy answers so for a service that it has no route to.
+    if response.status() == 404 {
+        return Ok((
+            None,
+            Status { code: "UNIMPLEMENTED", message: String::new(), details: Vec::new() },
+        ));
+    }
+    let mut messages = Messages::of(response)?;
     let first = messages.next().await?;
     while messages.next().await?.is_some() {}
-    Ok((first, messages.status()?))
+
+    match messages.status()? {
+        Status { code: "PERMISSION_DENIED", .. } => {
+            Err(Error::new(ErrorKind::Unauthorized, "the server answered PERMISSION_DENIED"))
+        }
+        status => Ok((first, status)),
+    }
 }
 
 pub(super) struct Messages {
@@ -98,20 +129,34 @@ impl Messages {
             .and_then(|it| it.parse().ok())
             .ok_or_else(|| broken("the answer ends without a status"))?;
         let code = CODES.get(number).copied().unwrap_or("UNKNOWN");
+        let message =
+            percent_encoding::percent_decode_str(field("grpc-message").unwrap_or_default());
+        let message = message.decode_utf8_lossy().into_owned();
+        let (details, retry_delay) =
+            details::read(field("grpc-status-details-bin").unwrap_or_default());
+
+        // A pushback that is negative, or no number, asks for no retry at all.
+        let pushback = field("grpc-retry-pushback-ms")
+            .map(|stated| stated.parse().ok().map(Duration::from_millis));
+        let wait =
+            pushback.unwrap_or(retry_delay.or((code == "UNAVAILABLE").then_some(USUAL_WAIT)));
+
         let failed = |kind| Error::new(kind, format!("the server answered {code}"));
-        match code {
-            "PERMISSION_DENIED" | "UNAUTHENTICATED" => {
-                Err(failed(ErrorKind::Unauthorized).with_delivery(Delivery::Rejected))
+        let with_words = |kind| {
+            failed(kind)
+                .with_message(format!("the server answered {code}\n  {message:.500}").trim_end())
+        };
+        let error = match code {
+            "UNAUTHENTICATED" => {
+                return Err(failed(ErrorKind::Unauthorized).with_delivery(Delivery::Rejected));
             }
-            "UNAVAILABLE" => Err(failed(ErrorKind::Unavailable)
-                .with_delivery(Delivery::Unknown)
-                .retry_in(Duration::from_millis(100))),
-            _ => {
-                let message =
-                    percent_encoding::percent_decode_str(field("grpc-message").unwrap_or_default());
-                Ok(Status { code, message: message.decode_utf8_lossy().into() })
+            "UNAVAILABLE" => with_words(ErrorKind::Unavailable).with_delivery(Delivery::Unknown),
+            "RESOURCE_EXHAUSTED" if wait.is_some() => {
+                with_words(ErrorKind::Provider).with_delivery(Delivery::Rejected)
             }
-        }
+            _ => return Ok(Status { code, message, details }),
+        };
+        Err(wait.into_iter().fold(error, Error::retry_in))
     }
 }
 

@@ -28,6 +28,9 @@ pub(super) struct Hints {
     /// The headers that its successful responses are said to have, but for those that are shown anyway.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) response_headers: Vec<String>,
+    /// The path's variables that may hold several segments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) greedy: Vec<String>,
 }
 
 /// Where one argument goes.

@@ -1,13 +1,14 @@
 //! Writing a request's body in its media type.
 
-use gcs_contract::{Body, Digest, HttpRequest, Result, canonical};
+use gcs_contract::{Body, Digest, HttpRequest, Result};
 use serde_json::Value;
 
 use super::binding::{self, Encoding, Field, Location, Style};
 use super::{parameters, style};
 use crate::shared::api::invalid_arguments;
+use crate::shared::api::ordered_json::json_in_order;
 use crate::shared::api::response::is_json;
-use crate::shared::text::essence;
+use crate::shared::text::{charset_of, essence};
 
 pub(super) fn add_body(
     request: HttpRequest,
@@ -15,21 +16,28 @@ pub(super) fn add_body(
     value: &Value,
 ) -> Result<HttpRequest> {
     let plain = Field::default();
-    let fields =
-        value.as_object().into_iter().flat_map(style::sorted).filter(|(_, value)| !value.is_null());
+    let fields = value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let fields = fields.map(|(name, value)| {
         (name.as_str(), declared.fields.iter().find(|it| it.name == *name).unwrap_or(&plain), value)
     });
     let body = match (declared.encoding, value) {
-        (Encoding::Json, _) => Body::Text(canonical::to_string(value)?),
+        (Encoding::Json, _) => Body::Text(json_in_order(value)?),
         (Encoding::Form, Value::Object(_)) => {
             let pairs = fields.map(|(name, field, value)| form_pairs(name, field, value));
             Body::Text(pairs.collect::<Result<Vec<_>>>()?.concat().join("&"))
         }
         (Encoding::Multipart, Value::Object(_)) => {
-            let parts = fields.map(|(name, field, value)| parts_of(name, field, value));
+            // A server that streams a file to its store wants the other fields first.
+            let mut fields: Vec<_> = fields.collect();
+            fields.sort_by_key(|(_, field, _)| field.is_file);
+
+            let parts = fields.into_iter().map(|(name, field, value)| parts_of(name, field, value));
             let parts: Vec<_> = parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-            return Ok(add_multipart(request, &essence(&declared.content_type), &parts));
+            return Ok(add_multipart(
+                request,
+                &without_parameter(&declared.content_type, "boundary"),
+                &parts,
+            ));
         }
         (Encoding::Binary, Value::String(text)) => Body::Binary(from_base64(text, "the body")?),
         (Encoding::Text | Encoding::Form, Value::String(text)) => Body::Text(text.clone()),
@@ -37,7 +45,25 @@ pub(super) fn add_body(
             return Err(invalid_arguments("the body cannot be sent in the operation's media type"));
         }
     };
+
+    // Text is always sent as UTF-8, and must not be labelled as anything else.
+    let is_mislabelled =
+        charset_of(&declared.content_type).is_some_and(|charset| charset != encoding_rs::UTF_8);
+    if is_mislabelled && matches!(body, Body::Text(_)) {
+        let media_type = without_parameter(&declared.content_type, "charset");
+        return Ok(request.with_body(format!("{media_type}; charset=utf-8"), body));
+    }
     Ok(request.with_body(&declared.content_type, body))
+}
+
+fn without_parameter(media_type: &str, name: &str) -> String {
+    let is_other =
+        |part: &&str| !part.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(name));
+    media_type.split(';').map(str::trim).filter(is_other).collect::<Vec<_>>().join("; ")
+}
+
+fn names_json(media_type: &str) -> bool {
+    is_json(&essence(media_type))
 }
 
 /// By OpenAPI's defaults an array's items repeat the name, and an object travels as JSON.
@@ -46,7 +72,7 @@ fn form_pairs(name: &str, field: &Field, value: &Value) -> Result<Vec<String>> {
         return style::pairs(styled, value);
     }
     let mut parameter = parameters::styled(name.into(), Location::Query, &Value::Null);
-    if value.is_object() || field.content_type.as_deref().is_some_and(is_json) {
+    if value.is_object() || field.content_type.as_deref().is_some_and(names_json) {
         parameter.style = Style::Json;
     }
     style::pairs(&parameter, value)
@@ -103,9 +129,12 @@ fn parts_of(name: &str, field: &Field, value: &Value) -> Result<Vec<Part>> {
                 value["content_type"].as_str().or(declared).unwrap_or("application/octet-stream");
             Part::new(name, value["filename"].as_str().or(Some(name)), Some(content_type), content)
         }
-        Value::Object(_) | Value::Array(_) => {
-            Part::new(name, None, declared.or(Some("application/json")), canonical::to_vec(value)?)
-        }
+        Value::Object(_) | Value::Array(_) => Part::new(
+            name,
+            None,
+            declared.or(Some("application/json")),
+            json_in_order(value)?.into(),
+        ),
         _ => Part::new(name, None, declared, style::scalar(value)?.into()),
     };
     match (value, field.style.as_ref().filter(|styled| !styled.explode && !field.is_file)) {
@@ -113,7 +142,7 @@ fn parts_of(name: &str, field: &Field, value: &Value) -> Result<Vec<Part>> {
             let items = items.iter().map(style::scalar).collect::<Result<Vec<_>>>()?;
             Ok(vec![one(&items.join(style::separator(styled.style)).into())?])
         }
-        (Value::Array(items), None) if field.is_file || !declared.is_some_and(is_json) => {
+        (Value::Array(items), None) if field.is_file || !declared.is_some_and(names_json) => {
             items.iter().map(one).collect()
         }
         _ => Ok(vec![one(value)?]),

@@ -75,6 +75,42 @@ pub(super) fn plain_path(
     )
 }
 
+/// The variables of `path` whose values keep their slashes, by their names in its [plain form](plain_path).
+///
+/// OpenAPI has no word for that, so each generator has its own.
+pub(super) fn greedy(document: &Document, owners: [&Value; 2], path: &str) -> Vec<String> {
+    const FLAGS: [&str; 3] = ["allowReserved", "x-ms-skip-url-encoding", "x-multi-segment"];
+
+    let mut names = Vec::new();
+    for variable in path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+        match variable.split_once('=') {
+            Some((name, pattern)) if pattern.ends_with("**") => {
+                let count = pattern.split('/').filter(|segment| segment.starts_with('*')).count();
+                names.push(if count > 1 { format!("{name}_{count}") } else { name.into() });
+            }
+            None if variable.starts_with(['+', '*'])
+                || variable.ends_with(['+', '*'])
+                || variable.ends_with(":path")
+                || variable.ends_with(":.*")
+                || variable.ends_with(":.+") =>
+            {
+                names.push(variable.into());
+            }
+            _ => {}
+        }
+    }
+
+    let listed = owners.into_iter().filter_map(|owner| owner["parameters"].as_array()).flatten();
+    for parameter in listed.filter_map(|parameter| document.follow(parameter).ok()) {
+        if parameter["in"] == "path" && FLAGS.iter().any(|flag| parameter[flag] == true) {
+            names.extend(name_of(parameter));
+        }
+    }
+    names.sort();
+    names.dedup();
+    names
+}
+
 /// `owners` are the path item and then the operation, whose parameters win.
 pub(super) fn bind(
     document: &Document,

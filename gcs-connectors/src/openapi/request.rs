@@ -29,7 +29,7 @@ pub(super) fn build(contract: &CapabilityContract, arguments: &Value) -> Result<
             }
         }
     }
-    let path = fill_path(template.trim_start_matches('/'), &binding.parameters, arguments)?;
+    let path = fill_path(template.trim_start_matches('/'), &binding, arguments)?;
     let mut url = url::Url::parse(&format!("{base}/{path}"))
         .map_err(|error| invalid(format!("the URL is malformed: {error}")))?;
     if !query.is_empty() {
@@ -79,22 +79,29 @@ fn own_pairs(binding: &Binding, parameter: &Parameter, value: &Value) -> Result<
     style::pairs(parameter, value)
 }
 
-/// Each value stays inside its segment, and no segment may vanish or climb.
-fn fill_path(template: &str, parameters: &[Parameter], arguments: &Value) -> Result<String> {
+/// Each value stays inside its segment unless it is greedy, and no segment may vanish or climb.
+fn fill_path(template: &str, binding: &Binding, arguments: &Value) -> Result<String> {
     let mut segments = Vec::new();
     for pattern in template.split('/') {
         let mut segment = pattern.to_owned();
-        for parameter in parameters.iter().filter(|parameter| parameter.location == Location::Path)
+        for parameter in
+            binding.parameters.iter().filter(|parameter| parameter.location == Location::Path)
         {
             let placeholder = format!("{{{}}}", parameter.name);
             if !segment.contains(&placeholder) {
                 continue;
             }
-            let value = style::inline(parameter, &arguments[&parameter.argument])?;
+
+            let mut value = style::inline(parameter, &arguments[&parameter.argument])?;
+            if binding.hints.greedy.contains(&parameter.name) {
+                value = value.replace("%2F", "/").trim_start_matches('/').into();
+            }
             segment = segment.replace(&placeholder, &value);
+
             // Some servers decode `%2F` before they resolve dots.
-            let climbs = segment.replace("%5C", "%2F").split("%2F").any(|part| part == "..");
-            if value.is_empty() || segment == "." || climbs {
+            let climbs =
+                segment.replace("%5C", "/").replace("%2F", "/").split('/').any(|part| part == "..");
+            if value.is_empty() || segment.split('/').any(|part| part == ".") || climbs {
                 return Err(invalid(format!(
                     "{} is part of a path, so it cannot be empty, `.` or `..`",
                     parameter.argument

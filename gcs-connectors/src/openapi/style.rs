@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::binding::{Location, Parameter, Style};
 use crate::shared::api::encoding::ESCAPED;
+use crate::shared::api::ordered_json::json_in_order;
 
 /// For `allowReserved`. What would end a value or add a parameter (`#&=+;`) is still escaped.
 const RESERVED_KEPT: &AsciiSet = &ESCAPED
@@ -42,12 +43,12 @@ impl Parts {
         let item = |value: &Value| Ok(escape(&scalar(value)?));
         Ok(match value {
             _ if parameter.style == Style::Json => {
-                Self::Items(vec![escape(&canonical::to_string(value)?)])
+                Self::Items(vec![escape(&json_in_order(value)?)])
             }
             Value::Array(items) => Self::Items(items.iter().map(item).collect::<Result<_>>()?),
             Value::Object(members) => {
                 let pair = |(key, value): (&String, &Value)| Ok((escape(key), item(value)?));
-                Self::Pairs(sorted(members).map(pair).collect::<Result<_>>()?)
+                Self::Pairs(members.iter().map(pair).collect::<Result<_>>()?)
             }
             _ => Self::Items(vec![item(value)?]),
         })
@@ -129,7 +130,7 @@ fn deep_pairs(name: String, value: &Value, pairs: &mut Vec<String>) -> Result<()
     let child = |key: &str| format!("{name}%5B{}%5D", escape(key));
     match value {
         Value::Object(members) => {
-            sorted(members).try_for_each(|(key, value)| deep_pairs(child(key), value, pairs))
+            members.iter().try_for_each(|(key, value)| deep_pairs(child(key), value, pairs))
         }
         Value::Array(items) => items
             .iter()
@@ -140,13 +141,6 @@ fn deep_pairs(name: String, value: &Value, pairs: &mut Vec<String>) -> Result<()
             Ok(())
         }
     }
-}
-
-/// A host may make maps keep their order, and a plan must not depend on that.
-pub(super) fn sorted(
-    members: &serde_json::Map<String, Value>,
-) -> impl Iterator<Item = (&String, &Value)> {
-    members.iter().collect::<std::collections::BTreeMap<_, _>>().into_iter()
 }
 
 pub(super) fn scalar(value: &Value) -> Result<String> {

@@ -113,6 +113,7 @@ impl<'a> Translator<'a> {
                 accept: accept_header(&successes),
                 merge_patch_type: None,
                 response_headers: Vec::new(),
+                greedy: Vec::new(),
             },
         };
         contract.binding = json!(binding);
@@ -132,7 +133,14 @@ impl<'a> Translator<'a> {
             self.security.requirements(operation.declared),
         ))?;
         binding.hints.response_headers = response_headers(document, operation.declared);
-        if !binding.hints.response_headers.is_empty() {
+        binding.hints.greedy =
+            parameters::greedy(document, [operation.item, operation.declared], operation.path);
+        let versioned = accept_with_parameters(document, declared, binding.hints.accept.as_deref());
+        if !binding.hints.response_headers.is_empty()
+            || !binding.hints.greedy.is_empty()
+            || versioned.is_some()
+        {
+            binding.hints.accept = versioned.or(binding.hints.accept.take());
             contract.binding = json!(binding);
         }
         if let Some(body) = binding.body.as_ref().filter(|body| body.encoding == Encoding::Json)
@@ -246,4 +254,30 @@ fn accept_header(successes: &[(String, &Value)]) -> Option<String> {
         .find(|it| *it == "application/json")
         .or_else(|| offered().find(|it| is_json(it) && !it.contains('*')))?;
     Some(format!("{json}, */*;q=0.5"))
+}
+
+/// `accept` with the parameters that the operation's media type has, such as a `version`. A server that
+/// is asked without them may refuse, or answer in another version.
+fn accept_with_parameters(
+    document: &Document,
+    operation: &Value,
+    accept: Option<&str>,
+) -> Option<String> {
+    let (wanted, others) = accept?.split_once(',')?;
+    let responses = operation["responses"].as_object()?.iter();
+    let successes = responses.filter(|(status, _)| status.starts_with('2'));
+    let contents = successes
+        .filter_map(|(_, response)| document.follow(response).ok()?["content"].as_object());
+    let offered: Vec<_> = contents
+        .flat_map(|content| content.keys())
+        .filter(|name| essence(name) == wanted)
+        .collect();
+
+    let says_more = |name: &&String| {
+        let mut parameters =
+            name.split(';').skip(1).map(|parameter| parameter.trim().to_ascii_lowercase());
+        parameters.any(|parameter| parameter.contains('=') && !parameter.starts_with("charset="))
+    };
+    let latest = offered.iter().max().filter(|_| offered.iter().all(says_more))?;
+    (!latest.contains(char::is_control)).then(|| format!("{latest},{others}"))
 }

@@ -195,3 +195,33 @@ async fn no_selection_runs_a_mutation_unasked_and_far_types_stay_bounded() {
         (OperationClass::Delete, 129)
     );
 }
+
+#[tokio::test]
+async fn an_older_server_is_asked_in_its_own_terms_and_its_nested_lists_stay_whole() {
+    let within = |kind: &str, inner: Value| json!({ "kind": kind, "ofType": inner });
+    let id = json!({ "kind": "SCALAR", "name": "ID" });
+    let grid = ["NON_NULL", "LIST", "NON_NULL", "LIST", "NON_NULL"]
+        .into_iter()
+        .fold(id.clone(), |inner, kind| within(kind, inner));
+    let field = json!({ "name": "pick", "type": id, "args": [{ "name": "grid", "type": grid }] });
+    let schema = json!({ "queryType": { "name": "Query" }, "types": [{ "kind": "OBJECT", "name": "Query", "fields": [field] }] });
+
+    let server = Server::start(move |request| {
+        let query = request.text();
+        let answer = if query.contains("args(includeDeprecated") {
+            json!({ "errors": [{ "message": "Unknown argument" }] })
+        } else if query.contains("__schema") {
+            assert!(query.matches("ofType").count() >= 5, "{query}");
+            json!({ "data": { "__schema": schema } })
+        } else {
+            json!({ "data": { "pick": "1" } })
+        };
+        ([("content-type", "application/json")], answer.to_string())
+    })
+    .await;
+
+    let lab =
+        Lab::with(GraphQlConnector::new("api", GraphQlSettings::new(server.url())).unwrap()).await;
+    lab.result("api.pick", json!({ "grid": [["a"]] })).await;
+    assert_says(&body(&server)["query"], "$grid: [[ID!]!]!");
+}

@@ -55,6 +55,13 @@ impl UsedSteps {
         }
     }
 
+    /// Uses the envelope's room for a redirect to `url`, if it has any.
+    pub(super) fn admit_redirect(&mut self, call: &CallTerms, url: &str) -> bool {
+        let has_room = self.has_room_for(call, url);
+        self.envelope_requests += u32::from(has_room);
+        has_room
+    }
+
     /// Whether the plan's envelope takes one more request to `url`.
     pub(super) fn has_room_for(&self, call: &CallTerms, url: &str) -> bool {
         let Some(envelope) = &call.plan.envelope else { return false };

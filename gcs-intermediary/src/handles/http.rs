@@ -39,24 +39,42 @@ impl Http {
 
     /// Sends `request`. Any status is a response, but for a 401, and a 403 that is no rate limit.
     ///
-    /// Fails if the terms do not cover the request, which also fails the call. A redirect is
-    /// followed only by a `GET` or `HEAD` that has no credential, and only within an envelope or
-    /// a grant; otherwise it is the response.
+    /// Fails if the terms do not cover the request, which also fails the call. A `GET` or `HEAD` follows
+    /// a redirect if it is a read's and stays within its destination; or, without a credential, within an
+    /// envelope or a grant. Any other redirect is the response.
     pub async fn send(&self, request: &HttpRequest) -> Result<HttpResponse> {
         let mut request = Cow::Borrowed(request);
-        for _ in 0..=MAX_REDIRECTS {
-            let admission = self.admit(&request)?;
-            let response = self.send_admitted(&request, &admission.destination).await?;
+        let mut admission = self.admit(&request)?;
 
-            let may_follow = admission.may_redirect && may_follow_redirects(&request);
-            match response.redirect() {
-                Some(target) if may_follow && self.covers_redirect(&target) => {
-                    request.to_mut().url = target
-                }
-                _ => return Ok(response),
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send_admitted(&request, &admission.destination).await?;
+            let is_safe = matches!(request.method.as_str(), "GET" | "HEAD");
+            let Some(target) = response.redirect().filter(|_| is_safe) else { return Ok(response) };
+
+            let is_covered = admission.may_redirect
+                && !has_credentials(&request)
+                && self.covers_redirect(&target);
+            if !is_covered && !self.is_moved_read(&request, &admission, &target) {
+                return Ok(response);
+            }
+            request.to_mut().url = target;
+            if is_covered {
+                admission = self.admit(&request)?;
             }
         }
         Err(too_many_redirects())
+    }
+
+    /// Whether `target` is only another place for what a read asked for, as after a renaming.
+    fn is_moved_read(&self, request: &HttpRequest, admission: &Admission, target: &str) -> bool {
+        let Some(call) = self.loan.call().filter(|call| call.contract.is_read()) else {
+            return false;
+        };
+
+        // An envelope counts its requests, and may be narrower than the destination.
+        (!admission.may_redirect || self.loan.used_steps.lock().admit_redirect(call, target))
+            && admission.destination.contains(target)
+            && request.credentials.iter().all(|name| self.is_audience(name, target))
     }
 
     /// Gets a description at `url`, following redirects within `origin`.
@@ -116,7 +134,7 @@ impl Http {
         let credentials = self.resolve_all(request, &[]).await?;
         let response = self.transmit(request, to, &credentials).await?;
 
-        match response.status() {
+        match status_of(&response) {
             403 if response.retry_after().is_some() => Ok(response),
             // Boxed, since it is rare and would make every request's future larger.
             401 | 403 => Box::pin(self.after_refusal(request, to, &credentials, response)).await,
@@ -133,7 +151,7 @@ impl Http {
         mut response: HttpResponse,
     ) -> Result<HttpResponse> {
         let mut is_renewed_since = false;
-        if response.status() == 401
+        if status_of(&response) == 401
             && let Ok(fresh) = self.resolve_all(request, refused).await
             && differ(&fresh, refused)
         {
@@ -147,7 +165,7 @@ impl Http {
             }
         }
 
-        let status = response.status();
+        let status = status_of(&response);
         if !matches!(status, 401 | 403) {
             return Ok(response);
         }
@@ -312,10 +330,14 @@ fn refusal(to: &Destination, status: u16, credentials: &[Resolved<'_>]) -> Error
     Error::new(ErrorKind::Unauthorized, format!("{to} answered HTTP {status}: {why}"))
 }
 
-fn may_follow_redirects(request: &HttpRequest) -> bool {
-    matches!(request.method.as_str(), "GET" | "HEAD")
-        && request.credentials.is_empty()
-        && !request.headers.iter().any(|(name, _)| name == "authorization" || name == "cookie")
+fn has_credentials(request: &HttpRequest) -> bool {
+    !request.credentials.is_empty()
+        || request.headers.iter().any(|(name, _)| name == "authorization" || name == "cookie")
+}
+
+/// Its status. gRPC says in a header of its own what HTTP says with 401.
+fn status_of(response: &HttpResponse) -> u16 {
+    if response.header("grpc-status") == Some("16") { 401 } else { response.status() }
 }
 
 fn too_many_redirects() -> Error {

@@ -82,6 +82,11 @@ impl HttpResponse {
         Ok(self.next_bytes().await?.map(Vec::from))
     }
 
+    /// In an endless stream of messages, notes that one has ended. The limit then applies to the next.
+    pub fn note_end_of_message(&mut self) {
+        self.allowance += std::mem::take(&mut self.bytes_read);
+    }
+
     /// The whole body. Fails as [`chunk`](Self::chunk) does.
     pub async fn bytes(mut self) -> Result<Vec<u8>> {
         self.read_all().await

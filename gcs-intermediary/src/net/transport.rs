@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::stream::StreamExt;
 use gcs_contract::{Delivery, Destination, Error, ErrorKind, Reach, Result};
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, TE};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
@@ -52,12 +52,24 @@ impl Transport {
             headers.insert(TE, HeaderValue::from_static("trailers"));
         }
 
+        let is_head = method == http::Method::HEAD;
         let mut request = reqwest::Request::new(method, url);
         *request.headers_mut() = headers;
         *request.body_mut() = body.map(Into::into);
 
         let client = self.client(to, is_grpc).await?;
         let response = client.execute(request).await.map_err(|error| describe(&error, to))?;
+
+        // The client takes this header away from what it has unpacked.
+        let packing = response.headers().get(CONTENT_ENCODING).and_then(|name| name.to_str().ok());
+        if let Some(name @ ("br" | "zstd")) =
+            packing.filter(|_| response.status().is_success() && !is_head)
+        {
+            let message = format!(
+                "{to} packed its answer with {name}, which it was not asked for and which cannot be read"
+            );
+            return Err(Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown));
+        }
         Ok(bounded(response, to.clone(), limits))
     }
 

@@ -168,13 +168,14 @@ async fn an_envelope_bounds_where_a_read_goes_and_how_often() {
 }
 
 #[tokio::test]
-async fn only_a_request_without_credentials_follows_a_redirect_and_only_within_its_envelope() {
+async fn a_read_follows_a_redirect_only_within_its_destination() {
     let elsewhere = Server::start(|_| "elsewhere").await;
     for (target, bounded, credentialed, followed) in [
         ("/b".to_owned(), true, false, true),
-        ("/b".to_owned(), true, true, false),
-        ("/b".to_owned(), false, false, false),
+        ("/b".to_owned(), true, true, true),
+        ("/b".to_owned(), false, true, true),
         (elsewhere.url(), true, false, false),
+        (elsewhere.url(), false, true, false),
     ] {
         let server = Server::start(move |request| match request.path() {
             "/a" => Redirect::temporary(&target).into_response(),

@@ -127,6 +127,11 @@ async fn grpcio_is_reflected_and_called_plainly_and_over_tls() {
             .stdout
             .contains("private words")
     );
+    call(&gcs, "plain.shelf.get_book", json!({ "id": 13 })).await.expect(1, "it is unlucky");
+    call(&gcs, "secure.shelf.get_book", json!({ "id": 14 }))
+        .await
+        .expect(1, "stocktaking")
+        .expect(1, "60000");
     for (offered, hangs, collected, truncated) in
         [(3, false, 3, false), (500, false, 100, true), (2, true, 2, true)]
     {

@@ -3,6 +3,8 @@
 mod contracts;
 mod detect;
 pub(crate) mod encoding;
+#[cfg(any(feature = "graphql", feature = "openapi"))]
+pub(crate) mod ordered_json;
 mod requests;
 pub(crate) mod response;
 mod settings;

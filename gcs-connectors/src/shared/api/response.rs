@@ -88,7 +88,9 @@ fn decode(content_type: &str, body: Vec<u8>, limits: &Limits) -> Result<Output> 
     }
 
     let essence = text::essence(content_type);
-    let may_be_text = essence.is_empty() || is_text(&essence);
+    // Stores of files give this type to whatever they were not told the type of.
+    let is_unlabelled_text = essence.ends_with("/octet-stream") && is_plain_text(&body);
+    let may_be_text = essence.is_empty() || is_text(&essence) || is_unlabelled_text;
     let text = if may_be_text { text::decode(&body, text::charset_of(content_type)) } else { None };
     let Some(text) = text else {
         let media_type = if essence.is_empty() { "application/octet-stream" } else { &essence };
@@ -104,5 +106,14 @@ fn decode(content_type: &str, body: Vec<u8>, limits: &Limits) -> Result<Output> 
     } else {
         Output::text(text)
     };
-    Ok(if essence.is_empty() { output } else { output.with_content_type(essence) })
+    Ok(if essence.is_empty() || is_unlabelled_text {
+        output
+    } else {
+        output.with_content_type(essence)
+    })
+}
+
+fn is_plain_text(bytes: &[u8]) -> bool {
+    let is_control = |sign: char| sign.is_control() && !sign.is_whitespace();
+    str::from_utf8(bytes).is_ok_and(|text| !text.contains(is_control) && !text.starts_with("%PDF-"))
 }

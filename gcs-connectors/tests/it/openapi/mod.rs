@@ -1,5 +1,6 @@
 //! Small documents, translated and then called against a real server.
 
+mod dialects;
 mod documents;
 mod growth;
 mod outcomes;

@@ -39,7 +39,7 @@ pub(super) struct Pattern {
 impl Pattern {
     /// `None` if it is malformed.
     pub(super) fn parse(written: &str) -> Option<Self> {
-        let translated = jsonschema_regex::to_rust_regex(written).ok()?.into_owned();
+        let translated = within_delimiters(written).or_else(|| in_own_syntax(written))?;
         let tree = Expr::parse_tree(&translated).ok()?.expr;
 
         let class_states = |class: &str| {
@@ -108,6 +108,34 @@ impl<'i> Keyword<'i, MeteredJson> for Pattern {
         meter::step();
         value.0.as_str().is_none_or(|text| self.matches(text))
     }
+}
+
+/// `pattern` in the matcher's syntax. `None` if it is malformed.
+fn in_own_syntax(pattern: &str) -> Option<String> {
+    let translated = jsonschema_regex::to_rust_regex(pattern).ok()?;
+
+    // To JSON Schema a bracket within a class is only a bracket. But one that is closed again was
+    // written for a dialect that nests classes, as in `[[:alpha:]]`, and as the matcher does.
+    let brackets_in = |text: &str| text.matches("\\[").count();
+    let nests_classes =
+        brackets_in(&translated) > brackets_in(pattern) && Expr::parse_tree(pattern).is_ok();
+    Some(if nests_classes { pattern.into() } else { translated.into() })
+}
+
+/// What a pattern means that was written as JavaScript, PHP or Ruby write one: `/^[a-z]+$/i`. Only one
+/// with an anchor is taken so, since nothing matches that as it stands, and `/users/` may be meant as it is.
+fn within_delimiters(written: &str) -> Option<String> {
+    let delimiter = written.chars().next().filter(|first| "/#~".contains(*first))?;
+    let (source, flags) = written[1..].rsplit_once(delimiter)?;
+    let is_anchored =
+        source.starts_with('^') || (source.ends_with('$') && !source.ends_with("\\$"));
+    if !is_anchored || !flags.chars().all(|flag| "Dgimsuy".contains(flag)) {
+        return None;
+    }
+
+    let kept: String = "ims".chars().filter(|flag| flags.contains(*flag)).collect();
+    let meant = format!("(?{kept}:{})", in_own_syntax(source)?);
+    Expr::parse_tree(&meant).is_ok().then_some(meant)
 }
 
 /// How large the expression is with its repetitions written out.
