@@ -224,7 +224,7 @@ fn trust_class(text: &str) -> gcs_capability::Result<TrustClass> {
 pub(crate) struct Mcp {
     /// A name for the connector, with which its capability ids begin
     pub(crate) name: ConnectorId,
-    /// The server's Streamable HTTP address
+    /// The server's address
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     pub(crate) url: Option<String>,
     /// The command that starts the server
@@ -238,6 +238,9 @@ pub(crate) struct Mcp {
     /// Allow the folders and hosts that are proposed for it, without asking
     #[arg(long, short)]
     pub(crate) yes: bool,
+    /// The address speaks the HTTP+SSE transport of 2024, although it does not end in /sse
+    #[arg(long, requires = "url")]
+    pub(crate) sse: bool,
     /// Let all users share one instance, and so whatever it remembers
     #[arg(long)]
     pub(crate) shared: bool,

@@ -60,6 +60,9 @@ pub(crate) struct Serve {
     /// Give a result's JSON as structuredContent too, and not only as text
     #[arg(long)]
     pub(crate) structured_content: bool,
+    /// List tools as Gemini takes them, for a client that passes them on and does not have Gemini in its name
+    #[arg(long)]
+    pub(crate) gemini_schemas: bool,
     /// Give a result in parts if it has more bytes than this
     #[arg(long, value_name = "BYTES", default_value_t = gcs_capability::ToolResult::DEFAULT_MAX_BYTES)]
     pub(crate) max_result_bytes: usize,

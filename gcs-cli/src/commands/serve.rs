@@ -50,6 +50,7 @@ pub(super) async fn serve(home: &Location, ui: &Ui, options: Serve) -> Outcome {
     settings.max_list_tokens = options.max_list_tokens;
     settings.scripts = !options.no_scripts;
     settings.repeats_structure = options.structured_content;
+    settings.gemini_schemas = options.gemini_schemas;
     settings.max_result_bytes = options.max_result_bytes;
     settings.max_request_bytes =
         host.config().limits.max_argument_bytes.saturating_mul(3).max(1 << 20);

@@ -254,6 +254,7 @@ fn mcp_settings(ui: &Ui, mcp: Mcp) -> Outcome<McpSettings> {
     }
     (settings.env, settings.secret_env) = variables(ui, &mcp.running)?;
     settings.secrets_in_arguments = mcp.secrets_in_arguments;
+    settings.sse = mcp.sse;
     (settings.sandbox, settings.no_sandbox) =
         (sandbox(&mcp.running.allowed)?, mcp.running.no_sandbox);
     (settings.shared, settings.keep_names) = (mcp.shared, mcp.keep_names);

@@ -34,6 +34,10 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
         if let Some(span) = permit.span() {
             params["_meta"]["traceparent"] = span.context().to_string().into();
         }
+        if let Some(level) = permit.log_level().filter(|_| !session.has_handshake()) {
+            params["_meta"]["io.modelcontextprotocol/logLevel"] = level.into();
+        }
+
         let mut result = match session.request(method, params, Arc::downgrade(&call)).await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
@@ -52,11 +56,17 @@ pub(super) async fn execute(session: &Session, permit: Permit) -> Result<Output>
                 return Err(error);
             }
         };
-        if result["resultType"] != "input_required" {
+        if result["resultType"].is_null() || result["resultType"] == "complete" {
             // The question may be another call's, and its answer must not be lost.
             drop(call.questions.write().await);
             return Ok(content::output(result));
         }
+        if result["resultType"] != "input_required" {
+            let kind = result["resultType"].to_string();
+            let message = format!("the server's result is of an unknown kind\n  {kind:.100}");
+            return Err(Error::new(ErrorKind::Provider, message).with_delivery(Delivery::Unknown));
+        }
+
         let mut answers = Map::new();
         for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
             if request["method"] != "elicitation/create" {

@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::lenient::repair;
+use super::task_support;
 
 /// The member of `_meta` by which a result says that it has lost its structure.
 pub(super) const THINNED: &str = "gcs/thinned";
@@ -53,7 +54,7 @@ impl LargeResults {
         if message.len() <= LARGE_BYTES
             && parsed_overhead(&message) <= self.limits.max_structure_bytes
         {
-            return repair(message);
+            return task_support::keep(repair(message));
         }
 
         let results = Arc::clone(self);
@@ -111,7 +112,7 @@ impl LargeResults {
         // A list of tools is a description, and has the bounds of one.
         let refusal = self.limits.check_structure(&message).err();
         match (refusal.filter(|_| !names.contains_key("tools")), id) {
-            (None, _) => message,
+            (None, _) => task_support::keep(message),
             (Some(error), Some(id)) => answer(
                 id.to_string(),
                 "error",
@@ -151,7 +152,7 @@ fn parse(json: &[u8], limits: &Limits) -> Result<Value> {
 
     // Whatever else it has is not passed on.
     let mut result = Map::new();
-    for name in CONTENTS.into_iter().chain(["isError"]) {
+    for name in CONTENTS.into_iter().chain(["isError", "resultType"]) {
         if let Some(member) = members.get(name) {
             result.insert(name.into(), limits.parse_json(member.get().as_bytes())?);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Weak;
+use std::time::Duration;
 
 use gcs_contract::{Error, ErrorKind, Result, SourceKind};
 use gcs_intermediary::{Limits, Skipped};
@@ -28,13 +29,17 @@ pub(super) async fn fetch(
     skipped: &mut Vec<Skipped>,
 ) -> Result<Listing> {
     let (features, mut listing, mut bytes) = (session.features(), Listing::new(), 0);
+    let mut freshness_ms = None;
     for (kind, _, method, field) in
         LISTS.into_iter().filter(|(_, feature, ..)| !features[feature].is_null())
     {
         let (mut params, mut cursors) = (json!({}), HashSet::new());
         loop {
+            let is_after_empty_cursor = params["cursor"] == "";
             let mut page = match session.request(method, params, Weak::new()).await? {
                 Ok(page) => page,
+                // An empty cursor is a cursor, but some servers end their list with one.
+                Err(_) if is_after_empty_cursor => break,
                 // Many servers advertise resources and have no templates.
                 Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => break,
                 Err(error) => {
@@ -50,6 +55,13 @@ pub(super) async fn fetch(
                 }
             };
             bytes += page.to_string().len();
+            // A server that meant an empty cursor as the end starts again from its first page.
+            let has_started_over = is_after_empty_cursor
+                && listing.iter().any(|(listed, item)| *listed == kind && *item == page[field][0]);
+            if has_started_over {
+                break;
+            }
+
             listing.extend(items(&mut page, field).map(|item| (kind, item)));
             if listing.len() > limits.max_operations {
                 return Err(Error::limit(
@@ -65,10 +77,11 @@ pub(super) async fn fetch(
                     limits.max_description_bytes,
                 ));
             }
-            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty())
-            else {
-                break;
-            };
+            if let Some(ttl_ms) = page["ttlMs"].as_u64().filter(|ttl_ms| *ttl_ms > 0) {
+                freshness_ms = freshness_ms.into_iter().chain([ttl_ms]).min();
+            }
+
+            let Some(cursor) = page["nextCursor"].as_str() else { break };
             if !cursors.insert(cursor.to_owned()) {
                 break;
             }
@@ -80,6 +93,10 @@ pub(super) async fn fetch(
             }
             params = json!({ "cursor": cursor });
         }
+    }
+
+    if let Some(freshness_ms) = freshness_ms {
+        session.changes.expire_after(Duration::from_millis(freshness_ms));
     }
 
     if let Some(text) = session.instructions().filter(|text| !text.trim().is_empty()) {

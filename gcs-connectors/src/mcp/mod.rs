@@ -1,6 +1,9 @@
-//! MCP servers, over stdio or Streamable HTTP.
+//! MCP servers, over stdio, Streamable HTTP, or the HTTP+SSE transport of 2024.
 
+mod changes;
 mod content;
+mod endpoint;
+mod events;
 mod exchange;
 mod http;
 mod large;
@@ -8,8 +11,11 @@ mod lenient;
 mod lines;
 mod listener;
 mod listing;
+mod opening;
 mod session;
 mod settings;
+mod sse;
+mod task_support;
 mod translate;
 
 use std::sync::Arc;
@@ -57,7 +63,7 @@ impl Connector for McpConnector {
         if self.settings.listing.is_some() {
             return Ok(None);
         }
-        Ok(Some(Arc::new(Session::open(&grant, &self.settings).await?)))
+        Ok(Some(Arc::new(opening::open(&grant, &self.settings).await?)))
     }
 
     async fn discover(&self, grant: Grant) -> Result<Discovery> {

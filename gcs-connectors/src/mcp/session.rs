@@ -1,4 +1,4 @@
-//! One connection to a server: starting it in whichever revision it speaks, and asking it things.
+//! One connection to a server, and asking it things.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -7,28 +7,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use gcs_contract::{Delivery, Error, ErrorKind, Result};
 use gcs_intermediary::{ChildControl, Connection, Grant};
-use rmcp::model::{ClientRequest, CustomRequest, GetExtensions, ProtocolVersion};
-use rmcp::service::{
-    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, PeerRequestOptions,
-    RequestHandle, RunningService, serve_client_with_lifecycle,
-};
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::common::client_side_sse::ExponentialBackoff;
-use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransportConfig, StreamableHttpError,
-};
-use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
+use rmcp::model::{ClientRequest, CustomRequest, GetExtensions};
+use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
-use super::http::Endpoint;
+use super::changes::Changes;
 use super::large::LargeResults;
-use super::lines;
-use super::listener::{Call, Listener, ListeningTransport, OnBehalfOf};
-use super::settings::{McpSettings, SERVER};
+use super::listener::{Call, Listener, OnBehalfOf};
 
-/// The note that says whether the server needs the handshake of revisions before 2026-07-28.
-const HANDSHAKE: &str = "mcp.handshake";
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 /// How long an ending session or child is waited for.
 const LINGER: Duration = Duration::from_secs(1);
@@ -39,119 +28,26 @@ pub(super) struct Session {
     child: Option<ChildControl>,
     large: Arc<LargeResults>,
     broken: AtomicBool,
+    pub(super) changes: Changes,
 }
 
 /// What a server answered: a result, or a JSON-RPC error.
 pub(super) type Answer = Result<Value, ErrorData>;
 
 impl Session {
-    /// Older servers refuse the newer probe in many ways, from silence to a crash, so any failure
-    /// is followed by a fresh try in the other way. What worked is tried first the next time.
-    pub(super) async fn open(grant: &Grant, settings: &McpSettings) -> Result<Self> {
-        let note = HANDSHAKE.parse()?;
-        let remembered = grant.recall(&note).await?.is_some_and(|note| note == "yes");
-        let session = match Self::start(grant, settings, remembered).await {
-            Err(error) if matches!(error.kind(), ErrorKind::Provider | ErrorKind::Unavailable) => {
-                Self::start(grant, settings, !remembered).await
-            }
-            // Its token was renewed meanwhile.
-            Err(error)
-                if error.kind() == ErrorKind::Unauthorized && error.retry_after().is_some() =>
-            {
-                Self::start(grant, settings, remembered).await
-            }
-            started => started,
-        };
-        let session = match (session, &settings.url) {
-            (Err(error), Some(url))
-                if error.kind() == ErrorKind::Provider
-                    && Endpoint::new(grant, url, settings, LargeResults::new(grant.limits()))
-                        .speaks_old_sse()
-                        .await =>
-            {
-                let message = "the server speaks only the HTTP+SSE transport of 2024, which is not supported; \
-                    use its Streamable HTTP address, which often ends in /mcp";
-                return Err(Error::new(ErrorKind::Unsupported, message));
-            }
-            (session, _) => session?,
-        };
-        if session.has_handshake() != remembered {
-            grant.remember(&note, if remembered { "no" } else { "yes" }).await?;
-        }
-        session.peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        if !session.has_handshake() {
-            session.subscribe();
-        }
-        Ok(session)
-    }
-
-    async fn start(grant: &Grant, settings: &McpSettings, handshake: bool) -> Result<Self> {
-        let mode = match handshake {
-            true => ClientLifecycleMode::Initialize,
-            false => ClientLifecycleMode::Auto {
-                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-                legacy_version: None,
-            },
-        };
-        let (listener, most) = (Listener::new(grant.clone()), grant.limits().max_response_bytes);
-        let large = LargeResults::new(grant.limits());
-        let (started, child) = match &settings.url {
-            Some(url) => {
-                let mut config = StreamableHttpClientTransportConfig::with_uri(
-                    grant.record().connector_id.as_str(),
-                );
-                let mut retries = ExponentialBackoff::default();
-                retries.max_times = Some(1);
-                config.retry_config = Arc::new(retries);
-                // Only the intermediary decides whether a request is sent again.
-                config.reinit_on_expired_session = false;
-                config.max_concurrent_requests = 256;
-                let transport = StreamableHttpClientTransport::with_client(
-                    Endpoint::new(grant, url, settings, Arc::clone(&large)),
-                    config,
-                );
-                (
-                    serve_client_with_lifecycle(
-                        listener.clone(),
-                        ListeningTransport(transport, listener),
-                        mode,
-                    )
-                    .await,
-                    None,
-                )
-            }
-            None => {
-                let child = grant.start(&SERVER.parse()?).await?;
-                let transport = AsyncRwTransport::new_client(
-                    lines::admitted(child.stdout, most, Arc::clone(&large)),
-                    child.stdin,
-                )
-                .with_max_line_length(most);
-                (
-                    serve_client_with_lifecycle(
-                        listener.clone(),
-                        ListeningTransport(transport, listener),
-                        mode,
-                    )
-                    .await,
-                    Some(child.control),
-                )
-            }
-        };
-        match (started, child) {
-            (Ok(service), child) => Ok(Self {
-                peer: service.peer().clone(),
-                service: service.into(),
-                child,
-                large,
-                broken: false.into(),
-            }),
-            (Err(error), None) => Err(start_failure(error)),
-            (Err(error), Some(child)) => {
-                child.stop().await;
-                let error = start_failure(error);
-                Err(error.clone().with_message(format!("{error}; {}", child.exit_report())))
-            }
+    pub(super) fn new(
+        grant: &Grant,
+        service: RunningService<RoleClient, Listener>,
+        child: Option<ChildControl>,
+        large: Arc<LargeResults>,
+    ) -> Self {
+        Self {
+            peer: service.peer().clone(),
+            service: service.into(),
+            child,
+            large,
+            broken: false.into(),
+            changes: Changes::new(grant.clone()),
         }
     }
 
@@ -174,20 +70,10 @@ impl Session {
         self.peer.peer_info()?.instructions.clone()
     }
 
-    /// Since 2026-07-28, a server tells of changes only those who listen.
-    fn subscribe(&self) {
-        let features = self.features();
-        let wanted = ["tools", "prompts", "resources"]
-            .into_iter()
-            .filter(|list| features[list]["listChanged"] == true);
-        let filter: serde_json::Map<_, _> =
-            wanted.map(|list| (format!("{list}ListChanged"), true.into())).collect();
-        let (peer, is_wanted) = (self.peer.clone(), !filter.is_empty());
-        if let Some(filter) = serde_json::from_value(filter.into()).ok().filter(|_| is_wanted) {
-            tokio::spawn(async move {
-                let Ok(mut notices) = peer.listen(filter).await else { return };
-                while let Ok(Some(_)) = notices.next().await {}
-            });
+    /// Asks for notices of change, unless the server gives them unasked.
+    pub(super) fn subscribe(&self) {
+        if !self.has_handshake() {
+            self.changes.subscribe(&self.peer, &self.features());
         }
     }
 
@@ -265,19 +151,25 @@ impl Connection for Session {
     }
 
     async fn close(&self) {
+        self.changes.stop();
+
         let hang_up = async { drop(self.service.lock().await.close_with_timeout(LINGER).await) };
         let stop = futures::future::OptionFuture::from(self.child.as_ref().map(ChildControl::stop));
         futures::join!(hang_up, stop);
     }
 }
 
-fn connection_lost() -> Error {
+pub(super) fn connection_lost() -> Error {
     Error::new(ErrorKind::Unavailable, "the server went away before it answered")
         .with_delivery(Delivery::Unknown)
         .retry_in(RETRY_DELAY)
 }
 
-fn transport_failure(error: &DynamicTransportError) -> Error {
+pub(super) fn transport_failure(error: &DynamicTransportError) -> Error {
+    if let Some(error) = error.error.downcast_ref::<Error>() {
+        return error.clone();
+    }
+
     match error.error.downcast_ref::<StreamableHttpError<Error>>() {
         Some(StreamableHttpError::Client(error)) => error.clone(),
         Some(StreamableHttpError::SessionExpired) => {
@@ -290,23 +182,5 @@ fn transport_failure(error: &DynamicTransportError) -> Error {
                 .with_delivery(Delivery::Unknown)
         }
         _ => connection_lost(),
-    }
-}
-
-fn start_failure(error: ClientInitializeError) -> Error {
-    let refused = |why: String| {
-        Error::new(ErrorKind::Provider, format!("the server did not start a session: {why}"))
-    };
-    match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => start_failure(*fallback),
-        ClientInitializeError::TransportError { error, .. } => transport_failure(&error),
-        ClientInitializeError::ConnectionClosed(_) => connection_lost(),
-        ClientInitializeError::JsonRpcError(error) => {
-            refused(format!("it answered with error {}\n  {:.500}", error.code.0, error.message))
-        }
-        ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
-            refused("it speaks no revision from 2024-11-05 to 2026-07-28".into())
-        }
-        _ => refused("its answer is not MCP".into()),
     }
 }

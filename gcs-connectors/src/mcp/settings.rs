@@ -1,6 +1,6 @@
 //! How an MCP connector is configured, and the authority that follows from that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use gcs_contract::{
@@ -45,9 +45,13 @@ pub struct McpSettings {
     /// Runs the program unconfined, with all the rights of the host's user.
     #[serde(skip_serializing_if = "is_default")]
     pub no_sandbox: bool,
-    /// A Streamable HTTP endpoint.
+    /// An endpoint of Streamable HTTP, or of the HTTP+SSE transport of 2024.
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
+    /// Whether `url` speaks HTTP+SSE, and so may take its messages at any path of its origin. A URL that
+    /// ends in `/sse` may do so anyway.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sse: bool,
     /// The credential that is sent to `url`.
     #[serde(skip_serializing_if = "is_default")]
     pub credential: Option<CredentialReference>,
@@ -78,6 +82,12 @@ pub struct McpSettings {
     /// If not empty, only the capabilities that match one of these patterns are proposed.
     #[serde(skip_serializing_if = "is_default")]
     pub include: Vec<Pattern>,
+    /// If given, only the tools with these names of the server's own are proposed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub enabled_tools: Option<BTreeSet<String>>,
+    /// The tools with these names of the server's own are never proposed. A `*` stands for any characters.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disabled_tools: BTreeSet<String>,
     /// How far the provider is trusted.
     #[serde(skip_serializing_if = "is_default")]
     pub trust: TrustClass,
@@ -101,6 +111,19 @@ impl McpSettings {
     /// that stands for it, as it may know one of its own, and so cannot fill it in itself.
     pub fn needs_secret_in_arguments(&self) -> bool {
         self.command.iter().any(|word| word.contains("${GCS_ARGUMENT_"))
+    }
+
+    /// Whether the tool of this name is switched off.
+    pub fn disables(&self, tool: &str) -> bool {
+        let fits = |pattern: &String| wildmatch::WildMatch::new(pattern).matches(tool);
+        self.disabled_tools.iter().any(fits)
+            || self.enabled_tools.as_ref().is_some_and(|enabled| !enabled.iter().any(fits))
+    }
+
+    pub(super) fn suggests_sse(&self) -> bool {
+        let url = self.url.as_deref().unwrap_or_default();
+        let path = url.split(['?', '#']).next().unwrap_or(url);
+        self.sse || path.trim_end_matches('/').ends_with("/sse")
     }
 
     pub(super) fn record(&self, name: &str) -> Result<ConnectorRecord> {
@@ -153,6 +176,14 @@ impl McpSettings {
                 authority
                     .destinations
                     .push(settings::with_private_network(endpoint, self.allow_private_network));
+                if self.suggests_sse() {
+                    let url =
+                        url::Url::parse(url).map_err(|error| Error::invalid(error.to_string()))?;
+                    let origin = Destination::parse(&url.origin().ascii_serialization())?;
+                    authority
+                        .destinations
+                        .push(settings::with_private_network(origin, self.allow_private_network));
+                }
                 authority.sessions = true;
                 authority.credentials.clone_from(&self.credentials);
                 if let Some(credential) = &self.credential {

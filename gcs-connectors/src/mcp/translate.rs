@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 
 use super::listing::Listing;
 use super::settings::McpSettings;
-use crate::shared::classify::{Signals, classify, takes_only_numbers};
+use super::task_support;
+use crate::shared::classify::{Signals, classify, is_named_for_adding, takes_only_numbers};
 use crate::shared::room::Room;
 use crate::shared::{naming, schema};
 
@@ -32,7 +33,8 @@ pub(super) fn translate(
     let mut discovery = Discovery::default();
     let room = Room::new(limits);
     for (((kind, item), id), (_, source)) in listing.iter().zip(ids).zip(names) {
-        if id.as_ref().is_ok_and(|id| !record.includes(id)) {
+        let is_off = *kind == SourceKind::Operation && settings.disables(&source);
+        if is_off || id.as_ref().is_ok_and(|id| !record.includes(id)) {
             continue;
         }
         let outcome = id.and_then(|id| propose(*kind, item, id, record, settings, &room));
@@ -93,7 +95,7 @@ fn propose(
         texts.into_iter().filter_map(Value::as_str).map(str::trim).find(|text| !text.is_empty());
     contract.description = description.unwrap_or(name).to_owned();
     let mut binding = Map::new();
-    let evidence = match kind {
+    let mut evidence = match kind {
         SourceKind::Operation => as_tool(item, &mut contract, room)?,
         SourceKind::Instructions => vec!["the server wants every model to read this text".into()],
         _ => {
@@ -143,6 +145,13 @@ fn propose(
             contract.mark_anonymous();
         }
     }
+    if kind == SourceKind::Operation && is_destructive_by_default(item, &contract) {
+        contract.operation.side_effect_class = SideEffectClass::Destructive;
+        evidence.push("the server does not say that it only adds".into());
+
+        let hints = json!({ "edition": 2, "revised": ["/operation/side_effect_class"] });
+        binding.insert("hints".into(), hints);
+    }
     contract.binding = binding.into();
     if let Some(timeout_ms) = settings.timeout_ms {
         contract.execution.timeout_ms = timeout_ms;
@@ -153,9 +162,16 @@ fn propose(
 }
 
 fn as_tool(tool: &Value, contract: &mut CapabilityContract, room: &Room) -> Result<Vec<String>> {
-    if tool["execution"]["taskSupport"] == "required" {
+    if task_support::is_required(tool) {
         return Err(Error::invalid("it runs only as a task, and tasks are not supported"));
     }
+    let audience = tool["_meta"]["ui"]["visibility"].as_array();
+    if audience.is_some_and(|audience| !audience.iter().any(|who| who == "model")) {
+        return Err(Error::invalid(
+            "it is for the server's own user interface, and not for a model",
+        ));
+    }
+
     contract.input_schema = schema::standalone_input(&tool["inputSchema"], room)?;
     contract.output_schema = tool["outputSchema"]
         .is_object()
@@ -186,6 +202,16 @@ fn as_tool(tool: &Value, contract: &mut CapabilityContract, room: &Room) -> Resu
         *effect = SideEffectClass::Destructive;
     }
     Ok(evidence)
+}
+
+/// In MCP a change is destructive unless its server says otherwise. A tool without annotations has said
+/// nothing at all, and one that is named for adding has said it in its name.
+fn is_destructive_by_default(tool: &Value, contract: &CapabilityContract) -> bool {
+    let hints = &tool["annotations"];
+    hints["readOnlyHint"] == false
+        && hints["destructiveHint"].is_null()
+        && contract.operation.side_effect_class == SideEffectClass::StateChange
+        && !is_named_for_adding(&contract.source.name)
 }
 
 fn prompt_arguments(prompt: &Value) -> Value {

@@ -176,6 +176,7 @@ impl HostBuilder {
         let file = ConfigFile::in_home(home.path());
         let mut config = file.load()?;
         config.connectors.retain(|_, connector| connector.tenant == self.tenant);
+        let written_limits = config.limits.clone();
         (self.adjust_limits)(&mut config.limits);
 
         let store = open_store(&home, &config)?;
@@ -212,6 +213,7 @@ impl HostBuilder {
             kinds: self.kinds,
             services,
             serves_all_tenants: self.serves_all_tenants,
+            written_limits,
             raises_alerts: !config.alerts.is_empty(),
             awaiting_restart: Mutex::default(),
             config: Mutex::new(Arc::new(config)),

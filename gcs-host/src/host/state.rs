@@ -32,6 +32,8 @@ pub(super) struct HostState {
     pub(super) policy_problem: Mutex<Option<Error>>,
     /// Why `gcs.toml` was refused when it was last read, if it was.
     pub(super) config_problem: Mutex<Option<Error>>,
+    /// The limits that `gcs.toml` had at the start, before the host adjusted them.
+    pub(super) written_limits: gcs_intermediary::Limits,
     /// Whether `gcs.toml` had a place for alerts at the start. Otherwise none is raised.
     pub(super) raises_alerts: bool,
     /// The tables of `gcs.toml` whose change has been warned of, since it needs a restart.
@@ -110,7 +112,7 @@ impl HostState {
     fn restart_warnings(&self, written: &Config) -> Vec<Warning> {
         let in_force = self.config();
         let tables = [
-            ("limits", written.limits != in_force.limits),
+            ("limits", written.limits != self.written_limits),
             ("network", written.network != in_force.network),
             ("store", written.store != in_force.store),
             ("identity", written.identity != in_force.identity),

@@ -123,8 +123,7 @@ impl Uploads {
 
     async fn take_turn(&self, limits: &Limits) -> Result<OwnedSemaphorePermit, String> {
         let taking = Arc::clone(&self.turns).acquire_owned();
-        let taken =
-            tokio::time::timeout(Duration::from_millis(limits.call_timeout_ms), taking).await;
+        let taken = tokio::time::timeout(limits.wait_for_room(), taking).await;
         taken.ok().and_then(Result::ok).ok_or_else(|| {
             format!(
                 "too many large requests are open (limits.max_large_calls_per_user is {})",

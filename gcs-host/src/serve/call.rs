@@ -19,6 +19,7 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::accept::Accepted;
 use super::backend::Backend;
 use super::gathering::Gathering;
 use super::parking::{ParkedCalls, RunningCall};
@@ -110,6 +111,7 @@ impl CallDriver<'_> {
             signals: sender,
             settings: Arc::clone(settings),
             gathering,
+            log_level: self.log_level.clone(),
             is_authenticated: self.backend.is_authenticated,
         };
 
@@ -194,6 +196,13 @@ impl CallDriver<'_> {
 
     /// Whether the client can show forms. One that names no mode of elicitation can.
     fn shows_forms(&self) -> bool {
+        let head = self.context.extensions.get::<http::request::Parts>();
+        let hears_only_answers =
+            head.and_then(|head| head.extensions.get()) == Some(&Accepted::Json);
+        if hears_only_answers && !self.client_repeats() {
+            return false;
+        }
+
         let modes = self.context.client_capabilities().and_then(|client| client.elicitation);
         modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }

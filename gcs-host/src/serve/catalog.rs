@@ -22,12 +22,13 @@ pub(super) struct Catalog {
 }
 
 /// The result of `tools/list`.
-pub(super) async fn list_of(tools: &[Tool]) -> Result<ListToolsResult> {
+pub(super) async fn list_of(tools: &[Tool], is_for_gemini: bool) -> Result<ListToolsResult> {
     // A large catalog's schemas take long to write out, so that is shared among threads.
     let share_size = tools.len().div_ceil(LISTING_THREADS).max(MIN_SHARE);
     let describing = tools.chunks(share_size).map(|share| {
         let share = share.to_vec();
-        blocking(move || Ok(share.iter().map(describe_tool).collect::<Vec<_>>()))
+        let describe = move |tool: &Tool| describe_tool(tool, is_for_gemini);
+        blocking(move || Ok(share.iter().map(describe).collect::<Vec<_>>()))
     });
 
     let described = futures::future::try_join_all(describing).await?;
@@ -160,14 +161,18 @@ fn describe_prompt(tool: &Tool) -> Value {
 
 /// The annotations follow from the approved contract, not from what the provider claimed. No
 /// output schema is given, since clients fail a call on a result that we only flag or cut.
-fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
+fn describe_tool(tool: &Tool, is_for_gemini: bool) -> rmcp::model::Tool {
     let contract = tool.contract();
     let operation = &contract.operation;
     let only_adds = operation.class == OperationClass::Write
         && operation.side_effect_class == SideEffectClass::Communication;
 
     let description: String = contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
-    let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
+    let (name, schema) = if is_for_gemini {
+        (tool.gemini_name(), tool.gemini_schema().as_object().cloned())
+    } else {
+        (tool.name().to_owned(), tool.input_schema().as_object().cloned())
+    };
 
     // What calls other tools reaches whatever they do.
     let calls_others = ["gcs.call_tool", "gcs.next_page", "gcs.run_script"]
@@ -178,7 +183,7 @@ fn describe_tool(tool: &Tool) -> rmcp::model::Tool {
         .destructive(!contract.is_read() && !only_adds)
         .idempotent(contract.is_read())
         .open_world(calls_others || contract.execution.network != NetworkAccess::None);
-    rmcp::model::Tool::new(tool.name().to_owned(), description, schema).annotate(hints)
+    rmcp::model::Tool::new(name, description, schema.unwrap_or_default()).annotate(hints)
 }
 
 /// What goes in front of a URI to say whose it is. A scheme may hold `+` and `.`, but no `_`.

@@ -8,6 +8,8 @@ use rmcp::model::Annotations;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::revision::Revision;
+
 /// JSON as one of `rmcp`'s types.
 pub(super) fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value)
@@ -15,11 +17,12 @@ pub(super) fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
 }
 
 /// One part of `result` as a link, an embedded resource, an image, a sound or a text.
-pub(super) fn block(part: &Part, result: &SanitizedData) -> Value {
+pub(super) fn block(part: &Part, result: &SanitizedData, revision: Revision) -> Value {
     let mut block = match (&part.uri, &part.text, media_of(part, result)) {
-        (Some(uri), None, None) => resource_link(uri, &part.labels),
+        (Some(uri), None, None) if revision.takes_links => resource_link(uri, &part.labels),
+        (Some(uri), None, None) => text_block(&resource_link(uri, &part.labels).to_string()),
         (Some(_), ..) => json!({ "type": "resource", "resource": resource_contents(part, result) }),
-        (None, _, Some(media)) => media_block(media),
+        (None, _, Some(media)) => media_block(media, revision),
         (None, text, None) => text_block(text.as_deref().unwrap_or_default()),
     };
 
@@ -52,11 +55,12 @@ pub(super) fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-pub(super) fn media_block(media: &Media) -> Value {
+pub(super) fn media_block(media: &Media, revision: Revision) -> Value {
     let media_type = &media.content_type;
     let data = STANDARD.encode(&media.data);
 
-    if let Some(kind @ ("image" | "audio")) = media_type.split('/').next() {
+    let kind = media_type.split('/').next().unwrap_or_default();
+    if kind == "image" || (kind == "audio" && revision.takes_audio) {
         return json!({ "type": kind, "mimeType": media_type, "data": data });
     }
 

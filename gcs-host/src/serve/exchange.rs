@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
 use gcs_intermediary::blocking;
 use http::request::Parts;
 use http::{Method, Request, StatusCode, header};
 
-use super::body::{self, Upload};
+use super::accept::Accepted;
 use super::buffering::whole_if_quick;
 use super::envelope::Outline;
 use super::listener::holding;
 use super::sessions::{CallerSessions, Sessions};
 use super::shares::{Bounds, Shares};
-use super::{connections, message};
+use super::{batch, body, connections, message};
 
 const SESSION_ID: &str = "mcp-session-id";
 
@@ -35,7 +35,7 @@ impl Exchanges {
     pub(super) async fn answer(
         &self,
         own: Arc<CallerSessions>,
-        head: Parts,
+        mut head: Parts,
         body: impl HttpBody,
     ) -> Response {
         let share = match self.requests.take(&own.caller, self.bounds) {
@@ -43,6 +43,7 @@ impl Exchanges {
             Err(why) => return too_many(why),
         };
 
+        let accepted = Accepted::take_from(&mut head);
         if head.method != Method::POST {
             let ended =
                 head.headers.get(SESSION_ID).filter(|_| head.method == Method::DELETE).cloned();
@@ -57,14 +58,59 @@ impl Exchanges {
 
         match own.uploads.read(body, &self.sessions.backend.settings).await {
             Ok(upload) => {
-                let response = self.post(own, head, &upload).await;
-                holding(whole_if_quick(response).await, (share, upload.turn))
+                let response = if batch::is_batch(&upload.bytes) {
+                    Box::pin(self.post_batch(own, head, &upload.bytes)).await
+                } else {
+                    self.post(own, head, upload.bytes.clone()).await
+                };
+                holding(whole_if_quick(accepted.fit(response).await).await, (share, upload.turn))
             }
             Err(refusal) => *refusal,
         }
     }
 
-    async fn post(&self, own: Arc<CallerSessions>, head: Parts, upload: &Upload) -> Response {
+    /// Posts each message by itself, and lists the answers. Nothing but those reaches the client.
+    async fn post_batch(
+        &self,
+        own: Arc<CallerSessions>,
+        mut head: Parts,
+        bytes: &Bytes,
+    ) -> Response {
+        let settings = &self.sessions.backend.settings;
+        let members = match batch::split(bytes, settings) {
+            Ok(members) => members,
+            Err(error) => {
+                return *body::refusal(StatusCode::BAD_REQUEST, Outline::default(), error);
+            }
+        };
+
+        Accepted::Json.put_into(&mut head);
+        let mut posts = Vec::new();
+        for member in members {
+            let posting = self.post(Arc::clone(&own), head.clone(), bytes.slice_ref(member));
+            posts.push(async move { Accepted::Json.fit(posting.await).await });
+        }
+
+        let mut answers = Vec::new();
+        for response in futures::future::join_all(posts).await {
+            let media_type = response.headers().get(header::CONTENT_TYPE);
+            let is_message = media_type.is_some_and(|media_type| media_type == "application/json");
+            if is_message {
+                answers.extend(axum::body::to_bytes(response.into_body(), usize::MAX).await);
+            } else if !response.status().is_success() {
+                // It is about the session or the headers, which all the messages share.
+                return response;
+            }
+        }
+
+        if answers.is_empty() {
+            return StatusCode::ACCEPTED.into_response();
+        }
+        let list = [b"[", answers.join(b",".as_slice()).as_slice(), b"]"].concat();
+        ([(header::CONTENT_TYPE, "application/json")], list).into_response()
+    }
+
+    async fn post(&self, own: Arc<CallerSessions>, head: Parts, bytes: Bytes) -> Response {
         // A request with `mcp-method` is of a revision that has no sessions.
         let may_open_session =
             !head.headers.contains_key(SESSION_ID) && !head.headers.contains_key("mcp-method");
@@ -73,8 +119,8 @@ impl Exchanges {
             Err(why) => return too_many(why),
         };
 
-        let request = Request::from_parts(head, Body::from(upload.bytes.clone()));
-        let response = if upload.turn.is_none() {
+        let request = Request::from_parts(head, Body::from(bytes.clone()));
+        let response = if bytes.len() < message::LARGE_BYTES {
             own.service.handle(request).await.map(Body::new)
         } else {
             Box::pin(handle_large(Arc::clone(&own), request)).await
@@ -88,7 +134,6 @@ impl Exchanges {
         }
 
         // `rmcp`'s own refusal of a malformed message has no id, and does not say what is wrong.
-        let bytes = upload.bytes.clone();
         let settings = Arc::clone(&self.sessions.backend.settings);
         let explaining = blocking(move || {
             let error = message::parse(&bytes, &settings).err();

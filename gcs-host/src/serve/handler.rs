@@ -25,6 +25,7 @@ use super::gathering::Gathering;
 use super::list_watch::ListWatch;
 use super::parking::ParkedCalls;
 use super::reply;
+use super::revision::Revision;
 use super::spans::Method;
 
 type Context = rmcp::service::RequestContext<RoleServer>;
@@ -78,13 +79,15 @@ impl Handler {
     }
 
     fn driver(&self, context: Context, method: Method) -> CallDriver<'_> {
+        // Since 2026-07-28 each request says for itself how much of the log it wants.
+        let own_level = json!(context.meta.log_level()).as_str().map(Into::into);
         CallDriver {
             backend: &self.backend,
             caller: &self.caller,
             parked: &self.parked,
             gathering: &self.gathering,
             context,
-            log_level: self.log_level.lock().clone(),
+            log_level: own_level.or_else(|| self.log_level.lock().clone()),
             method,
         }
     }
@@ -144,9 +147,13 @@ impl ServerHandler for Handler {
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
+        let client = context.client_info().map(|client| client.name.to_lowercase());
+        let is_for_gemini = self.backend.settings.gemini_schemas
+            || client.is_some_and(|client| client.contains("gemini"));
+
         let offer = self.backend.toolbox.offer(&self.caller).await.map_err(internal)?;
-        list_of(&offer.tools).await.map_err(internal)
+        list_of(&offer.tools, is_for_gemini).await.map_err(internal)
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
@@ -174,10 +181,11 @@ impl ServerHandler for Handler {
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
+        let revision = Revision::of(context.protocol_version());
         match self.driver(context, Method::CallTool).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
                 let settings = Arc::clone(&self.backend.settings);
-                let replying = move |ended| reply::tool(ended, &settings);
+                let replying = move |ended| reply::tool(ended, &settings, revision);
                 reply::apart_if_large(ended, replying).await.map(CallToolResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
@@ -196,9 +204,11 @@ impl ServerHandler for Handler {
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
         let continuation = Continuation::new(request.request_state, request.input_responses);
+        let revision = Revision::of(context.protocol_version());
         match self.driver(context, Method::GetPrompt).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
-                let replying = |ended| typed(reply::prompt(&reply::outcome_in(ended)?)?);
+                let replying =
+                    move |ended| typed(reply::prompt(&reply::outcome_in(ended)?, revision)?);
                 reply::apart_if_large(ended, replying).await.map(GetPromptResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),

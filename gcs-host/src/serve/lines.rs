@@ -1,39 +1,82 @@
 //! One message on each line. Unlike `rmcp`'s own transport, this answers a request that it cannot read.
 
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::sync::Arc;
 
-use futures::stream::{self, BoxStream, StreamExt};
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use futures::SinkExt;
+use futures::stream::{BoxStream, StreamExt};
+use rmcp::RoleServer;
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{ErrorData, RoleServer};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
+use tokio::sync::Mutex;
+use tokio_util::bytes::{BufMut, BytesMut};
+use tokio_util::codec::{Encoder, FramedWrite};
 
-use super::envelope::{Envelope, Outline};
-use super::message::{self, LARGE_BYTES};
+use super::batch::{Line, OpenBatches};
+use super::line_reader::{Incoming, lines_of};
 use super::settings::ServeSettings;
 use super::stdio::{Input, Output};
 
-const BUFFER_BYTES: usize = 64 * 1024;
-
-type Incoming = Result<ClientJsonRpcMessage, Box<(Envelope, ErrorData)>>;
+/// How long the last line waits for a client that has stopped reading.
+const CLOSING_TIME: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub(super) struct Lines {
-    /// As a stream, it loses nothing when a wait for the next message is given up.
     incoming: BoxStream<'static, Incoming>,
-    outgoing: AsyncRwTransport<RoleServer, Empty, Output>,
+    unread: VecDeque<ClientJsonRpcMessage>,
+    batches: OpenBatches,
+    /// As a sink, it leaves no half of a line when a write is given up.
+    outgoing: Arc<Mutex<FramedWrite<Output, LineEncoder>>>,
 }
 
 impl Lines {
     pub(super) fn new(input: Input, output: Output, settings: Arc<ServeSettings>) -> Self {
-        let reader = Reader { input: BufReader::with_capacity(BUFFER_BYTES, input), settings };
-        let incoming =
-            stream::unfold(reader, async |mut reader| Some((reader.next().await?, reader)));
         Self {
-            incoming: incoming.fuse().boxed(),
-            outgoing: AsyncRwTransport::new_server(tokio::io::empty(), output),
+            incoming: lines_of(input, settings),
+            unread: VecDeque::new(),
+            batches: OpenBatches::default(),
+            outgoing: Arc::new(Mutex::new(FramedWrite::new(output, LineEncoder))),
         }
+    }
+
+    fn write(&self, line: Option<Line>) -> impl Future<Output = io::Result<()>> + Send + use<> {
+        let outgoing = Arc::clone(&self.outgoing);
+        async move {
+            match line {
+                Some(line) => outgoing.lock().await.send(line).await,
+                None => Ok(()),
+            }
+        }
+    }
+
+    /// Queues the messages, and returns the lines that are to be written at once.
+    fn take_in(&mut self, incoming: Incoming) -> Vec<Line> {
+        let Incoming { messages, refusals, is_batch } = incoming;
+        let mut lines = Vec::new();
+
+        if is_batch {
+            let mut awaited = HashSet::new();
+            for message in &messages {
+                if let JsonRpcMessage::Request(request) = message {
+                    awaited.insert(request.id.clone());
+                }
+            }
+            lines.extend(self.batches.open(awaited, refusals));
+        } else {
+            lines.extend(refusals.into_iter().map(Box::new).map(Line::One));
+        }
+
+        for message in &messages {
+            if let JsonRpcMessage::Notification(notice) = message
+                && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+                && let Some(id) = &cancelled.params.request_id
+            {
+                lines.extend(self.batches.cancel(id));
+            }
+        }
+
+        self.unread.extend(messages);
+        lines
     }
 }
 
@@ -44,74 +87,38 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.outgoing.send(message)
+        let line = self.batches.line_for(message);
+        self.write(line)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        loop {
-            let refused = match self.incoming.next().await? {
-                Ok(message) => return Some(message),
-                Err(refused) => *refused,
-            };
-            let (id, error) = match refused {
-                // Whoever waits for it learns that it could not be read.
-                (Envelope::Response(id), error) => {
-                    return Some(ClientJsonRpcMessage::error(error, Some(id)));
-                }
-                (Envelope::Notice, _) => continue,
-                (Envelope::Request(id), error) => (Some(id), error),
-                (Envelope::Unknown, error) => (None, error),
-            };
+        while self.unread.is_empty() {
+            let incoming = self.incoming.next().await?;
 
             // A task of its own is finished even if this wait is given up.
-            tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id))).await.ok()?.ok()?;
+            let lines = self.take_in(incoming).into_iter();
+            let writes: Vec<_> = lines.map(|line| tokio::spawn(self.write(Some(line)))).collect();
+            for write in writes {
+                write.await.ok()?.ok()?;
+            }
         }
+        self.unread.pop_front()
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.outgoing.close().await
+        let closing = async { self.outgoing.lock().await.close().await };
+        tokio::time::timeout(CLOSING_TIME, closing).await.unwrap_or(Ok(()))
     }
 }
 
-struct Reader {
-    input: BufReader<Input>,
-    settings: Arc<ServeSettings>,
-}
+struct LineEncoder;
 
-impl Reader {
-    /// `None` at the end of the input.
-    async fn next(&mut self) -> Option<Incoming> {
-        let most = self.settings.max_request_bytes;
-        let mut line = Vec::new();
-        while line.trim_ascii().is_empty() {
-            line = self.read_up_to(most.saturating_add(1)).await?;
-        }
+impl Encoder<Line> for LineEncoder {
+    type Error = io::Error;
 
-        if line.len() > most {
-            let mut outline = Outline::of(&line);
-            while !line.ends_with(b"\n") {
-                line = self.read_up_to(BUFFER_BYTES).await?;
-                outline.add(&line);
-            }
-            return Some(Err(Box::new((outline.envelope(), message::too_long(&self.settings)))));
-        }
-
-        if line.len() < LARGE_BYTES {
-            return Some(parse(&line, &self.settings));
-        }
-        let settings = Arc::clone(&self.settings);
-        tokio::task::spawn_blocking(move || parse(&line, &settings)).await.ok()
+    fn encode(&mut self, line: Line, buffer: &mut BytesMut) -> io::Result<()> {
+        serde_json::to_writer(buffer.writer(), &line)?;
+        buffer.put_u8(b'\n');
+        Ok(())
     }
-
-    /// The rest of the line, or so many bytes of it.
-    async fn read_up_to(&mut self, most: usize) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let count = (&mut self.input).take(most as u64).read_until(b'\n', &mut bytes).await.ok()?;
-        (count > 0).then_some(bytes)
-    }
-}
-
-fn parse(line: &[u8], settings: &ServeSettings) -> Incoming {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    message::parse(line, settings).map_err(|error| Box::new((Outline::of(line).envelope(), error)))
 }

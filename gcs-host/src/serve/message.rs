@@ -32,7 +32,7 @@ pub(super) fn too_long(settings: &ServeSettings) -> ErrorData {
     ErrorData::invalid_request(message, None)
 }
 
-fn explain(error: &serde_json::Error) -> ErrorData {
+pub(super) fn explain(error: &serde_json::Error) -> ErrorData {
     if error.is_data() {
         return ErrorData::invalid_request(
             "the message is no request, notification or response of MCP",

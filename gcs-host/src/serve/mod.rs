@@ -1,8 +1,10 @@
 //! The MCP server: a caller's approved capabilities, for any MCP client.
 
+mod accept;
 mod access;
 mod approval_form;
 mod backend;
+mod batch;
 mod body;
 mod buffering;
 mod call;
@@ -14,6 +16,7 @@ mod envelope;
 mod exchange;
 mod gathering;
 mod handler;
+mod line_reader;
 mod lines;
 mod list_watch;
 mod listener;
@@ -21,6 +24,7 @@ mod message;
 mod parking;
 mod relay;
 mod reply;
+mod revision;
 mod server;
 mod sessions;
 mod settings;

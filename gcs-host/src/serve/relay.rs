@@ -48,6 +48,7 @@ pub(super) struct Relay {
     pub(super) settings: Arc<ServeSettings>,
     /// It is absent if each question must come back in the reply to its own request.
     pub(super) gathering: Option<Gathering>,
+    pub(super) log_level: Option<String>,
     /// Whether the caller has shown a token, and so answers as somebody verified.
     pub(super) is_authenticated: bool,
 }
@@ -78,6 +79,10 @@ impl Attendant for Relay {
     fn notice(&self, notice: Notice) {
         // A client that reads slowly misses some progress, and never holds up the call.
         let _ = self.signals.try_send(Signal::Notice(notice));
+    }
+
+    fn log_level(&self) -> Option<String> {
+        self.log_level.clone()
     }
 
     async fn ask(&self, question: &Question) -> Reply {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::content::{block, media_block, resource_contents, text_block, typed};
 use super::message::LARGE_BYTES;
+use super::revision::Revision;
 use super::settings::ServeSettings;
 use crate::toolbox::ToolReply;
 
@@ -39,6 +40,7 @@ pub(super) fn outcome_in(ended: ToolReply) -> Result<CallOutcome, ErrorData> {
 pub(super) fn tool(
     ended: ToolReply,
     settings: &ServeSettings,
+    revision: Revision,
 ) -> Result<CallToolResult, ErrorData> {
     let ToolReply { result: mut shown, outcome, part, is_whole } = ended;
 
@@ -64,11 +66,11 @@ pub(super) fn tool(
     }
 
     let whole = outcome.filter(|_| is_whole);
-    let mut reply = CallToolResult::success(tool_content(whole.as_ref(), &mut shown)?);
+    let mut reply = CallToolResult::success(tool_content(whole.as_ref(), &mut shown, revision)?);
     reply.is_error = Some(shown.is_error);
     reply.meta = (!meta.is_empty()).then_some(MetaObject(meta));
     reply.structured_content =
-        whole.and_then(|outcome| structure_of(outcome.result?, &shown, settings));
+        whole.and_then(|outcome| structure_of(outcome.result?, &shown, settings, revision));
     reply.content.extend(shown.caution.map(ContentBlock::text));
     Ok(reply)
 }
@@ -77,6 +79,7 @@ pub(super) fn tool(
 fn tool_content(
     whole: Option<&CallOutcome>,
     shown: &mut ToolResult,
+    revision: Revision,
 ) -> Result<Vec<ContentBlock>, ErrorData> {
     if let Some(outcome) = whole
         && let Some(result) = outcome.result.as_ref().filter(|result| !result.parts.is_empty())
@@ -84,7 +87,7 @@ fn tool_content(
         let mut content = result
             .parts
             .iter()
-            .map(|part| typed(block(part, result)))
+            .map(|part| typed(block(part, result, revision)))
             .collect::<Result<Vec<_>, _>>()?;
         let warning = ToolResult::error_line(outcome).filter(|_| outcome.may_have_taken_effect);
         content.extend(warning.map(ContentBlock::text));
@@ -96,7 +99,7 @@ fn tool_content(
         content.push(ContentBlock::text(std::mem::take(&mut shown.text)));
     }
     for media in &shown.media {
-        content.push(typed(media_block(media))?);
+        content.push(typed(media_block(media, revision))?);
     }
     Ok(content)
 }
@@ -105,11 +108,17 @@ fn structure_of(
     result: SanitizedData,
     shown: &ToolResult,
     settings: &ServeSettings,
+    revision: Revision,
 ) -> Option<Value> {
     let is_wanted = settings.repeats_structure || distinct_structure(&result).is_some();
     let mut structure = result.structured_fields;
-    if !is_wanted || !structure.is_object() || !fits(&structure, settings.max_result_bytes) {
+    if !is_wanted || structure.is_null() || !fits(&structure, settings.max_result_bytes) {
         return None;
+    }
+
+    let needs_object = !revision.takes_any_structure || shown.caution.is_some();
+    if needs_object && !structure.is_object() {
+        structure = json!({ "result": structure });
     }
 
     // Some clients give their model only this. We list no output schema that it could break.
@@ -162,14 +171,14 @@ pub(super) fn resource(outcome: &CallOutcome, uri: &str) -> Result<Value, ErrorD
 }
 
 /// The result of `prompts/get`.
-pub(super) fn prompt(outcome: &CallOutcome) -> Result<Value, ErrorData> {
+pub(super) fn prompt(outcome: &CallOutcome, revision: Revision) -> Result<Value, ErrorData> {
     let result = completed(outcome)?;
     let message = |role: &str, content: Value| json!({ "role": role, "content": content });
 
     let mut messages = Vec::new();
     for part in &result.parts {
         let role = if part.labels["role"] == "assistant" { "assistant" } else { "user" };
-        messages.push(message(role, block(part, result)));
+        messages.push(message(role, block(part, result, revision)));
     }
     if messages.is_empty() && !result.plain_text.is_empty() {
         messages.push(message("user", text_block(&result.plain_text)));

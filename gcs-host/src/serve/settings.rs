@@ -37,6 +37,9 @@ pub struct ServeSettings {
     /// Whether a result has its JSON as `structuredContent` too, and not only as text. Some clients would
     /// give their model both, so it is off by default.
     pub repeats_structure: bool,
+    /// Whether every client gets names and schemas as Gemini takes them, and not only one with Gemini in its
+    /// name.
+    pub gemini_schemas: bool,
     /// The most text in one tool result. A longer one comes in parts.
     pub max_result_bytes: usize,
     /// The largest message that a client may send.
@@ -59,6 +62,7 @@ impl Default for ServeSettings {
             max_list_tokens: toolbox.max_list_tokens,
             scripts: toolbox.scripts,
             repeats_structure: false,
+            gemini_schemas: false,
             max_result_bytes: toolbox.max_result_bytes,
             // As an escape, a character takes up to three times its bytes.
             max_request_bytes: Limits::default().max_argument_bytes * 3,

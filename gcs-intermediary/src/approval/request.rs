@@ -67,6 +67,9 @@ pub struct ApprovalRequest {
     pub contract_hash: Digest,
     /// The normalised arguments.
     pub arguments: Value,
+    /// The same as text, if their members are in another order than the stored form has. A plan may keep that order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) arguments_in_order: Option<String>,
     /// The plan, its risks, and the rules that ask.
     pub dry_run: DryRun,
     /// Whether policy asks about the call itself, and not only about its flows.
@@ -121,6 +124,18 @@ pub(crate) struct Offer {
 }
 
 impl ApprovalRequest {
+    pub(crate) fn set_arguments(&mut self, arguments: Value) {
+        self.arguments_in_order = has_own_order(&arguments).then(|| arguments.to_string());
+        self.arguments = arguments;
+    }
+
+    /// The arguments from which the same plan is made again.
+    pub(crate) fn arguments_as_given(&self) -> Value {
+        let in_order =
+            self.arguments_in_order.as_deref().and_then(|text| serde_json::from_str(text).ok());
+        in_order.unwrap_or_else(|| self.arguments.clone())
+    }
+
     /// Who wants to do what to which thing, in one sentence.
     ///
     /// It is not sanitized, and may hold characters that a person cannot see.
@@ -184,4 +199,21 @@ pub(crate) fn binding(
     let Caller { user, tenant, workspace, privacy_scope, model_location, .. } = caller;
     let who = (user, tenant, workspace, privacy_scope, model_location);
     Digest::blake3_of(&(who, review, arguments, plan, flows))
+}
+
+/// Whether any object within the arguments is not in order of name. Their own order never matters.
+fn has_own_order(arguments: &Value) -> bool {
+    fn is_unsorted(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(is_unsorted),
+            Value::Object(members) => {
+                let is_sorted = members
+                    .keys()
+                    .is_sorted_by(|first, second| first.encode_utf16().le(second.encode_utf16()));
+                !is_sorted || members.values().any(is_unsorted)
+            }
+            _ => false,
+        }
+    }
+    arguments.as_object().is_some_and(|members| members.values().any(is_unsorted))
 }

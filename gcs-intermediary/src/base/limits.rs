@@ -23,8 +23,11 @@ pub struct Limits {
     /// The memory that a result's JSON may take as a structure, beyond its strings: 16 MiB. A larger
     /// one is returned as text alone. Arguments may take four times as much.
     pub max_structure_bytes: usize,
-    /// The time for one call, retries included and the wait for a person not: 30 seconds.
+    /// The most time that a contract may give one call, retries included and the wait for a person not:
+    /// 10 minutes. A contract gives 30 seconds unless its connector says otherwise.
     pub call_timeout_ms: u64,
+    /// The time for a call whose provider keeps reporting progress: 30 minutes.
+    pub progress_timeout_ms: u64,
     /// The time for discovering one connector's operations: 2 minutes.
     pub discovery_timeout_ms: u64,
     /// How long a call waits for an answer, and how long the answer then stands: 1 hour each.
@@ -103,7 +106,8 @@ impl Default for Limits {
             max_argument_bytes: 4 * MIB,
             max_response_bytes: 16 * MIB,
             max_structure_bytes: 16 * MIB,
-            call_timeout_ms: 30_000,
+            call_timeout_ms: 600_000,
+            progress_timeout_ms: 1_800_000,
             discovery_timeout_ms: 120_000,
             approval_ttl_ms: 3_600_000,
             max_connections: 32,
@@ -140,6 +144,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// How long a large request waits for its turn.
+    #[doc(hidden)]
+    pub fn wait_for_room(&self) -> std::time::Duration {
+        std::time::Duration::from_millis(self.call_timeout_ms.min(30_000))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if self.max_nesting > json::NESTING_CEILING {
             let ceiling = json::NESTING_CEILING;

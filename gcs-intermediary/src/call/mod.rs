@@ -26,6 +26,7 @@ mod script_run;
 mod selection;
 mod state;
 mod stop;
+mod time_limit;
 mod tool_result;
 
 pub use held::{HeldResult, Selector};

@@ -66,7 +66,7 @@ pub(crate) async fn one(tenant: &Arc<Tenant>, stored: StoredRequest) -> Result<(
 
 fn dry_run_of(tenant: &Arc<Tenant>, stored: &StoredRequest) -> Call {
     let request = &stored.value;
-    let mut proposal = ToolProposal::new(request.route().to_string(), request.arguments.clone())
+    let mut proposal = ToolProposal::new(request.route().to_string(), request.arguments_as_given())
         .with_id(&request.tool_call_id);
     proposal.reason.clone_from(&request.reason);
     proposal.expected_side_effects.clone_from(&request.expected_side_effects);

@@ -56,6 +56,6 @@ pub(super) async fn load(
     subject.caller.clone_from(&call.caller);
 
     call.proposal.tool_name = request.route().to_string();
-    call.arguments = Arc::new(request.arguments.clone());
+    call.arguments = Arc::new(request.arguments_as_given());
     Ok(Some(Arc::new(found)))
 }

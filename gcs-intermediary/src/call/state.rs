@@ -1,7 +1,6 @@
 //! What was asked for. The gates only read this.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use gcs_contract::{
     ApprovalId, Caller, CapabilityContract, Error, ErrorKind, Result, ToolProposal,
@@ -12,12 +11,10 @@ use tokio_util::sync::CancellationToken;
 use super::next_page::NextPage;
 use super::request::{Answering, CallRequest, OwnCall, Target};
 use super::script_run::ScriptRun;
+use super::time_limit::TimeLimit;
 use crate::approval::ActiveSession;
 use crate::base::{Limits, OpenSpan, Place, Turn};
 use crate::tenant::Tenant;
-
-/// Far enough to mean "never", and near enough that adding it to the present cannot overflow.
-const MAX_TIMEOUT_MS: u64 = 365 * 24 * 3_600_000;
 
 pub(super) struct Call {
     pub(super) tenant: Arc<Tenant>,
@@ -42,13 +39,6 @@ pub(super) struct Call {
     pub(super) own: Option<Box<OwnCall>>,
     pub(super) span: Option<Arc<OpenSpan>>,
     cancellation: CancellationToken,
-}
-
-/// How long a call may take, and which setting says so.
-#[derive(Clone, Copy)]
-pub(super) struct TimeLimit {
-    limit_ms: u64,
-    setting: &'static str,
 }
 
 impl Call {
@@ -107,21 +97,14 @@ impl Call {
 
     /// The tighter of the contract's bound on time and the host's.
     pub(super) fn time_limit(&self, contract: &CapabilityContract) -> TimeLimit {
-        let own_ms = contract.execution.timeout_ms;
-        let host_ms = self.limits().call_timeout_ms;
-
-        if own_ms < host_ms {
-            TimeLimit { limit_ms: own_ms, setting: "the contract's execution.timeout_ms" }
-        } else {
-            TimeLimit { limit_ms: host_ms, setting: "limits.call_timeout_ms" }
-        }
+        TimeLimit::new(contract, self.limits())
     }
 
-    /// Waits until the call may hold large arguments. Fails if that takes as long as a call may.
+    /// Waits until the call may hold large arguments. Fails if that takes too long.
     pub(super) async fn wait_for_room(&self) -> Result<Place> {
         let place = self.turn.queue_up(self.limits())?;
 
-        let patience = Duration::from_millis(self.limits().call_timeout_ms.min(MAX_TIMEOUT_MS));
+        let patience = self.limits().wait_for_room();
         let waiting = async {
             tokio::time::timeout(patience, self.turn.make_room())
                 .await
@@ -149,27 +132,6 @@ impl Call {
             done = work => done,
             () = self.cancellation.cancelled() => Err(cancelled()),
         }
-    }
-}
-
-impl TimeLimit {
-    /// The same, unless an execution plan has less time left.
-    pub(super) fn within_plan(self, left_ms: u64) -> Self {
-        if left_ms < self.limit_ms {
-            Self { limit_ms: left_ms, setting: "what was left of the plan's max_wall_ms" }
-        } else {
-            self
-        }
-    }
-
-    pub(super) fn duration(self) -> Duration {
-        Duration::from_millis(self.limit_ms.min(MAX_TIMEOUT_MS))
-    }
-
-    /// The error for having passed it.
-    pub(super) fn exceeded(self) -> Error {
-        let Self { limit_ms, setting } = self;
-        Error::new(ErrorKind::Timeout, format!("the call took too long ({setting} is {limit_ms})"))
     }
 }
 

@@ -78,6 +78,16 @@ impl ToolResult {
 
     /// A `tool` message for OpenAI's Chat Completions API, which takes no media.
     pub fn to_openai(&self, tool_call_id: &str) -> Value {
+        json!({ "role": "tool", "tool_call_id": tool_call_id, "content": self.without_media() })
+    }
+
+    /// A `functionResponse` part for the Gemini API, to its call of the function `name`.
+    pub fn to_gemini(&self, name: &str) -> Value {
+        let field = if self.is_error { "error" } else { "output" };
+        json!({ "functionResponse": { "name": name, "response": { field: self.without_media() } } })
+    }
+
+    fn without_media(&self) -> String {
         let mut content = match &self.caution {
             Some(caution) => format!("{caution}\n{}", self.text),
             None => self.text.clone(),
@@ -86,8 +96,7 @@ impl ToolResult {
             content.push('\n');
             content.push_str(&left_out(media));
         }
-
-        json!({ "role": "tool", "tool_call_id": tool_call_id, "content": content })
+        content
     }
 
     /// A `tool_result` block for Anthropic's Messages API, with the images that it takes.

@@ -190,9 +190,16 @@ impl Router {
 
         // An id has a dot, and a name that was offered to a model has none.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-        let is_tool_name = name.len() <= MAX_TOOL_NAME_BYTES && name.bytes().all(is_plain);
+        let is_tool_name = name.len() <= MAX_TOOL_NAME_BYTES + 1 && name.bytes().all(is_plain);
         let meaning = if is_tool_name {
-            let owner = store.get(&keys::tool_name(tenant, name)).await?;
+            let mut owner = store.get(&keys::tool_name(tenant, name)).await?;
+            // Gemini is offered a name that begins with a digit with `_` in front.
+            if owner.is_none()
+                && let Some(own_name) = name.strip_prefix('_')
+                && !own_name.starts_with(char::is_alphabetic)
+            {
+                owner = store.get(&keys::tool_name(tenant, own_name)).await?;
+            }
             owner.and_then(|record| Meaning::parse(str::from_utf8(&record.value).ok()?))
         } else {
             Meaning::parse(name)

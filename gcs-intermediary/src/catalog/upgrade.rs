@@ -1,10 +1,13 @@
-//! Telling a better class, which an upgrade proposes, from a provider's change.
+//! Telling what an upgrade proposes from a provider's change.
 
 use gcs_contract::{CapabilityContract, Digest, Drift, Finding, Grade, OperationClass};
 
 /// The fields of a contract that follow from its class.
 const SET_BY_CLASS: [&str; 4] =
     ["/operation", "/approval", "/data_classes_read", "/data_classes_written"];
+
+/// None of these says where a call goes, what it may use, or whether it is a read.
+const REVISABLE: [&str; 3] = ["/binding", "/input_schema", "/operation/side_effect_class"];
 
 /// Like [`Drift::between`], but it is minor if the same declaration is now known to be a read.
 ///
@@ -16,6 +19,7 @@ pub(crate) fn drift_between(
     findings: &[Finding],
 ) -> Drift {
     let mut drift = Drift::between(approved, offered, findings);
+    excuse_revisions(&mut drift, approved, offered);
     if !is_now_a_read(approved, offered, findings) {
         return drift;
     }
@@ -27,6 +31,33 @@ pub(crate) fn drift_between(
         }
     }
     drift
+}
+
+/// A connector that has come to translate better says so in its binding's hints: its `edition`, and the
+/// fields that it has `revised`. The approved contract then runs on as it is, and the new one waits.
+fn excuse_revisions(
+    drift: &mut Drift,
+    approved: &CapabilityContract,
+    offered: &CapabilityContract,
+) {
+    let hints = &offered.binding["hints"];
+    if hints["edition"].as_u64() <= approved.binding["hints"]["edition"].as_u64() {
+        return;
+    }
+
+    let revised =
+        hints["revised"].as_array().into_iter().flatten().filter_map(|field| field.as_str());
+    for field in revised.filter(|field| REVISABLE.contains(field)) {
+        // A graver effect is the provider's doing if its declaration has changed too.
+        if field.starts_with("/operation") && approved.manifest_hash != offered.manifest_hash {
+            continue;
+        }
+
+        for change in drift.changes.iter_mut().filter(|change| change.path.starts_with(field)) {
+            change.grade = Grade::Minor;
+            change.why = "this release translates it better".into();
+        }
+    }
 }
 
 /// Whether `offered` is the same declaration as `earlier`, and differs materially only in being a

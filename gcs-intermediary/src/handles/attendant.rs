@@ -16,6 +16,11 @@ pub trait Attendant: Send + Sync {
     /// Hears of the call while it runs. It must not block.
     fn notice(&self, _notice: Notice) {}
 
+    /// The least syslog level of log lines for which a provider is asked. With `None`, none is passed on.
+    fn log_level(&self) -> Option<String> {
+        Some("info".into())
+    }
+
     /// Puts a provider's question to a person. The call's deadline does not run meanwhile.
     /// Only an [answering attendant](crate::CallRequest::with_answering_attendant) is asked.
     async fn ask(&self, _question: &Question) -> Reply {

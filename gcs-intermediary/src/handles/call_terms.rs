@@ -23,8 +23,8 @@ pub(crate) struct CallTerms {
     pub(crate) side_messages: SideMessages,
     /// The span of the provider's work, if the host traces calls.
     pub(crate) span: Option<Box<OpenSpan>>,
-    /// Whether anybody hears the provider's log.
-    pub(crate) is_attended: bool,
+    /// How much of the provider's log is wanted, if anybody hears it.
+    pub(crate) log_level: Option<String>,
     /// Who may answer the provider's questions.
     pub(crate) respondent: Option<Arc<dyn Attendant>>,
     /// Whether what the detectors flag is removed, and not only reported.

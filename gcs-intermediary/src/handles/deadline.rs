@@ -1,4 +1,4 @@
-//! A call's deadline, which stands still while a person is being asked.
+//! A call's deadline, which stands still while a person is being asked, and moves when there is progress.
 
 use std::time::Duration;
 
@@ -10,6 +10,10 @@ pub(crate) struct Deadline(watch::Sender<State>);
 #[derive(Clone, Copy)]
 struct State {
     at: Instant,
+    /// How much time each report of progress leaves the call.
+    after_progress: Duration,
+    /// No progress moves it past this.
+    latest: Instant,
     pauses: usize,
     paused_since: Instant,
 }
@@ -18,9 +22,29 @@ struct State {
 pub(super) struct Pause<'a>(&'a Deadline);
 
 impl Deadline {
-    pub(crate) fn after(time: Duration) -> Self {
+    pub(crate) fn after(time: Duration, with_progress: Duration) -> Self {
         let now = Instant::now();
-        Self(watch::Sender::new(State { at: now + time, pauses: 0, paused_since: now }))
+        Self(watch::Sender::new(State {
+            at: now + time,
+            after_progress: time,
+            latest: now + time.max(with_progress),
+            pauses: 0,
+            paused_since: now,
+        }))
+    }
+
+    /// Gives the call its whole time again.
+    pub(super) fn note_progress(&self) {
+        self.0.send_modify(|state| {
+            let now = if state.pauses == 0 { Instant::now() } else { state.paused_since };
+            state.at = state.latest.min(now + state.after_progress);
+        });
+    }
+
+    /// Whether progress can move it no further.
+    pub(crate) fn is_at_latest(&self) -> bool {
+        let state = self.0.borrow();
+        state.at >= state.latest
     }
 
     pub(crate) fn at(&self) -> Instant {
@@ -55,7 +79,9 @@ impl Drop for Pause<'_> {
         self.0.0.send_modify(|state| {
             state.pauses -= 1;
             if state.pauses == 0 {
-                state.at += state.paused_since.elapsed();
+                let paused_for = state.paused_since.elapsed();
+                state.at += paused_for;
+                state.latest += paused_for;
             }
         });
     }

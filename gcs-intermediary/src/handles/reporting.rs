@@ -14,11 +14,12 @@ use crate::base::Progress;
 use crate::sanitize::{Sanitizer, caution};
 
 impl Permit {
-    /// Tells the host how far the call has got.
+    /// Tells the host how far the call has got. Its time then starts again, up to `progress_timeout_ms`.
     pub fn report(&self, mut progress: Progress) {
         if self.check_active().is_err() {
             return;
         }
+        self.terms.deadline.note_progress();
 
         let mut sanitizer = self.detecting_sanitizer();
         if let Some(message) = &mut progress.message {
@@ -32,9 +33,14 @@ impl Permit {
         self.queue(&detected, Content::Notice(Notice::Progress(progress)));
     }
 
+    /// The least syslog level of the provider's log that whoever attends the call wants, if any.
+    pub fn log_level(&self) -> Option<&str> {
+        self.terms.log_level.as_deref()
+    }
+
     /// Passes a line of the provider's log to whoever attends the call.
     pub fn log(&self, level: &str, mut data: Value) {
-        if !self.terms.is_attended || !self.can_pass_on(&data) {
+        if self.terms.log_level.is_none() || !self.can_pass_on(&data) {
             return;
         }
 

@@ -2,6 +2,7 @@
 
 mod argument_names;
 mod embedder;
+mod gemini;
 mod index;
 mod mandate_tool;
 mod parts;

@@ -1,4 +1,4 @@
-//! A view of an input schema that every model API accepts.
+//! A view of an input schema that model APIs accept. Gemini needs a narrower one, which is made from this.
 //!
 //! The view may allow more than the schema, since arguments are validated against the schema itself.
 
@@ -199,6 +199,7 @@ fn is_portable_pattern(pattern: &str) -> bool {
     let odd_escape =
         |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() && !"dDsSwWnrt".contains(it));
     pattern.is_ascii()
+        && !["/^", "#^", "~^"].iter().any(|start| pattern.starts_with(start))
         && !["[:", "++", "*+", "?+", "}+", "&&"].iter().any(|odd| pattern.contains(odd))
         && !pattern.replace("(?:", "").contains("(?")
         && !pattern.replace("\\\\", "").split('\\').skip(1).any(odd_escape)

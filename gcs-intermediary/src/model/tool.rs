@@ -6,6 +6,8 @@ use gcs_contract::{CapabilityContract, ConnectorRecord, OperationClass, Result};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use serde_json::{Value, json};
 
+use super::argument_names::ArgumentNames;
+use super::gemini;
 use super::portable::portable;
 
 /// The argument by which a call carries a filter.
@@ -14,7 +16,7 @@ pub const FILTER_ARGUMENT: &str = "gcs_filter";
 /// OpenAI refuses a longer description of a function.
 const MAX_OPENAI_DESCRIPTION_CHARS: usize = 1024;
 
-/// An approved contract with a name and a schema that every model API accepts.
+/// An approved contract with a name and a schema as model APIs take them.
 ///
 /// A [`ToolProposal`](gcs_contract::ToolProposal) takes this name, and arguments that are named as
 /// in this schema. Clones share it.
@@ -119,6 +121,32 @@ impl Tool {
     /// An item of `tools` in Anthropic's Messages API.
     pub fn to_anthropic(&self) -> Value {
         json!({ "name": self.name(), "description": self.contract().description, "input_schema": self.input_schema() })
+    }
+
+    /// An item of `functionDeclarations` in the Gemini API. Its calls are proposed as they come.
+    pub fn to_gemini(&self) -> Value {
+        let mut declaration =
+            json!({ "name": self.gemini_name(), "description": self.contract().description });
+
+        let parameters = self.gemini_schema();
+        if parameters["properties"] != json!({}) {
+            declaration["parameters"] = parameters;
+        }
+        declaration
+    }
+
+    /// Its name, with `_` in front unless it begins with a letter or that.
+    #[doc(hidden)]
+    pub fn gemini_name(&self) -> String {
+        let is_allowed =
+            self.name().starts_with(|first: char| first.is_alphabetic() || first == '_');
+        format!("{}{}", if is_allowed { "" } else { "_" }, self.name())
+    }
+
+    /// The part of [`input_schema`](Self::input_schema) that Gemini takes.
+    #[doc(hidden)]
+    pub fn gemini_schema(&self) -> Value {
+        gemini::arguments(self.input_schema(), &ArgumentNames::of(&self.0.contract.input_schema))
     }
 }
 

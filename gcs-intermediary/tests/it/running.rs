@@ -362,3 +362,26 @@ async fn a_result_past_the_limit_is_withheld_and_one_off_its_schema_gets_a_findi
         (CallStatus::Completed, "schema_mismatch")
     );
 }
+
+#[tokio::test]
+async fn progress_gives_a_call_its_time_again_up_to_a_bound() {
+    for (reports, expected, cause) in
+        [(8, "completed", ""), (1000, "failed: timeout", "progress_timeout_ms is 3000")]
+    {
+        let connector = Scripted::read().executing(move |permit| async move {
+            for done in 0..reports {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                permit.report(Progress::new(f64::from(done), None));
+            }
+            Ok(Output::text("done"))
+        });
+        let builder = limited(|limits| {
+            limits.call_timeout_ms = 600;
+            limits.progress_timeout_ms = 3000;
+        });
+
+        let outcome = connector.approved_in(builder).await.call(json!({})).await;
+        assert_eq!(ending(&outcome), expected);
+        assert!(outcome.error.is_none_or(|error| error.message().contains(cause)));
+    }
+}

@@ -76,3 +76,23 @@ async fn a_correction_and_a_rejection_outlast_the_better_class() {
     lab.admin.add_connector(declared(OperationClass::Read, "same")).await.unwrap();
     assert_eq!(lab.entries().await[0].state, ReviewState::Rejected);
 }
+
+#[tokio::test]
+async fn a_new_edition_excuses_a_graver_effect_only_for_the_same_declaration() {
+    let revised = |declaration| {
+        declared(OperationClass::Write, declaration).with(|scripted| {
+            scripted.contract.operation.side_effect_class = SideEffectClass::Destructive;
+            let hints = json!({ "edition": 2, "revised": ["/operation/side_effect_class"] });
+            scripted.contract.binding = json!({ "hints": hints });
+        })
+    };
+
+    for (declaration, is_suspended) in [("same", false), ("other", true)] {
+        let first = declared(OperationClass::Write, "same")
+            .with(|scripted| scripted.contract.binding = json!({}));
+        let lab = first.approved().await;
+        let report = lab.admin.add_connector(revised(declaration)).await.unwrap();
+        assert_eq!(!report.suspended.is_empty(), is_suspended);
+        assert!(lab.entries().await[0].needs_review);
+    }
+}

@@ -5,7 +5,7 @@
 //! revision's probe; `mute` answers nothing; `stubborn` outlives its input; `revision=DATE` is
 //! what it answers the handshake with; `conformance` offers what the official suite expects;
 //! `tools=FILE` offers that file's tools and announces its changes; `log=FILE` records each method;
-//! `http` listens on loopback instead, and prints where.
+//! `lapsing` ends each subscription at once; `http` listens on loopback instead, and prints where.
 #![expect(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
 mod behaviours;
@@ -120,9 +120,11 @@ fn respond(method: &str, message: &Value) {
             let meta = json!({ "io.modelcontextprotocol/subscriptionId": id });
             let params = json!({ "notifications": params["notifications"], "_meta": meta });
             *SUBSCRIPTION.lock().unwrap() = meta;
-            return send(
-                json!({ "method": "notifications/subscriptions/acknowledged", "params": params }),
-            );
+            send(json!({ "method": "notifications/subscriptions/acknowledged", "params": params }));
+            if option("lapsing").is_none() {
+                return;
+            }
+            Ok(json!({ "_meta": params["_meta"] }))
         }
         "tools/call" if params["name"] == "get_raw" => {
             return println!(

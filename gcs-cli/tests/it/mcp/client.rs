@@ -18,7 +18,7 @@ pub(crate) struct Client {
     pub(crate) input: Option<ChildStdin>,
     output: Lines<BufReader<ChildStdout>>,
     /// What every request carries since 2026-07-28.
-    meta: Value,
+    pub(crate) meta: Value,
     last_id: u64,
     /// What the user does with each form, if the client can show one.
     pub(crate) form_answer: Value,

@@ -104,15 +104,6 @@ async fn no_process_outlives_the_server_however_it_ends() {
 async fn a_server_that_cannot_be_added_says_why() {
     let gcs = Gcs::new();
     gcs.run("add mcp a --no-sandbox -- no-such-program").await.expect(1, "was not found in /");
-    let old = gcs_testing::Server::start(|request| match &*request.method {
-        "GET" => (
-            axum::http::StatusCode::OK,
-            [("content-type", "text/event-stream")],
-            "event: endpoint\ndata: /messages\n\n",
-        ),
-        _ => (axum::http::StatusCode::METHOD_NOT_ALLOWED, [("content-type", "text/plain")], ""),
-    });
-    gcs.run(&format!("add mcp a {}/sse", old.await.url())).await.expect(1, "HTTP+SSE transport");
     let page = gcs_testing::Server::start(|_| "<html>").await;
     gcs.run(&format!("add mcp a {}", page.url())).await.expect(1, "not in MCP");
     assert_eq!(gcs.ok("list").await, json!([]));

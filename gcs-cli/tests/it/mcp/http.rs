@@ -24,9 +24,16 @@ pub(crate) async fn listening(gcs: &Gcs, options: &str) -> (tokio::process::Chil
 
 /// The whole response to a `POST` with exactly these headers.
 pub(crate) async fn post(url: &str, headers: &str, method: &str, params: Value) -> String {
-    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string();
+    let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+    post_body(url, &format!("{headers}\r\naccept: application/json, text/event-stream"), &message)
+        .await
+}
+
+/// The same for any JSON, and with no `Accept` but what `headers` have.
+pub(crate) async fn post_body(url: &str, headers: &str, body: &Value) -> String {
+    let body = body.to_string();
     let mut socket = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
-    let fixed = "connection: close\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream";
+    let fixed = "connection: close\r\ncontent-type: application/json";
     let request = format!(
         "POST /mcp HTTP/1.1\r\n{headers}\r\n{fixed}\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()

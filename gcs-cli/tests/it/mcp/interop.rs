@@ -1,7 +1,7 @@
 //! The official clients, servers and conformance suite, and other people's tools.
 
 use gcs_capability::{CapabilityContract, Tool};
-use gcs_testing::{corpus, unportable};
+use gcs_testing::{corpus, refused_by_gemini, unportable};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -71,10 +71,8 @@ async fn an_agent_edits_a_page_without_loss_and_cannot_send_it_away_even_after_a
 
 #[tokio::test]
 #[ignore = "needs the reference servers"]
-async fn the_reference_server_is_reached_over_http_and_its_old_transport_is_named() {
-    for (transport, path, code, words) in
-        [("streamableHttp", "mcp", 0, "Added"), ("sse", "sse", 1, "HTTP+SSE transport")]
-    {
+async fn the_reference_server_is_reached_over_either_transport_of_http() {
+    for (transport, path) in [("streamableHttp", "mcp"), ("sse", "sse")] {
         let gcs = Gcs::new();
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut server = Command::new("node");
@@ -93,11 +91,9 @@ async fn the_reference_server_is_reached_over_http_and_its_old_transport_is_name
             std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
         })
         .await;
-        gcs.run(&format!("add mcp all http://127.0.0.1:{port}/{path}")).await.expect(code, words);
-        if code == 0 {
-            gcs.ok("approve *").await;
-            gcs.run(r#"call all.get_sum --args {"a":2,"b":3}"#).await.expect(0, "5");
-        }
+        gcs.ok(&format!("add mcp all http://127.0.0.1:{port}/{path}")).await;
+        gcs.ok("approve *").await;
+        gcs.run(r#"call all.get_sum --args {"a":2,"b":3}"#).await.expect(0, "5");
     }
 }
 
@@ -172,8 +168,10 @@ async fn real_tools_translate_are_classed_safely_and_are_portable() {
                 let hint = &tool["annotations"]["readOnlyHint"];
                 assert!(!(*hint == false && contract.is_read()), "{}", contract.source.name);
                 *count += usize::from(*hint == true && contract.is_read());
+                let offered = Tool::new("tool".into(), contract.into());
+                assert_eq!(unportable("tool", offered.input_schema()), None, "{tool}");
                 assert_eq!(
-                    unportable("tool", Tool::new(String::new(), contract.into()).input_schema()),
+                    refused_by_gemini("tool", &offered.to_gemini()["parameters"]),
                     None,
                     "{tool}"
                 );

@@ -2,6 +2,8 @@
 
 mod approvals;
 pub(crate) mod client;
+mod clients;
+mod deployed;
 mod failures;
 mod forms;
 pub(crate) mod http;

@@ -8,13 +8,13 @@ use crate::fixtures::*;
 
 #[tokio::test]
 async fn everything_passes_between_any_two_revisions() {
-    for (server, client) in
+    for (server, revision) in
         [("revision=2024-11-05", NEW), ("modern", "2024-11-05"), ("modern", NEW), ("", OLD)]
     {
         let gcs = Gcs::new();
         gcs.add_fixture("fx", server).await;
         let answer = json!({ "action": "accept", "content": { "name": "N", "smuggled": 1 } });
-        let mut client = Client::start(&gcs, "serve", client, answer).await;
+        let mut client = Client::start(&gcs, "serve", revision, answer).await;
         for tool in client.tools().await {
             assert_eq!(unportable(tool["name"].as_str().unwrap(), &tool["inputSchema"]), None);
         }
@@ -29,7 +29,7 @@ async fn everything_passes_between_any_two_revisions() {
 
         let all = client.call("fx_get_everything", json!({})).await;
         let note = "[Note from the tool gateway: hidden characters removed: 1.]";
-        let expected = json!([
+        let mut expected = json!([
             { "type": "image", "data": "AAEC", "mimeType": "image/png" },
             { "type": "text", "text": "between" },
             { "type": "audio", "data": "AwQF", "mimeType": "audio/wav" },
@@ -37,6 +37,13 @@ async fn everything_passes_between_any_two_revisions() {
             { "type": "resource", "resource": { "uri": "memo://b", "mimeType": "a/b", "blob": "BgcI" } },
             { "type": "text", "text": note },
         ]);
+        // That revision has neither sounds nor links.
+        if revision == "2024-11-05" {
+            let sound =
+                json!({ "uri": "gcs:media/d1586bb746f9", "mimeType": "audio/wav", "blob": "AwQF" });
+            expected[2] = json!({ "type": "resource", "resource": sound });
+            expected[3] = json!({ "type": "text", "text": expected[3].to_string() });
+        }
         assert_eq!(
             (&all["content"], &all["isError"], &all["structuredContent"]),
             (&expected, &json!(true), &json!({ "n": 1, "gcs/note": note }))

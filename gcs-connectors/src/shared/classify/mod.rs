@@ -46,6 +46,15 @@ pub(crate) fn says_it_changes(name: &str, description: &str) -> bool {
     class != OperationClass::Read
 }
 
+/// Whether an operation's name says that it makes something new, and nothing else that changes things.
+pub(crate) fn is_named_for_adding(name: &str) -> bool {
+    let words = wording::words(name);
+    let changes_more = |word: &String| {
+        !verbs::is_adding(word) && verbs::meaning(word).is_some_and(verbs::Verb::plainly_changes)
+    };
+    words.iter().any(|word| verbs::is_adding(word)) && !words.iter().any(changes_more)
+}
+
 /// Whether an input schema has arguments, and each is a number or a list of numbers.
 pub(crate) fn takes_only_numbers(schema: &Value) -> bool {
     let is_number = |schema: &Value| schema["type"] == "number" || schema["type"] == "integer";

@@ -67,6 +67,9 @@ const HINTS_AT_CHANGE: &str = "download downloaded downloads fix fixes imported 
 const PAYMENTS: &str = "buy charge charges deposit deposits invoice invoices pay payment payments payout \
     payouts purchase purchases refund refunds sell transfers wire withdraw withdrawal";
 
+const ADDING: &str =
+    "add append attach create fork insert invite make new post star submit subscribe";
+
 const MONEY: &str = "amount coins funds money";
 
 const MESSAGING_VERBS: &str = "broadcast invite notify reply resend send tweet";
@@ -148,4 +151,9 @@ pub(super) fn is_messaging(word: &str) -> bool {
 /// Whether the word names a kind of message.
 pub(super) fn is_message(word: &str) -> bool {
     is_listed(MESSAGES, word)
+}
+
+/// Whether `word` is a verb for making something new.
+pub(super) fn is_adding(word: &str) -> bool {
+    is_listed(ADDING, word)
 }

@@ -29,7 +29,7 @@ pub(in crate::call) async fn request_for(
     let binding = judged.binding(call)?;
 
     let mut request = bare_request(call, evidence, contract, judged.dry_run(), binding)?;
-    request.arguments = Value::clone(judged.arguments());
+    request.set_arguments(Value::clone(judged.arguments()));
     request.audience = judged.audience(call);
     request.is_call_asked = judged.questions().call;
     request.lineage.clone_from(&contract.review().lineage);
@@ -104,6 +104,7 @@ pub(in crate::call) fn bare_request(
         description: contract.description.clone(),
         contract_hash: contract.contract_hash,
         arguments: Value::Null,
+        arguments_in_order: None,
         dry_run,
         is_call_asked: true,
         lineage: String::new(),

@@ -8,7 +8,8 @@ use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Step};
 use super::relay::Relay;
 use crate::base::{Health, Output, contained};
 use crate::call::gates::intent::Recorded;
-use crate::call::state::{Call, TimeLimit};
+use crate::call::state::Call;
+use crate::call::time_limit::TimeLimit;
 use crate::handles::{CallTerms, Loan, Permit, Purpose};
 
 pub(in crate::call) struct Attempt {
@@ -49,7 +50,10 @@ impl Attempt {
             tokio::select! {
                 biased;
                 done = running => done,
-                () = terms.deadline.passed() => Err(limit.exceeded()),
+                () = terms.deadline.passed() => {
+                    let passed = if terms.deadline.is_at_latest() { limit.with_progress() } else { limit };
+                    Err(passed.exceeded())
+                }
             }
         };
         let done =

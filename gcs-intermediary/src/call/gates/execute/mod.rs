@@ -17,7 +17,8 @@ use super::intent::Recorded;
 use crate::base::{Output, SpanKind};
 use crate::call::evidence::Evidence;
 use crate::call::reconnect;
-use crate::call::state::{Call, TimeLimit};
+use crate::call::state::Call;
+use crate::call::time_limit::TimeLimit;
 use crate::connections::Observation;
 use crate::handles::{CallTerms, Deadline, SideMessages};
 use attempt::Attempt;
@@ -93,11 +94,11 @@ fn terms_of(call: &Call, evidence: &Evidence, recorded: &Recorded, limit: TimeLi
         contract: Arc::clone(&recorded.choice().route.contract),
         arguments: Arc::clone(recorded.arguments()),
         plan: Arc::clone(recorded.plan()),
-        deadline: Deadline::after(limit.duration()),
+        deadline: Deadline::after(limit.duration(), limit.with_progress().duration()),
         turn: Arc::clone(&call.turn),
         page_bytes: call.page_bytes,
         side_messages: SideMessages::default(),
-        is_attended: call.answering.attendant().is_some(),
+        log_level: call.answering.attendant().and_then(|attendant| attendant.log_level()),
         respondent: call.answering.respondent().cloned(),
         removes_flagged: recorded.decision().removes_flagged,
     }
