@@ -44,6 +44,12 @@ pub trait Connector: Send + Sync + 'static {
         drop(grant);
         Ok(Health::Unknown)
     }
+
+    /// How people sign in, where that is not as the record's credential says. An installation of a
+    /// service elsewhere has a sign-in of its own, for example.
+    fn own_sign_in(&self) -> Option<gcs_contract::OAuthSettings> {
+        None
+    }
 }
 
 /// What a plan is made from.
@@ -134,5 +140,9 @@ impl<T: Connector + ?Sized> Connector for Arc<T> {
 
     async fn health(&self, grant: Grant) -> Result<Health> {
         (**self).health(grant).await
+    }
+
+    fn own_sign_in(&self) -> Option<gcs_contract::OAuthSettings> {
+        (**self).own_sign_in()
     }
 }

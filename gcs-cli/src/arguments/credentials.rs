@@ -104,6 +104,12 @@ pub(crate) struct Login {
     /// The loopback port that the browser comes back to [default: any]
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     pub(crate) port: u16,
+    /// The redirect address that is registered for the client [default: http://127.0.0.1:PORT/callback]
+    #[arg(long, value_name = "URL")]
+    pub(crate) redirect_uri: Option<String>,
+    /// Add this to the address of the sign-in page, such as audience=api.atlassian.com; can be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) parameter: Vec<String>,
     /// Only print the address
     #[arg(long)]
     pub(crate) no_browser: bool,
@@ -111,7 +117,7 @@ pub(crate) struct Login {
 
 #[derive(Args)]
 pub(crate) struct Import {
-    /// The settings of Claude Desktop, Claude Code, Cursor, VS Code or Codex. It is not changed
+    /// The settings of an MCP client, such as Claude, Cursor, VS Code, Codex, Gemini CLI, Zed or Goose. It is not changed
     pub(crate) file: PathBuf,
     /// Remove the connectors that came from this file, and give back the entries that it no longer has
     #[arg(long, conflicts_with_all = ["no_sandbox", "secrets_in_arguments"])]

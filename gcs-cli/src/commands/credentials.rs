@@ -105,6 +105,12 @@ pub(super) async fn login(home: &Location, ui: &Ui, login: Login) -> Outcome {
     settings.issuer = login.issuer;
     settings.resource = login.resource;
     settings.client_metadata_url = login.client_metadata_url;
+    settings.redirect_uri = login.redirect_uri;
+    for parameter in &login.parameter {
+        let pair = parameter.split_once('=');
+        let (name, value) = pair.ok_or_else(|| Failure::usage("--parameter takes NAME=VALUE"))?;
+        settings.parameters.insert(name.into(), value.into());
+    }
     settings.scopes =
         login.scope.iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect();
 
@@ -113,7 +119,12 @@ pub(super) async fn login(home: &Location, ui: &Ui, login: Login) -> Outcome {
         (_, true) => LoginFlow::ClientCredentials,
         _ => LoginFlow::Browser(login.port),
     };
-    let prompt = |LoginPrompt { url, user_code, scopes, .. }| {
+    let prompt = |LoginPrompt { url, user_code, scopes, redirect_uri, .. }| {
+        if let Some(address) = redirect_uri {
+            ui.note(&format!(
+                "The client's redirect address must be {address}; --redirect-uri names another."
+            ));
+        }
         if !scopes.is_empty() {
             ui.note(&format!("Asking for: {}", joined(&scopes)));
         }
@@ -172,6 +183,12 @@ async fn conclude(host: &Host, ui: &Ui, given: CredentialGiven) {
         ui.warn(
             "other users and discovery go on with the one for everybody; --everyone replaces that",
         );
+    }
+    if credential.withheld_scopes().next().is_some() {
+        let withheld = joined(credential.withheld_scopes());
+        ui.warn(&format!(
+            "these scopes were not granted, so calls that need them will fail: {withheld}"
+        ));
     }
     if let Some(error) = &given.discovery_error {
         ui.warn(&format!("what {id} offers is not known yet: {error}"));

@@ -48,6 +48,9 @@ fn card(account: &Account, all: &[Account]) -> Markup {
                     ("Goes to", text(joined(&record.audiences))),
                     ("Scopes asked", text(joined(record.oauth_scopes().into_iter().flatten()))),
                 ]))
+                @if record.withheld_scopes().next().is_some() {
+                    p { "These scopes were not granted, so calls that need them will fail: " (joined(record.withheld_scopes())) }
+                }
             } @else if account.has_shared { p.quiet { "Until you connect your own, your calls use the team's." } }
             form.actions method="post" action=(action) {
                 @if account.may_sign_in { button.button.primary[own.is_none()] name="action" value="connect" { @if own.is_some() { "Connect again" } @else { "Connect" } } }

@@ -36,13 +36,17 @@ impl CredentialRow {
     }
 
     fn given(record: &CredentialRecord) -> Self {
+        let is_granted =
+            |scope: &&String| record.withheld_scopes().all(|withheld| withheld != *scope);
+        let granted = record.oauth_scopes().map(|asked| joined(asked.iter().filter(is_granted)));
+
         Self {
             connector_id: record.connector_id.clone(),
             name: record.name.clone(),
             user: record.terms.user.clone(),
             location: Some(record.location.to_string()),
             expires_at_ms: record.terms.expires_at_ms,
-            scopes: record.oauth_scopes().map_or_else(|| joined(&record.terms.scopes), joined),
+            scopes: granted.unwrap_or_else(|| joined(&record.terms.scopes)),
             is_present: is_present(&record.location),
             is_variable: matches!(record.location, SecretLocation::Env(_)),
         }

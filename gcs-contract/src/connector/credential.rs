@@ -98,6 +98,10 @@ pub struct OAuthSettings {
     /// The resource indicator (RFC 8707), which names the API that a token is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
+    /// The loopback address, such as `http://localhost:8080/callback`, that is registered for the client.
+    /// The default is `http://127.0.0.1:PORT/callback`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirect_uri: Option<String>,
     /// Further parameters of the authorization request.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: BTreeMap<String, String>,

@@ -115,4 +115,8 @@ impl Connector for Configured {
     async fn health(&self, grant: Grant) -> Result<Health> {
         self.inner.health(grant).await
     }
+
+    fn own_sign_in(&self) -> Option<gcs_contract::OAuthSettings> {
+        self.inner.own_sign_in()
+    }
 }

@@ -121,6 +121,7 @@ impl CredentialsAdmin {
             record: &record,
             given: settings,
             configured: configured.as_deref(),
+            speaks_mcp: self.speaks_mcp(&record),
             may_read_secrets,
         };
         let (sign_in, tokens) = oauth::log_in(self.services(), request, flow, &prompt).await?;
@@ -147,6 +148,7 @@ impl CredentialsAdmin {
             record: &record,
             given,
             configured: configured.as_deref(),
+            speaks_mcp: self.speaks_mcp(&record),
             may_read_secrets,
         };
         oauth::begin_login(self.services(), request, redirect_uri).await
@@ -269,7 +271,16 @@ impl CredentialsAdmin {
     ) -> Result<Option<Box<gcs_contract::OAuthSettings>>> {
         let live = self.0.live.get(&record.connector_id)?;
         let reference = live.record().authority.credentials.get(&record.name);
-        Ok(reference.and_then(|reference| reference.oauth.clone()))
+        let recorded = reference.and_then(|reference| reference.oauth.clone());
+        Ok(live.connector.own_sign_in().map(Box::new).or(recorded))
+    }
+
+    #[cfg(feature = "http")]
+    fn speaks_mcp(&self, record: &CredentialRecord) -> bool {
+        self.0
+            .live
+            .get(&record.connector_id)
+            .is_ok_and(|live| live.record().connector_type.as_str() == "mcp")
     }
 
     fn services(&self) -> &CredentialServices {

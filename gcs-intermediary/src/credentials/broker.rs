@@ -272,7 +272,8 @@ impl Broker {
         match error {
             OAuthError::Failed(error) => no_secret(request.name, &error),
             OAuthError::Refused(code)
-                if code == "server_error" || code == "temporarily_unavailable" =>
+                if code.starts_with("server_error")
+                    || code.starts_with("temporarily_unavailable") =>
             {
                 let message = "the authorization server cannot renew the token just now";
                 Error::new(ErrorKind::Credential, message)

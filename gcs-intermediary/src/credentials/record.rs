@@ -97,6 +97,9 @@ pub(crate) struct SignIn {
     pub(super) is_client: bool,
     pub(super) resource: Option<String>,
     pub(super) scopes: BTreeSet<String>,
+    /// Those of them that were not granted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) withheld: BTreeSet<String>,
     /// What the person gave, for the next sign-in.
     pub(super) settings: OAuthSettings,
 }
@@ -112,6 +115,11 @@ impl CredentialRecord {
     /// The OAuth scopes that were asked for, if somebody signed in for this credential.
     pub fn oauth_scopes(&self) -> Option<&BTreeSet<String>> {
         self.oauth.as_ref().map(|sign_in| &sign_in.scopes)
+    }
+
+    /// Those of them that the person or the provider did not grant. Calls that need one will be refused.
+    pub fn withheld_scopes(&self) -> impl Iterator<Item = &String> {
+        self.oauth.iter().flat_map(|sign_in| &sign_in.withheld)
     }
 
     pub(crate) fn key(&self) -> String {

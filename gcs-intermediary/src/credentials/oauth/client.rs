@@ -51,7 +51,8 @@ impl<'a> OAuthClient<'a> {
         redirect_uri: &str,
         parameters: impl IntoIterator<Item = (String, String)>,
     ) -> Result<BrowserRequest> {
-        let redirect = RedirectUrl::from_url(parse(redirect_uri)?);
+        let redirect = RedirectUrl::new(redirect_uri.into())
+            .map_err(|_| Error::invalid("the redirect address is malformed"))?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let client = self
             .basic(&OAuthTokens::default())
@@ -147,7 +148,16 @@ impl<'a> OAuthClient<'a> {
             if let Some(resource) = &self.sign_in.resource {
                 request = request.add_extra_param("resource", resource);
             }
-            request.request_async(&http).await?
+
+            match request.request_async(&http).await.map_err(OAuthError::from) {
+                // Some take the resource only at sign-in. The new token is then for the same one.
+                Err(refusal)
+                    if self.sign_in.resource.is_some() && refusal.may_be_about_resource() =>
+                {
+                    client.exchange_refresh_token(&refresh).request_async(&http).await?
+                }
+                response => response?,
+            }
         };
         accept(&response, asked_at_ms, tokens)
     }
@@ -210,6 +220,9 @@ fn accept(
     }
     tokens.access.clone_from(response.access_token().secret());
 
+    tokens.granted =
+        response.scopes().map(|scopes| scopes.iter().map(|scope| scope.to_string()).collect());
+
     // A server that does not rotate refresh tokens sends none, and the old one stays good.
     if let Some(refresh) = response.refresh_token() {
         tokens.refresh = Some(refresh.secret().clone());
@@ -234,7 +247,8 @@ impl<T: ErrorResponse + 'static> From<RequestTokenError<Error, T>> for OAuthErro
             RequestTokenError::Request(error) => Self::Failed(error),
             RequestTokenError::ServerResponse(response) => {
                 let response = serde_json::json!(response);
-                Self::Refused(response["error"].as_str().unwrap_or("server_error").into())
+                let code = response["error"].as_str().unwrap_or("server_error");
+                Self::with_detail(code, response["error_description"].as_str())
             }
             // These hold the answer's body, and so perhaps a token.
             RequestTokenError::Parse(..) | RequestTokenError::Other(_) => {

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use gcs_contract::{Destination, Error, ErrorKind, OAuthSettings, Reach, Result};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::challenge::Challenge;
+use super::issuer::{ExpectedIssuer, are_related, is_described_by, mistrusted};
 use super::server_http::ServerHttp;
 use crate::credentials::record::Endpoint;
 use crate::credentials::services::CredentialServices;
+
+const MAX_REDIRECTS: usize = 3;
 
 /// What is known of an authorization server.
 pub(super) struct AuthServer {
@@ -31,6 +33,7 @@ impl AuthServer {
         audiences: &BTreeSet<Destination>,
         settings: &OAuthSettings,
         challenge: &Challenge,
+        speaks_mcp: bool,
     ) -> Result<Self> {
         let mut reaches: BTreeSet<_> = audiences.iter().map(Destination::reach).collect();
         for url in settings.issuer.iter().chain(settings.endpoints.values()) {
@@ -43,26 +46,49 @@ impl AuthServer {
             resource_scopes: BTreeSet::new(),
         };
 
-        // Endpoints without an issuer are for a server that publishes nothing.
-        if settings.issuer.is_none() && !settings.endpoints.is_empty() {
-            return Ok(server);
+        // An MCP server's own address comes after its origin, which it may have for its messages.
+        let audience = if speaks_mcp { audiences.last() } else { audiences.first() };
+        let is_named = settings.issuer.is_some() || !settings.endpoints.is_empty();
+
+        // MCP has every token asked for its server, whoever names the issuer.
+        let mut named_by_provider = None;
+        if let Some(audience) = audience.filter(|_| speaks_mcp || !is_named) {
+            match server.ask_resource(services, audience, challenge).await {
+                Ok(issuer) => named_by_provider = Some(issuer),
+                Err(error) if !is_named => return Err(error),
+                Err(_) => {}
+            }
+            if speaks_mcp {
+                server.resource.get_or_insert_with(|| audience.to_string());
+            }
         }
 
-        let issuer = match (&settings.issuer, audiences.first()) {
-            (Some(issuer), _) => issuer.clone(),
-            (None, Some(audience)) => server.ask_resource(services, audience, challenge).await?,
+        server.metadata = match (&settings.issuer, named_by_provider) {
+            (Some(issuer), _) => checked(issuer, server.fetch_metadata(services, issuer).await?)?,
+            // Endpoints without an issuer are for a server that publishes nothing.
+            (None, _) if is_named => return Ok(server),
+            (None, Some(issuer)) => server.follow(services, &issuer).await?,
             (None, None) => {
                 let why =
                     "the connector has no address at which to ask for its authorization server";
                 return Err(Error::invalid(format!("{why}; name the issuer")));
             }
         };
-        server.metadata = server.fetch_metadata(services, &issuer).await?;
 
         for (name, url) in &settings.endpoints {
             server.metadata[name] = url.as_str().into();
         }
         Ok(server)
+    }
+
+    /// The metadata of the `issuer` that a provider named. Some repeat there that of their real issuer,
+    /// which is then asked for its own.
+    async fn follow(&self, services: &CredentialServices, issuer: &str) -> Result<Value> {
+        let metadata = self.fetch_metadata(services, issuer).await?;
+        match metadata["issuer"].as_str().filter(|stated| are_related(issuer, stated)) {
+            Some(stated) => checked(stated, self.fetch_metadata(services, stated).await?),
+            None => checked(issuer, metadata),
+        }
     }
 
     async fn fetch_metadata(&self, services: &CredentialServices, issuer: &str) -> Result<Value> {
@@ -78,10 +104,6 @@ impl AuthServer {
             return Err(Error::new(ErrorKind::NotFound, message));
         };
 
-        let stated = metadata["issuer"].as_str().map(|stated| stated.trim_end_matches('/'));
-        if stated != Some(issuer.trim_end_matches('/')) {
-            return Err(mistrusted("its metadata names another issuer"));
-        }
         Ok(metadata)
     }
 
@@ -129,13 +151,26 @@ impl AuthServer {
         urls: impl IntoIterator<Item = String>,
     ) -> Result<Option<Value>> {
         for url in urls {
-            let endpoint = self.endpoint_at(&url)?;
-            let answer = ServerHttp::new(services, &endpoint).get().await?;
-            if answer.is_success && answer.json.get(member).is_some() {
-                return Ok(Some(answer.json));
+            let document = self.fetch_document(services, &url).await?;
+            if document.get(member).is_some() {
+                return Ok(Some(document));
             }
         }
         Ok(None)
+    }
+
+    /// The JSON at `url`, or where that leads on the same origin. It is null if there is none.
+    async fn fetch_document(&self, services: &CredentialServices, url: &str) -> Result<Value> {
+        let mut endpoint = self.endpoint_at(url)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let answer = ServerHttp::new(services, &endpoint).get().await?;
+            match answer.redirect.filter(|target| endpoint.to.contains(target)) {
+                Some(target) => endpoint.url = target,
+                None if answer.is_success => return Ok(answer.json),
+                None => break,
+            }
+        }
+        Ok(Value::Null)
     }
 
     fn endpoint_at(&self, url: &str) -> Result<Endpoint> {
@@ -209,25 +244,16 @@ impl AuthServer {
     }
 }
 
-/// Who must have sent the answer that a browser brings back.
-#[derive(Serialize, Deserialize)]
-pub(super) struct ExpectedIssuer {
-    issuer: Option<String>,
-    /// Whether that server names itself in its answers.
-    is_stated: bool,
-}
-
-impl ExpectedIssuer {
-    /// The answer must come from the server that was asked, or its code would go to the wrong one.
-    pub(super) fn check(&self, stated: Option<&str>) -> Result<()> {
-        match (stated, &self.issuer) {
-            (Some(stated), Some(own)) if stated != own => {
-                Err(mistrusted("the answer came from another issuer"))
-            }
-            (None, _) if self.is_stated => Err(mistrusted("the answer does not name its issuer")),
-            _ => Ok(()),
-        }
+/// Fails unless `metadata` is that of `issuer`.
+fn checked(issuer: &str, metadata: Value) -> Result<Value> {
+    if is_described_by(issuer, &metadata) {
+        return Ok(metadata);
     }
+
+    let stated = Destination::parse(metadata["issuer"].as_str().unwrap_or_default());
+    let advice =
+        stated.map(|stated| format!(", {stated}; if you trust that one, name it as the issuer"));
+    Err(mistrusted(&format!("its metadata names another issuer{}", advice.unwrap_or_default())))
 }
 
 /// The origin, and the path without a slash at its end.
@@ -236,8 +262,4 @@ fn split(url: &str) -> Result<(String, String)> {
     let origin = Destination::origin_of(url)?;
     let path = whole.as_str().strip_prefix(origin.as_str()).unwrap_or_default();
     Ok((origin.to_string(), path.into()))
-}
-
-fn mistrusted(why: &str) -> Error {
-    Error::new(ErrorKind::OutOfBounds, format!("the sign-in was stopped, because {why}"))
 }

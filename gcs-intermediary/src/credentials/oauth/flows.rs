@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::client::{BrowserRequest, OAuthClient};
-use super::discovery::{AuthServer, ExpectedIssuer};
+use super::discovery::AuthServer;
+use super::entra;
+use super::issuer::ExpectedIssuer;
 use super::redirect::RedirectListener;
 use super::server_http::ServerHttp;
 use super::tokens::{OAuthError, OAuthTokens};
@@ -40,6 +42,8 @@ pub struct LoginPrompt {
     pub user_code: Option<String>,
     /// The scopes that are asked for.
     pub scopes: BTreeSet<String>,
+    /// The address that must be registered for the client, if a person registered that.
+    pub redirect_uri: Option<String>,
 }
 
 type Prompt<'a> = &'a (dyn Fn(LoginPrompt) + Sync);
@@ -67,9 +71,10 @@ impl Flows<'_> {
     }
 
     async fn in_browser(&mut self, port: u16, prompt: Prompt<'_>) -> Result<(), OAuthError> {
-        let listener = RedirectListener::bind(port).await?;
+        let listener = RedirectListener::bind(self.settings.redirect_uri.as_deref(), port).await?;
         let begun = self.begin_in_browser(&listener.uri).await?;
-        prompt(self.prompt_for(&begun.page, None));
+        let redirect_uri = self.settings.client_id.as_ref().map(|_| listener.uri.clone());
+        prompt(LoginPrompt { redirect_uri, ..self.prompt_for(&begun.page, None) });
 
         let answer = listener.answer(&begun.state).await?;
         let code = code_in(&answer, &self.server.expected_issuer())?;
@@ -85,10 +90,12 @@ impl Flows<'_> {
             self.server.check_address(&self.server.endpoint("authorization_endpoint")?.url)?;
         self.identify_client(Some(redirect_uri)).await?;
 
-        // OpenID Connect gives a refresh token only after asking for consent.
+        // OpenID Connect gives a refresh token only after asking for consent. Entra needs no asking, and
+        // would then refuse whoever may not consent to what an administrator has already allowed.
         let mut parameters = self.settings.parameters.clone();
         if self.sign_in.scopes.contains("offline_access")
             && self.server.lists("scopes_supported", "openid")
+            && !entra::has_token_endpoint(&self.sign_in.token_endpoint.url)
         {
             parameters.entry("prompt".into()).or_insert_with(|| "consent".into());
         }
@@ -105,7 +112,13 @@ impl Flows<'_> {
         self.identify_client(None).await?;
 
         let client = OAuthClient::new(self.services, &self.sign_in);
-        let begun = client.begin_on_device(&endpoint, &self.tokens).await?;
+        let begun = match client.begin_on_device(&endpoint, &self.tokens).await {
+            Err(refusal) if refusal.is("invalid_scope") => {
+                let advice = "some providers, such as Google, grant most scopes only in a browser";
+                return Err(OAuthError::with_detail("invalid_scope", Some(advice)));
+            }
+            begun => begun?,
+        };
         let page = match begun.verification_uri_complete() {
             Some(with_code) => with_code.secret(),
             None => begun.verification_uri().as_str(),
@@ -132,6 +145,7 @@ impl Flows<'_> {
             url: url.into(),
             user_code: user_code.map(Into::into),
             scopes: self.sign_in.scopes.clone(),
+            redirect_uri: None,
         }
     }
 
@@ -199,6 +213,7 @@ pub(super) fn code_in<'a>(
 
     answer.get("code").map(String::as_str).ok_or_else(|| {
         let why = answer.get("error").map_or("no code", String::as_str);
-        OAuthError::Refused(why.chars().take(40).collect())
+        let detail = answer.get("error_description").and_then(|text| entra::explain(text));
+        OAuthError::with_detail(&format!("{why:.40}"), detail.as_deref())
     })
 }

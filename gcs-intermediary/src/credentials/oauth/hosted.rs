@@ -7,9 +7,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::client::{BrowserRequest, OAuthClient};
-use super::discovery::ExpectedIssuer;
 use super::flows::code_in;
-use super::login::{LoginRequest, prepare};
+use super::issuer::ExpectedIssuer;
+use super::login::{LoginRequest, prepare, withheld_scopes};
 use super::tokens::OAuthTokens;
 use crate::credentials::record::{CredentialRecord, SignIn};
 use crate::credentials::services::CredentialServices;
@@ -61,7 +61,7 @@ pub(crate) async fn finish_login(
     user: &str,
 ) -> Result<(CredentialRecord, SecretString)> {
     let unknown = || Error::invalid("this is not the sign-in that was begun; begin again");
-    let Pending { mut record, sign_in, mut tokens, request, issuer } =
+    let Pending { mut record, mut sign_in, mut tokens, request, issuer } =
         serde_json::from_str(pending.expose_secret()).map_err(|_| unknown())?;
 
     let answer: HashMap<_, _> =
@@ -72,6 +72,7 @@ pub(crate) async fn finish_login(
 
     let code = code_in(&answer, &issuer)?;
     OAuthClient::new(services, &sign_in).finish_in_browser(request, code, &mut tokens).await?;
+    sign_in.withheld = withheld_scopes(&sign_in.scopes, &tokens);
     record.oauth = Some(sign_in);
     record.given_at_ms = services.node.now_ms();
     Ok((record, tokens.to_secret()))

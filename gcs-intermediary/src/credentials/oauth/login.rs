@@ -8,6 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::challenge::Challenge;
 use super::discovery::AuthServer;
+use super::entra;
 use super::flows::{Flows, LoginFlow, LoginPrompt};
 use super::tokens::OAuthTokens;
 use crate::credentials::record::{CredentialRecord, SignIn};
@@ -23,6 +24,7 @@ pub(crate) struct LoginRequest<'a> {
     pub(crate) given: OAuthSettings,
     /// What the connector's configuration has.
     pub(crate) configured: Option<&'a OAuthSettings>,
+    pub(crate) speaks_mcp: bool,
     /// Fails unless the person may have a client's secret read from a place on this machine.
     pub(crate) may_read_secrets: Result<()>,
 }
@@ -46,6 +48,8 @@ pub(crate) async fn log_in(
         Ok(signed_in) => signed_in?,
         Err(_) => return Err(Error::new(ErrorKind::Timeout, "nobody signed in within 15 minutes")),
     }
+
+    flows.sign_in.withheld = withheld_scopes(&flows.sign_in.scopes, &flows.tokens);
     Ok((flows.sign_in, flows.tokens.to_secret()))
 }
 
@@ -55,7 +59,7 @@ pub(super) async fn prepare<'a>(
     request: LoginRequest<'_>,
     is_client: bool,
 ) -> Result<Flows<'a>> {
-    let LoginRequest { record, mut given, configured, may_read_secrets } = request;
+    let LoginRequest { record, mut given, configured, speaks_mcp, may_read_secrets } = request;
 
     // A keychain that cannot be written is better found now than after the person has signed in.
     services.keep(&record.location, &"pending".into()).await?;
@@ -73,7 +77,8 @@ pub(super) async fn prepare<'a>(
 
     let challenge =
         Challenge::load(services.node.store(), &record.tenant, &record.connector_id).await?;
-    let server = AuthServer::find(services, &record.audiences, &settings, &challenge).await?;
+    let server =
+        AuthServer::find(services, &record.audiences, &settings, &challenge, speaks_mcp).await?;
 
     // A client's id and secret belong to one server, and must not be shown to another.
     let has_moved =
@@ -100,15 +105,23 @@ pub(super) async fn prepare<'a>(
         tokens.client_secret = Some(services.read_fresh(location).await?.expose_secret().into());
     }
 
+    let token_endpoint = server.endpoint("token_endpoint")?;
+    let scopes = scopes_to_ask(&server, &challenge, &settings, earlier.as_ref(), is_client);
+    let resource = server.resource.clone().filter(|resource| {
+        settings.resource.is_some()
+            || !entra::needs_no_resource(&token_endpoint.url, resource, &scopes, &settings.scopes)
+    });
+
     let sign_in = SignIn {
         issuer: server.issuer(),
-        token_endpoint: server.endpoint("token_endpoint")?,
+        token_endpoint,
         revocation_endpoint: server.endpoint("revocation_endpoint").ok(),
         client_id: String::new(),
         posts_secret: !server.takes_basic(),
         is_client,
-        resource: server.resource.clone(),
-        scopes: scopes_to_ask(&server, &challenge, &settings, earlier.as_ref(), is_client),
+        resource,
+        scopes,
+        withheld: BTreeSet::new(),
         settings: given,
     };
 
@@ -141,6 +154,7 @@ fn fill_in(mut own: OAuthSettings, other: &OAuthSettings) -> OAuthSettings {
     }
 
     own.client_metadata_url = own.client_metadata_url.or(other.client_metadata_url);
+    own.redirect_uri = own.redirect_uri.or(other.redirect_uri);
     own.resource = own.resource.or(other.resource);
     own.scopes.extend(other.scopes);
     own.parameters = other.parameters.into_iter().chain(own.parameters).collect();
@@ -165,9 +179,29 @@ fn scopes_to_ask(
         scopes.clone_from(&server.resource_scopes);
     }
 
+    // To a client that acts for itself, Entra gives all of an API's scopes, and refuses any by name.
+    if is_client && scopes.iter().any(|scope| scope.ends_with("/.default")) {
+        scopes.retain(|scope| scope.ends_with("/.default"));
+    }
+
     // This asks for a refresh token. Alone, it would take the place of the server's default scopes.
     if !is_client && !scopes.is_empty() && server.lists("scopes_supported", "offline_access") {
         scopes.insert("offline_access".into());
     }
     scopes
+}
+
+/// Those of the scopes that were `asked` for which the server says it has not granted.
+pub(super) fn withheld_scopes(asked: &BTreeSet<String>, tokens: &OAuthTokens) -> BTreeSet<String> {
+    let Some(granted) = &tokens.granted else { return BTreeSet::new() };
+
+    // Entra puts its API's address before a scope or takes it off, and writes `.default` out.
+    let name_of = |scope: &str| scope.rsplit('/').next().unwrap_or(scope).to_lowercase();
+    let granted: BTreeSet<_> = granted.iter().map(|scope| name_of(scope)).collect();
+
+    let is_withheld = |scope: &&String| {
+        let name = name_of(scope);
+        !granted.contains(&name) && name != ".default" && !entra::is_openid_scope(scope)
+    };
+    asked.iter().filter(is_withheld).cloned().collect()
 }

@@ -6,9 +6,13 @@ mod client;
 #[cfg(feature = "http")]
 mod discovery;
 #[cfg(feature = "http")]
+mod entra;
+#[cfg(feature = "http")]
 mod flows;
 #[cfg(feature = "http")]
 mod hosted;
+#[cfg(feature = "http")]
+mod issuer;
 #[cfg(feature = "http")]
 mod login;
 #[cfg(not(feature = "http"))]

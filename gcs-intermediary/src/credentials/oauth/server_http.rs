@@ -6,7 +6,9 @@ use std::time::Duration;
 use gcs_contract::{Authority, Body, Error, ErrorKind, HttpRequest, Result, json};
 use secrecy::zeroize::Zeroizing;
 use serde_json::{Map, Value, json};
+use url::Url;
 
+use super::entra;
 use crate::credentials::record::Endpoint;
 use crate::credentials::services::CredentialServices;
 use crate::net::{PreparedRequest, Transport};
@@ -28,6 +30,9 @@ pub(super) struct ServerHttp<'a> {
 /// What an authorization server answered.
 pub(super) struct ServerAnswer {
     pub(super) is_success: bool,
+    status: u16,
+    /// Where it points, if it is a redirect.
+    pub(super) redirect: Option<String>,
     /// `Null` if the body was no JSON.
     pub(super) json: Value,
 }
@@ -70,9 +75,16 @@ impl<'a> ServerHttp<'a> {
         let exchange = async {
             let response = self.transport.send(prepared, to, &self.services.node.limits).await?;
             let is_success = response.is_success();
+            let status = response.status();
+            let location = response.header("location").filter(|_| (300..400).contains(&status));
+            let redirect =
+                location.and_then(|location| Url::parse(&request.url).ok()?.join(location).ok());
+
             let body = Zeroizing::new(response.bytes().await?);
             Ok(ServerAnswer {
                 is_success,
+                status,
+                redirect: redirect.map(String::from),
                 json: json::parse(&body, MAX_NESTING).unwrap_or_default(),
             })
         };
@@ -101,8 +113,13 @@ impl ServerAnswer {
             (http::StatusCode::OK, standard_success(self.json))
         } else {
             // Only a plain code is passed on, since anything else may quote a secret.
-            let code = code.filter(|code| is_error_code(code)).unwrap_or("server_error");
-            (http::StatusCode::BAD_REQUEST, json!({ "error": code }))
+            let (code, detail) = match code.filter(|code| is_error_code(code)) {
+                Some(code) => {
+                    (code, self.json["error_description"].as_str().and_then(entra::explain))
+                }
+                None => ("server_error", Some(format!("HTTP {}", self.status))),
+            };
+            (http::StatusCode::BAD_REQUEST, json!({ "error": code, "error_description": detail }))
         };
 
         let mut response = oauth2::HttpResponse::new(body.to_string().into_bytes());
@@ -136,9 +153,15 @@ fn standard_success(answer: Value) -> Value {
         members.entry("expires_in").or_insert(DEVICE_CODE_SECONDS.into());
     }
 
-    // Some leave out the token's type, and some list the scopes in an array. We never read those.
-    members.remove("scope");
-    if !members.get("token_type").is_some_and(Value::is_string) {
+    // Some list the scopes in an array, and GitHub and Slack put commas between them.
+    if let Some(scopes) = members.remove("scope").filter(|scopes| !scopes.is_null()) {
+        let listed = scopes.as_array().map_or(std::slice::from_ref(&scopes), Vec::as_slice);
+        let words = listed.iter().filter_map(Value::as_str).flat_map(|text| text.split([',', ' ']));
+        members.insert("scope".into(), words.collect::<Vec<_>>().join(" ").into());
+    }
+
+    // Some leave out the token's type, and Slack says there whose it is.
+    if matches!(members.get("token_type").and_then(Value::as_str), None | Some("bot" | "user")) {
         members.insert("token_type".into(), "bearer".into());
     }
     members.into()
@@ -154,14 +177,15 @@ mod tests {
     use super::*;
 
     fn standard(is_success: bool, json: Value) -> (u16, Value) {
-        let response = ServerAnswer { is_success, json }.into_standard();
+        let response =
+            ServerAnswer { is_success, status: 502, redirect: None, json }.into_standard();
         (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap_or_default())
     }
 
     #[test]
     fn answers_that_deviate_from_the_standard_are_read_as_they_are_meant() {
         let loose = json!({ "access_token": "a", "expires_in": "3599", "scope": ["x", "y"] });
-        let meant = json!({ "access_token": "a", "expires_in": 3599, "token_type": "bearer" });
+        let meant = json!({ "access_token": "a", "expires_in": 3599, "token_type": "bearer", "scope": "x y" });
         assert_eq!(standard(true, loose), (200, meant));
 
         let (_, renewed) = standard(true, json!({ "access_token": "b", "refresh_token": "" }));
@@ -179,9 +203,10 @@ mod tests {
         assert_eq!(read.map(|device| device.verification_uri().to_string()), Some(page.into()));
 
         let refusal = json!({ "error": "bad_verification_code", "error_description": "secret" });
-        assert_eq!(standard(true, refusal), (400, json!({ "error": "bad_verification_code" })));
+        let plain = json!({ "error": "bad_verification_code", "error_description": null });
+        assert_eq!(standard(true, refusal), (400, plain));
 
-        let unknown = (400, json!({ "error": "server_error" }));
+        let unknown = (400, json!({ "error": "server_error", "error_description": "HTTP 502" }));
         assert_eq!(standard(false, json!({ "error": "token s3cret is wrong" })), unknown);
         assert_eq!(standard(false, Value::Null), unknown);
     }

@@ -15,6 +15,10 @@ pub(crate) struct OAuthTokens {
     pub(super) client_secret: Option<String>,
     /// A little before the access token lapses.
     pub(crate) renew_at_ms: Option<u64>,
+    /// The scopes that the server has just said it granted, if it said.
+    #[serde(skip)]
+    #[cfg(feature = "http")]
+    pub(super) granted: Option<Vec<String>>,
 }
 
 impl OAuthTokens {
@@ -44,11 +48,26 @@ impl Drop for OAuthTokens {
 
 /// Why an authorization server gave no tokens.
 pub(crate) enum OAuthError {
-    /// It said no, with this error code. The rest of its answer is dropped: it may quote a secret.
+    /// It said no, with this error code, and after a comma any detail that is sure to quote no secret.
     #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client hears it"))]
     Refused(String),
     /// It could not be asked, or the tokens could not be read or kept.
     Failed(Error),
+}
+
+#[cfg(feature = "http")]
+impl OAuthError {
+    pub(super) fn with_detail(code: &str, detail: Option<&str>) -> Self {
+        Self::Refused(detail.map_or_else(|| code.into(), |detail| format!("{code}, {detail}")))
+    }
+
+    pub(super) fn is(&self, code: &str) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.split(',').next() == Some(code))
+    }
+
+    pub(super) fn may_be_about_resource(&self) -> bool {
+        self.is("invalid_target") || self.is("invalid_request")
+    }
 }
 
 impl From<Error> for OAuthError {
