@@ -94,14 +94,19 @@ fn script(bridge: &str) -> (fn(&Received) -> Value, Vec<Case>) {
                     "filesystem.document.read",
                     json!({ "path": "sheet" }),
                     "spreadsheet",
-                    "export?mimeType=text%2Fcsv",
+                    "export?mimeType=application%2Fvnd.openxmlformats",
                 ),
             ],
         ),
         "outlook-mail" => (
             |_| json!({ "id": "m", "body": { "content": "Hi" }, "value": [{ "from": { "emailAddress": { "address": "a@b" } } }], "@odata.nextLink": "https://a/?%24skip=20" }),
             vec![
-                ("email.message.search", search, "skip:20", "$search=%22tea%20AND%20from%3AZoe"),
+                (
+                    "email.message.search",
+                    search,
+                    "skip:20",
+                    "$search=%22tea%20AND%20from%3A%5C%22Zoe%20Roy%5C%22",
+                ),
                 (
                     "email.message.search",
                     json!({ "cursor": "skip:20" }),
@@ -141,6 +146,8 @@ fn script(bridge: &str) -> (fn(&Received) -> Value, Vec<Case>) {
                     it.method == "GET" && ["s", "/"].iter().any(|end| it.path().ends_with(end));
                 if is_list {
                     json!([one, { "pull_request": { "url": "u" }, "title": "a pull" }])
+                } else if it.path().ends_with("comments") {
+                    json!({ "id": 3, "html_url": "u" })
                 } else {
                     one
                 }
@@ -211,7 +218,7 @@ fn script(bridge: &str) -> (fn(&Received) -> Value, Vec<Case>) {
                     "ethereum.contract.read",
                     json!({ "to": address, "data": "0x00" }),
                     "0x1",
-                    r#"[{"data":"0x00","to""#,
+                    r#"[{"data":"0x00","input":"0x00","to""#,
                 ),
             ],
         ),

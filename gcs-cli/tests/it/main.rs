@@ -7,6 +7,7 @@ mod audit;
 mod audit_list;
 #[cfg(unix)]
 mod backup;
+mod bridge_answers;
 mod bridges;
 mod calls;
 mod conformance;
@@ -37,6 +38,7 @@ mod outside;
 mod policy;
 #[cfg(unix)]
 mod prompt;
+mod providers;
 mod review;
 mod review_groups;
 mod routing;

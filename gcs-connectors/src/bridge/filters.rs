@@ -17,6 +17,12 @@ pub(super) fn add_to(environment: &mut Environment<'static>) {
     add("seconds", |text| seconds(text).map(Into::into));
     add("time", |text| time(seconds(text)?).map(Into::into));
     add("quoted", |text| Ok(format!("\"{}\"", text.replace(['"', '\\'], " ")).into()));
+    add("escaped", |text| {
+        Ok(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")).into())
+    });
+    add("hex", |text| {
+        Ok(text.parse::<u64>().map_or_else(|_| text.into(), |number| format!("{number:#x}")).into())
+    });
     add("literal", |text| {
         Ok(format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'")).into())
     });
@@ -25,6 +31,10 @@ pub(super) fn add_to(environment: &mut Environment<'static>) {
         Ok(crate::shared::text::decode(&from_base64(text)?, None).map(String::from).into())
     });
     add("mail", |text| crate::mail::describe_raw(&from_base64(text)?));
+    environment.add_filter("mail_from_parts", |payload: Value| {
+        let described = super::gmail_parts::describe(&serde_json::json!(payload));
+        described.map(|mail| Value::from(Serde(mail))).map_err(failed)
+    });
     environment.add_filter("from_seconds", |seconds: i64| time(seconds).map_err(failed));
     environment.add_filter("parameter", |url: Option<String>, name: String| {
         url::Url::parse(&url?)
@@ -65,6 +75,12 @@ fn time(seconds: i64) -> Result<String> {
 /// An event's end: as given, or else a day after a date and an hour after a time.
 fn ending(start: &str, end: Option<String>) -> Result<String> {
     match end.filter(|it| it != start) {
+        Some(end) if end.contains(':') != start.contains(':') => {
+            Err(Error::invalid("start and end must both be dates, or both be times"))
+        }
+        Some(end) if seconds(&end)? < seconds(start)? => {
+            Err(Error::invalid("it would end before it starts"))
+        }
         Some(end) => Ok(end),
         None if start.contains(':') => time(seconds(start)? + 3600),
         None => Ok(time(seconds(start)? + 86_400)?.chars().take(10).collect()),

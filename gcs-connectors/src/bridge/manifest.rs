@@ -65,7 +65,18 @@ pub struct Bridge {
     pub(super) placement: Placement,
     #[serde(default)]
     pub(super) data_classes: BTreeSet<Name>,
+    /// Whether what it reads without a credential is public.
+    #[serde(default)]
+    pub(super) public: bool,
+    /// Raised when operations are improved, so that their approved contracts run on meanwhile.
+    pub(super) edition: Option<u32>,
+    /// For all its requests.
+    #[serde(default)]
+    headers: Map<String, Value>,
     pub(super) oauth: Option<Box<OAuthSettings>>,
+    /// Whether an installation elsewhere has its own sign-in, at the same paths.
+    #[serde(default)]
+    self_hosted: bool,
     pub(super) operations: BTreeMap<CapabilityId, Operation>,
 }
 
@@ -108,7 +119,40 @@ impl Bridge {
         crate::shared::manifest::read::<Self>(path)?.checked()
     }
 
-    fn checked(self) -> Result<Self> {
+    /// The usual sign-in `oauth`, as it is for the service at `base_url`.
+    ///
+    /// The usual issuer's tokens are for the usual service, so another host never gets those.
+    pub(super) fn moved_to(
+        &self,
+        base_url: &str,
+        mut oauth: OAuthSettings,
+    ) -> Result<OAuthSettings> {
+        let origin = Destination::origin_of(base_url)?;
+        if self.destinations.iter().any(|own| origin.contains(own)) {
+            return Ok(oauth);
+        }
+
+        oauth.issuer = None;
+        if !self.self_hosted {
+            oauth.endpoints.clear();
+        }
+
+        let site = origin.as_str().replacen("://api.", "://", 1);
+        for endpoint in oauth.endpoints.values_mut() {
+            *endpoint = endpoint.replacen(Destination::origin_of(endpoint)?.as_str(), &site, 1);
+        }
+        Ok(oauth)
+    }
+
+    fn checked(mut self) -> Result<Self> {
+        for operation in self.operations.values_mut() {
+            for request in operation.then.iter_mut().chain([&mut operation.request]) {
+                for (name, value) in &self.headers {
+                    request.headers.entry(name).or_insert_with(|| value.clone());
+                }
+            }
+        }
+
         let is_exact = |it: &String| {
             !it.contains(['*', '{']) && Destination::parse(it).is_ok_and(|it| it.is_tls())
         };
@@ -153,6 +197,15 @@ pub(super) struct Operation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) returns_file: bool,
     pub(super) result: Option<Value>,
+    /// Expressions on the first answer. If one gives a text, the call fails with that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) errors: Vec<Value>,
+    /// Expressions on all the answers. Each text that they give says what the result leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) notes: Vec<Value>,
+    /// A binding has these for the catalog.
+    #[serde(default, skip_serializing, rename = "hints")]
+    _hints: serde::de::IgnoredAny,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -169,6 +222,9 @@ pub(super) struct Request {
     pub(super) each: Option<Value>,
     /// In `then`: whether it is sent at all.
     pub(super) when: Option<Value>,
+    /// In `then`: whether the rest is still of use if this is not found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) optional: bool,
 }
 
 impl Request {
@@ -195,6 +251,6 @@ impl Operation {
             })
         });
         paths.collect::<Result<Vec<_>>>()?;
-        templates.check(&json!([self.request, self.then, self.result]))
+        templates.check(&json!([self.request, self.then, self.result, self.errors, self.notes]))
     }
 }

@@ -1,6 +1,8 @@
 //! Small, reviewed surfaces over HTTP and JSON-RPC services, written as data.
 
+mod call;
 mod filters;
+mod gmail_parts;
 mod manifest;
 mod path;
 mod request;
@@ -10,9 +12,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt};
 use gcs_contract::{
-    ConnectorRecord, CredentialReference, Destination, Envelope, Error, ErrorKind, Pattern,
+    ConnectorRecord, CredentialReference, Destination, Envelope, Error, OAuthSettings, Pattern,
     Placement, Plan, ProviderId, Reach, Result, Step, TrustClass,
 };
 use gcs_intermediary::{
@@ -28,8 +29,6 @@ use manifest::Operation;
 pub use manifest::{Bridge, BridgeAuthority};
 use request::MAX_FOLLOW_UPS;
 use template::Templates;
-
-const AT_ONCE: usize = 8;
 
 /// The settings of a [`BridgeConnector`]: one of `bridge` and `manifest`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +77,8 @@ pub struct BridgeConnector {
     record: ConnectorRecord,
     bridge: Arc<Bridge>,
     templates: Arc<Templates>,
+    /// The sign-in at its base URL, unless the settings have one.
+    own_sign_in: Option<OAuthSettings>,
 }
 
 impl BridgeConnector {
@@ -118,16 +119,26 @@ impl BridgeConnector {
             (BridgeAuthority::Connection, None) => Some(CredentialReference::brokered()),
             (_, given) => given,
         };
+        let mut own_sign_in = None;
         if let Some(mut reference) = credential {
             if reference.placement == Placement::Declared {
                 reference.placement = bridge.placement.clone();
             }
-            let mut oauth = reference.oauth.take().or(bridge.oauth.clone()).unwrap_or_default();
-            oauth.scopes.extend(bridge.operations.values().flat_map(|it| it.scopes.clone()));
-            reference.oauth = Some(oauth);
+
+            let is_configured = reference.oauth.is_some();
+            let oauth =
+                reference.oauth.get_or_insert_with(|| bridge.oauth.clone().unwrap_or_default());
+            oauth
+                .scopes
+                .extend(bridge.operations.values().flat_map(|operation| operation.scopes.clone()));
+            if let Some(base_url) = settings.base_url.as_deref().filter(|_| !is_configured) {
+                own_sign_in = Some(bridge.moved_to(base_url, OAuthSettings::clone(oauth))?);
+            }
             record.authority.credentials.insert(CREDENTIAL.parse()?, reference);
         }
-        Ok(Self { record, bridge: Arc::new(bridge), templates: Arc::new(Templates::new()) })
+
+        let templates = Arc::new(Templates::new());
+        Ok(Self { record, bridge: Arc::new(bridge), templates, own_sign_in })
     }
 
     fn propose(
@@ -152,7 +163,8 @@ impl BridgeConnector {
             .credentials
             .keys()
             .for_each(|name| contract.use_credential(name.clone(), to.clone()));
-        if self.bridge.authority == BridgeAuthority::None {
+        let is_public = self.bridge.public && self.record.authority.credentials.is_empty();
+        if is_public || self.bridge.authority == BridgeAuthority::None {
             contract.mark_anonymous();
         }
         if !operation.scopes.is_empty() {
@@ -169,6 +181,10 @@ impl BridgeConnector {
             &mut contract.data_classes_written
         } = self.bridge.data_classes.clone();
         (contract.policy_tags, contract.binding) = (operation.tags.clone(), json!(operation));
+        if let Some(edition) = self.bridge.edition {
+            let revised = ["/binding", "/input_schema"];
+            contract.binding["hints"] = json!({ "edition": edition, "revised": revised });
+        }
         contract.declared_as(&(&self.bridge.id, id, operation))?;
         Ok(ContractProposal::new(
             contract,
@@ -181,6 +197,10 @@ impl BridgeConnector {
 impl Connector for BridgeConnector {
     fn record(&self) -> ConnectorRecord {
         self.record.clone()
+    }
+
+    fn own_sign_in(&self) -> Option<OAuthSettings> {
+        self.own_sign_in.clone()
     }
 
     async fn discover(&self, _: Grant) -> Result<Discovery> {
@@ -201,7 +221,7 @@ impl Connector for BridgeConnector {
             &operation.request,
             contract,
             &self.templates,
-            &json!({ "arguments": arguments }),
+            &json!({ "arguments": arguments, "base_url": api::base_of(contract)? }),
         );
         let mut first = built.map_err(|error| api::invalid_arguments(error.message()))?;
         // A person must be able to read what is sent.
@@ -214,90 +234,6 @@ impl Connector for BridgeConnector {
     }
 
     async fn execute(&self, permit: Permit) -> Result<Output> {
-        let (contract, templates) = (permit.contract(), Arc::clone(&self.templates));
-        let operation: Operation = settings::binding_of(contract)?;
-        let response = permit.http().send(api::planned_request(&permit)?).await?;
-        if let Some(done) = response.see_other() {
-            return Ok(done);
-        }
-        if operation.request.rpc.is_none()
-            && operation.then.is_empty()
-            && operation.result.is_none()
-        {
-            return api::response::read(response).await;
-        }
-
-        let mut first = api::response::read_whole(response).await?;
-        if operation.request.rpc.is_some() && !first.is_error {
-            let answer = first.structured.take().unwrap_or_default();
-            first = answer.get("result").map_or_else(
-                || Output::json(answer["error"].clone()).into_error(),
-                |it| Output::json(it.clone()),
-            );
-        }
-        if first.is_error || (operation.then.is_empty() && operation.result.is_none()) {
-            return Ok(first);
-        }
-        let mut context = json!({ "arguments": with_defaults(contract, permit.arguments()), "response": content_of(first) });
-        let requests = request::follow_ups(&operation.then, contract, &templates, &context)
-            .map_err(unexpected)?;
-        let fetch = |request| {
-            let permit = &permit;
-            async move {
-                let response = permit.http().send(&request).await?;
-                let media_type = response.header("content-type").unwrap_or_default().to_owned();
-                if operation.returns_file && response.is_success() {
-                    return Ok(Output::media(gcs_contract::Media::new(
-                        media_type,
-                        response.bytes().await?,
-                    )));
-                }
-                api::response::read_whole(response).await
-            }
-        };
-        let mut answers: Vec<_> = futures::stream::iter(requests.into_iter().take(MAX_FOLLOW_UPS))
-            .map(fetch)
-            .buffered(AT_ONCE)
-            .try_collect()
-            .await?;
-        if let Some(failed) = answers.iter().position(|it| it.is_error) {
-            return Ok(answers.swap_remove(failed));
-        }
-        permit
-            .compute(move |permit| {
-                if let Some(file) = answers
-                    .first()
-                    .and_then(|it| it.media.first())
-                    .filter(|_| operation.returns_file)
-                {
-                    return crate::shared::content::Content {
-                        bytes: &file.data,
-                        media_type: &file.content_type,
-                        name: "",
-                        url: None,
-                    }
-                    .read(&permit);
-                }
-                context["responses"] = answers.into_iter().map(content_of).collect();
-                let shape = operation.result.unwrap_or_else(|| "=response".into());
-                Ok(match templates.fill(&shape, &context).map_err(unexpected)? {
-                    Value::String(text) => Output::text(text),
-                    value => Output::json(value),
-                })
-            })
-            .await
+        call::execute(permit, Arc::clone(&self.templates)).await
     }
-}
-
-fn content_of(output: Output) -> Value {
-    output.structured.or(output.text.map(Into::into)).unwrap_or_default()
-}
-
-/// The cause may quote the provider.
-fn unexpected(_: Error) -> Error {
-    Error::new(
-        ErrorKind::Provider,
-        "the provider's answer does not have the form that the bridge expects",
-    )
-    .with_delivery(gcs_contract::Delivery::Unknown)
 }

@@ -11,6 +11,11 @@ use crate::shared::api::{self, encoding::percent_encoded};
 /// How many further requests one call may make after its first.
 pub(super) const MAX_FOLLOW_UPS: usize = 100;
 
+pub(super) struct FollowUp {
+    pub(super) request: HttpRequest,
+    pub(super) is_optional: bool,
+}
+
 pub(super) fn build(
     request: &Request,
     contract: &CapabilityContract,
@@ -48,12 +53,13 @@ pub(super) fn build(
     Ok(built.with_body("application/json", Body::Text(canonical::to_string(&body)?)))
 }
 
+/// Of each list, there is at most one more than may be sent.
 pub(super) fn follow_ups(
     requests: &[Request],
     contract: &CapabilityContract,
     templates: &Templates,
     context: &Value,
-) -> Result<Vec<HttpRequest>> {
+) -> Result<Vec<FollowUp>> {
     let (mut all, mut context) = (Vec::new(), context.clone());
     for request in requests {
         let fill = |template: &Option<Value>, otherwise| {
@@ -61,9 +67,12 @@ pub(super) fn follow_ups(
         };
         let (is_due, items) =
             (fill(&request.when, true.into())? == true, fill(&request.each, json!([null]))?);
-        for item in items.as_array().into_iter().flatten().filter(|_| is_due).take(MAX_FOLLOW_UPS) {
+        for item in
+            items.as_array().into_iter().flatten().filter(|_| is_due).take(MAX_FOLLOW_UPS + 1)
+        {
             context["item"] = item.clone();
-            all.push(build(request, contract, templates, &context)?);
+            let built = build(request, contract, templates, &context)?;
+            all.push(FollowUp { request: built, is_optional: request.optional });
         }
     }
     Ok(all)
