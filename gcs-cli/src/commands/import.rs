@@ -179,11 +179,6 @@ fn report(ui: &Ui, server: &ImportedServer, imported: Imported) -> Value {
     if let Some(error) = imported.missing_variable {
         ui.warn(&format!("{name}: {error}; once it is, run `gcs refresh {name}`"));
     }
-    if proposed.is_none() && server.disables_tools() {
-        ui.warn(&format!(
-            "{name}: the file switches some of its tools off; reject those once they are proposed"
-        ));
-    }
     for note in &server.notes {
         ui.note(&format!("{name}: {note}"));
     }

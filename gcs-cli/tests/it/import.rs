@@ -184,7 +184,8 @@ async fn what_is_off_stays_off_and_what_is_only_read_is_not_writable() {
     assert_eq!((&sandbox.read[..], sandbox.write.len()), (&[certificate][..], 0));
     gcs.write("config.toml", text);
     gcs.ok("import config.toml --no-sandbox").await;
-    assert_eq!(gcs.ok("list a.get_echo").await[0]["state"], "rejected");
+    gcs.ok("refresh").await;
+    assert_eq!(gcs.ok("list a.get_echo").await, json!([]));
     let projects = json!({ "projects": { "/p": { "disabledMcpServers": ["a"], "mcpServers": { "a": { "command": "a" } } } } });
     assert_eq!(parse(&projects.to_string()).skipped[0].reason, "it is switched off");
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use gcs_connectors::{McpConnector, SandboxSettings};
-use gcs_contract::{Error, ErrorKind, Pattern, Result, SourceKind};
+use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::{CredentialTerms, NewCredential, SecretKeeping};
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub struct ImportOptions {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Imported {
-    /// Whether its contracts are proposed. If so, the tools that the client had switched off are rejected.
+    /// Whether its contracts are proposed.
     pub added: Added,
     /// Why it was not discovered, if it takes a secret from a variable that is not set here.
     pub missing_variable: Option<Error>,
@@ -100,7 +100,6 @@ impl HostConnectors {
             }
         };
 
-        self.reject_disabled_tools(server).await?;
         if let Err(error) = origins::keep(&self.state.home, server, &self.keeping(options)).await {
             server
                 .notes
@@ -146,16 +145,6 @@ impl HostConnectors {
         } else {
             SecretKeeping::Keychain
         }
-    }
-
-    async fn reject_disabled_tools(&self, server: &ImportedServer) -> Result<()> {
-        let mut disabled = self.state.admin.proposed(&Pattern::connector(&server.name)).await?;
-        disabled.retain(|entry| {
-            let source = &entry.contract.source;
-            source.kind == SourceKind::Operation && server.disables(&source.name)
-        });
-
-        self.state.admin.reject(&disabled, &self.state.reviewer()).await
     }
 }
 

@@ -1,27 +1,22 @@
 //! Finding the servers in a client's settings file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gcs_contract::{ConnectorId, Error, ErrorKind, Result};
+use gcs_contract::{ConnectorId, Error, Result};
 use gcs_intermediary::Skipped;
-use gcs_intermediary::files::{NOT_UTF_8, decode_text};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::dialect::{Dialect, Habits};
 use super::server::{ImportedServer, items};
+use super::switches::{self, Switches};
 use super::values::Scope;
-use super::{program, remote};
-use crate::toml::syntax_error;
+use super::{document, entry, oauth, program, project, remote};
 
-/// Claude Code keeps much else in the same file.
-const MAX_BYTES: u64 = 64 << 20;
 const MAX_NAME_BYTES: usize = 40;
 
-const VS_CODE_LIST: &str = "servers";
-pub(crate) const CODEX_LIST: &str = "mcp_servers";
-/// The members under which clients list their servers.
-const LISTS: [&str; 3] = ["mcpServers", VS_CODE_LIST, CODEX_LIST];
+/// Of all who list `mcpServers`, only Gemini CLI has these in an entry.
+const OF_GEMINI: [&str; 4] = ["httpUrl", "includeTools", "excludeTools", "trust"];
 
 /// The servers in an MCP client's settings file.
 ///
@@ -40,16 +35,14 @@ pub struct ClientSettings {
     pub servers: Vec<ImportedServer>,
     /// The servers that cannot, or are switched off.
     pub skipped: Vec<Skipped>,
-    /// The member under which the client lists servers.
-    list_name: &'static str,
-    /// Whether it writes a variable as `${env:NAME}`.
-    prefixes_variables: bool,
+    dialect: Dialect,
+    habits: Habits,
 }
 
 /// One list of servers in the file. Claude Code has one for each project.
 struct ServerList<'a> {
-    name: &'static str,
-    entries: &'a Map<String, Value>,
+    dialect: Dialect,
+    entries: Vec<(&'a str, &'a Value)>,
     project: PathBuf,
 }
 
@@ -58,21 +51,14 @@ impl ClientSettings {
     ///
     /// It blocks. Fails if the file is unreadable, malformed, or lists no servers.
     pub fn read(path: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
-        let unreadable = |error| {
-            Error::new(ErrorKind::NotFound, format!("cannot read {}: {error}", path.display()))
-        };
+        let bytes = document::bytes_of(path)?;
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let project = project::around(&absolute);
 
-        let absolute = std::path::absolute(path).map_err(unreadable)?;
-        let mut project = absolute.parent().unwrap_or(&absolute).to_owned();
-        if [".vscode", ".cursor", ".codex"].iter().any(|name| project.ends_with(name)) {
-            project.pop();
-        }
-
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path).map_err(unreadable)?;
-        file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-
-        let mut found = Self::parse(&bytes, &project, variable)
+        let beside = switches::read_beside(&absolute)?;
+        let is_named_as_geminis = absolute.ends_with("settings.json");
+        let mut found = document::parse(&bytes)
+            .and_then(|root| Self::find(&root, &beside, is_named_as_geminis, &project, variable))
             .map_err(|error| error.context(path.display()))?;
         for server in &mut found.servers {
             server.file = Some(absolute.canonicalize().unwrap_or_else(|_| absolute.clone()));
@@ -87,27 +73,42 @@ impl ClientSettings {
         folder: &Path,
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self> {
-        let root = parse_document(bytes)?;
-        let lists = server_lists(&root, folder);
-        let Some(ServerList { name: list_name, .. }) = lists.first() else {
-            return Err(Error::invalid("it has no mcpServers, servers or mcp_servers"));
+        Self::find(&document::parse(bytes)?, &[], false, folder, variable)
+    }
+
+    fn find(
+        root: &Value,
+        beside: &[Value],
+        is_named_as_geminis: bool,
+        folder: &Path,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let lists = server_lists(root, folder, is_named_as_geminis);
+        let Some(&ServerList { dialect, .. }) = lists.first() else {
+            return Err(Error::invalid(
+                "it has no mcpServers, servers, mcp_servers, context_servers or extensions",
+            ));
         };
 
-        let mut found = Self {
-            servers: Vec::new(),
-            skipped: Vec::new(),
-            list_name,
-            prefixes_variables: *list_name == VS_CODE_LIST || root.to_string().contains("${env:"),
+        let habits = Habits {
+            prefixes_variables: dialect == Dialect::VsCode || root.to_string().contains("${env:"),
+            is_within_mcp: root["mcp"]["servers"].is_object(),
+            longest_timeout: None,
         };
+        let mut found = Self { servers: Vec::new(), skipped: Vec::new(), dialect, habits };
         let variable = |name: &str| match name.strip_prefix("input:") {
-            Some(id) => default_input(&root, id),
+            Some(id) => default_input(root, id),
             None => variable(name),
         };
 
         let mut seen = Vec::new();
-        for ServerList { entries, project, .. } in &lists {
-            for (source, entry) in *entries {
-                if is_disabled_in_project(&root, project, source) {
+        for ServerList { dialect, entries, project } in &lists {
+            let of_project = &root["projects"][project.to_str().unwrap_or_default()];
+            let switches = Switches::new([root, of_project].into_iter().chain(beside));
+
+            for &(source, entry) in entries {
+                if switches.is_off(source) || entry["disabled"] == true || entry["enabled"] == false
+                {
                     found.skipped.push(Skipped::new(source, "it is switched off"));
                     continue;
                 }
@@ -120,12 +121,11 @@ impl ClientSettings {
                 }
                 seen.push(identity);
 
-                match found.translate(
-                    source,
-                    entry,
-                    &Scope { folder: project, variable: &variable },
-                ) {
-                    Ok(server) => found.servers.push(server),
+                match found.translate(source, entry, *dialect, project, &variable) {
+                    Ok(mut server) => {
+                        switches.apply(source, &mut server);
+                        found.add(server, entry);
+                    }
                     Err(error) => found.skipped.push(Skipped::new(source, error)),
                 }
             }
@@ -142,38 +142,51 @@ impl ClientSettings {
     ) -> String {
         let passed: BTreeSet<_> =
             self.servers.iter().flat_map(|server| &server.variables).collect();
-        let program = json!(command.first());
-        let arguments = json!(command.get(1..));
-
-        // JSON's strings and lists are also TOML.
-        if self.list_name == CODEX_LIST {
-            let mut text = format!("[mcp_servers.gcs]\ncommand = {program}\nargs = {arguments}\n");
-            text += &format!("env_vars = {}\n\n[mcp_servers.gcs.env]\n", json!(passed));
-            for (name, value) in environment {
-                text += &format!("{name} = {}\n", json!(value));
-            }
-            return text;
-        }
-
-        let mut entry = json!({ "command": program, "args": arguments, "env": environment });
-        let prefix = if self.prefixes_variables { "env:" } else { "" };
-        for name in passed {
-            entry["env"][name] = format!("${{{prefix}{name}}}").into();
-        }
-        format!("{:#}", json!({ self.list_name: { "gcs": entry } }))
+        self.dialect.entry_for_gcs(command, environment, &passed, &self.habits)
     }
 
-    fn translate(&self, source: &str, entry: &Value, scope: &Scope<'_>) -> Result<ImportedServer> {
-        let mut server = ImportedServer::new(source, self.free_name(source)?, entry);
-        server.original = json!({ self.list_name: { source: entry } }).to_string().into();
-        if entry["disabled"] == true || entry["enabled"] == false {
-            return Err(Error::invalid("it is switched off"));
+    fn add(&mut self, server: ImportedServer, entry: &Value) {
+        if server.settings.disabled_tools.contains("*") {
+            return self.skipped.push(Skipped::new(&server.source, "it is switched off"));
         }
 
+        // The client must wait for `gcs` as long as it did for any of its servers.
+        let timeout_ms = server.settings.timeout_ms;
+        if self.servers.iter().all(|other| other.settings.timeout_ms < timeout_ms) {
+            let written =
+                ["timeout", "tool_timeout_sec"].into_iter().find_map(|name| entry.get(name));
+            self.habits.longest_timeout = written.cloned();
+        }
+        self.servers.push(server);
+    }
+
+    fn translate(
+        &self,
+        source: &str,
+        written: &Value,
+        dialect: Dialect,
+        folder: &Path,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<ImportedServer> {
+        let mut server = ImportedServer::new(source, self.free_name(source)?);
+        server.original = json!({ dialect.list_name(): { source: written } }).to_string().into();
+
+        let project = project::meant_by(written, folder, variable)?;
+        let note = |project: &PathBuf| format!("its project is taken to be {}", project.display());
+        server.notes.extend(project.as_ref().map(note));
+        let scope = &Scope { folder: project.as_deref().unwrap_or(folder), variable };
+
+        let is_set = |name: &str| variable(name).is_some();
+        let entry = entry::in_common_form(&mut server, written, dialect, &is_set);
+        entry::take_shared(&mut server, &entry, dialect)?;
+
         if let Some(command) = entry["command"].as_str() {
-            program::translate(&mut server, scope, command, entry)?;
-        } else if let Some(url) = entry["url"].as_str().or(entry["serverUrl"].as_str()) {
-            remote::translate(&mut server, scope, url, entry)?;
+            program::translate(&mut server, scope, command, &entry)?;
+        } else if let Some(url) = entry["url"].as_str() {
+            remote::translate(&mut server, scope, url, &entry)?;
+            oauth::translate(&mut server, scope, &entry);
+        } else if matches!(dialect, Dialect::Zed | Dialect::Goose) {
+            return Err(Error::invalid("the client runs it itself, so it has to stay there"));
         } else {
             return Err(Error::invalid("it has neither a command nor a URL"));
         }
@@ -200,28 +213,12 @@ impl ClientSettings {
     }
 }
 
-/// Reads JSON, with or without comments, or TOML. No error quotes the text, which may hold a secret.
-fn parse_document(bytes: &[u8]) -> Result<Value> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::invalid("it is larger than 64 MiB"));
-    }
-    let text = decode_text(bytes).ok_or_else(|| Error::invalid(NOT_UTF_8))?;
-
-    // A file that was converted twice has two carriage returns before each line feed.
-    let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
-
-    if text.trim_start().starts_with(['{', '/']) {
-        let options = jsonc_parser::ParseOptions::default();
-        return jsonc_parser::parse_to_serde_value(&text, &options).map_err(|error| {
-            Error::invalid(format!("line {} is not JSON: {}", error.line_display(), error.kind()))
-        });
-    }
-    toml_edit::de::from_str(&text)
-        .map_err(|error| syntax_error(&text, error.span(), error.message()))
-}
-
 /// The lists at the top of the file and under `mcp`, which belong to `folder`, and each project's.
-fn server_lists<'a>(root: &'a Value, folder: &Path) -> Vec<ServerList<'a>> {
+fn server_lists<'a>(
+    root: &'a Value,
+    folder: &Path,
+    is_named_as_geminis: bool,
+) -> Vec<ServerList<'a>> {
     let mut holders = vec![(root, folder.to_owned()), (&root["mcp"], folder.to_owned())];
     if let Some(projects) = root["projects"].as_object() {
         holders.extend(projects.iter().map(|(path, project)| (project, PathBuf::from(path))));
@@ -229,10 +226,17 @@ fn server_lists<'a>(root: &'a Value, folder: &Path) -> Vec<ServerList<'a>> {
 
     let mut lists = Vec::new();
     for (holder, project) in holders {
-        for name in LISTS {
-            if let Some(entries) = holder[name].as_object() {
-                lists.push(ServerList { name, entries, project: project.clone() });
+        for mut dialect in Dialect::ALL {
+            let Some(entries) = dialect.entries_in(holder) else { continue };
+
+            let has_word_of_gemini =
+                |(_, entry): &(&str, &Value)| OF_GEMINI.iter().any(|name| !entry[name].is_null());
+            if dialect == Dialect::Common
+                && (is_named_as_geminis || entries.iter().any(has_word_of_gemini))
+            {
+                dialect = Dialect::Gemini;
             }
+            lists.push(ServerList { dialect, entries, project: project.clone() });
         }
     }
     lists
@@ -243,9 +247,4 @@ fn default_input(root: &Value, id: &str) -> Option<String> {
     let inputs = items(&root["inputs"]);
     let input = inputs.iter().find(|input| input["id"] == id && input["password"] != true)?;
     input["default"].as_str().map(Into::into)
-}
-
-fn is_disabled_in_project(root: &Value, project: &Path, source: &str) -> bool {
-    let Some(project) = project.to_str() else { return false };
-    items(&root["projects"][project]["disabledMcpServers"]).iter().any(|name| name == source)
 }

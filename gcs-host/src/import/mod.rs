@@ -1,16 +1,23 @@
-//! Reading the MCP settings of Claude Desktop, Claude Code, Cursor, VS Code and Codex.
+//! Reading the MCP settings of Claude, Cursor, VS Code, Codex, Gemini CLI, Zed, Goose and other clients.
 
 mod client;
+mod dialect;
+mod document;
+mod entry;
+mod oauth;
 mod program;
+mod project;
 mod remote;
 mod sandbox;
 mod secrets;
 mod server;
+mod switches;
+mod tool_rules;
 mod values;
 
-#[cfg(feature = "host")]
-pub(crate) use client::CODEX_LIST;
 pub use client::ClientSettings;
+#[cfg(feature = "host")]
+pub(crate) use dialect::CODEX_LIST;
 pub use sandbox::propose_sandbox;
 pub use secrets::looks_like_secret;
 pub use server::ImportedServer;

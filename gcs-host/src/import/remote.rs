@@ -25,6 +25,7 @@ pub(super) fn translate(
         }
     }
     server.settings.url = Some(address.into());
+    server.settings.sse = entry["type"] == "sse";
 
     for (name, value) in headers(entry) {
         let plain = match value.strip_prefix("Bearer ") {
@@ -55,10 +56,9 @@ fn parse_address(scope: &Scope<'_>, address: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// The entry's headers, in each of the ways that clients write them.
+/// The entry's headers, and those that Codex takes from variables.
 fn headers(entry: &Value) -> Vec<(String, String)> {
     let mut headers = pairs(&entry["headers"]);
-    headers.extend(pairs(&entry["http_headers"]));
 
     for (name, variable) in pairs(&entry["env_http_headers"]) {
         headers.push((name, format!("${{{variable}}}")));

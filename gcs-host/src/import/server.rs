@@ -28,19 +28,10 @@ pub struct ImportedServer {
     pub(crate) file: Option<std::path::PathBuf>,
     /// Its entry there as JSON, with the member that lists it around it.
     pub(crate) original: SecretString,
-    /// The only tools that the file allows, if it lists them.
-    enabled_tools: Option<BTreeSet<String>>,
-    disabled_tools: BTreeSet<String>,
 }
 
 impl ImportedServer {
-    /// A server with the tools that `entry` switches on and off, and no settings yet.
-    pub(super) fn new(source: &str, name: ConnectorId, entry: &Value) -> Self {
-        let names = |key: &str| {
-            let list = entry[key].as_array()?;
-            Some(list.iter().map(text_of).collect::<BTreeSet<_>>())
-        };
-
+    pub(super) fn new(source: &str, name: ConnectorId) -> Self {
         Self {
             source: source.into(),
             name,
@@ -50,20 +41,7 @@ impl ImportedServer {
             notes: Vec::new(),
             file: None,
             original: SecretString::default(),
-            enabled_tools: names("enabled_tools"),
-            disabled_tools: names("disabled_tools").or(names("disabledTools")).unwrap_or_default(),
         }
-    }
-
-    /// Whether the file switches the tool of this name off.
-    pub fn disables(&self, tool: &str) -> bool {
-        self.disabled_tools.contains(tool)
-            || self.enabled_tools.as_ref().is_some_and(|enabled| !enabled.contains(tool))
-    }
-
-    /// Whether the file switches any of its tools off.
-    pub fn disables_tools(&self) -> bool {
-        !self.disabled_tools.is_empty() || self.enabled_tools.is_some()
     }
 }
 

@@ -8,7 +8,8 @@ use super::secrets::looks_like_secret;
 use super::server::ImportedServer;
 
 /// The variables that name a place, and so are never a secret.
-const PLACES: [&str; 4] = ["HOME", "PATH", "userHome", "workspaceFolder"];
+const PLACES: [&str; 5] =
+    ["HOME", "PATH", "userHome", "workspaceFolder", "workspaceFolderBasename"];
 
 /// What `${NAME}` means in one entry.
 pub(super) struct Scope<'a> {
@@ -112,6 +113,7 @@ impl Scope<'_> {
 
         let text = match name.strip_prefix("env:").unwrap_or(name) {
             "workspaceFolder" | "workspaceRoot" => self.folder.to_str()?.into(),
+            "workspaceFolderBasename" => self.folder.file_name()?.to_str()?.into(),
             "userHome" => (self.variable)("HOME").or_else(|| (self.variable)("USERPROFILE"))?,
             "pathSeparator" | "/" => std::path::MAIN_SEPARATOR.into(),
             name => {
@@ -124,7 +126,7 @@ impl Scope<'_> {
 }
 
 /// The environment variable that `value` consists of, unless it names a place.
-fn sole_variable(value: &str) -> Option<&str> {
+pub(super) fn sole_variable(value: &str) -> Option<&str> {
     let reference = value.strip_prefix("${")?.strip_suffix('}')?;
     let name = reference.strip_prefix("env:").unwrap_or(reference);
 

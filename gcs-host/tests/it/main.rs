@@ -10,6 +10,8 @@ mod home;
 mod host;
 #[cfg(all(feature = "host", feature = "import"))]
 mod import;
+#[cfg(feature = "import")]
+mod import_clients;
 #[cfg(feature = "cedar")]
 mod policy_folder;
 #[cfg(all(feature = "files", feature = "host", feature = "openapi"))]
