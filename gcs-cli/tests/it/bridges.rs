@@ -99,7 +99,7 @@ fn script(bridge: &str) -> (fn(&Received) -> Value, Vec<Case>) {
             ],
         ),
         "outlook-mail" => (
-            |_| json!({ "id": "m", "body": { "content": "Hi" }, "value": [{ "from": { "emailAddress": { "address": "a@b" } } }], "@odata.nextLink": "https://a/?%24skip=20" }),
+            |_| json!({ "id": "m", "body": { "content": "Hi" }, "ccRecipients": [{ "emailAddress": { "address": "c@d" } }], "value": [{ "from": { "emailAddress": { "address": "a@b" } } }], "@odata.nextLink": "https://a/?%24skip=20" }),
             vec![
                 (
                     "email.message.search",
@@ -113,7 +113,13 @@ fn script(bridge: &str) -> (fn(&Received) -> Value, Vec<Case>) {
                     "a@b",
                     "bodyPreview&$skip=20&$top=20",
                 ),
-                ("email.message.read", id, "Hi", "messages/a%3D1"),
+                (
+                    "email.message.search",
+                    json!({ "after": "2030-01-01" }),
+                    "a@b",
+                    "$filter=receivedDateTime%20ge%202030",
+                ),
+                ("email.message.read", id, r#""cc":["c@d"]"#, "messages/a%3D1"),
                 (
                     "email.draft.create",
                     mail.clone(),
@@ -373,6 +379,7 @@ async fn a_bridge_asks_for_least_scopes_shows_what_it_sends_and_keeps_values_in_
     );
     gcs.ok("add bridge g gmail").await;
     gcs.ok("add bridge h github").await;
+    gcs.ok("add bridge c google-calendar").await;
     gcs.ok("approve *").await;
     gcs.run("call email.message.search").await.expect(1, "gcs login g");
     for (call, code, words) in [
@@ -392,6 +399,11 @@ async fn a_bridge_asks_for_least_scopes_shows_what_it_sends_and_keeps_values_in_
             "q=from%3A%22a%20b%22%20after%3A86400",
         ),
         (r#"email.message.search --args {"after":"soon"}"#, 1, "must be a date"),
+        (
+            r#"calendar.event.create --args {"summary":"a","start":"2030-01-01","end":"2030-01-02T09:00Z"}"#,
+            1,
+            "both be dates",
+        ),
         (r#"email.message.read --args {"id":".."}"#, 1, "part of a path"),
         (
             r#"github.file.read --args {"owner":"o","repo":"r","path":"a/../../../x"}"#,

@@ -74,8 +74,9 @@ fn time(seconds: i64) -> Result<String> {
 
 /// An event's end: as given, or else a day after a date and an hour after a time.
 fn ending(start: &str, end: Option<String>) -> Result<String> {
-    match end.filter(|it| it != start) {
-        Some(end) if end.contains(':') != start.contains(':') => {
+    let is_date = |text: &str| text.len() <= "2030-01-01".len();
+    match end.filter(|end| end != start) {
+        Some(end) if is_date(&end) != is_date(start) => {
             Err(Error::invalid("start and end must both be dates, or both be times"))
         }
         Some(end) if seconds(&end)? < seconds(start)? => {

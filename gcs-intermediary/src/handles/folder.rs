@@ -153,7 +153,7 @@ impl Folder {
 
     /// What a folder holds, in order of name. Fails as [`open`](Self::open) does.
     ///
-    /// Hidden names, names that are not Unicode, and links that lead outside are left out.
+    /// Hidden names, and links that lead outside are left out.
     pub fn list(&self, path: &str) -> Result<Vec<FolderEntry>> {
         self.admit_listing(path)?;
         let (folder, _) = self.open_folder(path)?;

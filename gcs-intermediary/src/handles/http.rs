@@ -170,6 +170,7 @@ impl Http {
             return Ok(response);
         }
 
+        let is_grpc = status != response.status();
         let challenge =
             response.header("www-authenticate").and_then(Challenge::parse).unwrap_or_default();
         let lender = &self.loan.lender;
@@ -190,7 +191,7 @@ impl Http {
             }
         }
 
-        let error = match refusal(to, status, refused) {
+        let error = match refusal(to, status, is_grpc, refused) {
             // A session's requests go under its grant. Only the road knows whether their call is a
             // read.
             error if is_renewed_since && self.loan.call().is_none() => {
@@ -319,7 +320,7 @@ fn differ(fresh: &[Resolved<'_>], old: &[Resolved<'_>]) -> bool {
         .any(|(fresh, old)| fresh.secret.expose_secret() != old.secret.expose_secret())
 }
 
-fn refusal(to: &Destination, status: u16, credentials: &[Resolved<'_>]) -> Error {
+fn refusal(to: &Destination, status: u16, is_grpc: bool, credentials: &[Resolved<'_>]) -> Error {
     let why = match status {
         401 if credentials.is_empty() => {
             "it wants a credential, and none is configured for this request"
@@ -327,7 +328,8 @@ fn refusal(to: &Destination, status: u16, credentials: &[Resolved<'_>]) -> Error
         401 => "it did not accept the credential",
         _ => "it does not permit this request",
     };
-    Error::new(ErrorKind::Unauthorized, format!("{to} answered HTTP {status}: {why}"))
+    let answer = if is_grpc { "UNAUTHENTICATED".into() } else { format!("HTTP {status}") };
+    Error::new(ErrorKind::Unauthorized, format!("{to} answered {answer}: {why}"))
 }
 
 fn has_credentials(request: &HttpRequest) -> bool {

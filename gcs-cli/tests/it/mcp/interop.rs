@@ -158,11 +158,11 @@ async fn real_tools_translate_are_classed_safely_and_are_portable() {
             let inspected = gcs.ok("inspect tools.json").await;
             let contracts: Vec<CapabilityContract> =
                 serde_json::from_value(inspected["contracts"].clone()).unwrap();
-            assert_eq!(
-                (contracts.len(), &inspected["skipped"]),
-                (tools.len(), &json!([])),
-                "{file:?}"
-            );
+            let is_for_interface =
+                |tool: &&Value| tool["_meta"]["ui"]["visibility"] == json!(["app"]);
+            let hidden = tools.iter().filter(is_for_interface).count();
+            assert_eq!(contracts.len(), tools.len() - hidden, "{file:?}: {}", inspected["skipped"]);
+
             for contract in contracts {
                 let tool = tools.iter().find(|tool| tool["name"] == contract.source.name).unwrap();
                 let hint = &tool["annotations"]["readOnlyHint"];
