@@ -41,10 +41,11 @@ impl Postgres {
         own("data/server.key", &issued.signing_key.serialize_pem());
         own(
             "data/pg_hba.conf",
-            "host all boss 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n",
+            "local all boss trust\nhost all boss 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n",
         );
         let settings = format!(
-            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = on\nfsync = off\n"
+            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = '{}'\nssl = on\nfsync = off\n",
+            server.folder.path().display()
         );
         own("data/postgresql.auto.conf", &settings);
         server.control("start");

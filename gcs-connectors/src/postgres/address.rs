@@ -17,7 +17,9 @@ const OF_OTHER_CLIENTS: &str = "application_name applicationname connect_timeout
 
 pub(super) fn parse(text: &str) -> Result<Server> {
     // Java puts `jdbc:` before the scheme, and Python's libraries their driver's name after it.
-    let url = Url::parse(text.trim().trim_start_matches("jdbc:")).map_err(|_| malformed())?;
+    let text = text.trim().trim_start_matches("jdbc:");
+    // A URL with a user must have a host, but this one may name it in the query.
+    let url = Url::parse(&text.replacen("@/", "@localhost/", 1)).map_err(|_| malformed())?;
     if !matches!(url.scheme().split('+').next(), Some("postgres" | "postgresql")) {
         return Err(malformed());
     }
@@ -85,29 +87,35 @@ impl Address {
         Ok(())
     }
 
-    fn into_server(self) -> Result<Server> {
-        if self.host.starts_with(['/', '@']) {
-            return Err(Error::invalid(
-                "a Unix socket cannot be used; give the server's TCP address, such as 127.0.0.1:5432",
-            ));
-        }
-        if self.host.is_empty() || self.user.is_empty() {
-            return Err(malformed());
+    fn destination(&self) -> Result<Destination> {
+        // A folder stands for the socket in it, which has the port in its name.
+        if self.host.starts_with('/') {
+            let folder = self.host.trim_end_matches('/');
+            return Destination::unix_socket(&format!("{folder}/.s.PGSQL.{}", self.port));
         }
 
         let is_remote =
             Destination::socket(&self.host, self.port, false)?.reach() != Reach::Loopback;
         let is_tls =
             self.is_tls.unwrap_or(is_remote || self.binds_channel || self.roots_file.is_some());
-        if self.binds_channel && !is_tls {
+        Destination::socket(&self.host, self.port, is_tls)
+    }
+
+    fn into_server(self) -> Result<Server> {
+        if self.host.is_empty() || self.user.is_empty() {
+            return Err(malformed());
+        }
+
+        let to = self.destination()?;
+        if self.binds_channel && !to.is_tls() {
             return Err(Error::invalid(
-                "channel_binding=require needs TLS, which sslmode turns off",
+                "channel_binding=require needs TLS, which this address does not use",
             ));
         }
 
-        let roots = self.roots_file.filter(|_| is_tls).map(|path| read_roots(&path));
+        let roots = self.roots_file.filter(|_| to.is_tls()).map(|path| read_roots(&path));
         Ok(Server {
-            to: Destination::socket(&self.host, self.port, is_tls)?,
+            to,
             database: if self.database.is_empty() { self.user.clone() } else { self.database },
             user: self.user,
             credential: None,

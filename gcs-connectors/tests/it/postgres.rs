@@ -233,7 +233,7 @@ fn the_addresses_that_providers_hand_out_are_taken_and_what_cannot_be_kept_is_na
     for (url, cause) in [
         ("postgres://a@db.example.com/b?sslcert=/a.pem", "sslcert"),
         ("postgres://a@db.example.com/b?sslmode=disable&channel_binding=require", "needs TLS"),
-        ("postgres://a@%2Fvar%2Frun/b", "Unix socket"),
+        ("postgres://a@%2Fvar%2F..%2Frun/b", "whole path"),
     ] {
         assert_says(connector(url).unwrap_err(), cause);
     }
@@ -294,4 +294,26 @@ async fn comments_are_in_the_schema_and_a_parameter_has_the_type_of_its_value() 
             "{sql}"
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_unix_socket_is_named_by_its_folder() {
+    let server = Postgres::start();
+    let url = format!(
+        "postgresql://boss@/postgres?host={}&port={}",
+        server.path("").display(),
+        server.port
+    );
+    let lab = Lab::with(PostgresConnector::new("db", PostgresSettings::new(url)).unwrap()).await;
+
+    let found = lab.json(QUERY, json!({ "sql": "SELECT inet_client_addr() IS NULL" })).await;
+    assert_eq!(found["rows"], json!([[true]]));
+
+    let socket = lab.contracts().await[0].execution.destinations.iter().next().unwrap().clone();
+    assert_eq!(
+        socket.as_str().parse::<FlowDestination>().unwrap(),
+        FlowDestination::origin(&socket)
+    );
+    assert!(socket.origin().ends_with(&format!("/.s.PGSQL.{}", server.port)));
 }

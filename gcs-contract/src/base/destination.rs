@@ -11,6 +11,8 @@ use url::{Host, Url};
 use crate::base::error::{Error, Result};
 use crate::base::reach::Reach;
 
+const UNIX: &str = "unix:";
+
 /// An exact origin and a path prefix, which ends at a segment boundary.
 ///
 /// ```
@@ -88,6 +90,40 @@ impl Destination {
         split_socket(&self.prefix)
     }
 
+    /// A Unix socket, written `unix:/run/name.sock`. Its reach is loopback.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless `path` starts at the root and names each step once.
+    pub fn unix_socket(path: &str) -> Result<Self> {
+        let steps = path.strip_prefix('/').map(|steps| steps.split('/'));
+        let is_plain =
+            steps.is_some_and(|mut steps| steps.all(|step| !["", ".", ".."].contains(&step)));
+        if !is_plain || path.contains(char::is_control) {
+            return Err(Error::invalid("a Unix socket needs a whole path, from the root"));
+        }
+        Ok(Self { prefix: format!("{UNIX}{path}"), reach: Reach::Loopback })
+    }
+
+    /// The path of a [`unix_socket`](Self::unix_socket).
+    pub fn unix_path(&self) -> Option<&str> {
+        self.prefix.strip_prefix(UNIX)
+    }
+
+    /// Whether it is a socket of either kind, and no URL.
+    pub fn is_socket(&self) -> bool {
+        self.host_and_port().is_some() || self.unix_path().is_some()
+    }
+
+    /// Reads a socket as it is written. `None` if the text is none.
+    pub(crate) fn parse_socket(text: &str) -> Option<Result<Self>> {
+        if let Some(path) = text.strip_prefix(UNIX) {
+            return Some(Self::unix_socket(path));
+        }
+        let (host, port) = split_socket(text)?;
+        Some(Self::socket(host, port, text.starts_with("tls")))
+    }
+
     fn from_url(url: &Url, path: &str) -> Self {
         let reach = match url.host() {
             Some(Host::Ipv4(address)) => Reach::of(address.into()),
@@ -126,8 +162,12 @@ impl Destination {
 
     /// The scheme, host and port, without the path.
     pub fn origin(&self) -> &str {
-        // The path starts at the third slash, after the two of `://`.
         let text = self.as_str();
+        if self.unix_path().is_some() {
+            return text;
+        }
+
+        // The path starts at the third slash, after the two of `://`.
         text.match_indices('/').nth(2).map_or(text, |(at, _)| &text[..at])
     }
 
@@ -188,10 +228,7 @@ impl TryFrom<Fields> for Destination {
     type Error = Error;
 
     fn try_from(Fields { url, reach }: Fields) -> Result<Self> {
-        let parsed = match split_socket(&url) {
-            Some((host, port)) => Self::socket(host, port, url.starts_with("tls"))?,
-            None => Self::parse(&url)?,
-        };
+        let parsed = Self::parse_socket(&url).unwrap_or_else(|| Self::parse(&url))?;
 
         // A record may put a host name on a private network, but cannot call a private address
         // public.

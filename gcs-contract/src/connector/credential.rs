@@ -174,6 +174,8 @@ pub enum Placement {
     Header(String),
     /// This query parameter.
     Query(String),
+    /// One more segment at the end of the path.
+    Path,
     /// This cookie.
     Cookie(String),
     /// Where the approved contract says, after its provider's description; otherwise as a bearer

@@ -216,6 +216,9 @@ fn check_destination(text: &str) -> Result<()> {
     if let Some(host) = text.strip_prefix(HostPattern::PREFIX) {
         return host.parse::<HostPattern>().map(drop);
     }
+    if let Some(path) = text.strip_prefix("unix:") {
+        return Destination::unix_socket(path).map(drop);
+    }
     if text.starts_with("tcp://") || text.starts_with("tls://") {
         return Ok(());
     }

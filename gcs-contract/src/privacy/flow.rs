@@ -118,7 +118,7 @@ impl FlowDestination {
 impl FromStr for FlowDestination {
     type Err = Error;
 
-    /// Reads `model`, `connector:NAME`, `tcp://HOST:PORT`, or an `http` or `https` URL, of which the
+    /// Reads `model`, `connector:NAME`, a socket such as `tcp://HOST:PORT`, or an `http` or `https` URL, of which the
     /// origin is kept.
     fn from_str(text: &str) -> Result<Self, Error> {
         if text == MODEL {
@@ -130,6 +130,9 @@ impl FromStr for FlowDestination {
 
         if text.starts_with("tcp://") {
             return Ok(Self::origin(&Destination::host(text)?));
+        }
+        if let Some(socket) = Destination::parse_socket(text) {
+            return Ok(Self::origin(&socket?));
         }
 
         // The text is not repeated in the message, because a URL may hold a password.

@@ -1,4 +1,4 @@
-//! Lent TCP and TLS connections, for protocols other than HTTP.
+//! Lent connections over TCP, TLS or a Unix socket, for protocols other than HTTP.
 
 use std::net::SocketAddr;
 use std::pin::Pin;
@@ -62,11 +62,12 @@ impl Sockets {
         consent: &[u8],
     ) -> Result<Socket> {
         let loan = &self.loan;
-        let (host, port) =
-            to.host_and_port().ok_or_else(|| Error::invalid(format!("{to} is no socket")))?;
+        if !to.is_socket() {
+            return Err(Error::invalid(format!("{to} is no socket")));
+        }
         self.admit(to)?;
 
-        let dialling = self.dial(to, host, port, request, consent);
+        let dialling = self.dial(to, request, consent);
         let (stream, certificate) = match tokio::time::timeout(CONNECT_TIMEOUT, dialling).await {
             Ok(Ok(dialled)) => dialled,
             Ok(Err(error)) => return Err(describe(error, to)),
@@ -105,14 +106,18 @@ impl Sockets {
     async fn dial(
         &self,
         to: &Destination,
-        host: &str,
-        port: u16,
         request: &[u8],
         consent: &[u8],
     ) -> Result<(Box<dyn Duplex>, Option<Vec<u8>>), DialError> {
         let lender = &self.loan.lender;
         let network = &lender.services.network;
 
+        #[cfg(unix)]
+        if let Some(path) = to.unix_path() {
+            return Ok((Box::new(tokio::net::UnixStream::connect(path).await?), None));
+        }
+
+        let (host, port) = to.host_and_port().ok_or("this system has no Unix sockets")?;
         let addresses = resolve(host, to.reach(), network.resolver.as_deref()).await?;
         let addresses: Vec<_> =
             addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect();
@@ -160,7 +165,7 @@ impl Sockets {
                 configured.is_some_and(|reference| reference.audience.as_ref() == Some(to))
             }
         };
-        if !is_given || to.host_and_port().is_none() {
+        if !is_given || !to.is_socket() {
             return Err(
                 loan.violation("it asked for a secret that is not meant for this connection")
             );

@@ -127,6 +127,7 @@ impl PreparedRequest {
     fn occupies(&self, slot: &Slot<'_>) -> bool {
         match slot {
             Slot::Header(name) => self.headers.contains_key(name),
+            Slot::Path => false,
             Slot::Query(name) => {
                 self.url.query_pairs().any(|(key, _)| key.eq_ignore_ascii_case(name))
             }
@@ -149,6 +150,11 @@ impl PreparedRequest {
         let (name, value) = match (slot(placement)?, placement) {
             (Slot::Query(name), _) => {
                 self.url.query_pairs_mut().append_pair(name, secret);
+                return Ok(self);
+            }
+            (Slot::Path, _) => {
+                let segments = self.url.path_segments_mut();
+                segments.map_err(|()| unusable("the URL has no path"))?.pop_if_empty().push(secret);
                 return Ok(self);
             }
             (Slot::Cookie(_), _) if secret.contains(';') => {
@@ -221,6 +227,7 @@ fn parse_headers(request: &HttpRequest) -> Result<HeaderMap> {
 enum Slot<'a> {
     Header(HeaderName),
     Query(&'a str),
+    Path,
     Cookie(&'a str),
 }
 
@@ -235,6 +242,7 @@ fn slot(placement: &Placement) -> Result<Slot<'_>> {
         }
         Placement::Header(name) => header_name(name).map(Slot::Header),
         Placement::Query(name) => Some(Slot::Query(name)),
+        Placement::Path => Some(Slot::Path),
         Placement::Cookie(name) => is_token(name).then_some(Slot::Cookie(name)),
         _ => None,
     };

@@ -281,6 +281,7 @@ async fn each_placement_reaches_the_server_and_its_echo_is_redacted() {
         (Placement::Basic, "/a|Basic *Q==||theme=dark"),
         (Placement::Header("X-Key".into()), "/a||*|theme=dark"),
         (Placement::Query("key".into()), "/a?key=*|||theme=dark"),
+        (Placement::Path, "/a/*|||theme=dark"),
         (Placement::Cookie("sid".into()), "/a|||theme=dark; sid=*"),
     ] {
         let request =
