@@ -178,3 +178,33 @@ async fn github_enterprise_signs_in_at_its_own_address() {
     // A GitHub App's token has permissions in place of scopes, and so lists none.
     assert!(!said.contains("will fail"), "{said}");
 }
+
+#[tokio::test]
+async fn a_token_of_the_usual_service_is_not_sent_to_an_installation_elsewhere() {
+    let (usual, elsewhere) = (provider(|_, _, _| None).await, provider(|_, _, _| None).await);
+    let endpoints = format!(
+        "endpoints = {{ authorization_endpoint = '{0}/authorize', token_endpoint = '{0}/token' }}",
+        usual.url()
+    );
+    let manifest = format!(
+        "id = 'shop'\ndescription = 'A shop.'\nauthority = 'connection'\nreplay = 'reads_only'\ndestinations = ['https://shop.example']\n\
+         oauth = {{ {endpoints} }}\n[operations.'shop.me.read']\ndescription = 'Says who you are.'\nclass = 'read'\nrequest.path = '/me'\n"
+    );
+    let gcs = Gcs::new();
+    gcs.write("shop.toml", manifest);
+    gcs.ok(&format!("add bridge api shop.toml --base-url {}", elsewhere.url())).await;
+    gcs.ok("approve *").await;
+
+    // While the settings name that sign-in for this address, its token goes there.
+    let plain = gcs.read("home/gcs.toml");
+    let credential = format!(
+        "credential = {{ location = 'broker', placement = 'declared', oauth = {{ {endpoints} }} }}\n"
+    );
+    gcs.write("home/gcs.toml", format!("{plain}{credential}"));
+    log_in(&gcs, "").await;
+    gcs.run("call shop.me.read").await.expect(0, "dana");
+
+    gcs.write("home/gcs.toml", plain);
+    gcs.run("call shop.me.read").await.expect(1, "issued for the usual service");
+    assert_eq!(elsewhere.count(), 1);
+}

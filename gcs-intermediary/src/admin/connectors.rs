@@ -136,7 +136,7 @@ impl ConnectorsAdmin {
     pub async fn lend(&self, record: ConnectorRecord) -> Result<Grant> {
         let tenant = self.0.id.clone();
         let services = Arc::clone(&self.0.handle_services);
-        let lender = Arc::new(blocking(move || Lender::new(record, tenant, services)).await?);
+        let lender = Arc::new(blocking(move || Lender::new(record, None, tenant, services)).await?);
 
         Ok(Grant::new(Loan::new(&lender, Purpose::Connection(None)), None))
     }

@@ -272,7 +272,7 @@ impl CredentialsAdmin {
         let live = self.0.live.get(&record.connector_id)?;
         let reference = live.record().authority.credentials.get(&record.name);
         let recorded = reference.and_then(|reference| reference.oauth.clone());
-        Ok(live.connector.own_sign_in().map(Box::new).or(recorded))
+        Ok(live.lender.own_sign_in.clone().map(Box::new).or(recorded))
     }
 
     #[cfg(feature = "http")]

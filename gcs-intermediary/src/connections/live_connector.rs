@@ -42,8 +42,10 @@ impl LiveConnector {
     ) -> Result<Arc<Self>> {
         let node = Arc::clone(&services.node);
         let asked = Arc::clone(&connector);
-        let lender =
-            Arc::new(blocking(move || Lender::new(asked.record(), tenant, services)).await?);
+        let lender = Arc::new(
+            blocking(move || Lender::new(asked.record(), asked.own_sign_in(), tenant, services))
+                .await?,
+        );
 
         let key = keys::connector(&lender.tenant, &lender.record.connector_id);
         // A store that fails here fails the discovery too.

@@ -27,6 +27,8 @@ const MAX_CACHED: usize = 4096;
 #[derive(Clone, Copy)]
 pub(crate) struct CredentialRequest<'a> {
     pub(crate) connector: &'a ConnectorRecord,
+    /// How the connector has people sign in, if not as its record says.
+    pub(crate) own_sign_in: Option<&'a gcs_contract::OAuthSettings>,
     pub(crate) name: &'a Name,
     pub(crate) caller: Option<&'a Caller>,
     pub(crate) contract: Option<&'a CapabilityContract>,
@@ -164,6 +166,10 @@ impl Broker {
         }
         if record.provider_id != connector.provider.provider_id {
             let why = "its credential was given for another provider";
+            return Err(self.authorization_needed(request, why));
+        }
+        if is_for_usual_service(record, request) {
+            let why = "its token was issued for the usual service, and not for this address";
             return Err(self.authorization_needed(request, why));
         }
         if terms.workspace.is_some()
@@ -322,4 +328,14 @@ fn with_room<T>(cache: &mut HashMap<String, T>) -> &mut HashMap<String, T> {
         cache.clear();
     }
     cache
+}
+
+/// Whether `record` comes from the sign-in that the connector's record names, although the connector has
+/// another of its own.
+fn is_for_usual_service(record: &CredentialRecord, request: CredentialRequest<'_>) -> bool {
+    let Some((sign_in, own)) = record.oauth.as_ref().zip(request.own_sign_in) else { return false };
+    let reference = request.connector.authority.credentials.get(request.name);
+    let usual = reference.and_then(|reference| reference.oauth.as_deref());
+
+    usual.is_some_and(|usual| sign_in.followed(usual)) && !sign_in.followed(own)
 }

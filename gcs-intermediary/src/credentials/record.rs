@@ -104,6 +104,17 @@ pub(crate) struct SignIn {
     pub(super) settings: OAuthSettings,
 }
 
+impl SignIn {
+    /// Whether it was made at the server that `settings` name, without the person having chosen that.
+    pub(super) fn followed(&self, settings: &OAuthSettings) -> bool {
+        let was_chosen = self.settings.issuer.is_some() || !self.settings.endpoints.is_empty();
+        let has_issuer = settings.issuer.is_some() && settings.issuer == self.issuer;
+        let has_endpoint =
+            settings.endpoints.get("token_endpoint") == Some(&self.token_endpoint.url);
+        !was_chosen && (has_issuer || has_endpoint)
+    }
+}
+
 /// An authorization server's address, with the kind of network that it was allowed on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Endpoint {

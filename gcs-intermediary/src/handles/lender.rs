@@ -28,6 +28,8 @@ const RECENT_SECRETS: usize = 32;
 
 pub(crate) struct Lender {
     pub(crate) record: ConnectorRecord,
+    /// How the connector has people sign in, if not as its record says.
+    pub(crate) own_sign_in: Option<gcs_contract::OAuthSettings>,
     pub(crate) tenant: TenantId,
     pub(super) services: Arc<HandleServices>,
     /// Its own, so that no connection is shared with another connector or tenant.
@@ -63,6 +65,7 @@ impl Lender {
     /// Resolves the record's folders, so that an approval covers where they really are. It blocks.
     pub(crate) fn new(
         mut record: ConnectorRecord,
+        own_sign_in: Option<gcs_contract::OAuthSettings>,
         tenant: TenantId,
         services: Arc<HandleServices>,
     ) -> Result<Self> {
@@ -81,6 +84,7 @@ impl Lender {
         Ok(Self {
             log: ConnectorLog::new(&services, &tenant, &record.connector_id),
             record,
+            own_sign_in,
             transport: Transport::new(&services.network),
             #[cfg(feature = "sockets")]
             tls: tokio::sync::OnceCell::new(),
@@ -166,6 +170,7 @@ impl Lender {
             }
             let request = CredentialRequest {
                 connector: &self.record,
+                own_sign_in: self.own_sign_in.as_ref(),
                 name,
                 caller: Some(caller),
                 contract: Some(contract),

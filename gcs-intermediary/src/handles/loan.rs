@@ -131,6 +131,7 @@ impl Loan {
         let reference = self.lender.credential(name, self.caller())?;
         let request = CredentialRequest {
             connector: &self.lender.record,
+            own_sign_in: self.lender.own_sign_in.as_ref(),
             name,
             caller: self.caller(),
             contract: self.contract(),

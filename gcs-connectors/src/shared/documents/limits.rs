@@ -1,4 +1,4 @@
-//! The limits on a document, and the errors that every format's reader gives.
+//! The limits on a document, and the errors and notes that every format's reader gives.
 
 use std::cell::Cell;
 
@@ -9,6 +9,10 @@ pub(super) const MAX_FILE_BYTES: usize = 64 << 20;
 pub(super) const MAX_UNPACKED_BYTES: usize = 128 << 20;
 pub(super) const MAX_TEXT_BYTES: usize = 16 << 20;
 const MAX_EMBEDDING_DEPTH: usize = 3;
+
+pub(super) const TRACKED_CHANGES: &str =
+    "[it has tracked changes, which are read as accepted: what they delete is left out]\n";
+pub(super) const HIDDEN_TEXT: &str = "[it has hidden text, which is left out]\n";
 
 /// What a document shares with those that are embedded in it.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ mod styles;
 
 use gcs_contract::Result;
 
-use super::limits::{check_length, labelled, unreadable};
+use super::limits::{HIDDEN_TEXT, TRACKED_CHANGES, check_length, labelled, unreadable};
 use super::package::Package;
 use super::xml::{Element, Node};
 pub(super) use blocks::Reader;
@@ -54,11 +54,10 @@ pub(super) fn text(package: &Package<'_>) -> Result<String> {
         text += &margins(package, common.root_element());
     }
     if root.descendant("changed-region").is_some() {
-        text +=
-            "[it has tracked changes, which are read as accepted: what they delete is left out]\n";
+        text += TRACKED_CHANGES;
     }
     if reader.has_hidden_text {
-        text += "[it has hidden text, which is left out]\n";
+        text += HIDDEN_TEXT;
     }
     Ok(text)
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use gcs_contract::Result;
 
-use super::limits::{check_length, labelled};
+use super::limits::{HIDDEN_TEXT, TRACKED_CHANGES, check_length, labelled};
 use super::package::Part;
 use super::xml::{Element, Node};
 use blocks::Reader;
@@ -56,11 +56,10 @@ pub(super) fn text<'a>(main: &Part<'_>, root: Node<'a, 'a>) -> Result<String> {
     }
 
     if shared.has_tracked_changes {
-        text +=
-            "[it has tracked changes, which are read as accepted: what they delete is left out]\n";
+        text += TRACKED_CHANGES;
     }
     if shared.has_hidden_text {
-        text += "[it has hidden text, which is left out]\n";
+        text += HIDDEN_TEXT;
     }
     Ok(text)
 }
