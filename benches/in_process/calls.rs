@@ -26,8 +26,8 @@ pub(crate) async fn run() -> Result {
     let memory = small(Builder::new()).await?.0;
     let sqlite = small(Home::open(folder.path())?.builder()?.policy(rules(&[])?)).await?.0;
     for (measure, target, tools) in [
-        ("read, memory store / signature", "≤ 3", &memory),
-        ("read, SQLite and 10 rules / signature", "≤ 7", &sqlite),
+        ("read, memory store / signature", "≤ 2.5", &memory),
+        ("read, SQLite and 10 rules / signature", "≤ 8", &sqlite),
     ] {
         compare((measure, target, 21), async || time(tools, 2000).await, signature).await?;
     }

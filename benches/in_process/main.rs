@@ -3,6 +3,7 @@
 
 mod calls;
 mod catalog;
+mod mandates;
 mod text;
 mod translation;
 
@@ -17,13 +18,19 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + 
 async fn main() -> Result {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
     let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|it| it == part);
-    println!("{:<58}{:>12}{:>12}{:>8}  target", "measure", "µs", "yardstick", "ratio");
+    println!(
+        "{:<58}{:>12}{:>12}{:>8}  target (least and most)",
+        "measure", "µs", "yardstick", "ratio"
+    );
     // First, so that the process's peak memory is its own.
     if wants("translation") {
         translation::run().await?;
     }
     if wants("calls") {
         calls::run().await?;
+    }
+    if wants("mandates") {
+        mandates::run().await?;
     }
     if wants("text") {
         text::run().await?;
@@ -34,7 +41,7 @@ async fn main() -> Result {
     Ok(())
 }
 
-/// Prints the round whose ratio is the median.
+/// Prints the round whose ratio is the median, and the least and the greatest ratio.
 async fn compare(
     (measure, target, rounds): (&str, &str, usize),
     mut subject: impl AsyncFnMut() -> Result<f64>,
@@ -45,7 +52,9 @@ async fn compare(
         pairs.push((subject().await?, yardstick().await?));
     }
     pairs.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-    report(measure, pairs[rounds / 2], target);
+
+    let [least, most] = [pairs[0], pairs[rounds - 1]].map(|(own, other)| own / other);
+    report(measure, pairs[rounds / 2], &format!("{target} ({least:.2} to {most:.2})"));
     Ok(())
 }
 

@@ -31,5 +31,5 @@ pub(crate) async fn run() -> Result {
         let _kept: serde_json::Value = serde_json::from_slice(&bytes)?;
         Ok(micros_since(start))
     };
-    compare((&measure, "≤ 8, in 160 MiB", 7), async || Ok(translate().await?.0), parse).await
+    compare((&measure, "≤ 5, in 160 MiB", 7), async || Ok(translate().await?.0), parse).await
 }

@@ -1,6 +1,6 @@
 name: gcs_capability
 description: Lets an AI agent use any tool without being trusted with any.
-version: 0.1.0
+version: 0.2.0
 publish_to: none
 
 environment:

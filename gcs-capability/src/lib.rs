@@ -4,8 +4,8 @@
 //! approves by its hash. A model only proposes calls. Each then takes one road:
 //!
 //! ```text
-//! route → arguments → plan → mandate → policy → connection → approval → intent
-//!       → execute → sanitize → attest
+//! route → arguments → plan → mandate → policy → look → connection → approval
+//!       → intent → execute → sanitize → attest
 //! ```
 //!
 //! # Two handles
@@ -260,6 +260,9 @@ pub mod danger {
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
+
+    #[doc = include_str!("../../docs/program.md")]
+    struct Program;
 
     #[doc = include_str!("../../docs/embedding.md")]
     struct Embedding;

@@ -10,7 +10,7 @@ use gcs_policy::PolicyEngine;
 
 use crate::approval::{
     Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, Sessions,
-    UnfinishedScripts,
+    Spending, UnfinishedScripts,
 };
 use crate::audit::Journal;
 use crate::base::{EventHub, Quota, Turns};
@@ -45,7 +45,8 @@ pub(crate) struct Tenant {
     pub(crate) counts: Arc<Counts>,
     pub(crate) sessions: Sessions,
     pub(crate) deposits: Deposits,
-    pub(crate) budgets: Budgets,
+    pub(crate) budgets: Arc<Budgets>,
+    pub(crate) spending: Spending,
     pub(crate) unfinished_scripts: UnfinishedScripts,
     pub(crate) running_calls: Quota,
     pub(crate) turns: Arc<Turns>,
@@ -164,6 +165,9 @@ impl Tenants {
 
         let mandates = Arc::new(Mandates::new(node(), id.clone(), Arc::clone(&journal)));
         let counts = Arc::new(Counts::new(node(), id.clone()));
+        let budgets = Arc::new(Budgets::new(node(), id.clone()));
+        let spending =
+            Spending::new(Arc::clone(&budgets), Arc::clone(&counts), Arc::clone(&journal));
         let approvals = Arc::new(ApprovalQueue {
             node: node(),
             tenant: id.clone(),
@@ -195,7 +199,8 @@ impl Tenants {
             counts,
             sessions: Sessions::new(node(), id.clone(), Arc::clone(&journal)),
             deposits: Deposits::new(node(), id.clone(), Arc::clone(&journal)),
-            budgets: Budgets::new(node(), id.clone()),
+            budgets,
+            spending,
             unfinished_scripts: UnfinishedScripts { node: node(), tenant: id.clone() },
             running_calls: Quota::default(),
             turns: Turns::new(&self.node.limits),

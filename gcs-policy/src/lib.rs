@@ -28,8 +28,8 @@ pub use defaults::DefaultPolicy;
 pub use engine::{Decision, PolicyEngine, PolicyRequest};
 pub use flow_rule::{FlowFacts, FlowVerdict, destinations_of, judge_flows, providers_of};
 pub use mandate::{
-    CallFacts, Outside, Use, check_fit, check_plan_sandbox, check_plan_terms, is_held_by,
-    match_chain, may_reach, names_contract, spend,
+    CallFacts, Outside, Shortlist, Use, check_fit, check_plan_sandbox, check_plan_terms,
+    is_held_by, match_chain, may_reach, names_contract, spend,
 };
 pub use shared_files::FileReach;
 pub use stakes::{Action, Stake, Stakes, Width};

@@ -76,7 +76,9 @@ fn describe_attestation(attestation: &ToolAttestation) -> Cells {
     if attestation.delivery == Some(Delivery::Unknown) && detail != "outcome_unknown" {
         detail += ", effect unknown";
     }
-    if !attestation.call.mandate_ids.is_empty() {
+    // A call that did not run may name a mandate that answered only a part of its question.
+    let is_under_mandate = attestation.safe_to_execute || attestation.call.caller.mandate.is_some();
+    if is_under_mandate && !attestation.call.mandate_ids.is_empty() {
         detail.to_mut().push_str(&format!(", under {}", joined(&attestation.call.mandate_ids)));
     }
     describe_call(&attestation.call, attestation.outcome.as_str(), &detail)
@@ -150,10 +152,11 @@ fn describe_event(event: &LogEvent) -> Cells {
             if let Some(user) = user {
                 detail += &format!(", held by {user}");
             }
+            // The record is the same for one that was revoked, and one whose session is over.
             cells(
                 decided_by,
                 grant_id.as_str(),
-                if *revoked { "revoked" } else { "granted" },
+                if *revoked { "ended" } else { "granted" },
                 &detail,
             )
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use gcs_capability::CatalogEntry;
 use gcs_capability::connector::{Program, Reach};
 use gcs_capability::policy::RiskFlag;
+use gcs_capability::{CatalogEntry, Name};
 
 /// Labelled lines, in order and without repeats.
 pub(super) type Lines = BTreeSet<(&'static str, String)>;
@@ -12,11 +12,13 @@ pub(super) type Lines = BTreeSet<(&'static str, String)>;
 /// All that some contracts of one connector can reach, taken together.
 pub(crate) fn reach(entries: &[&CatalogEntry]) -> Lines {
     let mut lines = Lines::new();
+    let folders = entries.iter().flat_map(|entry| &entry.contract.execution.folders);
+    let writable = folders.filter(|used| used.writable).map(|used| &used.name).collect();
 
     for entry in entries {
         add_results(&mut lines, entry);
         add_network(&mut lines, entry);
-        add_folders(&mut lines, entry);
+        add_folders(&mut lines, entry, &writable);
         add_module(&mut lines, entry);
         for program in entry.resources.programs.values() {
             add_command(&mut lines, entry, program);
@@ -58,12 +60,9 @@ fn add_network(lines: &mut Lines, entry: &CatalogEntry) {
     }
 }
 
-fn add_folders(lines: &mut Lines, entry: &CatalogEntry) {
-    let uses = &entry.contract.execution.folders;
-
+fn add_folders(lines: &mut Lines, entry: &CatalogEntry, writable: &BTreeSet<&Name>) {
     for (name, folder) in &entry.resources.folders {
-        let is_writable = uses.iter().any(|used| used.name == *name && used.writable);
-        let access = if is_writable { "writable" } else { "read-only" };
+        let access = if writable.contains(name) { "writable" } else { "read-only" };
         let hidden = if folder.show_hidden { ", hidden files shown" } else { "" };
         lines.insert(("folder", format!("{name} is {} ({access}{hidden})", folder.path.display())));
     }

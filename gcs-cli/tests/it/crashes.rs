@@ -25,14 +25,26 @@ pub(crate) async fn busy_shop() -> (Gcs, Server) {
 /// Keeps eight calls in flight, half of them mutations that are named after the session, until `end`.
 /// Returns the attestations that came back.
 pub(crate) async fn load(client: &mut Client, session: &str, end: impl Future) -> Vec<Value> {
+    load_with(client, |n| shop_call(session, n), end).await
+}
+
+fn shop_call(session: &str, n: u64) -> (&'static str, Value) {
+    if n.is_multiple_of(2) {
+        ("shop_create_item", json!({ "name": format!("{session}/{n}") }))
+    } else {
+        ("shop_list_items", json!({}))
+    }
+}
+
+async fn load_with(
+    client: &mut Client,
+    call: impl Fn(u64) -> (&'static str, Value),
+    end: impl Future,
+) -> Vec<Value> {
     let mut got = Vec::new();
     let calling = async {
         for n in 0.. {
-            let (name, arguments) = if n % 2 == 0 {
-                ("shop_create_item", json!({ "name": format!("{session}/{n}") }))
-            } else {
-                ("shop_list_items", json!({}))
-            };
+            let (name, arguments) = call(n);
             client.send("tools/call", json!({ "name": name, "arguments": arguments })).await;
             if n >= 8 {
                 let result = client.receive(|it| it.get("id").is_some()).await["result"].take();
@@ -69,7 +81,7 @@ pub(crate) async fn audit(gcs: &Gcs, server: &Server, got: &[Value]) -> (usize, 
     let mut balance = std::collections::HashMap::<_, isize>::new();
     records
         .iter()
-        .filter(|it| it["record_type"] == "intent")
+        .filter(|it| it["record_type"] == "intent" && it["connector_id"] == "shop")
         .for_each(|it| *balance.entry(it["caller"]["session"].as_str()).or_default() += 1);
     names.iter().for_each(|it| *balance.entry(it.split('/').next()).or_default() -= 1);
     assert!(balance.values().all(|it| *it >= 0), "{balance:?}");
@@ -77,9 +89,51 @@ pub(crate) async fn audit(gcs: &Gcs, server: &Server, got: &[Value]) -> (usize, 
     (names.len(), check_log(&records, "", &[], got))
 }
 
+/// Lets files be written too, and returns the counted mandate under which both kinds of mutation run.
+async fn add_files_and_mandate(gcs: &Gcs, server: &Server) -> String {
+    std::fs::create_dir(gcs.path("docs")).unwrap();
+    gcs.ok("add files docs docs --writable").await;
+    gcs.ok("approve *").await;
+    for destination in ["model", "connector:docs", &server.url()] {
+        gcs.ok(&format!("grant --to {destination}")).await;
+    }
+
+    let allowing = |id| format!("[[allow]]\ncapability = '{id}'\ncalls = 1000000\n");
+    gcs.write(
+        "job.toml",
+        "purpose = 'Work'\n".to_owned()
+            + &allowing("shop.create_item")
+            + &allowing("filesystem.document.write"),
+    );
+    gcs.ok("mandate create job.toml").await["mandate_id"].as_str().unwrap().to_owned()
+}
+
+/// Each intent has spent one call of the mandate, and undoing the mandate brings every file back.
+async fn check_mandate(gcs: &Gcs, mandate: &str, kills: u64) {
+    let records = gcs.ok("audit list -n 9999999").await;
+    let intents = ["shop", "docs"].map(|connector| {
+        let is_its = |record: &&Value| {
+            record["record_type"] == "intent" && record["connector_id"] == connector
+        };
+        records.as_array().unwrap().iter().filter(is_its).count()
+    });
+    assert_eq!(gcs.ok(&format!("mandate show {mandate}")).await["spent"]["calls"], json!(intents));
+
+    let texts = || (0..kills).map(|round| gcs.read(&format!("docs/s{round}.txt")));
+    assert!(texts().all(|text| text == "first" || (text.starts_with("<") && text.ends_with(">"))));
+    let changed = texts().filter(|text| text != "first").count();
+    assert!(changed > 0);
+
+    gcs.ok(&format!("undo --mandate {mandate}")).await;
+    assert!(texts().all(|text| text == "first"));
+    println!("{intents:?} calls counted, {changed} files put back");
+}
+
 async fn survives_being_killed(gcs: &Gcs, server: &Server) {
-    let (kills, mut got) =
-        (std::env::var("GCS_KILLS").map_or(8, |it| it.parse().unwrap()), Vec::new());
+    let mandate = add_files_and_mandate(gcs, server).await;
+    let kills = std::env::var("GCS_KILLS").map_or(8, |kills| kills.parse().unwrap());
+
+    let mut got = Vec::new();
     for round in 0..kills {
         let session = format!("s{round}");
         let mut client = Client::start(
@@ -96,7 +150,14 @@ async fn survives_being_killed(gcs: &Gcs, server: &Server) {
             }
             tokio::time::sleep(Duration::from_micros(round * 104_729 % 120_000)).await;
         };
-        got.extend(load(&mut client, &session, end).await);
+
+        let path = format!("{session}.txt");
+        gcs.write(&format!("docs/{path}"), "first");
+        let call = |n| match n % 8 {
+            1 => ("filesystem_document_write", json!({ "path": path, "text": format!("<{n}>") })),
+            _ => shop_call(&session, n),
+        };
+        got.extend(load_with(&mut client, call, end).await);
         client.process.kill().await.unwrap();
     }
     let (sent, unknown) = audit(gcs, server, &got).await;
@@ -105,6 +166,7 @@ async fn survives_being_killed(gcs: &Gcs, server: &Server) {
         got.len()
     );
     assert!(sent > 0 && unknown > 0 && !got.is_empty());
+    check_mandate(gcs, &mandate, kills).await;
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Arguments that are described, and read, by a Rust type.
 
-use gcs_contract::{Error, ErrorKind, Result};
+use gcs_contract::{CapabilityContract, ConnectorRecord, Error, ErrorKind, OperationClass, Result};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -9,6 +9,24 @@ use serde_json::{Map, Value, json};
 /// Keywords with which a schema may accept members beyond its `properties`.
 const OPEN_KEYWORDS: [&str; 6] =
     ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
+
+/// The start of a contract that a connector declares itself, whose arguments are `A`.
+#[cfg_attr(
+    not(feature = "files"),
+    allow(dead_code, reason = "only some connectors declare their own")
+)]
+pub(crate) fn contract_taking<A: JsonSchema>(
+    record: &ConnectorRecord,
+    id: &str,
+    description: &str,
+    class: OperationClass,
+) -> Result<CapabilityContract> {
+    let mut contract = CapabilityContract::new(record, id.parse()?, class);
+    contract.description = description.into();
+    contract.input_schema = input_schema::<A>();
+    contract.declared_as(&json!([id, description, contract.input_schema]))?;
+    Ok(contract)
+}
 
 /// The input schema of `A`. Unless `A` says otherwise, an argument that it lacks is refused.
 pub(crate) fn input_schema<A: JsonSchema>() -> Value {

@@ -9,7 +9,7 @@ use gcs_contract::{
 use gcs_intermediary::{ContractProposal, Permit};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{arguments, settings};
 
@@ -80,10 +80,7 @@ impl Service {
         description: &str,
         class: OperationClass,
     ) -> Result<ContractProposal> {
-        let mut contract = CapabilityContract::new(&self.record, id.parse()?, class);
-        contract.description = description.into();
-        contract.input_schema = arguments::input_schema::<A>();
-        contract.declared_as(&json!([id, description, contract.input_schema]))?;
+        let mut contract = arguments::contract_taking::<A>(&self.record, id, description, class)?;
 
         self.declare_in(&mut contract);
         Ok(ContractProposal::new(contract, vec![format!("its connector makes it a {class}")]))

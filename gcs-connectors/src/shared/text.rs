@@ -39,6 +39,8 @@ pub(crate) fn encoding_of(
     match declared {
         Some(declared) if !(is_utf8 && declared.is_single_byte()) => return declared,
         _ if is_utf8 => return UTF_8,
+        // Only the escapes of ISO-2022-JP could make it anything else.
+        _ if bytes.is_ascii() && !bytes.contains(&0x1b) => return UTF_8,
         _ => {}
     }
 

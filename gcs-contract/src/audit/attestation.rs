@@ -251,6 +251,12 @@ impl ToolAttestation {
         fields.into()
     }
 
+    /// The same as [`to_value`](Self::to_value), as JSON text. It is much quicker.
+    pub fn to_json(&self) -> String {
+        let members = self.sealed.record().strip_suffix('}').unwrap_or_default();
+        format!("{members},\"{SIGNATURE_FIELD}\":\"{}\"}}", self.sealed.signature())
+    }
+
     /// The signed bytes with their signature, as the log keeps them.
     pub fn sealed(&self) -> &Sealed {
         &self.sealed

@@ -236,11 +236,9 @@ impl fmt::Display for Briefing {
         for words in &self.model_says {
             write!(f, "\nThe model says, unverified: {words}")?;
         }
-        write!(
-            f,
-            "\nRisks: {}.",
-            if self.risks.is_empty() { "none".into() } else { self.risks.join(", ") }
-        )?;
+        if !self.risks.is_empty() {
+            write!(f, "\nRisks: {}.", self.risks.join(", "))?;
+        }
         if !self.reasons.is_empty() {
             write!(f, "\nPolicy: {}.", self.reasons.join("; "))?;
         }

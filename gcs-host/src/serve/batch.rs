@@ -6,6 +6,7 @@ use rmcp::ErrorData;
 use rmcp::model::{JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use serde_json::value::RawValue;
 
+use super::line_writer::Line;
 use super::message;
 use super::settings::ServeSettings;
 
@@ -38,14 +39,6 @@ pub(super) struct OpenBatches(Vec<OpenBatch>);
 struct OpenBatch {
     awaited: HashSet<RequestId>,
     answers: Vec<ServerJsonRpcMessage>,
-}
-
-/// What is to be written as one line.
-#[derive(serde::Serialize)]
-#[serde(untagged)]
-pub(super) enum Line {
-    One(Box<ServerJsonRpcMessage>),
-    Batch(Vec<ServerJsonRpcMessage>),
 }
 
 impl OpenBatches {

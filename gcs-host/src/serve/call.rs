@@ -10,6 +10,7 @@ use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 use gcs_contract::{Caller, ToolProposal};
 use gcs_intermediary::{CallRequest, Notice, Reply};
+use http::request::Parts;
 use rmcp::model::{
     CustomNotification, CustomRequest, InputRequiredResult, InputResponses, ServerNotification,
     ServerRequest,
@@ -20,11 +21,11 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::accept::Accepted;
-use super::backend::Backend;
-use super::gathering::Gathering;
-use super::parking::{ParkedCalls, RunningCall};
+use super::client::Client;
+use super::parking::RunningCall;
 use super::relay::{Elicitation, Relay, Signal, reply_in};
 use super::shares::Bounds;
+use super::shortcut::HandedOver;
 use super::spans::{Method, RequestSpan};
 use crate::toolbox::ToolReply;
 
@@ -58,17 +59,25 @@ impl Continuation {
 
 /// One request that stands for a call.
 pub(super) struct CallDriver<'a> {
-    pub(super) backend: &'a Backend,
-    pub(super) caller: &'a Caller,
-    pub(super) parked: &'a ParkedCalls,
-    pub(super) gathering: &'a Gathering,
-    pub(super) context: RequestContext<RoleServer>,
+    client: &'a Client,
+    context: RequestContext<RoleServer>,
     /// The least level of the provider's log lines that the client wants.
-    pub(super) log_level: Option<String>,
-    pub(super) method: Method,
+    log_level: Option<String>,
+    method: Method,
 }
 
-impl CallDriver<'_> {
+impl<'a> CallDriver<'a> {
+    pub(super) fn new(
+        client: &'a Client,
+        context: RequestContext<RoleServer>,
+        method: Method,
+    ) -> Self {
+        // Since 2026-07-28 each request says for itself how much of the log it wants.
+        let own_level = json!(context.meta.log_level()).as_str().map(Into::into);
+        let log_level = own_level.or_else(|| client.log_level.lock().clone());
+        Self { client, context, log_level, method }
+    }
+
     /// Begins or continues the call, and runs it until it ends or needs the client to repeat it.
     pub(super) async fn drive(
         &self,
@@ -76,46 +85,55 @@ impl CallDriver<'_> {
         mut continuation: Continuation,
     ) -> Result<CallProgress, ErrorData> {
         let Some(state) = continuation.state.take() else {
-            return self.run(self.begin(proposal)?, continuation).await;
+            let call = match HandedOver::take_from(&self.context) {
+                Some(call) => call,
+                None => self.begin(proposal, self.context.extensions.get())?,
+            };
+            return self.run(call, continuation).await;
         };
 
-        let (call, question) = self.parked.take(&state, &proposal)?;
+        let (call, question) = self.client.parked.take(&state, &proposal)?;
         let Some(reply) = continuation.take_reply(&question) else {
-            return self.parked.park(call, question).map(CallProgress::NeedsInput);
+            return self.client.parked.park(call, question).map(CallProgress::NeedsInput);
         };
 
         question.answer(reply);
         self.run(call, continuation).await
     }
 
-    fn begin(&self, proposal: ToolProposal) -> Result<RunningCall, ErrorData> {
-        let share =
-            self.backend.calls.take(self.caller, Bounds::of_calls(&self.backend.settings.limits));
+    /// Nothing happens until the outcome is awaited. `head` is that of the request, if it came over HTTP.
+    pub(super) fn begin(
+        &self,
+        proposal: ToolProposal,
+        head: Option<&Parts>,
+    ) -> Result<RunningCall, ErrorData> {
+        let Client { backend, caller, .. } = self.client;
+        let share = backend.calls.take(caller, Bounds::of_calls(&backend.settings.limits));
         let share = share.map_err(|why| ErrorData::internal_error(why, None))?;
 
         let repeatable = self.client_repeats().then(|| proposal.clone());
         let span =
-            RequestSpan::begin(self.backend, self.method, &proposal.tool_name, &self.context);
+            RequestSpan::begin(backend, self.method, &proposal.tool_name, &self.context, head);
         let mut identified = proposal.with_id(self.context.id.to_string());
         identified.reason =
             self.context.meta.get("gcs/reason").and_then(Value::as_str).map(Into::into);
-        let mut request = CallRequest::new(self.caller.clone(), identified);
+        let mut request = CallRequest::new(Caller::clone(caller), identified);
         if let Some(span) = &span {
             request = request.in_trace(span.context());
         }
 
-        let settings = &self.backend.settings;
+        let settings = &backend.settings;
         let (sender, signals) = mpsc::channel(MAX_QUEUED_SIGNALS);
-        let gathering = (!self.client_repeats()).then(|| self.gathering.clone());
+        let gathering = (!self.client_repeats()).then(|| self.client.gathering.clone());
         let relay = Relay {
             signals: sender,
             settings: Arc::clone(settings),
             gathering,
             log_level: self.log_level.clone(),
-            is_authenticated: self.backend.is_authenticated,
+            is_authenticated: backend.is_authenticated,
         };
 
-        let request = match self.backend.right_to_answer.as_ref().filter(|_| self.shows_forms()) {
+        let request = match backend.right_to_answer.as_ref().filter(|_| self.shows_forms(head)) {
             Some(right) if settings.approve_in_client => {
                 request.with_answering_attendant(right, relay.clone()).with_approver(right, relay)
             }
@@ -126,7 +144,7 @@ impl CallDriver<'_> {
         };
 
         // The call may outlive this request, so it owns all that it needs.
-        let toolbox = self.backend.toolbox.clone();
+        let toolbox = backend.toolbox.clone();
         let method = self.method;
         let outcome = async move {
             let reply = if method == Method::CallTool {
@@ -141,10 +159,16 @@ impl CallDriver<'_> {
             if let Some(span) = span {
                 span.end(&reply);
             }
-            reply
+            Box::new(reply)
         }
         .boxed();
-        Ok(RunningCall { outcome, signals, proposal: repeatable, _share: share })
+        Ok(RunningCall {
+            outcome,
+            first_signal: None,
+            signals,
+            proposal: repeatable,
+            _share: share,
+        })
     }
 
     async fn run(
@@ -161,6 +185,7 @@ impl CallDriver<'_> {
                 () = self.context.ct.cancelled() => {
                     break Err(ErrorData::internal_error("the request was cancelled", None));
                 }
+                Some(signal) = async { call.first_signal.take() } => signal,
                 Some(signal) = call.signals.recv() => signal,
                 Some(()) = open_dialogs.next() => continue,
                 outcome = &mut call.outcome => break Ok(outcome),
@@ -173,7 +198,13 @@ impl CallDriver<'_> {
                 }
                 Signal::Ask(question) => match continuation.take_reply(&question) {
                     Some(reply) if !question.is_approval => question.answer(reply),
-                    _ => return self.parked.park(call, question).map(CallProgress::NeedsInput),
+                    _ => {
+                        return self
+                            .client
+                            .parked
+                            .park(call, question)
+                            .map(CallProgress::NeedsInput);
+                    }
                 },
             }
         };
@@ -186,7 +217,7 @@ impl CallDriver<'_> {
         drop(call);
         let _ = tokio::time::timeout(WITHDRAWAL_TIME, open_dialogs.count()).await;
 
-        Ok(CallProgress::Ended(Box::new(outcome?)))
+        Ok(CallProgress::Ended(outcome?))
     }
 
     /// Whether the client answers a question by repeating its request.
@@ -195,8 +226,7 @@ impl CallDriver<'_> {
     }
 
     /// Whether the client can show forms. One that names no mode of elicitation can.
-    fn shows_forms(&self) -> bool {
-        let head = self.context.extensions.get::<http::request::Parts>();
+    fn shows_forms(&self, head: Option<&Parts>) -> bool {
         let hears_only_answers =
             head.and_then(|head| head.extensions.get()) == Some(&Accepted::Json);
         if hears_only_answers && !self.client_repeats() {

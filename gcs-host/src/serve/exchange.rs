@@ -6,7 +6,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
 use gcs_intermediary::blocking;
 use http::request::Parts;
-use http::{Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, header};
 
 use super::accept::Accepted;
 use super::buffering::whole_if_quick;
@@ -14,9 +14,8 @@ use super::envelope::Outline;
 use super::listener::holding;
 use super::sessions::{CallerSessions, Sessions};
 use super::shares::{Bounds, Shares};
+use super::shortcut::{Ending, QuickCall, SESSION_ID};
 use super::{batch, body, connections, message};
-
-const SESSION_ID: &str = "mcp-session-id";
 
 /// Answers requests, within each caller's share of the server.
 pub(super) struct Exchanges {
@@ -47,7 +46,8 @@ impl Exchanges {
         if head.method != Method::POST {
             let ended =
                 head.headers.get(SESSION_ID).filter(|_| head.method == Method::DELETE).cloned();
-            let mut response = own.service.handle(Request::from_parts(head, Body::empty())).await;
+            let mut response =
+                Box::pin(own.service.handle(Request::from_parts(head, Body::empty()))).await;
             if let Some(id) = ended.filter(|_| response.status().is_success()) {
                 own.note_ended(&id);
                 // The Python client takes `rmcp`'s 202 for a failure.
@@ -60,8 +60,15 @@ impl Exchanges {
             Ok(upload) => {
                 let response = if batch::is_batch(&upload.bytes) {
                     Box::pin(self.post_batch(own, head, &upload.bytes)).await
+                } else if let Some(call) = own.shortcuts.begin(Some(&head), &upload.bytes) {
+                    // In a task of its own, since a client that hangs up does not cancel its call.
+                    let answering =
+                        tokio::spawn(answer_quickly(call, own, head, upload.bytes.clone()));
+                    answering
+                        .await
+                        .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
                 } else {
-                    self.post(own, head, upload.bytes.clone()).await
+                    Box::pin(self.post(own, head, upload.bytes.clone())).await
                 };
                 holding(whole_if_quick(accepted.fit(response).await).await, (share, upload.turn))
             }
@@ -141,6 +148,29 @@ impl Exchanges {
                 .map(|error| *body::refusal(StatusCode::BAD_REQUEST, Outline::of(&bytes), error)))
         });
         explaining.await.ok().flatten().unwrap_or(response)
+    }
+}
+
+async fn answer_quickly(
+    call: QuickCall,
+    own: Arc<CallerSessions>,
+    mut head: Parts,
+    bytes: Bytes,
+) -> Response {
+    match call.run().await {
+        Ending::Answered(message) => (
+            [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))],
+            Body::from(message),
+        )
+            .into_response(),
+        // A request that was cancelled has no answer.
+        Ending::Cancelled => StatusCode::ACCEPTED.into_response(),
+        Ending::GoesOn(call) => {
+            head.extensions.insert(call);
+            Box::pin(own.service.handle(Request::from_parts(head, Body::from(bytes))))
+                .await
+                .map(Body::new)
+        }
     }
 }
 

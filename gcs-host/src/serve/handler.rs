@@ -6,11 +6,11 @@ use std::sync::Arc;
 use gcs_contract::{Caller, Error, ToolProposal};
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, DiscoverResult, GetPromptRequestParams,
-    GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerConfig,
-    SetLevelRequestParams, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, CancelledNotificationParam, DiscoverResult,
+    GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams,
+    InitializeResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ServerConfig, SetLevelRequestParams, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -20,25 +20,24 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::backend::Backend;
 use super::call::{CallDriver, CallProgress, Continuation};
 use super::catalog::{Catalog, list_of, qualifier};
+use super::client::Client;
 use super::content::typed;
-use super::gathering::Gathering;
 use super::list_watch::ListWatch;
 use super::parking::ParkedCalls;
 use super::reply;
 use super::revision::Revision;
+use super::shortcut::Shortcuts;
 use super::spans::Method;
+use super::tool_answer::ToolAnswer;
 
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 /// One connection of one caller.
 pub(super) struct Handler {
-    backend: Backend,
-    caller: Arc<Caller>,
+    client: Arc<Client>,
     lists: Arc<ListWatch>,
-    parked: ParkedCalls,
-    gathering: Gathering,
-    log_level: Mutex<Option<String>>,
+    pub(super) shortcuts: Arc<Shortcuts>,
     /// Ends the notices of changed lists when the connection ends.
     following: Mutex<Option<DropGuard>>,
 }
@@ -52,24 +51,19 @@ impl Handler {
         let caller = Arc::new(caller);
         Self {
             lists: ListWatch::new(backend.clone(), Arc::clone(&caller)),
-            backend,
-            caller,
-            parked: ParkedCalls::default(),
-            gathering: Gathering::default(),
-            log_level: Mutex::default(),
+            client: Client::new(backend, caller, ParkedCalls::default()),
+            shortcuts: Arc::default(),
             following: Mutex::default(),
         }
     }
 
     /// A handler for another connection of the same caller, which can continue this one's calls.
     pub(super) fn sibling(&self) -> Self {
+        let Client { backend, caller, parked, .. } = &*self.client;
         Self {
-            backend: self.backend.clone(),
-            caller: Arc::clone(&self.caller),
+            client: Client::new(backend.clone(), Arc::clone(caller), parked.clone()),
             lists: Arc::clone(&self.lists),
-            parked: self.parked.clone(),
-            gathering: Gathering::default(),
-            log_level: Mutex::default(),
+            shortcuts: Arc::clone(&self.shortcuts),
             following: Mutex::default(),
         }
     }
@@ -79,22 +73,12 @@ impl Handler {
     }
 
     fn driver(&self, context: Context, method: Method) -> CallDriver<'_> {
-        // Since 2026-07-28 each request says for itself how much of the log it wants.
-        let own_level = json!(context.meta.log_level()).as_str().map(Into::into);
-        CallDriver {
-            backend: &self.backend,
-            caller: &self.caller,
-            parked: &self.parked,
-            gathering: &self.gathering,
-            context,
-            log_level: own_level.or_else(|| self.log_level.lock().clone()),
-            method,
-        }
+        CallDriver::new(&self.client, context, method)
     }
 
     /// A store that fails must not keep a client from connecting, and hearing why.
     async fn instructions(&self) -> Option<String> {
-        self.backend.toolbox.offer(&self.caller).await.ok()?.instructions
+        self.client.backend.toolbox.offer(&self.client.caller).await.ok()?.instructions
     }
 
     /// The call that reads `uri`. Fails unless exactly one connector offers it.
@@ -149,10 +133,11 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
         let client = context.client_info().map(|client| client.name.to_lowercase());
-        let is_for_gemini = self.backend.settings.gemini_schemas
+        let is_for_gemini = self.client.backend.settings.gemini_schemas
             || client.is_some_and(|client| client.contains("gemini"));
 
-        let offer = self.backend.toolbox.offer(&self.caller).await.map_err(internal)?;
+        let offer =
+            self.client.backend.toolbox.offer(&self.client.caller).await.map_err(internal)?;
         list_of(&offer.tools, is_for_gemini).await.map_err(internal)
     }
 
@@ -177,6 +162,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
+        self.shortcuts.open(&self.client, &context);
         let proposal =
             ToolProposal::new(request.name, request.arguments.unwrap_or_default().into());
 
@@ -184,8 +170,10 @@ impl ServerHandler for Handler {
         let revision = Revision::of(context.protocol_version());
         match self.driver(context, Method::CallTool).drive(proposal, continuation).await? {
             CallProgress::Ended(ended) => {
-                let settings = Arc::clone(&self.backend.settings);
-                let replying = move |ended| reply::tool(ended, &settings, revision);
+                let settings = Arc::clone(&self.client.backend.settings);
+                let replying = move |ended| {
+                    reply::tool(ended, &settings, revision).map(ToolAnswer::into_result)
+                };
                 reply::apart_if_large(ended, replying).await.map(CallToolResponse::Complete)
             }
             CallProgress::NeedsInput(input) => Ok(input.into()),
@@ -234,8 +222,18 @@ impl ServerHandler for Handler {
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
-        *self.log_level.lock() = json!(request.level).as_str().map(Into::into);
+        *self.client.log_level.lock() = json!(request.level).as_str().map(Into::into);
         Ok(())
+    }
+
+    async fn on_cancelled(
+        &self,
+        notice: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        if let Some(id) = &notice.request_id {
+            self.client.cancel(id);
+        }
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

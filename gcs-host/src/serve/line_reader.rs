@@ -11,6 +11,7 @@ use super::batch;
 use super::envelope::{Envelope, Outline};
 use super::message::{self, LARGE_BYTES};
 use super::settings::ServeSettings;
+use super::shortcut::{QuickCall, Shortcuts};
 use super::stdio::Input;
 
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -22,11 +23,18 @@ pub(super) struct Incoming {
     /// The answers to the requests that could not be read.
     pub(super) refusals: Vec<ServerJsonRpcMessage>,
     pub(super) is_batch: bool,
+    /// In place of all that: a call that takes the shortcut, with its line.
+    pub(super) quick: Option<(QuickCall, Vec<u8>)>,
 }
 
 /// As a stream, they lose nothing when a wait for the next one is given up.
-pub(super) fn lines_of(input: Input, settings: Arc<ServeSettings>) -> BoxStream<'static, Incoming> {
-    let reader = Reader { input: BufReader::with_capacity(BUFFER_BYTES, input), settings };
+pub(super) fn lines_of(
+    input: Input,
+    settings: Arc<ServeSettings>,
+    shortcuts: Arc<Shortcuts>,
+) -> BoxStream<'static, Incoming> {
+    let reader =
+        Reader { input: BufReader::with_capacity(BUFFER_BYTES, input), settings, shortcuts };
     stream::unfold(reader, async |mut reader| Some((reader.next().await?, reader))).fuse().boxed()
 }
 
@@ -68,6 +76,7 @@ impl Incoming {
 struct Reader {
     input: BufReader<Input>,
     settings: Arc<ServeSettings>,
+    shortcuts: Arc<Shortcuts>,
 }
 
 impl Reader {
@@ -90,6 +99,9 @@ impl Reader {
             return Some(incoming);
         }
 
+        if let Some(call) = self.shortcuts.begin(None, &line) {
+            return Some(Incoming { quick: Some((call, line)), ..Incoming::default() });
+        }
         if line.len() < LARGE_BYTES {
             return Some(Incoming::of(&line, &self.settings));
         }

@@ -3,55 +3,62 @@
 use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::SinkExt;
 use futures::stream::{BoxStream, StreamExt};
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage,
+};
 use rmcp::transport::Transport;
-use tokio::sync::Mutex;
-use tokio_util::bytes::{BufMut, BytesMut};
-use tokio_util::codec::{Encoder, FramedWrite};
+use tokio::sync::mpsc;
 
-use super::batch::{Line, OpenBatches};
+use super::batch::OpenBatches;
 use super::line_reader::{Incoming, lines_of};
+use super::line_writer::{Line, LineWriter};
 use super::settings::ServeSettings;
+use super::shortcut::{Ending, QuickCall, Shortcuts};
 use super::stdio::{Input, Output};
 
-/// How long the last line waits for a client that has stopped reading.
-const CLOSING_TIME: std::time::Duration = std::time::Duration::from_secs(1);
+/// How long, once the input has ended, quick answers wait for a client that does not read them.
+const LAST_ANSWERS_TIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Lines {
     incoming: BoxStream<'static, Incoming>,
     unread: VecDeque<ClientJsonRpcMessage>,
     batches: OpenBatches,
-    /// As a sink, it leaves no half of a line when a write is given up.
-    outgoing: Arc<Mutex<FramedWrite<Output, LineEncoder>>>,
+    outgoing: LineWriter,
+    /// The requests that have left the shortcut. It ends once the input has, and all its calls.
+    handed_over: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
+    /// It is gone once the input has ended.
+    hand_over: Option<mpsc::UnboundedSender<ClientJsonRpcMessage>>,
 }
 
 impl Lines {
-    pub(super) fn new(input: Input, output: Output, settings: Arc<ServeSettings>) -> Self {
+    pub(super) fn new(
+        input: Input,
+        output: Output,
+        settings: Arc<ServeSettings>,
+        shortcuts: Arc<Shortcuts>,
+    ) -> Self {
+        let (hand_over, handed_over) = mpsc::unbounded_channel();
         Self {
-            incoming: lines_of(input, settings),
+            incoming: lines_of(input, settings, shortcuts),
             unread: VecDeque::new(),
             batches: OpenBatches::default(),
-            outgoing: Arc::new(Mutex::new(FramedWrite::new(output, LineEncoder))),
-        }
-    }
-
-    fn write(&self, line: Option<Line>) -> impl Future<Output = io::Result<()>> + Send + use<> {
-        let outgoing = Arc::clone(&self.outgoing);
-        async move {
-            match line {
-                Some(line) => outgoing.lock().await.send(line).await,
-                None => Ok(()),
-            }
+            outgoing: LineWriter::new(output),
+            handed_over,
+            hand_over: Some(hand_over),
         }
     }
 
     /// Queues the messages, and returns the lines that are to be written at once.
     fn take_in(&mut self, incoming: Incoming) -> Vec<Line> {
-        let Incoming { messages, refusals, is_batch } = incoming;
+        let Incoming { messages, refusals, is_batch, quick } = incoming;
+        if let Some(((call, line), hand_over)) = quick.zip(self.hand_over.clone()) {
+            tokio::spawn(answer_quickly(call, line, self.outgoing.clone(), hand_over));
+        }
+
         let mut lines = Vec::new();
 
         if is_batch {
@@ -88,16 +95,31 @@ impl Transport<RoleServer> for Lines {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let line = self.batches.line_for(message);
-        self.write(line)
+        self.outgoing.clone().write(line)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while self.unread.is_empty() {
-            let incoming = self.incoming.next().await?;
+            if self.hand_over.is_none() {
+                return tokio::time::timeout(LAST_ANSWERS_TIME, self.handed_over.recv())
+                    .await
+                    .ok()?;
+            }
+
+            let incoming = tokio::select! {
+                biased;
+                request = self.handed_over.recv() => return request,
+                incoming = self.incoming.next() => incoming,
+            };
+            let Some(incoming) = incoming else {
+                self.hand_over = None;
+                continue;
+            };
 
             // A task of its own is finished even if this wait is given up.
             let lines = self.take_in(incoming).into_iter();
-            let writes: Vec<_> = lines.map(|line| tokio::spawn(self.write(Some(line)))).collect();
+            let writes: Vec<_> =
+                lines.map(|line| tokio::spawn(self.outgoing.clone().write(Some(line)))).collect();
             for write in writes {
                 write.await.ok()?.ok()?;
             }
@@ -106,19 +128,33 @@ impl Transport<RoleServer> for Lines {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        let closing = async { self.outgoing.lock().await.close().await };
-        tokio::time::timeout(CLOSING_TIME, closing).await.unwrap_or(Ok(()))
+        self.outgoing.close().await
     }
 }
 
-struct LineEncoder;
-
-impl Encoder<Line> for LineEncoder {
-    type Error = io::Error;
-
-    fn encode(&mut self, line: Line, buffer: &mut BytesMut) -> io::Result<()> {
-        serde_json::to_writer(buffer.writer(), &line)?;
-        buffer.put_u8(b'\n');
-        Ok(())
+async fn answer_quickly(
+    call: QuickCall,
+    line: Vec<u8>,
+    outgoing: LineWriter,
+    hand_over: mpsc::UnboundedSender<ClientJsonRpcMessage>,
+) {
+    // A client that has gone is noticed by the end of its input.
+    match call.run().await {
+        Ending::Answered(message) => {
+            let line = Line::Written(message);
+            // The transport has one sender, and this call another.
+            let _ = if hand_over.strong_count() > 2 {
+                outgoing.write_with_others(line).await
+            } else {
+                outgoing.write(Some(line)).await
+            };
+        }
+        Ending::Cancelled => {}
+        Ending::GoesOn(call) => {
+            if let Ok(ClientJsonRpcMessage::Request(mut request)) = serde_json::from_slice(&line) {
+                request.request.extensions_mut().insert(call);
+                let _ = hand_over.send(JsonRpcMessage::Request(request));
+            }
+        }
     }
 }

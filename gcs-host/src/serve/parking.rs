@@ -20,7 +20,9 @@ const PARKING_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// A call that has begun. Dropping it cancels the call.
 pub(super) struct RunningCall {
-    pub(super) outcome: BoxFuture<'static, ToolReply>,
+    pub(super) outcome: BoxFuture<'static, Box<ToolReply>>,
+    /// One that was taken from `signals`, and is still to be acted on.
+    pub(super) first_signal: Option<Signal>,
     pub(super) signals: mpsc::Receiver<Signal>,
     /// What was asked for, if the client may repeat it. A repeat must ask for the same.
     pub(super) proposal: Option<ToolProposal>,

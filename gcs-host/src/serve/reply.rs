@@ -3,13 +3,14 @@
 use gcs_contract::{CallStatus, ErrorKind, SanitizedData, ToolAttestation};
 use gcs_intermediary::{CallOutcome, ToolResult, blocking, distinct_structure};
 use rmcp::ErrorData;
-use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, MetaObject};
+use rmcp::model::{ContentBlock, ErrorCode};
 use serde_json::{Map, Value, json};
 
 use super::content::{block, media_block, resource_contents, text_block, typed};
 use super::message::LARGE_BYTES;
 use super::revision::Revision;
 use super::settings::ServeSettings;
+use super::tool_answer::{ATTESTATION, ToolAnswer};
 use crate::toolbox::ToolReply;
 
 /// The most text in the message of a protocol error.
@@ -41,8 +42,8 @@ pub(super) fn tool(
     ended: ToolReply,
     settings: &ServeSettings,
     revision: Revision,
-) -> Result<CallToolResult, ErrorData> {
-    let ToolReply { result: mut shown, outcome, part, is_whole } = ended;
+) -> Result<ToolAnswer, ErrorData> {
+    let ToolReply { result: mut shown, mut outcome, mut part, is_whole } = ended;
 
     // MCP makes an unknown tool a protocol error, and every other failure a result.
     if let Some(outcome) = &outcome
@@ -59,20 +60,21 @@ pub(super) fn tool(
         shown.text += &format!(" Give them this link to it: {url}{id}");
     }
 
-    let mut meta = outcome.as_ref().or(part.as_ref()).map(evidence).unwrap_or_default();
+    let mut meta = outcome.as_ref().or(part.as_ref()).map(unsigned_evidence).unwrap_or_default();
     if let Some(part) = &part {
         let attestation = part.attestation.as_ref().map(ToolAttestation::to_value);
         meta.insert("gcs/part".into(), json!({ "attestation": attestation, "salt": part.salt }));
     }
 
+    let attestation =
+        outcome.as_mut().or(part.as_mut()).and_then(|outcome| outcome.attestation.take());
+
     let whole = outcome.filter(|_| is_whole);
-    let mut reply = CallToolResult::success(tool_content(whole.as_ref(), &mut shown, revision)?);
-    reply.is_error = Some(shown.is_error);
-    reply.meta = (!meta.is_empty()).then_some(MetaObject(meta));
-    reply.structured_content =
+    let mut content = tool_content(whole.as_ref(), &mut shown, revision)?;
+    let structure =
         whole.and_then(|outcome| structure_of(outcome.result?, &shown, settings, revision));
-    reply.content.extend(shown.caution.map(ContentBlock::text));
-    Ok(reply)
+    content.extend(shown.caution.map(ContentBlock::text));
+    Ok(ToolAnswer { content, structure, is_error: shown.is_error, meta, attestation })
 }
 
 /// The provider's own parts if it gave any; or else the media of `shown`, and its text, which is taken.
@@ -221,12 +223,18 @@ fn error_code(outcome: &CallOutcome) -> ErrorCode {
 
 /// What a host needs to verify the outcome. It travels in `_meta`, which no model reads.
 fn evidence(outcome: &CallOutcome) -> Map<String, Value> {
-    let attestation = outcome.attestation.as_ref().map(ToolAttestation::to_value);
+    let mut evidence = unsigned_evidence(outcome);
+    evidence.extend(
+        outcome.attestation.as_ref().map(|attested| (ATTESTATION.into(), attested.to_value())),
+    );
+    evidence
+}
+
+fn unsigned_evidence(outcome: &CallOutcome) -> Map<String, Value> {
     let findings = outcome.result.as_ref().map(|result| &result.findings);
 
     let fields = [
         ("gcs/status", json!(outcome.status)),
-        ("gcs/attestation", attestation.unwrap_or_default()),
         ("gcs/approval_id", json!(outcome.approval_id)),
         ("gcs/salt", json!(outcome.salt)),
         ("gcs/error", json!(outcome.error)),

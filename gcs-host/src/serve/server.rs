@@ -101,8 +101,9 @@ impl McpServer {
         input: Input,
         output: Output,
     ) -> BoxFuture<'static, Result<()>> {
-        let transport = Lines::new(input, output, Arc::clone(&self.backend.settings));
         let handler = Handler::new(self.backend.clone(), caller);
+        let settings = Arc::clone(&self.backend.settings);
+        let transport = Lines::new(input, output, settings, Arc::clone(&handler.shortcuts));
 
         // Inside the block below, the compiler could not prove that this future is `Send`.
         let starting = handler.serve(transport).boxed();

@@ -15,6 +15,7 @@ use super::backend::Backend;
 use super::body::Uploads;
 use super::handler::Handler;
 use super::shares::{Bounds, Share, Shares};
+use super::shortcut::Shortcuts;
 
 /// Clients rarely end their sessions, so they lapse.
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -41,6 +42,7 @@ pub(super) struct CallerSessions {
     pub(super) caller: Caller,
     pub(super) service: StreamableHttpService<Handler, LocalSessionManager>,
     pub(super) uploads: Uploads,
+    pub(super) shortcuts: Arc<Shortcuts>,
     manager: Arc<LocalSessionManager>,
     /// By the sessions' ids.
     shares: Mutex<HashMap<HeaderValue, Share>>,
@@ -116,10 +118,11 @@ impl Sessions {
         config.max_request_body_bytes = self.backend.settings.max_request_bytes;
 
         let handler = Handler::new(self.backend.clone(), caller.clone());
+        let shortcuts = Arc::clone(&handler.shortcuts);
         let service =
             StreamableHttpService::new(move || Ok(handler.sibling()), Arc::clone(&manager), config);
         let uploads = Uploads::new(&self.backend.settings.limits);
-        CallerSessions { caller, service, uploads, manager, shares: Mutex::default() }
+        CallerSessions { caller, service, uploads, shortcuts, manager, shares: Mutex::default() }
     }
 }
 
@@ -129,6 +132,7 @@ impl CallerSessions {
     }
 
     pub(super) fn note_ended(&self, id: &HeaderValue) {
+        self.shortcuts.close(id);
         self.shares.lock().remove(id);
     }
 }

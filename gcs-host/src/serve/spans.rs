@@ -2,6 +2,7 @@
 
 use gcs_contract::{CallStatus, ErrorKind};
 use gcs_intermediary::{OpenSpan, SpanKind, TraceContext};
+use http::request::Parts;
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use serde_json::Value;
@@ -41,10 +42,11 @@ impl RequestSpan {
         method: Method,
         target: &str,
         context: &RequestContext<RoleServer>,
+        head: Option<&Parts>,
     ) -> Option<Self> {
         let span = OpenSpan::begin(
             backend.spans.as_ref()?,
-            parent_of(context),
+            parent_of(context, head),
             SpanKind::Server,
             method.as_str(),
         )?;
@@ -92,9 +94,7 @@ impl RequestSpan {
 }
 
 /// MCP has it in each message's `_meta`. A client that only traces its HTTP has it in a header.
-fn parent_of(context: &RequestContext<RoleServer>) -> Option<TraceContext> {
-    let in_header = || {
-        context.extensions.get::<http::request::Parts>()?.headers.get("traceparent")?.to_str().ok()
-    };
+fn parent_of(context: &RequestContext<RoleServer>, head: Option<&Parts>) -> Option<TraceContext> {
+    let in_header = || head?.headers.get("traceparent")?.to_str().ok();
     TraceContext::parse(context.meta.get("traceparent").and_then(Value::as_str).or_else(in_header)?)
 }

@@ -13,7 +13,7 @@ use gcs_contract::{
 use serde::{Deserialize, Serialize};
 
 use crate::node::Node;
-use crate::store::{Batch, Expect, keys, records};
+use crate::store::{Batch, keys, records};
 
 /// A bound on a tenant's calls. With a short period it is a rate limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,13 +59,11 @@ pub(crate) struct Budgets {
     node: Arc<Node>,
     tenant: TenantId,
     configured: ArcSwap<BTreeMap<Name, Budget>>,
-    /// The store's compare-and-swap keeps the count right. Taking turns only spares retries.
-    pub(crate) turn: tokio::sync::Mutex<()>,
 }
 
 impl Budgets {
     pub(crate) fn new(node: Arc<Node>, tenant: TenantId) -> Self {
-        Self { node, tenant, configured: ArcSwap::default(), turn: Default::default() }
+        Self { node, tenant, configured: ArcSwap::default() }
     }
 
     /// Replaces all the budgets. Fails, and changes nothing, if one of them bounds nothing.
@@ -103,12 +101,9 @@ impl Budgets {
             }
 
             let key = keys::budget(&self.tenant, name, &budget.share_of(caller, contract)?);
-            let stored = records::get::<Spent>(self.node.store(), &key).await?;
-            let unchanged = Expect::unchanged(stored.as_ref().map(|stored| stored.version));
+            let (stored, unchanged) = records::get_after(self.node.store(), batch, &key).await?;
             let mut spent = match stored {
-                Some(stored) if budget.end_of(&stored.value).is_none_or(|end| now_ms < end) => {
-                    stored.value
-                }
+                Some(stored) if budget.end_of(&stored).is_none_or(|end| now_ms < end) => stored,
                 _ => Spent { since_ms: now_ms, ..Spent::default() },
             };
 
@@ -120,7 +115,7 @@ impl Budgets {
                     None => error,
                 });
             }
-            batch.put(key, unchanged, canonical::to_vec(&spent)?);
+            records::replace_in(batch, key, unchanged, canonical::to_vec(&spent)?);
         }
         Ok(())
     }

@@ -39,6 +39,8 @@ pub(crate) struct ActiveSession {
     /// Where its record is, or would be.
     key: String,
     found: Option<Arc<Session>>,
+    /// A revision that the store had before the session was read.
+    read_after: u64,
     /// Its labels with those of a script.
     joined: Option<Arc<SessionLabels>>,
 }
@@ -80,6 +82,7 @@ impl Sessions {
     /// Reads the labels of `caller`'s session, and notes that it is active.
     pub(crate) async fn enter(&self, caller: &Caller) -> Result<ActiveSession> {
         let key = self.key(&caller.user, &caller.workspace, &caller.session)?;
+        let read_after = self.node.authenticated.last_revision();
 
         let found = update(|| async {
             let Some(stored) = self.read(&key).await? else { return Ok(Round::Done(None)) };
@@ -93,7 +96,7 @@ impl Sessions {
             Ok(Round::Again)
         })
         .await?;
-        Ok(ActiveSession { key, found, joined: None })
+        Ok(ActiveSession { key, found, read_after, joined: None })
     }
 
     async fn touch_or_clear(&self, key: &str, stored: &Versioned<Arc<Session>>) -> Result<()> {
@@ -105,6 +108,25 @@ impl Sessions {
         let mut batch = Batch::default();
         batch.put(key.into(), Expect::Version(stored.version), canonical::to_vec(&active)?);
         self.node.store().commit(batch).await.map(drop)
+    }
+
+    /// Whether `session` had all that was `read`, and must still have it at the store's `revision`.
+    ///
+    /// Labels go only by a reset, which advances the revision, or once the session has long been idle.
+    pub(crate) fn still_holds(
+        &self,
+        session: &ActiveSession,
+        read: &[Label],
+        is_flagged: bool,
+        revision: u64,
+    ) -> bool {
+        let Some(found) = &session.found else { return false };
+        let idle_ms = self.node.now_ms().saturating_sub(found.active_at_ms);
+
+        session.read_after == revision
+            && idle_ms < self.node.limits.session_idle_ms / 2
+            && (found.labels.flagged || !is_flagged)
+            && read.iter().all(|label| found.labels.held.contains(label))
     }
 
     /// Makes it durable that `caller`'s session has read something, before it gets to.
@@ -178,7 +200,7 @@ impl Sessions {
 
     async fn clear(&self, stored: &Session, version: u64, by: Option<&str>) -> Result<Commit> {
         let Session { user, workspace, session, .. } = stored.clone();
-        let mut batch = Batch::synced();
+        let mut batch = Batch { advance_revision: by.is_some(), ..Batch::synced() };
         batch.delete(self.key(&user, &workspace, &session)?, Expect::Version(version));
 
         self.journal.record(LogEvent::session_reset(user, session, by.map(Into::into)), batch).await

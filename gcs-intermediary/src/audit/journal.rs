@@ -6,6 +6,7 @@
 //! made one after another form a single chain, even from different processes.
 
 use std::collections::BTreeMap;
+use std::slice;
 use std::sync::Arc;
 
 use gcs_contract::{
@@ -126,55 +127,70 @@ impl Journal {
             alert.raise(&self.node, &self.tenant, &mut batch)?;
         }
 
-        let sign = |log| {
+        let sign = |claims: &AttestationClaims, log| {
             let mut claims = claims.clone();
             claims.log = log;
             claims.intermediary_node_id.clone_from(&self.node.keys.node_id);
             claims.timestamp_ms = self.node.now_ms();
             ToolAttestation::sign(claims, &*self.node.keys.signer)
         };
-        self.append(batch, sign, ToolAttestation::sealed).await
+        let appended =
+            self.append(batch, slice::from_ref(claims), sign, ToolAttestation::sealed).await?;
+        Ok(appended.and_then(|mut attestations| attestations.pop()))
     }
 
     /// Commits `batch` together with a signed record of `event`.
     pub(crate) async fn record(&self, event: LogEvent, batch: Batch) -> Result<Commit> {
+        self.record_all(&[event], batch).await
+    }
+
+    /// Commits `batch` together with a signed record of each of `events`, if there are any.
+    pub(crate) async fn record_all(&self, events: &[LogEvent], batch: Batch) -> Result<Commit> {
         let node = &self.node;
-        let sign = |log| {
+        if events.is_empty() {
+            return node.store().commit(batch).await;
+        }
+
+        let sign = |event: &LogEvent, log| {
             let record =
                 EventRecord::new(log, node.keys.node_id.clone(), node.now_ms(), event.clone());
             Sealed::sign(event.domain(), &record, &*node.keys.signer)
         };
 
-        let appended = self.append(batch, sign, |sealed| sealed).await?;
+        let appended = self.append(batch, events, sign, |sealed| sealed).await?;
         Ok(if appended.is_some() { Commit::Applied } else { Commit::Conflict })
     }
 
     /// `None` if one of the batch's own conditions does not hold.
-    async fn append<R>(
+    async fn append<T, R>(
         &self,
         batch: Batch,
-        sign: impl Fn(LogPosition) -> Result<R>,
+        contents: &[T],
+        sign: impl Fn(&T, LogPosition) -> Result<R>,
         sealed: impl Fn(&R) -> &Sealed,
-    ) -> Result<Option<R>> {
+    ) -> Result<Option<Vec<R>>> {
         let mut borrowed = self.borrow().await?;
         let (slot, lane) = (borrowed.slot, &mut borrowed.lane);
         for round in 0..MAX_ROUNDS {
-            let mut position = match lane.next.take() {
+            let position = match lane.next.take() {
                 Some(position) => position,
                 None => self.read_head(lane.set * LANES + slot).await?,
             };
-            let record = sign(position.clone())?;
-            let line = sealed(&record).to_line().into_bytes();
+
             let mut attempt = batch.clone();
-            attempt.appends.push(LogEntry::new(
-                self.chain(&position.writer),
-                position.sequence,
-                line,
-            ));
+            let mut records = Vec::new();
+            let mut next = position.clone();
+            for content in contents {
+                let record = sign(content, next.clone())?;
+                let line = sealed(&record).to_line().into_bytes();
+                attempt.appends.push(LogEntry::new(self.chain(&next.writer), next.sequence, line));
+                next.advance(sealed(&record));
+                records.push(record);
+            }
+
             if self.node.store().commit(attempt).await? == Commit::Applied {
-                position.advance(sealed(&record));
-                lane.next = Some(position);
-                return Ok(Some(record));
+                lane.next = Some(next);
+                return Ok(Some(records));
             }
             let head = self.read_head(lane.set * LANES + slot).await?;
             if head == position {

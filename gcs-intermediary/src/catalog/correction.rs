@@ -6,10 +6,10 @@ use gcs_contract::{
     RouteId, canonical,
 };
 
+use super::advancing::{advance_entry, amend};
 use super::entry::CatalogEntry;
 use super::listing::present;
 use super::names::ToolNames;
-use super::reconcile::{advance_entry, amend};
 use super::review::unchanged_entry;
 use super::reviewer::Reviewer;
 use super::stored::Catalog;

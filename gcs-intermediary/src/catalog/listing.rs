@@ -10,8 +10,8 @@ use gcs_contract::{
 };
 use serde::Serialize;
 
+use super::advancing::has_lost_pinned_key;
 use super::entry::CatalogEntry;
-use super::reconcile::has_lost_pinned_key;
 use super::stored::{Catalog, parse_contract};
 use super::stored_entry::{DriftState, StoredEntry};
 use super::upgrade::drift_between;

@@ -3,6 +3,7 @@
 //! `Catalog` reads and writes the stored records. Each thing that is done to them has a file here.
 //! `Router` and `ToolList` are the two caches that calls and models are served from.
 
+mod advancing;
 pub(crate) mod bans;
 pub(crate) mod correction;
 mod entry;

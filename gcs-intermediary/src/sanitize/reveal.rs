@@ -2,7 +2,7 @@
 
 use gcs_contract::StripReport;
 
-use super::strip_characters;
+use super::characters::strip_characters;
 
 /// How many characters an excerpt has before the first removal, and in all.
 const EXCERPT: (usize, usize) = (80, 400);

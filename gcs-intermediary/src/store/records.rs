@@ -3,7 +3,7 @@
 use gcs_contract::{Error, ErrorKind, Result, json};
 use serde::de::DeserializeOwned;
 
-use super::interface::{Batch, Record, Scan, Store};
+use super::interface::{Batch, Expect, Record, Scan, Store};
 
 const FIRST_PAGE: usize = 1000;
 const MAX_PAGE: usize = 64_000;
@@ -34,6 +34,27 @@ pub(crate) async fn get<T: DeserializeOwned>(
     key: &str,
 ) -> Result<Option<Versioned<T>>> {
     store.get(key).await?.as_ref().map(decode).transpose()
+}
+
+/// The value at `key` as it will be after `batch`, and the condition under which that may replace it.
+pub(crate) async fn get_after<T: DeserializeOwned>(
+    store: &dyn Store,
+    batch: &Batch,
+    key: &str,
+) -> Result<(Option<T>, Expect)> {
+    if let Some(write) = batch.writes.iter().find(|write| write.key == key) {
+        return Ok((write.value.as_deref().map(json::parse_record).transpose()?, write.expect));
+    }
+
+    let stored = get(store, key).await?;
+    let unchanged = Expect::unchanged(stored.as_ref().map(|stored| stored.version));
+    Ok((stored.map(|stored| stored.value), unchanged))
+}
+
+/// Puts `value` into `batch`, in place of any that it has for `key`.
+pub(crate) fn replace_in(batch: &mut Batch, key: String, expect: Expect, value: Vec<u8>) {
+    batch.writes.retain(|write| write.key != key);
+    batch.put(key, expect, value);
 }
 
 pub(crate) async fn scan_all(store: &dyn Store, prefix: String) -> Result<Vec<Record>> {

@@ -242,3 +242,25 @@ async fn an_answer_does_not_cover_a_flow_that_it_did_not_show() {
     lab.admin.mandates().revoke(&grant.mandate_id, &owner()).await.unwrap();
     assert_eq!(asks(&lab, "s", "issues").await, "notes>https://code.test");
 }
+
+#[tokio::test]
+async fn a_session_that_another_node_resets_during_a_read_is_labelled_again() {
+    let store = Arc::new(MemoryStore::new());
+    let other = Lab::new(node(&store)).admin;
+    let resetting = Scripted::read().executing(move |permit| {
+        let admin = other.clone();
+        async move {
+            if permit.arguments()["resets"] == true {
+                let sessions = admin.sessions().list().await?;
+                admin.sessions().reset(&sessions[0], &owner()).await?;
+            }
+            Ok(Output::text("private"))
+        }
+    });
+    let lab = resetting.approved_in(node(&store)).await;
+
+    for resets in [false, false, true] {
+        assert_eq!(lab.ending_of(ID, json!({ "resets": resets })).await, "completed");
+        assert_eq!(lab.admin.sessions().list().await.unwrap().len(), 1);
+    }
+}

@@ -27,4 +27,7 @@ mod routing;
 mod running;
 mod runtime_records;
 mod sanitizer;
+mod spending;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 mod upgrade;

@@ -1,6 +1,6 @@
 //! Whether a mandate, with those that it was derived from, admits a call.
 
-use gcs_contract::{Allowance, Caller, CapabilityContract, Flow, Holder, Mandate};
+use gcs_contract::{Allowance, Caller, CapabilityContract, Flow, Holder, Mandate, MandateTerms};
 
 use super::facts::{CallFacts, Outside, Use};
 use super::reach::check_reach;
@@ -156,17 +156,24 @@ fn is_about(allowance: &Allowance, facts: &CallFacts<'_>, asked: Use<'_>) -> boo
 }
 
 fn check_flows(mandate: &Mandate, facts: &CallFacts<'_>, asked: Use<'_>) -> Result<(), Outside> {
-    let allowed = &mandate.terms.flows;
     let flows = match asked {
-        Use::Fence if allowed.is_some() => facts.flows,
+        Use::Fence if mandate.terms.flows.is_some() => facts.flows,
         Use::ConsentToFlow(flow) => std::slice::from_ref(flow),
         _ => &[],
     };
 
     for flow in flows {
-        if !allowed.iter().flatten().any(|allowed| allowed.covers(flow, facts.contract.is_read())) {
+        if !covers_flow(&mandate.terms, flow, facts.contract) {
             return Outside::because(format!("it does not allow {flow}"));
         }
     }
     Ok(())
+}
+
+pub(super) fn covers_flow(
+    terms: &MandateTerms,
+    flow: &Flow,
+    contract: &CapabilityContract,
+) -> bool {
+    terms.flows.iter().flatten().any(|allowed| allowed.covers(flow, contract.is_read()))
 }

@@ -181,3 +181,22 @@ fn an_answer_covers_its_own_call_and_no_further_recipient_at_any_depth() {
         variants.len() > 1
     });
 }
+
+#[test]
+fn a_shortlist_has_every_mandate_that_would_answer() {
+    check((vec(terms(), 1..12), arguments(), any::<bool>()), |(all, arguments, is_flow)| {
+        let mandates: Vec<_> = all.into_iter().map(signed).collect();
+        let call = Call::new(arguments);
+        let flow = Flow::new("mail".parse().unwrap(), FlowDestination::model());
+        let flow = is_flow.then_some(&flow);
+
+        let shortlist = Shortlist::new(mandates.iter(), &call.caller, &call.contract, flow);
+        let listed = shortlist.positions_for(&call.arguments);
+        let asked = flow.map_or(Use::ConsentToCall, Use::ConsentToFlow);
+        let answering = (0..mandates.len()).filter(|at| call.is_admitted(&[&mandates[*at]], asked));
+
+        let answering: Vec<_> = answering.collect();
+        assert!(answering.iter().all(|at| listed.contains(at)), "{answering:?}, {listed:?}");
+        !answering.is_empty() && listed.len() < mandates.len()
+    });
+}

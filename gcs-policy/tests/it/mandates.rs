@@ -274,3 +274,23 @@ fn spending_takes_the_first_allowance_with_room_and_stops_at_the_cost() {
     priced.cost = Some(Cost::new(1, "eur".parse().unwrap()));
     assert!(spend(&terms, &[1], &priced, &Spent::default()).is_err());
 }
+
+#[test]
+fn among_mandates_that_differ_in_one_value_only_those_with_the_calls_are_matched() {
+    let for_value = |value| {
+        signed(json!({ "allowances": [{ "capability": "*", "arguments": { "to": value } }] }))
+    };
+    let mandates = [json!("ann"), json!(7), json!("bob"), json!(7.0), json!(-0.0)].map(for_value);
+
+    let call = Call::new(Value::Null);
+    let shortlist = Shortlist::new(mandates.iter(), &call.caller, &call.contract, None);
+    for (arguments, positions) in [
+        (json!({ "to": "bob" }), &[2][..]),
+        (json!({ "to": 7 }), &[1, 3]),
+        (json!({ "to": 0 }), &[4]),
+        (json!({ "to": "eve" }), &[]),
+        (json!({}), &[0, 1, 2, 3, 4]),
+    ] {
+        assert_eq!(shortlist.positions_for(&arguments), positions, "{arguments}");
+    }
+}

@@ -10,6 +10,7 @@ pub(crate) mod http;
 mod interop;
 mod load;
 mod passing;
+mod shortcut;
 
 use gcs_testing::mcp_fixture;
 

@@ -9,7 +9,6 @@ use gcs_contract::{
 use gcs_intermediary::{ContractProposal, Permit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::call::LocalCall;
 use crate::shared::{arguments, settings};
@@ -91,10 +90,7 @@ impl LocalSource {
         description: &str,
         class: OperationClass,
     ) -> Result<ContractProposal> {
-        let mut contract = CapabilityContract::new(&self.record, id.parse()?, class);
-        contract.description = description.into();
-        contract.input_schema = arguments::input_schema::<A>();
-        contract.declared_as(&json!([id, description, contract.input_schema]))?;
+        let mut contract = arguments::contract_taking::<A>(&self.record, id, description, class)?;
 
         let evidence = self.declare_in(&mut contract)?;
         Ok(ContractProposal::new(contract, vec![evidence.into()]))

@@ -54,9 +54,9 @@ impl Counts {
                 continue;
             }
 
-            let stored = self.read(&mandate.mandate_id).await?;
-            let unchanged = Expect::unchanged(stored.as_ref().map(|stored| stored.version));
-            let mut count = stored.map(|stored| stored.value).unwrap_or_default();
+            let key = self.key(&mandate.mandate_id);
+            let (stored, unchanged) = records::get_after(self.node.store(), batch, &key).await?;
+            let mut count: StoredCount = stored.unwrap_or_default();
 
             let after = match spend(&mandate.terms, admitting, contract, &count.spent) {
                 Ok(after) => after,
@@ -64,7 +64,7 @@ impl Counts {
             };
             if after != count.spent {
                 count.spent = after;
-                batch.put(self.key(&mandate.mandate_id), unchanged, canonical::to_vec(&count)?);
+                records::replace_in(batch, key, unchanged, canonical::to_vec(&count)?);
             }
         }
         Ok(Ok(()))

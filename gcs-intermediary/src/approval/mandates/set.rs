@@ -3,10 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use gcs_contract::{Caller, ConnectorId, Error, ErrorKind, Mandate, MandateId, Result};
+use dashmap::DashMap;
+use gcs_contract::{
+    Caller, ConnectorId, Digest, Error, ErrorKind, Flow, Mandate, MandateId, Result,
+};
+use gcs_policy::{CallFacts, Shortlist};
 
 /// How many mandates may lie above one another.
 pub(super) const MAX_DEPTH: usize = 16;
+const MAX_SHORTLISTS: usize = 1024;
 
 /// The mandates that a trusted node signed, whether or not they still admit anything.
 #[derive(Default)]
@@ -17,6 +22,8 @@ pub(crate) struct MandateSet {
     positions: HashMap<MandateId, usize>,
     /// The sources that some mandate covers only as far as they were read before it.
     pub(crate) read_before: HashSet<ConnectorId>,
+    /// By the hash of all that each was made for.
+    shortlists: DashMap<Digest, Arc<Shortlist>>,
 }
 
 impl MandateSet {
@@ -26,7 +33,13 @@ impl MandateSet {
         let ids = all.iter().map(|(mandate, _)| mandate.mandate_id.clone());
         let flows = all.iter().flat_map(|(mandate, _)| mandate.terms.flows.iter().flatten());
         let read_before = flows.flat_map(|flow| flow.read_before.iter().cloned()).collect();
-        Self { revision, positions: ids.zip(0..).collect(), read_before, all }
+        Self {
+            revision,
+            positions: ids.zip(0..).collect(),
+            read_before,
+            all,
+            shortlists: DashMap::new(),
+        }
     }
 
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Arc<Mandate>> {
@@ -39,6 +52,31 @@ impl MandateSet {
 
     pub(crate) fn get(&self, id: &MandateId) -> Option<&Arc<Mandate>> {
         self.versioned(id.as_str()).map(|(mandate, _)| mandate)
+    }
+
+    /// The signed mandates that could answer for a call, or for one `flow` of it. The newest come first.
+    pub(crate) fn candidates(
+        &self,
+        facts: &CallFacts<'_>,
+        flow: Option<&Flow>,
+    ) -> Result<Vec<&Arc<Mandate>>> {
+        let CallFacts { caller, contract, .. } = facts;
+        let holder = (&caller.user, &caller.workspace, &caller.agent, &caller.session, &caller.run);
+        let key = Digest::blake3_of(&(holder, contract.contract_hash, flow))?;
+
+        let known = self.shortlists.get(&key).map(|known| Arc::clone(&known));
+        let shortlist = known.unwrap_or_else(|| {
+            let shortlist =
+                Arc::new(Shortlist::new(self.iter().map(Arc::as_ref), caller, contract, flow));
+            if self.shortlists.len() >= MAX_SHORTLISTS {
+                self.shortlists.clear();
+            }
+            self.shortlists.insert(key, Arc::clone(&shortlist));
+            shortlist
+        });
+
+        let positions = shortlist.positions_for(facts.arguments);
+        Ok(positions.into_iter().map(|position| &self.all[position].0).collect())
     }
 
     /// The mandate `id`, its parent, and so on. It is `None` if any of them has ended.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gcs_contract::{ApprovalRule, Effect, Flow, Mandate, Result, Rule};
-use gcs_policy::{CallFacts, Decision, Use, is_held_by};
+use gcs_policy::{CallFacts, Decision, Use};
 
 use super::mandate::{Fenced, draw_on};
 use crate::approval::{Draw, MandateSet};
@@ -119,15 +119,13 @@ async fn find_consent(
     asked: Use<'_>,
 ) -> Result<Option<Vec<Draw>>> {
     let carried = call.caller.mandate.as_ref().and_then(|id| mandates.get(id));
+    let flow = match asked {
+        Use::ConsentToFlow(flow) => Some(flow),
+        _ => None,
+    };
 
-    for mandate in carried.into_iter().chain(mandates.iter()) {
-        let is_candidate = Some(&mandate.mandate_id) == call.caller.mandate.as_ref()
-            || (mandate.is_consent()
-                && mandate.plan.is_none()
-                && is_held_by(&mandate.terms.holder, &call.caller));
-
-        if is_candidate
-            && let Some(chain) = mandates.chain(&mandate.mandate_id, facts.now_ms)
+    for mandate in carried.into_iter().chain(mandates.candidates(facts, flow)?) {
+        if let Some(chain) = mandates.chain(&mandate.mandate_id, facts.now_ms)
             && (!call.tenant.node.serves_team || is_signed_by(&chain, &call.caller.user))
             && let Ok(draws) = draw_on(call, chain, facts, asked).await?
         {

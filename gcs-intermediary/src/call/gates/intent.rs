@@ -4,12 +4,14 @@
 //! the catalog and the mandates are as the call was judged by.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use gcs_contract::{Error, ErrorKind, LogEvent, Result};
 use gcs_policy::providers_of;
 
 use super::approval::Approved;
+use crate::approval::Charge;
 use crate::audit::begin_call;
 use crate::base::{Full, Place};
 use crate::call::evidence::Evidence;
@@ -124,14 +126,6 @@ async fn commit(
         ..Batch::default()
     };
 
-    // Calls that count against a budget take turns, or all but one would have to start again.
-    let _turn = if needs.charge { Some(tenant.budgets.turn.lock().await) } else { None };
-    tenant.budgets.charge(&call.caller, contract, &mut batch).await?;
-    if tenant.counts.charge(&approved.questions().draws, contract, &mut batch).await?.is_err() {
-        // Another call took what was left. The next round denies this one, or asks about it.
-        return Err(Stop::Outdated);
-    }
-
     // Only a mutation leaves private data with its provider.
     let deposits = &approved.verdict().deposits;
     if !deposits.is_empty() {
@@ -153,10 +147,19 @@ async fn commit(
         evidence.is_underway = true;
     }
 
-    let commit = if needs.intent {
-        tenant.journal.record(LogEvent::Intent(Box::new(subject.clone())), batch).await?
+    let intent = needs.intent.then(|| LogEvent::Intent(Box::new(subject.clone())));
+    let commit = if needs.charge {
+        let charge = Charge {
+            caller: call.caller.clone(),
+            contract: Arc::clone(&approved.choice().route.contract),
+            draws: approved.questions().draws.clone(),
+            goes_alone: batch.advance_revision || approved.approval().is_some(),
+            batch,
+            intent,
+        };
+        tenant.spending.commit(charge).await?
     } else {
-        tenant.node.store().commit(batch).await?
+        tenant.journal.record_all(intent.as_slice(), batch).await?
     };
     if commit == Commit::Conflict {
         return Err(Stop::Outdated);

@@ -8,19 +8,21 @@ use gcs_policy::{FlowVerdict, is_held_by};
 
 use super::flows;
 use super::policy::Judged;
-use crate::approval::ActiveSession;
 use crate::call::state::Call;
+
+/// What the rule for private data says at one revision of the store.
+pub(super) struct Current<'a> {
+    pub(super) verdict: Cow<'a, FlowVerdict>,
+    revision: u64,
+}
 
 /// The verdict for what the provider says now. Fails if that would open a flow which nobody judged.
 ///
 /// Another call may have given the provider private data while this one was on its way.
-pub(super) async fn current_verdict<'a>(
-    call: &Call,
-    judged: &'a Judged,
-) -> Result<Cow<'a, FlowVerdict>> {
+pub(super) async fn current_verdict<'a>(call: &Call, judged: &'a Judged) -> Result<Current<'a>> {
     let revision = call.tenant.node.store().revision().await?;
     if revision == judged.choice().revision {
-        return Ok(Cow::Borrowed(judged.verdict()));
+        return Ok(Current { verdict: Cow::Borrowed(judged.verdict()), revision });
     }
 
     let verdict = Box::pin(flows::judge(call, judged, revision)).await?;
@@ -28,7 +30,7 @@ pub(super) async fn current_verdict<'a>(
         let message = format!("the result is withheld, since it could now take {flow}");
         return Err(Error::new(ErrorKind::PolicyDenied, message));
     }
-    Ok(Cow::Owned(verdict))
+    Ok(Current { verdict: Cow::Owned(verdict), revision })
 }
 
 /// Stores the labels that the session gets by reading the provider's words.
@@ -37,10 +39,10 @@ pub(super) async fn current_verdict<'a>(
 pub(super) async fn label_session(
     call: &Call,
     judged: &Judged,
-    verdict: &FlowVerdict,
+    current: &Current<'_>,
     is_flagged: bool,
 ) -> Result<()> {
-    let labels = &verdict.result_labels;
+    let labels = &current.verdict.result_labels;
     if !is_flagged && labels.is_empty() {
         return Ok(());
     }
@@ -53,9 +55,13 @@ pub(super) async fn label_session(
 
     let adding = async {
         if call.script.is_none() {
-            let fence = judged.fence().iter().map(|draw| &draw.mandate);
-            add_labels(call, &judged.choice().session, Vec::from_iter(fence), labels, is_flagged)
-                .await?;
+            let (sessions, session) = (&call.tenant.sessions, &judged.choice().session);
+            if !sessions.still_holds(session, labels, is_flagged, current.revision) {
+                sessions.add_labels(&call.caller, session, labels, is_flagged).await?;
+            }
+
+            let fence = Vec::from_iter(judged.fence().iter().map(|draw| &draw.mandate));
+            label_parents(call, fence, labels, is_flagged).await?;
         }
         end_consent_to_earlier_reads(call, judged).await
     };
@@ -79,23 +85,21 @@ pub(in crate::call) async fn label_caller(
             .current()
             .await?
             .fence_of(&call.caller, call.tenant.node.now_ms())?;
-        add_labels(call, &call.enter_session().await?, Vec::from_iter(&fence), labels, is_flagged)
-            .await
+        let session = call.enter_session().await?;
+        call.tenant.sessions.add_labels(&call.caller, &session, labels, is_flagged).await?;
+        label_parents(call, Vec::from_iter(&fence), labels, is_flagged).await
     };
     adding.await.map_err(withheld)
 }
 
-async fn add_labels(
+/// A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
+async fn label_parents(
     call: &Call,
-    session: &ActiveSession,
     fence: Vec<&Arc<Mandate>>,
     labels: &[Label],
     is_flagged: bool,
 ) -> Result<()> {
     let sessions = &call.tenant.sessions;
-    sessions.add_labels(&call.caller, session, labels, is_flagged).await?;
-
-    // A sub-agent reports to whoever handed it its mandate, so their session may hear this too.
     for mandate in fence {
         let Some(name) = &mandate.derived_in else { continue };
         let mut parent = call.caller.clone();

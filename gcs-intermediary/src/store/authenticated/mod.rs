@@ -14,7 +14,7 @@ mod restore;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use gcs_contract::{Digest, Result};
@@ -44,6 +44,7 @@ pub(crate) struct AuthenticatedStore {
     mark: Arc<HighWaterMark>,
     /// Whether the store as a whole was up to its mark when that was last looked at.
     is_current: AtomicBool,
+    last_revision: AtomicU64,
 }
 
 impl AuthenticatedStore {
@@ -51,7 +52,19 @@ impl AuthenticatedStore {
     pub(crate) fn new(inner: Arc<dyn Store>, mark_store: Arc<dyn Store>, keys: NodeKeys) -> Self {
         let mark = Arc::new(HighWaterMark::new(mark_store, keys.clone()));
         let index = Index::new(Arc::clone(&inner), Arc::clone(&mark), keys.clone());
-        Self { inner, keys, index, mark, is_current: AtomicBool::new(false) }
+        Self {
+            inner,
+            keys,
+            index,
+            mark,
+            is_current: AtomicBool::new(false),
+            last_revision: AtomicU64::new(0),
+        }
+    }
+
+    /// A revision that the store has had. It is not read anew, so the store may be further by now.
+    pub(crate) fn last_revision(&self) -> u64 {
+        self.last_revision.load(Ordering::Acquire)
     }
 
     /// Fails unless the store is up to its mark, and every record is as the index has it.
@@ -165,6 +178,9 @@ impl AuthenticatedStore {
         }
         if revision > marked {
             self.mark.catch_up([(REVISION_MARK.into(), revision)].into()).await;
+        }
+        if revision != self.last_revision() {
+            self.last_revision.store(revision, Ordering::Release);
         }
         Ok(revision)
     }

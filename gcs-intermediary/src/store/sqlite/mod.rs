@@ -1,6 +1,9 @@
 //! A store in one SQLite file, which several processes may share.
 
+mod recent;
 mod sql;
+mod stamp;
+mod writer;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,47 +13,75 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gcs_contract::{Error, ErrorKind, Result};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::interface::{Batch, Commit, LogEntry, LogRange, Record, Scan, Store};
+use recent::Recent;
+use stamp::Stamps;
+use writer::Writer;
 
 /// How many waiting jobs are taken at once. Their batches share one transaction and one sync.
 const MAX_GROUP: usize = 256;
 
 /// A store in an SQLite file in write-ahead-log mode, on a local file system.
 ///
-/// It has a thread that writes and scans, so the async runtime waits for no lock and no sync.
+/// It has a thread that scans, and writes whatever could take long, so the async runtime waits for no lock and no sync.
 pub struct SqliteStore {
     path: PathBuf,
     jobs: mpsc::Sender<Job>,
-    /// Batches that the thread has not been told of yet.
-    gathered: Mutex<Vec<Committing>>,
-    /// The thread's. Its own commits leave its cache of pages valid, so it is the quicker to read.
-    writer: Arc<Mutex<Connection>>,
-    /// For short reads while the thread is at work.
+    /// Batches that nobody has begun to commit.
+    gathered: Mutex<Group>,
+    /// Its own commits leave its cache of pages valid, so it is the quicker to read.
+    writer: Arc<Mutex<Writer>>,
+    /// For short reads while the writer is at work.
     spare: Mutex<Connection>,
+    recent: Arc<Recent>,
     worker: Option<JoinHandle<()>>,
 }
 
-type Committing = (Batch, oneshot::Sender<Result<Commit>>);
+/// Batches that share a transaction, and those who wait for each.
+#[derive(Default)]
+struct Group {
+    batches: Vec<Batch>,
+    replies: Vec<oneshot::Sender<Result<Commit>>>,
+}
+
+impl Group {
+    fn answer(self, commits: rusqlite::Result<Vec<Commit>>) {
+        let commits = commits.map_err(sql::failed);
+        for (index, reply) in self.replies.into_iter().enumerate() {
+            // A caller that has gone away needs no answer.
+            let _ =
+                reply.send(commits.as_ref().map(|commits| commits[index]).map_err(Error::clone));
+        }
+    }
+}
 
 enum Job {
     Read(Box<dyn FnOnce(&Connection) + Send>),
-    Commit(Vec<Committing>),
+    Commit(Group),
     Stop,
 }
 
-/// Hands over what was gathered when it is dropped, so also if its commit is abandoned.
+/// Has what was gathered committed when it is dropped, so also if its own commit is abandoned.
 struct Gathering<'a>(&'a SqliteStore);
 
 impl Drop for Gathering<'_> {
     fn drop(&mut self) {
-        let gathered = std::mem::take(&mut *self.0.gathered.lock());
-        if !gathered.is_empty() {
+        let store = self.0;
+        let group = std::mem::take(&mut *store.gathered.lock());
+        if group.batches.is_empty() {
+            return;
+        }
+
+        let committed =
+            store.writer.try_lock().and_then(|mut writer| writer.commit_at_once(&group.batches));
+        match committed {
+            Some(commits) => group.answer(commits),
             // If the thread has stopped, each caller learns so from its closed channel.
-            drop(self.0.jobs.send(Job::Commit(gathered)));
+            None => drop(store.jobs.send(Job::Commit(group))),
         }
     }
 }
@@ -62,8 +93,13 @@ impl SqliteStore {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let cannot_open = |error: Error| error.context(format!("cannot open {}", path.display()));
-        let writer = Arc::new(Mutex::new(sql::open(&path).map_err(cannot_open)?));
-        let spare = Connection::open(&path).map_err(|error| cannot_open(sql::failed(error)))?;
+        let connect = || Connection::open(&path).map_err(|error| cannot_open(sql::failed(error)));
+
+        let first = sql::open(&path).map_err(cannot_open)?;
+        let recent = Arc::new(Recent::new(Stamps::of(connect()?)));
+        let writer = Arc::new(Mutex::new(Writer::new(first, Arc::clone(&recent))));
+        let spare = connect()?;
+
         let connection = Arc::clone(&writer);
         let (jobs, queue) = mpsc::channel();
         let worker = std::thread::Builder::new()
@@ -71,7 +107,7 @@ impl SqliteStore {
             .spawn(move || work(&connection, &queue))
             .map_err(|error| cannot_open(Error::new(ErrorKind::Store, error.to_string())))?;
         let (gathered, spare) = (Mutex::default(), Mutex::new(spare));
-        Ok(Self { path, jobs, gathered, writer, spare, worker: Some(worker) })
+        Ok(Self { path, jobs, gathered, writer, spare, recent, worker: Some(worker) })
     }
 
     /// Writes all of the store in `from`, its journal included, to the empty file `to`.
@@ -82,7 +118,10 @@ impl SqliteStore {
 
     /// A short read without a hop to the thread, unless it would have to wait for a lock.
     fn read_at_once<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
-        let connection = self.writer.try_lock().or_else(|| self.spare.try_lock())?;
+        let connection = match self.writer.try_lock() {
+            Some(writer) => MutexGuard::map(writer, |writer| &mut writer.connection),
+            None => MutexGuard::map(self.spare.try_lock()?, |spare| spare),
+        };
         connection.busy_timeout(Duration::ZERO).and_then(|()| query(&connection)).ok()
     }
 
@@ -102,31 +141,29 @@ fn stopped<E>(_: E) -> Error {
     Error::new(ErrorKind::Store, "the store's thread has stopped")
 }
 
-fn work(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
-    let mut syncing = None;
+fn work(writer: &Mutex<Writer>, queue: &mpsc::Receiver<Job>) {
     let mut running = true;
     while running && let Ok(first) = queue.recv() {
-        let connection = writer.lock();
+        let mut writer = writer.lock();
         // If this fails, a busy store fails the job, which says so.
-        drop(connection.busy_timeout(sql::BUSY_TIMEOUT));
-        let mut committing = Vec::new();
+        drop(writer.connection.busy_timeout(sql::BUSY_TIMEOUT));
+
+        let mut group = Group::default();
         for job in std::iter::once(first).chain(queue.try_iter().take(MAX_GROUP)) {
             match job {
-                Job::Read(query) => query(&connection),
-                Job::Commit(mut more) => committing.append(&mut more),
+                Job::Read(query) => query(&writer.connection),
+                Job::Commit(more) => {
+                    group.batches.extend(more.batches);
+                    group.replies.extend(more.replies);
+                }
                 Job::Stop => running = false,
             }
         }
-        let (batches, replies): (Vec<_>, Vec<_>) = committing.into_iter().unzip();
-        if batches.is_empty() {
-            continue;
-        }
-        let commits = sql::commit_all(&connection, &batches, &mut syncing).map_err(sql::failed);
-        drop(connection);
-        for (index, reply) in replies.into_iter().enumerate() {
-            // A caller that has gone away needs no answer.
-            let _ =
-                reply.send(commits.as_ref().map(|commits| commits[index]).map_err(Error::clone));
+
+        if !group.batches.is_empty() {
+            let commits = writer.commit(&group.batches);
+            drop(writer);
+            group.answer(commits);
         }
     }
 }
@@ -134,11 +171,20 @@ fn work(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
 #[async_trait]
 impl Store for SqliteStore {
     async fn get(&self, key: &str) -> Result<Option<Record>> {
-        if let Some(found) = self.read_at_once(|connection| sql::get_small(connection, key)) {
-            return Ok(found);
+        let stamp = self.recent.stamp();
+        if let Some(known) = self.recent.record(stamp, key) {
+            return Ok(known);
         }
-        let key = key.to_owned();
-        self.read(move |connection| sql::get(connection, &key)).await
+
+        let found = match self.read_at_once(|connection| sql::get_small(connection, key)) {
+            Some(found) => found,
+            None => {
+                let key = key.to_owned();
+                self.read(move |connection| sql::get(connection, &key)).await?
+            }
+        };
+        self.recent.note_record(stamp, key, found.as_ref());
+        Ok(found)
     }
 
     async fn scan(&self, scan: Scan) -> Result<Vec<Record>> {
@@ -147,20 +193,31 @@ impl Store for SqliteStore {
 
     async fn commit(&self, batch: Batch) -> Result<Commit> {
         let (reply, answer) = oneshot::channel();
-        self.gathered.lock().push((batch, reply));
+        {
+            let mut gathered = self.gathered.lock();
+            gathered.batches.push(batch);
+            gathered.replies.push(reply);
+        }
+
+        // The calls that are ready get to add theirs, since a transaction costs more than a batch.
         let gathering = Gathering(self);
-        // The calls that are ready get to add theirs. Woken at once, the thread would take each
-        // alone.
         tokio::task::yield_now().await;
         drop(gathering);
         answer.await.map_err(stopped)?
     }
 
     async fn revision(&self) -> Result<u64> {
-        match self.read_at_once(sql::revision) {
-            Some(revision) => Ok(revision),
-            None => self.read(sql::revision).await,
+        let stamp = self.recent.stamp();
+        if let Some(known) = self.recent.revision(stamp) {
+            return Ok(known);
         }
+
+        let revision = match self.read_at_once(sql::revision) {
+            Some(revision) => revision,
+            None => self.read(sql::revision).await?,
+        };
+        self.recent.note_revision(stamp, revision);
+        Ok(revision)
     }
 
     async fn log_heads(&self, prefix: &str) -> Result<Vec<LogEntry>> {

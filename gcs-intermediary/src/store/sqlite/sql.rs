@@ -48,8 +48,6 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failed)?;
     connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
     migrate(&mut connection, &MIGRATIONS)?;
-    // In pages. Each checkpoint syncs twice, and by default there is one every few hundred calls.
-    connection.pragma_update(None, "wal_autocheckpoint", 4000).map_err(failed)?;
     Ok(connection)
 }
 
@@ -100,20 +98,17 @@ fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
     }
 }
 
-/// `syncing` remembers the connection's setting, because changing it costs a statement.
-pub(super) fn commit_all(
+// Not a `Transaction`, which would parse its statements anew each time.
+pub(super) fn begin(connection: &Connection) -> rusqlite::Result<()> {
+    connection.prepare_cached("BEGIN IMMEDIATE")?.execute([]).map(drop)
+}
+
+/// Ends the transaction that has [begun](begin), whatever happens.
+pub(super) fn apply_and_commit(
     connection: &Connection,
     batches: &[Batch],
-    syncing: &mut Option<bool>,
 ) -> rusqlite::Result<Vec<Commit>> {
-    let sync = batches.iter().any(|batch| batch.sync);
-    if *syncing != Some(sync) {
-        connection.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
-        *syncing = Some(sync);
-    }
-    // Not a `Transaction`, which would parse these statements anew each time.
     let run = |statement| connection.prepare_cached(statement)?.execute([]);
-    run("BEGIN IMMEDIATE")?;
     let commits: rusqlite::Result<_> =
         batches.iter().map(|batch| apply(connection, batch)).collect();
     let committed = commits.and_then(|commits| run("COMMIT").map(|_| commits));

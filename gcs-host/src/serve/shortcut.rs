@@ -1,0 +1,228 @@
+//! Answering a plain `tools/call` without `rmcp`, whose tasks, channels and copies cost more than
+//! governing the call.
+//!
+//! The call begins as any other does. If it ends soon and has nothing else to tell the client, its
+//! answer is written at once. Otherwise `rmcp` gets the request after all, with the running call.
+//!
+//! A session may take the shortcut only with the headers of a call that `rmcp` has lately accepted.
+//! So all that `rmcp` checks of a session and its headers still holds.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use gcs_contract::ToolProposal;
+use http::request::Parts;
+use http::{HeaderName, HeaderValue, header};
+use parking_lot::{Mutex, RwLock};
+use rmcp::model::{
+    CallToolRequestMethod, JsonObject, JsonRpcVersion2_0, RequestId, RequestMetaObject,
+    ServerJsonRpcMessage,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, Peer, RoleServer};
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use super::call::CallDriver;
+use super::client::Client;
+use super::message::{self, LARGE_BYTES};
+use super::parking::RunningCall;
+use super::reply;
+use super::revision::Revision;
+use super::spans::Method;
+use crate::toolbox::ToolReply;
+
+pub(super) const SESSION_ID: &str = "mcp-session-id";
+const PROTOCOL_VERSION: &str = "mcp-protocol-version";
+/// Then a call goes the usual way again, so that `rmcp` does not take the session for idle.
+const OPEN_TIME: Duration = Duration::from_secs(60);
+/// A slower call gains nothing, and over HTTP needs a stream that is kept alive.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// Those of one caller, by the ids of their sessions. A pair of streams has no id.
+#[derive(Default)]
+pub(super) struct Shortcuts(RwLock<HashMap<Option<HeaderValue>, Open>>);
+
+struct Open {
+    client: Weak<Client>,
+    peer: Peer<RoleServer>,
+    headers: Vec<(HeaderName, HeaderValue)>,
+    until: Instant,
+}
+
+/// A request with no other members than these.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlainRequest {
+    #[serde(rename = "jsonrpc")]
+    _version: JsonRpcVersion2_0,
+    #[serde(rename = "method")]
+    _method: CallToolRequestMethod,
+    id: RequestId,
+    params: PlainParams,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlainParams {
+    name: String,
+    arguments: Option<JsonObject>,
+    #[serde(default, rename = "_meta")]
+    meta: RequestMetaObject,
+}
+
+impl Shortcuts {
+    /// Notes that `rmcp` has accepted the call in `context`.
+    pub(super) fn open(&self, client: &Arc<Client>, context: &RequestContext<RoleServer>) {
+        let head = context.extensions.get::<Parts>();
+        let session = head.and_then(|head| head.headers.get(SESSION_ID));
+
+        // Since 2026-07-28 there is no session, and each request must be checked by itself.
+        let is_of_session =
+            context.protocol_version().is_some_and(|version| version.has_initialize())
+                && context.meta.protocol_version().is_none()
+                && head.is_some() == session.is_some();
+        // Any other of MCP's headers is about the request's body.
+        let is_repeatable = checked_headers(head).all(|(name, _)| {
+            !name.as_str().starts_with("mcp-") || name == SESSION_ID || name == PROTOCOL_VERSION
+        });
+        if !is_of_session || !is_repeatable {
+            return;
+        }
+
+        let now = Instant::now();
+        let open = Open {
+            client: Arc::downgrade(client),
+            peer: context.peer.clone(),
+            headers: checked_headers(head)
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+            until: now + OPEN_TIME,
+        };
+        let mut all = self.0.write();
+        all.retain(|_, open| now < open.until);
+        all.insert(session.cloned(), open);
+    }
+
+    pub(super) fn close(&self, session: &HeaderValue) {
+        self.0.write().remove(&Some(session.clone()));
+    }
+
+    /// Begins the call in `bytes`. With `None`, nothing has happened, and it must go the usual way.
+    pub(super) fn begin(&self, head: Option<&Parts>, bytes: &[u8]) -> Option<QuickCall> {
+        let (client, peer) = self.find(head).filter(|_| bytes.len() < LARGE_BYTES)?;
+        message::check_structure(bytes, &client.backend.settings).ok()?;
+        let PlainRequest { id, params, .. } = serde_json::from_slice(bytes).ok()?;
+        if params.meta.keys().any(|key| key.starts_with("io.modelcontextprotocol/")) {
+            return None;
+        }
+
+        let mut context = RequestContext::new(id.clone(), peer);
+        context.meta = params.meta;
+        let revision = Revision::of(context.protocol_version());
+        let proposal = ToolProposal::new(params.name, params.arguments.unwrap_or_default().into());
+        let mut call =
+            CallDriver::new(&client, context, Method::CallTool).begin(proposal, head).ok()?;
+
+        let cancellable = client.let_cancel(&id);
+        let cancelled = cancellable.token.clone();
+        let outcome = call.outcome;
+        call.outcome = Box::pin(async move {
+            let ended = cancellable.token.run_until_cancelled(outcome).await;
+            // Named, so that all of it is moved in here and lasts as long as the call.
+            drop(cancellable);
+            ended.unwrap_or_else(|| Box::new(ToolReply::failure("The request was cancelled.")))
+        });
+        Some(QuickCall { client, id, revision, call, cancelled })
+    }
+
+    fn find(&self, head: Option<&Parts>) -> Option<(Arc<Client>, Peer<RoleServer>)> {
+        let all = self.0.read();
+        let open = all.get(&head.and_then(|head| head.headers.get(SESSION_ID)).cloned())?;
+
+        let accepted = open.headers.iter().map(|(name, value)| (name, value));
+        let holds = Instant::now() < open.until
+            && !open.peer.is_transport_closed()
+            && checked_headers(head).eq(accepted);
+        Some((open.client.upgrade().filter(|_| holds)?, open.peer.clone()))
+    }
+}
+
+/// The headers that `rmcp` looks at.
+fn checked_headers(head: Option<&Parts>) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+    head.into_iter().flat_map(|head| &head.headers).filter(|(name, _)| {
+        name.as_str().starts_with("mcp-") || [header::ACCEPT, header::CONTENT_TYPE].contains(name)
+    })
+}
+
+/// A call that has taken the shortcut.
+pub(super) struct QuickCall {
+    client: Arc<Client>,
+    id: RequestId,
+    revision: Revision,
+    call: RunningCall,
+    cancelled: CancellationToken,
+}
+
+pub(super) enum Ending {
+    /// The whole message for the client.
+    Answered(Vec<u8>),
+    Cancelled,
+    /// `rmcp` must get the request, with this as an extension.
+    GoesOn(HandedOver),
+}
+
+/// A call that is running already when `rmcp` gets its request.
+#[derive(Clone)]
+pub(super) struct HandedOver(Arc<Mutex<Option<RunningCall>>>);
+
+impl HandedOver {
+    pub(super) fn take_from(context: &RequestContext<RoleServer>) -> Option<RunningCall> {
+        let in_head = || context.extensions.get::<Parts>()?.extensions.get::<Self>();
+        context.extensions.get::<Self>().or_else(in_head)?.0.lock().take()
+    }
+}
+
+impl QuickCall {
+    pub(super) async fn run(self) -> Ending {
+        let Self { client, id, revision, mut call, cancelled } = self;
+
+        let ended = tokio::select! {
+            biased;
+            ended = &mut call.outcome => Some(ended),
+            Some(signal) = call.signals.recv() => {
+                call.first_signal = Some(signal);
+                None
+            }
+            () = tokio::time::sleep(PATIENCE) => None,
+        };
+        if cancelled.is_cancelled() {
+            return Ending::Cancelled;
+        }
+
+        match ended {
+            Some(ended) if call.signals.is_empty() => {
+                drop(call);
+                let settings = Arc::clone(&client.backend.settings);
+                let answer_id = id.clone();
+                let writing =
+                    move |ended| reply::tool(ended, &settings, revision)?.into_message(&answer_id);
+
+                let written = reply::apart_if_large(ended, writing).await;
+                Ending::Answered(written.unwrap_or_else(|error| error_message(error, id)))
+            }
+            ended => {
+                if let Some(ended) = ended {
+                    call.outcome = std::future::ready(ended).boxed();
+                }
+                Ending::GoesOn(HandedOver(Arc::new(Mutex::new(Some(call)))))
+            }
+        }
+    }
+}
+
+fn error_message(error: ErrorData, id: RequestId) -> Vec<u8> {
+    serde_json::to_vec(&ServerJsonRpcMessage::error(error, Some(id))).unwrap_or_default()
+}
