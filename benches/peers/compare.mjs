@@ -103,14 +103,14 @@ if (wanted("proxy")) {
 }
 
 if (wanted("sandbox")) {
-  const fetching = (name, ...flags) => ({
+  const fetching = (name, destination, ...flags) => ({
     options: echoing("echo_echo"),
-    command: home(gcs, name, ["mcp", "echo", ...flags, "--", ...echo, `${api}/items/7`], ["grant", "--from", "echo", "--to", "connector:echo"]).serve,
+    command: home(gcs, name, ["mcp", "echo", ...flags, "--", ...echo, `${api}/items/7`], ["grant", "--from", "echo", "--to", destination]).serve,
   });
   const reports = await alternate({
-    tunnel: fetching("tunnel", "--allow-host", new URL(api).host),
-    requests: fetching("requests", "--allow-host", api),
-    unconfined: fetching("unconfined", "--no-sandbox"),
+    tunnel: fetching("tunnel", api.replace("http", "tcp"), "--allow-host", new URL(api).host),
+    requests: fetching("requests", api, "--allow-host", api),
+    unconfined: fetching("unconfined", "connector:echo", "--no-sandbox"),
   }, loadUpstream);
   rows.push(
     row("sandboxed, through a tunnel: p50, to an unconfined program's", "≤ 1.3", "p50_us", reports.tunnel, reports.unconfined),

@@ -13,6 +13,7 @@ mod side_server;
 mod terminal;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -35,7 +36,12 @@ fn main() -> ExitCode {
         Err(error) => return bad_usage(&error),
     };
     let ui = Ui::new(arguments.json);
-    let runtime = match tokio::runtime::Runtime::new() {
+    // A burst of first calls starts a thread for each, and idle ones keep their memory.
+    let building = tokio::runtime::Builder::new_multi_thread()
+        .thread_keep_alive(Duration::from_secs(1))
+        .enable_all()
+        .build();
+    let runtime = match building {
         Ok(runtime) => runtime,
         Err(error) => return Failure::io("cannot start", &error).report(&ui),
     };
@@ -43,7 +49,7 @@ fn main() -> ExitCode {
         .block_on(commands::run(arguments, &ui))
         .unwrap_or_else(|failure| failure.report(&ui));
     // A prompt that nobody answered, or a search that timed out, must not keep the process alive.
-    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    runtime.shutdown_timeout(Duration::from_millis(200));
     ui.finish(code)
 }
 

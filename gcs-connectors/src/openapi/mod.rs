@@ -68,8 +68,14 @@ impl Connector for OpenApiConnector {
     async fn discover(&self, grant: Grant) -> Result<Discovery> {
         let document = bundle::load(&grant, &self.settings.source).await?;
         let settings = self.settings.clone();
-        blocking(move || translate::translate(&document, grant.record(), &settings, grant.limits()))
-            .await
+        blocking(move || {
+            let discovery =
+                translate::translate(&document, grant.record(), &settings, grant.limits());
+            // Freeing a large one takes half as long as parsing it, and nobody needs to wait for that.
+            tokio::task::spawn_blocking(move || drop(document));
+            discovery
+        })
+        .await
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Plan> {

@@ -193,7 +193,8 @@ impl AttestationClaims {
 /// It keeps the bytes that were signed, so fields that a newer release added still verify.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ToolAttestation {
-    claims: AttestationClaims,
+    /// Boxed, since every outcome holds one, and is moved often.
+    claims: Box<AttestationClaims>,
     sealed: Sealed,
 }
 
@@ -201,7 +202,7 @@ impl ToolAttestation {
     /// Signs `claims`. Fails if the signer does.
     pub fn sign(claims: AttestationClaims, signer: &dyn Signer) -> Result<Self> {
         let sealed = Sealed::sign(SigningDomain::Attestation, &claims, signer)?;
-        Ok(Self { claims, sealed })
+        Ok(Self { claims: Box::new(claims), sealed })
     }
 
     /// Reads the claims in `sealed`, without verifying its signature.

@@ -24,8 +24,12 @@ impl ObjectHasher {
     }
 
     pub(crate) fn member(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.canonical(name, &canonical::to_vec(value)?)
+    }
+
+    pub(crate) fn canonical(&mut self, name: &str, json: &[u8]) -> Result<()> {
         self.name(name)?;
-        self.write(&canonical::to_vec(value)?)
+        self.write(json)
     }
 
     /// A string has only one form in `serde_json`, and that is canonical.

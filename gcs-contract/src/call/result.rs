@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::canonical;
 use crate::base::digest::Digest;
 use crate::base::encoding::base64_text;
 use crate::base::error::Result;
@@ -48,12 +49,18 @@ pub struct SanitizedData {
 impl SanitizedData {
     /// The BLAKE3 hash of its canonical JSON, which is not written out whole. Fails if it has none.
     pub fn hash(&self) -> Result<Digest> {
+        self.hash_given(&canonical::to_vec(&self.structured_fields)?)
+    }
+
+    /// The same, for a caller who has the canonical JSON of `structured_fields` already.
+    #[doc(hidden)]
+    pub fn hash_given(&self, canonical_structure: &[u8]) -> Result<Digest> {
         let Self {
             tool_call_id,
             source_hash,
             content_type,
             plain_text,
-            structured_fields,
+            structured_fields: _,
             media,
             parts,
             headers,
@@ -78,7 +85,7 @@ impl SanitizedData {
         object.member("restrictions", restrictions)?;
         object.member("source_hash", source_hash)?;
         object.member("strip_report", strip_report)?;
-        object.member("structured_fields", structured_fields)?;
+        object.canonical("structured_fields", canonical_structure)?;
         object.text("tool_call_id", tool_call_id)?;
         object.finish()
     }

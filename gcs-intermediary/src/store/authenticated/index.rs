@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use dashmap::DashMap;
 use gcs_contract::{Digest, Result, Sealed, SigningDomain};
 use serde::{Deserialize, Serialize};
 
 use super::damage::{behind_its_mark, damaged};
 use super::mark::HighWaterMark;
+use super::verified::Verified;
 use crate::base::NodeKeys;
 use crate::store::interface::{Batch, Expect, Record, Store};
 use crate::store::keys::{INDEX_PAGES, INDEXED_KINDS};
@@ -78,13 +78,12 @@ pub(super) struct Index {
     store: Arc<dyn Store>,
     mark: Arc<HighWaterMark>,
     keys: NodeKeys,
-    /// By name, the bytes whose signature was last checked, and what they say.
-    verified: DashMap<String, (Vec<u8>, Arc<Page>)>,
+    verified: Verified<Arc<Page>>,
 }
 
 impl Index {
     pub(super) fn new(store: Arc<dyn Store>, mark: Arc<HighWaterMark>, keys: NodeKeys) -> Self {
-        Self { store, mark, keys, verified: DashMap::new() }
+        Self { store, mark, keys, verified: Verified::new() }
     }
 
     /// One page. Fails if no trusted key signed it, or if it is behind its mark.
@@ -172,10 +171,8 @@ impl Index {
     /// Checks a page's signature, but not its mark.
     pub(super) fn open(&self, record: Record) -> Result<StoredPage> {
         let version = Some(record.version);
-        if let Some(known) = self.verified.get(&record.key)
-            && known.0 == record.value
-        {
-            return Ok(StoredPage { version, page: Arc::clone(&known.1) });
+        if let Some(page) = self.verified.get(&record.key, &record.value) {
+            return Ok(StoredPage { version, page });
         }
 
         let kind = record.key.split('/').nth(1).unwrap_or_default();
@@ -190,7 +187,7 @@ impl Index {
         })?;
 
         let page = Arc::new(page);
-        self.verified.insert(record.key, (record.value, Arc::clone(&page)));
+        self.verified.insert(record.key, record.value, Arc::clone(&page));
         Ok(StoredPage { version, page })
     }
 
@@ -200,7 +197,7 @@ impl Index {
         let line = sealed.to_line().into_bytes();
 
         // The next read then need not check a signature that was only just made.
-        self.verified.insert(page.name.clone(), (line.clone(), Arc::new(page.clone())));
+        self.verified.insert(page.name.clone(), line.clone(), Arc::new(page.clone()));
         batch.put(page.name.clone(), expect, line);
         Ok(())
     }

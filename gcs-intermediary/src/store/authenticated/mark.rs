@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dashmap::DashMap;
 use gcs_contract::{Result, Sealed, SigningDomain};
 use serde::{Deserialize, Serialize};
 
 use super::damage::damaged;
+use super::verified::Verified;
 use crate::base::NodeKeys;
 use crate::store::interface::{Batch, Expect, Record, Store};
 use crate::store::records;
@@ -24,13 +24,12 @@ struct Count {
 pub(super) struct HighWaterMark {
     store: Arc<dyn Store>,
     keys: NodeKeys,
-    /// By name, the bytes whose signature was last checked, and their count.
-    verified: DashMap<String, (Vec<u8>, u64)>,
+    verified: Verified<u64>,
 }
 
 impl HighWaterMark {
     pub(super) fn new(store: Arc<dyn Store>, keys: NodeKeys) -> Self {
-        Self { store, keys, verified: DashMap::new() }
+        Self { store, keys, verified: Verified::new() }
     }
 
     /// The count `name`, which is 0 until it is first raised.
@@ -101,16 +100,14 @@ impl HighWaterMark {
         let sealed = Sealed::sign(SigningDomain::Mark, &record, &*self.keys.signer)?;
         let line = sealed.to_line().into_bytes();
 
-        self.verified.insert(record.name.clone(), (line.clone(), count));
+        self.verified.insert(record.name.clone(), line.clone(), count);
         batch.put(record.name, expect, line);
         Ok(())
     }
 
     fn open(&self, record: &Record) -> Result<u64> {
-        if let Some(known) = self.verified.get(&record.key)
-            && known.0 == record.value
-        {
-            return Ok(known.1);
+        if let Some(count) = self.verified.get(&record.key, &record.value) {
+            return Ok(count);
         }
 
         let opened = Sealed::from_line(&record.value)
@@ -119,7 +116,7 @@ impl HighWaterMark {
             damaged("its high-water mark was edited, or was signed with a key that this process does not trust")
         })?;
 
-        self.verified.insert(signed.name, (record.value.clone(), signed.count));
+        self.verified.insert(signed.name, record.value.clone(), signed.count);
         Ok(signed.count)
     }
 }

@@ -11,6 +11,7 @@ mod format_1;
 mod index;
 mod mark;
 mod restore;
+mod verified;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -1,5 +1,6 @@
 //! A store in one SQLite file, which several processes may share.
 
+mod checkpoints;
 mod recent;
 mod sql;
 mod stamp;
@@ -38,7 +39,7 @@ pub struct SqliteStore {
     /// For short reads while the writer is at work.
     spare: Mutex<Connection>,
     recent: Arc<Recent>,
-    worker: Option<JoinHandle<()>>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 /// Batches that share a transaction, and those who wait for each.
@@ -97,17 +98,39 @@ impl SqliteStore {
 
         let first = sql::open(&path).map_err(cannot_open)?;
         let recent = Arc::new(Recent::new(Stamps::of(connect()?)));
-        let writer = Arc::new(Mutex::new(Writer::new(first, Arc::clone(&recent))));
-        let spare = connect()?;
-
-        let connection = Arc::clone(&writer);
+        let (ask, asked) = mpsc::sync_channel(1);
+        let writer = Writer::new(first, Arc::clone(&recent), ask)
+            .map_err(|error| cannot_open(sql::failed(error)))?;
         let (jobs, queue) = mpsc::channel();
-        let worker = std::thread::Builder::new()
-            .name("gcs-sqlite".into())
-            .spawn(move || work(&connection, &queue))
-            .map_err(|error| cannot_open(Error::new(ErrorKind::Store, error.to_string())))?;
-        let (gathered, spare) = (Mutex::default(), Mutex::new(spare));
-        Ok(Self { path, jobs, gathered, writer, spare, recent, worker: Some(worker) })
+        let mut store = Self {
+            path: path.clone(),
+            jobs,
+            gathered: Mutex::default(),
+            writer: Arc::new(Mutex::new(writer)),
+            spare: Mutex::new(connect()?),
+            recent,
+            threads: Vec::new(),
+        };
+
+        let own = connect()?;
+        store.start("gcs-sqlite", move |writer| work(writer, &queue)).map_err(cannot_open)?;
+        store
+            .start("gcs-checkpoints", move |writer| checkpoints::keep_making(&own, writer, &asked))
+            .map_err(cannot_open)?;
+        Ok(store)
+    }
+
+    fn start(
+        &mut self,
+        name: &str,
+        job: impl FnOnce(&Mutex<Writer>) + Send + 'static,
+    ) -> Result<()> {
+        let writer = Arc::clone(&self.writer);
+        let started = std::thread::Builder::new().name(name.into()).spawn(move || job(&writer));
+
+        self.threads
+            .push(started.map_err(|error| Error::new(ErrorKind::Store, error.to_string()))?);
+        Ok(())
     }
 
     /// Writes all of the store in `from`, its journal included, to the empty file `to`.
@@ -233,10 +256,10 @@ impl Store for SqliteStore {
 impl Drop for SqliteStore {
     /// Waits for queued batches, so that a process which exits next has written them.
     fn drop(&mut self) {
-        if self.jobs.send(Job::Stop).is_ok()
-            && let Some(worker) = self.worker.take()
-        {
-            drop(worker.join());
+        drop(self.jobs.send(Job::Stop));
+        self.writer.lock().checkpoints = None;
+        for thread in self.threads.drain(..) {
+            drop(thread.join());
         }
     }
 }

@@ -14,6 +14,8 @@ use rusqlite::{Connection, ffi};
 const HEADER_WORDS: usize = 12;
 /// The word of the header that counts the transactions which have written something.
 const COUNTER: usize = 2;
+/// The word that says how many pages the journal has.
+const JOURNAL_PAGES: usize = 4;
 /// The size in which SQLite maps the shared memory.
 const REGION_BYTES: i32 = 32 * 1024;
 
@@ -24,6 +26,10 @@ type Header = [AtomicU32; HEADER_WORDS];
 pub(super) struct Stamp([u32; HEADER_WORDS]);
 
 impl Stamp {
+    pub(super) fn journal_pages(self) -> u32 {
+        self.0[JOURNAL_PAGES]
+    }
+
     /// Whether exactly one transaction has written since `earlier`.
     pub(super) fn is_next_after(self, earlier: Self) -> bool {
         self.0[COUNTER] == earlier.0[COUNTER].wrapping_add(1)

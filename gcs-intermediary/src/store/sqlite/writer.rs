@@ -4,54 +4,64 @@
 //! few pages to the operating system's cache.
 
 use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
 use rusqlite::Connection;
 
 use super::recent::Recent;
 use super::sql;
+use super::stamp::Stamp;
 use crate::store::interface::{Batch, Commit};
 
 /// More than this is not written on the async runtime.
 const MAX_QUICK_BYTES: usize = 64 * 1024;
-/// After so many quick transactions, the thread gets to move the journal's pages into the file.
-const QUICK_IN_A_ROW: usize = 500;
-/// A checkpoint syncs, and so does the transaction after it, which begins the journal anew.
-const SLOW_IN_A_ROW: usize = 2;
-/// How long the journal may get, in pages. Each checkpoint syncs twice, so it is not done often.
+/// By so many pages the journal grows between checkpoints. Each syncs, so they are not made often.
 const CHECKPOINT_PAGES: u32 = 4000;
-
-/// What a transaction may wait for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pace {
-    /// Nothing: no lock, no sync and no checkpoint.
-    Quick,
-    Unsynced,
-    Synced,
-}
 
 pub(super) struct Writer {
     pub(super) connection: Connection,
     recent: Arc<Recent>,
-    /// The connection's last settings, since changing each costs a statement.
+    /// Asks for a checkpoint. Without it, there are no more.
+    pub(super) checkpoints: Option<SyncSender<()>>,
+    /// How long the journal was when the last was asked for, unless it has begun anew since.
+    checkpoint_asked_at: u32,
+    /// The first commit after a checkpoint begins the journal anew, which syncs.
+    pub(super) follows_checkpoint: bool,
+    /// The connection's last setting, since changing it costs a statement.
     syncs: Option<bool>,
-    checkpoints: Option<bool>,
-    /// How many transactions it has begun.
-    count: usize,
 }
 
 impl Writer {
-    pub(super) fn new(connection: Connection, recent: Arc<Recent>) -> Self {
-        Self { connection, recent, syncs: None, checkpoints: None, count: 0 }
+    pub(super) fn new(
+        connection: Connection,
+        recent: Arc<Recent>,
+        checkpoints: SyncSender<()>,
+    ) -> rusqlite::Result<Self> {
+        // SQLite's own would hold up the commit that sets them off, and all that wait behind it.
+        if recent.stamp().is_some() {
+            connection.pragma_update(None, "wal_autocheckpoint", 0)?;
+        }
+        // In KiB. Most of what it writes is the log, which it does not read again.
+        connection.pragma_update(None, "cache_size", -1024)?;
+
+        Ok(Self {
+            connection,
+            recent,
+            checkpoints: Some(checkpoints),
+            checkpoint_asked_at: 0,
+            follows_checkpoint: true,
+            syncs: None,
+        })
     }
 
-    /// Commits `batches` if that needs no wait. With `None`, nothing has changed.
+    /// Commits `batches` if that needs no lock and no sync. With `None`, nothing has changed.
     pub(super) fn commit_at_once(
         &mut self,
         batches: &[Batch],
     ) -> Option<rusqlite::Result<Vec<Commit>>> {
-        let is_threads_turn = self.count % (SLOW_IN_A_ROW + QUICK_IN_A_ROW) < SLOW_IN_A_ROW;
-        if is_threads_turn
+        if self.follows_checkpoint
+            || self.recent.stamp().is_none()
             || batches.iter().any(|batch| batch.sync || !batch.trims.is_empty())
             || batches.iter().map(bytes_in).sum::<usize>() > MAX_QUICK_BYTES
         {
@@ -59,39 +69,31 @@ impl Writer {
         }
 
         // Whatever keeps it from beginning, the thread waits for or reports.
-        self.begin(Pace::Quick).ok()?;
+        self.begin(Duration::ZERO, false).ok()?;
         Some(self.finish(batches))
     }
 
     /// Commits `batches` in one transaction, and blocks for as long as that takes.
     pub(super) fn commit(&mut self, batches: &[Batch]) -> rusqlite::Result<Vec<Commit>> {
-        let is_synced = batches.iter().any(|batch| batch.sync);
-        self.begin(if is_synced { Pace::Synced } else { Pace::Unsynced })?;
+        self.begin(sql::BUSY_TIMEOUT, batches.iter().any(|batch| batch.sync))?;
+        self.follows_checkpoint = false;
         self.finish(batches)
     }
 
-    fn begin(&mut self, pace: Pace) -> rusqlite::Result<()> {
-        let connection = &self.connection;
-        let may_wait = pace != Pace::Quick;
-        connection.busy_timeout(if may_wait { sql::BUSY_TIMEOUT } else { Duration::ZERO })?;
-
-        let syncs = pace == Pace::Synced;
+    fn begin(&mut self, patience: Duration, syncs: bool) -> rusqlite::Result<()> {
+        self.connection.busy_timeout(patience)?;
         if self.syncs != Some(syncs) {
-            connection.pragma_update(None, "synchronous", if syncs { "full" } else { "normal" })?;
+            self.connection.pragma_update(
+                None,
+                "synchronous",
+                if syncs { "full" } else { "normal" },
+            )?;
             self.syncs = Some(syncs);
         }
-        if self.checkpoints != Some(may_wait) {
-            let pages = if may_wait { CHECKPOINT_PAGES } else { 0 };
-            connection.pragma_update(None, "wal_autocheckpoint", pages)?;
-            self.checkpoints = Some(may_wait);
-        }
-
-        sql::begin(connection)?;
-        self.count += 1;
-        Ok(())
+        sql::begin(&self.connection)
     }
 
-    fn finish(&self, batches: &[Batch]) -> rusqlite::Result<Vec<Commit>> {
+    fn finish(&mut self, batches: &[Batch]) -> rusqlite::Result<Vec<Commit>> {
         let before = self.recent.stamp();
         let changed_before = self.connection.total_changes();
         let commits = sql::apply_and_commit(&self.connection, batches)?;
@@ -99,7 +101,23 @@ impl Writer {
         if self.connection.total_changes() > changed_before {
             self.recent.note_commit(before, batches);
         }
+        self.ask_for_checkpoint_if_due();
         Ok(commits)
+    }
+
+    fn ask_for_checkpoint_if_due(&mut self) {
+        let pages = self.recent.stamp().map_or(0, Stamp::journal_pages);
+        if pages < self.checkpoint_asked_at {
+            self.checkpoint_asked_at = 0;
+        }
+
+        if let Some(checkpoints) = &self.checkpoints
+            && pages - self.checkpoint_asked_at >= CHECKPOINT_PAGES
+        {
+            self.checkpoint_asked_at = pages;
+            // If there is no room, one is about to begin anyway.
+            let _ = checkpoints.try_send(());
+        }
     }
 }
 

@@ -91,6 +91,7 @@ impl Cleaning {
 
         let mut sanitizer = self.loan.detecting_sanitizer(self.terms.removes_flagged);
         sanitizer.value(&mut data.structured_fields);
+        let is_text_its_json = json.is_some() && output.text.is_none() && !output.is_json_text;
         if output.is_json_text {
             data.plain_text = output.text.unwrap_or_default();
             sanitizer.json_text(&mut data.plain_text);
@@ -113,7 +114,11 @@ impl Cleaning {
         data.strip_report = sanitizer.report;
 
         self.add_notes(&mut data, output.left_out, fits_schema);
-        let hash = data.hash()?;
+        let hash = if is_text_its_json {
+            data.hash_given(data.plain_text.as_bytes())?
+        } else {
+            data.hash()?
+        };
         Ok((data, hash))
     }
 
