@@ -94,7 +94,7 @@ async fn add_files_and_mandate(gcs: &Gcs, server: &Server) -> String {
     std::fs::create_dir(gcs.path("docs")).unwrap();
     gcs.ok("add files docs docs --writable").await;
     gcs.ok("approve *").await;
-    for destination in ["model", "connector:docs", &server.url()] {
+    for destination in ["model", &server.url()] {
         gcs.ok(&format!("grant --to {destination}")).await;
     }
 

@@ -9,7 +9,7 @@ const BELL: u8 = 0x07;
 pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
     let mut cleaned = String::new();
     let mut copied = 0;
-    for (at, character) in super::characters::unusual(text) {
+    for (at, character) in super::unusual::unusual(text) {
         if at < copied || !character.is_control() || matches!(character, '\t' | '\n' | '\x0c') {
             continue;
         }

@@ -11,7 +11,7 @@ const EMOJI_STYLE: char = '\u{fe0f}';
 /// The text without them, or `None` if nothing had to go.
 pub(super) fn strip(text: &str, report: &mut StripReport) -> Option<String> {
     let has_any =
-        |text| super::characters::unusual(text).any(|(_, character)| is_invisible(character));
+        |text| super::unusual::unusual(text).any(|(_, character)| is_invisible(character));
     if !has_any(text) {
         return None;
     }

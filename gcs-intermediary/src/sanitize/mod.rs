@@ -13,6 +13,7 @@ mod references;
 mod reveal;
 mod sanitizer;
 mod secret_parts;
+mod unusual;
 
 use gcs_contract::StripReport;
 
