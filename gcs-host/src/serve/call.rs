@@ -22,10 +22,10 @@ use tokio::sync::mpsc;
 
 use super::accept::Accepted;
 use super::client::Client;
+use super::handed_over::HandedOver;
 use super::parking::RunningCall;
 use super::relay::{Elicitation, Relay, Signal, reply_in};
 use super::shares::Bounds;
-use super::shortcut::HandedOver;
 use super::spans::{Method, RequestSpan};
 use crate::toolbox::ToolReply;
 

@@ -16,6 +16,7 @@ mod endpoint;
 mod envelope;
 mod exchange;
 mod gathering;
+mod handed_over;
 mod handler;
 mod line_reader;
 mod line_writer;

@@ -15,7 +15,7 @@ use futures::FutureExt;
 use gcs_contract::ToolProposal;
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, header};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use rmcp::model::{
     CallToolRequestMethod, JsonObject, JsonRpcVersion2_0, RequestId, RequestMetaObject,
     ServerJsonRpcMessage,
@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::CallDriver;
 use super::client::Client;
+use super::handed_over::HandedOver;
 use super::message::{self, LARGE_BYTES};
 use super::parking::RunningCall;
 use super::reply;
@@ -174,17 +175,6 @@ pub(super) enum Ending {
     GoesOn(HandedOver),
 }
 
-/// A call that is running already when `rmcp` gets its request.
-#[derive(Clone)]
-pub(super) struct HandedOver(Arc<Mutex<Option<RunningCall>>>);
-
-impl HandedOver {
-    pub(super) fn take_from(context: &RequestContext<RoleServer>) -> Option<RunningCall> {
-        let in_head = || context.extensions.get::<Parts>()?.extensions.get::<Self>();
-        context.extensions.get::<Self>().or_else(in_head)?.0.lock().take()
-    }
-}
-
 impl QuickCall {
     pub(super) async fn run(self) -> Ending {
         let Self { client, id, revision, mut call, cancelled } = self;
@@ -217,7 +207,7 @@ impl QuickCall {
                 if let Some(ended) = ended {
                     call.outcome = std::future::ready(ended).boxed();
                 }
-                Ending::GoesOn(HandedOver(Arc::new(Mutex::new(Some(call)))))
+                Ending::GoesOn(HandedOver::new(call))
             }
         }
     }
