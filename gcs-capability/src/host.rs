@@ -25,7 +25,7 @@ pub use gcs_host::{
 };
 pub use gcs_host::{
     Attention, Decided, GroupReach, Reclassified, ReviewForms, ReviewGroup, ReviewGroups, Reviews,
-    RolledBack, Selection, Verdict,
+    RolledBack, Selection, Verdict, reach_of,
 };
 #[cfg(feature = "backup")]
 pub use gcs_host::{BackedUp, HomeRestored};

@@ -87,7 +87,7 @@ pub use mandate_file::{MandateFile, parse_duration};
 pub use policy_folder::PolicyFolder;
 pub use review::{
     ApproveOptions, Attention, Decided, GroupReach, Reclassified, ReviewForms, ReviewGroup,
-    ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict,
+    ReviewGroups, Reviews, RolledBack, Selection, Shown, Verdict, reach_of,
 };
 #[cfg(feature = "mcp-server")]
 pub use serve::{EndpointAccess, McpEndpoint, McpServer, ServeSettings, TlsFiles, serve_http};

@@ -33,6 +33,8 @@ pub(crate) struct Settings {
     #[serde(default)]
     sandbox_platforms: BTreeSet<String>,
     limits: Option<Limits>,
+    /// Where what calls replace in files is kept.
+    undo_folder: Option<PathBuf>,
     /// Cedar rules.
     policy: Option<String>,
     #[serde(default = "two")]
@@ -53,10 +55,11 @@ impl Settings {
         let has_own = parts.store.is_some()
             || parts.sign.is_some()
             || self.limits.is_some()
+            || self.undo_folder.is_some()
             || self.policy.is_some();
 
         let mistake = if self.home.is_some() && has_own {
-            "a home has its own store, key, limits and policy"
+            "a home has its own store, key, limits, undo folder and policy"
         } else if parts.sign.is_some() != self.public_key.is_some() {
             "the callback sign and the setting public_key go together"
         } else if parts.store.is_some() && parts.sign.is_none() {
@@ -83,10 +86,10 @@ pub(crate) async fn open(
         None => {
             let user = settings.user.clone().unwrap_or_else(|| "owner".into());
             let (tools, admin) = build(&settings, &parts, &asking, &user)?;
-            (
-                Library::new(tools, admin.for_tenant(&settings.tenant), user, parts, asking),
-                Vec::new(),
-            )
+            let mut library =
+                Library::new(tools, admin.for_tenant(&settings.tenant), user, parts, asking);
+            library.has_undo_folder = settings.undo_folder.is_some();
+            (library, Vec::new())
         }
     };
 
@@ -109,6 +112,9 @@ fn build(
     );
     builder = builder.limits(settings.limits.clone().unwrap_or_default());
 
+    if let Some(folder) = &settings.undo_folder {
+        builder = builder.undo_folder(folder);
+    }
     if let Some(rules) = &settings.policy {
         builder = with_policy(builder, rules)?;
     }

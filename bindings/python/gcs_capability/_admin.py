@@ -6,7 +6,7 @@ from ._capability import Capability
 from ._errors import GcsError
 from ._handle import Handle
 from ._library import library
-from ._values import Answer, Contract, Json, WaitingCall
+from ._values import Answer, Caller, Contract, Json, WaitingCall
 
 # The most that one listing gives.
 MAX_WAITING = 10_000
@@ -39,6 +39,15 @@ class Admin(Handle):
         report: Json = self.request("add_connector", name=name, config={"kind": kind, **settings})
         return report
 
+    def change_connector(self, name: str, kind: str, **settings: object) -> Json:
+        """Like `add_connector`, but replaces the settings that a home has. Unchanged contracts stay approved."""
+        report: Json = self.request("change_connector", name=name, config={"kind": kind, **settings})
+        return report
+
+    def remove_connector(self, name: str) -> None:
+        """Removes a connector with its contracts, approvals and credentials."""
+        self.request("remove_connector", name=name)
+
     def contracts(self, pattern: str = "*") -> list[Contract]:
         """The contracts that `pattern` selects, in any state."""
         return [Contract._read(entry) for entry in self.request("contracts", pattern=pattern)]
@@ -51,6 +60,10 @@ class Admin(Handle):
         """Lets exactly these contracts run: all, or none."""
         self.request("approve", shown=[contract.json["shown"] for contract in contracts])
 
+    def reject(self, contracts: Iterable[Contract]) -> None:
+        """Turns proposed contracts down."""
+        self.request("reject", shown=[contract.json["shown"] for contract in contracts])
+
     def revoke(self, contracts: Iterable[Contract]) -> None:
         """Withdraws contracts, from the next call on."""
         self.request("revoke", shown=[contract.json["shown"] for contract in contracts])
@@ -60,9 +73,39 @@ class Admin(Handle):
         calls = self.request("approvals", limit=MAX_WAITING)["calls"]
         return [WaitingCall._read(call) for call in calls if call["state"] == "pending"]
 
-    def answer(self, call: WaitingCall, answer: Answer) -> None:
-        """Answers a waiting call, which runs when its caller repeats it."""
+    def answer(self, call: WaitingCall | str, answer: Answer) -> None:
+        """Answers a waiting call, or the one with this `approval_id`. It runs when its caller repeats it."""
+        if isinstance(call, str):
+            call = WaitingCall._read(self.request("approval", approval_id=call))
         self.request("answer", approval_id=call.approval_id, answer=call._written(answer))
+
+    def mandates(self) -> list[Json]:
+        """The mandates that stand, lasting answers among them, each with what it has `spent`."""
+        mandates: list[Json] = self.request("mandates")
+        return mandates
+
+    def revoke_mandate(self, mandate_id: str) -> None:
+        """Ends a mandate, and those derived from it."""
+        self.request("revoke_mandate", mandate_id=mandate_id)
+
+    def reset_session(self, caller: Caller) -> None:
+        """Forgets what the caller's session has read. Do so only once its model has forgotten that too."""
+        self.request("reset_session", user=caller.user, session=caller.session, workspace=caller.workspace)
+
+    def changes(self) -> list[Json]:
+        """The changes that calls made to files and notes, the newest first."""
+        changes: list[Json] = self.request("changes")
+        return changes
+
+    def undo(self, call_id: str) -> None:
+        """Puts back one of the `changes`. Raises if somebody has changed its file since."""
+        if self.request("undo", call_id=call_id) == "changed_since":
+            raise GcsError("conflict", "the file has changed since, and is left alone")
+
+    def log(self, limit: int = 100, session: str | None = None) -> list[Json]:
+        """The last records of the signed log."""
+        records: list[Json] = self.request("log", limit=limit, session=session)
+        return records
 
     def trust_planner(self, public_key: str, ceiling: Mapping[str, object]) -> str:
         """Lets a key sign plans that answer for a person, up to a mandate's terms. Returns that mandate's id."""

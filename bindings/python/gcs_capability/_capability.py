@@ -30,7 +30,7 @@ class Capability:
 
 def capability(
     capability_id: str,
-    kind: Literal["read", "write", "delete", "execute"],
+    operation_class: Literal["read", "write", "delete", "execute"],
     *,
     description: str | None = None,
     scope: Scope = "user_private",
@@ -52,7 +52,7 @@ def capability(
 
         declaration = {
             "capability_id": capability_id,
-            "class": kind,
+            "class": operation_class,
             "description": description or inspect.getdoc(function) or "",
             "input_schema": schema,
             "scope": scope,

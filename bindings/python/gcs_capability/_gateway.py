@@ -11,9 +11,10 @@ from typing import Self
 
 from ._admin import Admin
 from ._capability import Capability
+from ._contexts import Contexts
 from ._handle import encoded, result_of
 from ._library import VERSION, Bytes, Callback, Host, library
-from ._questions import Job, Questions
+from ._questions import Job, Questions, logger
 from ._tools import Tools
 from ._values import Answer, Caller, Json, WaitingCall
 
@@ -38,6 +39,7 @@ class Gateway:
         node_name: str | None = None,
         policy: str | None = None,
         limits: Mapping[str, int] | None = None,
+        undo_folder: str | os.PathLike[str] | None = None,
     ) -> None:
         functions: dict[str, dict[str, Capability]] = {}
         self._questions = questions = Questions()
@@ -45,7 +47,7 @@ class Gateway:
 
         self._host = Host(size=ctypes.sizeof(Host), withdraw=questions.withdraw)
         self._host.closed = Callback(lambda *_: is_over.set())
-        self._host.capability = questions.callback("capability", partial(_running, functions))
+        self._host.capability = questions.callback("capability", partial(_running, functions, questions.contexts))
         if approver:
             self._host.approve = questions.callback("approve", partial(_asking, approver))
         if secrets:
@@ -53,9 +55,10 @@ class Gateway:
         if memory:
             self._host.memory = questions.callback("memory", partial(_keeping, memory))
 
-        folder = None if home is None else os.path.expanduser(home)
-        given = {"home": folder, "user": user, "node_name": node_name, "policy": policy, "limits": limits}
-        settings = encoded({"version": VERSION, **given})
+        named = {"home": home, "undo_folder": undo_folder}
+        folders = {name: os.path.expanduser(folder) for name, folder in named.items() if folder is not None}
+        given = {"user": user, "node_name": node_name, "policy": policy, "limits": limits}
+        settings = encoded({"version": VERSION, **folders, **given})
 
         tools, admin, reply = ctypes.c_void_p(), ctypes.c_void_p(), Bytes()
         library.gcs_cap_open(settings, len(settings), self._host, tools, admin, reply)
@@ -68,6 +71,8 @@ class Gateway:
         self.admin = Admin(admin.value or 0, functions)
         self.public_key: str = about["public_key"]
         self.warnings: list[str] = about["warnings"]
+        for warning in self.warnings:
+            logger.warning("%s", warning)
         self._admin_address = admin
         # It also keeps the callbacks alive for as long as the library may call them.
         atexit.register(self.close)
@@ -88,10 +93,11 @@ class Gateway:
         self.close()
 
 
-def _running(functions: dict[str, dict[str, Capability]], question: Json) -> Job:
+def _running(functions: dict[str, dict[str, Capability]], contexts: Contexts, question: Json) -> Job:
     declared = functions[question["connector_id"]][question["capability_id"]]
     caller = Caller._read(question["caller"])
-    return Job(partial(declared.function, **declared._keywords(question["arguments"], caller)), encoded, caller)
+    work = partial(declared.function, **declared._keywords(question["arguments"], caller))
+    return Job(work, encoded, caller, context=contexts.of(caller, question["tool_call_id"]))
 
 
 def _asking(approver: Approver, question: Json) -> Job:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import ctypes
 import inspect
 import json
@@ -13,6 +14,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
+from ._contexts import Contexts
 from ._library import FAILED, OK, Callback, library
 from ._values import Caller, Json
 
@@ -27,6 +29,7 @@ class Job(NamedTuple):
     caller: Caller | None = None
     queue: str | None = None
     """Jobs of one queue run one at a time."""
+    context: contextvars.Context | None = None
 
 
 class Questions:
@@ -40,6 +43,7 @@ class Questions:
         self._open: dict[int, Future[Any] | None] = {}
         self._queues: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
         self._functions: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+        self.contexts = Contexts()
         self.withdraw = Callback(self._withdraw)
 
     def callback(self, name: str, job_for: Callable[[Json], Job]) -> Any:
@@ -95,9 +99,10 @@ class Questions:
             with self._turn_in(job.queue):
                 if question not in self._open:
                     return
-                result = job.work()
+                context = contextvars.Context() if job.context is None else job.context
+                result = context.run(job.work)
                 if inspect.isawaitable(result):
-                    result = self._await(question, result, job.caller)
+                    result = context.run(self._await, question, result, job.caller)
             status, reply = OK, job.write(result)
         except BaseException as error:
             if question in self._open:

@@ -1,8 +1,10 @@
 """The handle that makes calls."""
 
+import contextlib
 import ctypes
 import json
-from collections.abc import Callable, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ._errors import GcsError
 from ._handle import Handle, refusal
@@ -29,10 +31,8 @@ class Tools(Handle):
         wait_ms: int = 0,
     ) -> Outcome:
         """Calls a capability by its id or its tool's name. A call that waits runs when it is repeated."""
-        with self._questions.blocking():
-            return Outcome._read(
-                self.request("call", **_call(caller, name, arguments), dry_run=dry_run, wait_ms=wait_ms)
-            )
+        with self._questions.blocking(), self._call(caller, name, arguments) as params:
+            return Outcome._read(self.request("call", **params, dry_run=dry_run, wait_ms=wait_ms))
 
     async def acall(
         self,
@@ -43,8 +43,7 @@ class Tools(Handle):
         dry_run: bool = False,
         wait_ms: int = 0,
     ) -> Outcome:
-        with self._questions.awaited_by(caller):
-            params = _call(caller, name, arguments)
+        with self._questions.awaited_by(caller), self._call(caller, name, arguments) as params:
             return Outcome._read(await self.arequest("call", **params, dry_run=dry_run, wait_ms=wait_ms))
 
     def offer(self, caller: Caller) -> Offer:
@@ -56,16 +55,15 @@ class Tools(Handle):
 
     def call_for_model(self, caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Reply:
         """Makes a call of any tool that was offered, with the arguments as the model wrote them."""
-        with self._questions.blocking():
+        with self._questions.blocking(), self._call(caller, name, arguments, tool_call_id) as params:
             try:
-                return Reply._read(self.request("call_for_model", **_call(caller, name, arguments, tool_call_id)))
+                return Reply._read(self.request("call_for_model", **params))
             except (GcsError, ValueError) as error:
                 return _reply_to_mistake(error)
 
     async def acall_for_model(self, caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Reply:
-        with self._questions.awaited_by(caller):
+        with self._questions.awaited_by(caller), self._call(caller, name, arguments, tool_call_id) as params:
             try:
-                params = _call(caller, name, arguments, tool_call_id)
                 return Reply._read(await self.arequest("call_for_model", **params))
             except (GcsError, ValueError) as error:
                 return _reply_to_mistake(error)
@@ -109,10 +107,14 @@ class Tools(Handle):
 
         return stop
 
+    @contextlib.contextmanager
+    def _call(self, caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Iterator[Json]:
+        """The parameters of a call. While it is open, its function can find the caller's context."""
+        tool_call_id = tool_call_id or uuid.uuid4().hex
+        given = {} if arguments is None else arguments
 
-def _call(caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Json:
-    proposal = {"tool_call_id": tool_call_id, "tool_name": name, "arguments": {} if arguments is None else arguments}
-    return {"caller": caller, "proposal": proposal}
+        with self._questions.contexts.kept_for(caller, tool_call_id):
+            yield {"caller": caller, "proposal": {"tool_call_id": tool_call_id, "tool_name": name, "arguments": given}}
 
 
 def _reply_to_mistake(error: Exception) -> Reply:

@@ -43,13 +43,15 @@ class Outcome:
     status: Status
     error: GcsError | None
     approval_id: str | None
+    may_have_taken_effect: bool
+    """Whether it is a change that failed after it was sent, so that repeating it could do it twice."""
 
     @classmethod
     def _read(cls, json: Json) -> "Outcome":
         error = GcsError(json["error"]["kind"], json["error"]["message"]) if "error" in json else None
         if error and json.get("result"):
             error = GcsError(error.kind, f"{json['error']['message']}: {json['result']['plain_text']:.1000}")
-        return cls(json, json["status"], error, json.get("approval_id"))
+        return cls(json, json["status"], error, json.get("approval_id"), json.get("may_have_taken_effect", False))
 
     @property
     def text(self) -> str:
@@ -106,10 +108,11 @@ class Tool:
     description: str
     input_schema: Json = field(repr=False)
     capability_id: str
+    connector_id: str
 
     @classmethod
     def _read(cls, json: Json) -> "Tool":
-        return cls(json["name"], json["description"], json["input_schema"], json["capability_id"])
+        return cls(json["name"], json["description"], json["input_schema"], json["capability_id"], json["connector_id"])
 
 
 @dataclass(frozen=True)
@@ -126,18 +129,28 @@ class Offer:
 
 @dataclass(frozen=True)
 class Contract:
-    """A contract as it was listed. A decision on it is refused if it has changed since."""
+    """A contract as it was listed. Show a person its `text`. A decision on it is refused if it has changed since."""
 
     json: Json = field(repr=False)
     capability_id: str
     operation_class: str
     description: str
     state: str
+    connector_id: str
+    text: str = field(repr=False)
 
     @classmethod
     def _read(cls, json: Json) -> "Contract":
         terms = json["contract"]
-        return cls(json, terms["capability_id"], terms["operation"]["class"], terms["description"], json["state"])
+        return cls(
+            json,
+            terms["capability_id"],
+            terms["operation"]["class"],
+            terms["description"],
+            json["state"],
+            terms["provider"]["connector_id"],
+            json["text"],
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import contextvars
 import datetime
 import hashlib
 import json
@@ -229,3 +230,65 @@ def test_a_function_that_exits_harms_no_other_and_one_that_has_begun_outlasts_cl
     assert desk.tools.call(ADA, "job.slow").error.kind == "timeout"
     desk.gateway.close()
     assert desk.notes["slow"] == "ended"
+
+
+def test_each_function_sees_the_context_variables_of_its_own_call(desk):
+    tenant = contextvars.ContextVar("tenant", default="nobody")
+
+    @capability("tenant.blocking", "read")
+    def blocking() -> str:
+        """Says whose call it is."""
+        return tenant.get()
+
+    @capability("tenant.waiting", "read")
+    async def waiting() -> str:
+        """Says whose call it is."""
+        return tenant.get()
+
+    async def call_as(name, function):
+        tenant.set(name)
+        return (await desk.tools.acall(ADA, function)).text
+
+    async def all_at_once(function):
+        return await asyncio.gather(*(call_as(name, function) for name in "abcdef"))
+
+    desk.add("tenant", blocking, waiting)
+    for function in ["tenant.blocking", "tenant.waiting"]:
+        assert asyncio.run(all_at_once(function)) == list("abcdef")
+
+
+def test_without_a_home_a_folder_is_written_only_with_an_undo_folder_and_put_back(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (note := tmp_path / "docs/a.txt").write_text("old")
+    with Gateway() as gateway, pytest.raises(GcsError, match="undo_folder"):
+        gateway.admin.add_connector("docs", "files", path=note.parent, writable=True)
+
+    with Gateway(undo_folder=tmp_path / "undo") as gateway:
+        admin, caller = gateway.admin, Caller("ada", model_location="local")
+        admin.add_connector("docs", "files", path=note.parent, writable=True)
+        assert f"{note.parent} (writable)" in admin.proposed("*.write")[0].text
+        admin.approve(admin.proposed())
+
+        writing = (caller, "filesystem.document.write", {"path": "a.txt", "text": "new"})
+        admin.answer(gateway.tools.call(*writing).approval_id, True)
+        assert (gateway.tools.call(*writing).status, note.read_text()) == ("completed", "new")
+
+        admin.undo(admin.changes()[0]["call_id"])
+        assert note.read_text() == "old"
+        assert admin.log(1)[0]["record_type"] == "undo"
+
+
+def test_other_settings_for_a_connector_are_refused_by_name_until_it_is_changed(tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    with Gateway(tmp_path / "home") as gateway:
+        admin = gateway.admin
+        admin.add_connector("docs", "files", path=docs, timeout_ms=5000)
+        admin.add_connector("docs", "files", path=docs)
+
+        with pytest.raises(GcsError, match=r"other settings \(writable\)"):
+            admin.add_connector("docs", "files", path=docs, writable=True)
+        admin.change_connector("docs", "files", path=docs, writable=True)
+        assert admin.proposed("*.write")
+
+        with pytest.raises(GcsError, match="writable"):
+            admin.add_connector("docs", "files", path=docs)

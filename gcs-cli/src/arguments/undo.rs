@@ -10,7 +10,7 @@ pub(crate) struct Undo {
     /// The call whose change to undo, by the start of its id [default: list the changes]
     #[arg(group = "which")]
     pub(crate) call: Option<String>,
-    /// Undo the latest change that a call made
+    /// Undo the latest of the listed changes; what a program or an MCP server writes is not among them
     #[arg(long, group = "which")]
     pub(crate) last: bool,
     /// Undo all that was changed under this mandate

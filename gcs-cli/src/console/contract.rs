@@ -3,6 +3,7 @@
 use axum::extract::Path;
 use gcs_capability::contract::ReviewState;
 use gcs_capability::host::Verdict;
+use gcs_capability::host::reach_of;
 use gcs_capability::policy::RiskFlag;
 use gcs_capability::{CatalogEntry, Error, Result, Shown};
 use maud::{Markup, html};
@@ -15,7 +16,6 @@ use super::web::Answered;
 use super::widgets::{badge, facts, hidden, table, text};
 use crate::format::contract::{arguments, remarks, state};
 use crate::format::mandate::stakes;
-use crate::format::reach::reach;
 use crate::format::{joined, time};
 
 pub(super) async fn show(console: Visit, Path(route): Path<String>) -> Answered {
@@ -28,7 +28,7 @@ pub(super) async fn show(console: Visit, Path(route): Path<String>) -> Answered 
         .iter()
         .map(|it| format!("{} by {}, {}", it.state, it.decided_by, time(it.timestamp_ms)));
     let drift = forms.changes_since_approval(&entry).await;
-    let reach = reach(&[&entry]);
+    let reach = reach_of(&[&entry]);
     let terms = [
         ("source", html! { code { (text(&contract.source.name)) } }),
         ("tool name", html! { code { (entry.tool_name) } }),

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use gcs_capability::host::reach_of;
 use gcs_capability::host::{Attention, ReviewGroups, Verdict};
 use gcs_capability::policy::RiskFlag;
 use gcs_capability::{
@@ -17,7 +18,6 @@ use super::visit::Visit;
 use super::web::Answered;
 use super::widgets::{badge, choice, empty, facts, heading, hidden, no_connectors, table, text};
 use crate::format::contract::{state, tally};
-use crate::format::reach::reach;
 use crate::format::{count, headline};
 
 const CLASSES: [OperationClass; 4] =
@@ -222,7 +222,7 @@ fn summary(connector: &ConnectorId, entries: &[&CatalogEntry], query: &Fields) -
                     @if number > 0 { a href=(own_query.link("review", "class", class.as_str())) { strong { (number) } (badge(class)) } }
                 }
             }
-            (facts(reach(entries).iter().map(|(label, line)| (*label, text(line)))))
+            (facts(reach_of(entries).iter().map(|(label, line)| (*label, text(line)))))
             form.actions method="post" action=(query.link("review", "", "")) {
                 (hidden("connector", connector)) (hidden("shown", Shown::contracts(reads.iter().copied())?))
                 @if !reads.is_empty() { button.button.primary name="action" value="reads" { "Approve " (count(reads.len(), "read")) } }

@@ -2,10 +2,13 @@
 
 use gcs_capability::CapabilityId;
 use gcs_capability::host::ReviewGroup;
+use gcs_capability::host::reach_of;
 use gcs_capability::policy::RiskFlag;
 
-use super::reach::{Lines, reach};
 use super::text::joined;
+
+/// Labelled lines, in order and without repeats.
+type Lines = std::collections::BTreeSet<(&'static str, String)>;
 
 /// A group's line names at most this many of its contracts.
 const MAX_EXAMPLES: usize = 4;
@@ -44,8 +47,8 @@ pub(crate) fn risks(group: &ReviewGroup) -> Vec<(&'static str, String)> {
 
 /// What every one of a connector's groups can reach, and for each group what it can reach besides.
 pub(crate) fn shared_and_own_reach(groups: &[ReviewGroup]) -> (Lines, Vec<Lines>) {
-    let reach_of = |group: &ReviewGroup| reach(&group.entries.iter().collect::<Vec<_>>());
-    let each: Vec<_> = groups.iter().map(reach_of).collect();
+    let reach = |group: &ReviewGroup| reach_of(&group.entries.iter().collect::<Vec<_>>());
+    let each: Vec<_> = groups.iter().map(reach).collect();
 
     let mut shared = each.first().cloned().unwrap_or_default();
     shared.retain(|line| each.iter().all(|lines| lines.contains(line)));

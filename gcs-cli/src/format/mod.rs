@@ -7,7 +7,6 @@ pub(crate) mod log;
 pub(crate) mod log_csv;
 pub(crate) mod mandate;
 pub(crate) mod period;
-pub(crate) mod reach;
 pub(crate) mod sandbox;
 pub(crate) mod session;
 mod text;

@@ -1,16 +1,16 @@
 //! Contracts as a reviewer reads them.
 
+use gcs_capability::host::reach_of;
 use gcs_capability::policy::RiskFlag;
 use gcs_capability::{CatalogEntry, Shown};
 
 use super::text::{Fields, table};
 use crate::format::contract::{arguments, cautions};
 use crate::format::mandate::stakes;
-use crate::format::reach::reach;
 use crate::format::{headline, joined, time};
 
 pub(crate) fn add_reach(fields: &mut Fields, entries: &[&CatalogEntry]) {
-    reach(entries).into_iter().for_each(|(label, line)| fields.add(label, line));
+    reach_of(entries).into_iter().for_each(|(label, line)| fields.add(label, line));
 }
 
 pub(crate) fn details(entry: &CatalogEntry) -> String {

@@ -50,7 +50,16 @@ END
 cat > home/gcs.toml <<'END'
 limits.approval_ttl_ms = 3_000_000_000_000
 limits.session_idle_ms = 3_000_000_000_000
+limits.undo_keep_ms = 3_000_000_000_000
 budgets.lists = { capabilities = "shop.list_orders", max_calls = 3 }
+END
+cat > job.toml <<'END'
+purpose = "Keep the diary"
+
+[[allow]]
+capability = "note.append"
+arguments = { path = "today.md", text = { max_length = 100 } }
+calls = 2
 END
 python3 -m http.server --bind 127.0.0.1 --directory site 18471 > /dev/null 2>&1 &
 trap 'kill $!' EXIT
@@ -63,7 +72,7 @@ waits() {
 "$gcs" add bridge models openai --login --base-url https://models.invalid/v1
 "$gcs" credentials set models --from-env API_TOKEN
 "$gcs" add files docs docs
-"$gcs" add notes notes notes
+"$gcs" add notes notes notes --writable
 "$gcs" add sqlite stock stock.db
 "$gcs" add openapi shop shop.json --base-url "$shop"
 "$gcs" add web pages "$shop"
@@ -93,6 +102,10 @@ waits shop.create_order --args '{"name": "allowed"}' > allowed.id
 "$gcs" approvals allow "$(cat allowed.id)"
 waits shop.update_orders --args '{"note": "always"}' > always.id
 "$gcs" approvals allow "$(cat always.id)" --always
+"$gcs" mandate create job.toml
+"$gcs" call note.append --args '{"path": "today.md", "text": "Call Grace."}' --session diary
+# The provider refuses it, but has had private data.
+"$gcs" call shop.replace_orders --session diary --yes || true
 "$gcs" lock
 "$gcs" audit export --output export.jsonl
 

@@ -39,6 +39,7 @@ mod nodes;
 mod outside;
 mod policy;
 #[cfg(unix)]
+mod project;
 mod prompt;
 mod providers;
 mod review;

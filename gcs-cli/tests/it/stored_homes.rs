@@ -1,4 +1,4 @@
-//! Homes as each stored format left them. `homes/make.sh` wrote the full ones, and none is ever rewritten.
+//! Homes as each stored format left them. `homes/make.sh` wrote the full ones, and none that was released is ever rewritten.
 
 use std::fs::File;
 use std::path::Path;
@@ -64,6 +64,9 @@ async fn every_full_home_opens_whole_runs_and_refreshes_without_suspending_anyth
         has_everything(&gcs).await;
         keeps_its_sessions(&gcs).await;
         runs_what_was_approved(&gcs).await;
+        if name != "1-full" {
+            keeps_its_counts_and_changes(&gcs).await;
+        }
         refreshes_without_suspending(&gcs).await;
         gcs.run("audit verify").await.expect(0, "intact");
     }
@@ -118,6 +121,22 @@ async fn runs_what_was_approved(gcs: &Gcs) {
     // The answer still knows which grant it made.
     gcs.ok(&format!("approvals deny {}", gcs.read("always.id").trim())).await;
     assert!(!gcs.ok("grant list").await.to_string().contains("shop.update_orders"));
+}
+
+/// Format 1 had none of these.
+async fn keeps_its_counts_and_changes(gcs: &Gcs) {
+    gcs.run("mandate list").await.expect(0, "1 of 2 calls");
+    gcs.run("session providers").await.expect(0, SHOP);
+
+    gcs.ok("undo --last").await;
+    assert_eq!(gcs.read("notes/today.md"), "Buy milk. #errands\n");
+
+    // One of the mandate's two calls was made.
+    for (code, words) in [(0, "today.md"), (4, "waits")] {
+        gcs.run(r#"call note.append --args {"path":"today.md","text":"More."}"#)
+            .await
+            .expect(code, words);
+    }
 }
 
 async fn refreshes_without_suspending(gcs: &Gcs) {

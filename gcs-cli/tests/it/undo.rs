@@ -64,3 +64,16 @@ async fn one_call_or_all_of_a_mandate_is_undone_and_logged() {
     gcs.run("audit list").await.expect(0, "undo");
     gcs.ok("audit verify").await;
 }
+
+#[tokio::test]
+async fn a_mandate_that_only_let_data_flow_undoes_nothing() {
+    let gcs = with_notes().await;
+    let id_of = async |grant| gcs.ok(grant).await["mandate_id"].as_str().unwrap().to_owned();
+    let flowing = id_of("grant --from vault --to model").await;
+    let allowing = id_of("grant note.append").await;
+    gcs.ok(&format!("{} --model remote", append("two"))).await;
+
+    gcs.run(&format!("undo --mandate {flowing}")).await.expect(1, "no such change");
+    gcs.ok(&format!("undo --mandate {allowing}")).await;
+    assert_eq!(gcs.read("vault/a.md"), "one\n");
+}

@@ -4,13 +4,11 @@ use gcs_contract::{Error, ErrorKind, Result};
 use gcs_intermediary::Output;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::shared::content::Content;
 use crate::shared::index::{Field, FileSearch, Filter, Index, Searchable, Tokens};
 use crate::shared::local::{LocalCall, Query};
-
-const LINES_PER_FILE: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Search {
@@ -83,9 +81,5 @@ fn search_file(call: &LocalCall<'_>, path: &str, query: &Query) -> Result<Option
         return Ok(None);
     }
     let text = crate::shared::text::with_line_feeds(text.into());
-    let matches = query
-        .lines(&text)
-        .take(LINES_PER_FILE)
-        .map(|(line, text)| json!({ "line": line, "text": text }));
-    Ok(Some(json!({ "path": path, "matches": matches.collect::<Vec<_>>() })))
+    Ok(Some(query.found_in(path, &text)))
 }

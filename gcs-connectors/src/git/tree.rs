@@ -12,8 +12,6 @@ use super::repository::{Entry, Repository, entry_at, failed, is_within};
 use crate::shared::local::{PageItems, Query, SkippedFiles, normalise_path, page};
 use crate::shared::text;
 
-const MATCHES_PER_FILE: usize = 3;
-
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Read {
     /// The path of a file or folder in the repository. Leave it out for the top.
@@ -95,11 +93,7 @@ pub(super) fn search(repository: &Repository<'_>, search: &Search) -> Result<Out
             continue;
         }
 
-        let lines = query
-            .lines(&text)
-            .take(MATCHES_PER_FILE)
-            .map(|(line, text)| json!({ "line": line, "text": text }));
-        if !items.add(json!({ "path": path, "matches": lines.collect::<Vec<_>>() })) {
+        if !items.add(query.found_in(&path, &text)) {
             return Ok(page(items.items, Some(path), skipped));
         }
     }

@@ -107,6 +107,8 @@ enum_of_words! {
         SandboxMemory = "sandbox_memory",
         /// A confined program was stopped at its bound on memory, processes or disk.
         SandboxBounds = "sandbox_bounds",
+        /// A command ran to its end, and reported failure. What it did until then stands.
+        CommandFailed = "command_failed",
         /// A WASM module needs a folder that its connector's settings do not give.
         FolderNotGiven = "folder_not_given",
     }

@@ -139,7 +139,8 @@ fn unusual(request: &ApprovalRequest) -> Vec<String> {
     let mut remarks = Vec::new();
 
     if dry_run.rules.iter().any(|rule| rule.id == "session.flagged") {
-        remarks.push("This session has read text that may be steering the model.".into());
+        let remark = "This session has read text that may be steering the model. Until the session is reset, only an answer to request_mandate lasts.";
+        remarks.push(remark.into());
     }
     // A name such as `transfer` is enough to bound an answer, but too little for a warning.
     let has_money = dry_run.risk_flags.contains(&RiskFlag::Financial)

@@ -16,7 +16,7 @@ pub(crate) fn declaration_of(tool: &Tool) -> String {
 
     format!(
         "{}\nfunction {}(args: {}): Promise<{}>;\n",
-        comment(&contract.description),
+        comment(tool.description()),
         property_name(tool.name()),
         within_bounds(tool.input_schema(), true),
         output.map_or("any".into(), |schema| result_type(

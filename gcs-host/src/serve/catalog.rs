@@ -167,7 +167,7 @@ fn describe_tool(tool: &Tool, is_for_gemini: bool) -> rmcp::model::Tool {
     let only_adds = operation.class == OperationClass::Write
         && operation.side_effect_class == SideEffectClass::Communication;
 
-    let description: String = contract.description.chars().take(MAX_DESCRIPTION_CHARS).collect();
+    let description: String = tool.description().chars().take(MAX_DESCRIPTION_CHARS).collect();
     let (name, schema) = if is_for_gemini {
         (tool.gemini_name(), tool.gemini_schema().as_object().cloned())
     } else {

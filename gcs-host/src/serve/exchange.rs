@@ -62,8 +62,7 @@ impl Exchanges {
                     Box::pin(self.post_batch(own, head, &upload.bytes)).await
                 } else if let Some(call) = own.shortcuts.begin(Some(&head), &upload.bytes) {
                     // In a task of its own, since a client that hangs up does not cancel its call.
-                    let answering =
-                        tokio::spawn(answer_quickly(call, own, head, upload.bytes.clone()));
+                    let answering = tokio::spawn(answer_quickly(call, own, head));
                     answering
                         .await
                         .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
@@ -151,12 +150,7 @@ impl Exchanges {
     }
 }
 
-async fn answer_quickly(
-    call: QuickCall,
-    own: Arc<CallerSessions>,
-    mut head: Parts,
-    bytes: Bytes,
-) -> Response {
+async fn answer_quickly(call: QuickCall, own: Arc<CallerSessions>, mut head: Parts) -> Response {
     match call.run().await {
         Ending::Answered(message) => (
             [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))],
@@ -165,9 +159,10 @@ async fn answer_quickly(
             .into_response(),
         // A request that was cancelled has no answer.
         Ending::Cancelled => StatusCode::ACCEPTED.into_response(),
-        Ending::GoesOn(call) => {
+        Ending::GoesOn { request, call } => {
+            head.headers.remove(header::CONTENT_LENGTH);
             head.extensions.insert(call);
-            Box::pin(own.service.handle(Request::from_parts(head, Body::from(bytes))))
+            Box::pin(own.service.handle(Request::from_parts(head, Body::from(request))))
                 .await
                 .map(Body::new)
         }

@@ -23,8 +23,8 @@ pub(super) struct Incoming {
     /// The answers to the requests that could not be read.
     pub(super) refusals: Vec<ServerJsonRpcMessage>,
     pub(super) is_batch: bool,
-    /// In place of all that: a call that takes the shortcut, with its line.
-    pub(super) quick: Option<(QuickCall, Vec<u8>)>,
+    /// In place of all that: a call that takes the shortcut.
+    pub(super) quick: Option<QuickCall>,
 }
 
 /// As a stream, they lose nothing when a wait for the next one is given up.
@@ -100,7 +100,7 @@ impl Reader {
         }
 
         if let Some(call) = self.shortcuts.begin(None, &line) {
-            return Some(Incoming { quick: Some((call, line)), ..Incoming::default() });
+            return Some(Incoming { quick: Some(call), ..Incoming::default() });
         }
         if line.len() < LARGE_BYTES {
             return Some(Incoming::of(&line, &self.settings));

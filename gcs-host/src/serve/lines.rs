@@ -55,8 +55,8 @@ impl Lines {
     /// Queues the messages, and returns the lines that are to be written at once.
     fn take_in(&mut self, incoming: Incoming) -> Vec<Line> {
         let Incoming { messages, refusals, is_batch, quick } = incoming;
-        if let Some(((call, line), hand_over)) = quick.zip(self.hand_over.clone()) {
-            tokio::spawn(answer_quickly(call, line, self.outgoing.clone(), hand_over));
+        if let Some((call, hand_over)) = quick.zip(self.hand_over.clone()) {
+            tokio::spawn(answer_quickly(call, self.outgoing.clone(), hand_over));
         }
 
         let mut lines = Vec::new();
@@ -134,7 +134,6 @@ impl Transport<RoleServer> for Lines {
 
 async fn answer_quickly(
     call: QuickCall,
-    line: Vec<u8>,
     outgoing: LineWriter,
     hand_over: mpsc::UnboundedSender<ClientJsonRpcMessage>,
 ) {
@@ -150,8 +149,9 @@ async fn answer_quickly(
             };
         }
         Ending::Cancelled => {}
-        Ending::GoesOn(call) => {
-            if let Ok(ClientJsonRpcMessage::Request(mut request)) = serde_json::from_slice(&line) {
+        Ending::GoesOn { request, call } => {
+            if let Ok(ClientJsonRpcMessage::Request(mut request)) = serde_json::from_slice(&request)
+            {
                 request.request.extensions_mut().insert(call);
                 let _ = hand_over.send(JsonRpcMessage::Request(request));
             }

@@ -25,6 +25,7 @@ mod list_watch;
 mod listener;
 mod message;
 mod parking;
+mod plain_request;
 mod relay;
 mod reply;
 mod revision;

@@ -11,28 +11,25 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
+use futures::future::{BoxFuture, FutureExt};
 use gcs_contract::ToolProposal;
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, header};
 use parking_lot::RwLock;
-use rmcp::model::{
-    CallToolRequestMethod, JsonObject, JsonRpcVersion2_0, RequestId, RequestMetaObject,
-    ServerJsonRpcMessage,
-};
+use rmcp::model::{ProgressToken, RequestId, ServerJsonRpcMessage};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer};
-use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::call::CallDriver;
 use super::client::Client;
 use super::handed_over::HandedOver;
 use super::message::{self, LARGE_BYTES};
 use super::parking::RunningCall;
-use super::reply;
 use super::revision::Revision;
 use super::spans::Method;
+use super::{plain_request, reply};
 use crate::toolbox::ToolReply;
 
 pub(super) const SESSION_ID: &str = "mcp-session-id";
@@ -51,27 +48,6 @@ struct Open {
     peer: Peer<RoleServer>,
     headers: Vec<(HeaderName, HeaderValue)>,
     until: Instant,
-}
-
-/// A request with no other members than these.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PlainRequest {
-    #[serde(rename = "jsonrpc")]
-    _version: JsonRpcVersion2_0,
-    #[serde(rename = "method")]
-    _method: CallToolRequestMethod,
-    id: RequestId,
-    params: PlainParams,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PlainParams {
-    name: String,
-    arguments: Option<JsonObject>,
-    #[serde(default, rename = "_meta")]
-    meta: RequestMetaObject,
 }
 
 impl Shortcuts {
@@ -115,15 +91,13 @@ impl Shortcuts {
     pub(super) fn begin(&self, head: Option<&Parts>, bytes: &[u8]) -> Option<QuickCall> {
         let (client, peer) = self.find(head).filter(|_| bytes.len() < LARGE_BYTES)?;
         message::check_structure(bytes, &client.backend.settings).ok()?;
-        let PlainRequest { id, params, .. } = serde_json::from_slice(bytes).ok()?;
-        if params.meta.keys().any(|key| key.starts_with("io.modelcontextprotocol/")) {
-            return None;
-        }
+        let (id, params) = plain_request::parse(bytes)?;
+        let progress_token = params.meta.get_progress_token();
 
         let mut context = RequestContext::new(id.clone(), peer);
         context.meta = params.meta;
         let revision = Revision::of(context.protocol_version());
-        let proposal = ToolProposal::new(params.name, params.arguments.unwrap_or_default().into());
+        let proposal = ToolProposal::new(params.name, params.arguments.into());
         let mut call =
             CallDriver::new(&client, context, Method::CallTool).begin(proposal, head).ok()?;
 
@@ -136,7 +110,7 @@ impl Shortcuts {
             drop(cancellable);
             ended.unwrap_or_else(|| Box::new(ToolReply::failure("The request was cancelled.")))
         });
-        Some(QuickCall { client, id, revision, call, cancelled })
+        Some(QuickCall { client, id, progress_token, revision, call, cancelled })
     }
 
     fn find(&self, head: Option<&Parts>) -> Option<(Arc<Client>, Peer<RoleServer>)> {
@@ -162,6 +136,7 @@ fn checked_headers(head: Option<&Parts>) -> impl Iterator<Item = (&HeaderName, &
 pub(super) struct QuickCall {
     client: Arc<Client>,
     id: RequestId,
+    progress_token: Option<ProgressToken>,
     revision: Revision,
     call: RunningCall,
     cancelled: CancellationToken,
@@ -171,13 +146,16 @@ pub(super) enum Ending {
     /// The whole message for the client.
     Answered(Vec<u8>),
     Cancelled,
-    /// `rmcp` must get the request, with this as an extension.
-    GoesOn(HandedOver),
+    /// `rmcp` must get `request`, with `call` as an extension.
+    GoesOn {
+        request: Vec<u8>,
+        call: HandedOver,
+    },
 }
 
 impl QuickCall {
     pub(super) async fn run(self) -> Ending {
-        let Self { client, id, revision, mut call, cancelled } = self;
+        let Self { client, id, progress_token, revision, mut call, cancelled } = self;
 
         let ended = tokio::select! {
             biased;
@@ -204,13 +182,23 @@ impl QuickCall {
                 Ending::Answered(written.unwrap_or_else(|error| error_message(error, id)))
             }
             ended => {
-                if let Some(ended) = ended {
-                    call.outcome = std::future::ready(ended).boxed();
-                }
-                Ending::GoesOn(HandedOver::new(call))
+                call.outcome = match ended {
+                    Some(ended) => std::future::ready(ended).boxed(),
+                    None => in_own_task(call.outcome),
+                };
+                let request = plain_request::stand_in(&id, progress_token);
+                Ending::GoesOn { request, call: HandedOver::new(call) }
             }
         }
     }
+}
+
+/// `rmcp` may be stuck on a client that does not read, and the call may hold a turn that others wait for.
+fn in_own_task(outcome: BoxFuture<'static, Box<ToolReply>>) -> BoxFuture<'static, Box<ToolReply>> {
+    let lost = |_| Box::new(ToolReply::failure("The call broke off, and its outcome is unknown."));
+    AbortOnDropHandle::new(tokio::spawn(outcome))
+        .map(move |ended| ended.unwrap_or_else(lost))
+        .boxed()
 }
 
 fn error_message(error: ErrorData, id: RequestId) -> Vec<u8> {

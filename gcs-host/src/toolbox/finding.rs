@@ -53,7 +53,7 @@ pub(super) fn named<'a>(usable: &'a [Tool], name: &str) -> Option<&'a Tool> {
 
 fn summary(tool: &Tool) -> Value {
     let contract = tool.contract();
-    let first_line = contract.description.lines().next().unwrap_or_default();
+    let first_line = tool.description().lines().next().unwrap_or_default();
     let description: String = first_line.chars().take(SUMMARY_CHARS).collect();
 
     json!({ "name": tool.name(), "class": contract.operation.class, "description": description })

@@ -110,23 +110,22 @@ impl Sessions {
         self.node.store().commit(batch).await.map(drop)
     }
 
-    /// Whether `session` had all that was `read`, and must still have it at the store's `revision`.
+    /// Whether `session` had all that was `read`, and surely still has. That is cheaper than reading it.
     ///
     /// Labels go only by a reset, which advances the revision, or once the session has long been idle.
-    pub(crate) fn still_holds(
+    pub(crate) async fn still_holds(
         &self,
         session: &ActiveSession,
         read: &[Label],
         is_flagged: bool,
-        revision: u64,
-    ) -> bool {
-        let Some(found) = &session.found else { return false };
+    ) -> Result<bool> {
+        let Some(found) = &session.found else { return Ok(false) };
         let idle_ms = self.node.now_ms().saturating_sub(found.active_at_ms);
 
-        session.read_after == revision
-            && idle_ms < self.node.limits.session_idle_ms / 2
+        Ok(idle_ms < self.node.limits.session_idle_ms / 2
             && (found.labels.flagged || !is_flagged)
             && read.iter().all(|label| found.labels.held.contains(label))
+            && session.read_after == self.node.store().revision().await?)
     }
 
     /// Makes it durable that `caller`'s session has read something, before it gets to.

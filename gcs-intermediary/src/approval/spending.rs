@@ -88,8 +88,10 @@ impl Spending {
             match self.count(&charge, counted.clone()).await {
                 Ok(Some(after)) => counted = after,
                 refused => {
+                    // What the calls before it have taken is not spent yet, so it is judged again.
+                    let answer = if replies.is_empty() { refused } else { Ok(None) };
                     // A call that has ended needs no answer.
-                    let _ = reply.send(refused.map(|_| Commit::Conflict));
+                    let _ = reply.send(answer.map(|_| Commit::Conflict));
                     continue;
                 }
             }

@@ -102,7 +102,9 @@ fn bound_words(bound: &Bound) -> String {
     match bound {
         Bound { equals: Some(value), .. } => value_words(value),
         Bound { one_of: Some(values), .. } => listed(values.iter(), " or "),
-        Bound { under: Some(place), .. } if place == "." => "anywhere in its folder".into(),
+        Bound { under: Some(place), .. } if place == "." => {
+            "anywhere in the connector's folder".into()
+        }
         Bound { under: Some(place), .. } => {
             format!("under {}", value_words(&place.as_str().into()))
         }

@@ -29,7 +29,7 @@ impl TimeLimit {
         let of_host = Bound { limit_ms: limits.call_timeout_ms, setting: "limits.call_timeout_ms" };
         let of_contract = Bound {
             limit_ms: contract.execution.timeout_ms,
-            setting: "the contract's execution.timeout_ms",
+            setting: "the connector's timeout_ms",
         };
         let plain = of_host.or_tighter(of_contract);
 

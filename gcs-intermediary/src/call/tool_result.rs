@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use gcs_contract::{CallStatus, Error, Media, Rule, canonical};
+use gcs_contract::{CallStatus, Error, ErrorCode, Media, Rule, canonical};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -171,6 +171,8 @@ fn advice_on_mandates(outcome: &CallOutcome) -> &'static str {
 
 fn error_line(error: &Error, outcome: &CallOutcome) -> String {
     let advice = match error.retry_after() {
+        // Its outcome is known, though a change that it made is not taken back.
+        _ if error.code() == Some(ErrorCode::CommandFailed) => String::new(),
         _ if outcome.may_have_taken_effect => {
             " The outcome is unknown: it may have taken effect, so check before repeating it."
                 .into()

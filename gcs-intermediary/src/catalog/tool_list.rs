@@ -176,6 +176,14 @@ fn build(groups: &Groups, mut approved: BTreeMap<RouteId, Approved>) -> Tools {
     all.sort_by(|one, other| {
         one.tool.contract().capability_id.cmp(&other.tool.contract().capability_id)
     });
+
+    // Two folders' tools would otherwise differ only in their names, of which one says nothing.
+    let is_same = |one: &Offered, other: &Offered| {
+        one.tool.contract().capability_id == other.tool.contract().capability_id
+    };
+    for offered in all.chunk_by_mut(is_same).filter(|alike| alike.len() > 1).flatten() {
+        offered.tool = offered.tool.naming_its_connector();
+    }
     Tools { all, ..Tools::default() }
 }
 

@@ -35,7 +35,7 @@ pub struct KeptChange {
     pub connector_id: ConnectorId,
     /// The capability that was called. An undo has none.
     pub capability_id: Option<CapabilityId>,
-    /// The mandates under which the call ran.
+    /// The mandates that fenced the call or allowed it. One that only let data flow is not among them.
     pub mandate_ids: Vec<MandateId>,
     /// The folder in which its paths start.
     pub folder: PathBuf,
@@ -66,7 +66,7 @@ impl KeptChange {
             user: call.caller.user.clone(),
             connector_id,
             capability_id: call.capability_id.clone(),
-            mandate_ids: call.mandate_ids.clone(),
+            mandate_ids: Vec::new(),
             folder: folder.into(),
             change: change.with_diff(""),
             is_undone: false,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gcs_contract::{Confinement, Delivery, Error, ErrorKind};
+use gcs_contract::{Confinement, Delivery, Error, ErrorCode, ErrorKind};
 use parking_lot::Mutex;
 
 use crate::net::HttpResponse;
@@ -26,6 +26,8 @@ struct Seen {
     is_confirmed_unsent: bool,
     /// Whether a command was stopped just before the deadline.
     is_out_of_time: bool,
+    /// The status with which a command ended by itself.
+    exit_status: Option<i32>,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +90,11 @@ impl Activity {
         self.0.lock().is_out_of_time = true;
     }
 
+    #[cfg(feature = "process")]
+    pub(super) fn note_exit(&self, status: Option<i32>) {
+        self.0.lock().exit_status = status;
+    }
+
     pub(crate) fn is_out_of_time(&self) -> bool {
         self.0.lock().is_out_of_time
     }
@@ -108,6 +115,11 @@ impl Activity {
 
     /// The error that goes with an answer which the connector marked as one.
     pub(crate) fn provider_error(&self) -> Error {
+        if let Some(status) = self.0.lock().exit_status.filter(|status| *status != 0) {
+            let message = format!("the command ended with status {status}; see the result");
+            return Error::new(ErrorKind::Provider, message).with_code(ErrorCode::CommandFailed);
+        }
+
         let answered = |what: &str| {
             Error::new(ErrorKind::Provider, format!("the provider answered {what}; see the result"))
         };

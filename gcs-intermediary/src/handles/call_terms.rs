@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{CallSubject, Plan};
+use gcs_contract::{CallSubject, MandateId, Plan};
 use serde_json::Value;
 
 use super::attendant::Attendant;
@@ -14,6 +14,8 @@ use crate::base::{OpenSpan, Turn};
 /// The terms of one call. Each try at the call has a loan of its own under these same terms.
 pub(crate) struct CallTerms {
     pub(crate) subject: CallSubject,
+    /// The mandates that fence the call or allow it, without those that only let data flow.
+    pub(crate) made_under: Vec<MandateId>,
     pub(crate) contract: Arc<ApprovedContract>,
     pub(crate) arguments: Arc<Value>,
     pub(crate) plan: Arc<Plan>,

@@ -144,6 +144,8 @@ impl Folder {
         let call =
             self.loan.call().ok_or_else(|| self.loan.violation("it wrote outside a call"))?;
         let connector_id = self.loan.lender.record.connector_id.clone();
-        Ok(KeptChange::new(&call.subject, connector_id, &self.location, change))
+        let mut kept = KeptChange::new(&call.subject, connector_id, &self.location, change);
+        kept.mandate_ids.clone_from(&call.made_under);
+        Ok(kept)
     }
 }

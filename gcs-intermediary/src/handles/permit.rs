@@ -55,6 +55,11 @@ impl Permit {
         &self.terms.subject.caller
     }
 
+    /// The id that the proposal gave the call, or else the intermediary's own.
+    pub fn tool_call_id(&self) -> &str {
+        &self.terms.subject.tool_call_id
+    }
+
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         self.loan.lender.limits()

@@ -29,6 +29,8 @@ pub struct Tool(Arc<Inner>);
 struct Inner {
     name: String,
     contract: Arc<CapabilityContract>,
+    /// It stands in place of the contract's.
+    description: Option<String>,
     takes_filter: bool,
     schema: OnceLock<Value>,
     tokens: OnceLock<usize>,
@@ -39,12 +41,33 @@ struct Inner {
 impl Tool {
     /// `contract` under `name`, which has at most 48 letters, digits, `_` and `-`.
     pub fn new(name: String, contract: Arc<CapabilityContract>) -> Self {
-        Self::with(name, contract, false)
+        Self::with(name, contract, None, false)
     }
 
-    fn with(name: String, contract: Arc<CapabilityContract>, takes_filter: bool) -> Self {
+    /// The same, with its connector named in its description.
+    pub(crate) fn naming_its_connector(&self) -> Self {
+        let contract = Arc::clone(&self.0.contract);
+        let description =
+            format!("In {}: {}", contract.provider.connector_id, contract.description);
+        Self::with(self.0.name.clone(), contract, Some(description), self.0.takes_filter)
+    }
+
+    fn with(
+        name: String,
+        contract: Arc<CapabilityContract>,
+        description: Option<String>,
+        takes_filter: bool,
+    ) -> Self {
         let (schema, tokens, filterable) = Default::default();
-        Self(Arc::new(Inner { name, contract, takes_filter, schema, tokens, filterable }))
+        Self(Arc::new(Inner {
+            name,
+            contract,
+            description,
+            takes_filter,
+            schema,
+            tokens,
+            filterable,
+        }))
     }
 
     /// A tool that no provider stands behind. Fails if `name` is no word of a capability's id.
@@ -69,14 +92,26 @@ impl Tool {
     #[doc(hidden)]
     #[must_use]
     pub fn renamed(&self, name: String) -> Self {
-        Self::with(name, Arc::clone(&self.0.contract), self.0.takes_filter)
+        Self::with(
+            name,
+            Arc::clone(&self.0.contract),
+            self.0.description.clone(),
+            self.0.takes_filter,
+        )
     }
 
     /// The same with [`FILTER_ARGUMENT`], for whoever takes that out before the call.
     #[doc(hidden)]
     #[must_use]
     pub fn filterable(&self) -> Self {
-        let make = || Self::with(self.0.name.clone(), Arc::clone(&self.0.contract), true);
+        let make = || {
+            Self::with(
+                self.0.name.clone(),
+                Arc::clone(&self.0.contract),
+                self.0.description.clone(),
+                true,
+            )
+        };
         self.0.filterable.get_or_init(make).clone()
     }
 
@@ -88,6 +123,11 @@ impl Tool {
     /// Its name, which stays the same when other connectors come and go.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// Its contract's description. If other connectors offer the same capability, it begins with its own's name.
+    pub fn description(&self) -> &str {
+        self.0.description.as_ref().unwrap_or(&self.0.contract.description)
     }
 
     /// Its contract.
@@ -111,7 +151,7 @@ impl Tool {
     /// An item of `tools` in OpenAI's Chat Completions API.
     pub fn to_openai(&self) -> Value {
         let description: String =
-            self.contract().description.chars().take(MAX_OPENAI_DESCRIPTION_CHARS).collect();
+            self.description().chars().take(MAX_OPENAI_DESCRIPTION_CHARS).collect();
         json!({
             "type": "function",
             "function": { "name": self.name(), "description": description, "parameters": self.input_schema() },
@@ -120,13 +160,13 @@ impl Tool {
 
     /// An item of `tools` in Anthropic's Messages API.
     pub fn to_anthropic(&self) -> Value {
-        json!({ "name": self.name(), "description": self.contract().description, "input_schema": self.input_schema() })
+        json!({ "name": self.name(), "description": self.description(), "input_schema": self.input_schema() })
     }
 
     /// An item of `functionDeclarations` in the Gemini API. Its calls are proposed as they come.
     pub fn to_gemini(&self) -> Value {
         let mut declaration =
-            json!({ "name": self.gemini_name(), "description": self.contract().description });
+            json!({ "name": self.gemini_name(), "description": self.description() });
 
         let parameters = self.gemini_schema();
         if parameters["properties"] != json!({}) {
@@ -154,7 +194,7 @@ impl Serialize for Tool {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut tool = serializer.serialize_struct("Tool", 4)?;
         tool.serialize_field("name", self.name())?;
-        tool.serialize_field("description", &self.contract().description)?;
+        tool.serialize_field("description", self.description())?;
         tool.serialize_field("input_schema", self.input_schema())?;
         tool.serialize_field("contract", self.contract())?;
         tool.end()

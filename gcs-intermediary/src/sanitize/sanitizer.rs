@@ -255,7 +255,8 @@ impl Sanitizer {
                 Severity::Info,
                 "scripts, comments and hidden parts of HTML",
             ),
-            (report.redacted_secrets, "secret_echoed", Severity::Severe, "echoed secrets"),
+            // It is no attempt to steer the model, so it does not flag the session.
+            (report.redacted_secrets, "secret_echoed", Severity::Warning, "echoed secrets"),
             (
                 report.removed_zero_width_chars,
                 "hidden_characters",

@@ -184,11 +184,15 @@ async fn of_64_calls_at_once_on_two_nodes_a_count_of_ten_runs_ten() {
 
         let call = |at: usize| {
             let (lab, caller) = (labs[at % 2].clone(), agent().under(carried[at / 2 % 2].clone()));
-            tokio::spawn(async move { ending(&lab.call_as(&caller, ID, json!({})).await) })
+            tokio::spawn(async move { lab.call_as(&caller, ID, json!({})).await })
         };
-        let endings = join_all((0..64).map(call)).await;
+        let mut outcomes: Vec<_> =
+            join_all((0..64).map(call)).await.into_iter().flatten().collect();
+        outcomes.retain(|outcome| outcome.status != CallStatus::Completed);
 
-        let denied = endings.iter().filter(|ending| ending.as_ref().unwrap() == OUTSIDE).count();
-        assert_eq!((connector.runs(), denied), (10, 54));
+        assert_eq!((connector.runs(), outcomes.len()), (10, 54));
+        for outcome in outcomes {
+            assert_eq!(ending(&outcome), OUTSIDE, "{:?}", outcome.error);
+        }
     }
 }

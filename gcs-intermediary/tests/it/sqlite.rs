@@ -113,18 +113,33 @@ async fn a_store_that_keeps_committing_never_reads_less_than_another_has_committ
     assert_eq!(own.revision().await.unwrap(), LAST);
 }
 
-#[tokio::test]
-async fn quick_commits_do_not_let_the_journal_grow_for_ever() {
+#[tokio::test(flavor = "multi_thread")]
+async fn the_journal_does_not_keep_growing_while_two_stores_keep_writing() {
     let folder = tempfile::tempdir().unwrap();
-    let store = SqliteStore::open(folder.path().join("store.db")).unwrap();
+    let path = folder.path().join("store.db");
 
-    for sequence in 1..=12_000 {
-        let mut batch = Batch::default();
-        batch.appends.push(LogEntry::new("chain".into(), sequence, vec![b'x'; 1500]));
-        assert_eq!(store.commit(batch).await.unwrap(), Commit::Applied);
+    let keep_writing =
+        async |chain: &'static str, store: SqliteStore, journal: std::path::PathBuf| {
+            let mut largest = 0;
+            for sequence in 1..=15_000 {
+                let mut batch = Batch::default();
+                batch.appends.push(LogEntry::new(chain.into(), sequence, vec![b'x'; 1500]));
+                assert_eq!(store.commit(batch).await.unwrap(), Commit::Applied);
+                largest = largest.max(std::fs::metadata(&journal).unwrap().len());
+            }
+            largest
+        };
+    let writers = ["one", "two"].map(|chain| {
+        tokio::spawn(keep_writing(
+            chain,
+            SqliteStore::open(&path).unwrap(),
+            path.with_extension("db-wal"),
+        ))
+    });
+
+    // Without checkpoints it would have over 350 MiB.
+    for writer in writers {
+        let largest = writer.await.unwrap();
+        assert!(largest < 160 << 20, "{largest} bytes");
     }
-
-    // Without checkpoints it would have over 100 MiB.
-    let journal = std::fs::metadata(folder.path().join("store.db-wal")).unwrap();
-    assert!(journal.len() < 32 << 20, "{} bytes", journal.len());
 }

@@ -40,6 +40,7 @@ impl Stakes {
         let mut allowance = Allowance::new(pattern.clone());
         allowance.other_arguments = Some(false);
 
+        let lent = if width == Width::Wide { as_in_paths(folders, contract) } else { Vec::new() };
         for stake in &self.arguments {
             let is_free = stake.role == ArgumentRole::Free
                 || (stake.role == ArgumentRole::Detail && width == Width::Wide);
@@ -49,8 +50,7 @@ impl Stakes {
             }
 
             // One that the call does not have stays unnamed, so that no later call can add it.
-            let lent = if width == Width::Wide { folders } else { &[] };
-            let Some(bound) = bound_for(stake, arguments, lent) else { continue };
+            let Some(bound) = bound_for(stake, arguments, &lent) else { continue };
             allowance.arguments.insert(stake.name.clone(), bound);
 
             if stake.role == ArgumentRole::Amount || self.action == Action::Pays {
@@ -80,6 +80,18 @@ impl Stakes {
         }
         allowance
     }
+}
+
+/// The lent `folders`, as a call's paths name them. Unless a program reads those, a relative one starts there.
+fn as_in_paths<'a>(folders: &[&'a Path], contract: &CapabilityContract) -> Vec<&'a Path> {
+    let mut named = folders.to_vec();
+    if let [only] = folders
+        && contract.execution.programs.is_empty()
+        && !is_too_wide(&only.to_string_lossy())
+    {
+        named.push(Path::new("."));
+    }
+    named
 }
 
 /// The bound that keeps `stake` to what the call has for it, if it has anything.

@@ -8,7 +8,7 @@ use gcs_capability::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::connectors;
+use super::connectors::{self, IfDifferent};
 use super::library::Library;
 use super::reviewing::{as_shown, for_review};
 use super::shapes::named;
@@ -22,6 +22,7 @@ const PAGE: usize = 100;
 enum Method {
     AddCapabilities { name: ConnectorId, capabilities: Vec<Declared> },
     AddConnector { name: ConnectorId, config: Value },
+    ChangeConnector { name: ConnectorId, config: Value },
     RemoveConnector { name: ConnectorId },
     Status {},
     Reload {},
@@ -41,7 +42,9 @@ enum Method {
     Sessions {},
     ResetSession { user: String, session: Option<String>, workspace: Option<String> },
     ExportAssets {},
-    Log { limit: Option<usize> },
+    Changes {},
+    Undo { call_id: String },
+    Log { limit: Option<usize>, session: Option<String> },
     VerifyLog {},
 }
 
@@ -68,7 +71,10 @@ pub(super) async fn answer(library: &Library, method: &str, text: &str) -> Answe
             written(&admin.add_connector(connector).await?)
         }
         Method::AddConnector { name, config } => {
-            written(&connectors::add(library, &name, config).await?)
+            written(&connectors::add(library, &name, config, IfDifferent::Refuse).await?)
+        }
+        Method::ChangeConnector { name, config } => {
+            written(&connectors::add(library, &name, config, IfDifferent::Change).await?)
         }
         Method::RemoveConnector { name } => written(&connectors::remove(library, &name, by).await?),
         Method::Status {} => written(&admin.connectors().status().await?),
@@ -125,8 +131,21 @@ pub(super) async fn answer(library: &Library, method: &str, text: &str) -> Answe
             library.remember(&assets).await?;
             written(&assets.len())
         }
-        Method::Log { limit } => {
-            written(&admin.audit().find(&LogQuery::last(limit.unwrap_or(PAGE))).await?)
+
+        Method::Changes {} => written(&admin.changes().list().await?),
+        Method::Undo { call_id } => {
+            let changes = admin.changes().list().await?;
+            let meant =
+                changes.iter().find(|change| change.call_id == call_id && !change.is_undone);
+            let meant = meant
+                .ok_or_else(|| Error::new(ErrorKind::NotFound, "no such change is left to undo"))?;
+            written(&admin.changes().undo(meant, by).await?)
+        }
+
+        Method::Log { limit, session } => {
+            let mut query = LogQuery::last(limit.unwrap_or(PAGE));
+            query.session = session;
+            written(&admin.audit().find(&query).await?)
         }
         Method::VerifyLog {} => {
             let verdict = admin.audit().verify(None).await?;

@@ -2,14 +2,28 @@
 
 use std::collections::HashSet;
 
+use gcs_capability::host::{reach_of, reveal_text};
 use gcs_capability::{Admin, CatalogEntry, Digest, Error, ErrorKind, Pattern, Result, Shown};
 use serde_json::{Value, json};
 
-/// `entry`, with the text `shown` by which a decision names it.
+/// `entry`, with a `text` for a person, and the token `shown` by which a decision names it.
 pub(super) fn for_review(entry: &CatalogEntry) -> Result<Value> {
     let mut written = json!(entry);
     written["shown"] = shown(entry)?.into();
+    written["text"] = in_words(entry).into();
     Ok(written)
+}
+
+fn in_words(entry: &CatalogEntry) -> String {
+    let contract = &entry.contract;
+    let mut lines = vec![format!("{} ({})", contract.route(), contract.operation.class)];
+
+    let description = ("description", contract.description.clone());
+    for (label, text) in std::iter::once(description).chain(reach_of(&[entry])) {
+        // On one line, so that a provider's words cannot pass for another of ours.
+        lines.push(format!("{label}: {}", reveal_text(&text).replace('\n', " ")));
+    }
+    lines.join("\n")
 }
 
 /// The entries that `texts` name. Fails if one has changed since, or is gone.

@@ -81,12 +81,10 @@ pub(super) struct WrittenOutcome {
 
 impl From<CallOutcome> for WrittenOutcome {
     fn from(mut rest: CallOutcome) -> Self {
-        let attestation = rest.attestation.take().and_then(|attestation| {
-            let claims = attestation.sealed().record().strip_suffix('}')?;
-            let signature = attestation.intermediary_signature();
-            RawValue::from_string(format!("{claims},\"intermediary_signature\":\"{signature}\"}}"))
-                .ok()
-        });
+        let attestation = rest
+            .attestation
+            .take()
+            .and_then(|attested| RawValue::from_string(attested.to_json()).ok());
         Self { rest, attestation }
     }
 }
@@ -96,9 +94,10 @@ pub(super) fn described(tools: &[Tool]) -> Value {
         let contract = tool.contract();
         json!({
             "name": tool.name(),
-            "description": contract.description,
+            "description": tool.description(),
             "input_schema": tool.input_schema(),
             "capability_id": contract.capability_id,
+            "connector_id": contract.provider.connector_id,
             "class": contract.operation.class,
         })
     };

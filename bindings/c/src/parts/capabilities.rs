@@ -47,6 +47,7 @@ struct Question<'a> {
     capability_id: &'a CapabilityId,
     arguments: &'a Value,
     caller: &'a Caller,
+    tool_call_id: &'a str,
 }
 
 impl HostConnector {
@@ -135,6 +136,7 @@ impl Connector for HostConnector {
             capability_id,
             arguments: permit.arguments(),
             caller: permit.caller(),
+            tool_call_id: permit.tool_call_id(),
         };
 
         let reply = self.channel.ask(&question).await?;

@@ -154,3 +154,25 @@ async fn over_http_hanging_up_does_not_cancel_a_call_and_a_notice_does_however_s
             .await;
     }
 }
+
+#[tokio::test]
+async fn what_would_be_refused_as_a_first_call_is_refused_later_and_never_sent() {
+    let gcs = with_fixture().await;
+    let mut client = Client::plain(&gcs).await;
+    client.text("lab_get_echo").await;
+
+    let name = "lab_get_echo";
+    for params in [
+        json!({ "name": name, "arguments": null }),
+        json!([name, {}]),
+        json!({ "name": name, "arguments": [] }),
+    ] {
+        client.write(json!({ "id": 100, "method": "tools/call", "params": params })).await;
+        assert!(client.response(100).await["code"].is_i64(), "{params}");
+    }
+
+    let as_list = format!("{}\n", json!(["2.0", "tools/call", 101, { "name": name }]));
+    client.input.as_mut().unwrap().write_all(as_list.as_bytes()).await.unwrap();
+    client.receive(Value::is_array).await;
+    assert_eq!(gcs.logged("tools/call"), 1);
+}

@@ -1,9 +1,19 @@
 //! Finding words, whatever their letter case and accents.
 
 use memchr::memmem::Finder;
+use serde_json::{Value, json};
 
 /// How much of a long line is shown on each side of the match.
 const CONTEXT_CHARS: usize = 120;
+const LINES_PER_FILE: usize = 3;
+
+/// How well a line fits a query. The best comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Phrase,
+    AllWords,
+    SomeWord,
+}
 
 /// Words that must all occur. With none, everything matches.
 pub(crate) struct Query(Vec<Finder<'static>>);
@@ -41,19 +51,48 @@ impl Query {
         self.0.iter().all(|word| word.find(text).is_some())
     }
 
-    /// The lines that have one of the words: each one's number, and its text around that word.
-    pub(crate) fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, String)> + 'a {
-        text.lines().enumerate().filter_map(|(index, line)| {
+    /// A search's item for the file at `path`: its best lines, and how many as good are left out.
+    pub(crate) fn found_in(&self, path: &str, text: &str) -> Value {
+        let phrase = self.words().collect::<Vec<_>>().join(" ");
+        let mut ranked = Vec::new();
+        for (index, line) in text.lines().enumerate() {
             let folded = fold(line);
-            let at = self.0.iter().filter_map(|word| word.find(folded.as_bytes())).min()?;
-            Some((index + 1, excerpt(line, folded[..at].chars().count())))
-        })
+            if let Some(at) = folded.find(&phrase).filter(|_| !phrase.is_empty()) {
+                ranked.push((Fit::Phrase, index, at, line));
+            } else if let Some(at) = self.first_in(&folded) {
+                let has_all = self.matches_folded(folded.as_bytes());
+                ranked.push((if has_all { Fit::AllWords } else { Fit::SomeWord }, index, at, line));
+            }
+        }
+        ranked.sort_unstable();
+
+        let rest = ranked.split_off(ranked.len().min(LINES_PER_FILE));
+        let least_fit = ranked.first().map_or(Fit::AllWords, |best| best.0.max(Fit::AllWords));
+        let more = rest.iter().filter(|other| other.0 <= least_fit).count();
+
+        ranked.sort_unstable_by_key(|(_, index, ..)| *index);
+        let matches = ranked.into_iter().map(|(_, index, at, line)| {
+            json!({ "line": index + 1, "text": excerpt(line, fold(line)[..at].chars().count()) })
+        });
+        let mut item = json!({ "path": path, "matches": Value::from_iter(matches) });
+        if more > 0 {
+            item["more_matches"] = format!("{more}; read the file to see them").into();
+        }
+        item
+    }
+
+    /// Where the first of the words is in a folded line.
+    fn first_in(&self, folded: &str) -> Option<usize> {
+        self.0.iter().filter_map(|word| word.find(folded.as_bytes())).min()
     }
 
     /// The first line that has one of the words, or else how the text starts.
     pub(crate) fn snippet(&self, text: &str) -> String {
-        if let Some((_, line)) = self.lines(text).next() {
-            return line;
+        for line in text.lines() {
+            let folded = fold(line);
+            if let Some(at) = self.first_in(&folded) {
+                return excerpt(line, folded[..at].chars().count());
+            }
         }
 
         let first_words: Vec<_> = text.split_whitespace().take(CONTEXT_CHARS).collect();

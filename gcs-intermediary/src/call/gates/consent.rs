@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcs_contract::{ApprovalRule, Effect, Flow, Mandate, Result, Rule};
+use gcs_contract::{ApprovalRule, Effect, Flow, Mandate, MandateId, Result, Rule};
 use gcs_policy::{CallFacts, Decision, Use};
 
 use super::mandate::{Fenced, draw_on};
@@ -23,6 +23,8 @@ pub(super) struct Questions {
     pub(super) signed_by: Option<String>,
     /// The call's fence and those mandates, each once.
     pub(super) draws: Vec<Draw>,
+    /// Those of them that fence the call or allow it. The others only let data flow.
+    pub(super) made_under: Vec<MandateId>,
 }
 
 /// Works out what a person must be asked, and sets the decision's effect and rules to match.
@@ -39,6 +41,7 @@ pub(super) async fn open_questions(
         insists: decision.insists || !decision.approvers.is_empty(),
         signed_by: None,
         draws: fenced.fence().to_vec(),
+        made_under: ids_of(fenced.fence()),
     };
 
     let contract = fenced.contract();
@@ -68,6 +71,10 @@ pub(super) async fn open_questions(
     }
 
     let is_asked = open.insists || open.call || !open.flows.is_empty();
+    if is_asked {
+        // Nobody is asked about a call that lacks consent only because its fence has just run out.
+        Box::pin(fenced.check_room(call)).await?;
+    }
     if is_asked && fenced.choice().session.labels().flagged {
         let explanation =
             "this session has read flagged text, so only a mandate for one task applies";
@@ -93,6 +100,7 @@ async fn apply_mandates(
         // A mandate that is also the fence is counted once, under an allowance that gave consent.
         open.draws.retain(|fence| !contains(&draws, fence));
         rules.push(open.rely_on(draws, "such calls"));
+        open.made_under = ids_of(&open.draws);
         open.call = false;
     }
 
@@ -148,6 +156,10 @@ fn is_settled(draw: &Draw) -> bool {
     terms.expires_at_ms.is_none()
         && terms.holder.session.is_none()
         && draw.admitting.iter().any(is_unbounded)
+}
+
+pub(super) fn ids_of(draws: &[Draw]) -> Vec<MandateId> {
+    draws.iter().map(|draw| draw.mandate.mandate_id.clone()).collect()
 }
 
 fn contains(draws: &[Draw], wanted: &Draw) -> bool {

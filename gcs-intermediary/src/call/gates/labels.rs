@@ -10,19 +10,16 @@ use super::flows;
 use super::policy::Judged;
 use crate::call::state::Call;
 
-/// What the rule for private data says at one revision of the store.
-pub(super) struct Current<'a> {
-    pub(super) verdict: Cow<'a, FlowVerdict>,
-    revision: u64,
-}
-
 /// The verdict for what the provider says now. Fails if that would open a flow which nobody judged.
 ///
 /// Another call may have given the provider private data while this one was on its way.
-pub(super) async fn current_verdict<'a>(call: &Call, judged: &'a Judged) -> Result<Current<'a>> {
+pub(super) async fn current_verdict<'a>(
+    call: &Call,
+    judged: &'a Judged,
+) -> Result<Cow<'a, FlowVerdict>> {
     let revision = call.tenant.node.store().revision().await?;
     if revision == judged.choice().revision {
-        return Ok(Current { verdict: Cow::Borrowed(judged.verdict()), revision });
+        return Ok(Cow::Borrowed(judged.verdict()));
     }
 
     let verdict = Box::pin(flows::judge(call, judged, revision)).await?;
@@ -30,7 +27,7 @@ pub(super) async fn current_verdict<'a>(call: &Call, judged: &'a Judged) -> Resu
         let message = format!("the result is withheld, since it could now take {flow}");
         return Err(Error::new(ErrorKind::PolicyDenied, message));
     }
-    Ok(Current { verdict: Cow::Owned(verdict), revision })
+    Ok(Cow::Owned(verdict))
 }
 
 /// Stores the labels that the session gets by reading the provider's words.
@@ -39,10 +36,10 @@ pub(super) async fn current_verdict<'a>(call: &Call, judged: &'a Judged) -> Resu
 pub(super) async fn label_session(
     call: &Call,
     judged: &Judged,
-    current: &Current<'_>,
+    verdict: &FlowVerdict,
     is_flagged: bool,
 ) -> Result<()> {
-    let labels = &current.verdict.result_labels;
+    let labels = &verdict.result_labels;
     if !is_flagged && labels.is_empty() {
         return Ok(());
     }
@@ -56,7 +53,7 @@ pub(super) async fn label_session(
     let adding = async {
         if call.script.is_none() {
             let (sessions, session) = (&call.tenant.sessions, &judged.choice().session);
-            if !sessions.still_holds(session, labels, is_flagged, current.revision) {
+            if !sessions.still_holds(session, labels, is_flagged).await? {
                 sessions.add_labels(&call.caller, session, labels, is_flagged).await?;
             }
 

@@ -53,8 +53,7 @@ async fn with_exact_plan(call: &Call, evidence: &mut Evidence, judged: Judged) -
         return Ok(judged);
     }
     if found.is_err() || call.is_dry_run {
-        let current = labels::current_verdict(call, &judged).await?;
-        labels::label_session(call, &judged, &current, false).await?;
+        labels::label_session(call, &judged, judged.verdict(), false).await?;
     }
 
     let planned = judged.into_planned().with_plan(found?, turn)?;

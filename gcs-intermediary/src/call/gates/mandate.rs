@@ -43,9 +43,6 @@ async fn check_fence(call: &Call, evidence: &mut Evidence, fenced: &Fenced) -> R
     evidence.claims.call.mandate_ids =
         chain.iter().map(|mandate| mandate.mandate_id.clone()).collect();
 
-    let outside = |Outside(why)| {
-        Error::new(ErrorKind::OutsideMandate, format!("the call lies outside its mandate: {why}"))
-    };
     let draws = draw_on(call, chain, &facts, Use::Fence).await?.map_err(outside)?;
 
     for plan in draws.iter().filter_map(|draw| draw.mandate.plan.as_ref()) {
@@ -53,6 +50,10 @@ async fn check_fence(call: &Call, evidence: &mut Evidence, fenced: &Fenced) -> R
         check_plan_terms(plan, &call.caller, facts.contract, has_platform).map_err(outside)?;
     }
     Ok(draws)
+}
+
+fn outside(Outside(why): Outside) -> Error {
+    Error::new(ErrorKind::OutsideMandate, format!("the call lies outside its mandate: {why}"))
 }
 
 /// What the call would take from each mandate of `chain`, or why one does not admit it or has no
@@ -93,6 +94,13 @@ impl Fenced {
 
     pub(super) fn fence(&self) -> &[Draw] {
         &self.fence
+    }
+
+    /// Fails if other calls have used its fence up since it passed.
+    pub(super) async fn check_room(&self, call: &Call) -> Result<()> {
+        let room =
+            call.tenant.counts.charge(&self.fence, self.contract(), &mut Batch::default()).await?;
+        room.map_err(outside)
     }
 
     /// What the execution plan that the call is under demands, and when that ends.

@@ -7,7 +7,7 @@ use gcs_contract::{
 };
 use gcs_policy::{Decision, PolicyRequest};
 
-use super::consent::{Questions, open_questions};
+use super::consent::{Questions, ids_of, open_questions};
 use super::mandate::Fenced;
 use super::plan::Planned;
 use crate::approval::{Audience, binding};
@@ -56,8 +56,7 @@ pub(in crate::call) async fn judge(
         evidence.dry_run = Some(dry_run(&fenced, &decision, &[]));
         return Err(denial(&decision));
     }
-    claims.call.mandate_ids =
-        questions.draws.iter().map(|draw| draw.mandate.mandate_id.clone()).collect();
+    claims.call.mandate_ids = ids_of(&questions.draws);
 
     if !call.is_dry_run {
         fenced.check_credentials()?;

@@ -27,6 +27,7 @@ pub(super) fn terms_of(
     CallTerms {
         span: span.map(Box::new),
         subject: evidence.claims.call.clone(),
+        made_under: judged.questions().made_under.clone(),
         contract: Arc::clone(&judged.choice().route.contract),
         arguments: Arc::clone(judged.arguments()),
         plan: Arc::clone(judged.plan()),

@@ -75,6 +75,7 @@ impl Permit {
 
         let status = control.ended().await;
         self.loan.activity.note_finished(Delivery::Unknown, None);
+        self.loan.activity.note_exit(status.and_then(|status| status.code()));
         if let Some(excess) = control.excess() {
             return Err(
                 Error::new(ErrorKind::LimitExceeded, excess).with_code(ErrorCode::SandboxBounds)

@@ -16,7 +16,7 @@ const BYTES_PER_RECORD: usize = 128;
 
 pub(super) struct Recent {
     /// Without them, nothing is remembered.
-    stamps: Option<Stamps>,
+    pub(super) stamps: Option<Stamps>,
     known: RwLock<Known>,
 }
 

@@ -16,10 +16,12 @@ const HEADER_WORDS: usize = 12;
 const COUNTER: usize = 2;
 /// The word that says how many pages the journal has.
 const JOURNAL_PAGES: usize = 4;
+/// After two copies of the header comes the number of those pages that are in the file as well.
+const MOVED_PAGES: usize = 2 * HEADER_WORDS;
 /// The size in which SQLite maps the shared memory.
 const REGION_BYTES: i32 = 32 * 1024;
 
-type Header = [AtomicU32; HEADER_WORDS];
+type Header = [AtomicU32; MOVED_PAGES + 1];
 
 /// The header at one moment. No later state of the file has the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,7 +57,12 @@ impl Stamps {
     }
 
     pub(super) fn now(&self) -> Stamp {
-        Stamp(self.header.each_ref().map(|word| word.load(Ordering::SeqCst)))
+        Stamp(std::array::from_fn(|word| self.header[word].load(Ordering::SeqCst)))
+    }
+
+    /// Whether the next commit begins the journal anew, which syncs.
+    pub(super) fn is_journal_spent(&self) -> bool {
+        self.header[MOVED_PAGES].load(Ordering::SeqCst) == self.now().journal_pages()
     }
 }
 

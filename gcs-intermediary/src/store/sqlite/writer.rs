@@ -11,13 +11,15 @@ use rusqlite::Connection;
 
 use super::recent::Recent;
 use super::sql;
-use super::stamp::Stamp;
+use super::stamp::{Stamp, Stamps};
 use crate::store::interface::{Batch, Commit};
 
 /// More than this is not written on the async runtime.
 const MAX_QUICK_BYTES: usize = 64 * 1024;
 /// By so many pages the journal grows between checkpoints. Each syncs, so they are not made often.
-const CHECKPOINT_PAGES: u32 = 4000;
+pub(super) const CHECKPOINT_PAGES: u32 = 4000;
+/// A journal that has grown beyond this is cut back when it begins anew.
+const KEPT_JOURNAL_BYTES: u32 = 32 * 1024 * 1024;
 
 pub(super) struct Writer {
     pub(super) connection: Connection,
@@ -26,8 +28,6 @@ pub(super) struct Writer {
     pub(super) checkpoints: Option<SyncSender<()>>,
     /// How long the journal was when the last was asked for, unless it has begun anew since.
     checkpoint_asked_at: u32,
-    /// The first commit after a checkpoint begins the journal anew, which syncs.
-    pub(super) follows_checkpoint: bool,
     /// The connection's last setting, since changing it costs a statement.
     syncs: Option<bool>,
 }
@@ -42,6 +42,7 @@ impl Writer {
         if recent.stamp().is_some() {
             connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         }
+        connection.pragma_update(None, "journal_size_limit", KEPT_JOURNAL_BYTES)?;
         // In KiB. Most of what it writes is the log, which it does not read again.
         connection.pragma_update(None, "cache_size", -1024)?;
 
@@ -50,7 +51,6 @@ impl Writer {
             recent,
             checkpoints: Some(checkpoints),
             checkpoint_asked_at: 0,
-            follows_checkpoint: true,
             syncs: None,
         })
     }
@@ -60,8 +60,7 @@ impl Writer {
         &mut self,
         batches: &[Batch],
     ) -> Option<rusqlite::Result<Vec<Commit>>> {
-        if self.follows_checkpoint
-            || self.recent.stamp().is_none()
+        if self.recent.stamps.as_ref().is_none_or(Stamps::is_journal_spent)
             || batches.iter().any(|batch| batch.sync || !batch.trims.is_empty())
             || batches.iter().map(bytes_in).sum::<usize>() > MAX_QUICK_BYTES
         {
@@ -76,7 +75,6 @@ impl Writer {
     /// Commits `batches` in one transaction, and blocks for as long as that takes.
     pub(super) fn commit(&mut self, batches: &[Batch]) -> rusqlite::Result<Vec<Commit>> {
         self.begin(sql::BUSY_TIMEOUT, batches.iter().any(|batch| batch.sync))?;
-        self.follows_checkpoint = false;
         self.finish(batches)
     }
 
@@ -105,8 +103,12 @@ impl Writer {
         Ok(commits)
     }
 
+    pub(super) fn journal_pages(&self) -> u32 {
+        self.recent.stamp().map_or(0, Stamp::journal_pages)
+    }
+
     fn ask_for_checkpoint_if_due(&mut self) {
-        let pages = self.recent.stamp().map_or(0, Stamp::journal_pages);
+        let pages = self.journal_pages();
         if pages < self.checkpoint_asked_at {
             self.checkpoint_asked_at = 0;
         }

@@ -62,8 +62,8 @@ impl Relay<'_> {
     }
 
     async fn label(&self, is_flagged: bool) -> Result<()> {
-        let current = current_verdict(self.call, self.judged).await?;
-        label_session(self.call, self.judged, &current, is_flagged).await
+        let verdict = current_verdict(self.call, self.judged).await?;
+        label_session(self.call, self.judged, &verdict, is_flagged).await
     }
 
     fn notify(&self, notice: Notice) {

@@ -123,8 +123,7 @@ async fn release_output(
     }
 
     // The result is as private as the most private data that it may hold.
-    let current = current_verdict(call, executed).await?;
-    let verdict = &current.verdict;
+    let verdict = current_verdict(call, executed).await?;
     let label_scopes = verdict.result_labels.iter().map(|label| label.restrictions.privacy_scope);
     let cleaning = Cleaning {
         loan: Arc::clone(&executed.last_attempt().loan),
@@ -136,7 +135,7 @@ async fn release_output(
     let (data, hash) = clean(output, cleaning).await?;
 
     let is_flagged = data.findings.iter().any(|finding| finding.severity == Severity::Severe);
-    label_session(call, executed, &current, is_flagged).await?;
+    label_session(call, executed, &verdict, is_flagged).await?;
     Ok(Released { data, hash, labels: verdict.result_labels.clone() })
 }
 

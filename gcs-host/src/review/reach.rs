@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use gcs_capability::connector::{Program, Reach};
-use gcs_capability::policy::RiskFlag;
-use gcs_capability::{CatalogEntry, Name};
+use gcs_contract::{Name, PrivacyScope, Program, Reach, RiskFlag};
+use gcs_intermediary::CatalogEntry;
 
 /// Labelled lines, in order and without repeats.
-pub(super) type Lines = BTreeSet<(&'static str, String)>;
+type Lines = BTreeSet<(&'static str, String)>;
 
-/// All that some contracts of one connector can reach, taken together.
-pub(crate) fn reach(entries: &[&CatalogEntry]) -> Lines {
+/// All that some contracts of one connector can reach, taken together, for a person who reviews them.
+///
+/// Each line has a label, such as `folder` or `network`. Its text is not sanitized.
+pub fn reach_of(entries: &[&CatalogEntry]) -> BTreeSet<(&'static str, String)> {
     let mut lines = Lines::new();
     let folders = entries.iter().flat_map(|entry| &entry.contract.execution.folders);
     let writable = folders.filter(|used| used.writable).map(|used| &used.name).collect();
@@ -36,7 +37,10 @@ pub(crate) fn reach(entries: &[&CatalogEntry]) -> Lines {
 
 fn add_results(lines: &mut Lines, entry: &CatalogEntry) {
     let mut line = entry.scope.to_string();
-    if entry.scope.is_private() {
+    if entry.scope == PrivacyScope::LocalOnly {
+        line +=
+            ", so a person is asked before a remote model sees them, or they could go elsewhere";
+    } else if entry.scope.is_private() {
         line += ", so a session that has read them asks before it sends anything elsewhere";
     }
     lines.insert(("results", line));
