@@ -25,6 +25,12 @@ use crate::terminal::Ui;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
+/// jemalloc's settings. With its own, a busy server keeps a third more memory, and is no faster.
+#[cfg(all(feature = "jemalloc", target_os = "linux"))]
+#[expect(unsafe_code, reason = "jemalloc looks for a C string under this name")]
+#[unsafe(export_name = "malloc_conf")]
+static ALLOCATOR_SETTINGS: &u8 = &c"narenas:2,dirty_decay_ms:1000".to_bytes_with_nul()[0];
+
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == home::PARSER_ROLE) {
         let parsed =

@@ -231,10 +231,11 @@ impl McpEndpoint {
         };
 
         let Self { prefix, tls, others, .. } = self.clone();
-        let endpoint = self.allow_host(&address.to_string());
+        // Shared, since the router clones its handler for each request.
+        let endpoint = Arc::new(self.allow_host(&address.to_string()));
         let route =
             axum::routing::any(async move |request: Request<Body>| endpoint.handle(request).await);
-        let router = axum::Router::new()
+        let mut router = axum::Router::new()
             .route("/mcp", route.clone())
             .route("/mcp/", route.clone())
             .route(METADATA_PATH, route.clone())
@@ -242,11 +243,13 @@ impl McpEndpoint {
             .route("/", route)
             .fallback_service(others);
 
-        let without_prefix = axum::middleware::map_request(move |request| {
-            std::future::ready(strip_prefix(request, &prefix))
-        });
-        let outer = axum::Router::new().fallback_service(router).layer(without_prefix);
-        listener::serve(listener, tls, outer, &limits, Box::pin(stop)).await;
+        if !prefix.is_empty() {
+            let without_prefix = axum::middleware::map_request(move |request| {
+                std::future::ready(strip_prefix(request, &prefix))
+            });
+            router = axum::Router::new().fallback_service(router).layer(without_prefix);
+        }
+        listener::serve(listener, tls, router, &limits, Box::pin(stop)).await;
         Ok(())
     }
 
@@ -285,8 +288,7 @@ impl fmt::Debug for McpEndpoint {
 
 fn strip_prefix(mut request: Request<Body>, prefix: &str) -> Request<Body> {
     let whole = request.uri().path_and_query().map_or("", |whole| whole.as_str());
-    let rest =
-        whole.strip_prefix(prefix).filter(|rest| !prefix.is_empty() && rest.starts_with('/'));
+    let rest = whole.strip_prefix(prefix).filter(|rest| rest.starts_with('/'));
 
     if let Some(uri) = rest.and_then(|rest| rest.parse().ok()) {
         *request.uri_mut() = uri;
