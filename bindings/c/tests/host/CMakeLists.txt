@@ -5,7 +5,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Werror -fsanitize=address)
 add_link_options(-fsanitize=address)
 
-find_package(gcs_cap 0.1 CONFIG REQUIRED)
+find_package(gcs_cap 0.2 CONFIG REQUIRED)
 find_package(Boost REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
