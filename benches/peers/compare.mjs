@@ -124,7 +124,8 @@ if (wanted("startup")) {
     gcs: { options: [], command: home(gcs, "github", ["openapi", "github", github, "--base-url", api]).serve },
     FastMCP: { options: [], command: [...fastmcp, github, api] },
   });
-  if (reports.gcs[0].tools !== 1234) throw new Error(`gcs lists ${reports.gcs[0].tools} of GitHub's 1,234 operations`);
+  // It lists a few tools of its own besides.
+  if (reports.gcs[0].tools < 1234) throw new Error(`gcs lists ${reports.gcs[0].tools} of GitHub's 1,234 operations`);
   rows.push(row("start to GitHub's tool list, to FastMCP's", "≤ 0.025", "startup_ms", reports.gcs, reports.FastMCP));
 }
 
