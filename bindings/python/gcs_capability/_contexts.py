@@ -3,10 +3,15 @@
 import contextlib
 import contextvars
 import threading
+import uuid
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ._values import Caller
+
+MAX_ID_CHARS = 128
+# The id of a script's call is this much of the script's own, a slash and a number.
+SCRIPT_ID_CHARS = 100
 
 
 class OpenCall(NamedTuple):
@@ -33,9 +38,17 @@ class Contexts:
                 del self._open[key]
 
     def of(self, caller: Caller, tool_call_id: str) -> contextvars.Context:
-        """A script's calls have ids of their own, and get the context of their session's oldest open call."""
+        """The context of the open call with this id, or of the script that made it. Never another call's."""
         with self._lock:
             own = [call for call in self._open.values() if (call.user, call.session) == (caller.user, caller.session)]
 
-        meant = [call for call in own if call.tool_call_id == tool_call_id] or own
+        script_id = tool_call_id.rpartition("/")[0]
+        meant = [call for call in own if call.tool_call_id == tool_call_id]
+        meant = meant or [call for call in own if call.tool_call_id[:SCRIPT_ID_CHARS] == script_id]
         return meant[0].context.copy() if meant else contextvars.Context()
+
+
+def traceable_id(tool_call_id: str) -> str:
+    """The id, or a new one if the library would replace it, since its function could then not be matched with it."""
+    is_kept = 0 < len(tool_call_id) <= MAX_ID_CHARS and tool_call_id.isascii() and tool_call_id.isprintable()
+    return tool_call_id if is_kept else uuid.uuid4().hex

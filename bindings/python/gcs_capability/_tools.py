@@ -3,9 +3,9 @@
 import contextlib
 import ctypes
 import json
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from ._contexts import traceable_id
 from ._errors import GcsError
 from ._handle import Handle, refusal
 from ._library import OK, Callback, library
@@ -110,7 +110,7 @@ class Tools(Handle):
     @contextlib.contextmanager
     def _call(self, caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Iterator[Json]:
         """The parameters of a call. While it is open, its function can find the caller's context."""
-        tool_call_id = tool_call_id or uuid.uuid4().hex
+        tool_call_id = traceable_id(tool_call_id)
         given = {} if arguments is None else arguments
 
         with self._questions.contexts.kept_for(caller, tool_call_id):

@@ -256,6 +256,18 @@ def test_each_function_sees_the_context_variables_of_its_own_call(desk):
     for function in ["tenant.blocking", "tenant.waiting"]:
         assert asyncio.run(all_at_once(function)) == list("abcdef")
 
+    async def for_model(name, tool, arguments, tool_call_id):
+        tenant.set(name)
+        return (await desk.tools.acall_for_model(ADA, tool, arguments, tool_call_id)).text
+
+    async def with_any_id(tool, arguments):
+        ids = {"first": "call_1", "second": "call_12", "third": "x" * 128, "fourth": "x" * 129, "fifth": "é", "sixth": ""}
+        texts = await asyncio.gather(*(for_model(name, tool, arguments, given) for name, given in ids.items()))
+        assert [name in text for name, text in zip(ids, texts, strict=True)] == [True] * len(ids), texts
+
+    asyncio.run(with_any_id("tenant_waiting", {}))
+    asyncio.run(with_any_id("run_script", {"code": "return await tools.tenant_waiting({});"}))
+
 
 def test_without_a_home_a_folder_is_written_only_with_an_undo_folder_and_put_back(tmp_path):
     (tmp_path / "docs").mkdir()

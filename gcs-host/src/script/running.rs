@@ -235,7 +235,7 @@ async fn call(
         Err(error) => CallOutcome::denied(error.context("its arguments")),
         Ok(arguments) => {
             let mut proposal =
-                ToolProposal::new(&order.tool, arguments).with_id(format!("{:.8}-{id}", run.id()));
+                ToolProposal::new(&order.tool, arguments).with_id(call_id(request, run, &order));
             proposal.reason = request.proposal().and_then(|own| own.reason.clone());
 
             let request = request.for_proposal(proposal).in_script(run);
@@ -254,6 +254,14 @@ async fn call(
     let line =
         blocking(move || Ok(messages::answer(id, &outcome))).await.unwrap_or_else(|_| "\n".into());
     Called::Answered { id, line, notes, next_page }
+}
+
+/// It starts as the script's own does, so that a host can tell on whose behalf its function runs.
+fn call_id(request: &CallRequest, run: &ScriptRun, order: &Order) -> String {
+    match request.proposal().filter(|own| !own.tool_call_id.is_empty()) {
+        Some(own) => format!("{:.100}/{}", own.tool_call_id, order.id),
+        None => format!("{:.8}/{}", run.id(), order.id),
+    }
 }
 
 fn beyond_its_bounds(limits: &Limits) -> String {
