@@ -86,10 +86,8 @@ pub(crate) async fn open(
         None => {
             let user = settings.user.clone().unwrap_or_else(|| "owner".into());
             let (tools, admin) = build(&settings, &parts, &asking, &user)?;
-            let mut library =
-                Library::new(tools, admin.for_tenant(&settings.tenant), user, parts, asking);
-            library.has_undo_folder = settings.undo_folder.is_some();
-            (library, Vec::new())
+            let admin = admin.for_tenant(&settings.tenant);
+            (Library::new(tools, admin, user, parts, asking), Vec::new())
         }
     };
 

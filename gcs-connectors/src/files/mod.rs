@@ -80,7 +80,7 @@ impl Connector for FilesConnector {
         self.source.record.clone()
     }
 
-    async fn discover(&self, _: Grant) -> Result<Discovery> {
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
         let mut proposals = vec![
             self.source.read::<browse::List>(LIST, "Lists the files and folders in a folder.")?.giving_items("path kind size modified")?,
             self.source.read::<browse::Read>(
@@ -90,7 +90,7 @@ impl Connector for FilesConnector {
             self.source.read::<search::Search>(SEARCH, "Finds the files whose path or text contains some words.")?.giving_items("path matches")?,
         ];
         for (id, description) in CHANGES.iter().filter(|_| self.source.is_writable()) {
-            proposals.push(editing::propose(&self.source, id, description)?);
+            proposals.push(editing::propose(&self.source, &grant, id, description)?);
         }
         Ok(Discovery::from_iter(proposals))
     }

@@ -51,7 +51,7 @@ impl Connector for NotesConnector {
         self.source.record.clone()
     }
 
-    async fn discover(&self, _: Grant) -> Result<Discovery> {
+    async fn discover(&self, grant: Grant) -> Result<Discovery> {
         let mut proposals = vec![
             self.source.read::<Search>(SEARCH, "Finds notes by their words and tags.")?.giving_items("path title tags snippet")?,
             self.source.read::<Read>(
@@ -60,7 +60,7 @@ impl Connector for NotesConnector {
             )?.giving("path title front_matter tags text links backlinks")?,
         ];
         for (id, description) in CHANGES.iter().filter(|_| self.source.is_writable()) {
-            proposals.push(editing::propose(&self.source, id, description)?);
+            proposals.push(editing::propose(&self.source, &grant, id, description)?);
         }
         Ok(Discovery::from_iter(proposals))
     }

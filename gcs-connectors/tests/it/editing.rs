@@ -93,8 +93,9 @@ async fn both_pass_the_conformance_kit_and_write_only_if_writable() {
         Lab::with(FilesConnector::new("docs", FilesSettings::new(folder.path())).unwrap()).await;
     assert!(read_only.contracts().await.iter().all(|contract| contract.is_read()));
 
-    let without_undo = Lab::with(files(&folder)).await;
-    assert_says(without_undo.refusal(DELETE, json!({ "path": "a.md" })).await, "undo_folder");
+    let (_, without_undo) = Builder::new().build().unwrap();
+    assert_says(without_undo.add_connector(files(&folder)).await.unwrap_err(), "undo_folder");
+    assert_says(without_undo.add_connector(notes(&folder)).await.unwrap_err(), "undo_folder");
 }
 
 #[tokio::test]

@@ -5,6 +5,8 @@ use std::path::Path;
 use gcs_contract::{Digest, Error, ErrorKind, FileChange, FileMode, Result};
 
 use super::folder::Folder;
+use super::grant::Grant;
+use super::loan::Loan;
 use crate::changes::{
     Edit, KeptChange, KeptChanges, LockedFolder, changed_since, check_unprotected,
 };
@@ -16,7 +18,7 @@ impl Folder {
     /// or the host has no [undo folder](crate::Builder::undo_folder).
     pub fn present(&self, path: &str) -> Result<Option<Vec<u8>>> {
         self.admit(path, |access| access.path == path && access.mode == FileMode::Read)?;
-        self.kept_changes()?;
+        kept_changes(&self.loan)?;
         self.locked().read(&self.changeable(path)?)
     }
 
@@ -62,7 +64,8 @@ impl Folder {
             }
         };
         let record = self.record_of(change.clone())?;
-        self.kept_changes()?.edit(&folder, record, old.as_deref(), edit, || self.loan.check_open())
+        kept_changes(&self.loan)?
+            .edit(&folder, record, old.as_deref(), edit, || self.loan.check_open())
     }
 
     /// Replaces a file, all at once, with what `change` makes of its content, or of none if it is
@@ -87,7 +90,7 @@ impl Folder {
 
         let (old, edit) = (old.as_deref(), Edit::Write(&new));
         let check_wanted = || self.loan.check_open();
-        let Ok(kept) = self.kept_changes() else {
+        let Ok(kept) = kept_changes(&self.loan) else {
             return folder.edit(&target, old, edit, check_wanted);
         };
         let record = self.record_of(FileChange::new(self.name.clone(), target, old, Some(&new)))?;
@@ -131,15 +134,6 @@ impl Folder {
         LockedFolder::new(&self.root, self.loan.limits().max_description_bytes)
     }
 
-    fn kept_changes(&self) -> Result<KeptChanges> {
-        let lender = &self.loan.lender;
-        lender.services.kept_changes(&lender.tenant).ok_or_else(|| {
-            let message =
-                "no file is changed, since the host has set no undo_folder to keep the old ones in";
-            Error::new(ErrorKind::Unsupported, message)
-        })
-    }
-
     fn record_of(&self, change: FileChange) -> Result<KeptChange> {
         let call =
             self.loan.call().ok_or_else(|| self.loan.violation("it wrote outside a call"))?;
@@ -148,4 +142,21 @@ impl Folder {
         kept.mandate_ids.clone_from(&call.made_under);
         Ok(kept)
     }
+}
+
+impl Grant {
+    /// Fails if the host has no [undo folder](crate::Builder::undo_folder), without which no
+    /// [change](Folder::apply) is made. A connector asks before it proposes one.
+    pub fn check_undo_folder(&self) -> Result<()> {
+        kept_changes(&self.loan).map(drop)
+    }
+}
+
+fn kept_changes(loan: &Loan) -> Result<KeptChanges> {
+    let lender = &loan.lender;
+    lender.services.kept_changes(&lender.tenant).ok_or_else(|| {
+        let message =
+            "a writable folder needs a home or an undo_folder, where what is replaced is kept";
+        Error::new(ErrorKind::Unsupported, message)
+    })
 }

@@ -27,17 +27,11 @@ pub(super) async fn add(
     use gcs_capability::host::Added;
     use gcs_capability::{ConnectorConfig, ConnectorKinds};
 
-    let is_writable = config["writable"] == true;
     let mut config: ConnectorConfig = serde_json::from_value(config)
         .map_err(|error| Error::invalid(format!("config: {error}")))?;
     config.tenant = library.admin.tenant().clone();
 
     let Some(connectors) = library.host.as_ref().map(gcs_capability::Host::connectors) else {
-        let changes_files = is_writable && ["calendar", "files", "notes"].contains(&&*config.kind);
-        if changes_files && !library.has_undo_folder {
-            let message = "a writable folder needs the setting home or undo_folder, where what is replaced is kept";
-            return Err(Error::invalid(message));
-        }
         let connector = ConnectorKinds::builtin().make(name, &config)?;
         return library.admin.add_connector(connector).await.map(Added::Discovered);
     };

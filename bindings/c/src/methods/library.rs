@@ -17,12 +17,6 @@ pub(crate) struct Library {
     pub(crate) admin: Admin,
     /// In whose name the administering handle decides.
     pub(crate) user: String,
-    /// Whether one was given, in place of a home.
-    #[cfg_attr(
-        not(feature = "home"),
-        allow(dead_code, reason = "there are no connectors for files")
-    )]
-    pub(crate) has_undo_folder: bool,
     pub(crate) parts: HostParts,
     pub(crate) asking: Arc<Asking>,
     #[cfg(feature = "home")]
@@ -52,7 +46,6 @@ impl Library {
             tools,
             admin,
             user,
-            has_undo_folder: false,
             parts,
             asking,
         }

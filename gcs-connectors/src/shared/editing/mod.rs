@@ -8,7 +8,7 @@ mod text_file;
 use gcs_contract::{
     ArgumentRole, Error, ErrorKind, FileChange, FileMode, OperationClass, Plan, Result, Step,
 };
-use gcs_intermediary::{ContractProposal, Output};
+use gcs_intermediary::{ContractProposal, Grant, Output};
 use serde_json::json;
 
 use super::diff;
@@ -24,9 +24,12 @@ const SHOWN_OF_DELETED_BYTES: usize = 2000;
 /// Proposes the capability `id`. Its last word says what it does, and is one of those of [`Action`].
 pub(crate) fn propose(
     source: &LocalSource,
+    grant: &Grant,
     id: &str,
     description: &str,
 ) -> Result<ContractProposal> {
+    grant.check_undo_folder()?;
+
     let write = OperationClass::Write;
     let proposal = match id.rsplit('.').next() {
         Some("append") => source.propose::<Append>(id, description, write),
