@@ -1,7 +1,7 @@
 //! Applying the rule for private data to a call.
 
 use gcs_contract::{
-    ConnectorRecord, Correction, Digest, Label, PrivacyScope, Restrictions, Result, TrustClass,
+    ConnectorRecord, Correction, Digest, Label, PrivacyScope, Restrictions, Result,
 };
 use gcs_policy::{FileReach, FlowFacts, FlowVerdict, judge_flows};
 
@@ -51,8 +51,10 @@ fn own_data_within(reach: &FileReach, call: &Call, planned: &Planned) -> Vec<Lab
     labels
 }
 
+/// Whether the connector reads its folders itself. One with a program or a module only lends them on.
 fn is_own_data(record: &ConnectorRecord) -> bool {
-    record.trust_class == TrustClass::Local && record.authority.programs.is_empty()
+    let authority = &record.authority;
+    authority.programs.is_empty() && authority.documents.is_empty() && !authority.folders.is_empty()
 }
 
 fn is_declared_less_private(record: &ConnectorRecord) -> bool {
