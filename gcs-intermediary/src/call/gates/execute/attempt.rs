@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcs_contract::{CapabilityContract, Delivery, Error, ErrorKind, Step};
+use gcs_contract::{Delivery, Error, ErrorKind, Step};
 
 use super::relay::Relay;
 use crate::base::{Health, Output, contained};
 use crate::call::gates::intent::Recorded;
+use crate::call::gates::plan::Planned;
 use crate::call::state::Call;
 use crate::call::time_limit::TimeLimit;
 use crate::handles::{CallTerms, Loan, Permit, Purpose};
@@ -117,7 +118,7 @@ fn note_health(recorded: &Recorded, error: Option<&Error>) {
         None | Some(ErrorKind::Provider | ErrorKind::Unauthorized) => {
             live.set_health(Health::Healthy, || None)
         }
-        Some(ErrorKind::Timeout) if is_local(recorded.contract()) => {}
+        Some(ErrorKind::Timeout) if has_no_server(recorded) => {}
         Some(ErrorKind::Unavailable | ErrorKind::Timeout) => {
             let detail = || recorded.slot().close_reason().or(error.map(Error::to_string));
             live.set_health(Health::Unreachable, detail);
@@ -126,10 +127,13 @@ fn note_health(recorded: &Recorded, error: Option<&Error>) {
     }
 }
 
-/// Whether a call is worked out in this process, so that only its arguments can make it slow.
-pub(super) fn is_local(contract: &CapabilityContract) -> bool {
-    let execution = &contract.execution;
-    !execution.folders.is_empty()
+/// Whether a call is worked out in this process or by a command of its own. That it is slow then says
+/// nothing about the next one.
+pub(super) fn has_no_server(planned: &Planned) -> bool {
+    let execution = &planned.contract().execution;
+    let is_in_process = !execution.folders.is_empty()
         && execution.programs.is_empty()
-        && execution.destinations.is_empty()
+        && execution.destinations.is_empty();
+
+    is_in_process || planned.plan().steps.iter().any(|step| matches!(step, Step::Command { .. }))
 }

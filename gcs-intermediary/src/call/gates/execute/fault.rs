@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gcs_contract::{Delivery, Error, ErrorKind, SanitizedData, Severity};
 
-use super::attempt::{Attempt, is_local};
+use super::attempt::{Attempt, has_no_server};
 use crate::call::gates::plan::Planned;
 use crate::connections::Observation;
 
@@ -57,7 +57,7 @@ pub(super) fn fault_of(attempt: &Attempt, planned: &Planned) -> Option<Observati
     let wait = error.retry_after();
 
     match error.kind() {
-        ErrorKind::Timeout if is_local(planned.contract()) => Some(Observation::Refused),
+        ErrorKind::Timeout if has_no_server(planned) => Some(Observation::Refused),
         ErrorKind::Unavailable if error.delivery() == Delivery::NotSent => {
             Some(Observation::Unreached)
         }
