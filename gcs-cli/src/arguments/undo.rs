@@ -10,7 +10,7 @@ pub(crate) struct Undo {
     /// The call whose change to undo, by the start of its id [default: list the changes]
     #[arg(group = "which")]
     pub(crate) call: Option<String>,
-    /// Undo the latest of the listed changes; what a program or an MCP server writes is not among them
+    /// Undo the latest listed change; fails if a program or an MCP server may have changed files since
     #[arg(long, group = "which")]
     pub(crate) last: bool,
     /// Undo all that was changed under this mandate

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::ErrorKind;
 use gcs_capability::admin::{KeptChange, Undone};
+use gcs_capability::{CapabilityId, ErrorKind};
 use serde_json::json;
 
 use super::paging::part_of;
@@ -27,9 +27,17 @@ pub(super) async fn run(home: &Location, ui: &Ui, undo: Undo) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
 
+    let chosen = chosen(&kept, &undo)?;
+    if undo.last
+        && let [last] = chosen[..]
+        && let Some(later) = changes.uncovered_after(last).await?
+    {
+        return Err(not_the_last(last, &later));
+    }
+
     // One file that cannot be put back does not hold up the others.
     let mut outcomes = Vec::new();
-    for change in chosen(&kept, &undo)? {
+    for change in chosen {
         outcomes.push((change, changes.undo(change, &host.reviewer()).await));
     }
 
@@ -74,6 +82,15 @@ fn chosen<'a>(kept: &'a [KeptChange], undo: &Undo) -> Outcome<Vec<&'a KeptChange
         }
         _ => Ok(chosen),
     }
+}
+
+fn not_the_last(change: &KeptChange, later: &CapabilityId) -> Failure {
+    let message = format!(
+        "nothing was undone: a later call to {later} may have changed files, and undo does not cover it; `gcs undo {:.SHOWN_ID_CHARS$}` reverts what came before: {}",
+        change.call_id,
+        one_line(&change.change.summary()),
+    );
+    Failure::new(ErrorKind::Unsupported, message)
 }
 
 fn list(ui: &Ui, kept: &[KeptChange]) {

@@ -44,8 +44,66 @@ async fn a_program_that_can_read_the_folder_needs_the_same_consent_as_the_folder
             .expect(4, "from project to a model");
         gcs.run(&format!("call {name}.show --model local")).await.expect(0, "foo(4)");
     }
+
+    // How far the folder's connector is trusted says nothing of whose data it holds.
+    let settings = gcs.read("home/gcs.toml");
+    let table = "[connectors.project]\n";
+    assert!(settings.contains(table), "{settings}");
+    gcs.write("home/gcs.toml", settings.replace(table, &format!("{table}trust = 'enterprise'\n")));
+    gcs.run("call above.show --model remote").await.expect(4, "from project to a model");
+
     gcs.ok("grant --from project --to model").await;
     gcs.run("call above.show --model remote").await.expect(0, "foo(4)");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn undo_of_the_last_change_reverts_no_older_one_in_place_of_a_programs() {
+    let gcs = with_project().await;
+    let commands = json!({
+        "show": { "description": "Shows the date.", "class": "read", "argv": ["date"] },
+        "format": { "description": "Formats the code.", "argv": ["true"] },
+    });
+    gcs.write("m.json", json!({ "commands": commands }).to_string());
+    gcs.ok("add process tools m.json --no-sandbox").await;
+    gcs.ok("approve *").await;
+
+    let create = |name: &str| {
+        format!(r#"call filesystem.document.create --yes --args {{"path":"{name}","text":"x"}}"#)
+    };
+    gcs.ok(&create("a.txt")).await;
+    gcs.ok("call tools.show --model remote --yes").await;
+    gcs.run("undo --last").await.expect(0, "a.txt");
+
+    gcs.ok(&create("b.txt")).await;
+    gcs.ok("call tools.format --yes").await;
+    gcs.run("undo --last").await.expect(1, "a later call to tools.format may have");
+    assert!(gcs.path("work/shop/b.txt").exists());
+
+    let listed = gcs.ok("undo").await;
+    gcs.ok(&format!("undo {}", listed[0]["call_id"].as_str().unwrap())).await;
+    assert!(!gcs.path("work/shop/b.txt").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_command_that_runs_out_of_time_does_not_pause_the_others() {
+    let gcs = Gcs::new();
+    let commands = json!({
+        "slow": { "description": "Waits.", "class": "read", "argv": ["sleep", "20"], "timeout_ms": 50 },
+        "quick": { "description": "Greets.", "class": "read", "argv": ["echo", "hello"] },
+    });
+    gcs.write("m.json", json!({ "commands": commands }).to_string());
+    gcs.ok("add process tools m.json").await;
+    gcs.ok("approve *").await;
+
+    let mut client = Client::plain(&gcs).await;
+    for _ in 0..7 {
+        let result = client.call("tools_slow", json!({})).await;
+        assert!(text_of(&result).contains("timeout_ms"), "{result}");
+    }
+    let result = client.call("tools_quick", json!({})).await;
+    assert!(text_of(&result).contains("hello"), "{result}");
 }
 
 #[cfg(unix)]

@@ -1,14 +1,21 @@
 //! Undoing what calls did to files.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use gcs_contract::{Error, ErrorKind, LogEvent, Result};
+use gcs_contract::{
+    CallSubject, CapabilityContract, CapabilityId, Error, ErrorKind, LogEvent, LogRecord, Result,
+};
 
+use crate::audit::{AuditLog, LogQuery};
 use crate::base::blocking;
 use crate::catalog::Reviewer;
 use crate::changes::{self, KeptChange, Undone};
 use crate::store::Batch;
 use crate::tenant::Tenant;
+
+/// How many of the latest calls [`ChangesAdmin::uncovered_after`] looks at.
+const MAX_LATER_CALLS: usize = 1000;
 
 /// The changes that calls made to files in lent folders, from [`Admin::changes`](crate::Admin::changes).
 ///
@@ -26,6 +33,35 @@ impl ChangesAdmin {
             Some(kept) => blocking(move || kept.list()).await,
             None => Ok(Vec::new()),
         }
+    }
+
+    /// What was last called after `change` that may have changed files where undo does not cover it.
+    ///
+    /// A person who asks to undo "the last change" may mean that call. Fails if the log cannot be read.
+    pub async fn uncovered_after(&self, change: &KeptChange) -> Result<Option<CapabilityId>> {
+        let kept = self.list().await?;
+        let covered: BTreeSet<_> = kept.iter().map(|change| &change.connector_id).collect();
+
+        let mut query = LogQuery::last(MAX_LATER_CALLS);
+        query.since_ms = Some(change.at_ms);
+        query.record_type = Some("intent");
+        let later = AuditLog::new(Arc::clone(&self.0.journal)).search(&query).await?;
+
+        for call in later.records.iter().rev().filter_map(intended_call) {
+            let (Some(connector), Some(hash)) = (&call.connector_id, &call.capability_hash) else {
+                continue;
+            };
+            if covered.contains(connector) {
+                continue;
+            }
+
+            // The contract of a connector that was removed is gone, and may have been anything.
+            let contract = self.0.catalog.contract(connector, hash).await.ok();
+            if contract.as_ref().is_none_or(may_change_files) {
+                return Ok(call.capability_id.clone());
+            }
+        }
+        Ok(None)
     }
 
     /// Puts back one of the [listed](Self::list) changes, unless somebody has changed its file since.
@@ -49,4 +85,16 @@ impl ChangesAdmin {
         let max_bytes = self.0.node.limits.max_description_bytes;
         blocking(move || changes::undo(&kept, change, &person, max_bytes)).await
     }
+}
+
+fn intended_call(record: &LogRecord) -> Option<&CallSubject> {
+    let LogRecord::Event(record) = record else { return None };
+    let LogEvent::Intent(call) = &record.event else { return None };
+    Some(call)
+}
+
+fn may_change_files(contract: &CapabilityContract) -> bool {
+    let execution = &contract.execution;
+    let has_files = !execution.programs.is_empty() || !execution.folders.is_empty();
+    has_files && !contract.is_read()
 }

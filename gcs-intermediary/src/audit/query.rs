@@ -33,12 +33,15 @@ pub struct LogQuery {
     pub since_ms: Option<u64>,
     /// The time before which the records were written.
     pub until_ms: Option<u64>,
+    /// The kind of record, such as `intent`.
+    pub(crate) record_type: Option<&'static str>,
 }
 
 /// What a record says of itself, before anybody has checked its signature.
 #[derive(Deserialize)]
 pub(super) struct Claimed {
     pub(super) timestamp_ms: u64,
+    record_type: Option<String>,
     caller: Option<Claimant>,
     decided_by: Option<String>,
     #[serde(default)]
@@ -124,6 +127,7 @@ impl LogQuery {
             request: None,
             since_ms: None,
             until_ms: None,
+            record_type: None,
         }
     }
 
@@ -144,5 +148,6 @@ impl LogQuery {
             && self.session.as_ref().is_none_or(|wanted| record.session() == Some(wanted))
             && (self.approval.is_none() || record.approval_id == self.approval)
             && (self.request.is_none() || record.request_id == self.request)
+            && self.record_type.is_none_or(|wanted| record.record_type.as_deref() == Some(wanted))
     }
 }
