@@ -9,8 +9,8 @@ use gcs_contract::{ConnectorId, TenantId};
 use gcs_policy::PolicyEngine;
 
 use crate::approval::{
-    Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, Sessions,
-    Spending, UnfinishedScripts,
+    Answers, ApprovalQueue, Approver, Budgets, Counts, Deposits, History, Mandates, OpenQuestions,
+    Sessions, Spending, UnfinishedScripts,
 };
 use crate::audit::Journal;
 use crate::base::{EventHub, Quota, Turns};
@@ -40,6 +40,7 @@ pub(crate) struct Tenant {
 
     // What its people have allowed, and what its calls have used.
     pub(crate) approvals: Arc<ApprovalQueue>,
+    pub(crate) open_questions: OpenQuestions,
     pub(crate) answers: Answers,
     pub(crate) mandates: Arc<Mandates>,
     pub(crate) counts: Arc<Counts>,
@@ -194,6 +195,7 @@ impl Tenants {
             router,
             tool_list,
             approvals,
+            open_questions: OpenQuestions::default(),
             answers,
             mandates,
             counts,

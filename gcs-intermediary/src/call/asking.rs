@@ -1,11 +1,13 @@
 //! Putting a stored request to a person, and waiting for their answer.
 
+use std::sync::Arc;
+
 use gcs_contract::{Error, ErrorKind, Result};
 
 use super::evidence::Evidence;
 use super::state::Call;
 use super::stop::Stop;
-use crate::approval::{Answer, ApprovalRequest, ApprovalState, StoredRequest};
+use crate::approval::{Answer, ApprovalRequest, ApprovalState, Approver, StoredRequest};
 use crate::base::contained;
 
 /// What came of asking a person.
@@ -29,11 +31,7 @@ pub(super) async fn await_yes(
 
     match request.state {
         ApprovalState::Allowed => Ok(()),
-        ApprovalState::Pending => match ask(call, request).await? {
-            Asked::Answered(answer) => Err(record_answer(call, request, &answer).await),
-            Asked::AnsweredElsewhere => Err(Stop::Outdated),
-            Asked::NotYet => Err(Stop::AwaitsApproval),
-        },
+        ApprovalState::Pending => Err(put_to_person(call, request).await?),
         ApprovalState::Covered => {
             // The mandate that covered it has ended, or is used up.
             approvals.restate(stored, ApprovalState::Pending, None).await?;
@@ -48,11 +46,38 @@ pub(super) async fn await_yes(
     }
 }
 
+async fn put_to_person(call: &Call, request: &ApprovalRequest) -> Result<Stop> {
+    let mut _question = None;
+    if approver_of(call).is_some() {
+        let opening = call.tenant.open_questions.open(&request.approval_id, &call.caller);
+        let Some(opened) = call.unless_cancelled(async { Ok(opening.await) }).await? else {
+            return Ok(Stop::Outdated);
+        };
+        _question = Some(opened);
+
+        // The call before may have had its answer since this one read the request.
+        let stored = call.tenant.approvals.get(&request.approval_id).await?;
+        if stored.is_none_or(|stored| stored.value.state != ApprovalState::Pending) {
+            return Ok(Stop::Outdated);
+        }
+    }
+
+    Ok(match ask(call, request).await? {
+        Asked::Answered(answer) => record_answer(call, request, &answer).await,
+        Asked::AnsweredElsewhere => Stop::Outdated,
+        Asked::NotYet => Stop::AwaitsApproval,
+    })
+}
+
+fn approver_of(call: &Call) -> Option<&Arc<dyn Approver>> {
+    call.answering.approver().or(call.tenant.approver.as_ref())
+}
+
 /// Asks the approver, and meanwhile watches for an answer from elsewhere.
 async fn ask(call: &Call, request: &ApprovalRequest) -> Result<Asked> {
     let asking = async {
         // An approver that fails, or whose answer does not count, leaves the call waiting.
-        if let Some(approver) = call.answering.approver().or(call.tenant.approver.as_ref())
+        if let Some(approver) = approver_of(call)
             && let Ok(Some(answer)) =
                 contained("the approver", async { approver.ask(request).await }).await
             && request.audience.check(&request.caller.user, &answer).is_ok()

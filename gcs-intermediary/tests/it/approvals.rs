@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -263,6 +264,27 @@ async fn an_approver_that_fails_leaves_the_call_waiting() {
     }
     let lab = Scripted::write().approved_in(Builder::new().approver(Broken)).await;
     assert_eq!(ending(&lab.call(json!({})).await), "approval_pending");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn identical_calls_at_once_each_ask_once_and_each_answer_counts() {
+    struct Alternating(Arc<AtomicUsize>);
+
+    #[async_trait]
+    impl Approver for Alternating {
+        async fn ask(&self, _: &ApprovalRequest) -> Result<Option<Answer>> {
+            let is_even = self.0.fetch_add(1, Ordering::SeqCst).is_multiple_of(2);
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            Ok(Some(if is_even { Answer::allow("owner") } else { Answer::deny("owner") }))
+        }
+    }
+
+    let (connector, asked) = (Scripted::write(), Arc::<AtomicUsize>::default());
+    let lab = connector.approved_in(Builder::new().approver(Alternating(asked.clone()))).await;
+    let outcomes = join_all((0..8).map(|_| lab.call(json!({})))).await;
+
+    let denied = outcomes.iter().filter(|outcome| ending(outcome) == "denied: approval_denied");
+    assert_eq!((asked.load(Ordering::SeqCst), connector.runs(), denied.count()), (8, 4, 4));
 }
 
 #[tokio::test]
