@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use gcs_capability::admin::{KeptChange, Undone};
-use gcs_capability::{CapabilityId, ErrorKind};
+use gcs_capability::admin::{ChangesAdmin, KeptChange, Undone};
+use gcs_capability::audit::LogQuery;
+use gcs_capability::{Admin, ErrorKind, MandateId};
 use serde_json::json;
 
 use super::paging::part_of;
@@ -15,6 +16,8 @@ use crate::terminal::Ui;
 use crate::terminal::text::{one_line, table};
 
 const SHOWN_ID_CHARS: usize = 12;
+/// How many of the log's latest mutations are searched for one that undo does not cover.
+const CALLS_SEARCHED: usize = 10_000;
 
 pub(super) async fn run(home: &Location, ui: &Ui, undo: Undo) -> Outcome {
     let host = home.open().await?;
@@ -27,12 +30,14 @@ pub(super) async fn run(home: &Location, ui: &Ui, undo: Undo) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
 
+    if let Some(mandate) = &undo.mandate {
+        warn_of_uncovered(host.admin(), mandate, ui).await?;
+    }
     let chosen = chosen(&kept, &undo)?;
     if undo.last
         && let [last] = chosen[..]
-        && let Some(later) = changes.uncovered_after(last).await?
     {
-        return Err(not_the_last(last, &later));
+        check_is_last(&changes, last).await?;
     }
 
     // One file that cannot be put back does not hold up the others.
@@ -84,13 +89,35 @@ fn chosen<'a>(kept: &'a [KeptChange], undo: &Undo) -> Outcome<Vec<&'a KeptChange
     }
 }
 
-fn not_the_last(change: &KeptChange, later: &CapabilityId) -> Failure {
+/// Fails if the person may mean a later call, which undo does not cover.
+async fn check_is_last(changes: &ChangesAdmin, change: &KeptChange) -> Outcome<()> {
+    let mut since = LogQuery::last(CALLS_SEARCHED);
+    since.since_ms = Some(change.at_ms);
+    let uncovered = changes.uncovered(since).await?;
+    let Some(later) = uncovered.first() else { return Ok(()) };
+
     let message = format!(
-        "nothing was undone: a later call to {later} may have changed files, and undo does not cover it; `gcs undo {:.SHOWN_ID_CHARS$}` reverts what came before: {}",
+        "nothing was undone: a later call to {later} may have changed files, and undo does not cover it; \
+         `gcs undo {:.SHOWN_ID_CHARS$}` reverts what came before: {}",
         change.call_id,
         one_line(&change.change.summary()),
     );
-    Failure::new(ErrorKind::Unsupported, message)
+    Err(Failure::new(ErrorKind::Unsupported, message))
+}
+
+async fn warn_of_uncovered(admin: &Admin, mandate: &MandateId, ui: &Ui) -> Outcome<()> {
+    let mut under = LogQuery::last(CALLS_SEARCHED);
+    under.mandate = Some(mandate.clone());
+    // One that has been tidied away no longer says when it began.
+    let status = admin.mandates().get(mandate).await.ok();
+    under.since_ms = status.map(|status| status.mandate.created_at_ms);
+
+    let uncovered = admin.changes().uncovered(under).await?;
+    if !uncovered.is_empty() {
+        let names = joined(&uncovered);
+        ui.warn(&format!("this mandate also ran {names}; undo does not cover what that changed"));
+    }
+    Ok(())
 }
 
 fn list(ui: &Ui, kept: &[KeptChange]) {

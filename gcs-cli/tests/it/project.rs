@@ -76,7 +76,11 @@ async fn undo_of_the_last_change_reverts_no_older_one_in_place_of_a_programs() {
     gcs.run("undo --last").await.expect(0, "a.txt");
 
     gcs.ok(&create("b.txt")).await;
+    let granted = gcs.ok("grant tools.format").await;
     gcs.ok("call tools.format --yes").await;
+    gcs.run(&format!("undo --mandate {}", granted["mandate_id"].as_str().unwrap()))
+        .await
+        .expect(1, "this mandate also ran tools.format; undo does not cover");
     gcs.run("undo --last").await.expect(1, "a later call to tools.format may have");
     assert!(gcs.path("work/shop/b.txt").exists());
 

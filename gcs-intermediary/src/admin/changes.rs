@@ -14,9 +14,6 @@ use crate::changes::{self, KeptChange, Undone};
 use crate::store::Batch;
 use crate::tenant::Tenant;
 
-/// How many of the latest calls [`ChangesAdmin::uncovered_after`] looks at.
-const MAX_LATER_CALLS: usize = 1000;
-
 /// The changes that calls made to files in lent folders, from [`Admin::changes`](crate::Admin::changes).
 ///
 /// Each is kept for `limits.undo_keep_ms`, in the [undo folder](crate::Builder::undo_folder). What a
@@ -35,33 +32,34 @@ impl ChangesAdmin {
         }
     }
 
-    /// What was last called after `change` that may have changed files where undo does not cover it.
+    /// The capabilities, among the calls that match `query`, that may have changed files which undo does
+    /// not cover. The latest comes first.
     ///
-    /// A person who asks to undo "the last change" may mean that call. Fails if the log cannot be read.
-    pub async fn uncovered_after(&self, change: &KeptChange) -> Result<Option<CapabilityId>> {
+    /// A person who undoes "the last change" or a whole task must hear of them. Fails if the log cannot be read.
+    pub async fn uncovered(&self, mut query: LogQuery) -> Result<Vec<CapabilityId>> {
         let kept = self.list().await?;
         let covered: BTreeSet<_> = kept.iter().map(|change| &change.connector_id).collect();
 
-        let mut query = LogQuery::last(MAX_LATER_CALLS);
-        query.since_ms = Some(change.at_ms);
         query.record_type = Some("intent");
-        let later = AuditLog::new(Arc::clone(&self.0.journal)).search(&query).await?;
+        let found = AuditLog::new(Arc::clone(&self.0.journal)).search(&query).await?;
 
-        for call in later.records.iter().rev().filter_map(intended_call) {
+        let mut seen = BTreeSet::new();
+        let mut uncovered = Vec::new();
+        for call in found.records.iter().rev().filter_map(intended_call) {
             let (Some(connector), Some(hash)) = (&call.connector_id, &call.capability_hash) else {
                 continue;
             };
-            if covered.contains(connector) {
+            if covered.contains(connector) || !seen.insert(hash) {
                 continue;
             }
 
             // The contract of a connector that was removed is gone, and may have been anything.
             let contract = self.0.catalog.contract(connector, hash).await.ok();
             if contract.as_ref().is_none_or(may_change_files) {
-                return Ok(call.capability_id.clone());
+                uncovered.extend(call.capability_id.clone());
             }
         }
-        Ok(None)
+        Ok(uncovered)
     }
 
     /// Puts back one of the [listed](Self::list) changes, unless somebody has changed its file since.
