@@ -5,50 +5,49 @@ import contextvars
 import threading
 import uuid
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ._values import Caller
 
+# The library replaces an id that is longer, or is not plain ASCII.
 MAX_ID_CHARS = 128
 # The id of a script's call is this much of the script's own, a slash and a number.
 SCRIPT_ID_CHARS = 100
 
-
-class OpenCall(NamedTuple):
-    user: str
-    session: str | None
-    tool_call_id: str
-    context: contextvars.Context
+Key = tuple[str, str | None, str]
 
 
 class Contexts:
+    """The contexts of the open calls. A function is matched with its call by the `tool_call_id`."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._open: dict[object, OpenCall] = {}
+        self._open: dict[Key, contextvars.Context] = {}
 
     @contextlib.contextmanager
-    def kept_for(self, caller: Caller, tool_call_id: str) -> Iterator[None]:
-        key = object()
+    def kept_for(self, caller: Caller, tool_call_id: str) -> Iterator[str]:
+        """Gives the id under which to make the call. A model chooses ids, and may give several calls the same."""
+        is_plain = 0 < len(tool_call_id) <= MAX_ID_CHARS and tool_call_id.isascii() and tool_call_id.isprintable()
+
         with self._lock:
-            self._open[key] = OpenCall(caller.user, caller.session, tool_call_id, contextvars.copy_context())
+            if not is_plain:
+                tool_call_id = uuid.uuid4().hex
+            elif _key(caller, tool_call_id) in self._open:
+                tool_call_id = f"{uuid.uuid4().hex}-{tool_call_id}"[:MAX_ID_CHARS]
+            key = _key(caller, tool_call_id)
+            self._open[key] = contextvars.copy_context()
         try:
-            yield
+            yield tool_call_id
         finally:
             with self._lock:
                 del self._open[key]
 
     def of(self, caller: Caller, tool_call_id: str) -> contextvars.Context:
-        """The context of the open call with this id, or of the script that made it. Never another call's."""
+        """The context of the open call with this id, or of the script that made it."""
         with self._lock:
-            own = [call for call in self._open.values() if (call.user, call.session) == (caller.user, caller.session)]
-
-        script_id = tool_call_id.rpartition("/")[0]
-        meant = [call for call in own if call.tool_call_id == tool_call_id]
-        meant = meant or [call for call in own if call.tool_call_id[:SCRIPT_ID_CHARS] == script_id]
-        return meant[0].context.copy() if meant else contextvars.Context()
+            context = self._open.get(_key(caller, tool_call_id))
+        return contextvars.Context() if context is None else context.copy()
 
 
-def traceable_id(tool_call_id: str) -> str:
-    """The id, or a new one if the library would replace it, since its function could then not be matched with it."""
-    is_kept = 0 < len(tool_call_id) <= MAX_ID_CHARS and tool_call_id.isascii() and tool_call_id.isprintable()
-    return tool_call_id if is_kept else uuid.uuid4().hex
+def _key(caller: Caller, tool_call_id: str) -> Key:
+    """The same for a script and for each of its calls."""
+    return caller.user, caller.session, tool_call_id.partition("/")[0][:SCRIPT_ID_CHARS]

@@ -5,7 +5,6 @@ import ctypes
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ._contexts import traceable_id
 from ._errors import GcsError
 from ._handle import Handle, refusal
 from ._library import OK, Callback, library
@@ -110,11 +109,10 @@ class Tools(Handle):
     @contextlib.contextmanager
     def _call(self, caller: Caller, name: str, arguments: object, tool_call_id: str = "") -> Iterator[Json]:
         """The parameters of a call. While it is open, its function can find the caller's context."""
-        tool_call_id = traceable_id(tool_call_id)
         given = {} if arguments is None else arguments
 
-        with self._questions.contexts.kept_for(caller, tool_call_id):
-            yield {"caller": caller, "proposal": {"tool_call_id": tool_call_id, "tool_name": name, "arguments": given}}
+        with self._questions.contexts.kept_for(caller, tool_call_id) as own_id:
+            yield {"caller": caller, "proposal": {"tool_call_id": own_id, "tool_name": name, "arguments": given}}
 
 
 def _reply_to_mistake(error: Exception) -> Reply:

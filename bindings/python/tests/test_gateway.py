@@ -261,9 +261,11 @@ def test_each_function_sees_the_context_variables_of_its_own_call(desk):
         return (await desk.tools.acall_for_model(ADA, tool, arguments, tool_call_id)).text
 
     async def with_any_id(tool, arguments):
-        ids = {"first": "call_1", "second": "call_12", "third": "x" * 128, "fourth": "x" * 129, "fifth": "é", "sixth": ""}
-        texts = await asyncio.gather(*(for_model(name, tool, arguments, given) for name, given in ids.items()))
-        assert [name in text for name, text in zip(ids, texts, strict=True)] == [True] * len(ids), texts
+        ids = ["call_0", "call_0", "call_0/1", "x" * 128, "x" * 127, "x" * 129, "é", ""]
+        names = [f"tenant-{number}" for number in range(len(ids))]
+        calls = (for_model(name, tool, arguments, given) for name, given in zip(names, ids, strict=True))
+        texts = await asyncio.gather(*calls)
+        assert all(name in text for name, text in zip(names, texts, strict=True)), texts
 
     asyncio.run(with_any_id("tenant_waiting", {}))
     asyncio.run(with_any_id("run_script", {"code": "return await tools.tenant_waiting({});"}))
