@@ -2,56 +2,29 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use gcs_contract::{Digest, Error, ErrorKind, Result};
 use gcs_intermediary::{Output, Permit};
-use mail_parser::{
-    Address, HeaderName, Message, MessageParser, MessagePart, MimeHeaders, PartType,
-};
+use mail_parser::{Address, HeaderName, Message, MessagePart, MimeHeaders, PartType};
 use memchr::memmem;
 use serde_json::{Value, json};
 
 use super::dates;
 use super::decoding::{bytes_of, text_of, words_in};
 use super::headers::{header_block, with_readable_headers};
+use super::structure::{self, LABELS};
 use crate::shared::content::Content;
 use crate::shared::html;
 use crate::shared::text;
 
 /// How deep the text of forwarded messages is searched.
 const MAX_FORWARDS: usize = 8;
-/// Google Takeout puts all mail in one file, and its folders in this header.
-const LABELS: &str = "X-Gmail-Labels";
-
-/// It leaves transfer encodings to us. It would decode attachments that nobody wants, and recurse
-/// without bound into an encoded message.
-static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
-    let parser = MessageParser::new()
-        .with_minimal_headers()
-        .with_message_ids()
-        .header_address(HeaderName::Bcc)
-        .header_text(LABELS);
-    parser.ignore_header(HeaderName::ContentTransferEncoding).default_header_ignore()
-});
 
 pub(crate) struct Mail<'a>(Message<'a>);
 
-impl Drop for Mail<'_> {
-    /// One by one, since messages within messages can be deeper than any stack.
-    fn drop(&mut self) {
-        let mut parts = std::mem::take(&mut self.0.parts);
-        while let Some(part) = parts.pop() {
-            if let PartType::Message(inner) = part.body {
-                parts.extend(inner.parts);
-            }
-        }
-    }
-}
-
 impl<'a> Mail<'a> {
     pub(crate) fn parse(raw: &'a [u8]) -> Option<Self> {
-        let mut message = PARSER.parse(raw)?;
+        let mut message = structure::parts(raw)?;
 
         // The library takes a text that no boundary ends for an attachment.
         let is_cut_body = |at: &mut u32| {
@@ -70,7 +43,7 @@ impl<'a> Mail<'a> {
     }
 
     pub(crate) fn parse_headers(raw: &'a [u8]) -> Option<Self> {
-        PARSER.parse_headers(raw).map(Self)
+        structure::headers(raw).map(Self)
     }
 
     /// In seconds since the Unix epoch.
@@ -211,9 +184,16 @@ impl<'a> Mail<'a> {
         let headers =
             self.0.raw_message.get(part.offset_header as usize..part.offset_body as usize);
         let mended = with_readable_headers(headers?);
-        let mended = PARSER.parse_headers(&*mended);
+        let mended = structure::headers(&mended);
         let name = mended.as_ref().and_then(MimeHeaders::attachment_name);
         name.or_else(|| part.attachment_name()).map(Into::into)
+    }
+
+    /// The subject of a part that is a forwarded message.
+    fn subject_of(&self, part: &MessagePart<'_>) -> Option<String> {
+        let raw = part.is_message().then(|| bytes_of(&self.0, part))?;
+        let raw = with_readable_headers(&raw);
+        structure::headers(&raw)?.subject().map(Into::into)
     }
 
     /// All of a message that has no place of its own.
@@ -251,7 +231,7 @@ impl<'a> Mail<'a> {
             }
         }
         let attachments = self.0.attachments().enumerate().map(|(index, part)| {
-            let name = self.name_of(part).or_else(|| Some(part.message()?.subject()?.into()));
+            let name = self.name_of(part).or_else(|| self.subject_of(part));
             json!({ "index": index, "name": name, "content_type": media_type(part), "size": bytes_of(&self.0, part).len() })
         });
         summary["attachments"] = attachments.collect();

@@ -10,6 +10,7 @@ mod message;
 mod search;
 mod store;
 mod stored_message;
+mod structure;
 mod survey;
 mod thread;
 

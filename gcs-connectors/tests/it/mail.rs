@@ -200,7 +200,8 @@ async fn messages_within_messages_cannot_exhaust_the_stack() {
     let encoded = format!(
         "Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n{deep}"
     );
-    let folder = folder_of(&[("a.eml", &deep), ("b.eml", &encoded)]);
+    let digests = "Content-Type: multipart/digest; boundary=b\n\n--b\n\n".repeat(30_000) + &deep;
+    let folder = folder_of(&[("a.eml", &deep), ("b.eml", &encoded), ("c.eml", &digests)]);
     assert_eq!(
         mail(folder.path()).await.each(SEARCH, json!({ "query": "é" }), "id").await,
         json!([])

@@ -143,3 +143,32 @@ async fn what_is_attached_to_a_forwarded_message_can_be_read() {
     let arguments = json!({ "id": only_message(&lab).await["id"], "index": 0, "inner": [0] });
     assert_eq!(lab.result("email.attachment.read", arguments).await.plain_text, "The list");
 }
+
+#[tokio::test]
+async fn a_forwarded_message_that_only_wraps_another_hides_no_later_attachment() {
+    let original = "Subject: Original\n\nContent-Type: message/rfc822 is its type";
+    let wrapped = format!("Subject: Wrapped\nCONTENT-TYPE:\n Message/RFC822\n\n{original}");
+    let twice = format!("Subject: Twice\nContent-Type: message/global\n\n{wrapped}");
+    let file = "Content-Type: text/plain\nContent-Disposition: attachment; filename=a.txt\n\nList";
+
+    for (kind, header) in [("mixed", "Content-Type: message/rfc822\n"), ("digest", "")] {
+        for line_end in ["\n", "\r\n"] {
+            let message = format!(
+                "From: a@example.com\nContent-Type: multipart/{kind}; boundary=b\n\n\
+                 --b\n{header}\n{wrapped}\n--b\n{file}\n--b\n{header}\n{twice}\n--b--\n"
+            );
+            let (_folder, lab) = mail(&[("a.eml", &message.replace('\n', line_end))]).await;
+
+            let read = only_message(&lab).await;
+            let attachments = read["attachments"].as_array().unwrap();
+            let names: Vec<_> = attachments.iter().map(|it| &it["name"]).collect();
+            assert_eq!(names, ["Wrapped", "a.txt", "Twice"], "{kind}");
+
+            for (index, inner) in [(0, json!([0])), (2, json!([0, 0]))] {
+                let arguments = json!({ "id": read["id"], "index": index, "inner": inner });
+                let innermost = lab.json("email.attachment.read", arguments).await;
+                assert_eq!(innermost["text"], "Content-Type: message/rfc822 is its type");
+            }
+        }
+    }
+}
