@@ -48,8 +48,9 @@ impl Reader {
         let result = outcome.result.map(|result| result.structured_fields).unwrap_or_default();
         for skipped in result["skipped"].as_array().into_iter().flatten() {
             let reason = skipped["reason"].as_str().unwrap();
+            // The middle of a reason may quote the input.
             assert!(
-                !reason.contains("parser failed") && !reason.contains("cannot be parsed"),
+                !reason.ends_with("parser failed") && !reason.ends_with("cannot be parsed"),
                 "{skipped}"
             );
         }
