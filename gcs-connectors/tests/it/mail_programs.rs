@@ -172,3 +172,14 @@ async fn a_forwarded_message_that_only_wraps_another_hides_no_later_attachment()
         }
     }
 }
+
+#[tokio::test]
+async fn a_forwarded_message_that_ends_within_its_headers_does_not_cost_the_text() {
+    let forward = "--b\nContent-Type: message/rfc822\n\nSubject: Cut\n";
+    let message = format!(
+        "From: a@example.com\nContent-Type: multipart/mixed; boundary=b\n\n\
+         --b\n\nSee\n{forward}{forward}\nThe rest\n--b--\n"
+    );
+    let (_folder, lab) = mail(&[("a.eml", &message)]).await;
+    assert_eq!(only_message(&lab).await["text"], "See");
+}
