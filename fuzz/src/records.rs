@@ -71,9 +71,12 @@ pub fn log(bytes: &[u8]) {
         edited.splice(at..end, (length > 0x7f).then_some(byte));
     }
     let records = |text: &[u8]| {
-        let lines =
-            text.split(|byte| *byte == b'\n').filter_map(|line| json::parse(line, 128).ok());
-        lines.map(|line| line["record"].clone()).collect::<Vec<_>>()
+        // What an editor puts around a line is no part of its record.
+        let lines = text.split(|byte| *byte == b'\n');
+        let bare =
+            lines.map(|line| line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii());
+        let parsed = bare.filter_map(|line| json::parse(line, 128).ok());
+        parsed.map(|line| line["record"].clone()).collect::<Vec<_>>()
     };
     assert!(!verifies(&edited) || records(&edited) == records(export));
 }
