@@ -139,9 +139,12 @@ impl Gcs {
         fn check(path: &Path) {
             match std::fs::read_dir(path) {
                 _ if path.ends_with("secrets") => {}
+                // A program's private home links to the user's caches, which may hold this very file.
+                _ if path.is_symlink() => {}
                 Ok(children) => children.for_each(|child| check(&child.unwrap().path())),
                 Err(_) => {
-                    assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(TOKEN))
+                    let bytes = std::fs::read(path).unwrap();
+                    assert!(!String::from_utf8_lossy(&bytes).contains(TOKEN), "it is in {path:?}");
                 }
             }
         }
